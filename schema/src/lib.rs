@@ -1,0 +1,1 @@
+//! The rookscope layout language.
