@@ -1,0 +1,42 @@
+"""Builds real programs, crashes them, and holds every reader to what they say they held."""
+
+from .cache import cached
+from .command import generate, rookscope, run
+from .debuggers import gdb, lldb
+from .paths import PROGRAMS, ROOT
+from .programs import BUILDS, Build, Crash, Program, cargo, cxx, engine, rustc
+from .readers import EXPORT, GDB, LLDB, READERS, Reader, TreeReader
+from .shown import Shown
+from .tools import binary, missing, tool
+
+ENGINE_LAYOUT = PROGRAMS / "engine/engine.layout"
+
+__all__ = [
+    "BUILDS",
+    "ENGINE_LAYOUT",
+    "EXPORT",
+    "GDB",
+    "LLDB",
+    "PROGRAMS",
+    "READERS",
+    "ROOT",
+    "Build",
+    "Crash",
+    "Program",
+    "Reader",
+    "Shown",
+    "TreeReader",
+    "binary",
+    "cached",
+    "cargo",
+    "cxx",
+    "engine",
+    "gdb",
+    "generate",
+    "lldb",
+    "missing",
+    "rookscope",
+    "run",
+    "rustc",
+    "tool",
+]

@@ -1,0 +1,91 @@
+"""Everything that can show a value, behind one question: does it agree with the truth?"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from .command import generate, layout_options, rookscope
+from .debuggers import gdb, lldb
+from .shown import Shown, differences, json_differences
+
+PROBES = Path(__file__).parent / "probes"
+
+
+class Reader:
+    """`layouts` are the arguments of `gen`: layout files as `Path`s, and flags such as "--std"."""
+
+    name = ""
+
+    def __str__(self):
+        return self.name
+
+    def differences(self, crash, layouts, truth):
+        raise NotImplementedError
+
+    def check(self, crash, layouts, truth=None):
+        """Fails with every difference from `truth`, a dict from expression to JSON."""
+        truth = crash.truth if truth is None else truth
+        assert truth, "nothing to compare"
+        if found := list(self.differences(crash, layouts, truth)):
+            pytest.fail("\n".join([f"{self} on {crash.folder}:", *found[:60]]), pytrace=False)
+
+
+class Export(Reader):
+    name = "export"
+
+    def differences(self, crash, layouts, truth):
+        for expression, expected in truth.items():
+            options = layout_options(layouts)
+            done = rookscope("export", *options, crash.core, "--", expression, status=None)
+            if done.returncode != int('"$error"' in json.dumps(expected)):
+                yield f"{expression}: exit status {done.returncode} {done.stderr}"
+            if done.stdout:
+                yield from json_differences(json.loads(done.stdout), expected, expression)
+
+
+class TreeReader(Reader):
+    """A reader that shows values to people."""
+
+    def read(self, crash, layouts, expressions, limit=1000):
+        """A `Shown` for each expression, with at most `limit` children to a value."""
+        raise NotImplementedError
+
+    def differences(self, crash, layouts, truth):
+        shown = self.read(crash, layouts, list(truth))
+        for expression, expected in truth.items():
+            yield from differences(shown[expression], expected, expression)
+
+
+class Debugger(TreeReader):
+    """Expands values as a front end does, by a probe inside the debugger."""
+
+    def __init__(self, debugger, python):
+        self.name = debugger.__name__
+        self.debugger = debugger
+        self.python = python
+
+    def run(self, target, layouts, *commands):
+        """What each command prints, with the formatters for `layouts` loaded."""
+        scripts = [getattr(generate(*layouts), self.name), PROBES / f"{self.name}_probe.py"]
+        return self.debugger(target, *commands, scripts=scripts)
+
+    def probe(self, expressions, limit=1000):
+        """A command for `run`, whose output `parse` takes."""
+        return f"{self.python}show_as_json({list(expressions)!r}, {limit})"
+
+    @staticmethod
+    def parse(output):
+        _, found, text = output.partition("@@json@@")
+        assert found, output
+        trees, _ = json.JSONDecoder().raw_decode(text)
+        return {expression: Shown.from_json(tree) for expression, tree in trees.items()}
+
+    def read(self, crash, layouts, expressions, limit=1000):
+        return self.parse(*self.run(crash, layouts, self.probe(expressions, limit)))
+
+
+EXPORT = Export()
+GDB = Debugger(gdb, "python ")
+LLDB = Debugger(lldb, "script lldb_probe.")
+READERS = [EXPORT, GDB, LLDB]
