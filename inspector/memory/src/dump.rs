@@ -1,0 +1,49 @@
+//! A target that does not change: facts, and an address space made of files.
+
+use std::sync::Arc;
+
+use crate::space::{Source, Space, SpaceBuilder};
+use crate::{Arch, Cause, Facts, Fault, Kind, Permissions, Region, Target};
+
+pub(crate) struct Dump {
+    pub(crate) facts: Facts,
+    pub(crate) space: Space,
+}
+
+impl Target for Dump {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn run_at(&self, address: u64) -> Result<&[u8], Fault> {
+        self.space.run_at(address)
+    }
+
+    fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), Fault> {
+        self.space.read(address, buffer)
+    }
+
+    fn is_readable(&self, address: u64, len: u64) -> bool {
+        self.space.is_readable(address, len)
+    }
+}
+
+/// A target whose memory is the given blocks, each with its address.
+pub fn from_bytes(arch: Arch, blocks: impl IntoIterator<Item = (u64, Vec<u8>)>) -> Arc<dyn Target> {
+    let (mut facts, mut space) = (Facts::new(Kind::Raw, arch), SpaceBuilder::default());
+    for (address, bytes) in blocks {
+        let range = address..address.saturating_add(bytes.len() as u64);
+        facts.regions.push(Region::anonymous(range.clone(), Permissions::READ_WRITE, true));
+        space.add(range, Source::Buffer(bytes.into(), 0));
+    }
+    facts.regions.sort_by_key(|region| region.range.start);
+    Arc::new(Dump { facts, space: space.build(Cause::Unmapped) })
+}
+
+pub(crate) fn truncation_warning(kind: Kind, len: u64, whole: u64) -> String {
+    format!(
+        "the {kind} is truncated: {} of {whole} bytes ({:.0}%) are missing, and what they held is unreadable.",
+        whole - len,
+        ((whole - len) as f64 * 100.0 / whole as f64).ceil()
+    )
+}

@@ -1,0 +1,52 @@
+//! ELF cores, as the kernel, `gcore`, qemu and `snapshot` write them.
+
+use std::sync::Arc;
+
+use object::elf::PT_NOTE;
+
+use super::header::Header;
+use super::notes;
+use super::recorded::Recorded;
+use crate::dump::{Dump, truncation_warning};
+use crate::locate::Locator;
+use crate::space::{Source, SpaceBuilder};
+use crate::{Cause, Facts, Kind, MappedFile, OpenError, Region};
+
+/// More note segments than any writer makes. Without a limit, a small file could name the same notes without end.
+const MAX_NOTE_SEGMENTS: usize = 16;
+
+pub(crate) fn open(
+    file: Arc<MappedFile>,
+    header: &Header,
+    locator: &Locator,
+) -> Result<Dump, OpenError> {
+    if header.is_cut {
+        let problem = "the core is truncated before any of its memory. Raise `ulimit -c`, or copy the whole file";
+        return Err(OpenError::format(locator.dump, problem));
+    }
+    let mut facts = Facts::new(Kind::Core, header.arch);
+    let note_segments = header.of_kind(PT_NOTE).take(MAX_NOTE_SEGMENTS);
+    let files = notes::read(
+        note_segments.flat_map(|notes| notes::iterate(header.arch, notes.bytes(&file), 4)),
+        &mut facts,
+    );
+
+    let (len, mut space) = (file.len() as u64, SpaceBuilder::default());
+    for load in header.loads() {
+        space.add(load.stored(0), Source::File(file.clone(), load.offset));
+        // What was dumped may differ from the mapped file, so that cannot stand in for what was cut.
+        space.add(load.stored(0), Source::Missing(Cause::Truncated));
+        let dumped =
+            load.file_size >= load.memory_size && load.offset.saturating_add(load.file_size) <= len;
+        facts.regions.push(Region::anonymous(load.range(0), load.permissions, dumped));
+    }
+    let stored = header.segments.iter().filter(|segment| segment.file_size > 0);
+    let whole =
+        stored.map(|segment| segment.offset.saturating_add(segment.file_size)).max().unwrap_or(0);
+    if whole > len {
+        let lost_threads =
+            if facts.threads.is_empty() { " The threads were in the missing part." } else { "" };
+        facts.warnings.push(truncation_warning(Kind::Core, len, whole) + lost_threads);
+    }
+    Recorded { facts, space, files, listed: Vec::new() }.complete(locator)
+}

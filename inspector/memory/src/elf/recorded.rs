@@ -1,0 +1,314 @@
+//! Completes what a dump of a Linux process records with the files that it had mapped.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use object::elf::PT_GNU_RELRO;
+
+use super::header::Header;
+use super::identity::{self, Match};
+use super::loaded::{self, Loaded, VDSO};
+use super::{AT_PAGESZ, PAGE};
+use crate::dump::Dump;
+use crate::locate::{self, Locator, Origin, Search, path_from_bytes};
+use crate::space::{Claims, Source, SpaceBuilder};
+use crate::{Cause, Facts, Kind, Module, OpenError, Permissions, Region, Target};
+
+/// A range of addresses that a file was mapped at.
+#[derive(Clone)]
+pub(crate) struct FileMapping {
+    pub(crate) range: Range<u64>,
+    pub(crate) offset: u64,
+    pub(crate) path: Arc<Path>,
+    /// Whether the file had been removed, so that one of that name now is another.
+    pub(crate) deleted: bool,
+}
+
+impl FileMapping {
+    /// `None` for shared anonymous memory, which the kernel lists as a file.
+    pub(crate) fn new(range: Range<u64>, offset: u64, name: &[u8]) -> Option<FileMapping> {
+        let kept = name.strip_suffix(b" (deleted)");
+        let name = kept.unwrap_or(name);
+        let is_file = !matches!(name, b"" | b"/dev/zero" | b"/anon_hugepage");
+        offset
+            .checked_add(range.end.checked_sub(range.start)?)
+            .filter(|_| is_file && !range.is_empty())?;
+        Some(FileMapping {
+            range,
+            offset,
+            path: path_from_bytes(name).into(),
+            deleted: kept.is_some(),
+        })
+    }
+}
+
+/// A dump as it stands alone.
+pub(crate) struct Recorded {
+    /// Without modules, and with regions that name no files yet.
+    pub(crate) facts: Facts,
+    pub(crate) space: SpaceBuilder,
+    pub(crate) files: Vec<FileMapping>,
+    /// Modules that the dump lists outright.
+    pub(crate) listed: Vec<Module>,
+}
+
+impl Recorded {
+    pub(crate) fn complete(mut self, locator: &Locator) -> Result<Dump, OpenError> {
+        self.files.sort_by_key(|mapping| mapping.range.start);
+        self.facts.regions = disjoint(std::mem::take(&mut self.facts.regions));
+        let dumped = self.view();
+        let mut modules = if !self.listed.is_empty() {
+            self.listed.drain(..).map(Loaded::listed).collect()
+        } else if self.files.is_empty() {
+            vec![loaded::program_from_auxv(&dumped)]
+        } else {
+            loaded::from_mappings(&self.files, &dumped, locator)
+        };
+        put_program_first(&mut modules, locator)?;
+
+        let (needs_link_map, mut index) = (self.files.is_empty(), 0);
+        while index < modules.len() {
+            let header = self.attach_file(&mut modules[index], &dumped, locator)?;
+            if let Some(header) = header.filter(|_| needs_link_map && modules.len() == 1) {
+                let bias = modules[0].module.bias;
+                modules.extend(loaded::from_link_map(&header, bias, &self.view()));
+            }
+            index += 1;
+        }
+        let lost = modules
+            .iter()
+            .map(|loaded| &loaded.module)
+            .filter(|it| it.file.is_none() && !it.is_main);
+        let lost: Vec<&Path> =
+            lost.map(|module| &*module.path).filter(|path| *path != Path::new(VDSO)).collect();
+        if !lost.is_empty() {
+            let warning = format!(
+                "libraries not found: {}. Pass --sysroot to read them.",
+                locate::list(&lost)
+            );
+            self.facts.warnings.push(warning);
+        }
+        self.facts.modules =
+            modules.into_iter().chain(loaded::vdso(&dumped)).map(|loaded| loaded.module).collect();
+
+        self.files.sort_by_key(|mapping| mapping.range.start);
+        self.attach_data_files(&dumped, locator);
+        self.name_regions();
+        for region in &self.facts.regions {
+            let cause = if region.permissions.read { Cause::NotDumped } else { Cause::Unmapped };
+            self.space.add(region.range.clone(), Source::Missing(cause));
+        }
+        Ok(Dump { space: self.space.build(Cause::Unmapped), facts: self.facts })
+    }
+
+    fn view(&self) -> Dump {
+        Dump { facts: self.facts.clone(), space: self.space.build(Cause::Unmapped) }
+    }
+
+    /// Finds the file of a module, and reads from it what the dump omits. Returns the module's header.
+    fn attach_file(
+        &mut self,
+        loaded: &mut Loaded,
+        dumped: &Dump,
+        locator: &Locator,
+    ) -> Result<Option<Header>, OpenError> {
+        let search = find_file(loaded, dumped, locator)?;
+        let cause = if matches!(search, Search::Different(..)) {
+            Cause::FileChanged
+        } else {
+            Cause::FileMissing
+        };
+        let found = locator.settle(&loaded.module, search, &mut self.facts.warnings)?;
+        let header = loaded.header.clone().or_else(|| Some(found.as_ref()?.header.clone()));
+        if let Some(header) = &header {
+            loaded.place(header, dumped);
+        }
+        let module = &mut loaded.module;
+        let mut pages = None;
+        if let Some(found) = found {
+            if found.is_doubtful && module.is_main {
+                let path = found.path.display();
+                let warning =
+                    format!("{path} is newer than the dump, which has no build ID to check it by.");
+                self.facts.warnings.push(warning);
+            }
+            if module.path.as_os_str().is_empty() {
+                module.path = found.path.clone();
+            }
+            (module.file, pages) = (Some(found.path), found.pages);
+            module.build_id = module.build_id.take().or(found.build_id);
+        }
+        let Some(header) = header else { return Ok(None) };
+
+        let path: Arc<Path> = module.path.as_path().into();
+        let relocated = header.of_kind(PT_GNU_RELRO).next().map(|relro| relro.range(module.bias));
+        for load in header.loads() {
+            let stored = load.stored(module.bias);
+            let source = match &pages {
+                _ if load.permissions.write && !keeps_written_pages(dumped, relocated.as_ref()) => {
+                    Source::Missing(Cause::NotDumped)
+                }
+                Some(file) => Source::File(file.clone(), load.offset),
+                None => Source::Missing(cause),
+            };
+            self.space.add(stored.clone(), source);
+            let lead = stored.start % PAGE;
+            let range = stored.start - lead
+                ..stored.end.checked_next_multiple_of(PAGE).unwrap_or(stored.end);
+            // `gcore` has no segment at all for code.
+            self.facts.regions.push(Region::anonymous(range.clone(), load.permissions, false));
+            let offset = load.offset.saturating_sub(lead);
+            if load.file_size > 0 && offset.checked_add(range.end - range.start).is_some() {
+                self.files.push(FileMapping {
+                    range,
+                    offset,
+                    path: path.clone(),
+                    deleted: loaded.deleted,
+                });
+            }
+        }
+        Ok(Some(header))
+    }
+
+    /// Reads omitted pages from the mapped files that are not modules.
+    fn attach_data_files(&mut self, dumped: &Dump, locator: &Locator) {
+        let mut modules = Claims::default();
+        for module in &self.facts.modules {
+            modules.claim(module.base..module.base.saturating_add(module.size));
+        }
+        let mut by_file: BTreeMap<_, Vec<&FileMapping>> = BTreeMap::new();
+        for mapping in self.files.iter().filter(|mapping| !modules.contains(mapping.range.start)) {
+            let Range { start, end } = mapping.range;
+            let was_writable =
+                dumped.region_at(start).is_some_and(|region| region.permissions.write);
+            if !dumped.is_readable(start, end - start)
+                && (!was_writable || keeps_written_pages(dumped, None))
+            {
+                by_file.entry((&*mapping.path, mapping.deleted)).or_default().push(mapping);
+            }
+        }
+        let page = self.facts.auxv(AT_PAGESZ).unwrap_or(PAGE);
+        let mut missing = Vec::new();
+        for ((path, deleted), mappings) in by_file {
+            let mapped = mappings
+                .iter()
+                .map(|it| it.offset + (it.range.end - it.range.start))
+                .max()
+                .unwrap_or(0);
+            let search =
+                locate::search(locator.candidates(path), |candidate| match candidate.origin {
+                    Origin::UserFolder => Ok(candidate.file),
+                    _ if deleted => Err("the file that was mapped had been deleted".to_owned()),
+                    _ if (candidate.file.len() as u64).saturating_add(page) <= mapped => Err(
+                        format!("it has {} bytes, and {mapped} were mapped", candidate.file.len()),
+                    ),
+                    _ if locator.is_newer(&candidate) => {
+                        Err("it was written after the dump".to_owned())
+                    }
+                    _ => Ok(candidate.file),
+                });
+            let (file, cause) = match search {
+                Search::Found(file) => (Some(Arc::new(file)), Cause::NotDumped),
+                Search::Different(path, difference) => {
+                    self.facts.warnings.push(format!(
+                        "the mapped file {} is not used: {difference}. Pass a folder with the right one as --sysroot.",
+                        path.display()
+                    ));
+                    (None, Cause::FileChanged)
+                }
+                Search::Missing => {
+                    missing.push(path);
+                    (None, Cause::FileMissing)
+                }
+            };
+            for mapping in mappings {
+                if let Some(file) = &file {
+                    self.space
+                        .add(mapping.range.clone(), Source::File(file.clone(), mapping.offset));
+                }
+                self.space.add(mapping.range.clone(), Source::Missing(cause));
+            }
+        }
+        if !missing.is_empty() {
+            let warning = format!(
+                "mapped files not found: {}. Pass --sysroot to read them.",
+                locate::list(&missing)
+            );
+            self.facts.warnings.push(warning);
+        }
+    }
+
+    /// Gives each region its file, and makes regions of the mappings that the dump has no segment for.
+    fn name_regions(&mut self) {
+        let unlisted = self
+            .files
+            .iter()
+            .map(|it| Region::anonymous(it.range.clone(), Permissions::READ, false));
+        self.facts.regions = disjoint(self.facts.regions.drain(..).chain(unlisted).collect());
+        for region in &mut self.facts.regions {
+            let start = region.range.start;
+            let before =
+                &self.files[..self.files.partition_point(|mapping| mapping.range.start <= start)];
+            if let Some(mapping) =
+                before.iter().rev().take(4).find(|mapping| mapping.range.contains(&start))
+            {
+                region.file = Some(mapping.path.clone());
+                region.file_offset = mapping.offset + (start - mapping.range.start);
+            }
+        }
+    }
+}
+
+/// Makes the module that `--exe` is, or else the one that seems to be the program, the first.
+fn put_program_first(modules: &mut [Loaded], locator: &Locator) -> Result<(), OpenError> {
+    let given = locator.given()?.and_then(|given| identity::build_id(&given.file));
+    if let Some(index) =
+        modules.iter().position(|it| given.is_some() && it.module.build_id == given)
+    {
+        modules.iter_mut().enumerate().for_each(|(other, it)| it.module.is_main = other == index);
+    }
+    modules.sort_by_key(|loaded| !loaded.module.is_main);
+    Ok(())
+}
+
+fn find_file(
+    loaded: &Loaded,
+    dumped: &dyn Target,
+    locator: &Locator,
+) -> Result<Search<Match>, OpenError> {
+    let check = |candidate| identity::check(candidate, loaded, dumped, locator);
+    let by_name = locator.candidates(&loaded.module.path);
+    Ok(match loaded.module.is_main {
+        true if locator.options.exe.is_some() => {
+            locate::search(locator.given()?.into_iter(), check)
+        }
+        true => locate::search(by_name.chain(locator.neighbours()), check),
+        false => locate::search(by_name, check),
+    })
+}
+
+/// Whether the dump would hold a private page of a file had the process written to it. If not, the file's
+/// writable pages prove nothing. A core that holds the stack, or what the loader relocated, holds all such pages.
+fn keeps_written_pages(dumped: &Dump, relocated: Option<&Range<u64>>) -> bool {
+    let stack = dumped.threads().first().map(|thread| thread.registers.sp);
+    let is_dumped =
+        |address| dumped.run_at(address).err().is_none_or(|fault| fault.cause == Cause::Truncated);
+    dumped.kind() == Kind::Core
+        && stack.into_iter().chain(relocated.map(|range| range.start)).any(is_dumped)
+}
+
+/// Sorts regions by address. Where two overlap, the earlier stands.
+pub(crate) fn disjoint(regions: Vec<Region>) -> Vec<Region> {
+    let mut claims = Claims::default();
+    let parts = |region: Region| {
+        claims
+            .claim(region.range.clone())
+            .into_iter()
+            .map(move |range| Region { range, ..region.clone() })
+    };
+    let mut regions: Vec<Region> = regions.into_iter().flat_map(parts).collect();
+    regions.sort_by_key(|region| region.range.start);
+    regions
+}

@@ -1,0 +1,32 @@
+//! The bytes, mappings and threads of a core, process, minidump or file, behind one trait: [`Target`].
+//!
+//! Internal to rookscope. This is the only crate that knows a dump format, and it keeps three promises:
+//!
+//! - A target is untrusted. No count in it sizes a buffer unchecked, and no path in it is opened
+//!   unless it names a regular file.
+//! - Memory that is missing is a [`Fault`]. It is never zeros, and never the bytes of another build.
+//! - A target is never written to.
+#![deny(missing_docs)]
+
+mod arch;
+mod compressed;
+mod dump;
+mod elf;
+mod error;
+mod facts;
+mod locate;
+mod mapped;
+mod open;
+mod patches;
+mod space;
+mod target;
+mod thread;
+
+pub use arch::{Arch, ByteOrder, Machine, Os};
+pub use dump::from_bytes;
+pub use error::OpenError;
+pub use facts::{CodeViewId, Facts, Kind, Module, Permissions, Region, hex};
+pub use mapped::{MappedFile, shrunk_file};
+pub use open::{Options, open};
+pub use target::{Cause, Fault, Target};
+pub use thread::{Crash, Registers, Thread};

@@ -1,0 +1,106 @@
+//! Read-only file mappings that are safe to make of any path, and that survive the file's shrinking.
+
+#[cfg(unix)]
+mod guard;
+
+use std::fs::{self, File};
+use std::io;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use memmap2::Mmap;
+
+/// A regular file, mapped whole.
+///
+/// If the file shrinks, touching the lost part gives zeros in place of `SIGBUS`, and from then on
+/// [`has_shrunk`](MappedFile::has_shrunk) and [`shrunk_file`] say so.
+#[derive(Debug)]
+pub struct MappedFile {
+    // Before `map`, so that the range is unwatched before it can be reused.
+    #[cfg(unix)]
+    watch: guard::Watch,
+    map: Mmap,
+    modified: Option<SystemTime>,
+}
+
+impl MappedFile {
+    /// Maps the file at `path`. A FIFO, device or folder is refused without being opened.
+    pub fn open(path: &Path) -> io::Result<MappedFile> {
+        require_regular(&fs::metadata(path)?)?;
+        let mut options = File::options();
+        options.read(true);
+        // In case the path is swapped for a FIFO between the two calls.
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::custom_flags(
+            &mut options,
+            libc::O_NONBLOCK | libc::O_NOCTTY,
+        );
+        MappedFile::new(&options.open(path)?, path)
+    }
+
+    /// Maps an open file. `path` names it in messages.
+    pub fn new(file: &File, path: &Path) -> io::Result<MappedFile> {
+        let metadata = file.metadata()?;
+        require_regular(&metadata)?;
+        // SAFETY: the mapping is only read, as plain bytes that are checked like any other input.
+        // Lost pages are replaced by `guard`; Windows does not let a mapped file shrink.
+        let map = unsafe { Mmap::map(file)? };
+        #[cfg(not(unix))]
+        let _ = path;
+        Ok(MappedFile {
+            #[cfg(unix)]
+            watch: guard::Watch::new(&map, path),
+            map,
+            modified: metadata.modified().ok(),
+        })
+    }
+
+    /// Whether a read has met the end of a file that shrank, so that some bytes seen may be false zeros.
+    #[inline]
+    pub fn has_shrunk(&self) -> bool {
+        #[cfg(unix)]
+        return self.watch.tripped();
+        #[cfg(not(unix))]
+        false
+    }
+
+    pub(crate) fn modified(&self) -> Option<SystemTime> {
+        self.modified
+    }
+}
+
+impl Deref for MappedFile {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        &self.map
+    }
+}
+
+impl AsRef<[u8]> for MappedFile {
+    fn as_ref(&self) -> &[u8] {
+        self
+    }
+}
+
+/// A [`MappedFile`], still open, that shrank under its reader.
+///
+/// Bytes that were borrowed from it may have turned into zeros. Check this before results are handed
+/// over, and fail if there is one. It costs one atomic load while all is well.
+pub fn shrunk_file() -> Option<PathBuf> {
+    #[cfg(unix)]
+    return guard::first_tripped();
+    #[cfg(not(unix))]
+    None
+}
+
+fn require_regular(metadata: &fs::Metadata) -> io::Result<()> {
+    let problem = match metadata {
+        _ if metadata.is_file() => return Ok(()),
+        _ if metadata.is_dir() => "it is a folder. Name a file",
+        _ => "it is a pipe or a device. Save its content to a file, and name that",
+    };
+    Err(io::Error::new(io::ErrorKind::InvalidInput, problem))
+}

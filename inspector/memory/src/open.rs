@@ -1,0 +1,126 @@
+//! Recognises a target by its content.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use object::elf::{ET_CORE, ET_REL};
+
+use crate::dump::Dump;
+use crate::elf::header::Header;
+use crate::locate::Locator;
+use crate::space::{Source, SpaceBuilder};
+use crate::{
+    Arch, Cause, Facts, Kind, MappedFile, OpenError, Permissions, Region, Target, compressed, elf,
+};
+
+/// How a rookscope image starts.
+const IMAGE_MAGIC: &[u8] = b"ROOK";
+
+/// How to open a target. Fill in the rest with `..Options::default()`.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The program, if it is not where the dump says. With `raw`, the program whose types the file has.
+    pub exe: Option<PathBuf>,
+    /// A copy of the root folder of the machine that the dump is from, or just a folder of its files.
+    pub sysroot: Option<PathBuf>,
+    /// More folders with programs, libraries and debug files.
+    pub symbols: Vec<PathBuf>,
+    /// Take the file as memory at address 0, whatever it holds.
+    pub raw: bool,
+    /// Copy a live process and let it run on at once. Otherwise it is stopped until the target is dropped.
+    pub copy_process: bool,
+}
+
+/// Opens `pid:N`, or a file: a core, minidump, image, program or debug file, compressed or not.
+pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target>, OpenError> {
+    if let Some(sysroot) = options.sysroot.as_ref().filter(|sysroot| !sysroot.is_dir()) {
+        return Err(OpenError::format(
+            sysroot,
+            "no such folder. Check the path given to --sysroot",
+        ));
+    }
+    let path = Path::new(spec.as_ref());
+    let mut file = MappedFile::open(path).map_err(|error| OpenError::io(path, error))?;
+    let locator = Locator { options, dump: path, written: file.modified() };
+    let mut warning = None;
+    if !options.raw && compressed::is_compressed(&file) {
+        let unpacked = compressed::unpack(&file, path, compressed::MAX_UNPACKED, |start| {
+            recognise(start).is_some()
+        })?;
+        (file, warning) = (unpacked.file, unpacked.warning);
+    }
+    let file = Arc::new(file);
+    let mut dump = match recognise(&file) {
+        _ if options.raw => flat(Kind::Raw, file, &locator),
+        Some(Format::Image) => flat(Kind::Image, file, &locator),
+        Some(Format::Elf) => open_elf(file, &locator),
+        None => Err(OpenError::format(path, describe_unknown(&file))),
+    }?;
+    dump.facts.path = Some(path.to_owned());
+    dump.facts.warnings.splice(..0, warning);
+    Ok(Arc::new(dump))
+}
+
+enum Format {
+    Elf,
+    Image,
+}
+
+fn recognise(start: &[u8]) -> Option<Format> {
+    let formats = [(elf::header::MAGIC, Format::Elf), (IMAGE_MAGIC, Format::Image)];
+    formats.into_iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, format)| format)
+}
+
+fn describe_unknown(bytes: &[u8]) -> &'static str {
+    match bytes {
+        [] => {
+            "the file is empty. If it should be a core, raise `ulimit -c` and check for free space"
+        }
+        [0x1f, 0x8b, ..] => "it is compressed with gzip. Unpack it with gunzip",
+        [0xfd, b'7', b'z', b'X', b'Z', ..] => "it is compressed with xz. Unpack it with unxz",
+        [0xcf, 0xfa, 0xed, 0xfe, ..] => {
+            "it is a Mach-O file. Only Linux and Windows targets can be inspected"
+        }
+        _ if bytes.starts_with(b"ProblemType:") => {
+            "it is an Apport report. Extract its CoreDump with apport-unpack"
+        }
+        _ => {
+            "not a core, minidump, image, executable or debug file. \
+             To read any file as memory at address 0, pass --raw and --exe PROGRAM"
+        }
+    }
+}
+
+fn open_elf(file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, OpenError> {
+    let refuse = |problem| Err(OpenError::format(locator.dump, problem));
+    match Header::parse(&file) {
+        Some(header) if header.kind == ET_CORE => elf::core::open(file, &header, locator),
+        Some(header) if header.is_loadable() => elf::program::open(file, &header, locator.dump),
+        Some(header) if header.kind == ET_REL => {
+            refuse("it is an object file. Pass the program that it is linked into")
+        }
+        _ => refuse("its ELF header is damaged or truncated. Copy it again"),
+    }
+}
+
+/// The file as memory at address 0.
+fn flat(kind: Kind, file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, OpenError> {
+    let mut facts = Facts::new(kind, Arch::X86_64);
+    if let Some(exe) = locator.options.exe.as_ref().filter(|_| kind == Kind::Raw) {
+        let program =
+            open(exe, &Options { symbols: locator.options.symbols.clone(), ..Options::default() })?;
+        if program.kind() != Kind::Program {
+            return Err(OpenError::format(
+                exe,
+                "not a program. With --raw, --exe names the program that has the types",
+            ));
+        }
+        (facts.arch, facts.modules) = (program.arch(), program.modules().to_vec());
+    }
+    let (range, mut space) = (0..file.len() as u64, SpaceBuilder::default());
+    let region = Region::anonymous(range.clone(), Permissions::READ, true);
+    facts.regions.push(Region { file: Some(locator.dump.into()), ..region });
+    space.add(range, Source::File(file, 0));
+    Ok(Dump { facts, space: space.build(Cause::Unmapped) })
+}
