@@ -3,6 +3,7 @@
 from .cache import cached
 from .command import generate, rookscope, run
 from .debuggers import gdb, lldb
+from .frontends import FRONT_ENDS
 from .paths import PROGRAMS, ROOT
 from .programs import BUILDS, Build, Crash, Program, cargo, cxx, engine, rustc
 from .readers import EXPORT, GDB, LLDB, READERS, Reader, TreeReader
@@ -15,6 +16,7 @@ __all__ = [
     "BUILDS",
     "ENGINE_LAYOUT",
     "EXPORT",
+    "FRONT_ENDS",
     "GDB",
     "LLDB",
     "PROGRAMS",

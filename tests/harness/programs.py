@@ -54,6 +54,12 @@ class Run:
     def truth(self):
         return json.loads((self.folder / "truth.json").read_text(encoding="utf-8"))
 
+    @cached_property
+    def looks(self):
+        """From shown.json, if it wrote one: [one-line form, children] for some expressions."""
+        file = self.folder / "shown.json"
+        return json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
+
 
 @dataclass(frozen=True)
 class Crash(Run):

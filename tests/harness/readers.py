@@ -7,7 +7,7 @@ import pytest
 
 from .command import generate, layout_options, rookscope
 from .debuggers import gdb, lldb
-from .shown import Shown, differences, json_differences
+from .shown import Shown, differences, json_differences, look_differences
 
 PROBES = Path(__file__).parent / "probes"
 
@@ -16,25 +16,27 @@ class Reader:
     """`layouts` are the arguments of `gen`: layout files as `Path`s, and flags such as "--std"."""
 
     name = ""
+    # Natvis can neither see a cycle nor say why it failed.
+    reports_damage = True
 
     def __str__(self):
         return self.name
 
-    def differences(self, crash, layouts, truth):
+    def differences(self, crash, layouts, truth, looks):
         raise NotImplementedError
 
     def check(self, crash, layouts, truth=None):
-        """Fails with every difference from `truth`, a dict from expression to JSON."""
-        truth = crash.truth if truth is None else truth
+        """Fails with every difference from the program's truth, or from the one given."""
+        truth, looks = (crash.truth, crash.looks) if truth is None else (truth, {})
         assert truth, "nothing to compare"
-        if found := list(self.differences(crash, layouts, truth)):
+        if found := list(self.differences(crash, layouts, truth, looks)):
             pytest.fail("\n".join([f"{self} on {crash.folder}:", *found[:60]]), pytrace=False)
 
 
 class Export(Reader):
     name = "export"
 
-    def differences(self, crash, layouts, truth):
+    def differences(self, crash, layouts, truth, looks):
         for expression, expected in truth.items():
             options = layout_options(layouts)
             done = rookscope("export", *options, crash.core, "--", expression, status=None)
@@ -51,8 +53,10 @@ class TreeReader(Reader):
         """A `Shown` for each expression, with at most `limit` children to a value."""
         raise NotImplementedError
 
-    def differences(self, crash, layouts, truth):
-        shown = self.read(crash, layouts, list(truth))
+    def differences(self, crash, layouts, truth, looks):
+        shown = self.read(crash, layouts, list(truth | looks))
+        for expression, look in looks.items():
+            yield from look_differences(shown[expression], expression, *look)
         for expression, expected in truth.items():
             yield from differences(shown[expression], expected, expression)
 

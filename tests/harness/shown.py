@@ -139,6 +139,21 @@ def _is_key(label, key):
     return isinstance(key, dict | list) or _reads_as(label[1:-1], key)
 
 
+def look_differences(shown, path, summary, children=None):
+    """Compares text exactly, but for `*`, which matches anything."""
+
+    def fits(text, pattern):
+        return re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), text, re.DOTALL)
+
+    if not fits(shown.summary, summary):
+        yield f"{path}: shows {shown.summary!r}, not {summary!r}"
+    if children is None:
+        return
+    found = [[name, child.summary] for name, child in shown.children]
+    if len(found) != len(children) or not all(map(fits, sum(found, []), sum(children, []))):
+        yield f"{path}: has the children {found}, not {children}"
+
+
 def json_differences(found, expected, path):
     """As `differences`, for JSON. An expected "$error" is a pattern for the message."""
     if isinstance(expected, dict) and "$error" in expected:

@@ -1,0 +1,6 @@
+#include "shared.hpp"
+
+Storage::~Storage() = default;
+
+struct Detail { int secret; };
+Detail* make_detail(int secret) { return new Detail{secret}; }

@@ -1,0 +1,32 @@
+//! Lets a Rust test program say what it holds, in truth.json.
+
+use std::fmt::Display;
+
+#[derive(Default)]
+pub struct Truth(Vec<String>);
+
+impl Truth {
+    /// `json` is often the value's `Debug` form, which for numbers, plain text and lists is JSON.
+    pub fn holds(&mut self, expression: &str, json: impl Display) {
+        self.0.push(format!("{expression:?}: {json}"));
+    }
+
+    pub fn crash(self) -> ! {
+        std::fs::write("truth.json", format!("{{{}}}", self.0.join(",\n"))).unwrap();
+        std::process::abort()
+    }
+}
+
+/// Puts a value in a global that every debugger finds by its plain name, and says what it holds.
+#[macro_export]
+macro_rules! global {
+    ($truth:ident, $name:ident: $type:ty = $value:expr, |$held:pat_param| $json:expr) => {{
+        #[unsafe(no_mangle)]
+        static mut $name: *const $type = std::ptr::null();
+        let value: &'static $type = Box::leak(Box::new($value));
+        // SAFETY: test programs fill their globals from one thread.
+        unsafe { (&raw mut $name).write_volatile(value) };
+        let $held = value;
+        $truth.holds(concat!("*", stringify!($name)), $json);
+    }};
+}
