@@ -16,8 +16,16 @@ mod error;
 mod facts;
 mod locate;
 mod mapped;
+mod maps;
+mod minidump;
 mod open;
 mod patches;
+mod pe;
+#[cfg(target_os = "linux")]
+mod process;
+#[cfg(not(target_os = "linux"))]
+#[path = "process/elsewhere.rs"]
+mod process;
 mod space;
 mod target;
 mod thread;
@@ -27,6 +35,7 @@ pub use dump::from_bytes;
 pub use error::OpenError;
 pub use facts::{CodeViewId, Facts, Kind, Module, Permissions, Region, hex};
 pub use mapped::{MappedFile, shrunk_file};
-pub use open::{Options, open};
+pub use open::{Options, open, process_id};
+pub use process::snapshot;
 pub use target::{Cause, Fault, Target};
 pub use thread::{Crash, Registers, Thread};

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
-use crate::{MappedFile, Module, OpenError, Options};
+use crate::{MappedFile, Module, OpenError, Options, Target};
 
 /// How many files of the dump's folder are tried as the program when its name is not known, or finds nothing.
 const MAX_NEIGHBOURS: usize = 256;
@@ -14,7 +14,7 @@ const MAX_NEIGHBOURS: usize = 256;
 pub(crate) enum Origin {
     /// `--exe`.
     Given,
-    /// The user's folders: `--sysroot` and `--symbols`.
+    /// `--sysroot` and `--symbols`, which the user vouches for, or a link that the kernel does.
     UserFolder,
     /// The path that the dump records.
     Recorded,
@@ -43,6 +43,8 @@ pub(crate) struct Locator<'a> {
     pub(crate) dump: &'a Path,
     /// When the dump was written.
     pub(crate) written: Option<SystemTime>,
+    /// For a live process, its folder under `/proc`.
+    pub(crate) process: Option<&'a Path>,
 }
 
 impl Locator<'_> {
@@ -81,7 +83,8 @@ impl Locator<'_> {
             }
             let as_recorded = if cfg!(windows) { recorded } else { portable };
             paths.push((self.folder().join(as_recorded), Origin::Recorded));
-            paths.push((self.folder().join(name), Origin::Beside));
+            paths
+                .extend(self.process.is_none().then(|| (self.folder().join(name), Origin::Beside)));
             paths.extend(
                 self.options.exe.iter().map(|exe| (exe.with_file_name(name), Origin::Beside)),
             );
@@ -92,9 +95,41 @@ impl Locator<'_> {
         paths.into_iter().filter_map(|(path, origin)| open(path, origin))
     }
 
+    /// The file at `relative` under each of the `--symbols` folders.
+    pub(crate) fn in_symbol_folders(&self, relative: &Path) -> impl Iterator<Item = Candidate> {
+        self.options
+            .symbols
+            .iter()
+            .filter_map(move |folder| open(folder.join(relative), Origin::UserFolder))
+    }
+
+    /// The ways to a live process's file that work from another container, or after it was deleted.
+    pub(crate) fn through_process(
+        &self,
+        module: &Module,
+        memory: &dyn Target,
+    ) -> impl Iterator<Item = Candidate> + use<> {
+        let mut paths = Vec::new();
+        if let (Some(folder), Some(region)) = (self.process, memory.region_at(module.base)) {
+            let inside =
+                folder.join("root").join(module.path.strip_prefix("/").unwrap_or(&module.path));
+            let mapping =
+                folder.join(format!("map_files/{:x}-{:x}", region.range.start, region.range.end));
+            paths.push((inside, Origin::Recorded));
+            paths.extend(module.is_main.then(|| (folder.join("exe"), Origin::UserFolder)));
+            paths.push((mapping, Origin::UserFolder));
+        }
+        paths.into_iter().filter_map(|(path, origin)| open(path, origin))
+    }
+
     /// The other files of the dump's folder.
     pub(crate) fn neighbours(&self) -> impl Iterator<Item = Candidate> + use<> {
-        let entries = fs::read_dir(self.folder()).into_iter().flatten().flatten();
+        let entries = fs::read_dir(self.folder())
+            .ok()
+            .filter(|_| self.process.is_none())
+            .into_iter()
+            .flatten()
+            .flatten();
         entries.take(MAX_NEIGHBOURS).filter_map(|entry| open(entry.path(), Origin::Neighbour))
     }
 

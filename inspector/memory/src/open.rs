@@ -12,6 +12,7 @@ use crate::locate::Locator;
 use crate::space::{Source, SpaceBuilder};
 use crate::{
     Arch, Cause, Facts, Kind, MappedFile, OpenError, Permissions, Region, Target, compressed, elf,
+    minidump, pe, process,
 };
 
 /// How a rookscope image starts.
@@ -40,9 +41,17 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
             "no such folder. Check the path given to --sysroot",
         ));
     }
+    if let Some(pid) = process_id(spec.as_ref())? {
+        if options.raw {
+            return Err(OpenError::Process(
+                "--raw reads a file, not a process. Leave it out".to_owned(),
+            ));
+        }
+        return process::open(pid, options);
+    }
     let path = Path::new(spec.as_ref());
     let mut file = MappedFile::open(path).map_err(|error| OpenError::io(path, error))?;
-    let locator = Locator { options, dump: path, written: file.modified() };
+    let locator = Locator { options, dump: path, written: file.modified(), process: None };
     let mut warning = None;
     if !options.raw && compressed::is_compressed(&file) {
         let unpacked = compressed::unpack(&file, path, compressed::MAX_UNPACKED, |start| {
@@ -55,6 +64,9 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
         _ if options.raw => flat(Kind::Raw, file, &locator),
         Some(Format::Image) => flat(Kind::Image, file, &locator),
         Some(Format::Elf) => open_elf(file, &locator),
+        Some(Format::Minidump) => minidump::open(file, &locator),
+        Some(Format::Pe) => pe::open(file, path),
+        Some(Format::Pdb) => Ok(pe::open_pdb(path)),
         None => Err(OpenError::format(path, describe_unknown(&file))),
     }?;
     dump.facts.path = Some(path.to_owned());
@@ -62,13 +74,35 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
     Ok(Arc::new(dump))
 }
 
+/// The `N` of `pid:N`, or `None` if `spec` is a path.
+pub fn process_id(spec: &OsStr) -> Result<Option<u32>, OpenError> {
+    let Some(number) = spec.to_str().and_then(|spec| spec.strip_prefix("pid:")) else {
+        return Ok(None);
+    };
+    match number.parse::<i32>() {
+        Ok(pid @ 1..) => Ok(Some(pid as u32)),
+        _ => Err(OpenError::Process(format!(
+            "`{number}` is not a process ID. Write a number, as in pid:1234"
+        ))),
+    }
+}
+
 enum Format {
     Elf,
     Image,
+    Minidump,
+    Pe,
+    Pdb,
 }
 
 fn recognise(start: &[u8]) -> Option<Format> {
-    let formats = [(elf::header::MAGIC, Format::Elf), (IMAGE_MAGIC, Format::Image)];
+    let formats = [
+        (elf::header::MAGIC, Format::Elf),
+        (IMAGE_MAGIC, Format::Image),
+        (minidump::MAGIC, Format::Minidump),
+        (pe::MAGIC, Format::Pe),
+        (pe::PDB_MAGIC, Format::Pdb),
+    ];
     formats.into_iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, format)| format)
 }
 

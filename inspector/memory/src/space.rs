@@ -154,6 +154,21 @@ impl Space {
         Ok(())
     }
 
+    /// Whether all of `range` comes from `file`.
+    pub(crate) fn is_from(&self, file: &Arc<MappedFile>, mut range: Range<u64>) -> bool {
+        while !range.is_empty() {
+            match self.piece_at(range.start) {
+                Some(Piece { range: held, source: Source::File(it, _) })
+                    if Arc::ptr_eq(it, file) =>
+                {
+                    range.start = held.end
+                }
+                _ => return false,
+            }
+        }
+        true
+    }
+
     pub(crate) fn is_readable(&self, mut address: u64, len: u64) -> bool {
         let Some(end) = address.checked_add(len) else { return false };
         while address < end {

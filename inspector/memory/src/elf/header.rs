@@ -105,7 +105,7 @@ impl Header {
 }
 
 /// Up to `len` bytes: as many as can be read.
-pub(super) fn read_available(memory: &dyn Target, address: u64, len: u64) -> Vec<u8> {
+pub(crate) fn read_available(memory: &dyn Target, address: u64, len: u64) -> Vec<u8> {
     let mut bytes = vec![0; len as usize];
     if let Err(fault) = memory.read(address, &mut bytes) {
         bytes.truncate(fault.address.saturating_sub(address) as usize);

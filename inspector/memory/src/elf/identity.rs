@@ -10,7 +10,7 @@ use super::header::{Header, read_available};
 use super::loaded::Loaded;
 use super::{AT_ENTRY, PAGE};
 use crate::locate::{Candidate, Locator, Origin};
-use crate::{MappedFile, Target, hex};
+use crate::{Kind, MappedFile, Target, hex};
 
 /// A file that passed.
 pub(super) struct Match {
@@ -47,7 +47,13 @@ pub(super) fn check(
     }
     let (found, has_pages) = (build_id(&candidate.file), !is_debug_file(&candidate.file));
     let mut is_doubtful = false;
-    match (&loaded.module.build_id, &found) {
+    // For a file without a build ID, the writers of minidumps make one up.
+    let wanted = loaded
+        .module
+        .build_id
+        .as_ref()
+        .filter(|id| found.is_some() || memory.kind() != Kind::Minidump || id.len() > 16);
+    match (wanted, &found) {
         (Some(wanted), Some(found)) if wanted == found => {}
         (Some(wanted), Some(found)) => {
             return Err(format!(

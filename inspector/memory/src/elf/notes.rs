@@ -127,6 +127,11 @@ fn read_files(arch: Arch, data: &[u8]) -> Option<Vec<FileMapping>> {
     Some(mappings.collect())
 }
 
+/// Joins arguments that each end with a zero.
+pub(crate) fn command_line(arguments: &[u8]) -> String {
+    String::from_utf8_lossy(arguments).replace('\0', " ").trim_end().to_owned()
+}
+
 fn until_zero(bytes: &[u8]) -> &[u8] {
     bytes.split(|&byte| byte == 0).next().unwrap_or_default()
 }

@@ -68,10 +68,10 @@ impl Recorded {
         };
         put_program_first(&mut modules, locator)?;
 
-        let (needs_link_map, mut index) = (self.files.is_empty(), 0);
+        let (lacks_files, mut index) = (self.files.is_empty(), 0);
         while index < modules.len() {
             let header = self.attach_file(&mut modules[index], &dumped, locator)?;
-            if let Some(header) = header.filter(|_| needs_link_map && modules.len() == 1) {
+            if let Some(header) = header.filter(|_| lacks_files && modules.len() == 1) {
                 let bias = modules[0].module.bias;
                 modules.extend(loaded::from_link_map(&header, bias, &self.view()));
             }
@@ -100,7 +100,12 @@ impl Recorded {
             let cause = if region.permissions.read { Cause::NotDumped } else { Cause::Unmapped };
             self.space.add(region.range.clone(), Source::Missing(cause));
         }
-        Ok(Dump { space: self.space.build(Cause::Unmapped), facts: self.facts })
+        // A minidump may not list what it leaves out.
+        let is_partial = self.facts.kind == Kind::Minidump && lacks_files;
+        Ok(Dump {
+            space: self.space.build(if is_partial { Cause::NotDumped } else { Cause::Unmapped }),
+            facts: self.facts,
+        })
     }
 
     fn view(&self) -> Dump {
@@ -154,6 +159,15 @@ impl Recorded {
                 None => Source::Missing(cause),
             };
             self.space.add(stored.clone(), source);
+            // The kernel omits a mapping that was never touched, and what the loader made of `.bss` is zeros.
+            let bss = stored.end.checked_next_multiple_of(PAGE).unwrap_or(u64::MAX)
+                ..load.range(module.bias).end;
+            let is_one_region = dumped
+                .region_at(bss.start)
+                .is_some_and(|it| it.range.start == bss.start && bss.end <= it.range.end);
+            if is_one_region && keeps_written_pages(dumped, relocated.as_ref()) {
+                self.space.add(bss, Source::Zeros);
+            }
             let lead = stored.start % PAGE;
             let range = stored.start - lead
                 ..stored.end.checked_next_multiple_of(PAGE).unwrap_or(stored.end);
@@ -261,6 +275,24 @@ impl Recorded {
     }
 }
 
+/// The modules of a live process, whose memory needs no help from files.
+#[cfg(target_os = "linux")]
+pub(crate) fn live_modules(
+    files: &[FileMapping],
+    memory: &dyn Target,
+    locator: &Locator,
+    warnings: &mut Vec<String>,
+) -> Result<Vec<Module>, OpenError> {
+    let mut modules = loaded::from_mappings(files, memory, locator);
+    put_program_first(&mut modules, locator)?;
+    for loaded in &mut modules {
+        let found =
+            locator.settle(&loaded.module, find_file(loaded, memory, locator)?, warnings)?;
+        loaded.module.file = found.map(|found| found.path);
+    }
+    Ok(modules.into_iter().chain(loaded::vdso(memory)).map(|loaded| loaded.module).collect())
+}
+
 /// Makes the module that `--exe` is, or else the one that seems to be the program, the first.
 fn put_program_first(modules: &mut [Loaded], locator: &Locator) -> Result<(), OpenError> {
     let given = locator.given()?.and_then(|given| identity::build_id(&given.file));
@@ -279,7 +311,9 @@ fn find_file(
     locator: &Locator,
 ) -> Result<Search<Match>, OpenError> {
     let check = |candidate| identity::check(candidate, loaded, dumped, locator);
-    let by_name = locator.candidates(&loaded.module.path);
+    let by_name = locator
+        .candidates(&loaded.module.path)
+        .chain(locator.through_process(&loaded.module, dumped));
     Ok(match loaded.module.is_main {
         true if locator.options.exe.is_some() => {
             locate::search(locator.given()?.into_iter(), check)

@@ -1,0 +1,144 @@
+//! Minidumps: Windows's own, and those that Breakpad and Crashpad write of Linux programs.
+
+mod linux;
+mod threads;
+mod windows;
+
+use std::sync::Arc;
+
+use minidump::format::MINIDUMP_STREAM_TYPE as Stream;
+use minidump::system_info::{self, Cpu};
+use minidump::{
+    MinidumpMiscInfo, MinidumpModule, MinidumpModuleList, MinidumpSystemInfo, MinidumpThreadList,
+};
+
+use crate::dump::{Dump, truncation_warning};
+use crate::locate::Locator;
+use crate::space::{Source, SpaceBuilder};
+use crate::{
+    Arch, Cause, Facts, Kind, Machine, MappedFile, OpenError, Os, Permissions, Region, pe,
+};
+
+pub(crate) const MAGIC: &[u8] = b"MDMP";
+
+type Minidump<'a> = minidump::Minidump<'a, &'a [u8]>;
+
+/// What both systems' dumps have.
+struct Contents<'a> {
+    dump: &'a Minidump<'a>,
+    facts: Facts,
+    space: SpaceBuilder,
+    /// The program first.
+    modules: Vec<MinidumpModule>,
+}
+
+pub(crate) fn open(file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, OpenError> {
+    let damaged = |part: &str| {
+        let problem = format!(
+            "the minidump is truncated or damaged: its {part} cannot be read. Copy the whole file again"
+        );
+        OpenError::format(locator.dump, problem)
+    };
+    let dump = Minidump::read(&file[..]).map_err(|_| damaged("directory"))?;
+    let system: MinidumpSystemInfo =
+        dump.get_stream().map_err(|_| damaged("system information"))?;
+    let modules: MinidumpModuleList = dump.get_stream().map_err(|_| damaged("list of modules"))?;
+    let mut facts = Facts::new(
+        Kind::Minidump,
+        arch(&system).map_err(|problem| OpenError::format(locator.dump, problem))?,
+    );
+    facts.pid =
+        dump.get_stream::<MinidumpMiscInfo>().ok().and_then(|info| info.raw.process_id().copied());
+    threads::read(&dump, &system, &mut facts);
+
+    let (len, mut space) = (file.len() as u64, SpaceBuilder::default());
+    let streams = dump
+        .all_streams()
+        .map(|stream| u64::from(stream.location.rva) + u64::from(stream.location.data_size));
+    let mut whole = streams.max().unwrap_or(0);
+    for Block { address, size, offset } in blocks(&dump, facts.arch) {
+        let (range, end) = (address..address.saturating_add(size), offset.saturating_add(size));
+        space.add(range.clone(), Source::File(file.clone(), offset));
+        space.add(range.clone(), Source::Missing(Cause::Truncated));
+        facts.regions.push(Region::anonymous(range, Permissions::READ_WRITE, end <= len));
+        whole = whole.max(end);
+    }
+    if whole > len {
+        facts.warnings.push(truncation_warning(Kind::Minidump, len, whole));
+    }
+    let contents =
+        Contents { dump: &dump, facts, space, modules: modules.iter().cloned().collect() };
+    let mut dump = match contents.facts.arch.os {
+        Os::Linux => linux::complete(contents, locator),
+        Os::Windows => windows::complete(contents, &file, locator),
+    }?;
+    for region in &mut dump.facts.regions {
+        region.dumped = dump.space.is_from(&file, region.range.clone());
+    }
+    Ok(dump)
+}
+
+fn arch(system: &MinidumpSystemInfo) -> Result<Arch, String> {
+    let machine = match system.cpu {
+        Cpu::X86_64 => Machine::X86_64,
+        Cpu::X86 => Machine::X86,
+        Cpu::Arm64 => Machine::Aarch64,
+        other => {
+            return Err(format!(
+                "the minidump is from a {other} processor. Only x86 and AArch64 can be read"
+            ));
+        }
+    };
+    match system.os {
+        system_info::Os::Windows => Ok(pe::arch(machine)),
+        system_info::Os::Linux | system_info::Os::Android => {
+            Ok(Arch { os: Os::Linux, ..pe::arch(machine) })
+        }
+        other => Err(format!(
+            "the minidump is from {other}. Only those from Windows and Linux can be read"
+        )),
+    }
+}
+
+struct Block {
+    address: u64,
+    size: u64,
+    /// In the file.
+    offset: u64,
+}
+
+/// The dumped memory. The `minidump` crate refuses a whole list if the file ends early, so they are read here.
+fn blocks(dump: &Minidump, arch: Arch) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let field = |bytes: &[u8], offset, size| arch.uint_at(bytes, offset, size).unwrap_or(0);
+    if let Ok(list) = dump.get_raw_stream(Stream::Memory64ListStream as u32) {
+        let mut offset = field(list, 8, 8);
+        for entry in list.chunks_exact(16).skip(1).take(field(list, 0, 8) as usize) {
+            let size = field(entry, 8, 8);
+            blocks.push(Block { address: field(entry, 0, 8), size, offset });
+            offset = offset.saturating_add(size);
+        }
+    }
+    if let Ok(list) = dump.get_raw_stream(Stream::MemoryListStream as u32) {
+        // Some writers pad the count to eight bytes.
+        let entries = list[list.len() % 16..].chunks_exact(16).take(field(list, 0, 4) as usize);
+        blocks.extend(entries.map(|it| Block {
+            address: field(it, 0, 8),
+            size: field(it, 8, 4),
+            offset: field(it, 12, 4),
+        }));
+    }
+    let stacks = dump
+        .get_stream::<MinidumpThreadList>()
+        .into_iter()
+        .flat_map(|list| list.threads)
+        .map(|it| it.raw.stack);
+    blocks.extend(stacks.map(|stack| Block {
+        address: stack.start_of_memory_range,
+        size: stack.memory.data_size.into(),
+        offset: stack.memory.rva.into(),
+    }));
+    // An offset of 0 stands for no data, or data that is in another list.
+    blocks.retain(|block| block.offset != 0 && block.size != 0);
+    blocks
+}

@@ -1,0 +1,169 @@
+//! A minidump of a Windows program, completed from its PE files.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use minidump::{MinidumpMemoryInfoList, MinidumpModule};
+
+use super::Contents;
+use crate::dump::Dump;
+use crate::elf::header::read_available;
+use crate::elf::recorded::disjoint;
+use crate::locate::{self, Candidate, Locator, Search};
+use crate::pe::{self, Header};
+use crate::space::Source;
+use crate::{Cause, MappedFile, Module, OpenError, Permissions, Region, Target};
+
+const WITH_DATA_SEGMENTS: u64 = 0x1;
+const WITH_FULL_MEMORY: u64 = 0x2;
+const WITH_PRIVATE_READ_WRITE_MEMORY: u64 = 0x200;
+const COMMITTED: u32 = 0x1000;
+
+pub(super) fn complete(
+    contents: Contents,
+    file: &MappedFile,
+    locator: &Locator,
+) -> Result<Dump, OpenError> {
+    let Contents { dump, mut facts, mut space, modules } = contents;
+    let flags = dump.header.flags;
+    let dumped = Dump { facts: facts.clone(), space: space.build(Cause::Unmapped) };
+    let mut regions = Vec::new();
+    for (index, listed) in modules.iter().enumerate() {
+        let mut module = describe(listed, file, index == 0);
+        let header = Header::parse(&read_available(&dumped, module.base, 4096));
+        module.code_view =
+            module.code_view.or_else(|| header.as_ref()?.code_view(&dumped, module.base));
+
+        let search = find_file(&module, listed.raw.time_date_stamp, locator)?;
+        let is_needed = flags & WITH_FULL_MEMORY == 0
+            || module.code_view.is_none()
+            || locator.options.exe.is_some();
+        let found = match search {
+            Search::Found(found) => Some(found),
+            // Nobody has the files of Windows's own libraries, and a full dump needs none.
+            _ if !(module.is_main && is_needed) => None,
+            failed => locator.settle(&module, failed, &mut facts.warnings)?,
+        };
+        let header = header.as_ref().or(found.as_ref().map(|found| &found.header));
+        regions.extend(
+            header.into_iter().flat_map(|header| header.regions(module.base, &module.path)),
+        );
+        let range = module.base..module.base.saturating_add(module.size);
+        let whole = Region::anonymous(range.clone(), Permissions::READ, false);
+        regions.push(Region { file: Some(module.path.as_path().into()), ..whole });
+        if let Some(found) = found {
+            found.header.load(&found.file, module.base, false, &mut space);
+            module.code_view =
+                module.code_view.or_else(|| found.header.code_view_in_file(&found.file));
+            module.file = Some(found.path);
+        }
+        space.add(range, Source::Missing(Cause::NotDumped));
+        facts.modules.push(module);
+    }
+
+    let listed = dump.get_stream::<MinidumpMemoryInfoList>().ok();
+    for info in
+        listed.iter().flat_map(|list| list.iter()).filter(|info| info.state.bits() == COMMITTED)
+    {
+        let range =
+            info.raw.base_address..info.raw.base_address.saturating_add(info.raw.region_size);
+        let permissions = Permissions {
+            read: info.is_readable(),
+            write: info.is_writable(),
+            execute: info.is_executable(),
+        };
+        if permissions.read {
+            space.add(range.clone(), Source::Missing(Cause::NotDumped));
+        }
+        regions.push(Region::anonymous(range, permissions, false));
+    }
+    regions.append(&mut facts.regions);
+    facts.regions = disjoint(regions);
+
+    let has_heap = flags & (WITH_FULL_MEMORY | WITH_PRIVATE_READ_WRITE_MEMORY) != 0;
+    let missing = match (has_heap, flags & (WITH_FULL_MEMORY | WITH_DATA_SEGMENTS) != 0) {
+        (true, true) => None,
+        (true, false) => Some("the globals"),
+        (false, true) => Some("the heap"),
+        (false, false) => Some("the globals or the heap"),
+    };
+    facts.warnings.extend(missing.map(|missing| {
+        format!("this is a small minidump, without {missing}. One written with MiniDumpWithFullMemory has everything.")
+    }));
+    let space =
+        space.build(if has_heap || listed.is_some() { Cause::Unmapped } else { Cause::NotDumped });
+    let mut dump = Dump { facts, space };
+    dump.facts.command_line = command_line(&dump);
+    Ok(dump)
+}
+
+fn describe(listed: &MinidumpModule, file: &[u8], is_main: bool) -> Module {
+    let (base, record) = (listed.raw.base_of_image, listed.raw.cv_record);
+    let record =
+        file.get(record.rva as usize..).and_then(|rest| rest.get(..record.data_size as usize));
+    Module {
+        path: listed.name.as_str().into(),
+        base,
+        size: listed.raw.size_of_image.into(),
+        bias: base,
+        code_view: record.and_then(pe::code_view),
+        is_main,
+        ..Module::default()
+    }
+}
+
+struct Found {
+    path: PathBuf,
+    header: Header,
+    file: Arc<MappedFile>,
+}
+
+fn find_file(
+    module: &Module,
+    timestamp: u32,
+    locator: &Locator,
+) -> Result<Search<Found>, OpenError> {
+    let check = |candidate: Candidate| {
+        let header = Header::parse(&candidate.file).ok_or("it is not a Windows program")?;
+        let file = Arc::new(candidate.file);
+        let (wanted, found) =
+            (store_key(timestamp, module.size), store_key(header.timestamp, header.size));
+        match (&module.code_view, header.code_view_in_file(&file)) {
+            (Some(wanted), Some(found)) if (wanted.guid, wanted.age) != (found.guid, found.age) => {
+                Err(format!("its PDB's ID is {found}, and the dump has {wanted}"))
+            }
+            _ if found != wanted => {
+                Err(format!("its timestamp and size are {found}, and the dump has {wanted}"))
+            }
+            _ => Ok(Found { path: candidate.path, header, file }),
+        }
+    };
+    if module.is_main && locator.options.exe.is_some() {
+        return Ok(locate::search(locator.given()?.into_iter(), check));
+    }
+    let name = module.name();
+    let in_store = Path::new(&name).join(store_key(timestamp, module.size)).join(&name);
+    Ok(locate::search(
+        locator.candidates(&module.path).chain(locator.in_symbol_folders(&in_store)),
+        check,
+    ))
+}
+
+/// The name of a program's folder in a symbol store.
+fn store_key(timestamp: u32, size: u64) -> String {
+    format!("{timestamp:08X}{size:x}")
+}
+
+/// From the thread's block to the process's, to its parameters, to a counted UTF-16 string.
+fn command_line(memory: &dyn Target) -> Option<String> {
+    let (process, parameters, text) =
+        if memory.arch().pointer_size == 8 { (0x60, 0x20, 0x70) } else { (0x30, 0x10, 0x40) };
+    let follow = |base: u64, offset: u64| memory.read_pointer(base.checked_add(offset)?).ok();
+    let string = follow(follow(memory.threads().first()?.thread_pointer?, process)?, parameters)?
+        .checked_add(text)?;
+    let mut bytes = vec![0; memory.read_uint(string, 2).ok()? as usize];
+    memory.read(follow(string, memory.arch().pointer_size.into())?, &mut bytes).ok()?;
+    let units: Vec<u16> =
+        bytes.as_chunks().0.iter().map(|unit| u16::from_le_bytes(*unit)).collect();
+    Some(String::from_utf16_lossy(&units).trim_end().to_owned())
+}

@@ -1,0 +1,152 @@
+//! A live Linux process, stopped for as long as it is open.
+
+mod cache;
+mod core_format;
+mod snapshot;
+
+mod tracer;
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use self::cache::Cache;
+pub use self::snapshot::snapshot;
+use self::tracer::{StoppedThread, Tracer};
+use crate::elf::header::Header;
+use crate::elf::{PAGE, notes, recorded, registers};
+use crate::locate::Locator;
+use crate::maps::{self, Mapping};
+use crate::{Cause, Facts, Fault, Kind, OpenError, Options, Target, Thread};
+
+pub(crate) fn open(pid: u32, options: &Options) -> Result<Arc<dyn Target>, OpenError> {
+    let mut process = Process::attach(pid, options.copy_process)?;
+    let files: Vec<_> =
+        process.mappings.iter().filter_map(|mapping| mapping.file.clone()).collect();
+    let locator = Locator {
+        options,
+        dump: &process.folder.join("exe"),
+        written: None,
+        process: Some(&process.folder),
+    };
+    let mut warnings = Vec::new();
+    process.facts.modules = recorded::live_modules(&files, &process, &locator, &mut warnings)?;
+    process.facts.warnings.extend(warnings);
+    Ok(if options.copy_process { Arc::new(snapshot::copy(process)?) } else { Arc::new(process) })
+}
+
+struct Process {
+    facts: Facts,
+    /// Its folder under `/proc`: that of a thread that is alive, since the main one may have exited.
+    folder: PathBuf,
+    memory: File,
+    /// One for each of `facts.regions`.
+    mappings: Vec<Mapping>,
+    /// Likewise.
+    caches: Vec<Cache>,
+    threads: Vec<StoppedThread>,
+    _tracer: Tracer,
+}
+
+impl Process {
+    /// `to_copy` also finds out which mappings are worth copying, which takes time in a large process.
+    fn attach(pid: u32, to_copy: bool) -> Result<Process, OpenError> {
+        let (tracer, threads) = Tracer::stop(pid)?;
+        let folder = PathBuf::from(format!("/proc/{}", threads[0].id));
+        let failed =
+            |error: io::Error| OpenError::Process(format!("cannot read process {pid}: {error}"));
+        let mut start = Vec::new();
+        File::open(folder.join("exe"))
+            .and_then(|exe| exe.take(PAGE).read_to_end(&mut start))
+            .map_err(failed)?;
+        let arch = Header::parse(&start)
+            .ok_or_else(|| failed(io::Error::other("its program is not ELF")))?
+            .arch;
+        let mappings = maps::parse(
+            &fs::read(folder.join(if to_copy { "smaps" } else { "maps" })).map_err(failed)?,
+        );
+
+        let mut facts = Facts::new(Kind::Process, arch);
+        facts.pid = Some(pid);
+        facts.regions = mappings.iter().map(Mapping::region).collect();
+        let auxv = fs::read(folder.join("auxv")).map_err(failed)?;
+        facts.auxv = arch.word_pairs(&auxv).take_while(|entry| entry.0 != 0).collect();
+        facts.command_line =
+            fs::read(folder.join("cmdline")).ok().map(|line| notes::command_line(&line));
+        for stopped in &threads {
+            let name = fs::read(format!("/proc/{pid}/task/{}/comm", stopped.id)).ok();
+            let name = name.map(|name| String::from_utf8_lossy(name.trim_ascii_end()).into_owned());
+            let mut thread = Thread { id: stopped.id.into(), name, ..Thread::default() };
+            for (kind, bytes) in &stopped.register_sets {
+                match *kind {
+                    notes::PRSTATUS => registers::read_general(arch, bytes, &mut thread),
+                    _ => registers::read_extra(arch, *kind, bytes, &mut thread),
+                }
+            }
+            if stopped.register_sets.is_empty() {
+                let id = stopped.id;
+                facts.warnings.push(format!(
+                    "thread {id} is blocked in the kernel, so its stack cannot be shown."
+                ));
+            }
+            facts.threads.push(thread);
+        }
+        let caches = mappings.iter().map(|mapping| Cache::new(mapping.range.clone())).collect();
+        let memory = File::open(folder.join("mem")).map_err(failed)?;
+        Ok(Process { facts, folder, memory, mappings, caches, threads, _tracer: tracer })
+    }
+
+    /// Reads from the process itself, within one mapping. Returns how many bytes came before a hole, at least one.
+    fn fetch(&self, address: u64, buffer: &mut [u8]) -> Result<usize, Cause> {
+        loop {
+            match self.memory.read_at(buffer, address) {
+                Ok(0) => return Err(Cause::ProcessGone),
+                Ok(count) => return Ok(count),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(_) => return Err(Cause::Unmapped),
+            }
+        }
+    }
+
+    fn readable_mapping(&self, address: u64) -> Option<usize> {
+        let index = self.mappings.partition_point(|mapping| mapping.range.end <= address);
+        self.mappings
+            .get(index)
+            .filter(|it| it.range.start <= address && it.is_readable())
+            .map(|_| index)
+    }
+
+    /// A path of the process's, as we can reach it: it may be in a container.
+    fn reach(&self, path: &Path) -> PathBuf {
+        self.folder.join("root").join(path.strip_prefix("/").unwrap_or(path))
+    }
+}
+
+impl Target for Process {
+    fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    fn run_at(&self, address: u64) -> Result<&[u8], Fault> {
+        let index =
+            self.readable_mapping(address).ok_or(Fault { address, cause: Cause::Unmapped })?;
+        self.caches[index]
+            .run_at(address, |at, buffer| self.fetch(at, buffer))
+            .map_err(|cause| Fault { address, cause })
+    }
+
+    fn is_readable(&self, mut address: u64, len: u64) -> bool {
+        let Some(end) = address.checked_add(len) else { return false };
+        while address < end {
+            let Some(index) = self.readable_mapping(address) else { return false };
+            address = self.mappings[index].range.end.min(end);
+            // A mapping can reach past the end of its file.
+            if self.mappings[index].file.is_some() && self.run_at(address - 1).is_err() {
+                return false;
+            }
+        }
+        true
+    }
+}

@@ -1,0 +1,259 @@
+//! Copies a stopped process into a core file.
+
+use std::ffi::CString;
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom};
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+use std::sync::Arc;
+
+use object::elf::{PT_LOAD, PT_NOTE};
+
+use super::{Process, core_format};
+use crate::compressed::write_sparse;
+use crate::dump::Dump;
+use crate::elf::PAGE;
+use crate::elf::header::Segment;
+use crate::maps::Mapping;
+use crate::space::{Source, SpaceBuilder};
+use crate::{Cause, MappedFile, OpenError, Permissions};
+
+/// A larger mapping is left out if it is a read-only file that still exists, or was never touched.
+const MAX_COPIED_NEEDLESSLY: u64 = 256 << 20;
+const BLOCK: u64 = 1 << 20;
+/// Room in the table for the further segments that unreadable pages make.
+const SPARE_SEGMENTS: usize = 64;
+
+/// Writes a core of the process `pid` to `output`, whole or not at all. Returns warnings.
+pub fn snapshot(pid: u32, output: &Path) -> Result<Vec<String>, OpenError> {
+    let failed = |error| {
+        OpenError::Process(format!(
+            "cannot write {}: {error}. Nothing was written",
+            output.display()
+        ))
+    };
+    let existing = fs::metadata(output).ok();
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+        return Err(failed(io::Error::other("it is not a regular file")));
+    }
+    let destination =
+        fs::canonicalize(output).or_else(|_| std::path::absolute(output)).map_err(failed)?;
+    let folder = destination.parent().unwrap_or(Path::new("/"));
+    let mut file = tempfile::tempfile_in(folder).map_err(|error| failed(error.kind().into()))?;
+    // A core holds whatever secrets the process did.
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)).map_err(failed)?;
+
+    let process = Process::attach(pid, true)?;
+    let is_output = |path: &Path| {
+        let identity = |metadata: &fs::Metadata| (metadata.dev(), metadata.ino());
+        existing.is_some()
+            && fs::metadata(process.reach(path)).ok().as_ref().map(identity)
+                == existing.as_ref().map(identity)
+    };
+    if process
+        .mappings
+        .iter()
+        .filter_map(|mapping| mapping.file.as_ref())
+        .any(|file| is_output(&file.path))
+    {
+        return Err(failed(io::Error::other("the process has that file mapped")));
+    }
+    write(&process, &mut file, |mapping| !mapping.is_secret).map_err(failed)?;
+    let warnings = process.facts.warnings.clone();
+    drop(process);
+    give_name(file, folder, &destination).map_err(failed)?;
+    Ok(warnings)
+}
+
+/// A copy of `process` in a temporary file that has no name. The process runs on.
+pub(super) fn copy(process: Process) -> Result<Dump, OpenError> {
+    let failed = |error| {
+        let folder = std::env::temp_dir();
+        OpenError::Process(format!(
+            "cannot copy the process to {}: {error}. TMPDIR names another folder",
+            folder.display()
+        ))
+    };
+    let mut file = tempfile::tempfile().map_err(failed)?;
+    let segments = write(&process, &mut file, |mapping| !(mapping.is_secret && is_large(mapping)))
+        .map_err(failed)?;
+    let file =
+        Arc::new(MappedFile::new(&file, Path::new("the copy of the process")).map_err(failed)?);
+    let (mut facts, mut space) = (process.facts.clone(), SpaceBuilder::default());
+    for segment in segments.iter().filter(|segment| segment.kind == PT_LOAD) {
+        space.add(segment.stored(0), Source::File(file.clone(), segment.offset));
+    }
+    for (mapping, region) in
+        process.mappings.iter().zip(&mut facts.regions).filter(|it| it.0.is_readable())
+    {
+        let source = match &mapping.file {
+            Some(mapped) if is_needless(mapping) => MappedFile::open(&process.reach(&mapped.path))
+                .ok()
+                .map(|it| Source::File(Arc::new(it), mapped.offset)),
+            _ => is_needless(mapping).then_some(Source::Zeros),
+        };
+        let from_elsewhere = source.is_some_and(|source| space.add(mapping.range.clone(), source));
+        let missing = space.add(mapping.range.clone(), Source::Missing(Cause::NotDumped));
+        region.dumped = !from_elsewhere && !missing;
+    }
+    Ok(Dump { facts, space: space.build(Cause::Unmapped) })
+}
+
+fn is_large(mapping: &Mapping) -> bool {
+    mapping.range.end - mapping.range.start > MAX_COPIED_NEEDLESSLY
+}
+
+/// Smaller ones are copied all the same: LLDB does not look for pages in mapped files.
+fn is_needless(mapping: &Mapping) -> bool {
+    let is_constant =
+        mapping.file.as_ref().is_some_and(|file| !file.deleted) && !mapping.permissions.write;
+    is_large(mapping) && (is_constant || (mapping.is_anonymous && mapping.used_kb == 0))
+}
+
+fn write(
+    process: &Process,
+    file: &mut File,
+    is_wanted: impl Fn(&Mapping) -> bool,
+) -> io::Result<Vec<Segment>> {
+    let arch = process.facts.arch;
+    let notes = core_format::notes(process);
+    let room = 1 + process.mappings.len() + SPARE_SEGMENTS;
+    let notes_offset = core_format::table_offset(arch) + core_format::table_size(arch, room);
+    file.write_all_at(&notes, notes_offset)?;
+    let notes_segment = Segment {
+        kind: PT_NOTE,
+        permissions: Permissions::default(),
+        offset: notes_offset,
+        address: 0,
+        file_size: notes.len() as u64,
+        memory_size: 0,
+        align: 4,
+    };
+    let end = (notes_offset + notes.len() as u64).next_multiple_of(PAGE);
+    let pages = File::open(process.folder.join("pagemap")).ok();
+    let mut writer = Writer {
+        process,
+        pages,
+        file,
+        end,
+        segments: vec![notes_segment],
+        block: vec![0; BLOCK as usize],
+    };
+    for mapping in &process.mappings {
+        if mapping.is_readable() && !is_needless(mapping) && is_wanted(mapping) {
+            writer.copy_mapping(mapping)?;
+        } else {
+            writer.record(mapping, mapping.range.clone(), false);
+        }
+    }
+    let Writer { end, segments, .. } = writer;
+    file.set_len(end)?;
+    let table_offset = if segments.len() <= room { core_format::table_offset(arch) } else { end };
+    file.write_all_at(&core_format::table(arch, &segments), table_offset)?;
+    file.write_all_at(&core_format::file_header(arch, table_offset, segments.len()), 0)?;
+    Ok(segments)
+}
+
+struct Writer<'a> {
+    process: &'a Process,
+    /// The process's page table.
+    pages: Option<File>,
+    file: &'a mut File,
+    end: u64,
+    segments: Vec<Segment>,
+    block: Vec<u8>,
+}
+
+impl Writer<'_> {
+    fn copy_mapping(&mut self, mapping: &Mapping) -> io::Result<()> {
+        let mut at = mapping.range.start;
+        while at < mapping.range.end {
+            let wanted = BLOCK.min(mapping.range.end - at);
+            let (len, is_stored) = if mapping.is_anonymous && self.is_untouched(at..at + wanted) {
+                (wanted, true)
+            } else {
+                match self.process.fetch(at, &mut self.block[..wanted as usize]) {
+                    Ok(count) => {
+                        self.file.seek(SeekFrom::Start(self.end))?;
+                        write_sparse(self.file, &self.block[..count])?;
+                        (count as u64, true)
+                    }
+                    Err(Cause::ProcessGone) => {
+                        return Err(io::Error::other("the process exited while it was being read"));
+                    }
+                    // Past the end of a file, all the rest is unreadable too.
+                    Err(_) if mapping.file.is_some() => (mapping.range.end - at, false),
+                    Err(_) => (PAGE - at % PAGE, false),
+                }
+            };
+            self.record(mapping, at..at + len, is_stored);
+            at += len;
+        }
+        Ok(())
+    }
+
+    /// Whether no page of `range` is in memory or in swap. Reading them would grow the process's page tables.
+    fn is_untouched(&mut self, range: Range<u64>) -> bool {
+        // SAFETY: `sysconf` has no preconditions.
+        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+        let entries = &mut self.block[..((range.end - range.start).div_ceil(page) * 8) as usize];
+        self.pages
+            .as_ref()
+            .is_some_and(|pages| pages.read_exact_at(entries, range.start / page * 8).is_ok())
+            && entries.as_chunks().0.iter().all(|entry| u64::from_ne_bytes(*entry) >> 62 == 0)
+    }
+
+    fn record(&mut self, mapping: &Mapping, range: Range<u64>, is_stored: bool) {
+        let memory_size = range.end - range.start;
+        let file_size = if is_stored { memory_size } else { 0 };
+        match self.segments.last_mut() {
+            Some(last)
+                if range.start != mapping.range.start && (last.file_size > 0) == is_stored =>
+            {
+                last.memory_size += memory_size;
+                last.file_size += file_size;
+            }
+            _ => self.segments.push(Segment {
+                kind: PT_LOAD,
+                permissions: mapping.permissions,
+                offset: self.end,
+                address: range.start,
+                file_size,
+                memory_size,
+                align: PAGE,
+            }),
+        }
+        self.end += file_size;
+    }
+}
+
+/// Until now the file had no name, so that nothing is left behind even if we are killed.
+fn give_name(mut file: File, folder: &Path, destination: &Path) -> io::Result<()> {
+    file.sync_all()?;
+    let link = |name: &Path| {
+        let from = CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+        let to = CString::new(name.as_os_str().as_bytes())?;
+        // SAFETY: both paths are valid C strings.
+        let result = unsafe {
+            libc::linkat(
+                libc::AT_FDCWD,
+                from.as_ptr(),
+                libc::AT_FDCWD,
+                to.as_ptr(),
+                libc::AT_SYMLINK_FOLLOW,
+            )
+        };
+        if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    };
+    if let Ok(linked) = tempfile::Builder::new().make_in(folder, link) {
+        return linked.persist(destination).map_err(|error| error.error);
+    }
+    // Not every file system can name a file afterwards.
+    let mut named = tempfile::NamedTempFile::new_in(folder)?;
+    file.rewind()?;
+    io::copy(&mut file, named.as_file_mut())?;
+    named.persist(destination).map(drop).map_err(|error| error.error)
+}
