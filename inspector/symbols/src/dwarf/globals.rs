@@ -1,0 +1,111 @@
+//! Globals, constants and enumerators, and the vtables of Rust's trait objects.
+
+use foldhash::HashMap;
+use rookscope_memory::Thread;
+
+use super::Context;
+use super::die::Die;
+use super::index::{Entry, Fit, sort};
+use super::location::{Evaluator, Missing};
+use crate::format::{GlobalEntry, Storage};
+use crate::{Location, TypeId, Variable};
+
+fn is_trait_vtable(entry: &Entry<'_>) -> bool {
+    entry.sort() == sort::STATIC && entry.own_name().ends_with(b"::{vtable}")
+}
+
+impl Context<'_> {
+    pub(super) fn globals(&self, stems: Option<&[&str]>) -> Vec<GlobalEntry> {
+        let global = |entry: Entry<'_>, scopes: Option<&[&str]>| {
+            let storage = match entry.sort() {
+                sort::STATIC if !is_trait_vtable(&entry) => Storage::Static,
+                sort::THREAD_LOCAL => Storage::ThreadLocal,
+                sort::CONSTANT => Storage::Constant,
+                sort::DECLARED => Storage::Declared,
+                _ => return None,
+            };
+            let by_suffix =
+                scopes.map_or(Some(Fit::Whole), |scopes| entry.fit(scopes))? == Fit::Suffix;
+            if by_suffix && !entry.is_rust() {
+                return None;
+            }
+            Some(GlobalEntry {
+                name: self.name_of(&entry)?,
+                token: entry.die.into(),
+                storage,
+                by_suffix,
+            })
+        };
+        let mut found: Vec<_> = match stems.map(<[_]>::split_last) {
+            Some(Some((last, scopes))) => self
+                .index()
+                .with_stem(last)
+                .filter_map(|entry| global(entry, Some(scopes)))
+                .collect(),
+            Some(None) => Vec::new(),
+            None => self.index().entries().filter_map(|entry| global(entry, None)).collect(),
+        };
+        found.sort_by_key(|global| global.token);
+        found
+    }
+
+    pub(super) fn global(&self, die: &Die<'_>, thread: Option<&Thread>) -> Option<Variable> {
+        if die.tag() == gimli::DW_TAG_enumerator {
+            let ty = self.type_id(self.info.units.parent(die.at())?.at());
+            let size = self.symbols.ty(ty).size?.min(16);
+            return Some(Variable {
+                name: String::new(),
+                ty,
+                location: self.constant(die, size as usize)?,
+            });
+        }
+        let (ty, mut location) = self.locate(die, &thread);
+        if location == Location::OptimizedOut && die.holder(gimli::DW_AT_external).is_some() {
+            location = self.linked(die).map_or(location, Location::Address);
+        }
+        Some(Variable { name: String::new(), ty, location })
+    }
+
+    /// The address of a variable that is declared here, and defined where there is no debug info.
+    fn linked(&self, die: &Die<'_>) -> Option<u64> {
+        let symbol = die.linkage_name().map(String::from).or_else(|| {
+            // Clang gives a static member's declaration no symbol. That of a plain name is easily made.
+            let name = self.qualified_name(die);
+            let segments: String =
+                name.split("::").map(|segment| format!("{}{segment}", segment.len())).collect();
+            Some(if name.contains("::") { format!("_ZN{segments}E") } else { name })
+        })?;
+        self.symbols.linked_address(self.info.module, &symbol)
+    }
+
+    pub(super) fn trait_object_type(&self, vtable: u64) -> Option<TypeId> {
+        let all = self.info.trait_vtables.get_or_init(|| {
+            let mut all = HashMap::<_, Vec<_>>::default();
+            for die in self
+                .index()
+                .entries()
+                .filter(is_trait_vtable)
+                .filter_map(|entry| self.info.units.die(entry.die))
+            {
+                let concrete = die
+                    .follow(gimli::DW_AT_type)
+                    .and_then(|ty| ty.reference(gimli::DW_AT_containing_type));
+                if let (Ok(address), Some(concrete)) = (self.static_address(&die), concrete) {
+                    all.entry(address).or_default().push(concrete);
+                }
+            }
+            all
+        });
+        // Vtables that are alike may have been merged, and then tell nothing.
+        let mut types = all.get(&vtable)?.iter().map(|&concrete| self.type_id(concrete));
+        let first = types.next()?;
+        types.all(|other| other == first).then_some(first)
+    }
+
+    fn static_address(&self, die: &Die<'_>) -> Result<u64, Missing> {
+        let evaluator = Evaluator { context: self, unit: die.unit, environment: &None::<&Thread> };
+        evaluator.number(
+            evaluator.choose(die.value(gimli::DW_AT_location).ok_or(Missing::OptimizedOut)?)?,
+        )
+    }
+}

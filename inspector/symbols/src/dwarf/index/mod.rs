@@ -1,0 +1,202 @@
+//! The names that a module defines, as a tree of scopes in one block of bytes.
+//!
+//! The block holds two counts, the entries, a hash table of them by stem, and the text of the
+//! names. It needs no parsing, so the cache stores it as it is.
+
+mod scan;
+
+pub(super) use scan::build;
+
+use super::die::DieRef;
+use super::scopes::MAX_NESTING;
+use crate::elf::Bytes;
+use crate::names;
+
+const NONE: u32 = u32::MAX;
+const HEADER_WORDS: usize = 2;
+const ENTRY_WORDS: usize = 7;
+
+/// What an entry is. The low byte of its flags.
+pub(super) mod sort {
+    pub(crate) const NAMESPACE: u32 = 0;
+    /// A function, or a record that is only declared.
+    pub(crate) const SCOPE: u32 = 1;
+    pub(crate) const RECORD: u32 = 2;
+    /// An enum, typedef or base type.
+    pub(crate) const OTHER_TYPE: u32 = 3;
+    pub(crate) const STATIC: u32 = 4;
+    pub(crate) const THREAD_LOCAL: u32 = 5;
+    pub(crate) const CONSTANT: u32 = 6;
+    pub(crate) const DECLARED: u32 = 7;
+}
+
+/// A scope that a path may leave out: an inline or anonymous namespace, an unscoped enum.
+const TRANSPARENT: u32 = 1 << 8;
+/// A template whose name lacks its arguments.
+const SIMPLE: u32 = 1 << 9;
+const RUST: u32 = 1 << 10;
+
+pub(super) struct Index {
+    bytes: Bytes,
+    count: usize,
+    buckets: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry<'a> {
+    index: &'a Index,
+    position: u32,
+    pub(super) die: DieRef,
+    parent: u32,
+    next: u32,
+    name: &'a [u8],
+    flags: u32,
+}
+
+/// FNV-1a, which unlike the hash tables' hash is the same in every build.
+fn stem_hash(stem: &[u8]) -> usize {
+    stem.iter()
+        .fold(0x811c_9dc5_u32, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+        as usize
+}
+
+fn word(bytes: &[u8], position: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(position.checked_mul(4)?..)?.first_chunk()?))
+}
+
+impl Index {
+    pub(super) fn new(bytes: Bytes) -> Index {
+        let header = |position| word(&bytes, position).unwrap_or(0) as usize;
+        Index { count: header(0), buckets: header(1).max(1), bytes }
+    }
+
+    fn entry(&self, position: u32) -> Option<Entry<'_>> {
+        let first =
+            HEADER_WORDS + ENTRY_WORDS * Some(position as usize).filter(|&at| at < self.count)?;
+        let field = |offset| word(&self.bytes, first + offset);
+        let text =
+            self.bytes.get(4 * (HEADER_WORDS + ENTRY_WORDS * self.count + self.buckets)..)?;
+        Some(Entry {
+            index: self,
+            position,
+            die: DieRef { unit: field(0)?, offset: field(1)? },
+            parent: field(2)?,
+            next: field(3)?,
+            name: text.get(field(4)? as usize..)?.get(..field(5)? as usize)?,
+            flags: field(6)?,
+        })
+    }
+
+    pub(super) fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        (0..self.count as u32).map_while(|position| self.entry(position))
+    }
+
+    /// The entries whose own name has this stem.
+    pub(super) fn with_stem<'a>(&'a self, stem: &'a str) -> impl Iterator<Item = Entry<'a>> {
+        let bucket =
+            HEADER_WORDS + ENTRY_WORDS * self.count + stem_hash(stem.as_bytes()) % self.buckets;
+        let first = word(&self.bytes, bucket).and_then(|position| self.entry(position));
+        let chain = std::iter::successors(first, |entry| {
+            self.entry(entry.next).filter(|next| next.position < entry.position)
+        });
+        chain.filter(move |entry| entry.has_stem(stem))
+    }
+}
+
+/// How a path fits an entry.
+#[derive(PartialEq)]
+pub(super) enum Fit {
+    Whole,
+    Suffix,
+}
+
+impl<'a> Entry<'a> {
+    pub(super) fn sort(&self) -> u32 {
+        self.flags & 0xff
+    }
+
+    pub(super) fn is_rust(&self) -> bool {
+        self.flags & RUST != 0
+    }
+
+    pub(super) fn is_transparent(&self) -> bool {
+        self.flags & TRANSPARENT != 0
+    }
+
+    pub(super) fn own_name(&self) -> &'a [u8] {
+        self.name
+    }
+
+    fn has_stem(&self, stem: &str) -> bool {
+        self.name.starts_with(stem.as_bytes()) && names::stem_length(self.name) == stem.len()
+    }
+
+    /// The scopes around it, innermost first.
+    fn scopes(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
+        std::iter::successors(Some(*self), |entry| entry.index.entry(entry.parent))
+            .skip(1)
+            .take(MAX_NESTING)
+    }
+
+    /// Whether the scopes around it have these stems, outermost first.
+    pub(super) fn fit(&self, mut stems: &[&str]) -> Option<Fit> {
+        for scope in self.scopes() {
+            match stems {
+                [outer @ .., last] if scope.has_stem(last) => stems = outer,
+                _ if scope.is_transparent() => {}
+                [] => return Some(Fit::Suffix),
+                _ => return None,
+            }
+        }
+        stems.is_empty().then_some(Fit::Whole)
+    }
+
+    /// None if template arguments are missing from it.
+    pub(super) fn qualified_name(&self) -> Option<String> {
+        let is_unscoped_enum =
+            |scope: &Entry<'_>| scope.is_transparent() && scope.sort() == sort::OTHER_TYPE;
+        let mut path: Vec<_> = [*self]
+            .into_iter()
+            .chain(self.scopes().filter(|scope| !is_unscoped_enum(scope)))
+            .collect();
+        path.reverse();
+        let segments: Option<Vec<_>> =
+            path.iter().map(|entry| (entry.flags & SIMPLE == 0).then_some(entry.name)).collect();
+        Some(String::from_utf8_lossy(&segments?.join(&b"::"[..])).into_owned())
+    }
+}
+
+/// An entry while the index is built.
+#[derive(Clone, Copy)]
+struct Draft<'a> {
+    /// Equal for what needs only one entry.
+    identity: u64,
+    die: DieRef,
+    parent: u32,
+    name: &'a [u8],
+    flags: u32,
+}
+
+fn serialize(drafts: &[Draft<'_>]) -> Vec<u8> {
+    let mut buckets = vec![NONE; drafts.len() / 2 + 1];
+    let text_size: usize = drafts.iter().map(|draft| draft.name.len()).sum();
+    // Offsets are 32 bits wide. Only damaged debug info has this much in names.
+    if text_size > u32::MAX as usize {
+        return Vec::new();
+    }
+    let mut bytes = Vec::with_capacity(
+        4 * (HEADER_WORDS + ENTRY_WORDS * drafts.len() + buckets.len()) + text_size,
+    );
+    let mut put = |words: &[u32]| words.iter().for_each(|word| bytes.extend(word.to_le_bytes()));
+    put(&[drafts.len() as u32, buckets.len() as u32]);
+    let mut text_offset = 0;
+    for (position, Draft { die, parent, name, flags, .. }) in drafts.iter().enumerate() {
+        let bucket = stem_hash(&name[..names::stem_length(name)]) % buckets.len();
+        let next = std::mem::replace(&mut buckets[bucket], position as u32);
+        put(&[die.unit, die.offset, *parent, next, text_offset, name.len() as u32, *flags]);
+        text_offset += name.len() as u32;
+    }
+    put(&buckets);
+    drafts.iter().for_each(|draft| bytes.extend_from_slice(draft.name));
+    bytes
+}

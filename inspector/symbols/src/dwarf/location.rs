@@ -1,0 +1,364 @@
+//! Evaluates a variable's location: memory, registers, constants, and pieces of them.
+
+use gimli::{
+    AttributeValue, EvaluationResult, Expression, Operation, Reader as _, Value, ValueType,
+};
+use rookscope_memory::Thread;
+
+use super::die::{Die, constant_bits};
+use super::units::Unit;
+use super::{Context, Reader};
+use crate::{Location, TypeId};
+
+const MAX_STEPS: u32 = 10_000;
+/// The largest value that is gathered from pieces.
+const MAX_GATHERED: u64 = 1 << 20;
+
+/// Why there is no value.
+pub(super) enum Missing {
+    OptimizedOut,
+    Unavailable(String),
+}
+
+impl From<gimli::Error> for Missing {
+    fn from(error: gimli::Error) -> Missing {
+        Missing::Unavailable(format!("its location cannot be worked out: {error}"))
+    }
+}
+
+impl From<rookscope_memory::Fault> for Missing {
+    fn from(fault: rookscope_memory::Fault) -> Missing {
+        Missing::Unavailable(fault.to_string())
+    }
+}
+
+/// What an expression may ask of the thread and frame in which it is evaluated.
+pub(super) trait Environment {
+    fn thread(&self) -> Option<&Thread>;
+
+    /// The address in the file by which to choose from a location list.
+    fn pc(&self) -> Option<u64> {
+        None
+    }
+
+    fn register(&self, _number: u16) -> Option<u128> {
+        None
+    }
+
+    fn frame_base(&self) -> Result<u64, Missing> {
+        Err(Missing::OptimizedOut)
+    }
+
+    fn cfa(&self) -> Option<u64> {
+        None
+    }
+
+    /// What a register held when the function was entered.
+    fn entry_value(&self, _register: u16) -> Option<u64> {
+        None
+    }
+}
+
+impl Environment for Option<&Thread> {
+    fn thread(&self) -> Option<&Thread> {
+        *self
+    }
+}
+
+pub(super) struct Evaluator<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) unit: &'a Unit,
+    pub(super) environment: &'a dyn Environment,
+}
+
+impl Context<'_> {
+    /// The type and location of a variable or parameter.
+    pub(super) fn locate(
+        &self,
+        die: &Die<'_>,
+        environment: &dyn Environment,
+    ) -> (TypeId, Location) {
+        let ty =
+            die.holder(gimli::DW_AT_type).map_or(TypeId::UNKNOWN, |typed| self.type_of(&typed));
+        let size = || {
+            self.symbols.ty(ty).size.filter(|&size| size <= MAX_GATHERED).map(|size| size as usize)
+        };
+        let located = die
+            .lineage()
+            .find(|die| die.has(gimli::DW_AT_location) || die.has(gimli::DW_AT_const_value));
+        let location = located.ok_or(Missing::OptimizedOut).and_then(|die| {
+            match die.value(gimli::DW_AT_location) {
+                Some(value) => {
+                    Evaluator { context: self, unit: die.unit, environment }.location(value, size)
+                }
+                None => {
+                    size().and_then(|size| self.constant(&die, size)).ok_or(Missing::OptimizedOut)
+                }
+            }
+        });
+        match location {
+            Ok(location) => (ty, location),
+            Err(Missing::OptimizedOut) => (ty, Location::OptimizedOut),
+            Err(Missing::Unavailable(why)) => (ty, Location::Unavailable(why)),
+        }
+    }
+
+    pub(super) fn constant(&self, die: &Die<'_>, size: usize) -> Option<Location> {
+        let value = die.value(gimli::DW_AT_const_value)?;
+        let mut bytes = match (value, die.unit.string(value)) {
+            (AttributeValue::Block(block), _) => block.slice().to_vec(),
+            (_, Some(text)) => [text, &vec![0; size.saturating_sub(text.len())]].concat(),
+            _ => self.symbols.abi.encode(constant_bits(value)?, size),
+        };
+        let missing = (bytes.len() < size).then_some(bytes.len()..size).into_iter().collect();
+        bytes.resize(size, 0);
+        Some(Location::Bytes { bytes, missing })
+    }
+}
+
+/// A stretch of a value, and the expression that says where it is.
+struct Piece {
+    expression: Expression<Reader>,
+    /// None for the whole value.
+    bits: Option<u64>,
+    skip: u64,
+}
+
+impl Evaluator<'_> {
+    /// The expression that holds at the frame's address.
+    pub(super) fn choose(
+        &self,
+        value: AttributeValue<Reader>,
+    ) -> Result<Expression<Reader>, Missing> {
+        if let Some(expression) = value.exprloc_value() {
+            return Ok(expression);
+        }
+        let pc = self.environment.pc().ok_or(Missing::OptimizedOut)?;
+        let mut list = self
+            .unit
+            .part
+            .all()
+            .attr_locations(&self.unit.raw, value)?
+            .ok_or(Missing::OptimizedOut)?;
+        while let Some(entry) = list.next()? {
+            if (entry.range.begin..entry.range.end).contains(&pc) {
+                return Ok(entry.data);
+            }
+        }
+        Err(Missing::OptimizedOut)
+    }
+
+    fn location(
+        &self,
+        value: AttributeValue<Reader>,
+        size: impl Fn() -> Option<usize>,
+    ) -> Result<Location, Missing> {
+        let pieces = self.pieces(self.choose(value)?)?;
+        if let [Piece { expression, bits: None, .. }] = pieces.as_slice()
+            && let gimli::Location::Address { address } = self.run(*expression)?
+        {
+            return Ok(Location::Address(address));
+        }
+        let size = size().ok_or(Missing::OptimizedOut)?;
+        let (mut bytes, mut known) = (vec![0u8; size], vec![0u8; size]);
+        let (mut position, total) = (0, 8 * size as u64);
+        for piece in pieces {
+            let bits = piece.bits.unwrap_or(total).min(total - position);
+            let skip = piece.skip.min(8 * MAX_GATHERED);
+            // One piece that cannot be had does not spoil the others.
+            let source = self
+                .fetch(piece.expression, (skip + bits).div_ceil(8) as usize)
+                .unwrap_or_default();
+            for bit in 0..bits.min((8 * source.len() as u64).saturating_sub(skip)) {
+                let (from, to) = ((skip + bit) as usize, (position + bit) as usize);
+                bytes[to / 8] |= (source[from / 8] >> (from % 8) & 1) << (to % 8);
+                known[to / 8] |= 1 << (to % 8);
+            }
+            position += bits;
+        }
+        let mut missing = Vec::<std::ops::Range<usize>>::new();
+        for byte in (0..size).filter(|&byte| known[byte] != 0xff) {
+            match missing.last_mut() {
+                Some(run) if run.end == byte => run.end += 1,
+                _ => missing.push(byte..byte + 1),
+            }
+        }
+        if missing.first() == Some(&(0..size)) {
+            Err(Missing::OptimizedOut)
+        } else {
+            Ok(Location::Bytes { bytes, missing })
+        }
+    }
+
+    fn pieces(&self, expression: Expression<Reader>) -> Result<Vec<Piece>, Missing> {
+        let mut operations = expression.operations(self.unit.raw.encoding());
+        let (mut pieces, mut start, mut end) = (Vec::new(), 0, 0);
+        while let Some(operation) = operations.next()? {
+            let after = operations.offset_from(&expression);
+            match operation {
+                Operation::Piece { size_in_bits, bit_offset } => {
+                    let expression = Expression(expression.0.range(start..end));
+                    pieces.push(Piece {
+                        expression,
+                        bits: Some(size_in_bits),
+                        skip: bit_offset.unwrap_or(0),
+                    });
+                    start = after;
+                }
+                // GCC's note that the value is not yet initialised is no part of the place.
+                Operation::Uninitialized => continue,
+                _ => {}
+            }
+            end = after;
+        }
+        if pieces.is_empty() {
+            pieces.push(Piece {
+                expression: Expression(expression.0.range(0..end)),
+                bits: None,
+                skip: 0,
+            });
+        }
+        Ok(pieces)
+    }
+
+    /// Up to `size` bytes from the place that an expression gives.
+    fn fetch(&self, expression: Expression<Reader>, size: usize) -> Option<Vec<u8>> {
+        let symbols = self.context.symbols;
+        Some(match self.run(expression).ok()? {
+            gimli::Location::Address { address } => {
+                let mut bytes = vec![0; size];
+                symbols.target.read(address, &mut bytes).ok()?;
+                bytes
+            }
+            gimli::Location::Register { register } => {
+                symbols.abi.encode(self.environment.register(register.0)?, size)
+            }
+            gimli::Location::Value { value } => {
+                symbols.abi.encode(bits_of(value).into(), size.min(8))
+            }
+            gimli::Location::Bytes { value } => value.slice().to_vec(),
+            gimli::Location::Empty | gimli::Location::ImplicitPointer { .. } => return None,
+        })
+    }
+
+    /// The number that an expression computes, or that the register which it names holds.
+    pub(super) fn number(&self, expression: Expression<Reader>) -> Result<u64, Missing> {
+        match self.run(expression)? {
+            gimli::Location::Address { address } => Ok(address),
+            gimli::Location::Value { value } => Ok(bits_of(value)),
+            gimli::Location::Register { register } => self.register(register),
+            _ => Err(Missing::OptimizedOut),
+        }
+    }
+
+    fn register(&self, register: gimli::Register) -> Result<u64, Missing> {
+        self.environment.register(register.0).map(|bits| bits as u64).ok_or(Missing::OptimizedOut)
+    }
+
+    fn run(&self, expression: Expression<Reader>) -> Result<gimli::Location<Reader>, Missing> {
+        if expression.0.is_empty() {
+            return Err(Missing::OptimizedOut);
+        }
+        let Context { symbols, info, .. } = self.context;
+        let encoding = self.unit.raw.encoding();
+        let mut evaluation = expression.evaluation(encoding);
+        evaluation.set_max_iterations(MAX_STEPS);
+        // In split DWARF, GCC gives a thread-local's offset as if it were an address.
+        let is_thread_local =
+            expression.operations(encoding).map_while(Result::ok).any(|op| op == Operation::TLS);
+        let relocate = |address: u64| match self.unit.is_discarded(address) {
+            _ if is_thread_local => Ok(address),
+            true => Err(Missing::OptimizedOut),
+            false => Ok(address.wrapping_add(info.bias)),
+        };
+        let mut state = evaluation.evaluate()?;
+        loop {
+            state = match state {
+                EvaluationResult::Complete => break,
+                EvaluationResult::RequiresMemory { address, size, base_type, .. } => {
+                    let bits = symbols.target.read_uint(address, size.into())?;
+                    evaluation.resume_with_memory(typed(self.value_type(base_type)?, bits)?)?
+                }
+                EvaluationResult::RequiresRegister { register, base_type } => evaluation
+                    .resume_with_register(typed(
+                        self.value_type(base_type)?,
+                        self.register(register)?,
+                    )?)?,
+                EvaluationResult::RequiresFrameBase => {
+                    evaluation.resume_with_frame_base(self.environment.frame_base()?)?
+                }
+                EvaluationResult::RequiresCallFrameCfa => evaluation.resume_with_call_frame_cfa(
+                    self.environment.cfa().ok_or(Missing::OptimizedOut)?,
+                )?,
+                EvaluationResult::RequiresTls(offset) => {
+                    evaluation.resume_with_tls(self.thread_storage()?.wrapping_add(offset))?
+                }
+                EvaluationResult::RequiresRelocatedAddress(address) => {
+                    evaluation.resume_with_relocated_address(relocate(address)?)?
+                }
+                EvaluationResult::RequiresIndexedAddress { index, relocate: is_address } => {
+                    let value = self.unit.part.types.address(&self.unit.raw, index)?;
+                    evaluation.resume_with_indexed_address(if is_address {
+                        relocate(value)?
+                    } else {
+                        value
+                    })?
+                }
+                EvaluationResult::RequiresBaseType(offset) => {
+                    evaluation.resume_with_base_type(self.value_type(offset)?)?
+                }
+                EvaluationResult::RequiresEntryValue(inner) => {
+                    evaluation.resume_with_entry_value(self.entry_value(inner)?)?
+                }
+                _ => return Err(Missing::OptimizedOut),
+            };
+        }
+        evaluation.result().pop().map(|piece| piece.location).ok_or(Missing::OptimizedOut)
+    }
+
+    fn entry_value(&self, expression: Expression<Reader>) -> Result<Value, Missing> {
+        let mut operations = expression.operations(self.unit.raw.encoding());
+        let (register, value_type) = match (operations.next()?, operations.next()?) {
+            (Some(Operation::Register { register }), None) => (register, ValueType::Generic),
+            (Some(Operation::RegisterOffset { register, offset: 0, base_type }), None) => {
+                (register, self.value_type(base_type)?)
+            }
+            _ => return Err(Missing::OptimizedOut),
+        };
+        typed(value_type, self.environment.entry_value(register.0).ok_or(Missing::OptimizedOut)?)
+    }
+
+    fn thread_storage(&self) -> Result<u64, Missing> {
+        let Context { symbols, info, .. } = self.context;
+        let thread =
+            self.environment.thread().ok_or("it is thread-local, and the target has no threads");
+        let binary = symbols.binary(info.module).ok_or(Missing::OptimizedOut)?;
+        thread
+            .and_then(|thread| binary.thread_storage(symbols, thread))
+            .map_err(|why| Missing::Unavailable(why.into()))
+    }
+
+    fn value_type(&self, offset: gimli::UnitOffset) -> Result<ValueType, Missing> {
+        if offset.0 == 0 {
+            return Ok(ValueType::Generic);
+        }
+        let entry = self.unit.raw.entry(offset)?;
+        ValueType::from_entry(&entry).ok().flatten().ok_or(Missing::OptimizedOut)
+    }
+}
+
+fn typed(value_type: ValueType, bits: u64) -> Result<Value, Missing> {
+    Ok(match value_type {
+        ValueType::F32 => Value::F32(f32::from_bits(bits as u32)),
+        ValueType::F64 => Value::F64(f64::from_bits(bits)),
+        integer => Value::from_u64(integer, bits)?,
+    })
+}
+
+fn bits_of(value: Value) -> u64 {
+    match value {
+        Value::F32(float) => float.to_bits().into(),
+        Value::F64(float) => float.to_bits(),
+        integer => integer.to_u64(u64::MAX).unwrap_or(0),
+    }
+}

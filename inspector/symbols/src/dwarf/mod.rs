@@ -1,0 +1,220 @@
+//! DWARF 2 to 5, as GCC, clang and rustc write it.
+
+mod die;
+mod globals;
+mod index;
+mod lines;
+mod location;
+mod records;
+mod scopes;
+mod types;
+mod units;
+
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use die::DieRef;
+use foldhash::HashMap;
+use index::{Entry, Fit, Index, sort};
+use rookscope_memory::Thread;
+use units::{Unit, Units};
+
+use crate::elf::{ElfFile, Search};
+use crate::format::{DebugInfo, Definition, GlobalEntry, Named, Token};
+use crate::{Language, Source, Symbols, TypeId, Variable};
+
+/// Borrows from the files that [`Units`] keeps.
+type Reader = gimli::EndianSlice<'static, gimli::RunTimeEndian>;
+type Dwarf = gimli::Dwarf<Reader>;
+
+/// One module's DWARF.
+struct Info {
+    module: usize,
+    bias: u64,
+    index: OnceLock<Index>,
+    type_ids: Mutex<HashMap<DieRef, TypeId>>,
+    /// For each unit that states no language, that of a unit which imports it.
+    imported_languages: OnceLock<HashMap<u32, Language>>,
+    trait_vtables: OnceLock<HashMap<u64, Vec<DieRef>>>,
+    units: Units,
+}
+
+/// One question to a module's DWARF.
+struct Context<'a> {
+    symbols: &'a Symbols,
+    info: &'a Info,
+    /// The types whose ids are being worked out, each for the name of the one before.
+    open: RefCell<Vec<DieRef>>,
+}
+
+pub(crate) fn load(
+    search: Search<'_>,
+    module: usize,
+    file: Arc<ElfFile>,
+) -> Option<Box<dyn DebugInfo>> {
+    let (symbols, name) = (search.symbols, search.module.name());
+    let supplement = match search.supplement(&file) {
+        Ok(supplement) => supplement.map(Arc::new),
+        Err(path) => {
+            let path = path.display();
+            symbols.warn(format!(
+                "the debug info of {name} needs {path}, which is missing or of another build. Pass --symbols with its folder"
+            ));
+            return None;
+        }
+    };
+    let units = Units::load(&search, file.clone(), supplement);
+    if units.is_damaged || units.count() == 0 {
+        symbols.warn(format!(
+            "the debug info in {} is damaged, so some of it is not used",
+            file.path.display()
+        ));
+    }
+    let (index, type_ids, imported_languages, trait_vtables) = Default::default();
+    Some(Box::new(Info {
+        module,
+        bias: search.module.bias,
+        index,
+        type_ids,
+        imported_languages,
+        trait_vtables,
+        units,
+    }))
+}
+
+/// Whether a name would lack its arguments if it were a template's.
+fn is_simple_name(name: &[u8]) -> bool {
+    !name.ends_with(b">")
+}
+
+impl Info {
+    fn context<'a>(&'a self, symbols: &'a Symbols) -> Context<'a> {
+        Context { symbols, info: self, open: RefCell::default() }
+    }
+
+    fn language(&self, unit: &Unit) -> Language {
+        let imported = || {
+            self.imported_languages.get_or_init(|| self.trace_imports()).get(&unit.index).copied()
+        };
+        unit.language.or_else(imported).unwrap_or(Language::Cpp)
+    }
+
+    fn trace_imports(&self) -> HashMap<u32, Language> {
+        let mut languages = HashMap::default();
+        for unit in self.units.with_code() {
+            let Some(language) = unit.language else { continue };
+            let mut importers = vec![unit.index];
+            while let Some(importer) = importers.pop() {
+                // dwz puts the imports first.
+                let children =
+                    self.units.root(importer).into_iter().flat_map(|root| root.children(|_| true));
+                let imports =
+                    children.take_while(|child| child.tag() == gimli::DW_TAG_imported_unit);
+                for imported in imports.filter_map(|import| import.reference(gimli::DW_AT_import)) {
+                    languages.entry(imported.unit).or_insert_with(|| {
+                        importers.push(imported.unit);
+                        language
+                    });
+                }
+            }
+        }
+        languages
+    }
+}
+
+impl<'a> Context<'a> {
+    fn index(&self) -> &'a Index {
+        self.info.index.get_or_init(|| {
+            let (bytes, damaged) = index::build(&self.info.units);
+            if damaged > 0 {
+                let path = self.info.units.files[0].path.display();
+                self.symbols.warn(format!(
+                    "the debug info in {path} is damaged, so some of it is not used"
+                ));
+            }
+            Index::new(Box::new(bytes))
+        })
+    }
+
+    fn name_of(&self, entry: &Entry<'_>) -> Option<String> {
+        entry
+            .qualified_name()
+            .or_else(|| Some(self.qualified_name(&self.info.units.die(entry.die)?)))
+    }
+
+    /// In the order of the file, whichever order the index has.
+    fn named<'e>(&self, entries: impl Iterator<Item = Entry<'e>>) -> Vec<Named> {
+        let named = entries.filter_map(|entry| {
+            Some(Named { name: self.name_of(&entry)?, token: entry.die.into() })
+        });
+        let mut named: Vec<_> = named.collect();
+        named.sort_by_key(|named| named.token);
+        named
+    }
+
+    fn types_named(&self, stems: &[&str]) -> Vec<Named> {
+        let Some((last, scopes)) = stems.split_last() else { return Vec::new() };
+        let types = self
+            .index()
+            .with_stem(last)
+            .filter(|entry| matches!(entry.sort(), sort::RECORD | sort::OTHER_TYPE));
+        self.named(types.filter(|entry| entry.fit(scopes) == Some(Fit::Whole)))
+    }
+}
+
+impl DebugInfo for Info {
+    fn types_named(&self, symbols: &Symbols, stems: &[&str]) -> Vec<Named> {
+        self.context(symbols).types_named(stems)
+    }
+
+    fn records(&self, symbols: &Symbols) -> Vec<Named> {
+        let context = self.context(symbols);
+        context.named(context.index().entries().filter(|entry| entry.sort() == sort::RECORD))
+    }
+
+    fn type_id(&self, symbols: &Symbols, token: Token) -> TypeId {
+        self.context(symbols).type_id(token.into())
+    }
+
+    fn define(&self, symbols: &Symbols, token: Token) -> Option<Definition> {
+        self.context(symbols).define(&self.units.die(token.into())?)
+    }
+
+    fn globals(&self, symbols: &Symbols, stems: Option<&[&str]>) -> Vec<GlobalEntry> {
+        self.context(symbols).globals(stems)
+    }
+
+    fn global(&self, symbols: &Symbols, token: Token, thread: Option<&Thread>) -> Option<Variable> {
+        self.context(symbols).global(&self.units.die(token.into())?, thread)
+    }
+
+    fn declared_at(&self, token: Token) -> Option<Source> {
+        self.units.die(token.into())?.source(gimli::DW_AT_decl_file, gimli::DW_AT_decl_line)
+    }
+
+    fn is_inline_namespace(&self, symbols: &Symbols, name: &str) -> bool {
+        let mut namesakes = self.context(symbols).index().with_stem(name);
+        namesakes.any(|entry| entry.sort() == sort::NAMESPACE && entry.is_transparent())
+    }
+
+    fn is_mangled_as(&self, token: Token, mangled: &str) -> bool {
+        let class = mangled
+            .strip_prefix('N')
+            .and_then(|nested| nested.strip_suffix('E'))
+            .unwrap_or(mangled);
+        let Some(die) = self.units.die(token.into()) else { return false };
+        // A method's symbol starts with its class's name, abbreviated in the same way.
+        let mut methods = die
+            .children(|tag| tag == gimli::DW_TAG_subprogram)
+            .filter_map(|method| method.linkage_name());
+        methods.any(|symbol| {
+            symbol.strip_prefix("_ZN").is_some_and(|rest| {
+                rest.trim_start_matches(['V', 'K', 'R', 'O']).starts_with(class)
+            })
+        })
+    }
+
+    fn trait_object_type(&self, symbols: &Symbols, vtable: u64) -> Option<TypeId> {
+        self.context(symbols).trait_object_type(vtable)
+    }
+}

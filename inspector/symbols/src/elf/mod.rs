@@ -1,0 +1,159 @@
+//! ELF modules: their symbols, unwind tables and thread-local storage, and finding their DWARF.
+
+mod file;
+mod search;
+mod symtab;
+mod tls;
+
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use file::{Bytes, ElfFile};
+use rookscope_memory::{Module, Thread, hex};
+pub(crate) use search::{Search, path_from};
+use symtab::SymbolTable;
+
+use crate::format::{Binary, DebugInfo, Symbol, VtableClass};
+use crate::{Symbols, dwarf, names};
+
+struct Elf {
+    index: usize,
+    module: Module,
+    /// The module's own file, if it was found.
+    file: Option<Arc<ElfFile>>,
+    /// The file with the DWARF, which may be the same.
+    debug_file: OnceLock<Option<Arc<ElfFile>>>,
+    exports: OnceLock<Option<SymbolTable>>,
+    table: OnceLock<Option<SymbolTable>>,
+}
+
+pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {
+    let module = symbols.modules().get(index)?.clone();
+    let file = match &module.file {
+        Some(path) => ElfFile::open(path),
+        None => in_memory(symbols, &module),
+    };
+    let (debug_file, exports, table) = Default::default();
+    Some(Box::new(Elf { index, module, file: file.map(Arc::new), debug_file, exports, table }))
+}
+
+/// The vDSO has no file, but the kernel maps the whole of it.
+fn in_memory(symbols: &Symbols, module: &Module) -> Option<ElfFile> {
+    let region =
+        symbols.target.region_at(module.base).filter(|_| module.path.as_os_str() == "[vdso]")?;
+    let mut bytes = vec![0; (region.range.end - module.base).min(1 << 20) as usize];
+    symbols.target.read(module.base, &mut bytes).ok()?;
+    ElfFile::new(&module.path, Box::new(bytes))
+}
+
+impl Elf {
+    fn debug_file(&self, symbols: &Symbols) -> Option<&Arc<ElfFile>> {
+        let find = || match &self.file {
+            Some(file) if file.has_section(".debug_info") => Some(file.clone()),
+            own => {
+                Search { symbols, module: &self.module }.debug_file(own.as_deref()).map(Arc::new)
+            }
+        };
+        self.debug_file.get_or_init(find).as_ref()
+    }
+
+    fn exports(&self) -> Option<&SymbolTable> {
+        self.exports.get_or_init(|| SymbolTable::read(self.file.as_ref()?, true)).as_ref()
+    }
+
+    /// The fullest symbol table there is.
+    fn table(&self, symbols: &Symbols) -> Option<&SymbolTable> {
+        let full = |file: Option<&Arc<ElfFile>>| SymbolTable::read(file?, false);
+        let read = || full(self.file.as_ref()).or_else(|| full(self.debug_file(symbols)));
+        self.table.get_or_init(read).as_ref().or_else(|| self.exports())
+    }
+
+    fn in_file(&self, address: u64) -> u64 {
+        address.wrapping_sub(self.module.bias)
+    }
+
+    fn in_target(&self, address: u64) -> u64 {
+        address.wrapping_add(self.module.bias)
+    }
+
+    fn warn_of_no_debug_info(&self, symbols: &Symbols) {
+        let name = self.module.name();
+        let id = self
+            .module
+            .build_id
+            .as_ref()
+            .map(|id| format!(" (build ID {})", hex(id)))
+            .unwrap_or_default();
+        symbols.warn(format!(
+            "{name}{id} has no debug info, so its types, variables and lines are unknown. Build it with -g \
+             (Cargo: `debug = true`), install its debug package, or pass --symbols with the folder of its debug file"
+        ));
+    }
+}
+
+impl Binary for Elf {
+    fn load_debug_info(&self, symbols: &Symbols) -> Option<Box<dyn DebugInfo>> {
+        let Some(file) = self.debug_file(symbols) else {
+            // Most libraries have none, and the target reports a missing program itself.
+            if self.module.is_main && self.file.is_some() {
+                self.warn_of_no_debug_info(symbols);
+            }
+            return None;
+        };
+        dwarf::load(Search { symbols, module: &self.module }, self.index, file.clone())
+    }
+
+    fn symbol_at(&self, symbols: &Symbols, address: u64) -> Option<Symbol> {
+        let table = self.table(symbols)?;
+        let entry = table.at(self.in_file(address))?;
+        let name = names::demangle(&table.name(entry));
+        Some(Symbol {
+            name,
+            address: self.in_target(entry.address),
+            size: entry.size,
+            module: self.index,
+        })
+    }
+
+    fn symbol_address(&self, symbols: &Symbols, name: &str) -> Option<u64> {
+        self.exported_address(name)
+            .or_else(|| Some(self.in_target(self.table(symbols)?.named(name)?.address)))
+    }
+
+    fn exported_address(&self, name: &str) -> Option<u64> {
+        Some(self.in_target(self.exports()?.named(name)?.address))
+    }
+
+    fn exported_names(&self, address: u64) -> Vec<String> {
+        let Some(exports) = self.exports() else { return Vec::new() };
+        exports.starting_at(self.in_file(address)).map(|entry| exports.name(entry)).collect()
+    }
+
+    fn vtable_class(&self, symbols: &Symbols, pointer: u64) -> Option<VtableClass> {
+        // Before the functions lie the offset to the top and the type info. There may be no functions.
+        let header = pointer.checked_sub(2 * symbols.abi.pointer_size)?;
+        let table = self.table(symbols)?;
+        let symbol = table.name(table.at(self.in_file(header))?);
+        // Link-time optimisation appends to the names of private symbols.
+        let mangled = symbol.strip_prefix("_ZTV")?.split('.').next()?;
+        let name = names::demangle(&format!("_ZTS{mangled}"))
+            .strip_prefix("typeinfo name for ")?
+            .to_owned();
+        let offset_to_top = symbols.read_signed_word(header)?;
+        let is_plausible = (-(1 << 32)..=0).contains(&offset_to_top)
+            && pointer.is_multiple_of(symbols.abi.pointer_size);
+        is_plausible.then(|| VtableClass { name, mangled: mangled.into(), offset_to_top })
+    }
+
+    fn thread_storage(&self, symbols: &Symbols, thread: &Thread) -> Result<u64, &'static str> {
+        let pointer = thread
+            .thread_pointer
+            .ok_or("the target does not record the thread's thread pointer")?;
+        if self.module.is_main {
+            let file = self.file.as_ref().or_else(|| self.debug_file(symbols));
+            file.and_then(|file| tls::of_program(symbols, file, pointer))
+                .ok_or("the program has no thread-local storage")
+        } else {
+            tls::of_library(symbols, &self.module, pointer)
+        }
+    }
+}

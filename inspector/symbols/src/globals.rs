@@ -1,0 +1,128 @@
+//! Finds globals by name, and lists them.
+
+use foldhash::HashSet;
+use rookscope_memory::Thread;
+
+use crate::format::{GlobalEntry, Storage, Token};
+use crate::{Location, Source, Symbols, TypeId, Variable, names};
+
+/// A variable, constant or enumerator that has not been read yet: see [`Symbols::variable`].
+#[derive(Clone, Debug)]
+pub struct Global {
+    /// The qualified name. A function's static is `function::name`.
+    pub name: String,
+    /// A position in [`Symbols::modules`]; 0 is the program.
+    pub module: usize,
+    pub(crate) token: Token,
+    storage: Storage,
+}
+
+impl Global {
+    fn new(module: usize, entry: GlobalEntry) -> Global {
+        Global { name: entry.name, module, token: entry.token, storage: entry.storage }
+    }
+
+    /// Whether each thread has its own.
+    pub fn is_thread_local(&self) -> bool {
+        self.storage == Storage::ThreadLocal
+    }
+}
+
+impl Symbols {
+    /// The globals that a qualified name may mean, from the first module that defines one. More
+    /// than one means that the name is ambiguous: statics of several files, or Rust statics whose
+    /// paths end alike.
+    pub fn globals_named(&self, name: &str) -> Vec<Global> {
+        self.globals_among(name, 0..self.modules.len())
+    }
+
+    pub(crate) fn globals_among(
+        &self,
+        name: &str,
+        modules: impl Iterator<Item = usize>,
+    ) -> Vec<Global> {
+        let (stems, same) = (names::stems(name), names::matcher(name));
+        let mut declared = None;
+        for module in modules {
+            let Some(info) = self.debug_info(module) else { continue };
+            let mut found = info.globals(self, Some(&stems));
+            found.retain(|entry| entry.by_suffix || same(&entry.name));
+            let rank =
+                |entry: &GlobalEntry| (entry.by_suffix, entry.storage.max(Storage::ThreadLocal));
+            let Some(best) = found.iter().map(rank).min() else { continue };
+            let mut found = found
+                .into_iter()
+                .filter(|entry| rank(entry) == best)
+                .map(|entry| Global::new(module, entry));
+            if best.1 != Storage::Declared {
+                return found.collect();
+            }
+            // What no module exports was optimised out here. A library's namesake is another variable.
+            let Some(global) = found.next() else { continue };
+            if self.variable(&global, None).location == Location::OptimizedOut {
+                return vec![declared.unwrap_or(global)];
+            }
+            declared.get_or_insert(global);
+        }
+        declared.into_iter().collect()
+    }
+
+    /// A module's variables that have storage: globals, statics and thread-locals.
+    pub fn globals(&self, module: usize) -> Vec<Global> {
+        let all = self.debug_info(module).map(|info| info.globals(self, None)).unwrap_or_default();
+        let stored = all.into_iter().filter(|entry| entry.storage <= Storage::ThreadLocal);
+        stored.map(|entry| Global::new(module, entry)).collect()
+    }
+
+    /// The names of a module's variables, constants and enumerators, for suggestions.
+    pub fn global_names(&self, module: usize) -> Vec<String> {
+        let all = self.debug_info(module).map(|info| info.globals(self, None)).unwrap_or_default();
+        let mut seen = HashSet::default();
+        all.into_iter().map(|entry| entry.name).filter(|name| seen.insert(name.clone())).collect()
+    }
+
+    /// A global's type and place. A thread-local is that of `thread`, or else of the first thread.
+    pub fn variable(&self, global: &Global, thread: Option<&Thread>) -> Variable {
+        let thread = thread.or(self.target.threads().first());
+        let found =
+            self.debug_info(global.module).and_then(|info| info.global(self, global.token, thread));
+        let (ty, location) = match found {
+            Some(Variable { ty, location: Location::Address(address), .. }) => {
+                (ty, Location::Address(self.interposed(global.module, address).unwrap_or(address)))
+            }
+            Some(Variable { ty, location, .. }) => (ty, location),
+            None => (TypeId::UNKNOWN, Location::Unavailable("its debug info is damaged".into())),
+        };
+        Variable { name: global.name.clone(), ty, location }
+    }
+
+    /// Where a global is declared.
+    pub fn declared_at(&self, global: &Global) -> Option<Source> {
+        self.debug_info(global.module)?.declared_at(global.token)
+    }
+
+    /// The static member, or the enumerator of a nested enum, that a record has or inherits.
+    pub fn static_member(&self, record: TypeId, name: &str) -> Option<Variable> {
+        self.find_in_lineage(record, |owner| {
+            let (home, path) =
+                (self.module_of_type(owner)?, format!("{}::{name}", self.type_name(owner)));
+            Some(self.variable(self.globals_among(&path, std::iter::once(home)).first()?, None))
+        })
+    }
+
+    /// The program's copy of a library's object, which the library then uses in place of its own.
+    fn interposed(&self, module: usize, address: u64) -> Option<u64> {
+        let program = self.binary(0).filter(|_| module != 0)?;
+        self.binary(module)?
+            .exported_names(address)
+            .iter()
+            .find_map(|name| program.exported_address(name))
+    }
+
+    /// Where a variable is that `module` declares and the linker knows as `name`.
+    pub(crate) fn linked_address(&self, module: usize, name: &str) -> Option<u64> {
+        let exported =
+            || (0..self.modules.len()).find_map(|other| self.binary(other)?.exported_address(name));
+        self.symbol_address(module, name).or_else(exported)
+    }
+}

@@ -1,0 +1,136 @@
+//! [`Symbols`]: a target's modules, each read when it is first needed.
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rookscope_memory::{Module, Options, Os, Target};
+
+use crate::abi::Abi;
+use crate::format::{Binary, DebugInfo, Symbol};
+use crate::types::{Arena, VtableCache};
+use crate::{elf, lock};
+
+#[derive(Default)]
+pub(crate) struct LazyModule {
+    binary: OnceLock<Option<Box<dyn Binary>>>,
+    debug_info: OnceLock<Option<Box<dyn DebugInfo>>>,
+}
+
+impl LazyModule {
+    pub(crate) fn debug_info_is_loaded(&self) -> bool {
+        self.debug_info.get().is_some()
+    }
+}
+
+/// The types, variables and frames of one target.
+pub struct Symbols {
+    pub(crate) target: Arc<dyn Target>,
+    pub(crate) options: Options,
+    pub(crate) abi: Abi,
+    pub(crate) types: Arena,
+    pub(crate) modules: Vec<LazyModule>,
+    pub(crate) vtables: VtableCache,
+    /// The modules' positions, in order of address.
+    by_address: Vec<usize>,
+    warnings: Mutex<Warnings>,
+}
+
+#[derive(Default)]
+struct Warnings {
+    all: Vec<String>,
+    taken: usize,
+}
+
+impl Symbols {
+    /// Reads nothing yet. `options` are those that the target was opened with.
+    pub fn new(target: Arc<dyn Target>, options: &Options) -> Symbols {
+        let modules = target.modules();
+        let mut by_address: Vec<_> = (0..modules.len()).collect();
+        by_address.sort_by_key(|&module| modules[module].base);
+        Symbols {
+            options: options.clone(),
+            abi: Abi::of(target.arch()),
+            types: Arena::new(),
+            modules: modules.iter().map(|_| LazyModule::default()).collect(),
+            vtables: VtableCache::default(),
+            by_address,
+            warnings: Mutex::default(),
+            target,
+        }
+    }
+
+    /// The target that this describes.
+    pub fn target(&self) -> &Arc<dyn Target> {
+        &self.target
+    }
+
+    /// The program, first, and its libraries.
+    pub fn modules(&self) -> &[Module] {
+        self.target.modules()
+    }
+
+    /// The position of the module that holds `address`.
+    pub fn module_at(&self, address: u64) -> Option<usize> {
+        let modules = self.modules();
+        let after = self.by_address.partition_point(|&module| modules[module].base <= address);
+        let module = self.by_address[after.checked_sub(1)?];
+        modules[module].contains(address).then_some(module)
+    }
+
+    /// Whether a module has debug info. This reads it.
+    pub fn has_debug_info(&self, module: usize) -> bool {
+        self.debug_info(module).is_some()
+    }
+
+    /// The function or object that holds `address`. It needs no debug info.
+    pub fn symbol_at(&self, address: u64) -> Option<Symbol> {
+        self.binary(self.module_at(address)?)?.symbol_at(self, address)
+    }
+
+    /// The address of a module's symbol, named as the linker spells it. It needs no debug info.
+    pub fn symbol_address(&self, module: usize, name: &str) -> Option<u64> {
+        self.binary(module)?.symbol_address(self, name)
+    }
+
+    /// What the user should know and has not been told yet. Warnings arise as debug info is read,
+    /// so ask after the work, and also after a failure.
+    pub fn take_warnings(&self) -> Vec<String> {
+        let mut warnings = lock(&self.warnings);
+        let count = warnings.all.len();
+        let first = std::mem::replace(&mut warnings.taken, count);
+        warnings.all[first..].to_vec()
+    }
+
+    pub(crate) fn warn(&self, warning: String) {
+        let mut warnings = lock(&self.warnings);
+        if !warnings.all.contains(&warning) {
+            warnings.all.push(warning);
+        }
+    }
+
+    pub(crate) fn binary(&self, module: usize) -> Option<&dyn Binary> {
+        let open = || match self.target.arch().os {
+            Os::Linux => elf::open(self, module),
+            Os::Windows => None,
+        };
+        self.modules.get(module)?.binary.get_or_init(open).as_deref()
+    }
+
+    pub(crate) fn debug_info(&self, module: usize) -> Option<&dyn DebugInfo> {
+        let load = || self.binary(module)?.load_debug_info(self);
+        self.modules.get(module)?.debug_info.get_or_init(load).as_deref()
+    }
+
+    /// Every module, `first` first.
+    pub(crate) fn modules_from(&self, first: usize) -> impl Iterator<Item = usize> + use<> {
+        std::iter::once(first).chain((0..self.modules.len()).filter(move |&module| module != first))
+    }
+
+    pub(crate) fn read_word(&self, address: u64) -> Option<u64> {
+        self.target.read_pointer(address).ok()
+    }
+
+    pub(crate) fn read_signed_word(&self, address: u64) -> Option<i64> {
+        let unused = 64 - 8 * self.abi.pointer_size;
+        Some(((self.read_word(address)? << unused) as i64) >> unused)
+    }
+}

@@ -1,0 +1,16 @@
+//! Types: the model, its store, and look-up by name.
+
+mod arena;
+mod complete;
+mod lookup;
+mod model;
+mod primitives;
+mod vtables;
+
+pub(crate) use arena::{Arena, bounded, fingerprint};
+pub use lookup::TypeCandidate;
+pub use model::*;
+pub(crate) use vtables::VtableCache;
+
+/// How deep one type may lie in another, by value or in its name.
+pub(crate) const MAX_DEPTH: usize = 256;

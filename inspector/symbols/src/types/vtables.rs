@@ -1,0 +1,109 @@
+//! What vtables tell: an object's dynamic type, and where its virtual bases lie.
+
+use std::sync::RwLock;
+
+use foldhash::HashMap;
+
+use super::{TypeId, VirtualBase};
+use crate::format::Named;
+use crate::{Symbols, names};
+
+/// Misses come from scanning arbitrary words, so only this many entries are kept for them.
+const MAX_CACHED: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+struct Vtable {
+    ty: TypeId,
+    /// From the part that points at this vtable to the whole object.
+    offset_to_top: i64,
+}
+
+#[derive(Default)]
+pub(crate) struct VtableCache(RwLock<HashMap<u64, Option<Vtable>>>);
+
+impl Symbols {
+    /// The most derived type of the C++ object at `address`, and where that whole object starts.
+    /// None if `static_type` has no vtable, or the object's vtable pointer is not that of a
+    /// described class.
+    pub fn dynamic_type(&self, static_type: TypeId, address: u64) -> Option<(TypeId, u64)> {
+        let record = self.ty(self.strip(static_type)).as_record()?;
+        // Of a class that is only declared we cannot tell, but its first word can.
+        if !record.has_vtable && !record.is_declaration {
+            return None;
+        }
+        let vtable = self.vtable(self.read_word(address)?)?;
+        if record.is_declaration {
+            let name = self.type_name(self.strip(static_type));
+            self.find_in_lineage(vtable.ty, |base| (self.type_name(base) == name).then_some(()))?;
+        }
+        Some((vtable.ty, address.checked_add_signed(vtable.offset_to_top)?))
+    }
+
+    /// The class whose objects hold this vtable pointer, and what to add to the pointer's own
+    /// address to reach the start of the object.
+    pub fn cpp_vtable_type(&self, vtable_pointer: u64) -> Option<(TypeId, i64)> {
+        self.vtable(vtable_pointer).map(|vtable| (vtable.ty, vtable.offset_to_top))
+    }
+
+    /// The concrete type behind a Rust trait object with this vtable.
+    pub fn rust_vtable_type(&self, vtable: u64) -> Option<TypeId> {
+        self.debug_info(self.module_at(vtable)?)?.trait_object_type(self, vtable)
+    }
+
+    /// The address of a virtual base, in the object at `address` of the class that names it.
+    pub fn virtual_base(&self, base: VirtualBase, address: u64) -> Option<u64> {
+        match base {
+            VirtualBase::BeforeVtable(distance) => {
+                let slot = self.read_word(address)?.checked_sub(distance)?;
+                address.checked_add_signed(self.read_signed_word(slot)?)
+            }
+            VirtualBase::Unknown => None,
+        }
+    }
+
+    fn vtable(&self, pointer: u64) -> Option<Vtable> {
+        if let Some(&known) = self.vtables.0.read().ok()?.get(&pointer) {
+            return known;
+        }
+        let module = self.module_at(pointer)?;
+        let found = self.identify_vtable(module, pointer);
+        let mut cache = self.vtables.0.write().ok()?;
+        if found.is_some() || cache.len() < MAX_CACHED {
+            cache.insert(pointer, found);
+        }
+        found
+    }
+
+    fn identify_vtable(&self, module: usize, pointer: u64) -> Option<Vtable> {
+        let class = self.binary(module)?.vtable_class(self, pointer)?;
+        let (stems, same) = (names::stems(&class.name), names::matcher(&class.name));
+        let mut found = self.modules_from(module).find_map(|module| {
+            let info = self.debug_info(module)?;
+            let (mut found, others): (Vec<_>, Vec<_>) =
+                info.types_named(self, &stems).into_iter().partition(|kin| same(&kin.name));
+            if found.is_empty() {
+                // Enum values and lambdas among the arguments have no common spelling.
+                found.extend(
+                    others.into_iter().find(|kin| info.is_mangled_as(kin.token, &class.mangled)),
+                );
+            }
+            if found.len() > 1 {
+                // Private classes of several files share the name: the vtable's functions tell which.
+                let slots =
+                    (0..8).map_while(|slot| self.read_word(pointer + slot * self.abi.pointer_size));
+                let functions: Vec<_> = slots.collect();
+                let owns =
+                    |kin: &Named| functions.iter().any(|&code| info.shares_unit(kin.token, code));
+                if found.iter().any(owns) {
+                    found.retain(owns);
+                }
+            }
+            let ids: Vec<_> =
+                found.iter().map(|kin| self.strip(info.type_id(self, kin.token))).collect();
+            (!ids.is_empty()).then_some(ids)
+        })?;
+        found.dedup();
+        let &[ty] = found.as_slice() else { return None };
+        Some(Vtable { ty, offset_to_top: class.offset_to_top })
+    }
+}

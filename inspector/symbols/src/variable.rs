@@ -1,0 +1,46 @@
+//! A variable: its type, and where its value is.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::TypeId;
+
+/// A global, local, parameter, constant or enumerator.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Qualified, for a global.
+    pub name: String,
+    pub ty: TypeId,
+    pub location: Location,
+}
+
+/// Where a variable's value is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// In memory.
+    Address(u64),
+    /// A constant, or gathered from registers and pieces.
+    Bytes {
+        /// As many as the type has, in the target's byte order.
+        bytes: Vec<u8>,
+        /// The parts of `bytes` that were optimised out, and mean nothing.
+        missing: Vec<Range<usize>>,
+    },
+    OptimizedOut,
+    /// The program had the value, but it cannot be found. Says why.
+    Unavailable(String),
+}
+
+/// A place in the source code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// As the compiler saw it, joined to the folder in which the compiler ran.
+    pub file: String,
+    pub line: u64,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
