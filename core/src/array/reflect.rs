@@ -1,0 +1,40 @@
+//! In an image an array has no unused capacity.
+
+use super::Array;
+use super::raw::RawArray;
+use crate::Reflect;
+use crate::image::parts::Part;
+use crate::image::reflect::{Argument, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
+use crate::storage::Storage;
+
+impl Part for RawArray {
+    fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
+        types.structure::<Self>("rookscope_core::array::raw::RawArray", vec![], |types| {
+            vec![field!(types, Self, storage)]
+        })
+    }
+}
+
+// SAFETY: validation finds a block of exactly the counted elements, and checks each.
+unsafe impl<T: Reflect> Reflect for Array<T> {
+    fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
+        let arguments = vec![Argument::Type(T::describe(types))];
+        types.structure::<Self>("rookscope_core::array::Array", arguments, |types| {
+            vec![field!(types, Self, raw), field!(types, Self, elements)]
+        })
+    }
+
+    fn store(&self, writer: &mut Writer, at: usize) {
+        let owner = self.raw.storage.store(writer, at);
+        writer.slice(owner, self);
+    }
+
+    #[inline]
+    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Result<(), Invalid> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let (count, owner) = Storage::validate::<T>(this.cast(), validator)?;
+            validator.slice::<T>(owner, count)
+        }
+    }
+}

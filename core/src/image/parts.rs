@@ -1,0 +1,103 @@
+//! The private structs inside containers, as an image holds them. The type table describes them as
+//! debug info does, so that one layout reads both.
+
+use super::reflect::{Argument, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
+use super::types::Field;
+use crate::storage::{Elements, Storage, TypeSummary};
+use crate::{Allocation, Reflect};
+use std::mem::offset_of;
+
+/// A type that can be described, though perhaps not stored by itself.
+pub(crate) trait Part: 'static {
+    fn describe(types: &mut TypeTableBuilder) -> TypeIndex;
+}
+
+impl<T: Reflect> Part for T {
+    fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
+        <T as Reflect>::describe(types)
+    }
+}
+
+/// See `field!`. The closure only names the field's type.
+pub(crate) fn field<Owner, T: Part>(
+    types: &mut TypeTableBuilder,
+    name: &str,
+    offset: usize,
+    _: fn(&Owner) -> &T,
+) -> Field {
+    Field { name: name.into(), offset: offset as u64, ty: T::describe(types) }
+}
+
+impl Part for Allocation {
+    fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
+        types.structure::<Self>("rookscope_core::memory::allocation::Allocation", vec![], |types| {
+            vec![field!(types, Self, bits)]
+        })
+    }
+}
+
+impl Part for TypeSummary {
+    fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
+        types.structure::<Self>("rookscope_core::storage::TypeSummary", vec![], |types| {
+            vec![
+                field!(types, Self, size),
+                field!(types, Self, align_log2),
+                field!(types, Self, traits),
+            ]
+        })
+    }
+}
+
+impl Part for Storage {
+    fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
+        types.structure::<Self>("rookscope_core::storage::Storage", vec![], |types| {
+            vec![
+                field!(types, Self, summary),
+                field!(types, Self, count),
+                field!(types, Self, allocation),
+            ]
+        })
+    }
+}
+
+impl<T: Part> Part for Elements<T> {
+    fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
+        let arguments = vec![Argument::Type(T::describe(types))];
+        types.structure::<Self>("rookscope_core::storage::Elements", arguments, |_| vec![])
+    }
+}
+
+impl Storage {
+    /// Writes all but the allocation, and returns where that goes. The traits are left out with the
+    /// operations: both say only how to drop, and nothing in an image is dropped.
+    pub(crate) fn store(&self, writer: &mut Writer, at: usize) -> usize {
+        let summary = at + offset_of!(Storage, summary);
+        self.summary.size.store(writer, summary + offset_of!(TypeSummary, size));
+        self.summary.align_log2.store(writer, summary + offset_of!(TypeSummary, align_log2));
+        self.count.store(writer, at + offset_of!(Storage, count));
+        at + offset_of!(Storage, allocation)
+    }
+
+    /// Checks all but the allocation, and returns the count and the allocation.
+    ///
+    /// # Safety
+    /// As for `Reflect::validate`.
+    #[inline]
+    pub(crate) unsafe fn validate<T>(
+        this: *const Storage,
+        validator: &Validator,
+    ) -> Result<(usize, *const Allocation), Invalid> {
+        // SAFETY: the caller's promise; any bytes are integers.
+        let (operations, summary, count, allocation) = unsafe {
+            (*this.cast::<u64>(), (*this).summary, (*this).count, &raw const (*this).allocation)
+        };
+        if operations != 0
+            || summary != const { TypeSummary { traits: 0, ..TypeSummary::of::<T>() } }
+        {
+            return Err(validator.invalid(this, "a container's element type is not its own"));
+        }
+        let count =
+            usize::try_from(count).map_err(|_| validator.invalid(this, "a count is negative"))?;
+        Ok((count, allocation))
+    }
+}

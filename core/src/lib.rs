@@ -1,0 +1,78 @@
+//! Containers that are small, accounted for, the same on every platform, readable in place from a
+//! file, and visible in every debugger.
+//!
+//! ```
+//! use rookscope_core::{Array, Image, Map, Reflect, Set, String, Tag, image};
+//!
+//! #[derive(Reflect, Default)]
+//! #[repr(C)]
+//! struct Level {
+//!     tiles: Array<i32>,
+//!     spawns: Map<String, Set<u32>>,
+//! }
+//!
+//! let _scope = Tag::new("Level").enter();
+//! let mut level = Level::default();
+//! level.tiles.extend([1, 2, 3]);
+//! level.spawns.entry("orc".into()).or_default().insert(7);
+//!
+//! let image = Image::<Level>::from_bytes(&image::to_bytes(&level)?)?;
+//! assert!(image.root().spawns["orc"].contains(&7));
+//! # Ok::<(), image::Error>(())
+//! ```
+//!
+//! Each container is a thin typed wrapper over storage that is compiled once. Its capacity,
+//! [`Allocator`] and [`Tag`] live in the header of its [`Allocation`], not in its type.
+
+// Two rules hold everywhere in this crate. A value in an image is reached only by `&`, so whatever
+// is owned or held by `&mut` has absolute allocations. And the names and places of the fields that a
+// `.layout` reads are stored in images and debug info, so they do not change.
+#![deny(missing_docs)]
+
+#[macro_use]
+mod macros;
+
+pub mod array;
+mod buffer;
+pub mod deque;
+mod hash;
+pub mod image;
+pub mod map;
+mod memory;
+#[cfg(feature = "serde")]
+mod serde;
+pub mod set;
+mod shared;
+mod storage;
+mod string;
+mod table;
+mod unique;
+
+pub use array::Array;
+pub use buffer::Buffer;
+pub use deque::Deque;
+pub use hash::{Bytewise, StableHash, StableHasher, stable_hash};
+pub use image::Image;
+pub use image::reflect::Reflect;
+pub use map::Map;
+pub use memory::allocation::{AllocError, Allocation};
+pub use memory::allocator::{Allocate, Allocator};
+pub use memory::header::{AllocationHeader, AllocatorKind};
+pub use memory::heap::TaggedHeap;
+pub use memory::tag::{Tag, TagScope, TagUsage};
+pub use rookscope_derive::{Reflect, StableHash};
+pub use set::Set;
+pub use shared::Shared;
+pub use string::String;
+pub use unique::Unique;
+
+/// What the derive macros and the inspector use. Exempt from compatibility.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::image::format::{MAGIC, Outline};
+    pub use crate::image::reflect::{
+        Argument, FieldCursor, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer,
+        is_free_field,
+    };
+    pub use crate::image::types::{Field, Kind, Type, TypeTable, Variant};
+}

@@ -1,0 +1,177 @@
+//! What the non-generic code knows about an element type.
+
+use crate::{AllocError, Allocation};
+use std::alloc::Layout;
+use std::marker::PhantomData;
+use std::ops::{Bound, Range, RangeBounds};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::ptr;
+
+/// The most elements that a container holds.
+pub(crate) const MAX_COUNT: usize = i32::MAX as usize;
+
+/// An element type in four bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
+pub(crate) struct TypeSummary {
+    pub(crate) size: u16,
+    pub(crate) align_log2: u8,
+    pub(crate) traits: u8,
+}
+
+impl TypeSummary {
+    const NEEDS_DROP: u8 = 1;
+
+    pub(crate) const fn of<T>() -> TypeSummary {
+        assert!(
+            size_of::<T>() <= u16::MAX as usize,
+            "an element may have at most 65,535 bytes: keep a larger one in a `Unique`"
+        );
+        TypeSummary {
+            size: size_of::<T>() as u16,
+            align_log2: align_of::<T>().trailing_zeros() as u8,
+            traits: if std::mem::needs_drop::<T>() { Self::NEEDS_DROP } else { 0 },
+        }
+    }
+}
+
+/// The element operations that need no trait bound. Those that do are passed by the typed wrapper.
+struct Operations {
+    drop: unsafe fn(first: *mut u8, count: usize),
+}
+
+/// # Safety
+/// `first` points to `count` values of `T`, which are not used again.
+unsafe fn drop_elements<T>(first: *mut u8, count: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { ptr::slice_from_raw_parts_mut(first.cast::<T>(), count).drop_in_place() }
+}
+
+/// Eight bytes on every target. Null in an image, and for a type that needs no operation.
+#[repr(C, align(8))]
+struct OperationsPointer(Option<&'static Operations>);
+
+/// The 24 bytes that `Array`, `Deque` and the table start with.
+#[repr(C)]
+pub(crate) struct Storage {
+    operations: OperationsPointer,
+    pub(crate) summary: TypeSummary,
+    pub(crate) count: i32,
+    pub(crate) allocation: Allocation,
+}
+
+impl Storage {
+    /// Call it in a `const` block, so that it leaves no code behind.
+    pub(crate) const fn of<T>() -> Storage {
+        let operations = if std::mem::needs_drop::<T>() {
+            Some(&Operations { drop: drop_elements::<T> })
+        } else {
+            None
+        };
+        Storage {
+            operations: OperationsPointer(operations),
+            summary: TypeSummary::of::<T>(),
+            count: 0,
+            allocation: Allocation::empty(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) const fn len(&self) -> usize {
+        self.count as u32 as usize
+    }
+
+    #[inline(always)]
+    pub(crate) const fn stride(&self) -> usize {
+        self.summary.size as usize
+    }
+
+    #[inline(always)]
+    pub(crate) const fn align(&self) -> usize {
+        1 << self.summary.align_log2
+    }
+
+    #[inline]
+    pub(crate) fn needs_drop(&self) -> bool {
+        self.summary.traits & TypeSummary::NEEDS_DROP != 0
+    }
+
+    /// The count after `additional` more elements.
+    pub(crate) fn len_with(&self, additional: usize) -> Result<usize, AllocError> {
+        let len = self.len().checked_add(additional).filter(|&len| len <= MAX_COUNT);
+        len.ok_or(AllocError::CapacityOverflow)
+    }
+
+    /// The layout of `prefix` bytes followed by `count` elements.
+    pub(crate) fn layout(&self, prefix: usize, count: usize) -> Result<Layout, AllocError> {
+        count
+            .checked_mul(self.stride())
+            .and_then(|size| Layout::from_size_align(size.checked_add(prefix)?, self.align()).ok())
+            .ok_or(AllocError::CapacityOverflow)
+    }
+
+    /// Drops a run of elements; all of them, even if one panics.
+    ///
+    /// # Safety
+    /// `first` points to `count` elements, which are not used again.
+    #[inline]
+    pub(crate) unsafe fn drop_elements(&self, first: *mut u8, count: usize) {
+        if let Some(operations) = self.operations.0 {
+            // SAFETY: the caller's promise.
+            unsafe { (operations.drop)(first, count) }
+        }
+    }
+}
+
+/// Makes a container own `T`s as far as variance, drop checking and auto traits go.
+#[repr(C, align(8))]
+pub(crate) struct Elements<T> {
+    /// A PDB has no template arguments, and holds `T` only if some member refers to it.
+    pointers: [*const T; 0],
+    owned: PhantomData<T>,
+}
+
+impl<T> Elements<T> {
+    pub(crate) const NEW: Self = Elements { pointers: [], owned: PhantomData };
+}
+
+// SAFETY: it stands for owned values of `T`.
+unsafe impl<T: Send> Send for Elements<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Elements<T> {}
+impl<T> Unpin for Elements<T> {}
+impl<T: UnwindSafe> UnwindSafe for Elements<T> {}
+impl<T: RefUnwindSafe> RefUnwindSafe for Elements<T> {}
+
+/// Runs a function on a value when dropped, so also when a panic unwinds.
+pub(crate) struct Guard<T, F: FnMut(&mut T)>(pub(crate) T, pub(crate) F);
+
+impl<T, F: FnMut(&mut T)> Drop for Guard<T, F> {
+    #[inline]
+    fn drop(&mut self) {
+        (self.1)(&mut self.0);
+    }
+}
+
+/// `range` as indices into `len` elements; panics as slicing does.
+#[track_caller]
+pub(crate) fn resolve_range(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&start) => start.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&end) => end.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    assert!(start <= end && end <= len, "range {start}..{end} is out of bounds for length {len}");
+    start..end
+}
+
+#[cold]
+#[track_caller]
+pub(crate) fn out_of_bounds(index: usize, len: usize) -> ! {
+    panic!("index {index} is out of bounds for length {len}")
+}
