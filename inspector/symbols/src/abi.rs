@@ -11,8 +11,49 @@ pub(crate) struct Abi {
     pub(crate) char_is_signed: bool,
     pub(crate) long_double: (FloatFormat, u64),
     pub(crate) is_big_endian: bool,
+    pub(crate) registers: Option<&'static RegisterRoles>,
     max_scalar_align: u64,
 }
+
+/// What registers are for, by their DWARF numbers.
+pub(crate) struct RegisterRoles {
+    pub(crate) instruction_pointer: u16,
+    pub(crate) stack_pointer: u16,
+    pub(crate) frame_pointer: u16,
+    /// Where a call leaves the return address, if not on the stack.
+    pub(crate) link: Option<u16>,
+    /// Those that a function gives back as it found them, on every system.
+    pub(crate) preserved: &'static [u16],
+    /// The bits of a return address that are not a signature.
+    pub(crate) code_mask: u64,
+}
+
+const X86_64: RegisterRoles = RegisterRoles {
+    instruction_pointer: 16,
+    stack_pointer: 7,
+    frame_pointer: 6,
+    link: None,
+    preserved: &[3, 6, 12, 13, 14, 15],
+    code_mask: u64::MAX,
+};
+
+const X86: RegisterRoles = RegisterRoles {
+    instruction_pointer: 8,
+    stack_pointer: 4,
+    frame_pointer: 5,
+    link: None,
+    preserved: &[3, 5, 6, 7],
+    code_mask: u64::MAX,
+};
+
+const AARCH64: RegisterRoles = RegisterRoles {
+    instruction_pointer: 32,
+    stack_pointer: 31,
+    frame_pointer: 29,
+    link: Some(30),
+    preserved: &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 72, 73, 74, 75, 76, 77, 78, 79],
+    code_mask: (1 << 48) - 1,
+};
 
 impl Abi {
     pub(crate) fn of(arch: Arch) -> Abi {
@@ -30,6 +71,12 @@ impl Abi {
                 _ => (FloatFormat::Ieee, 2 * pointer_size),
             },
             is_big_endian: arch.byte_order == ByteOrder::Big,
+            registers: match arch.machine {
+                Machine::X86_64 => Some(&X86_64),
+                Machine::X86 => Some(&X86),
+                Machine::Aarch64 => Some(&AARCH64),
+                Machine::Other => None,
+            },
             max_scalar_align: if arch.machine == Machine::X86 && !is_windows { 4 } else { 16 },
         }
     }

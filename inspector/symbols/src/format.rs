@@ -3,9 +3,12 @@
 //! Each module has a [`Binary`], which may have [`DebugInfo`]. Addresses here are the target's,
 //! not the file's. A question that a format cannot answer has a default.
 
-use rookscope_memory::Thread;
+use std::cell::Cell;
 
-use crate::{Kind, Source, Symbols, TypeId, Variable};
+use rookscope_memory::{Registers, Thread};
+
+use crate::stack::{Activation, MachineFrame};
+use crate::{Kind, Local, Source, Symbols, TypeId, Variable};
 
 /// A format's own handle for a type, variable or function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -60,6 +63,41 @@ pub(crate) struct VtableClass {
     /// The class's part of the vtable's symbol.
     pub(crate) mangled: String,
     pub(crate) offset_to_top: i64,
+    /// Where the vtable ends.
+    pub(crate) end: u64,
+}
+
+/// What unwind tables say about an activation.
+pub(crate) struct Step {
+    /// The stack pointer before the call that made it.
+    pub(crate) cfa: Option<u64>,
+    pub(crate) caller: Caller,
+    /// It is the kernel's frame for a signal, so its caller was interrupted.
+    pub(crate) is_signal: bool,
+}
+
+pub(crate) enum Caller {
+    /// With only the registers that are known, the stack pointer among them.
+    At(Registers),
+    /// This is the thread's first function.
+    None,
+    /// Says why.
+    Unknown(String),
+}
+
+/// A jump that ends one function and starts another.
+pub(crate) struct TailCall {
+    /// The address after the jump.
+    pub(crate) return_address: u64,
+    pub(crate) target: u64,
+}
+
+/// One of the values that a call passes.
+#[derive(Clone, Copy)]
+pub(crate) enum Argument {
+    Register(u16),
+    /// A parameter that the optimiser stopped passing.
+    Parameter(Token),
 }
 
 /// A program or library: what there is to know without debug info.
@@ -88,6 +126,11 @@ pub(crate) trait Binary: Send + Sync {
 
     /// The class of the objects that hold this vtable pointer.
     fn vtable_class(&self, _symbols: &Symbols, _pointer: u64) -> Option<VtableClass> {
+        None
+    }
+
+    /// None if no unwind table covers the activation.
+    fn unwind(&self, _symbols: &Symbols, _frame: &Activation) -> Option<Step> {
         None
     }
 
@@ -130,13 +173,73 @@ pub(crate) trait DebugInfo: Send + Sync {
         false
     }
 
-    /// Whether a type or global comes from the same source file as the code at `address`.
+    /// Whether the code at `address` is a method of this record.
+    fn has_method_at(&self, _record: Token, _address: u64) -> bool {
+        false
+    }
+
+    /// Whether a global comes from the same source file as the code at `address`.
     fn shares_unit(&self, _token: Token, _address: u64) -> bool {
         false
     }
 
     /// The type behind the Rust trait objects with this vtable.
     fn trait_object_type(&self, _symbols: &Symbols, _vtable: u64) -> Option<TypeId> {
+        None
+    }
+
+    /// The inlined calls at `address`, innermost first, and last the function that they are in.
+    fn functions_at(&self, _address: u64) -> Vec<Token> {
+        Vec::new()
+    }
+
+    fn function_name(&self, _symbols: &Symbols, _function: Token) -> Option<String> {
+        None
+    }
+
+    /// Where the function around `address` is entered.
+    fn function_start(&self, _address: u64) -> Option<u64> {
+        None
+    }
+
+    /// The place of the call that an inlined function stands for.
+    fn inlined_at(&self, _function: Token) -> Option<Source> {
+        None
+    }
+
+    fn line_at(&self, _address: u64) -> Option<Source> {
+        None
+    }
+
+    /// The variables of one of the frame's functions, or those called `name`: see [`Symbols::locals`].
+    fn locals(
+        &self,
+        _symbols: &Symbols,
+        _frame: MachineFrame<'_>,
+        _function: Token,
+        _name: Option<&str>,
+    ) -> Vec<Local> {
+        Vec::new()
+    }
+
+    /// The address that a frame called.
+    fn call_target(&self, _symbols: &Symbols, _frame: MachineFrame<'_>) -> Option<u64> {
+        None
+    }
+
+    /// The tail calls of the function at `start`. None unless all of them are known.
+    fn tail_calls(&self, _symbols: &Symbols, _start: u64) -> Option<Vec<TailCall>> {
+        None
+    }
+
+    /// What a frame passed in its call. Each further frame consulted uses up one of `detours`.
+    fn argument(
+        &self,
+        _symbols: &Symbols,
+        _frame: MachineFrame<'_>,
+        _argument: Argument,
+        _detours: &Cell<u32>,
+    ) -> Option<u64> {
         None
     }
 }

@@ -22,6 +22,10 @@ impl Global {
         Global { name: entry.name, module, token: entry.token, storage: entry.storage }
     }
 
+    pub(crate) fn is_defined(&self) -> bool {
+        self.storage != Storage::Declared
+    }
+
     /// Whether each thread has its own.
     pub fn is_thread_local(&self) -> bool {
         self.storage == Storage::ThreadLocal

@@ -12,12 +12,15 @@ mod elf;
 mod format;
 mod globals;
 mod names;
+mod ranges;
+mod stack;
 mod symbols;
 mod types;
 mod variable;
 
 pub use format::Symbol;
 pub use globals::Global;
+pub use stack::{Frame, FrameKind, Local, Stack};
 pub use symbols::Symbols;
 pub use types::{
     Base, BaseOffset, Character, Enum, Enumerator, FloatFormat, Kind, Language, Member, Record,

@@ -1,5 +1,7 @@
 //! A unit's source files, and which line each instruction comes from.
 
+use std::sync::OnceLock;
+
 use gimli::AttributeValue;
 
 use super::Reader;
@@ -11,6 +13,41 @@ use crate::Source;
 pub(super) struct Lines {
     program: Option<gimli::IncompleteLineProgram<Reader>>,
     folder: String,
+    rows: OnceLock<Vec<Row>>,
+}
+
+/// The line of the instructions from `address` to the next row. 0 where a run of code ends.
+struct Row {
+    address: u64,
+    file: u32,
+    line: u32,
+}
+
+/// Chooses among rows as GDB does, so that both name the same line.
+fn read_rows(unit: &Unit, program: gimli::IncompleteLineProgram<Reader>) -> Vec<Row> {
+    let (mut all, mut sequence) = (Vec::new(), Vec::<Row>::new());
+    let (mut rows, mut last_is_statement) = (program.rows(), false);
+    while let Ok(Some((_, row))) = rows.next_row() {
+        let line =
+            if row.end_sequence() { 0 } else { row.line().map_or(0, |line| line.get() as u32) };
+        if line == 0 && !row.end_sequence() {
+            continue;
+        }
+        if sequence.last().is_some_and(|last| last.address == row.address()) {
+            if last_is_statement && !row.is_stmt() && !row.end_sequence() {
+                continue;
+            }
+            sequence.pop();
+        }
+        sequence.push(Row { address: row.address(), file: row.file_index() as u32, line });
+        last_is_statement = row.is_stmt();
+        if row.end_sequence() {
+            let is_kept = !unit.is_discarded(sequence[0].address);
+            all.extend(sequence.drain(..).filter(|_| is_kept));
+        }
+    }
+    all.sort_by_key(|row| (row.address, row.line != 0));
+    all
 }
 
 impl Units {
@@ -31,9 +68,21 @@ impl Units {
             let folder =
                 String::from_utf8_lossy(root.string(gimli::DW_AT_comp_dir).unwrap_or_default())
                     .into();
-            Some(Lines { program, folder })
+            Some(Lines { program, folder, rows: OnceLock::new() })
         };
         Some((unit, unit.lines.get_or_init(|| read().unwrap_or_default())))
+    }
+
+    /// The line of the instruction at an address of the file.
+    pub(super) fn line_at(&self, unit: &Unit, address: u64) -> Option<Source> {
+        let (unit, lines) = self.lines(unit)?;
+        let rows = lines.rows.get_or_init(|| {
+            lines.program.clone().map(|program| read_rows(unit, program)).unwrap_or_default()
+        });
+        let row = rows[..rows.partition_point(|row| row.address <= address)]
+            .last()
+            .filter(|row| row.line != 0)?;
+        Some(Source { file: self.file_name(unit, row.file.into())?, line: row.line.into() })
     }
 
     fn file_name(&self, unit: &Unit, index: u64) -> Option<String> {

@@ -5,9 +5,10 @@ use gimli::{
 };
 use rookscope_memory::Thread;
 
-use super::die::{Die, constant_bits};
+use super::die::{Die, DieRef, constant_bits};
 use super::units::Unit;
 use super::{Context, Reader};
+use crate::format::Argument;
 use crate::{Location, TypeId};
 
 const MAX_STEPS: u32 = 10_000;
@@ -53,8 +54,8 @@ pub(super) trait Environment {
         None
     }
 
-    /// What a register held when the function was entered.
-    fn entry_value(&self, _register: u16) -> Option<u64> {
+    /// What the function was called with.
+    fn entry_value(&self, _argument: Argument) -> Option<u64> {
         None
     }
 }
@@ -304,6 +305,11 @@ impl Evaluator<'_> {
                         value
                     })?
                 }
+                EvaluationResult::RequiresParameterRef(offset) => {
+                    let parameter = DieRef { unit: self.unit.index, offset: offset.0 as u32 };
+                    let value = self.environment.entry_value(Argument::Parameter(parameter.into()));
+                    evaluation.resume_with_parameter_ref(value.ok_or(Missing::OptimizedOut)?)?
+                }
                 EvaluationResult::RequiresBaseType(offset) => {
                     evaluation.resume_with_base_type(self.value_type(offset)?)?
                 }
@@ -325,7 +331,12 @@ impl Evaluator<'_> {
             }
             _ => return Err(Missing::OptimizedOut),
         };
-        typed(value_type, self.environment.entry_value(register.0).ok_or(Missing::OptimizedOut)?)
+        typed(
+            value_type,
+            self.environment
+                .entry_value(Argument::Register(register.0))
+                .ok_or(Missing::OptimizedOut)?,
+        )
     }
 
     fn thread_storage(&self) -> Result<u64, Missing> {

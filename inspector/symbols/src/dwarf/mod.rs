@@ -1,6 +1,8 @@
 //! DWARF 2 to 5, as GCC, clang and rustc write it.
 
 mod die;
+mod frames;
+mod functions;
 mod globals;
 mod index;
 mod lines;
@@ -10,7 +12,7 @@ mod scopes;
 mod types;
 mod units;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use die::DieRef;
@@ -20,14 +22,17 @@ use rookscope_memory::Thread;
 use units::{Unit, Units};
 
 use crate::elf::{ElfFile, Search};
-use crate::format::{DebugInfo, Definition, GlobalEntry, Named, Token};
-use crate::{Language, Source, Symbols, TypeId, Variable};
+use crate::format::{Argument, DebugInfo, Definition, GlobalEntry, Named, TailCall, Token};
+use crate::ranges::RangeMap;
+use crate::stack::MachineFrame;
+use crate::{Language, Local, Source, Symbols, TypeId, Variable};
 
 /// Borrows from the files that [`Units`] keeps.
 type Reader = gimli::EndianSlice<'static, gimli::RunTimeEndian>;
 type Dwarf = gimli::Dwarf<Reader>;
 
 /// One module's DWARF.
+#[derive(Default)]
 struct Info {
     module: usize,
     bias: u64,
@@ -36,6 +41,10 @@ struct Info {
     /// For each unit that states no language, that of a unit which imports it.
     imported_languages: OnceLock<HashMap<u32, Language>>,
     trait_vtables: OnceLock<HashMap<u64, Vec<DieRef>>>,
+    /// Units by address: from `.debug_aranges`, and from the units themselves.
+    listed_units: OnceLock<RangeMap<u32>>,
+    all_units: OnceLock<RangeMap<u32>>,
+    call_sites: Mutex<HashMap<DieRef, Arc<[frames::CallSite]>>>,
     units: Units,
 }
 
@@ -70,16 +79,7 @@ pub(crate) fn load(
             file.path.display()
         ));
     }
-    let (index, type_ids, imported_languages, trait_vtables) = Default::default();
-    Some(Box::new(Info {
-        module,
-        bias: search.module.bias,
-        index,
-        type_ids,
-        imported_languages,
-        trait_vtables,
-        units,
-    }))
+    Some(Box::new(Info { module, bias: search.module.bias, units, ..Info::default() }))
 }
 
 /// Whether a name would lack its arguments if it were a template's.
@@ -216,5 +216,81 @@ impl DebugInfo for Info {
 
     fn trait_object_type(&self, symbols: &Symbols, vtable: u64) -> Option<TypeId> {
         self.context(symbols).trait_object_type(vtable)
+    }
+
+    fn has_method_at(&self, record: Token, address: u64) -> bool {
+        let function = self.function_at(address.wrapping_sub(self.bias));
+        let class = function.and_then(|function| self.units.parent(function.declaration().at()));
+        class.is_some_and(|class| class.lineage().any(|class| class.at() == record.into()))
+    }
+
+    fn shares_unit(&self, token: Token, address: u64) -> bool {
+        // With link-time optimisation, an entry completes one in the unit of its source file.
+        let unit = |die: Option<die::Die<'_>>| Some(die?.lineage().last()?.unit.index);
+        let own = unit(self.function_at(address.wrapping_sub(self.bias)));
+        own.is_some() && own == unit(self.units.die(token.into()))
+    }
+
+    fn functions_at(&self, address: u64) -> Vec<Token> {
+        let functions = Info::functions_at(self, address.wrapping_sub(self.bias));
+        functions.iter().map(|function| function.at().into()).collect()
+    }
+
+    fn function_name(&self, symbols: &Symbols, function: Token) -> Option<String> {
+        let function = self.units.die(function.into())?;
+        function.holder(gimli::DW_AT_name).map(|_| self.context(symbols).qualified_name(&function))
+    }
+
+    fn function_start(&self, address: u64) -> Option<u64> {
+        Some(
+            self.function_at(address.wrapping_sub(self.bias))?
+                .ranges()
+                .next()?
+                .start
+                .wrapping_add(self.bias),
+        )
+    }
+
+    fn inlined_at(&self, function: Token) -> Option<Source> {
+        self.units
+            .die(function.into())?
+            .source(gimli::DW_AT_call_file, gimli::DW_AT_call_line)
+            .filter(|source| source.line != 0)
+    }
+
+    fn line_at(&self, address: u64) -> Option<Source> {
+        let address = address.wrapping_sub(self.bias);
+        self.units.line_at(self.unit_at(address)?, address)
+    }
+
+    fn locals(
+        &self,
+        symbols: &Symbols,
+        frame: MachineFrame<'_>,
+        function: Token,
+        name: Option<&str>,
+    ) -> Vec<Local> {
+        let function = self.units.die(function.into());
+        function
+            .map(|function| self.context(symbols).locals(frame, &function, name))
+            .unwrap_or_default()
+    }
+
+    fn call_target(&self, symbols: &Symbols, frame: MachineFrame<'_>) -> Option<u64> {
+        self.context(symbols).call_target(frame)
+    }
+
+    fn tail_calls(&self, symbols: &Symbols, start: u64) -> Option<Vec<TailCall>> {
+        self.context(symbols).tail_calls(start)
+    }
+
+    fn argument(
+        &self,
+        symbols: &Symbols,
+        frame: MachineFrame<'_>,
+        argument: Argument,
+        detours: &Cell<u32>,
+    ) -> Option<u64> {
+        self.context(symbols).argument(frame, argument, detours)
     }
 }

@@ -12,6 +12,7 @@ use super::lines::Lines;
 use super::scopes::Scopes;
 use super::{Dwarf, Reader};
 use crate::elf::{ElfFile, Search, path_from};
+use crate::ranges::RangeMap;
 use crate::{Language, lock};
 
 /// What is needed for types and globals. The other sections are decompressed only for stacks.
@@ -65,6 +66,7 @@ pub(super) struct Unit {
     pub(super) skeleton: Option<u32>,
     pub(super) scopes: OnceLock<Scopes>,
     pub(super) lines: OnceLock<Lines>,
+    pub(super) functions: OnceLock<RangeMap<DieRef>>,
 }
 
 struct Slot {
@@ -260,6 +262,28 @@ impl Units {
         full.filter_map(|(_, index)| self.get(index))
     }
 
+    /// The units that `.debug_aranges` lists, by address.
+    pub(super) fn listed_ranges(&self) -> RangeMap<u32> {
+        let mut ranges = Vec::new();
+        if let Some(Slot { part, .. }) = self.slots.first() {
+            let slots = &self.slots[part.units.clone()];
+            for header in part.all().debug_aranges.headers().map_while(Result::ok) {
+                let Ok(index) = slots.binary_search_by_key(&header.debug_info_offset().0, |slot| {
+                    slot.header.offset().0
+                }) else {
+                    continue;
+                };
+                let listed = header.entries().map_while(Result::ok).map(|entry| entry.range());
+                ranges.extend(
+                    listed
+                        .filter(|range| range.begin != 0)
+                        .map(|range| (range.begin..range.end, index as u32)),
+                );
+            }
+        }
+        ranges.into_iter().collect()
+    }
+
     pub(super) fn root(&self, index: u32) -> Option<Die<'_>> {
         let unit = self.get(index)?;
         Die::read(self, unit, unit.raw.header.root_offset().0)
@@ -344,8 +368,17 @@ impl Units {
         if let Some(skeleton) = skeleton {
             raw.copy_relocated_attributes(&self.get(*skeleton)?.raw);
         }
-        let (scopes, lines) = Default::default();
-        Some(Unit { index, part: part.clone(), raw, language, skeleton: *skeleton, scopes, lines })
+        let (scopes, lines, functions) = Default::default();
+        Some(Unit {
+            index,
+            part: part.clone(),
+            raw,
+            language,
+            skeleton: *skeleton,
+            scopes,
+            lines,
+            functions,
+        })
     }
 }
 

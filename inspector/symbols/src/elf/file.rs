@@ -100,7 +100,6 @@ impl ElfFile {
         self.find(name).is_some()
     }
 
-    #[expect(dead_code, reason = "for unwind tables")]
     pub(crate) fn section_address(&self, name: &str) -> Option<u64> {
         self.find(name).map(|section| section.address)
     }

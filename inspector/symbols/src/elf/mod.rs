@@ -1,5 +1,6 @@
 //! ELF modules: their symbols, unwind tables and thread-local storage, and finding their DWARF.
 
+mod cfi;
 mod file;
 mod search;
 mod symtab;
@@ -12,7 +13,8 @@ use rookscope_memory::{Module, Thread, hex};
 pub(crate) use search::{Search, path_from};
 use symtab::SymbolTable;
 
-use crate::format::{Binary, DebugInfo, Symbol, VtableClass};
+use crate::format::{Binary, DebugInfo, Step, Symbol, VtableClass};
+use crate::stack::Activation;
 use crate::{Symbols, dwarf, names};
 
 struct Elf {
@@ -24,6 +26,8 @@ struct Elf {
     debug_file: OnceLock<Option<Arc<ElfFile>>>,
     exports: OnceLock<Option<SymbolTable>>,
     table: OnceLock<Option<SymbolTable>>,
+    eh_frame: cfi::Directory,
+    debug_frame: cfi::Directory,
 }
 
 pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {
@@ -32,8 +36,17 @@ pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {
         Some(path) => ElfFile::open(path),
         None => in_memory(symbols, &module),
     };
-    let (debug_file, exports, table) = Default::default();
-    Some(Box::new(Elf { index, module, file: file.map(Arc::new), debug_file, exports, table }))
+    let (debug_file, exports, table, eh_frame, debug_frame) = Default::default();
+    Some(Box::new(Elf {
+        index,
+        module,
+        file: file.map(Arc::new),
+        debug_file,
+        exports,
+        table,
+        eh_frame,
+        debug_frame,
+    }))
 }
 
 /// The vDSO has no file, but the kernel maps the whole of it.
@@ -132,7 +145,9 @@ impl Binary for Elf {
         // Before the functions lie the offset to the top and the type info. There may be no functions.
         let header = pointer.checked_sub(2 * symbols.abi.pointer_size)?;
         let table = self.table(symbols)?;
-        let symbol = table.name(table.at(self.in_file(header))?);
+        let entry = table.at(self.in_file(header))?;
+        let (symbol, end) =
+            (table.name(entry), self.in_target(entry.address).saturating_add(entry.size));
         // Link-time optimisation appends to the names of private symbols.
         let mangled = symbol.strip_prefix("_ZTV")?.split('.').next()?;
         let name = names::demangle(&format!("_ZTS{mangled}"))
@@ -141,7 +156,17 @@ impl Binary for Elf {
         let offset_to_top = symbols.read_signed_word(header)?;
         let is_plausible = (-(1 << 32)..=0).contains(&offset_to_top)
             && pointer.is_multiple_of(symbols.abi.pointer_size);
-        is_plausible.then(|| VtableClass { name, mangled: mangled.into(), offset_to_top })
+        is_plausible.then(|| VtableClass { name, mangled: mangled.into(), offset_to_top, end })
+    }
+
+    fn unwind(&self, symbols: &Symbols, frame: &Activation) -> Option<Step> {
+        let unwinder =
+            cfi::Unwinder { symbols, frame, roles: symbols.abi.registers?, bias: self.module.bias };
+        let own = self.file.as_ref().and_then(|file| unwinder.by_eh_frame(file, &self.eh_frame));
+        own.or_else(|| {
+            let file = self.file.as_ref().filter(|file| file.has_section(".debug_frame"));
+            unwinder.by_debug_frame(file.or_else(|| self.debug_file(symbols))?, &self.debug_frame)
+        })
     }
 
     fn thread_storage(&self, symbols: &Symbols, thread: &Thread) -> Result<u64, &'static str> {

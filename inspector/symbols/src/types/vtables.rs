@@ -89,11 +89,10 @@ impl Symbols {
             }
             if found.len() > 1 {
                 // Private classes of several files share the name: the vtable's functions tell which.
-                let slots =
-                    (0..8).map_while(|slot| self.read_word(pointer + slot * self.abi.pointer_size));
-                let functions: Vec<_> = slots.collect();
+                let slots = (pointer..class.end).step_by(self.abi.pointer_size as usize).take(256);
+                let functions: Vec<_> = slots.map_while(|slot| self.read_word(slot)).collect();
                 let owns =
-                    |kin: &Named| functions.iter().any(|&code| info.shares_unit(kin.token, code));
+                    |kin: &Named| functions.iter().any(|&code| info.has_method_at(kin.token, code));
                 if found.iter().any(owns) {
                     found.retain(owns);
                 }

@@ -1,0 +1,78 @@
+//! Walks from a thread's registers to those of each caller.
+
+use foldhash::HashSet;
+use rookscope_memory::Thread;
+
+use super::{Activation, FrameKind};
+use crate::Symbols;
+use crate::format::{Caller, Step};
+
+/// An overflowed stack of 8 MB has half as many.
+const MAX_CALLS: usize = 1_000_000;
+
+impl Symbols {
+    /// The activations, and why they end early if they do.
+    pub(super) fn unwind(&self, thread: &Thread) -> (Vec<Activation>, Option<String>) {
+        if thread.registers.is_empty() {
+            return (Vec::new(), Some("the target records no registers for this thread".into()));
+        }
+        let mut activations = Vec::new();
+        let (mut registers, mut is_guessed) = (thread.registers.clone(), false);
+        // Whether the frame was stopped at any instruction, rather than in a call.
+        let mut is_interrupted = true;
+        let mut seen = HashSet::default();
+        let cut_short = loop {
+            let (pc, sp) = (registers.pc, registers.sp);
+            let at = if is_interrupted { pc } else { pc.wrapping_sub(1) };
+            let mut activation =
+                Activation { registers, at, cfa: None, kind: FrameKind::Call, is_guessed };
+            let from_tables = || self.binary(self.module_at(at)?)?.unwind(self, &activation);
+            let known = self.leave_signal_handler(&activation.registers).or_else(from_tables);
+            let is_guess = known.is_none();
+            let step = known.or_else(|| self.guess_caller(&activation.registers, is_interrupted));
+            let Some(Step { cfa, caller, is_signal }) = step else {
+                activations.push(activation);
+                break Some(self.why_no_tables(at));
+            };
+            activation.cfa = cfa;
+            if is_signal {
+                activation.kind = FrameKind::Signal;
+            }
+            activations.push(activation);
+            registers = match caller {
+                Caller::None => break None,
+                Caller::Unknown(why) => break Some(why),
+                // A call through a null pointer is a frame; a return to one ends the stack.
+                Caller::At(caller) if caller.pc == 0 && !is_signal => {
+                    break (activations.len() == 1).then(|| "the return address is 0".into());
+                }
+                Caller::At(caller) => caller,
+            };
+            // Stacks grow down. Only where one stack is left for another may the pointer fall.
+            if registers.sp <= sp && !seen.insert((registers.pc, registers.sp)) {
+                break Some("the frames repeat: the stack is corrupt".into());
+            }
+            if activations.len() == MAX_CALLS {
+                break Some(format!("there are more than {MAX_CALLS} calls"));
+            }
+            (is_interrupted, is_guessed) = (is_signal, is_guess);
+        };
+        (activations, cut_short)
+    }
+
+    fn why_no_tables(&self, address: u64) -> String {
+        match self.module_at(address).map(|module| &self.modules()[module]) {
+            Some(module) if module.file.is_none() && module.path.is_absolute() => {
+                format!(
+                    "{} was not found, and with it its unwind tables. Pass --sysroot",
+                    module.path.display()
+                )
+            }
+            Some(module) => format!("{} has no unwind table for the last frame", module.name()),
+            None => {
+                "the last frame is in no module: the stack is corrupt, or the code was generated"
+                    .into()
+            }
+        }
+    }
+}
