@@ -9,12 +9,14 @@ from pathlib import Path
 import pytest
 
 from .cache import cached, stamp
+from .paths import TARGET
 from .tools import binary
 
 
 def environment(**changes):
-    """The caller's environment, without what would colour output or reach for the network."""
-    return {**os.environ, "NO_COLOR": "1", "DEBUGINFOD_URLS": "", **changes}
+    """The caller's environment, without colour, the network or the user's own caches."""
+    quiet = {"NO_COLOR": "1", "DEBUGINFOD_URLS": ""}
+    return {**os.environ, **quiet, "XDG_CACHE_HOME": str(TARGET / "test-home-cache"), **changes}
 
 
 def run(*command, status=0, timeout=300, env=None, **options):

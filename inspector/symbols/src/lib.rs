@@ -7,6 +7,7 @@
 //! - What cannot be known is said to be so, never guessed.
 
 mod abi;
+mod cache;
 mod dwarf;
 mod elf;
 mod format;

@@ -65,7 +65,8 @@ impl MappedFile {
         false
     }
 
-    pub(crate) fn modified(&self) -> Option<SystemTime> {
+    /// When the file was last written before it was mapped.
+    pub fn modified(&self) -> Option<SystemTime> {
         self.modified
     }
 }

@@ -220,7 +220,25 @@ impl<'a, F: Fn(DwTag) -> bool> Iterator for Children<'a, F> {
 
 impl Unit {
     pub(super) fn string(&self, value: AttributeValue<Reader>) -> Option<&[u8]> {
-        Some(self.part.types.attr_string(&self.raw, value).ok()?.slice())
+        match self.pooled(value) {
+            // Names of templates are long, and gimli looks for their ends a byte at a time.
+            Some(rest) => Some(&rest[..memchr::memchr(0, rest)?]),
+            None => Some(self.part.types.attr_string(&self.raw, value).ok()?.slice()),
+        }
+    }
+
+    /// All of `.debug_str` from where a string starts, if it is stored there.
+    #[inline]
+    pub(super) fn pooled(&self, value: AttributeValue<Reader>) -> Option<&[u8]> {
+        let dwarf = &self.part.types;
+        let offset = match value {
+            AttributeValue::DebugStrRef(offset) => offset,
+            AttributeValue::DebugStrOffsetsIndex(index) => {
+                dwarf.string_offset(&self.raw, index).ok()?
+            }
+            _ => return None,
+        };
+        gimli::Section::reader(&dwarf.debug_str).slice().get(offset.0..)
     }
 
     pub(super) fn address(&self, value: AttributeValue<Reader>) -> Option<u64> {

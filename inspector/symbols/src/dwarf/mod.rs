@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use die::DieRef;
 use foldhash::HashMap;
-use index::{Entry, Fit, Index, sort};
+use index::{Entry, Fit, Index, Store, sort};
 use rookscope_memory::Thread;
 use units::{Unit, Units};
 
@@ -37,6 +37,7 @@ struct Info {
     module: usize,
     bias: u64,
     index: OnceLock<Index>,
+    store: Option<Store>,
     type_ids: Mutex<HashMap<DieRef, TypeId>>,
     /// For each unit that states no language, that of a unit which imports it.
     imported_languages: OnceLock<HashMap<u32, Language>>,
@@ -72,14 +73,25 @@ pub(crate) fn load(
             return None;
         }
     };
+    let store = Store::new([file.clone()].into_iter().chain(supplement.clone()).collect());
+    let index = store.as_ref().and_then(Store::restore).map_or_else(OnceLock::new, OnceLock::from);
     let units = Units::load(&search, file.clone(), supplement);
+    // Split files come and go without any change to the program.
+    let store = store.filter(|_| !units.is_split && !units.is_damaged);
     if units.is_damaged || units.count() == 0 {
         symbols.warn(format!(
             "the debug info in {} is damaged, so some of it is not used",
             file.path.display()
         ));
     }
-    Some(Box::new(Info { module, bias: search.module.bias, units, ..Info::default() }))
+    Some(Box::new(Info {
+        module,
+        bias: search.module.bias,
+        index,
+        store,
+        units,
+        ..Info::default()
+    }))
 }
 
 /// Whether a name would lack its arguments if it were a template's.
@@ -125,7 +137,9 @@ impl Info {
 impl<'a> Context<'a> {
     fn index(&self) -> &'a Index {
         self.info.index.get_or_init(|| {
-            let (bytes, damaged) = index::build(&self.info.units);
+            let Info { store, units, .. } = self.info;
+            let (bytes, damaged) =
+                store.as_ref().map_or_else(|| index::build(units), |store| store.build(units));
             if damaged > 0 {
                 let path = self.info.units.files[0].path.display();
                 self.symbols.warn(format!(

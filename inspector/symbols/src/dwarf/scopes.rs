@@ -81,6 +81,17 @@ impl Scopes {
 }
 
 impl Units {
+    /// Only clang leaves arguments out of names, and it puts the parameters before other children.
+    pub(super) fn starts_with_template_parameter(&self, at: DieRef) -> bool {
+        let first_child = || {
+            let mut cursor = Cursor::new(self.get(at.unit)?, at.offset as usize)?;
+            let own = cursor.raw.read_abbreviation().ok()?.filter(|own| own.has_children())?;
+            cursor.raw.skip_attributes(own.attributes()).ok()?;
+            Some(cursor.raw.read_abbreviation().ok()??.tag())
+        };
+        first_child().is_some_and(is_template_parameter)
+    }
+
     /// The namespace, record, enum or function around an entry.
     pub(super) fn parent(&self, at: DieRef) -> Option<Die<'_>> {
         let unit = self.get(at.unit)?;
@@ -130,8 +141,12 @@ impl Context<'_> {
         if !is_simple_name(name.as_bytes()) || self.info.language(named.unit) == Language::Rust {
             return name;
         }
-        let has_parameters = |die: &Die<'_>| die.children(is_template_parameter).next().is_some();
-        let Some(template) = die.lineage().find(has_parameters) else { return name };
+
+        let Some(template) =
+            die.lineage().find(|die| self.info.units.starts_with_template_parameter(die.at()))
+        else {
+            return name;
+        };
         let mut list = String::new();
         for argument in self.template_arguments(&template) {
             let separator = if list.is_empty() { "" } else { ", " };

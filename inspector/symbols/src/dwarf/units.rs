@@ -83,6 +83,7 @@ pub(super) struct Units {
     signatures: HashMap<u64, DieRef>,
     /// For a skeleton, its split unit.
     pub(super) splits: HashMap<u32, u32>,
+    pub(super) is_split: bool,
     pub(super) is_damaged: bool,
     /// Last, because all of the above point into them.
     pub(super) files: Vec<Arc<ElfFile>>,
@@ -170,6 +171,7 @@ impl Units {
         let mut skeletons: Vec<_> = skeletons
             .filter_map(|index| Some((index as u32, self.get(index as u32)?.raw.dwo_id?)))
             .collect();
+        self.is_split = !skeletons.is_empty();
         let mut packages = search.packages(file);
         while !skeletons.is_empty()
             && let Some(package) = packages.next()

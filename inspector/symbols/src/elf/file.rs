@@ -1,10 +1,9 @@
 //! An ELF file and its sections, which are decompressed on first use.
 
-use std::borrow::Cow;
-
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::SystemTime;
 
 use object::{CompressionFormat, Object, ObjectSection};
 use rookscope_memory::MappedFile;
@@ -32,13 +31,16 @@ pub(crate) struct ElfFile {
     pub(crate) path: PathBuf,
     pub(crate) build_id: Option<Vec<u8>>,
     pub(crate) endian: gimli::RunTimeEndian,
+    pub(crate) modified: Option<SystemTime>,
     bytes: Bytes,
     sections: Vec<Section>,
 }
 
 impl ElfFile {
     pub(crate) fn open(path: &Path) -> Option<ElfFile> {
-        ElfFile::new(path, Box::new(MappedFile::open(path).ok()?))
+        let mapped = MappedFile::open(path).ok()?;
+        let modified = mapped.modified();
+        Some(ElfFile { modified, ..ElfFile::new(path, Box::new(mapped))? })
     }
 
     pub(crate) fn new(path: &Path, bytes: Bytes) -> Option<ElfFile> {
@@ -81,7 +83,7 @@ impl ElfFile {
         } else {
             gimli::RunTimeEndian::Big
         };
-        Some(ElfFile { path: path.into(), build_id, endian, bytes, sections })
+        Some(ElfFile { path: path.into(), build_id, endian, modified: None, bytes, sections })
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
@@ -110,15 +112,25 @@ impl ElfFile {
         if let [Part { range, format: CompressionFormat::None, .. }] = section.parts.as_slice() {
             return &self.bytes[range.clone()];
         }
-        let decode = || {
-            let mut parts = section.parts.iter().map(|part| self.decode(part));
-            let mut all = parts.next()??.into_owned();
-            for part in parts {
-                all.extend_from_slice(&part?);
-            }
-            Some(Box::new(all) as Bytes)
-        };
-        section.decoded.get_or_init(decode).as_ref().map_or(&[], |bytes| bytes)
+        section.decoded.get_or_init(|| self.decode(section)).as_ref().map_or(&[], |bytes| bytes)
+    }
+
+    /// Its size when decompressed.
+    pub(crate) fn section_size(&self, name: &str) -> u64 {
+        self.find(name).map_or(0, Section::size)
+    }
+
+    pub(crate) fn is_compressed(&self, name: &str) -> bool {
+        self.find(name).is_some_and(|section| {
+            section.parts.iter().any(|part| part.format != CompressionFormat::None)
+        })
+    }
+
+    /// Gives a section the contents that it was decompressed to before.
+    pub(crate) fn supply(&self, name: &str, contents: Bytes) {
+        if let Some(section) = self.find(name) {
+            section.decoded.get_or_init(|| Some(contents));
+        }
     }
 
     /// Decompresses these sections side by side.
@@ -137,46 +149,58 @@ impl ElfFile {
         });
     }
 
-    fn decode(&self, part: &Part) -> Option<Cow<'_, [u8]>> {
-        let input = &self.bytes[part.range.clone()];
-        if part.format == CompressionFormat::None {
-            return Some(input.into());
-        }
-        if part.size > MAX_SECTION {
-            return None;
-        }
-        let mut output = Vec::new();
-        output.try_reserve_exact(usize::try_from(part.size).ok()?).ok()?;
-        if part.format == CompressionFormat::Zlib {
-            // Deflate cannot shrink anything by more than this.
-            if part.size / 1032 > input.len() as u64 {
-                return None;
+    fn decode(&self, section: &Section) -> Option<Bytes> {
+        let size = Some(section.size()).filter(|&size| size <= MAX_SECTION)?;
+        // Pages that a false size leaves unused cost nothing.
+        let mut all = memmap2::MmapMut::map_anon(size.try_into().ok()?).ok()?;
+        #[cfg(target_os = "linux")]
+        let _ = all.advise(memmap2::Advice::HugePage);
+        let mut rest = &mut all[..];
+        for part in &section.parts {
+            let (input, output) =
+                (&self.bytes[part.range.clone()], rest.split_off_mut(..part.size as usize)?);
+            match part.format {
+                CompressionFormat::None => output.copy_from_slice(input.get(..output.len())?),
+                CompressionFormat::Zlib => inflate(input, output)?,
+                _ => unzstd(input, output)?,
             }
-            let mut inflater = flate2::Decompress::new(true);
-            let status =
-                inflater.decompress_vec(input, &mut output, flate2::FlushDecompress::Finish);
-            (status.ok()? == flate2::Status::StreamEnd).then_some(())?;
-        } else {
-            unzstd(input, part.size, &mut output)?;
         }
-        (output.len() as u64 == part.size).then_some(output.into())
+        Some(Box::new(all))
+    }
+}
+
+impl Section {
+    fn size(&self) -> u64 {
+        self.parts.iter().map(|part| part.size).fold(0, u64::saturating_add)
     }
 }
 
 #[cfg(not(windows))]
-fn unzstd(input: &[u8], _size: u64, output: &mut Vec<u8>) -> Option<()> {
-    zstd::bulk::Decompressor::new().ok()?.decompress_to_buffer(input, output).ok().map(drop)
+fn inflate(input: &[u8], output: &mut [u8]) -> Option<()> {
+    (libdeflater::Decompressor::new().zlib_decompress(input, output).ok()? == output.len())
+        .then_some(())
 }
 
 #[cfg(windows)]
-fn unzstd(mut input: &[u8], size: u64, output: &mut Vec<u8>) -> Option<()> {
-    use std::io::Read;
-    // Linkers compress a section as several frames.
-    while !input.is_empty() && (output.len() as u64) < size {
-        let frame = ruzstd::decoding::StreamingDecoder::new(&mut input).ok()?;
-        frame.take(size - output.len() as u64).read_to_end(output).ok()?;
-    }
-    Some(())
+fn inflate(input: &[u8], output: &mut [u8]) -> Option<()> {
+    let written = miniz_oxide::inflate::decompress_slice_iter_to_slice(
+        output,
+        [input].into_iter(),
+        true,
+        false,
+    );
+    (written.ok()? == output.len()).then_some(())
+}
+
+#[cfg(not(windows))]
+fn unzstd(input: &[u8], output: &mut [u8]) -> Option<()> {
+    (zstd::bulk::decompress_to_buffer(input, output).ok()? == output.len()).then_some(())
+}
+
+#[cfg(windows)]
+fn unzstd(input: &[u8], output: &mut [u8]) -> Option<()> {
+    (ruzstd::decoding::FrameDecoder::new().decode_all(input, output).ok()? == output.len())
+        .then_some(())
 }
 
 const WANTED: [&str; 20] = [

@@ -192,7 +192,7 @@ fn standard_supplement(file: &ElfFile, is_supplement: bool) -> Option<(&[u8], &[
 fn debuginfod_caches() -> Vec<PathBuf> {
     let variable =
         |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+    let cache = crate::cache::home();
     let old = variable("HOME").map(|home| home.join(".debuginfod_client_cache"));
     [variable("DEBUGINFOD_CACHE_PATH"), cache.map(|cache| cache.join("debuginfod_client")), old]
         .into_iter()

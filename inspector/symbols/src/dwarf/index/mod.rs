@@ -3,9 +3,12 @@
 //! The block holds two counts, the entries, a hash table of them by stem, and the text of the
 //! names. It needs no parsing, so the cache stores it as it is.
 
+mod drafts;
 mod scan;
+mod store;
 
 pub(super) use scan::build;
+pub(super) use store::Store;
 
 use super::die::DieRef;
 use super::scopes::MAX_NESTING;
@@ -164,39 +167,4 @@ impl<'a> Entry<'a> {
             path.iter().map(|entry| (entry.flags & SIMPLE == 0).then_some(entry.name)).collect();
         Some(String::from_utf8_lossy(&segments?.join(&b"::"[..])).into_owned())
     }
-}
-
-/// An entry while the index is built.
-#[derive(Clone, Copy)]
-struct Draft<'a> {
-    /// Equal for what needs only one entry.
-    identity: u64,
-    die: DieRef,
-    parent: u32,
-    name: &'a [u8],
-    flags: u32,
-}
-
-fn serialize(drafts: &[Draft<'_>]) -> Vec<u8> {
-    let mut buckets = vec![NONE; drafts.len() / 2 + 1];
-    let text_size: usize = drafts.iter().map(|draft| draft.name.len()).sum();
-    // Offsets are 32 bits wide. Only damaged debug info has this much in names.
-    if text_size > u32::MAX as usize {
-        return Vec::new();
-    }
-    let mut bytes = Vec::with_capacity(
-        4 * (HEADER_WORDS + ENTRY_WORDS * drafts.len() + buckets.len()) + text_size,
-    );
-    let mut put = |words: &[u32]| words.iter().for_each(|word| bytes.extend(word.to_le_bytes()));
-    put(&[drafts.len() as u32, buckets.len() as u32]);
-    let mut text_offset = 0;
-    for (position, Draft { die, parent, name, flags, .. }) in drafts.iter().enumerate() {
-        let bucket = stem_hash(&name[..names::stem_length(name)]) % buckets.len();
-        let next = std::mem::replace(&mut buckets[bucket], position as u32);
-        put(&[die.unit, die.offset, *parent, next, text_offset, name.len() as u32, *flags]);
-        text_offset += name.len() as u32;
-    }
-    put(&buckets);
-    drafts.iter().for_each(|draft| bytes.extend_from_slice(draft.name));
-    bytes
 }

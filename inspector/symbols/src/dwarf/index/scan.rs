@@ -1,13 +1,13 @@
 //! Builds the index: units are scanned side by side, and what they repeat is entered once.
 
-use std::collections::hash_map;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::HashMap;
 use gimli::{Abbreviation, AttributeValue, DwTag, Operation};
 
-use super::{Draft, NONE, RUST, SIMPLE, TRANSPARENT, serialize, sort};
-use crate::dwarf::die::{Cursor, Die, DieRef, constant_bits, is_record, is_template_parameter};
+use super::drafts::{Draft, Drafts, Node, ROOT, serialize};
+use super::{RUST, SIMPLE, TRANSPARENT, sort};
+use crate::dwarf::die::{Cursor, Die, DieRef, constant_bits, is_record};
 use crate::dwarf::scopes::{MAX_NESTING, Scopes, anonymous_name};
 use crate::dwarf::units::{Unit, Units};
 use crate::dwarf::{Reader, is_simple_name};
@@ -45,51 +45,6 @@ pub(in crate::dwarf) fn build(units: &Units) -> (Vec<u8>, usize) {
     });
     (serialize(&drafts.all), drafts.damaged)
 }
-
-#[derive(Default)]
-struct Drafts<'a> {
-    all: Vec<Draft<'a>>,
-    positions: HashMap<u64, u32>,
-    damaged: usize,
-}
-
-impl<'a> Drafts<'a> {
-    #[inline]
-    fn add(&mut self, draft: Draft<'a>) -> u32 {
-        match self.positions.entry(draft.identity) {
-            hash_map::Entry::Occupied(known) => {
-                let entry = &mut self.all[*known.get() as usize];
-                // The first in the file stands for all, whichever thread met it.
-                entry.die = entry.die.min(draft.die);
-                entry.flags |= draft.flags;
-                *known.get()
-            }
-            hash_map::Entry::Vacant(free) => {
-                self.all.push(draft);
-                *free.insert(self.all.len() as u32 - 1)
-            }
-        }
-    }
-
-    fn merge(&mut self, other: Drafts<'a>) {
-        let mut moved = Vec::with_capacity(other.all.len());
-        for draft in other.all {
-            let parent = moved.get(draft.parent as usize).copied().unwrap_or(NONE);
-            moved.push(self.add(Draft { parent, ..draft }));
-        }
-        self.damaged += other.damaged;
-    }
-}
-
-/// A scope that has an entry.
-#[derive(Clone, Copy)]
-struct Node {
-    position: u32,
-    /// The hash of its qualified name.
-    path: u64,
-}
-
-const ROOT: Node = Node { position: NONE, path: 0 };
 
 /// An entry whose children are being scanned.
 #[derive(Clone, Copy)]
@@ -293,6 +248,30 @@ impl<'a, 'b> Scan<'a, 'b> {
         sort: u32,
         variety: u64,
     ) -> Option<Node> {
+        let stored = facts.name.filter(|_| !facts.is_linked && tag != gimli::DW_TAG_namespace);
+        let Some(stored) = stored.and_then(|name| self.unit.pooled(name)) else {
+            return self.enter_new(at, tag, facts, sort, variety);
+        };
+        let key =
+            fingerprint((self.innermost_node().path, stored.as_ptr(), sort | self.flags, variety));
+        if let Some(&known) = self.drafts.repeats.get(&key) {
+            return Some(known);
+        }
+        let node = self.enter_new(at, tag, facts, sort, variety)?;
+        if self.drafts.all[node.position as usize].flags & SIMPLE == 0 {
+            self.drafts.repeats.insert(key, node);
+        }
+        Some(node)
+    }
+
+    fn enter_new(
+        &mut self,
+        at: DieRef,
+        tag: DwTag,
+        facts: &Facts,
+        sort: u32,
+        variety: u64,
+    ) -> Option<Node> {
         let (parent, name) = if facts.is_linked {
             let declaration = self.units.die(at)?.declaration();
             (self.node_around(declaration.at(), 0), declaration.string(gimli::DW_AT_name))
@@ -334,7 +313,8 @@ impl<'a, 'b> Scan<'a, 'b> {
             path = fingerprint((path, at.unit));
         } else if (is_record(tag) || tag == gimli::DW_TAG_subprogram)
             && name.is_some_and(is_simple_name)
-            && self.is_template(at)
+            && self.flags & RUST == 0
+            && self.units.starts_with_template_parameter(at)
         {
             (path, flags) = (fingerprint((path, at)), flags | SIMPLE);
         }
@@ -348,17 +328,6 @@ impl<'a, 'b> Scan<'a, 'b> {
             flags: flags | self.flags,
         });
         Node { position, path }
-    }
-
-    /// Only clang leaves arguments out of names, and it puts the parameters before other children.
-    fn is_template(&self, at: DieRef) -> bool {
-        let first_child = || {
-            let mut cursor = Cursor::new(self.units.get(at.unit)?, at.offset as usize)?;
-            let own = cursor.raw.read_abbreviation().ok()?.filter(|own| own.has_children())?;
-            cursor.raw.skip_attributes(own.attributes()).ok()?;
-            Some(cursor.raw.read_abbreviation().ok()??.tag())
-        };
-        self.flags & RUST == 0 && first_child().is_some_and(is_template_parameter)
     }
 
     fn innermost_node(&mut self) -> Node {
