@@ -10,6 +10,8 @@ ESCAPE = re.compile(
     r"\\(x[0-9a-fA-F]{2}|u\{[0-9a-fA-F]+\}|u[0-9a-fA-F]{4}|[0-7]{1,3}|.)", re.DOTALL
 )
 LETTER_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
+# Fields of the built-in layouts that stand beside an `expand`, and so are not in JSON.
+ANNOTATIONS = {"[strong]", "[weak]", "[index]", "[borrows]", "[locked]", "[poisoned]"}
 NULLS = ("", "null", "nullptr", "None", "empty", "nullopt", "expired")
 
 
@@ -90,6 +92,7 @@ def _reads_as(summary, expected):
 
 def differences(shown, expected, path):
     """Each way in which `shown` is not `expected`, which is JSON as `export` writes it."""
+    shown = Shown(shown.summary, [child for child in shown.children if child[0] not in ANNOTATIONS])
     if isinstance(expected, dict) and "$error" in expected:
         if not (FAILURE.search(shown.summary) and re.search(expected["$error"], shown.summary)):
             yield f"{path}: shows {shown.summary!r}, not the failure {expected['$error']!r}"

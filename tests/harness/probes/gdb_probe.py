@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import gdb
 
@@ -12,10 +13,23 @@ def show_as_json(expressions, limit):
     trees = {}
     for expression in expressions:
         try:
-            trees[expression] = probe_tree(gdb.parse_and_eval(expression), limit, 0)
+            trees[expression] = probe_tree(probe_find(expression), limit, 0)
         except gdb.error as error:
             trees[expression] = [f"<gdb: {error}>", []]
     print("@@json@@" + json.dumps(trees))
+
+
+def probe_find(expression):
+    try:
+        return gdb.parse_and_eval(expression)
+    except gdb.error:
+        # GDB knows a Rust static only by its full path.
+        listing = gdb.execute(f"info variables -n ::{expression.lstrip('*')}$", to_string=True)
+        path = re.search(r"(\w+::)+" + re.escape(expression.lstrip("*")), listing)
+        if not path:
+            raise
+        value = gdb.lookup_global_symbol(path[0]).value()
+        return value.dereference() if expression.startswith("*") else value
 
 
 def probe_tree(value, limit, depth):

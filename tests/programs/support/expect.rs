@@ -23,7 +23,7 @@ macro_rules! global {
     ($truth:ident, $name:ident: $type:ty = $value:expr, |$held:pat_param| $json:expr) => {{
         #[unsafe(no_mangle)]
         static mut $name: *const $type = std::ptr::null();
-        let value: &'static $type = Box::leak(Box::new($value));
+        let value: &'static $type = Box::leak(Box::<$type>::new($value));
         // SAFETY: test programs fill their globals from one thread.
         unsafe { (&raw mut $name).write_volatile(value) };
         let $held = value;

@@ -1,0 +1,59 @@
+"""The built-in layouts, in the inspector and, through `gen --std`, in the debuggers."""
+
+import json
+
+import pytest
+
+from harness import EXPORT, GDB, LLDB, ROOT, Build, rookscope, rustc
+
+STD = ["--std"]
+LIBCXX = "-stdlib=libc++"
+GCC = Build("g++", ("-O1", "-std=c++20"))
+CLANG_LIBCXX = Build("clang++", ("-O2", "-std=c++20", LIBCXX))
+LIBRARIES = [
+    GCC,
+    Build("g++", ("-O2", "-m32")),
+    # Before C++20 the library instantiates std::string, and Clang only declares it.
+    Build("clang++", ("-O0",)),
+    CLANG_LIBCXX,
+]
+
+every_reader = pytest.mark.parametrize("reader", [EXPORT, GDB, LLDB], ids=str)
+
+
+@every_reader
+@pytest.mark.parametrize("build", LIBRARIES, ids=str)
+def test_cxx(build, reader):
+    reader.check(build.cxx("std/cxx/main.cpp").crash(), STD)
+
+
+@every_reader
+@pytest.mark.parametrize("build", [GCC, CLANG_LIBCXX], ids=str)
+def test_overwritten_cxx_objects_are_marked(build, reader):
+    reader.check(build.cxx("std/cxx/main.cpp").crash("damage"), STD)
+
+
+@every_reader
+@pytest.mark.parametrize("level", ["0", "2"])
+def test_rust(level, reader):
+    crash = rustc("std/rust/main.rs", f"-Copt-level={level}").crash()
+    reader.check(crash, STD)
+
+
+def stl_benchmark():
+    return Build("g++", ("-O1", "-pthread")).cxx(ROOT / "bench/stl.cpp").crash(500, 256)
+
+
+@every_reader
+def test_the_benchmark_reads_without_node_types(reader):
+    mesh = {"child": {"child": None, "text": "x" * 40}, "vertices": [1.0] * 24}
+    truth = {
+        "g_vector": [i * 7 for i in range(500)],
+        "g_tree": [[i, f"a value too long to be inline {i}"] for i in range(100)],
+        "g_scenes": [[None if i % 8 == 0 else mesh for i in range(16)]] * 4,
+        "g_leaked": 4,
+    }
+    crash = stl_benchmark()
+    truth["g_hash"] = json.loads(rookscope("export", crash.core, "g_hash").stdout)
+    assert sorted(truth["g_hash"]) == [[i * 3, -i] for i in range(500)]
+    reader.check(crash, STD, truth)
