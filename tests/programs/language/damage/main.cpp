@@ -60,7 +60,7 @@ int main() {
 
   for (char const* name : {"g_cyclic_list", "g_cyclic_sized_list", "g_cyclic_walk"})
     holds(name, list({1, 2, 3, 4, failure()}));
-  shows("g_too_few", "size=4", {{"[0]", "1"}, {"[1]", "2"}, {"[2]", "3"}, {"*", "<corrupt: *>"}});
+  shows("g_too_few", "size=4*", {{"[0]", "1"}, {"[1]", "2"}, {"[2]", "3"}, {"*", "<corrupt: *>"}});
   holds("g_too_few", list({1, 2, 3, failure()}));
   holds("g_too_many", list({1, 2, failure()}));
   holds("g_cyclic_tree", list({1, 2, 3, failure()}));
