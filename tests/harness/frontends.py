@@ -86,9 +86,11 @@ class GdbMi(TreeReader):
             return shown
         request = f'-var-list-children --all-values "{variable["name"]}" 0 {limit}'
         for child in self._ask(process, request)[1:]:
+            if child["exp"].startswith("_vptr"):
+                continue
             tree = self._tree(process, child, limit, depth + ("type" in child))
             # Base classes, and the nodes "public" and "private", stand between a class and members.
-            if child["exp"] == child.get("type", child["exp"]):
+            if child["exp"] == child.get("type", child["exp"]).removeprefix("struct "):
                 shown.children += tree.children
             else:
                 shown.children.append((child["exp"], tree))
