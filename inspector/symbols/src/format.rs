@@ -134,6 +134,11 @@ pub(crate) trait Binary: Send + Sync {
         None
     }
 
+    /// The symbols of the thread-local variable that comes first in the module's storage.
+    fn first_thread_local(&self, _symbols: &Symbols) -> &[String] {
+        &[]
+    }
+
     /// Where a thread keeps the module's thread-local variables, or why that is not known.
     fn thread_storage(&self, _symbols: &Symbols, _thread: &Thread) -> Result<u64, &'static str> {
         Err("thread-local storage cannot be found in this kind of program")

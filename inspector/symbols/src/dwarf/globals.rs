@@ -1,6 +1,7 @@
 //! Globals, constants and enumerators, and the vtables of Rust's trait objects.
 
 use foldhash::HashMap;
+use gimli::{AttributeValue, Operation};
 use rookscope_memory::Thread;
 
 use super::Context;
@@ -8,7 +9,10 @@ use super::die::Die;
 use super::index::{Entry, Fit, sort};
 use super::location::{Evaluator, Missing};
 use crate::format::{GlobalEntry, Storage};
-use crate::{Location, TypeId, Variable};
+use crate::{Location, TypeId, Variable, names};
+
+/// The static that `thread_local!` hides in the constant which the program names.
+const RUST_THREAD_LOCAL: &str = "__RUST_STD_INTERNAL_VAL";
 
 fn is_trait_vtable(entry: &Entry<'_>) -> bool {
     entry.sort() == sort::STATIC && entry.own_name().ends_with(b"::{vtable}")
@@ -19,6 +23,11 @@ impl Context<'_> {
         let global = |entry: Entry<'_>, scopes: Option<&[&str]>| {
             let storage = match entry.sort() {
                 sort::STATIC if !is_trait_vtable(&entry) => Storage::Static,
+                sort::THREAD_LOCAL
+                    if self.is_discarded_thread_local(&self.info.units.die(entry.die)?) =>
+                {
+                    Storage::Declared
+                }
                 sort::THREAD_LOCAL => Storage::ThreadLocal,
                 sort::CONSTANT => Storage::Constant,
                 sort::DECLARED => Storage::Declared,
@@ -29,12 +38,11 @@ impl Context<'_> {
             if by_suffix && !entry.is_rust() {
                 return None;
             }
-            Some(GlobalEntry {
-                name: self.name_of(&entry)?,
-                token: entry.die.into(),
-                storage,
-                by_suffix,
-            })
+            let mut name = self.name_of(&entry)?;
+            if entry.own_name() == RUST_THREAD_LOCAL.as_bytes() {
+                name.truncate(name.rfind("::{constant#").unwrap_or(name.len()));
+            }
+            Some(GlobalEntry { name, token: entry.die.into(), storage, by_suffix })
         };
         let mut found: Vec<_> = match stems.map(<[_]>::split_last) {
             Some(Some((last, scopes))) => self
@@ -45,6 +53,17 @@ impl Context<'_> {
             Some(None) => Vec::new(),
             None => self.index().entries().filter_map(|entry| global(entry, None)).collect(),
         };
+        if let Some(stems) = stems.filter(|stems| !stems.is_empty()) {
+            for mut key in
+                self.index().with_stem(RUST_THREAD_LOCAL).filter_map(|entry| global(entry, None))
+            {
+                let path = names::stems(&key.name);
+                if path.ends_with(stems) {
+                    key.by_suffix = path.len() > stems.len();
+                    found.push(key);
+                }
+            }
+        }
         found.sort_by_key(|global| global.token);
         found
     }
@@ -64,6 +83,39 @@ impl Context<'_> {
             location = self.linked(die).map_or(location, Location::Address);
         }
         Some(Variable { name: String::new(), ty, location })
+    }
+
+    /// A linker gives offset 0 to a thread-local that it discards, and also to the first that it keeps.
+    pub(super) fn is_discarded_thread_local(&self, die: &Die<'_>) -> bool {
+        let check = || {
+            let mut operations = die
+                .value(gimli::DW_AT_location)?
+                .exprloc_value()?
+                .operations(die.unit.raw.encoding());
+            let offset = match (operations.next().ok()??, operations.next().ok()??) {
+                (Operation::UnsignedConstant { value }, Operation::TLS) => value,
+                (
+                    Operation::ConstantIndex { index } | Operation::AddressIndex { index },
+                    Operation::TLS,
+                ) => die.unit.address(AttributeValue::DebugAddrIndex(index))?,
+                _ => return None,
+            };
+            if offset != 0 {
+                return Some(die.unit.is_discarded(offset));
+            }
+            let (linkage_name, name) = (die.linkage_name(), die.holder(gimli::DW_AT_name)?.name()?);
+            let is_own =
+                |symbol: &String| match (symbol.split('.').next().unwrap_or(symbol), &linkage_name)
+                {
+                    (symbol, Some(linkage_name)) => linkage_name.split('.').next() == Some(symbol),
+                    (symbol, None) => {
+                        names::stems(&names::demangle(symbol)).last() == Some(&names::stem(&name))
+                    }
+                };
+            let first = self.symbols.binary(self.info.module)?.first_thread_local(self.symbols);
+            Some(!first.is_empty() && !first.iter().any(is_own))
+        };
+        check().unwrap_or(false)
     }
 
     /// The address of a variable that is declared here, and defined where there is no debug info.

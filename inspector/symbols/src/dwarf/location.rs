@@ -89,6 +89,7 @@ impl Context<'_> {
             .find(|die| die.has(gimli::DW_AT_location) || die.has(gimli::DW_AT_const_value));
         let location = located.ok_or(Missing::OptimizedOut).and_then(|die| {
             match die.value(gimli::DW_AT_location) {
+                Some(_) if self.is_discarded_thread_local(&die) => Err(Missing::OptimizedOut),
                 Some(value) => {
                     Evaluator { context: self, unit: die.unit, environment }.location(value, size)
                 }

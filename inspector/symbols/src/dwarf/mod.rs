@@ -12,7 +12,7 @@ mod scopes;
 mod types;
 mod units;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use die::DieRef;
@@ -49,12 +49,10 @@ struct Info {
     units: Units,
 }
 
-/// One question to a module's DWARF.
+/// A module's DWARF, with the arena into which its types go.
 struct Context<'a> {
     symbols: &'a Symbols,
     info: &'a Info,
-    /// The types whose ids are being worked out, each for the name of the one before.
-    open: RefCell<Vec<DieRef>>,
 }
 
 pub(crate) fn load(
@@ -101,7 +99,7 @@ fn is_simple_name(name: &[u8]) -> bool {
 
 impl Info {
     fn context<'a>(&'a self, symbols: &'a Symbols) -> Context<'a> {
-        Context { symbols, info: self, open: RefCell::default() }
+        Context { symbols, info: self }
     }
 
     fn language(&self, unit: &Unit) -> Language {

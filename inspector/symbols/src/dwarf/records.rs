@@ -12,6 +12,9 @@ use crate::{
     Variants, VirtualBase,
 };
 
+/// How many parts of a variant are searched for one that can have no value.
+const MAX_VISITS: u32 = 500;
+
 /// An integer type's width and sign.
 #[derive(Clone, Copy)]
 struct Width {
@@ -187,7 +190,30 @@ impl Context<'_> {
                 values,
             });
         }
+        // `Result<Infallible, E>` lists both variants, and nothing to tell them apart.
+        if variants.iter().filter(|variant| variant.values.is_empty()).count() > 1 {
+            variants.retain(|variant| {
+                !variant.values.is_empty() || !self.is_uninhabited(variant.ty, &mut { MAX_VISITS })
+            });
+        }
         (!entries.is_damaged).then_some(Variants { discriminant, variants })
+    }
+
+    /// Whether a Rust type can have no value.
+    fn is_uninhabited(&self, ty: TypeId, visits: &mut u32) -> bool {
+        let Some(ty) = self.symbols.part(ty).filter(|_| *visits > 0) else { return false };
+        *visits -= 1;
+        match &ty.kind {
+            _ if ty.name == "!" => true,
+            Kind::Record(Record { variants: Some(all), .. }) => {
+                all.variants.iter().all(|variant| self.is_uninhabited(variant.ty, visits))
+            }
+            Kind::Record(record) if !record.is_union => {
+                record.members.iter().any(|member| self.is_uninhabited(member.ty, visits))
+            }
+            &Kind::Array { element, count: Some(1..) } => self.is_uninhabited(element, visits),
+            _ => false,
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Gives each type entry its id. Records and enums are read later, in `records`.
 
+use std::cell::RefCell;
+
 use gimli::AttributeValue;
 use rookscope_memory::Machine;
 
@@ -10,6 +12,11 @@ use crate::{Character, FloatFormat, Kind, Language, Record, TypeId, lock};
 
 /// More than any array has, and few enough to name.
 const MAX_DIMENSIONS: usize = 64;
+
+thread_local! {
+    /// The types whose ids this thread is working out, each for the name of the one before.
+    static OPEN: RefCell<Vec<(usize, DieRef)>> = const { RefCell::new(Vec::new()) };
+}
 
 impl Context<'_> {
     /// The type that an attribute refers to. To have none means `void`.
@@ -29,13 +36,14 @@ impl Context<'_> {
         if let Some(&known) = lock(&self.info.type_ids).get(&at) {
             return known;
         }
-        if self.open.borrow().len() >= MAX_DEPTH || self.open.borrow().contains(&at) {
+        let key = (self.info.module, at);
+        if OPEN.with_borrow(|open| open.len() >= MAX_DEPTH || open.contains(&key)) {
             return TypeId::UNKNOWN;
         }
-        self.open.borrow_mut().push(at);
+        OPEN.with_borrow_mut(|open| open.push(key));
         let id =
             self.info.units.die(at).and_then(|die| self.enter(&die)).unwrap_or(TypeId::UNKNOWN);
-        self.open.borrow_mut().pop();
+        OPEN.with_borrow_mut(Vec::pop);
         *lock(&self.info.type_ids).entry(at).or_insert(id)
     }
 

@@ -169,9 +169,14 @@ impl Binary for Elf {
         })
     }
 
+    fn first_thread_local(&self, symbols: &Symbols) -> &[String] {
+        self.table(symbols).map_or(&[], |table| &table.first_thread_local)
+    }
+
     fn thread_storage(&self, symbols: &Symbols, thread: &Thread) -> Result<u64, &'static str> {
         let pointer = thread
             .thread_pointer
+            .or_else(|| tls::thread_pointer(symbols, thread))
             .ok_or("the target does not record the thread's thread pointer")?;
         if self.module.is_main {
             let file = self.file.as_ref().or_else(|| self.debug_file(symbols));

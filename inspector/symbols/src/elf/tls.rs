@@ -1,12 +1,13 @@
 //! Finds a thread's copy of a module's thread-local variables.
 
 use object::read::elf::{ElfFile as Parsed, FileHeader, ProgramHeader};
-use rookscope_memory::{Machine, Module};
+use rookscope_memory::{Machine, Module, Thread};
 
 use super::ElfFile;
 use crate::Symbols;
 
-const MAX_LIBRARIES: usize = 1 << 16;
+/// The longest list of libraries or threads that is followed.
+const MAX_LINKS: usize = 1 << 16;
 
 /// The address, size and alignment of the template of the thread-local variables.
 fn template<Elf: FileHeader>(file: &Parsed<'_, Elf>) -> Option<(u64, u64, u64)> {
@@ -55,14 +56,8 @@ pub(super) fn of_library(
     let is_arm = symbols.target.arch().machine == Machine::Aarch64;
     let read = |base: u64, offset: u64| symbols.read_word(base.wrapping_add(offset)).ok_or(UNKNOWN);
     let link_map = link_map_of(symbols, library).ok_or(UNKNOWN)?;
-    let field = |name: &str| {
-        let descriptor =
-            glibc_symbol(symbols, &format!("_thread_db_link_map_{name}")).ok_or(UNKNOWN)?;
-        read(
-            link_map,
-            symbols.target.read_uint(descriptor.wrapping_add(8), 4).map_err(|_| UNKNOWN)?,
-        )
-    };
+    let field =
+        |name: &str| read(link_map, field_offset(symbols, "link_map", name).ok_or(UNKNOWN)?);
 
     // Small and negative numbers say that the block is not in the static area.
     let offset = field("l_tls_offset")?;
@@ -85,9 +80,44 @@ pub(super) fn of_library(
     Ok(block)
 }
 
+/// GDB on 32-bit x86 and QEMU leave the thread pointer out of a core, but glibc lists its threads.
+pub(super) fn thread_pointer(symbols: &Symbols, thread: &Thread) -> Option<u64> {
+    let read_u32 = |address| symbols.target.read_uint(address, 4).ok();
+    let (link, id) =
+        (field_offset(symbols, "pthread", "list")?, field_offset(symbols, "pthread", "tid")?);
+    let descriptor = ["_dl_stack_user", "_dl_stack_used"].into_iter().find_map(|list| {
+        let in_loader = || {
+            let loader = symbols.read_word(glibc_symbol(symbols, "__nptl_rtld_global")?)?;
+            Some(loader.wrapping_add(field_offset(symbols, "rtld_global", list)?))
+        };
+        let head = in_loader().or_else(|| glibc_symbol(symbols, list))?;
+        let links = std::iter::successors(Some(head), |&at| {
+            symbols.read_word(at).filter(|&next| next != head)
+        });
+        let mut descriptors = links.skip(1).take(MAX_LINKS).map(|at| at.wrapping_sub(link));
+        descriptors.find(|at| read_u32(at.wrapping_add(id)) == Some(thread.id))
+    })?;
+    match symbols.target.arch().machine {
+        Machine::Aarch64 => {
+            descriptor.checked_add(read_u32(glibc_symbol(symbols, "_thread_db_sizeof_pthread")?)?)
+        }
+        _ => Some(descriptor),
+    }
+}
+
+fn field_offset(symbols: &Symbols, structure: &str, field: &str) -> Option<u64> {
+    // Three numbers: the field's size, its count, and its offset.
+    let description = glibc_symbol(symbols, &format!("_thread_db_{structure}_{field}"))?;
+    symbols.target.read_uint(description.wrapping_add(8), 4).ok()
+}
+
 fn glibc_symbol(symbols: &Symbols, name: &str) -> Option<u64> {
+    // A static program holds glibc itself.
     let is_glibc = |module: &Module| {
-        ["libc.", "libc-", "libpthread", "ld-"].iter().any(|start| module.name().starts_with(start))
+        module.is_main
+            || ["libc.", "libc-", "libpthread", "ld-"]
+                .iter()
+                .any(|start| module.name().starts_with(start))
     };
     let mut modules = symbols.modules().iter().enumerate().filter(|(_, module)| is_glibc(module));
     modules.find_map(|(index, _)| symbols.symbol_address(index, name))
@@ -96,12 +126,7 @@ fn glibc_symbol(symbols: &Symbols, name: &str) -> Option<u64> {
 fn link_map_of(symbols: &Symbols, library: &Module) -> Option<u64> {
     let word = symbols.abi.pointer_size;
     let field = |map: u64, index: u64| symbols.read_word(map.wrapping_add(index * word));
-    let first = field(
-        glibc_symbol(symbols, "_r_debug")
-            .map(|own| symbols.linked_address(0, "_r_debug").unwrap_or(own))?,
-        1,
-    );
+    let first = field(glibc_symbol(symbols, "_r_debug")?, 1);
     let maps = std::iter::successors(first, |&map| field(map, 3).filter(|&next| next != 0));
-    maps.take(MAX_LIBRARIES)
-        .find(|&map| field(map, 2).is_some_and(|dynamic| library.contains(dynamic)))
+    maps.take(MAX_LINKS).find(|&map| field(map, 2).is_some_and(|dynamic| library.contains(dynamic)))
 }

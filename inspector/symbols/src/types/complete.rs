@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::arena::Body;
+use super::arena::{Body, Slot};
 use super::{BaseOffset, Kind, MAX_DEPTH, Record, Type, TypeId};
 use crate::Symbols;
 use crate::format::Definition;
@@ -10,6 +10,17 @@ use crate::format::Definition;
 thread_local! {
     /// The types that this thread is completing, each of which holds the next by value.
     static OPEN: RefCell<Vec<TypeId>> = const { RefCell::new(Vec::new()) };
+}
+
+fn can_open(id: TypeId) -> bool {
+    OPEN.with_borrow(|open| open.len() < MAX_DEPTH && !open.contains(&id))
+}
+
+fn while_open<T>(id: TypeId, work: impl FnOnce() -> T) -> T {
+    OPEN.with_borrow_mut(|open| open.push(id));
+    let result = work();
+    OPEN.with_borrow_mut(Vec::pop);
+    result
 }
 
 impl Symbols {
@@ -40,7 +51,11 @@ impl Symbols {
         }
         let found = match self.types.known_kind(bare) {
             Some(Kind::Record(Record { is_declaration: true, .. })) if bare == id => {
-                self.definition(id).unwrap_or(id)
+                // Rebuilding the definition's name can lead back here.
+                if !can_open(id) {
+                    return id;
+                }
+                while_open(id, || self.definition(id)).unwrap_or(id)
             }
             _ if bare == id => id,
             _ => self.strip(bare),
@@ -51,8 +66,7 @@ impl Symbols {
     /// The stripped type of a part held by value; None if it would hold the type being completed.
     pub(crate) fn part(&self, id: TypeId) -> Option<&Type> {
         let id = self.strip(id);
-        let closed = || OPEN.with_borrow(|open| open.len() < MAX_DEPTH && !open.contains(&id));
-        self.types.slot(id).ty.get().or_else(|| closed().then(|| self.complete(id)))
+        self.types.slot(id).ty.get().or_else(|| can_open(id).then(|| self.complete(id)))
     }
 
     /// As [`Self::part`], and breaks the cycle if there is one.
@@ -66,7 +80,11 @@ impl Symbols {
     #[cold]
     fn complete(&self, id: TypeId) -> &Type {
         let slot = self.types.slot(id);
-        OPEN.with_borrow_mut(|open| open.push(id));
+        let ty = while_open(id, || self.build(slot));
+        slot.ty.get_or_init(|| ty)
+    }
+
+    fn build(&self, slot: &Slot) -> Type {
         let Definition { mut kind, size, align } = match &slot.body {
             Body::Known { kind, size } => {
                 Definition { kind: kind.clone(), size: *size, align: None }
@@ -77,15 +95,8 @@ impl Symbols {
                 .unwrap_or(Definition { kind: Kind::Unknown, size: None, align: None }),
         };
         let (size, natural) = self.measure(&mut kind, size);
-        OPEN.with_borrow_mut(Vec::pop);
         let align = align.filter(|align| align.is_power_of_two()).unwrap_or(natural);
-        slot.ty.get_or_init(|| Type {
-            name: slot.name.clone(),
-            size,
-            align,
-            language: slot.language,
-            kind,
-        })
+        Type { name: slot.name.clone(), size, align, language: slot.language, kind }
     }
 
     /// The size and natural alignment.

@@ -206,6 +206,7 @@ pub enum TemplateArgument {
 pub struct Variants {
     /// The tag, or the niche that serves as one. None if at most one variant can exist.
     pub discriminant: Option<Member>,
+    /// Without those that can have no value and so need no discriminant.
     pub variants: Vec<Variant>,
 }
 
@@ -225,7 +226,9 @@ impl Variants {
     /// The position of the variant for a discriminant's bits, zero-extended (0 if there is none).
     pub fn select(&self, bits: u128) -> Option<usize> {
         let listed = |variant: &Variant| variant.values.iter().any(|range| range.contains(&bits));
-        let variants = || self.variants.iter();
-        variants().position(listed).or_else(|| variants().position(|v| v.values.is_empty()))
+        let mut defaults =
+            (0..self.variants.len()).filter(|&at| self.variants[at].values.is_empty());
+        let only_default = || defaults.next().filter(|_| defaults.next().is_none());
+        self.variants.iter().position(listed).or_else(only_default)
     }
 }
