@@ -66,6 +66,20 @@ pub use shared::Shared;
 pub use string::String;
 pub use unique::Unique;
 
+/// The layouts of this crate's containers and allocators, as the text of one `.layout` file.
+pub const LAYOUTS: &str = concat!(
+    include_str!("memory/memory.layout"),
+    include_str!("array/array.layout"),
+    include_str!("buffer.layout"),
+    include_str!("string/string.layout"),
+    include_str!("table/table.layout"),
+    include_str!("map/map.layout"),
+    include_str!("set/set.layout"),
+    include_str!("deque/deque.layout"),
+    include_str!("unique.layout"),
+    include_str!("shared.layout"),
+);
+
 /// What the derive macros and the inspector use. Exempt from compatibility.
 #[doc(hidden)]
 pub mod __private {

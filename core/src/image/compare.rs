@@ -15,9 +15,6 @@ struct Comparison<'a> {
 }
 
 pub(super) fn same_type(expected: &TypeTable, found: &TypeTable) -> Result<(), Error> {
-    if expected == found {
-        return Ok(());
-    }
     let (pending, seen) = Default::default();
     Comparison { expected, found, pending, seen, consequence: None }.run().map_err(|problem| {
         Error::new(ErrorKind::WrongType, format!("the image holds another type: {problem}"))

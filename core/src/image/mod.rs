@@ -77,14 +77,14 @@ impl<T: Reflect> Image<T> {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let (path, types) = (path.as_ref(), TypeTable::of::<T>());
         file::read(path, types.align())
-            .and_then(|backing| Self::open(backing, &types, true))
+            .and_then(|backing| Self::open(backing, types, true))
             .map_err(|error| error.in_file(path))
     }
 
     /// Like [`load`](Self::load), from bytes in memory.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let types = TypeTable::of::<T>();
-        Self::open(Backing::copy_of(bytes, types.align())?, &types, true)
+        Self::open(Backing::copy_of(bytes, types.align())?, types, true)
     }
 
     /// Maps a file and validates it, without copying.
@@ -111,15 +111,14 @@ impl<T: Reflect> Image<T> {
     unsafe fn map_file(path: &Path, validate: bool) -> Result<Self, Error> {
         // SAFETY: the caller's promise.
         unsafe { file::map(path) }
-            .and_then(|backing| Self::open(backing, &TypeTable::of::<T>(), validate))
+            .and_then(|backing| Self::open(backing, TypeTable::of::<T>(), validate))
             .map_err(|error| error.in_file(path))
     }
 
-    fn open(mut backing: Backing, types: &TypeTable, validate: bool) -> Result<Self, Error> {
+    fn open(mut backing: Backing, types: TypeTable, validate: bool) -> Result<Self, Error> {
         let (start, len) = backing.expose();
         // SAFETY: the backing has `len` initialised bytes, which nothing writes to meanwhile.
-        let outline = Outline::read(unsafe { std::slice::from_raw_parts(start, len) })?;
-        compare::same_type(types, &outline.types)?;
+        let outline = Outline::read_as(unsafe { std::slice::from_raw_parts(start, len) }, types)?;
         let root = start.wrapping_add(outline.root);
         if validate {
             // SAFETY: the type is the table's, so the outline has found a `T` to fit at the root and

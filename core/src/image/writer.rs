@@ -1,5 +1,5 @@
 use super::error::{Error, ErrorKind};
-use super::format::{self, MAGIC, MAX_ALIGN, MAX_DEPTH, VERSION};
+use super::format::{self, MAGIC, MAX_DEPTH, VERSION};
 use super::types::TypeTable;
 use crate::memory::allocation::RELATIVE;
 use crate::memory::header::{AllocationHeader, HEADER_SIZE, MIN_ALIGN};
@@ -32,11 +32,7 @@ pub(super) fn block_header(size: u64, align: usize) -> [u8; HEADER_SIZE] {
 impl Writer {
     pub(super) fn image_of<T: Reflect>(root: &T) -> Result<Vec<u8>, Error> {
         let types = TypeTable::of::<T>();
-        if types.align() > MAX_ALIGN {
-            let message =
-                format!("a type is aligned to {} bytes; the limit is {MAX_ALIGN}", types.align());
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
+        types.check_alignment()?;
         let at = format::root_offset(align_of::<T>());
         let mut writer = Writer {
             out: vec![0; at + size_of::<T>()],

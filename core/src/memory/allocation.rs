@@ -196,8 +196,8 @@ impl Allocation {
 
     /// The block's allocator; the heap if there is no block, or if it is part of an image.
     pub fn allocator(&self) -> Allocator {
-        // SAFETY: the kind bits say that the block is in a pool.
         if self.is_pooled() {
+            // SAFETY: the kind bits say that the block is in a pool.
             unsafe { Allocator::of_pooled(self.absolute()) }
         } else {
             Allocator::HEAP

@@ -31,6 +31,9 @@ static TAGS: [TagRecord; MAX_TAGS] = [const {
         peak: AtomicUsize::new(0),
     }
 }; MAX_TAGS];
+/// Kept apart so that `TAGS` takes no room in the program, and writable so that a core holds it.
+#[used]
+static mut UNTAGGED_NAME: [u8; 11] = *b"(untagged)\0";
 static TAG_COUNT: AtomicUsize = AtomicUsize::new(1);
 static NAMING: Mutex<()> = Mutex::new(());
 

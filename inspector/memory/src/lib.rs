@@ -14,6 +14,7 @@ mod dump;
 mod elf;
 mod error;
 mod facts;
+mod image;
 mod locate;
 mod mapped;
 mod maps;

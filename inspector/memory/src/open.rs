@@ -12,11 +12,8 @@ use crate::locate::Locator;
 use crate::space::{Source, SpaceBuilder};
 use crate::{
     Arch, Cause, Facts, Kind, MappedFile, OpenError, Permissions, Region, Target, compressed, elf,
-    minidump, pe, process,
+    image, minidump, pe, process,
 };
-
-/// How a rookscope image starts.
-const IMAGE_MAGIC: &[u8] = b"ROOK";
 
 /// How to open a target. Fill in the rest with `..Options::default()`.
 #[derive(Clone, Debug, Default)]
@@ -62,7 +59,8 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
     let file = Arc::new(file);
     let mut dump = match recognise(&file) {
         _ if options.raw => flat(Kind::Raw, file, &locator),
-        Some(Format::Image) => flat(Kind::Image, file, &locator),
+        Some(Format::Image) => flat(Kind::Image, file.clone(), &locator)
+            .and_then(|dump| image::complete(dump, &file, path)),
         Some(Format::Elf) => open_elf(file, &locator),
         Some(Format::Minidump) => minidump::open(file, &locator),
         Some(Format::Pe) => pe::open(file, path),
@@ -98,7 +96,7 @@ enum Format {
 fn recognise(start: &[u8]) -> Option<Format> {
     let formats = [
         (elf::header::MAGIC, Format::Elf),
-        (IMAGE_MAGIC, Format::Image),
+        (image::MAGIC, Format::Image),
         (minidump::MAGIC, Format::Minidump),
         (pe::MAGIC, Format::Pe),
         (pe::PDB_MAGIC, Format::Pdb),

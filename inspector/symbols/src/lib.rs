@@ -12,6 +12,7 @@ mod dwarf;
 mod elf;
 mod format;
 mod globals;
+mod image;
 mod names;
 mod ranges;
 mod stack;

@@ -109,6 +109,9 @@ impl Symbols {
 
     pub(crate) fn binary(&self, module: usize) -> Option<&dyn Binary> {
         let open = || match self.target.arch().os {
+            _ if self.target.kind() == rookscope_memory::Kind::Image => {
+                Some(Box::new(crate::image::Image) as Box<dyn Binary>)
+            }
             Os::Linux => elf::open(self, module),
             Os::Windows => None,
         };
