@@ -73,8 +73,8 @@ mod unchecked {
     fn rkyv() -> f32 {
         let bytes = mapped("rkyv");
         // SAFETY: the file is valid.
-        unsafe { rkyv::access_unchecked::<rkyv::Archived<PeerAssets>>(&bytes) }
-        [WANTED].samples[7].into()
+        let assets = unsafe { rkyv::access_unchecked::<rkyv::Archived<PeerAssets>>(&bytes) };
+        assets[WANTED].samples[7].into()
     }
 }
 
