@@ -134,8 +134,8 @@ pub(crate) trait Binary: Send + Sync {
         None
     }
 
-    /// The symbols of the thread-local variable that comes first in the module's storage.
-    fn first_thread_local(&self, _symbols: &Symbols) -> &[String] {
+    /// The symbols of the thread-local variables, with their offsets in the module's storage.
+    fn thread_locals(&self, _symbols: &Symbols) -> &[(String, u64)] {
         &[]
     }
 

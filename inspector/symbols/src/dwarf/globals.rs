@@ -79,8 +79,8 @@ impl Context<'_> {
             });
         }
         let (ty, mut location) = self.locate(die, &thread);
-        if location == Location::OptimizedOut && die.holder(gimli::DW_AT_external).is_some() {
-            location = self.linked(die).map_or(location, Location::Address);
+        if location == Location::OptimizedOut && !die.has(gimli::DW_AT_location) {
+            location = self.linked(die, thread).unwrap_or(location);
         }
         Some(Variable { name: String::new(), ty, location })
     }
@@ -112,14 +112,16 @@ impl Context<'_> {
                         names::stems(&names::demangle(symbol)).last() == Some(&names::stem(&name))
                     }
                 };
-            let first = self.symbols.binary(self.info.module)?.first_thread_local(self.symbols);
-            Some(!first.is_empty() && !first.iter().any(is_own))
+            let all = self.symbols.binary(self.info.module)?.thread_locals(self.symbols);
+            let mut first = all.iter().filter(|(_, offset)| *offset == 0).peekable();
+            Some(first.peek().is_some() && !first.any(|(symbol, _)| is_own(symbol)))
         };
         check().unwrap_or(false)
     }
 
-    /// The address of a variable that is declared here, and defined where there is no debug info.
-    fn linked(&self, die: &Die<'_>) -> Option<u64> {
+    /// Finds by its symbol a variable that is defined where there is no debug info, or a
+    /// thread-local on AArch64, for which compilers give no location.
+    fn linked(&self, die: &Die<'_>, thread: Option<&Thread>) -> Option<Location> {
         let symbol = die.linkage_name().map(String::from).or_else(|| {
             // Clang gives a static member's declaration no symbol. That of a plain name is easily made.
             let name = self.qualified_name(die);
@@ -127,7 +129,17 @@ impl Context<'_> {
                 name.split("::").map(|segment| format!("{}{segment}", segment.len())).collect();
             Some(if name.contains("::") { format!("_ZN{segments}E") } else { name })
         })?;
-        self.symbols.linked_address(self.info.module, &symbol)
+        let binary = self.symbols.binary(self.info.module)?;
+        let mut namesakes =
+            binary.thread_locals(self.symbols).iter().filter(|(name, _)| *name == symbol);
+        if let (Some((_, offset)), None) = (namesakes.next(), namesakes.next()) {
+            return Some(match binary.thread_storage(self.symbols, thread?) {
+                Ok(storage) => Location::Address(storage.wrapping_add(*offset)),
+                Err(why) => Location::Unavailable(why.into()),
+            });
+        }
+        die.holder(gimli::DW_AT_external)?;
+        self.symbols.linked_address(self.info.module, &symbol).map(Location::Address)
     }
 
     pub(super) fn trait_object_type(&self, vtable: u64) -> Option<TypeId> {

@@ -169,8 +169,8 @@ impl Binary for Elf {
         })
     }
 
-    fn first_thread_local(&self, symbols: &Symbols) -> &[String] {
-        self.table(symbols).map_or(&[], |table| &table.first_thread_local)
+    fn thread_locals(&self, symbols: &Symbols) -> &[(String, u64)] {
+        self.table(symbols).map_or(&[], |table| &table.thread_locals)
     }
 
     fn thread_storage(&self, symbols: &Symbols, thread: &Thread) -> Result<u64, &'static str> {

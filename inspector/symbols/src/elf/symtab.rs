@@ -20,8 +20,8 @@ pub(super) struct SymbolTable {
     /// By address; of aliases, the best name last.
     entries: Vec<Entry>,
     by_name: OnceLock<Vec<u32>>,
-    /// The names of the thread-local at offset 0.
-    pub(super) first_thread_local: Vec<String>,
+    /// With their offsets.
+    pub(super) thread_locals: Vec<(String, u64)>,
 }
 
 impl SymbolTable {
@@ -30,7 +30,7 @@ impl SymbolTable {
         let object = file.object()?;
         let start = file.bytes().as_ptr() as usize;
         let symbols = if dynamic { object.dynamic_symbols() } else { object.symbols() };
-        let mut first_thread_local = Vec::new();
+        let mut thread_locals = Vec::new();
         let entry = |symbol: object::Symbol<'_, '_>| {
             symbol.section_index()?;
             let name = symbol.name_bytes().ok()?;
@@ -41,8 +41,8 @@ impl SymbolTable {
                 !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File | SymbolKind::Tls);
             let offset = (name.as_ptr() as usize).checked_sub(start)?;
             let (address, size, is_global) = (symbol.address(), symbol.size(), symbol.is_global());
-            if symbol.kind() == SymbolKind::Tls && address == 0 && size > 0 {
-                first_thread_local.push(String::from_utf8_lossy(name).into_owned());
+            if symbol.kind() == SymbolKind::Tls && size > 0 {
+                thread_locals.push((String::from_utf8_lossy(name).into_owned(), address));
             }
             (is_named && is_place).then(|| Entry {
                 address,
@@ -66,7 +66,7 @@ impl SymbolTable {
             file: file.clone(),
             entries,
             by_name: OnceLock::new(),
-            first_thread_local,
+            thread_locals,
         })
     }
 
