@@ -8,6 +8,7 @@ use object::read::pe::{ImageNtHeaders, ImageOptionalHeader};
 use object::{LittleEndian as LE, pe};
 
 use crate::dump::Dump;
+use crate::elf::PAGE;
 use crate::elf::recorded::disjoint;
 use crate::patches::Patches;
 use crate::space::{Source, SpaceBuilder};
@@ -88,7 +89,7 @@ impl Header {
     pub(crate) fn regions(&self, base: u64, path: &Path) -> impl Iterator<Item = Region> {
         let file = Some(Arc::from(path));
         self.sections.iter().map(move |section| Region {
-            range: moved(&section.range, base),
+            range: moved(&(section.range.start..section.range.end.next_multiple_of(PAGE)), base),
             permissions: section.permissions,
             file: file.clone(),
             file_offset: section.offset,

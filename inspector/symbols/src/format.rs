@@ -164,6 +164,11 @@ pub(crate) trait DebugInfo: Send + Sync {
     /// The type and place of a global. The caller fills in the name.
     fn global(&self, symbols: &Symbols, token: Token, thread: Option<&Thread>) -> Option<Variable>;
 
+    /// A record's or enum's name as the debug info has it, if that is not as the source has it.
+    fn recorded_name(&self, _token: Token) -> Option<String> {
+        None
+    }
+
     /// Where a global is declared.
     fn declared_at(&self, _token: Token) -> Option<Source> {
         None

@@ -14,6 +14,7 @@ mod format;
 mod globals;
 mod image;
 mod names;
+mod pdb;
 mod ranges;
 mod stack;
 mod symbols;

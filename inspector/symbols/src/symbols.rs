@@ -7,7 +7,7 @@ use rookscope_memory::{Module, Options, Os, Target};
 use crate::abi::Abi;
 use crate::format::{Binary, DebugInfo, Symbol};
 use crate::types::{Arena, VtableCache};
-use crate::{elf, lock};
+use crate::{elf, lock, pdb};
 
 #[derive(Default)]
 pub(crate) struct LazyModule {
@@ -113,7 +113,7 @@ impl Symbols {
                 Some(Box::new(crate::image::Image) as Box<dyn Binary>)
             }
             Os::Linux => elf::open(self, module),
-            Os::Windows => None,
+            Os::Windows => pdb::open(self, module),
         };
         self.modules.get(module)?.binary.get_or_init(open).as_deref()
     }

@@ -108,6 +108,18 @@ impl Symbols {
         })
     }
 
+    /// A type's name as Visual Studio sees it, if a PDB describes it: `enum2$<core::option::Option<u8> >`
+    /// for what [`Self::type_name`] calls `core::option::Option<u8>`. Otherwise the same as that.
+    pub fn recorded_name(&self, id: TypeId) -> String {
+        let recorded = match self.types.slot(id).body {
+            super::arena::Body::Deferred { module, token } => {
+                self.debug_info(module).and_then(|info| info.recorded_name(token))
+            }
+            super::arena::Body::Known { .. } => None,
+        };
+        recorded.unwrap_or_else(|| self.type_name(id).to_owned())
+    }
+
     /// The module whose debug info defines a record or enum.
     pub(crate) fn module_of_type(&self, id: TypeId) -> Option<usize> {
         match self.types.slot(id).body {

@@ -172,6 +172,8 @@ pub enum BaseOffset {
 pub enum VirtualBase {
     /// Its offset is stored this many bytes before where the object's vtable pointer points.
     BeforeVtable(u64),
+    /// Microsoft's ABI: a pointer in the object leads to a table of 32-bit offsets from that pointer.
+    InTable { pointer_offset: u64, slot: u64 },
     /// The debug info does not say.
     Unknown,
 }

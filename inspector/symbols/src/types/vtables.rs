@@ -57,6 +57,11 @@ impl Symbols {
                 let slot = self.read_word(address)?.checked_sub(distance)?;
                 address.checked_add_signed(self.read_signed_word(slot)?)
             }
+            VirtualBase::InTable { pointer_offset, slot } => {
+                let pointer = address.checked_add(pointer_offset)?;
+                let entry = self.read_word(pointer)?.checked_add(slot.checked_mul(4)?)?;
+                pointer.checked_add_signed((self.target.read_uint(entry, 4).ok()? as i32).into())
+            }
             VirtualBase::Unknown => None,
         }
     }

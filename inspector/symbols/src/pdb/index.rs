@@ -1,0 +1,135 @@
+//! Finds a PDB's types and globals by name.
+
+use foldhash::HashMap;
+
+use super::cursor::records;
+use super::file::Pdb;
+use super::info::Handle;
+use super::leaves::{Field, Sort, Tag};
+use super::spelling::source_name;
+use super::symbol::{self, Datum, Meaning};
+use crate::types::fingerprint;
+use crate::{Language, names};
+
+/// Numbers by the fingerprint of a name. A caller checks the name itself.
+#[derive(Default)]
+pub(super) struct Table(Vec<(u64, u32)>);
+
+impl Table {
+    fn add(&mut self, name: &str, number: u32) {
+        self.0.push((fingerprint(name), number));
+    }
+
+    fn sorted(mut self) -> Table {
+        self.0.sort_unstable();
+        self
+    }
+
+    pub(super) fn get(&self, name: &str) -> impl Iterator<Item = u32> + use<'_> {
+        let key = fingerprint(name);
+        let from = &self.0[self.0.partition_point(|entry| entry.0 < key)..];
+        from.iter().take_while(move |entry| entry.0 == key).map(|entry| entry.1)
+    }
+}
+
+pub(super) struct TypeIndex {
+    /// Definitions by the last stem of the source's name.
+    pub(super) by_stem: Table,
+    /// By the name as the PDB has it, and by the unique name.
+    by_name: Table,
+}
+
+impl TypeIndex {
+    pub(super) fn new(pdb: &Pdb) -> TypeIndex {
+        let (mut by_stem, mut by_name) = (Table::default(), Table::default());
+        for (index, tag) in definitions(pdb) {
+            by_stem.add(last_stem(&tag.source_name()), index);
+            by_name.add(&tag.name, index);
+            tag.unique_name.iter().for_each(|name| by_name.add(name, index));
+        }
+        TypeIndex { by_stem: by_stem.sorted(), by_name: by_name.sorted() }
+    }
+
+    /// The definition with this name or unique name. Incremental linking leaves old ones before the current one.
+    pub(super) fn definition(&self, pdb: &Pdb, name: &str) -> Option<u32> {
+        let is_named =
+            |tag: Tag| tag.name == name || tag.unique_name.is_some_and(|unique| unique == name);
+        self.by_name.get(name).filter(|&index| pdb.types().tag(index).is_some_and(is_named)).last()
+    }
+}
+
+impl Tag<'_> {
+    pub(super) fn source_name(&self) -> String {
+        source_name(&self.name, self.language() == Language::Rust).into_owned()
+    }
+}
+
+pub(super) fn definitions(pdb: &Pdb) -> impl Iterator<Item = (u32, Tag<'_>)> {
+    let types = pdb.types();
+    types
+        .indices()
+        .filter_map(|index| Some((index, types.tag(index).filter(|tag| !tag.is_forward)?)))
+}
+
+/// The offsets of global variables, constants and typedefs, by the last stem of their names.
+pub(super) fn data(pdb: &Pdb) -> Table {
+    let mut table = Table::default();
+    for record in records(&pdb.symbols, 0) {
+        let Some(datum) = symbol::datum(record) else { continue };
+        // The tags of Rust's enums are wanted by their whole names, and thousands share each stem.
+        let key =
+            if datum.name.starts_with("enum2$") { &datum.name } else { last_stem(&datum.name) };
+        table.add(key, record.offset);
+    }
+    table.sorted()
+}
+
+/// Enums, by the names of their enumerators.
+pub(super) fn enumerators(pdb: &Pdb) -> Table {
+    let mut table = Table::default();
+    // Damaged enums could all share one long list.
+    let mut lists = HashMap::default();
+    for (index, tag) in definitions(pdb).filter(|(_, tag)| matches!(tag.sort, Sort::Enum { .. })) {
+        let uses: &mut usize = lists.entry(tag.fields).or_default();
+        *uses += 1;
+        for field in pdb.types().fields(tag.fields).take(if *uses > 64 { 16 } else { usize::MAX }) {
+            if let Field::Enumerator { name, .. } = field {
+                table.add(&name, index);
+            }
+        }
+    }
+    table.sorted()
+}
+
+pub(super) fn last_stem(name: &str) -> &str {
+    names::stem(names::segments(name).pop().unwrap_or_default())
+}
+
+/// The statics of every function, each with the function's name and `::`.
+pub(super) fn function_statics(pdb: &Pdb) -> Vec<(String, Handle)> {
+    let mut found = Vec::new();
+    for unit in 0..pdb.units.len().min(1 << 16) {
+        let (mut function, mut depth) = (None, 0usize);
+        for record in pdb.unit_symbols(unit, 4) {
+            if symbol::opens_scope(record.kind) {
+                function = if depth == 0 { symbol::function(record) } else { function };
+                depth += 1;
+            } else if symbol::closes_scope(record.kind) {
+                depth = depth.saturating_sub(1);
+            } else if let Some(function) = function.as_ref().filter(|_| depth > 0)
+                && let Some(Datum {
+                    name,
+                    meaning: Meaning::Static(_) | Meaning::ThreadLocal(_),
+                    ..
+                }) = symbol::datum(record)
+                && !name.is_empty()
+            {
+                found.push((
+                    format!("{}::", function.name),
+                    Handle::InUnit(unit as u16, record.offset),
+                ));
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,306 @@
+//! A frame's parameters and local variables, and where their values are.
+
+use std::ops::Range;
+
+use rookscope_memory::{Machine, Registers};
+
+use super::cursor::{Cursor, Raw};
+use super::info::Context;
+use super::leaves;
+use super::scopes::Scope;
+use super::symbol::{self, Meaning, Place};
+use crate::stack::MachineFrame;
+use crate::types::MAX_DEPTH;
+use crate::{BaseOffset, Kind, Local, Location, TypeId, Variable};
+
+const IN_REGISTER: u16 = 0x1106;
+const FRAME_RELATIVE: u16 = 0x110b;
+const REGISTER_RELATIVE: u16 = 0x1111;
+/// Followed by its ranges.
+const LOCAL: u16 = 0x113e;
+const RANGE_IN_REGISTER: u16 = 0x1141;
+const RANGE_FRAME_RELATIVE: u16 = 0x1142;
+const RANGE_PART_IN_REGISTER: u16 = 0x1143;
+const ALWAYS_FRAME_RELATIVE: u16 = 0x1144;
+const RANGE_REGISTER_RELATIVE: u16 = 0x1145;
+const RANGES: Range<u16> = 0x113f..0x1146;
+
+// CodeView's numbers for the registers that frames are based on.
+const EBX: u16 = 20;
+const EBP: u16 = 22;
+const RBP: u16 = 334;
+const RSP: u16 = 335;
+const R13: u16 = 341;
+
+/// No compiler spreads more than this over registers.
+const MAX_GATHERED: u64 = 1 << 16;
+
+#[derive(Clone, Copy)]
+enum Home {
+    Register(u16),
+    /// At an offset from a register's value.
+    Memory(u16, i32),
+}
+
+/// A variable, or the member at `offset` in it, for the current instruction.
+struct Piece {
+    offset: Option<u64>,
+    home: Home,
+}
+
+struct Reader<'a> {
+    context: Context<'a>,
+    registers: &'a Registers,
+    rva: u32,
+    /// The registers that locals and parameters are based on.
+    frame_bases: [u16; 2],
+    /// In the prologue and epilogue, a place that is given for the whole function does not hold.
+    is_set_up: bool,
+}
+
+impl Context<'_> {
+    pub(super) fn locals(
+        &self,
+        scope: Scope,
+        frame: MachineFrame,
+        wanted: Option<&str>,
+    ) -> Option<Vec<Local>> {
+        let (info, activation) = (self.info, frame.activation());
+        let (rva, outermost) = (info.rva(activation.at)?, info.outermost(scope)?);
+        let function = symbol::function(outermost.record)?;
+        let offset = rva.wrapping_sub(info.start_of(scope)?);
+        let layout =
+            info.contents(outermost, 0).into_iter().find(|record| record.kind == symbol::FRAME);
+        let flags = layout.and_then(|record| Cursor::at(record.body.0, 22).u32()).unwrap_or(0);
+        let bases =
+            if self.symbols.abi.pointer_size == 8 { [0, RSP, RBP, R13] } else { [0, 0, EBP, EBX] };
+        let in_epilogue = function.body.1 > function.body.0
+            && (function.body.1 + 1..function.size).contains(&offset);
+        let reader = Reader {
+            context: *self,
+            registers: &activation.registers,
+            rva,
+            frame_bases: [14, 16].map(|shift| bases[(flags >> shift & 3) as usize]),
+            // A frame that is making a call has its frame.
+            is_set_up: activation.at != activation.registers.pc
+                || (offset >= function.body.0 && !in_epilogue),
+        };
+
+        let (language, records) = (info.pdb.language_at(rva), info.contents(scope, rva));
+        // Unoptimised code does not mark its parameters, but lists them first.
+        let mut unmarked_parameters =
+            if scope.site().is_none() { self.parameter_count(function.ty).unwrap_or(0) } else { 0 };
+        let mut locals: Vec<Local> = Vec::new();
+        for (position, &record) in records.iter().enumerate() {
+            if let Some(datum) = symbol::datum(record)
+                .filter(|it| it.meaning != Meaning::Typedef && !it.name.is_empty())
+            {
+                let variable = self.variable(datum, Some(frame.thread));
+                locals.extend(variable.map(|variable| Local { variable, is_parameter: false }));
+                continue;
+            }
+            let Some((ty, is_parameter, name, pieces)) =
+                reader.read(record, &records[position + 1..])
+            else {
+                continue;
+            };
+            let is_parameter = is_parameter.unwrap_or(unmarked_parameters > 0);
+            unmarked_parameters = unmarked_parameters.saturating_sub(1);
+            // Optimised code lists a parameter again, with a home on the stack that it may not have been put in.
+            let is_repeat = record.kind != LOCAL
+                && records.iter().any(|it| {
+                    it.kind == LOCAL && Cursor::at(it.body.0, 6).text().as_deref() == Some(&name)
+                });
+            if !is_repeat && wanted.is_none_or(|wanted| wanted == name) {
+                let ty = self.type_id(ty, language);
+                locals.push(Local {
+                    variable: Variable { name, ty, location: reader.locate(ty, &pieces) },
+                    is_parameter,
+                });
+            }
+        }
+        locals.retain(|local| wanted.is_none_or(|wanted| wanted == local.variable.name));
+        locals.sort_by_key(|local| !local.is_parameter);
+        Some(locals)
+    }
+
+    fn parameter_count(&self, function_type: u32) -> Option<u32> {
+        let Raw { kind, mut body, .. } = self.info.pdb.types().get(function_type)?;
+        let has_this = kind == leaves::METHOD && body.skip(8)?.u32()? != 0;
+        Some(
+            u32::from(body.skip(if kind == leaves::METHOD { 2 } else { 6 })?.u16()?)
+                + u32::from(has_this),
+        )
+    }
+}
+
+impl Reader<'_> {
+    /// A variable's type, whether it is a parameter if that is marked, its name, and its pieces.
+    fn read(
+        &self,
+        Raw { kind, mut body, .. }: Raw,
+        following: &[Raw],
+    ) -> Option<(u32, Option<bool>, String, Vec<Piece>)> {
+        let (ty, home) = match kind {
+            LOCAL => {
+                let (ty, is_parameter) = (body.u32()?, body.u16()? & 1 != 0);
+                let ranges = following.iter().take_while(|range| RANGES.contains(&range.kind));
+                let pieces = ranges.filter_map(|range| self.piece(*range, is_parameter)).collect();
+                return Some((ty, Some(is_parameter), body.text()?.into(), pieces));
+            }
+            IN_REGISTER => (body.u32()?, Home::Register(body.u16()?)),
+            FRAME_RELATIVE | REGISTER_RELATIVE => {
+                let (offset, ty) = (body.i32()?, body.u32()?);
+                (ty, Home::Memory(if kind == FRAME_RELATIVE { EBP } else { body.u16()? }, offset))
+            }
+            _ => return None,
+        };
+        Some((
+            ty,
+            None,
+            body.text()?.into(),
+            self.is_set_up.then_some(Piece { offset: None, home }).into_iter().collect(),
+        ))
+    }
+
+    /// None unless the range covers the current instruction.
+    fn piece(&self, Raw { kind, mut body, .. }: Raw, is_parameter: bool) -> Option<Piece> {
+        let base = self.frame_bases[usize::from(is_parameter)];
+        let piece = match kind {
+            RANGE_IN_REGISTER => Piece { offset: None, home: Home::Register(body.u32()? as u16) },
+            RANGE_PART_IN_REGISTER => Piece {
+                home: Home::Register(body.u32()? as u16),
+                offset: Some((body.u32()? & 0xfff).into()),
+            },
+            RANGE_FRAME_RELATIVE | ALWAYS_FRAME_RELATIVE => {
+                Piece { offset: None, home: Home::Memory(base, body.i32()?) }
+            }
+            RANGE_REGISTER_RELATIVE => {
+                let (register, flags) = (body.u16()?, body.u16()?);
+                Piece {
+                    offset: (flags & 1 != 0).then_some((flags >> 4).into()),
+                    home: Home::Memory(register, body.i32()?),
+                }
+            }
+            _ => return None,
+        };
+        if kind == ALWAYS_FRAME_RELATIVE {
+            return self.is_set_up.then_some(piece);
+        }
+        let offset = self.rva.checked_sub(self.context.info.pdb.rva(Place::read(&mut body)?)?)?;
+        let is_inside = offset < body.u16()?.into();
+        let mut gaps =
+            std::iter::from_fn(|| Some((u32::from(body.u16()?), u32::from(body.u16()?))));
+        (is_inside && !gaps.any(|(start, len)| (start..start + len).contains(&offset)))
+            .then_some(piece)
+    }
+
+    fn locate(&self, ty: TypeId, pieces: &[Piece]) -> Location {
+        let symbols = self.context.symbols;
+        let address = |register, offset: i32| {
+            Some((self.register(register)?.0 as u64).wrapping_add_signed(offset.into()))
+        };
+        let in_memory = |piece: &Piece| match (piece.offset, piece.home) {
+            (None, Home::Memory(register, offset)) => address(register, offset),
+            _ => None,
+        };
+        if let Some(address) = pieces.iter().find_map(in_memory) {
+            return Location::Address(address);
+        }
+        let Some(size @ ..=MAX_GATHERED) = symbols.ty(symbols.strip(ty)).size else {
+            return Location::OptimizedOut;
+        };
+        let mut bytes = vec![None; size as usize];
+        for piece in pieces {
+            let start = piece.offset.unwrap_or(0);
+            let len = if piece.offset.is_some() {
+                self.scalar_size(ty, start, 0).unwrap_or(0)
+            } else {
+                size
+            };
+            let found = match piece.home {
+                Home::Register(register) => self
+                    .register(register)
+                    .map(|(value, width)| value.to_le_bytes()[..width].to_vec()),
+                Home::Memory(register, offset) => address(register, offset).and_then(|address| {
+                    let mut found = vec![0; len as usize];
+                    symbols.target.read(address, &mut found).ok().map(|()| found)
+                }),
+            };
+            let slots = bytes.iter_mut().skip(start as usize).take(len as usize);
+            slots.zip(found.into_iter().flatten()).for_each(|(slot, byte)| *slot = Some(byte));
+        }
+        if bytes.iter().all(Option::is_none) && size > 0 {
+            return Location::OptimizedOut;
+        }
+        let (mut missing, mut at) = (Vec::new(), 0);
+        for run in bytes.chunk_by(|a, b| a.is_some() == b.is_some()) {
+            missing.extend(run[0].is_none().then_some(at..at + run.len()));
+            at += run.len();
+        }
+        Location::Bytes {
+            bytes: bytes.into_iter().map(Option::unwrap_or_default).collect(),
+            missing,
+        }
+    }
+
+    /// The size of the number or pointer at `offset` in a type. A piece does not record its own.
+    fn scalar_size(&self, ty: TypeId, offset: u64, depth: usize) -> Option<u64> {
+        let symbols = self.context.symbols;
+        let ty = symbols.ty(symbols.strip(ty));
+        (offset < ty.size? && depth < MAX_DEPTH).then_some(())?;
+        match &ty.kind {
+            Kind::Array { element, .. } => self.scalar_size(
+                *element,
+                offset.checked_rem(symbols.ty(symbols.strip(*element)).size?)?,
+                depth + 1,
+            ),
+            Kind::Record(record) => {
+                let bases = record.bases.iter().filter_map(|base| match base.offset {
+                    BaseOffset::Fixed(at) => Some((base.ty, at)),
+                    BaseOffset::Virtual(_) => None,
+                });
+                let members = record
+                    .members
+                    .iter()
+                    .chain(record.variants.iter().flat_map(|it| &it.discriminant));
+                let variants =
+                    record.variants.iter().flat_map(|it| &it.variants).map(|it| (it.ty, it.offset));
+                let parts =
+                    members.map(|it| (it.ty, it.bit_offset / 8)).chain(bases).chain(variants);
+                let holds = |&(ty, at): &(TypeId, u64)| {
+                    at <= offset && Some(offset - at) < symbols.ty(symbols.strip(ty)).size
+                };
+                parts
+                    .filter(holds)
+                    .take(8)
+                    .find_map(|(ty, at)| self.scalar_size(ty, offset - at, depth + 8))
+            }
+            _ => ty.size.filter(|_| offset == 0),
+        }
+    }
+
+    /// The value and width of one of CodeView's registers, if the frame still has it.
+    fn register(&self, register: u16) -> Option<(u128, usize)> {
+        // The DWARF numbers of ax, cx, dx, bx, sp, bp, si and di, and of the first vector register.
+        let (classic, vectors) = match self.context.symbols.target.arch().machine {
+            Machine::X86_64 => ([0, 2, 1, 3, 7, 6, 4, 5], 17),
+            Machine::X86 => ([0, 1, 2, 3, 4, 5, 6, 7], 21),
+            _ => return None,
+        };
+        let from = |first: u16| usize::from(register - first);
+        let (number, width) = match register {
+            1..=8 => (classic[from(1) % 4], 1),
+            9..=16 => (classic[from(9)], 2),
+            17..=24 => (classic[from(17)], 4),
+            154..=161 => (vectors + register - 154, 16),
+            252..=259 => (vectors + register - 244, 16),
+            324..=327 => (register - 320, 1),
+            328..=335 => ([0, 3, 2, 1, 4, 5, 6, 7][from(328)], 8),
+            336..=367 => (8 + register % 8, [8, 1, 2, 4][from(336) / 8]),
+            _ => return None,
+        };
+        let high_byte = if (5..=8).contains(&register) { 8 } else { 0 };
+        Some((self.registers.wide(number)? >> high_byte, width))
+    }
+}

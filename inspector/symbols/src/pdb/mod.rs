@@ -1,0 +1,115 @@
+//! Windows modules: their PDBs, public symbols, unwind tables and thread-local storage.
+//!
+//! The records are read here rather than by `pdb2`, which panics, or allocates what a count says, on damaged ones.
+
+mod arguments;
+mod cursor;
+mod file;
+mod globals;
+mod image;
+mod index;
+mod info;
+mod leaves;
+mod lines;
+mod locals;
+mod msf;
+mod publics;
+mod records;
+mod scopes;
+mod search;
+mod spelling;
+mod symbol;
+mod types;
+mod unwind;
+mod vtables;
+
+use std::sync::{Arc, OnceLock};
+
+use rookscope_memory::{Module, Thread};
+
+use self::file::Pdb;
+use self::image::Image;
+use self::info::Info;
+use self::publics::Publics;
+use crate::Symbols;
+use crate::format::{Binary, DebugInfo, Step, Symbol, VtableClass};
+use crate::stack::Activation;
+
+struct Pe {
+    index: usize,
+    module: Module,
+    info: OnceLock<Option<Arc<Info>>>,
+    publics: OnceLock<Publics>,
+}
+
+pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {
+    let module = symbols.modules().get(index)?.clone();
+    Some(Box::new(Pe { index, module, info: OnceLock::new(), publics: OnceLock::new() }))
+}
+
+impl Pe {
+    fn info(&self, symbols: &Symbols) -> Option<&Arc<Info>> {
+        let load = || {
+            Some(Arc::new(Info::new(
+                search::find(symbols, &self.module)?,
+                self.index,
+                self.module.base,
+            )))
+        };
+        self.info.get_or_init(load).as_ref()
+    }
+
+    fn image<'a>(&self, symbols: &'a Symbols) -> Image<'a> {
+        Image { target: &*symbols.target, base: self.module.base }
+    }
+
+    fn publics(&self, symbols: &Symbols) -> &Publics {
+        let pdb: Option<&Pdb> = self.info(symbols).map(|info| &info.pdb);
+        self.publics.get_or_init(|| {
+            pdb.map_or_else(|| Publics::exported(self.image(symbols)), Publics::in_pdb)
+        })
+    }
+
+    fn rva(&self, address: u64) -> Option<u32> {
+        address.checked_sub(self.module.base)?.try_into().ok()
+    }
+}
+
+impl Binary for Pe {
+    fn load_debug_info(&self, symbols: &Symbols) -> Option<Box<dyn DebugInfo>> {
+        Some(Box::new(self.info(symbols)?.clone()))
+    }
+
+    fn symbol_at(&self, symbols: &Symbols, address: u64) -> Option<Symbol> {
+        let rva = self.rva(address)?;
+        let described = self
+            .info(symbols)
+            .and_then(|info| info.function_around(rva).or_else(|| info.datum_around(symbols, rva)));
+        let (name, range) =
+            described.or_else(|| self.publics(symbols).around(rva, self.image(symbols)))?;
+        let address = self.module.base.wrapping_add(range.start.into());
+        Some(Symbol { name, address, size: range.len() as u64, module: self.index })
+    }
+
+    fn symbol_address(&self, symbols: &Symbols, name: &str) -> Option<u64> {
+        Some(self.module.base.wrapping_add(self.publics(symbols).named(name)?.into()))
+    }
+
+    fn vtable_class(&self, symbols: &Symbols, pointer: u64) -> Option<VtableClass> {
+        let names = self.publics(symbols).starting_at(self.rva(pointer)?);
+        self.info(symbols)?.context(symbols).vtable_class(self.image(symbols), pointer, names)
+    }
+
+    fn unwind(&self, symbols: &Symbols, frame: &Activation) -> Option<Step> {
+        unwind::step(self.image(symbols), &self.module, frame)
+    }
+
+    fn thread_storage(&self, symbols: &Symbols, thread: &Thread) -> Result<u64, &'static str> {
+        let block = thread
+            .thread_pointer
+            .ok_or("the dump does not record the thread's environment block")?;
+        self.image(symbols)
+            .thread_storage(block)
+            .ok_or("the dump does not hold the thread's storage")
+    }
+}

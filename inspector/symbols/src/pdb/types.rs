@@ -1,0 +1,197 @@
+//! Gives each type record its id. Records and enums are read later, in `records`.
+
+use super::cursor::Raw;
+use super::info::{Context, Handle};
+use super::leaves::{self, FIRST_INDEX, Sort, Tag};
+use crate::types::{MAX_DEPTH, fingerprint};
+use crate::{Character, FloatFormat, Kind, Language, TypeId, lock};
+
+impl Context<'_> {
+    /// `language` is that of the user: a PDB has only C's names for the built-in types.
+    pub(super) fn type_id(&self, index: u32, language: Language) -> TypeId {
+        self.type_within(index, language, 0)
+    }
+
+    fn type_within(&self, index: u32, language: Language, depth: usize) -> TypeId {
+        let key = (index, language == Language::Rust);
+        if let Some(&known) = lock(&self.info.type_ids).get(&key) {
+            return known;
+        }
+        let id = match index {
+            ..FIRST_INDEX => self.built_in(index, language),
+            _ if depth >= MAX_DEPTH => None,
+            _ => self.enter(index, language, depth + 1),
+        };
+        *lock(&self.info.type_ids).entry(key).or_insert(id.unwrap_or(TypeId::UNKNOWN))
+    }
+
+    fn enter(&self, index: u32, language: Language, depth: usize) -> Option<TypeId> {
+        let (types, pdb) = (&self.symbols.types, &self.info.pdb);
+        let Raw { kind, mut body, .. } = pdb.types().get(index)?;
+        // A record only refers to earlier ones, so there is no cycle.
+        let part = |part: u32| {
+            if part < index { self.type_within(part, language, depth) } else { TypeId::UNKNOWN }
+        };
+        let qualified = |target, is_const, is_volatile| match is_const || is_volatile {
+            true => types.derived(Kind::Qualified { target, is_const, is_volatile }, None),
+            false => target,
+        };
+        Some(match kind {
+            leaves::MODIFIER => {
+                let (target, flags) = (part(body.u32()?), body.u16()?);
+                qualified(target, flags & 1 != 0, flags & 2 != 0)
+            }
+            leaves::POINTER => {
+                let (target, flags) = (part(body.u32()?), body.u32()?);
+                let size = Some(u64::from(flags >> 13 & 0x3f)).filter(|&size| size != 0);
+                let odd_size = size.filter(|&size| size == 4 && self.symbols.abi.pointer_size == 8);
+                let pointer = match flags >> 5 & 7 {
+                    1 => types.derived(Kind::Reference(target), None),
+                    4 => types.derived_with("&&", Kind::Reference(target), None),
+                    2 | 3 => types
+                        .derived(Kind::MemberPointer { class: part(body.u32()?), target }, size),
+                    _ => types.derived(Kind::Pointer(target), odd_size),
+                };
+                qualified(pointer, flags & 0x400 != 0, flags & 0x200 != 0)
+            }
+            leaves::ARRAY => {
+                let (element_index, size) = (body.u32()?, body.skip(4)?.size()?);
+                let element = part(element_index);
+                // Only the size in bytes is recorded.
+                let count = self.size_of(element_index, 0).and_then(|each| size.checked_div(each));
+                let count = if language == Language::Rust {
+                    count.or(Some(0))
+                } else {
+                    count.filter(|&count| count > 0)
+                };
+                types.derived(Kind::Array { element, count }, None)
+            }
+            leaves::FUNCTION | leaves::METHOD => {
+                let result = part(body.u32()?);
+                let mut list = pdb
+                    .types()
+                    .get(body.skip(if kind == leaves::METHOD { 12 } else { 4 })?.u32()?)?
+                    .body;
+                let mut indices: Vec<u32> = (0..list.u32()?).map_while(|_| list.u32()).collect();
+                let variadic = indices.pop_if(|last| *last == 0).is_some();
+                types.derived(
+                    Kind::Function {
+                        result,
+                        parameters: indices.into_iter().map(part).collect(),
+                        variadic,
+                    },
+                    None,
+                )
+            }
+            leaves::BIT_FIELD => part(body.u32()?),
+            leaves::ALIAS => self.typedef(part(body.u32()?), &body.text()?),
+            _ => self.tagged(index, &pdb.types().tag(index)?),
+        })
+    }
+
+    pub(super) fn typedef(&self, target: TypeId, name: &str) -> TypeId {
+        self.symbols.types.named(name.into(), Language::Cpp, Kind::Typedef(target), None)
+    }
+
+    /// The definition of the class, union or enum at `index`, which may be a forward reference.
+    pub(super) fn defined(&self, index: u32) -> Option<(u32, Tag<'_>)> {
+        let (pdb, tag) = (&self.info.pdb, self.info.pdb.types().tag(index)?);
+        if !tag.is_forward {
+            return Some((index, tag));
+        }
+        let index = self
+            .info
+            .type_index()
+            .definition(pdb, tag.unique_name.as_ref().unwrap_or(&tag.name))?;
+        Some((index, pdb.types().tag(index)?))
+    }
+
+    fn tagged(&self, index: u32, tag: &Tag) -> TypeId {
+        let (types, module) = (&self.symbols.types, self.info.module);
+        let (name, language) = (tag.source_name(), tag.language());
+        match self.defined(index) {
+            Some((index, tag)) => {
+                // The same type in two DLLs is one type, unless it is private or has no name.
+                let is_private = name.contains("(anonymous")
+                    || name.contains("<unnamed")
+                    || name.contains("<lambda");
+                let identity = fingerprint((
+                    &tag.unique_name,
+                    tag.size,
+                    is_private.then_some((module, index)),
+                ));
+                types.deferred(name, language, identity, module, Handle::Type(index).into())
+            }
+            None if matches!(tag.sort, Sort::Enum { .. }) => {
+                types.deferred(name, language, 0, module, Handle::Type(index).into())
+            }
+            None => types.declaration(name, language, tag.sort == Sort::Union, module),
+        }
+    }
+
+    /// A type's size, from the records alone: its user may be part of it, by a pointer.
+    fn size_of(&self, index: u32, depth: usize) -> Option<u64> {
+        let Some(Raw { kind, mut body, .. }) = self.info.pdb.types().get(index) else {
+            return self.symbols.ty(self.built_in(index, Language::C)?).size;
+        };
+        let inner = |inner| if depth < MAX_DEPTH { self.size_of(inner, depth + 1) } else { None };
+        match kind {
+            leaves::MODIFIER | leaves::ALIAS => inner(body.u32()?),
+            leaves::POINTER => Some(u64::from(body.skip(4)?.u32()? >> 13 & 0x3f))
+                .filter(|&size| size != 0)
+                .or(Some(self.symbols.abi.pointer_size)),
+            leaves::ARRAY => body.skip(8)?.size(),
+            _ => match self.info.pdb.types().tag(index)?.sort {
+                Sort::Enum { underlying } => inner(underlying),
+                _ => self.defined(index).map(|(_, tag)| tag.size),
+            },
+        }
+    }
+
+    fn built_in(&self, index: u32, language: Language) -> Option<TypeId> {
+        let (c, rust) = match index & 0xff {
+            0x00 | 0x03 => ("void", "void"),
+            0x08 | 0x12 => ("long", "i32"),
+            0x22 => ("unsigned long", "u32"),
+            0x10 | 0x68 => ("signed char", "i8"),
+            0x20 | 0x69 => ("unsigned char", "u8"),
+            0x11 | 0x72 => ("short", "i16"),
+            0x21 | 0x73 => ("unsigned short", "u16"),
+            0x74 => ("int", "i32"),
+            0x75 => ("unsigned int", "u32"),
+            0x13 | 0x76 => ("long long", "i64"),
+            0x23 | 0x77 => ("unsigned long long", "u64"),
+            0x14 | 0x78 => ("__int128", "i128"),
+            0x24 | 0x79 => ("unsigned __int128", "u128"),
+            0x30 => ("bool", "bool"),
+            0x40 => ("float", "f32"),
+            0x41 => ("double", "f64"),
+            0x46 => ("_Float16", "f16"),
+            0x70 => ("char", "i8"),
+            0x71 => ("wchar_t", "u16"),
+            0x7a => ("char16_t", "u16"),
+            0x7b => ("char32_t", "char"),
+            0x7c => ("char8_t", "u8"),
+            _ => return None,
+        };
+        let plain = self.primitive(if language == Language::Rust { rust } else { c }, language)?;
+        // The high bits make a pointer of it.
+        match index >> 8 {
+            0 => Some(plain),
+            1..=6 => Some(self.symbols.pointer_to(plain)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn primitive(&self, name: &str, language: Language) -> Option<TypeId> {
+        let (kind, size) = match (name, language) {
+            ("char", Language::Rust) => {
+                (Kind::Integer { signed: false, character: Some(Character::Rust) }, 4)
+            }
+            ("bool", Language::Rust) => (Kind::Bool, 1),
+            ("f16" | "_Float16", _) => (Kind::Float(FloatFormat::Ieee), 2),
+            _ => return self.symbols.primitive(name),
+        };
+        Some(self.symbols.types.named(name.into(), language, kind, Some(size)))
+    }
+}
