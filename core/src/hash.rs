@@ -75,12 +75,12 @@ impl<T> Bytewise<T> {
 /// The state of a [`StableHash`]. It is also a [`std::hash::Hasher`] that agrees with it on integers.
 #[derive(Clone, Debug)]
 pub struct StableHasher {
-    state: u64,
+    pub(crate) state: u64,
 }
 
 impl StableHasher {
     // The fractions of pi and of the golden ratio.
-    const START: Self = StableHasher { state: 0x243F_6A88_85A3_08D3 };
+    pub(crate) const START: Self = StableHasher { state: 0x243F_6A88_85A3_08D3 };
     const MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
 
     /// Feeds an integer.

@@ -37,7 +37,13 @@ impl TypeSummary {
 
 /// The element operations that need no trait bound. Those that do are passed by the typed wrapper.
 struct Operations {
-    drop: unsafe fn(first: *mut u8, count: usize),
+    drop: DropElements,
+}
+
+pub(crate) type DropElements = unsafe fn(first: *mut u8, count: usize);
+
+pub(crate) const fn dropper<T>() -> Option<DropElements> {
+    if std::mem::needs_drop::<T>() { Some(drop_elements::<T>) } else { None }
 }
 
 /// # Safety

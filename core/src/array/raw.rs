@@ -65,8 +65,8 @@ impl RawArray {
 
     #[cold]
     fn grow(&mut self, additional: usize) -> Result<(), AllocError> {
-        let wanted = self.storage.len_with(additional)?;
-        if wanted <= self.capacity() {
+        let (wanted, capacity) = (self.storage.len_with(additional)?, self.capacity());
+        if wanted <= capacity {
             return Ok(());
         }
         let smallest = match self.storage.stride() {
@@ -74,7 +74,7 @@ impl RawArray {
             2..=1024 => 4,
             _ => 1,
         };
-        let roomy = (self.capacity() * 2).clamp(smallest, MAX_COUNT).max(wanted);
+        let roomy = (capacity * 2).clamp(smallest, MAX_COUNT).max(wanted);
         let allocator = self.storage.allocation.allocator();
         // A segment may have room for what is needed, though not for double.
         self.set_capacity(roomy, &allocator).or_else(|_| self.set_capacity(wanted, &allocator))

@@ -10,22 +10,23 @@ fn not_a_file() -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")
 }
 
-/// Opens a file whose header agrees with its length, and returns that.
-fn open(path: &Path) -> Result<(File, usize), Error> {
+/// Opens a file, and returns its length too.
+fn open(path: &Path) -> io::Result<(File, usize)> {
     // Opening a pipe would wait for its writer.
     if !fs::metadata(path)?.is_file() {
-        return Err(not_a_file().into());
+        return Err(not_a_file());
     }
     let file = File::open(path)?;
-    let len = file.metadata()?.len();
-    let mut header = Vec::with_capacity(HEADER_SIZE);
-    (&file).take(HEADER_SIZE as u64).read_to_end(&mut header)?;
-    check_header(&header, len)?;
-    Ok((file, usize::try_from(len).map_err(|_| io::Error::from(io::ErrorKind::FileTooLarge))?))
+    let len = usize::try_from(file.metadata()?.len()).map_err(|_| io::ErrorKind::FileTooLarge)?;
+    Ok((file, len))
 }
 
 pub(super) fn read(path: &Path, align: usize) -> Result<Backing, Error> {
     let (mut file, len) = open(path)?;
+    // A large file that is no image is refused before it is read.
+    let mut header = Vec::with_capacity(HEADER_SIZE);
+    (&file).take(HEADER_SIZE as u64).read_to_end(&mut header)?;
+    check_header(&header, len as u64)?;
     file.rewind()?;
     Backing::filled(len, align, |bytes| file.read_exact(bytes))
 }

@@ -1,5 +1,5 @@
 use super::{Map, Pair};
-use crate::table::HashEntry;
+use crate::table::HashKey;
 use std::fmt::{self, Debug};
 
 /// The place of one key in a [`Map`]. See [`Map::entry`].
@@ -22,7 +22,7 @@ pub struct VacantEntry<'a, K, V> {
     pub(super) map: &'a mut Map<K, V>,
     pub(super) hash: u64,
     pub(super) key: K,
-    pub(super) rehash: HashEntry,
+    pub(super) rehash: HashKey,
 }
 
 impl<'a, K, V> Entry<'a, K, V> {
@@ -149,8 +149,8 @@ impl<'a, K, V> VacantEntry<'a, K, V> {
     pub fn insert_entry(self, value: V) -> OccupiedEntry<'a, K, V> {
         // SAFETY: `rehash` was made for `K`, and the slot is written at once.
         unsafe {
-            let slot = self.map.raw.claim(self.hash, self.rehash);
-            self.map.pair(slot).write(Pair { key: self.key, value });
+            let (slot, entry) = self.map.raw.claim(self.hash, self.rehash);
+            entry.cast::<Pair<K, V>>().write(Pair { key: self.key, value });
             OccupiedEntry { map: self.map, slot }
         }
     }

@@ -9,10 +9,10 @@ pub use entry::{Entry, OccupiedEntry, VacantEntry};
 pub use iter::{Drain, IntoIter, IntoKeys, IntoValues, Iter, IterMut, Keys, Values, ValuesMut};
 
 use crate::storage::Elements;
-use crate::table::{self, Query, RawTable, hash_entry};
+use crate::table::{self, Pair, Query, RawTable, key_hasher};
 use crate::{StableHash, stable_hash};
 use std::borrow::Borrow;
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
 
 /// A hash map with the API of `HashMap`, in 32 bytes. Its iteration order depends only on the
 /// sequence of operations. A key and its value may have up to 65,535 bytes together.
@@ -28,14 +28,6 @@ use std::mem::MaybeUninit;
 pub struct Map<K, V> {
     pub(crate) raw: RawTable,
     elements: Elements<Pair<K, V>>,
-}
-
-/// What a slot holds. The table counts on the key coming first.
-#[derive(Clone)]
-#[repr(C)]
-pub(crate) struct Pair<K, V> {
-    pub(crate) key: K,
-    pub(crate) value: V,
 }
 
 impl<K, V> Map<K, V> {
@@ -80,34 +72,25 @@ impl<K, V> Map<K, V> {
     }
 }
 
-// The bodies below use casts and `match` rather than `Option`'s and pointers' methods, each of
-// which would be one more function for every `K` and `V` in a debug build.
-#[allow(clippy::manual_map)]
-impl<K: StableHash + Eq, V> Map<K, V> {
-    capacity_methods!(raw, hash_entry::<K>);
+/// A value's address, or null, as an `Option` of a reference.
+macro_rules! found {
+    ($result:expr, $Reference:ty) => {
+        // SAFETY: the types are those that `Keys` is made for, and a value that is found lives for as
+        // long as the map is borrowed.
+        unsafe { mem::transmute::<*mut u8, Option<$Reference>>($result) }
+    };
+}
 
-    /// The pair for `key`, or null.
-    #[inline]
-    pub(crate) fn find<Q>(&self, hash: u64, key: &Q) -> *mut Pair<K, V>
-    where
-        K: Borrow<Q>,
-        Q: StableHash + Eq + ?Sized,
-    {
-        // SAFETY: the types are those that `Keys` is made for.
-        let found = unsafe {
-            self.raw.get(
-                hash,
-                &raw const key as Query,
-                const { &table::Keys::of::<K, Q>() },
-                const { size_of::<Pair<K, V>>() },
-                const { align_of::<Pair<K, V>>() },
-            )
-        };
-        match found {
-            Some(pair) => pair.as_ptr() as *mut Pair<K, V>,
-            None => const { std::ptr::null_mut() },
-        }
-    }
+macro_rules! keys {
+    ($Q:ty) => {
+        const { &table::Keys::of::<K, V, $Q>() }
+    };
+}
+
+// The common methods here avoid generic helpers, even `Option`'s, and dereference no pointer: in a
+// debug build that code would be there again for every `K` and `V`.
+impl<K: StableHash + Eq, V> Map<K, V> {
+    capacity_methods!(raw, const { key_hasher::<K>() });
 
     /// The value for `key`, which may be any borrowed form of a `K`.
     #[inline]
@@ -116,7 +99,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        self.get_hashed(stable_hash(key), key)
+        found!(self.raw.get(&raw const key as Query, keys!(Q)), &V)
     }
 
     /// Like [`get`](Self::get), where `hash` is [`stable_hash`] of `key`, computed earlier. With
@@ -127,9 +110,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        let pair = self.find(hash, key);
-        // SAFETY: a pair that was found lives as long as the map is borrowed.
-        if (pair as *mut u8).is_null() { None } else { Some(unsafe { &(*pair).value }) }
+        found!(self.raw.get_hashed(hash, &raw const key as Query, keys!(Q)), &V)
     }
 
     /// The value for `key`, for writing.
@@ -139,7 +120,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        self.get_hashed_mut(stable_hash(key), key)
+        found!(self.raw.get(&raw const key as Query, keys!(Q)), &mut V)
     }
 
     /// Like [`get_hashed`](Self::get_hashed), for writing.
@@ -149,9 +130,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        let pair = self.find(hash, key);
-        // SAFETY: as in `get_hashed`, and the borrow is exclusive.
-        if (pair as *mut u8).is_null() { None } else { Some(unsafe { &mut (*pair).value }) }
+        found!(self.raw.get_hashed(hash, &raw const key as Query, keys!(Q)), &mut V)
     }
 
     /// The stored key and the value for `key`.
@@ -161,8 +140,9 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        // SAFETY: as in `get_hashed`.
-        let pair = unsafe { self.find(stable_hash(key), key).as_ref() }?;
+        let slot = self.slot_of(stable_hash(key), key)?;
+        // SAFETY: a slot that is found is full.
+        let pair = unsafe { &*self.pair(slot) };
         Some((&pair.key, &pair.value))
     }
 
@@ -173,30 +153,24 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        !(self.find(stable_hash(key), key) as *mut u8).is_null()
+        // SAFETY: the types are those that `Keys` is made for.
+        !unsafe { self.raw.get(&raw const key as Query, keys!(Q)) }.is_null()
     }
 
     /// Sets the value for `key`, and returns the one that was there. A key that is there is kept.
     #[inline]
-    pub fn insert(&mut self, key: K, value: V) -> Option<V> {
-        let query = &key;
-        // SAFETY: the types are those that `Keys` is made for, and the slot is written at once.
-        unsafe {
-            let (pair, found) = self.raw.find_or_claim(
-                stable_hash(query),
-                &raw const query as Query,
-                const { &table::Keys::of::<K, K>() },
-                hash_entry::<K>,
-            );
-            let pair = pair as *mut Pair<K, V>;
-            if found {
-                // Were the key dropped after the old value is returned, its panic would leak that.
-                drop(key);
-                return Some(std::mem::replace(&mut (*pair).value, value));
+    pub fn insert(&mut self, key: K, mut value: V) -> Option<V> {
+        // SAFETY: the types are those that `Keys` is made for, and what was moved is forgotten.
+        if unsafe { self.raw.insert(&raw const key as _, &raw mut value as _, keys!(K)) } {
+            // Were the key dropped after the old value is returned, its panic would leak that.
+            {
+                let _dropped = key;
             }
-            std::ptr::write(pair, Pair { key, value });
-            None
+            return Some(value);
         }
+        mem::forget(key);
+        mem::forget(value);
+        None
     }
 
     /// Removes the value for `key`.
@@ -206,37 +180,26 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        match self.remove_entry(key) {
-            Some((key, value)) => {
-                drop(key);
-                Some(value)
+        let mut value = const { MaybeUninit::<V>::uninit() };
+        // SAFETY: the types are those that `Keys` is made for; `value` is read only if it was written.
+        unsafe {
+            if self.raw.remove(&raw const key as Query, keys!(Q), &raw mut value as _) {
+                Some(value.assume_init())
+            } else {
+                None
             }
-            None => None,
         }
     }
 
     /// Removes the stored key and the value for `key`.
-    #[inline]
     pub fn remove_entry<Q>(&mut self, key: &Q) -> Option<(K, V)>
     where
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        let mut pair = const { MaybeUninit::<Pair<K, V>>::uninit() };
-        let keys = const { &table::Keys::of::<K, Q>() };
-        // SAFETY: the types are those that `Keys` is made for; `pair` is read only if it was written.
-        unsafe {
-            if !self.raw.remove(
-                stable_hash(key),
-                &raw const key as Query,
-                keys,
-                &raw mut pair as *mut u8,
-            ) {
-                return None;
-            }
-            let Pair { key, value } = pair.assume_init();
-            Some((key, value))
-        }
+        let slot = self.slot_of(stable_hash(key), key)?;
+        // SAFETY: a slot that is found is full.
+        Some(unsafe { self.take(slot) })
     }
 
     /// The place of `key`, to read, fill or empty with one look-up.
@@ -244,14 +207,21 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         let hash = stable_hash(&key);
         match self.slot_of(hash, &key) {
             Some(slot) => Entry::Occupied(OccupiedEntry { map: self, slot }),
-            None => Entry::Vacant(VacantEntry { map: self, hash, key, rehash: hash_entry::<K> }),
+            None => Entry::Vacant(VacantEntry {
+                map: self,
+                hash,
+                key,
+                rehash: const { key_hasher::<K>() },
+            }),
         }
     }
 
-    fn slot_of(&self, hash: u64, key: &K) -> Option<usize> {
+    fn slot_of<Q>(&self, hash: u64, key: &Q) -> Option<usize>
+    where
+        K: Borrow<Q>,
+        Q: StableHash + Eq + ?Sized,
+    {
         // SAFETY: the types are those that `Keys` is made for.
-        unsafe {
-            self.raw.find(hash, &raw const key as Query, const { &table::Keys::of::<K, K>() })
-        }
+        unsafe { self.raw.find(hash, &raw const key as Query, keys!(Q)) }
     }
 }

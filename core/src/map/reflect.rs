@@ -25,7 +25,7 @@ fn arguments<K: Reflect, V: Reflect>(types: &mut TypeTableBuilder) -> Vec<Argume
 impl<K: Reflect, V: Reflect> Part for Pair<K, V> {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         let arguments = arguments::<K, V>(types);
-        types.structure::<Self>("rookscope_core::map::Pair", arguments, |types| {
+        types.structure::<Self>("rookscope_core::table::keys::Pair", arguments, |types| {
             vec![field!(types, Self, key), field!(types, Self, value)]
         })
     }

@@ -221,7 +221,7 @@ fn encode(payload: *mut u8, size: usize, allocator: AllocatorKind) -> Result<u64
 }
 
 impl Drop for Allocation {
-    #[inline]
+    #[inline(never)]
     fn drop(&mut self) {
         if !self.is_empty() {
             self.free();

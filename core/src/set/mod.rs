@@ -2,8 +2,8 @@
 
 mod traits;
 
-use crate::table::hash_entry;
-use crate::{Map, StableHash, map, stable_hash};
+use crate::table::key_hasher;
+use crate::{Map, StableHash, map};
 use std::borrow::Borrow;
 
 /// A hash set with the API of `HashSet`, in 32 bytes. Its iteration order depends only on the
@@ -52,7 +52,7 @@ impl<T> Set<T> {
 }
 
 impl<T: StableHash + Eq> Set<T> {
-    capacity_methods!(map.raw, hash_entry::<T>);
+    capacity_methods!(map.raw, const { key_hasher::<T>() });
 
     /// Whether the set holds `value`, which may be any borrowed form of a `T`.
     #[inline]
@@ -61,17 +61,17 @@ impl<T: StableHash + Eq> Set<T> {
         T: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        self.contains_hashed(stable_hash(value), value)
+        self.map.contains_key(value)
     }
 
-    /// Like [`contains`](Self::contains), where `hash` is [`stable_hash`] of `value`.
+    /// Like [`contains`](Self::contains), where `hash` is [`stable_hash`](crate::stable_hash) of `value`.
     #[inline]
     pub fn contains_hashed<Q>(&self, hash: u64, value: &Q) -> bool
     where
         T: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        !self.map.find(hash, value).is_null()
+        self.map.get_hashed(hash, value).is_some()
     }
 
     /// The element that equals `value`.
@@ -102,7 +102,7 @@ impl<T: StableHash + Eq> Set<T> {
         T: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        self.take(value).is_some()
+        self.map.remove(value).is_some()
     }
 
     /// Removes the element that equals `value`.

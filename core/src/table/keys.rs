@@ -1,29 +1,55 @@
-//! What the typed wrapper tells the table about keys. It comes with each call, so that a table in
-//! an image needs no pointer to code.
+//! What the typed wrapper tells the table about its entries. It comes with each call, as a constant,
+//! so that a table in an image needs no pointer to code.
 
-use crate::{StableHash, stable_hash};
+use crate::storage::{DropElements, dropper};
+use crate::{StableHash, StableHasher};
 use std::borrow::Borrow;
+use std::mem::{offset_of, transmute};
 use std::slice;
 
 /// A pointer to a `&Q`, which is thin even where `Q` is `str`.
 pub(crate) type Query = *const ();
 
-pub(crate) struct Keys {
-    /// How many bytes to compare, where there is no `equals`.
-    size: usize,
-    equals: Option<unsafe fn(Query, entry: *const u8) -> bool>,
+/// Hashes the key of a query.
+pub(crate) type HashKey = unsafe fn(Query) -> u64;
+
+type Equals = unsafe fn(Query, entry: *const u8) -> bool;
+
+/// What a slot holds.
+#[derive(Clone)]
+#[repr(C)]
+pub(crate) struct Pair<K, V> {
+    pub(crate) key: K,
+    pub(crate) value: V,
 }
 
-/// Hashes the key that an entry starts with.
-pub(crate) type HashEntry = unsafe fn(entry: *const u8) -> u64;
+/// How to look for a `Q` among `Pair<K, V>`s, and how to take one apart.
+pub(crate) struct Keys {
+    pub(super) hash: HashKey,
+    /// Without it, keys are compared as bytes.
+    equals: Option<Equals>,
+    pub(super) key_size: usize,
+    pub(super) value_offset: usize,
+    pub(super) value_size: usize,
+    pub(super) stride: usize,
+    pub(super) align: usize,
+    pub(super) drop_key: Option<DropElements>,
+    pub(super) drop_value: Option<DropElements>,
+}
 
 impl Keys {
-    /// Compares a `Q` with the `K` that an entry starts with.
-    pub(crate) const fn of<K: StableHash + Borrow<Q>, Q: StableHash + Eq + ?Sized>() -> Keys {
-        if K::BYTEWISE.holds() && K::BYTEWISE.size == Q::BYTEWISE.size {
-            Keys { size: K::BYTEWISE.size, equals: None }
-        } else {
-            Keys { size: 0, equals: Some(equals::<K, Q>) }
+    pub(crate) const fn of<K: StableHash + Borrow<Q>, V, Q: StableHash + Eq + ?Sized>() -> Keys {
+        let bytewise = K::BYTEWISE.holds() && K::BYTEWISE.size == Q::BYTEWISE.size;
+        Keys {
+            hash: key_hasher::<Q>(),
+            equals: if bytewise { None } else { Some(key_equality::<K, Q>()) },
+            key_size: size_of::<K>(),
+            value_offset: offset_of!(Pair<K, V>, value),
+            value_size: size_of::<V>(),
+            stride: size_of::<Pair<K, V>>(),
+            align: align_of::<Pair<K, V>>(),
+            drop_key: dropper::<K>(),
+            drop_value: dropper::<V>(),
         }
     }
 
@@ -37,7 +63,7 @@ impl Keys {
                 return equals(query, entry);
             }
             let query = *query.cast::<*const u8>();
-            match self.size {
+            match self.key_size {
                 4 => *query.cast::<[u8; 4]>() == *entry.cast::<[u8; 4]>(),
                 8 => *query.cast::<[u8; 8]>() == *entry.cast::<[u8; 8]>(),
                 size => slice::from_raw_parts(query, size) == slice::from_raw_parts(entry, size),
@@ -46,17 +72,27 @@ impl Keys {
     }
 }
 
-/// # Safety
-/// `query` points to a `&Q`, and `entry` to a `K`.
+// These two take references, which a debug build does not check as it does raw pointers. A function
+// that takes references to sized types may be called with pointers in their place.
+
 #[inline]
-unsafe fn equals<K: Borrow<Q>, Q: Eq + ?Sized>(query: Query, entry: *const u8) -> bool {
-    // SAFETY: the caller's promise.
-    unsafe { **(query as *const &Q) == *(*(entry as *const K)).borrow() }
+fn equals<K: Borrow<Q>, Q: Eq + ?Sized>(query: &&Q, key: &K) -> bool {
+    **query == *key.borrow()
 }
 
-/// # Safety
-/// `entry` points to a `K`.
-pub(crate) unsafe fn hash_entry<K: StableHash>(entry: *const u8) -> u64 {
-    // SAFETY: the caller's promise.
-    stable_hash(unsafe { &*(entry as *const K) })
+#[inline]
+fn hash<Q: StableHash + ?Sized>(query: &&Q) -> u64 {
+    let mut hasher = StableHasher::START;
+    Q::stable_hash(*query, &mut hasher);
+    hasher.state
+}
+
+const fn key_equality<K: Borrow<Q>, Q: Eq + ?Sized>() -> Equals {
+    // SAFETY: see above.
+    unsafe { transmute::<fn(&&Q, &K) -> bool, Equals>(equals::<K, Q>) }
+}
+
+pub(crate) const fn key_hasher<Q: StableHash + ?Sized>() -> HashKey {
+    // SAFETY: see above.
+    unsafe { transmute::<fn(&&Q) -> u64, HashKey>(hash::<Q>) }
 }

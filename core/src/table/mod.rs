@@ -4,11 +4,12 @@
 //! two; below 16, the control bytes are padded with `EMPTY`. A probe visits whole aligned groups in
 //! triangular steps, and ends at the first group with an `EMPTY` byte, of which there always is one.
 
+mod access;
 pub(crate) mod group;
 mod keys;
 mod resize;
 
-pub(crate) use keys::{HashEntry, Keys, Query, hash_entry};
+pub(crate) use keys::{HashKey, Keys, Pair, Query, key_hasher};
 
 use crate::memory::poison::{poison, unpoison};
 use crate::storage::{Guard, Storage};
@@ -117,16 +118,9 @@ impl RawTable {
     }
 
     /// # Safety
-    /// `query` and the entries have the types of `keys`; `stride` and `align` are the entries'.
+    /// `query` and the entries have the types of `keys`.
     #[inline(always)]
-    unsafe fn search(
-        &self,
-        hash: u64,
-        query: Query,
-        keys: &Keys,
-        stride: usize,
-        align: usize,
-    ) -> Option<(usize, NonNull<u8>)> {
+    unsafe fn search(&self, hash: u64, query: Query, keys: &Keys) -> Option<(usize, NonNull<u8>)> {
         let (control, mask) = (self.control(), self.mask);
         if mask == 0 {
             return None;
@@ -134,12 +128,12 @@ impl RawTable {
         let mut probe = Probe::new(hash, mask);
         // SAFETY: the probe stays within the control bytes, and a slot that matches is full.
         unsafe {
-            let entries = control.add(slots_offset(mask, align));
+            let entries = control.add(slots_offset(mask, keys.align));
             loop {
                 let group = Group::load(control.add(probe.first_slot));
                 for slot in group.matching(fingerprint(hash)) {
                     let slot = probe.first_slot + slot;
-                    let entry = entries.add(slot * stride);
+                    let entry = entries.add(slot * keys.stride);
                     if keys.matches(query, entry) {
                         return Some((slot, NonNull::new_unchecked(entry)));
                     }
@@ -154,70 +148,12 @@ impl RawTable {
         }
     }
 
-    /// The entry that matches `query`. An optimised build inlines this, with its constant arguments;
-    /// a debug build calls the one copy here, which is fast if this crate is optimised.
+    /// Counts a free slot for `hash` as full, growing if need be, and returns it with its entry.
     ///
     /// # Safety
-    /// As for `search`.
-    #[cfg_attr(debug_assertions, inline(never))]
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) unsafe fn get(
-        &self,
-        hash: u64,
-        query: Query,
-        keys: &Keys,
-        stride: usize,
-        align: usize,
-    ) -> Option<NonNull<u8>> {
-        // SAFETY: the caller's promise.
-        Some(unsafe { self.search(hash, query, keys, stride, align) }?.1)
-    }
-
-    /// The slot that matches `query`.
-    ///
-    /// # Safety
-    /// `query` and the entries have the types of `keys`.
-    pub(crate) unsafe fn find(&self, hash: u64, query: Query, keys: &Keys) -> Option<usize> {
-        // SAFETY: the caller's promise.
-        Some(
-            unsafe { self.search(hash, query, keys, self.storage.stride(), self.storage.align()) }?
-                .0,
-        )
-    }
-
-    /// The entry that matches `query` and `true`, or a newly claimed slot and `false`.
-    ///
-    /// # Safety
-    /// As for `find`; `rehash` suits the entries; a claimed slot is filled before anything can panic.
-    pub(crate) unsafe fn find_or_claim(
-        &mut self,
-        hash: u64,
-        query: Query,
-        keys: &Keys,
-        rehash: HashEntry,
-    ) -> (*mut u8, bool) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match self.search(hash, query, keys, self.storage.stride(), self.storage.align()) {
-                Some((_, entry)) => (entry.as_ptr(), true),
-                None => (self.claim_inline(hash, rehash).1, false),
-            }
-        }
-    }
-
-    /// Counts a free slot for `hash` as full, growing if need be, and returns it.
-    ///
-    /// # Safety
-    /// `rehash` suits the entries, and the slot is filled before anything can panic.
-    pub(crate) unsafe fn claim(&mut self, hash: u64, rehash: HashEntry) -> usize {
-        // SAFETY: the caller's promise.
-        unsafe { self.claim_inline(hash, rehash).0 }
-    }
-
-    /// # Safety
-    /// As for `claim`.
+    /// `rehash` suits the keys, and the slot is filled before anything can panic.
     #[inline(always)]
-    unsafe fn claim_inline(&mut self, hash: u64, rehash: HashEntry) -> (usize, *mut u8) {
+    pub(crate) unsafe fn claim(&mut self, hash: u64, rehash: HashKey) -> (usize, *mut u8) {
         if self.room == 0 {
             self.grow_one(rehash);
         }
@@ -234,21 +170,6 @@ impl RawTable {
         }
     }
 
-    /// Moves the entry that matches `query` to `out`, and says whether there was one.
-    ///
-    /// # Safety
-    /// As for `find`, and `out` has room for an entry.
-    pub(crate) unsafe fn remove(
-        &mut self,
-        hash: u64,
-        query: Query,
-        keys: &Keys,
-        out: *mut u8,
-    ) -> bool {
-        // SAFETY: the caller's promise, and `find` gives a full slot.
-        unsafe { self.find(hash, query, keys).map(|slot| self.take(slot, out)).is_some() }
-    }
-
     /// Frees a slot, and moves its entry to `out`.
     ///
     /// # Safety
@@ -257,6 +178,15 @@ impl RawTable {
         // SAFETY: the caller's promise.
         unsafe {
             copy_entry(self.entry(slot), out, self.storage.stride());
+            self.vacate(slot);
+        }
+    }
+
+    /// # Safety
+    /// The slot is full, and its entry has been moved or dropped.
+    unsafe fn vacate(&mut self, slot: usize) {
+        // SAFETY: the slot's control byte and its group lie in the block.
+        unsafe {
             poison(self.entry(slot), self.storage.stride());
             // No probe has gone past a group that has an `EMPTY` byte.
             let ends_probes =

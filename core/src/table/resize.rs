@@ -1,7 +1,7 @@
 //! Everything that gives a table a new block.
 
 use super::group::WIDTH;
-use super::{HashEntry, RawTable, copy_entry, fingerprint, free_slot, slots_offset, usable};
+use super::{HashKey, RawTable, copy_entry, fingerprint, free_slot, slots_offset, usable};
 use crate::memory::poison::unpoison;
 use crate::{AllocError, Allocation, Allocator};
 use std::{mem, ptr};
@@ -17,7 +17,7 @@ impl RawTable {
         &mut self,
         additional: usize,
         allocator: Option<&Allocator>,
-        rehash: HashEntry,
+        rehash: HashKey,
     ) -> Result<(), AllocError> {
         let here = || self.storage.allocation.allocator();
         if let Some(elsewhere) = allocator.filter(|&allocator| *allocator != here()) {
@@ -35,11 +35,11 @@ impl RawTable {
 
     #[cold]
     #[inline(never)]
-    pub(super) fn grow_one(&mut self, rehash: HashEntry) {
+    pub(super) fn grow_one(&mut self, rehash: HashKey) {
         self.try_reserve(1, None, rehash).unwrap_or_else(|error| error.raise());
     }
 
-    pub(crate) fn shrink_to(&mut self, capacity: usize, rehash: HashEntry) {
+    pub(crate) fn shrink_to(&mut self, capacity: usize, rehash: HashKey) {
         let capacity = capacity.max(self.storage.len());
         let allocator = self.storage.allocation.allocator();
         if capacity == 0 && allocator == Allocator::HEAP {
@@ -64,7 +64,7 @@ impl RawTable {
         &mut self,
         slots: usize,
         allocator: &Allocator,
-        rehash: HashEntry,
+        rehash: HashKey,
     ) -> Result<(), AllocError> {
         let block = self.new_block(slots, allocator)?;
         let (mask, stride) = (slots as u32 - 1, self.storage.stride());
@@ -78,7 +78,7 @@ impl RawTable {
             super::poison(entries, slots * stride);
             while let Some(old_slot) = cursor.next(self) {
                 let entry = old_entries.add(old_slot * stride);
-                let hash = rehash(entry);
+                let hash = rehash((&raw const entry).cast());
                 let slot = free_slot(control, mask, hash);
                 *control.add(slot) = fingerprint(hash);
                 unpoison(entries.add(slot * stride), stride);

@@ -135,5 +135,5 @@ fn every_container_is_pinned() {
     expected.block(352, 3, 1).put(&[7]).block(376, 3, 8).u32(8).u32(0);
     let (values, type_table) = bytes.split_at(expected.0.len());
     assert_eq!(values, expected.0);
-    assert_eq!(stable_hash(type_table), 15574478060289323010, "the containers' own types");
+    assert_eq!(stable_hash(type_table), 819901109854432344, "the containers' own types");
 }
