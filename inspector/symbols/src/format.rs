@@ -139,6 +139,16 @@ pub(crate) trait Binary: Send + Sync {
         &[]
     }
 
+    /// The offset of a thread-local variable that the module offers to the others.
+    fn exported_thread_local(&self, _name: &str) -> Option<u64> {
+        None
+    }
+
+    /// The offset of a thread-local, given the address of its initial value in the file.
+    fn thread_local_at(&self, _address: u64) -> Option<u64> {
+        None
+    }
+
     /// Where a thread keeps the module's thread-local variables, or why that is not known.
     fn thread_storage(&self, _symbols: &Symbols, _thread: &Thread) -> Result<u64, &'static str> {
         Err("thread-local storage cannot be found in this kind of program")

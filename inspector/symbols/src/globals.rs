@@ -123,6 +123,18 @@ impl Symbols {
             .find_map(|name| program.exported_address(name))
     }
 
+    /// The address of a thread's copy of the variable at `offset` in a module's thread-local storage.
+    pub(crate) fn thread_local(
+        &self,
+        module: usize,
+        offset: u64,
+        thread: Option<&Thread>,
+    ) -> Result<u64, &'static str> {
+        let thread = thread.ok_or("it is thread-local, and the target has no threads")?;
+        let binary = self.binary(module).ok_or("its module was not found")?;
+        Ok(binary.thread_storage(self, thread)?.wrapping_add(offset))
+    }
+
     /// Where a variable is that `module` declares and the linker knows as `name`.
     pub(crate) fn linked_address(&self, module: usize, name: &str) -> Option<u64> {
         let exported =

@@ -39,6 +39,20 @@ pub struct Source {
     pub line: u64,
 }
 
+impl Source {
+    /// Whether the file belongs to a standard library, a system header or a downloaded crate,
+    /// rather than to the program's authors.
+    pub fn is_third_party(&self) -> bool {
+        let file = self.file.replace('\\', "/");
+        ["/rustc/", "/rust/deps/", "/usr/include/", "/usr/lib/"]
+            .iter()
+            .any(|start| file.starts_with(start))
+            || ["/include/c++/", "/lib/rustlib/", "/.cargo/registry/"]
+                .iter()
+                .any(|part| file.contains(part))
+    }
+}
+
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)

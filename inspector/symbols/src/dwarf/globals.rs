@@ -129,17 +129,24 @@ impl Context<'_> {
                 name.split("::").map(|segment| format!("{}{segment}", segment.len())).collect();
             Some(if name.contains("::") { format!("_ZN{segments}E") } else { name })
         })?;
-        let binary = self.symbols.binary(self.info.module)?;
-        let mut namesakes =
-            binary.thread_locals(self.symbols).iter().filter(|(name, _)| *name == symbol);
-        if let (Some((_, offset)), None) = (namesakes.next(), namesakes.next()) {
-            return Some(match binary.thread_storage(self.symbols, thread?) {
-                Ok(storage) => Location::Address(storage.wrapping_add(*offset)),
-                Err(why) => Location::Unavailable(why.into()),
-            });
+        let (symbols, module) = (self.symbols, self.info.module);
+        let in_thread = |(module, offset)| match symbols.thread_local(module, offset, thread) {
+            Ok(address) => Location::Address(address),
+            Err(why) => Location::Unavailable(why.into()),
+        };
+        let mut namesakes = symbols
+            .binary(module)?
+            .thread_locals(symbols)
+            .iter()
+            .filter(|(name, _)| *name == symbol);
+        if let (Some(&(_, offset)), None) = (namesakes.next(), namesakes.next()) {
+            return Some(in_thread((module, offset)));
         }
         die.holder(gimli::DW_AT_external)?;
-        self.symbols.linked_address(self.info.module, &symbol).map(Location::Address)
+        let exported =
+            |other| Some((other, symbols.binary(other)?.exported_thread_local(&symbol)?));
+        let address = symbols.linked_address(module, &symbol).map(Location::Address);
+        address.or_else(|| symbols.modules_from(0).find_map(exported).map(in_thread))
     }
 
     pub(super) fn trait_object_type(&self, vtable: u64) -> Option<TypeId> {

@@ -265,7 +265,7 @@ impl Evaluator<'_> {
         let encoding = self.unit.raw.encoding();
         let mut evaluation = expression.evaluation(encoding);
         evaluation.set_max_iterations(MAX_STEPS);
-        // In split DWARF, GCC gives a thread-local's offset as if it were an address.
+        // A thread-local's offset may be written as an address, and is not moved with the module.
         let is_thread_local =
             expression.operations(encoding).map_while(Result::ok).any(|op| op == Operation::TLS);
         let relocate = |address: u64| match self.unit.is_discarded(address) {
@@ -293,7 +293,7 @@ impl Evaluator<'_> {
                     self.environment.cfa().ok_or(Missing::OptimizedOut)?,
                 )?,
                 EvaluationResult::RequiresTls(offset) => {
-                    evaluation.resume_with_tls(self.thread_storage()?.wrapping_add(offset))?
+                    evaluation.resume_with_tls(self.thread_local(offset)?)?
                 }
                 EvaluationResult::RequiresRelocatedAddress(address) => {
                     evaluation.resume_with_relocated_address(relocate(address)?)?
@@ -340,13 +340,18 @@ impl Evaluator<'_> {
         )
     }
 
-    fn thread_storage(&self) -> Result<u64, Missing> {
-        let Context { symbols, info, .. } = self.context;
-        let thread =
-            self.environment.thread().ok_or("it is thread-local, and the target has no threads");
-        let binary = symbols.binary(info.module).ok_or(Missing::OptimizedOut)?;
-        thread
-            .and_then(|thread| binary.thread_storage(symbols, thread))
+    fn thread_local(&self, mut offset: u64) -> Result<u64, Missing> {
+        let Context { symbols, info } = self.context;
+        // In split DWARF, GCC gives the address of the initial value in place of the offset.
+        let producer = || info.units.root(self.unit.index)?.string(gimli::DW_AT_producer);
+        if self.unit.skeleton.is_some() && producer().is_some_and(|name| name.starts_with(b"GNU")) {
+            offset = symbols
+                .binary(info.module)
+                .and_then(|binary| binary.thread_local_at(offset))
+                .unwrap_or(offset);
+        }
+        symbols
+            .thread_local(info.module, offset, self.environment.thread())
             .map_err(|why| Missing::Unavailable(why.into()))
     }
 

@@ -173,6 +173,15 @@ impl Binary for Elf {
         self.table(symbols).map_or(&[], |table| &table.thread_locals)
     }
 
+    fn exported_thread_local(&self, name: &str) -> Option<u64> {
+        self.exports()?.thread_locals.iter().find(|symbol| symbol.0 == name).map(|symbol| symbol.1)
+    }
+
+    fn thread_local_at(&self, address: u64) -> Option<u64> {
+        let (start, size, _) = tls::template(self.file.as_ref()?)?;
+        address.checked_sub(start).filter(|&offset| offset < size)
+    }
+
     fn thread_storage(&self, symbols: &Symbols, thread: &Thread) -> Result<u64, &'static str> {
         let pointer = thread
             .thread_pointer

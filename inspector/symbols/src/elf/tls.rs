@@ -10,26 +10,29 @@ use crate::Symbols;
 const MAX_LINKS: usize = 1 << 16;
 
 /// The address, size and alignment of the template of the thread-local variables.
-fn template<Elf: FileHeader>(file: &Parsed<'_, Elf>) -> Option<(u64, u64, u64)> {
-    let endian = file.endian();
-    let segment = file
-        .elf_program_headers()
-        .iter()
-        .find(|segment| segment.p_type(endian) == object::elf::PT_TLS)?;
-    Some((
-        segment.p_vaddr(endian).into(),
-        segment.p_memsz(endian).into(),
-        segment.p_align(endian).into(),
-    ))
+pub(super) fn template(file: &ElfFile) -> Option<(u64, u64, u64)> {
+    fn of<Elf: FileHeader>(file: &Parsed<'_, Elf>) -> Option<(u64, u64, u64)> {
+        let endian = file.endian();
+        let segment = file
+            .elf_program_headers()
+            .iter()
+            .find(|segment| segment.p_type(endian) == object::elf::PT_TLS)?;
+        Some((
+            segment.p_vaddr(endian).into(),
+            segment.p_memsz(endian).into(),
+            segment.p_align(endian).into(),
+        ))
+    }
+    match file.object()? {
+        object::File::Elf32(file) => of(&file),
+        object::File::Elf64(file) => of(&file),
+        _ => None,
+    }
 }
 
 /// The program's block lies where the ABI says: below the thread pointer on x86, above it on Arm.
 pub(super) fn of_program(symbols: &Symbols, file: &ElfFile, thread_pointer: u64) -> Option<u64> {
-    let (address, size, align) = match file.object()? {
-        object::File::Elf32(file) => template(&file),
-        object::File::Elf64(file) => template(&file),
-        _ => None,
-    }?;
+    let (address, size, align) = template(file)?;
     // The block keeps the template's position relative to its alignment.
     let mask = align.max(1) - 1;
     match symbols.target.arch().machine {
