@@ -1,0 +1,49 @@
+//! Files that the tool writes. Each appears whole or not at all, and is not touched if unchanged.
+
+use crate::outcome::{Error, Result};
+use std::path::{Path, PathBuf};
+use std::{fs, io, io::Write};
+
+/// Whether the file holds exactly `content`.
+pub(crate) fn holds(path: &Path, content: &[u8]) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.is_file() && file.len() == content.len() as u64)
+        && fs::read(path).is_ok_and(|old| old == content)
+}
+
+/// Whether two paths lead to one existing file.
+pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
+    matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
+}
+
+/// Makes the file hold `content`, creating its folder. Returns whether it had to change.
+pub(crate) fn write(path: &Path, content: &[u8]) -> Result<bool> {
+    if holds(path, content) {
+        return Ok(false);
+    }
+    match replace(path, content) {
+        Ok(()) => Ok(true),
+        Err(error) => Err(Error::new(format_args!("cannot write {}: {error}", path.display()))),
+    }
+}
+
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let old = fs::metadata(path).ok();
+    // A rename would put a file in the place of a device or a pipe.
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return fs::write(path, content);
+    }
+    // A symbolic link stays one.
+    let path = path.canonicalize().unwrap_or_else(|_| PathBuf::from(".").join(path));
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // Opened here, so that it gets the permissions of any new file.
+    let mut file = tempfile::Builder::new()
+        .prefix(".rookscope")
+        .make_in(folder, |name| fs::File::create_new(name))?;
+    if let Some(old) = old {
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(content)?;
+    file.as_file().sync_data()?;
+    file.persist(&path).map(drop).map_err(|failure| failure.error)
+}

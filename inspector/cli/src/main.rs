@@ -1,0 +1,33 @@
+//! The `rookscope` binary: arguments and output only.
+//!
+//! Results go to standard output through [`output::Output`], everything else to standard error.
+//! A command never prints by itself, so that text from a target cannot reach the terminal unescaped.
+
+#![allow(dead_code)]
+
+mod commands;
+mod files;
+mod outcome;
+mod output;
+mod target;
+
+use clap::Parser;
+use outcome::{Error, Status};
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let arguments = commands::Arguments::parse();
+    let mut out = output::Output::stdout();
+    let outcome = arguments.run(&mut out);
+    match (outcome, out.finish()) {
+        // The reader has seen enough, which is no failure.
+        (Err(Error::PipeClosed), _) | (Ok(Status::Fine), Ok(()) | Err(Error::PipeClosed)) => {
+            ExitCode::SUCCESS
+        }
+        (Ok(Status::Found), Ok(()) | Err(Error::PipeClosed)) => ExitCode::from(1),
+        (Err(error), _) | (_, Err(error)) => {
+            error.report();
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The options of every command that reads a target, and opening one.
+
+use crate::outcome::{Error, Result};
+use crate::output;
+use rookscope_memory::{Options, Target, Thread};
+use rookscope_symbols::Symbols;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// A target and how to read it.
+#[derive(clap::Args, Debug)]
+pub(crate) struct TargetArguments {
+    /// A core, minidump, image, executable or debug file, or pid:N
+    pub(crate) target: OsString,
+    #[command(flatten)]
+    pub(crate) options: TargetOptions,
+}
+
+impl TargetArguments {
+    pub(crate) fn open(&self) -> Result<Opened> {
+        self.options.open(&self.target)
+    }
+}
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub(crate) struct TargetOptions {
+    /// A .layout or .natvis file, or a folder of them; repeatable
+    #[arg(short, long = "layout", value_name = "FILE", help_heading = HEADING)]
+    pub(crate) layouts: Vec<PathBuf>,
+    /// The program, if it is not where the dump says
+    #[arg(long, value_name = "FILE", help_heading = HEADING)]
+    pub(crate) exe: Option<PathBuf>,
+    /// Another folder with debug files and libraries; repeatable
+    #[arg(long, value_name = "DIR", help_heading = HEADING)]
+    pub(crate) symbols: Vec<PathBuf>,
+    /// A copy of the root folder of the machine that the dump is from
+    #[arg(long, value_name = "DIR", help_heading = HEADING)]
+    pub(crate) sysroot: Option<PathBuf>,
+    /// Read the file as memory at address 0, with the types of --exe
+    #[arg(long, help_heading = HEADING)]
+    pub(crate) raw: bool,
+    /// The thread, by its number in `threads` or its ID [default: the crashed or main one]
+    #[arg(long, value_name = "N", help_heading = HEADING)]
+    pub(crate) thread: Option<u64>,
+    /// The frame whose locals are seen [default: the innermost that has the name]
+    #[arg(long, value_name = "N", help_heading = HEADING)]
+    pub(crate) frame: Option<usize>,
+}
+
+const HEADING: &str = "Reading the target";
+
+impl TargetOptions {
+    pub(crate) fn memory_options(&self) -> Options {
+        Options {
+            exe: self.exe.clone(),
+            sysroot: self.sysroot.clone(),
+            symbols: self.symbols.clone(),
+            raw: self.raw,
+            ..Options::default()
+        }
+    }
+
+    /// Opens a target. A live process is stopped until the result is dropped.
+    pub(crate) fn open(&self, spec: &OsStr) -> Result<Opened> {
+        self.open_with(spec, &self.memory_options())
+    }
+
+    pub(crate) fn open_with(&self, spec: &OsStr, options: &Options) -> Result<Opened> {
+        let target = rookscope_memory::open(spec, options)?;
+        target.warnings().iter().for_each(output::warn);
+        let thread = self.thread.map(|number| find_thread(target.threads(), number)).transpose()?;
+        let symbols = Arc::new(Symbols::new(target.clone(), options));
+        Ok(Opened { target, symbols, thread })
+    }
+}
+
+fn find_thread(threads: &[Thread], number: u64) -> Result<usize> {
+    if (1..=threads.len() as u64).contains(&number) {
+        return Ok(number as usize - 1);
+    }
+    threads.iter().position(|thread| thread.id == number).ok_or_else(|| match threads.len() {
+        0 => Error::new("this target has no threads. Leave out --thread"),
+        count => Error::new(format_args!(
+            "there is no thread {number}. Give a number from 1 to {count}, or a thread's ID: \
+             `rookscope threads` lists them"
+        )),
+    })
+}
+
+/// An open target. Dropping it prints the warnings that arose, so they come before any error.
+pub(crate) struct Opened {
+    pub(crate) target: Arc<dyn Target>,
+    pub(crate) symbols: Arc<Symbols>,
+    /// The position in `target.threads()` that `--thread` chose.
+    pub(crate) thread: Option<usize>,
+}
+
+impl Opened {
+    /// Call when the work is done: fails if what was read cannot be trusted.
+    pub(crate) fn confirm(&self) -> Result<()> {
+        rookscope_memory::shrunk_file().map_or(Ok(()), |path| {
+            Err(Error::new(format_args!(
+                "{} shrank while it was being read, so the results may be wrong. Run again",
+                path.display()
+            )))
+        })
+    }
+}
+
+impl Drop for Opened {
+    fn drop(&mut self) {
+        self.symbols.take_warnings().iter().for_each(output::warn);
+    }
+}
