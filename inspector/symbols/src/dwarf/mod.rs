@@ -250,7 +250,9 @@ impl DebugInfo for Info {
 
     fn function_name(&self, symbols: &Symbols, function: Token) -> Option<String> {
         let function = self.units.die(function.into())?;
-        function.holder(gimli::DW_AT_name).map(|_| self.context(symbols).qualified_name(&function))
+        function.holder(gimli::DW_AT_name)?;
+        let name = self.context(symbols).qualified_name(&function);
+        Some(name.replace("(anonymous struct)::operator()", "(lambda)::operator()"))
     }
 
     fn function_start(&self, address: u64) -> Option<u64> {
