@@ -9,6 +9,8 @@ mod commands;
 mod files;
 mod outcome;
 mod output;
+mod overview;
+mod stacks;
 mod target;
 
 use clap::Parser;

@@ -1,6 +1,7 @@
 //! One file to a command. Each has its `Arguments`, and `run(Arguments, &mut Output) -> Result`.
 
 mod inspect;
+mod threads;
 
 use crate::outcome::Result;
 use crate::output::Output;
@@ -28,7 +29,10 @@ pub(crate) struct Arguments {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {}
+enum Command {
+    /// Stacks, with source lines and, on request, locals
+    Threads(threads::Arguments),
+}
 
 impl Arguments {
     pub(crate) fn run(self, out: &mut Output) -> Result {
@@ -36,6 +40,8 @@ impl Arguments {
             let target = self.target.unwrap_or_default();
             return inspect::run(TargetArguments { target, options: self.options }, out);
         };
-        match command {}
+        match command {
+            Command::Threads(arguments) => threads::run(arguments, out),
+        }
     }
 }

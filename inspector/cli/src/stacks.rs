@@ -1,0 +1,215 @@
+//! Writes threads and their stacks, for people and as JSON.
+
+use rookscope_memory::Thread;
+use rookscope_symbols::{Frame, FrameKind, Stack, Symbols, Variable};
+use serde::Serialize;
+
+use crate::outcome::Result;
+use crate::output::{Output, Style};
+
+/// A longer name of a function is shown without its template arguments.
+const MAX_NAME: usize = 100;
+
+/// Which frames to write, and how.
+pub(crate) struct Listing<'a> {
+    pub(crate) symbols: &'a Symbols,
+    /// Only this frame.
+    pub(crate) frame: Option<usize>,
+    /// Gives a variable's value on one line. None to leave locals out.
+    pub(crate) summarize: Option<&'a dyn Fn(&Variable) -> String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct ThreadJson {
+    number: usize,
+    id: u64,
+    name: Option<String>,
+    crashed: bool,
+    frames: Vec<FrameJson>,
+    cut_short: Option<String>,
+}
+
+#[derive(Serialize)]
+struct FrameJson {
+    number: usize,
+    address: String,
+    kind: &'static str,
+    function: Option<String>,
+    file: Option<String>,
+    line: Option<u64>,
+    module: Option<String>,
+    guessed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    locals: Option<Vec<LocalJson>>,
+}
+
+#[derive(Serialize)]
+struct LocalJson {
+    name: String,
+    r#type: String,
+    parameter: bool,
+    value: String,
+}
+
+impl Listing<'_> {
+    fn frames(&self, stack: &Stack) -> std::ops::Range<usize> {
+        self.frame.map_or(0..stack.len(), |frame| frame..frame.saturating_add(1).min(stack.len()))
+    }
+
+    fn has_crashed(&self, thread: &Thread) -> bool {
+        self.symbols.target().crash().is_some_and(|crash| crash.thread == thread.id)
+    }
+
+    /// Writes a thread. Of a deep stack, only so many of the innermost and outermost frames.
+    pub(crate) fn write(
+        &self,
+        out: &mut Output,
+        number: usize,
+        stack: &Stack,
+        (inner, outer): (usize, usize),
+    ) -> Result<()> {
+        let thread = stack.thread();
+        let name = thread.name.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
+        out.write(Style::Heading, format_args!("Thread {number}{name} (ID {})", thread.id))?;
+        if let Some(crash) = self.symbols.target().crash().filter(|_| self.has_crashed(thread)) {
+            out.write(Style::Error, format_args!(": {crash}"))?;
+        }
+        out.line("")?;
+        let frames = self.frames(stack);
+        let gap = if frames.len() > inner + outer + 1 {
+            inner..frames.end - outer
+        } else {
+            frames.end..frames.end
+        };
+        for frame in frames.start..gap.start {
+            self.write_frame(out, stack, frame)?;
+        }
+        if !gap.is_empty() {
+            out.line(format_args!(
+                "  ... {} frames left out; `threads --json` has them all",
+                gap.len()
+            ))?;
+        }
+        for frame in gap.end..frames.end {
+            self.write_frame(out, stack, frame)?;
+        }
+        match stack.cut_short().filter(|_| frames.end == stack.len()) {
+            Some(why) => out.line(format_args!("  The stack is cut short: {why}")),
+            None => Ok(()),
+        }
+    }
+
+    fn write_frame(&self, out: &mut Output, stack: &Stack, number: usize) -> Result<()> {
+        let Some(frame) = self.symbols.frame(stack, number) else { return Ok(()) };
+        let width = if self.symbols.target().arch().pointer_size == 4 { 10 } else { 14 };
+        out.write(Style::Faint, format_args!("  #{number:<3} {:#0width$x}  ", frame.pc))?;
+        out.line(describe(self.symbols, &frame))?;
+        for local in self.locals(stack, number).into_iter().flatten() {
+            out.write(Style::Name, format_args!("         {}", local.name))?;
+            out.line(format_args!(" = {}", local.value))?;
+        }
+        Ok(())
+    }
+
+    fn locals(&self, stack: &Stack, frame: usize) -> Option<Vec<LocalJson>> {
+        let summarize = self.summarize?;
+        let locals = self.symbols.locals(stack, frame).into_iter().map(|local| LocalJson {
+            r#type: self.symbols.type_name(local.variable.ty).into(),
+            parameter: local.is_parameter,
+            value: summarize(&local.variable),
+            name: local.variable.name,
+        });
+        Some(locals.collect())
+    }
+
+    pub(crate) fn json(&self, number: usize, stack: &Stack) -> ThreadJson {
+        let frame = |number| {
+            let Frame { pc, kind, function, source, module, is_guessed } =
+                self.symbols.frame(stack, number)?;
+            let (file, line) = source.map(|source| (source.file, source.line)).unzip();
+            Some(FrameJson {
+                number,
+                address: format!("{pc:#x}"),
+                kind: match kind {
+                    FrameKind::Call => "call",
+                    FrameKind::Inlined => "inlined",
+                    FrameKind::TailCall => "tail call",
+                    FrameKind::Signal => "signal",
+                },
+                function,
+                file,
+                line,
+                module: module.map(|module| self.symbols.modules()[module].name()),
+                guessed: is_guessed,
+                locals: self.locals(stack, number),
+            })
+        };
+        let thread = stack.thread();
+        ThreadJson {
+            number,
+            id: thread.id,
+            name: thread.name.clone(),
+            crashed: self.has_crashed(thread),
+            frames: self.frames(stack).filter_map(frame).collect(),
+            cut_short: stack.cut_short().map(Into::into),
+        }
+    }
+}
+
+/// A frame's function and line.
+pub(crate) fn describe(symbols: &Symbols, frame: &Frame) -> String {
+    let function = frame.function.as_deref().map_or("??".into(), shorten);
+    let kind = match frame.kind {
+        FrameKind::Signal => return "<signal handler called>".into(),
+        FrameKind::Call => "",
+        FrameKind::Inlined => " (inlined)",
+        FrameKind::TailCall => " (tail call)",
+    };
+    let guessed = if frame.is_guessed { " (guessed)" } else { "" };
+    let place = match (&frame.source, frame.module.map(|module| &symbols.modules()[module])) {
+        (Some(source), _) => format!(" at {source}"),
+        (None, Some(module)) => {
+            format!(" in {}+{:#x}", module.name(), frame.pc.wrapping_sub(module.base))
+        }
+        (None, None) => String::new(),
+    };
+    format!("{function}{kind}{guessed}{place}")
+}
+
+fn shorten(name: &str) -> String {
+    if name.len() <= MAX_NAME {
+        return name.into();
+    }
+    let (mut short, mut depth) = (String::new(), 0usize);
+    for (at, c) in name.char_indices() {
+        let is_operator = || {
+            name[..at].trim_end_matches(['<', '>']).ends_with("operator")
+                || name[..at].ends_with('-')
+        };
+        match c {
+            '<' | '>' if is_operator() => short.extend((depth == 0).then_some(c)),
+            '<' => {
+                short.push_str(if depth == 0 { "<…>" } else { "" });
+                depth += 1;
+            }
+            '>' if depth > 0 => depth -= 1,
+            _ => short.extend((depth == 0).then_some(c)),
+        }
+    }
+    short
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_names_lose_their_template_arguments() {
+        let long = "a".repeat(MAX_NAME);
+        assert_eq!(shorten("f<int>"), "f<int>");
+        assert_eq!(
+            shorten(&format!("A<B<{long}>, fn() -> u8>::operator<< <int>")),
+            "A<…>::operator<< <…>"
+        );
+    }
+}
