@@ -77,3 +77,19 @@ need_python() {
     done
     PATH=$venv/bin:$PATH
 }
+
+# Gets Rust's library for Windows, and sets windows_sysroot to the folder that has it. Fails if it cannot.
+need_windows_library() {
+    local triple=x86_64-pc-windows-msvc
+    for windows_sysroot in "${ROOKSCOPE_WINDOWS_SYSROOT:-$target/windows-sysroot}" "$(rustc --print sysroot)"; do
+        [ ! -d "$windows_sysroot/lib/rustlib/$triple" ] || return 0
+    done
+    if have micromamba; then
+        say "Installing Rust's library for Windows with micromamba, in $target/windows-sysroot"
+        micromamba create --quiet --yes --no-deps --prefix "$target/windows-sysroot" --channel conda-forge \
+            "rust-std-$triple=$(rustc --version | cut -d ' ' -f 2)" >/dev/null &&
+            windows_sysroot=$target/windows-sysroot && return
+    fi
+    say "Installing Rust's library for Windows with rustup"
+    rustup target add "$triple"
+}

@@ -72,8 +72,8 @@ pub(crate) fn unpack(
             let is_first = len == 0;
             len += block.len() as u64;
             match result {
-                Ok(0) => break,
-                Ok(_) if is_first && block.len() == BLOCK && !is_wanted(&block) => break 'frames,
+                Ok(..BLOCK) => break,
+                Ok(_) if is_first && !is_wanted(&block) => break 'frames,
                 Ok(_) => {}
                 // What came before a cut is sound. After other damage, it may not be.
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof && len > 0 => {
@@ -112,5 +112,32 @@ pub(crate) fn write_sparse(output: &mut File, block: &[u8]) -> io::Result<()> {
         output.seek(SeekFrom::Current(block.len() as i64)).map(drop)
     } else {
         output.write_all(block)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn packed(bytes: &[u8]) -> Vec<u8> {
+        let mut encoder = lz4_flex::frame::FrameEncoder::new(Vec::new());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    #[test]
+    fn frames_are_joined_up_to_the_limit_and_no_further() {
+        let skippable = vec![0x50, 0x2a, 0x4d, 0x18, 1, 0, 0, 0, 9];
+        let input = [packed(&[7; 100_000]), skippable, packed(&[0; 100_000])].concat();
+        let unpacked = |limit| unpack(&input, Path::new("core"), limit, |_| true);
+        assert_eq!(*unpacked(200_000).unwrap().file, [[7; 100_000], [0; 100_000]].concat());
+        assert!(unpacked(199_999).err().unwrap().to_string().contains("more than 199999 bytes"));
+    }
+
+    #[test]
+    fn what_is_no_target_is_not_unpacked_whole() {
+        let unpacked =
+            unpack(&packed(&vec![7; 10 * BLOCK]), Path::new("core"), u64::MAX, |_| false);
+        assert_eq!(unpacked.unwrap().file.len(), BLOCK);
     }
 }

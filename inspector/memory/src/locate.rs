@@ -63,8 +63,10 @@ impl Locator<'_> {
     pub(crate) fn candidates(&self, recorded: &Path) -> impl Iterator<Item = Candidate> + use<> {
         let mut paths = Vec::new();
         let text = recorded.to_string_lossy();
-        let windows_path =
-            text.split_once(":\\").map(|(_drive, rest)| PathBuf::from(rest.replace('\\', "/")));
+        // Wine shows the root folder as `Z:`.
+        let windows_path = text.split_once(":\\").map(|(drive, rest)| {
+            Path::new(if drive == "Z" { "/" } else { "" }).join(rest.replace('\\', "/"))
+        });
         let portable = windows_path.as_deref().unwrap_or(recorded);
         if let Some(name) = portable.file_name() {
             if let Some(sysroot) = &self.options.sysroot {

@@ -198,3 +198,30 @@ impl Piece {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_earlier_piece_stands_and_a_read_names_the_first_missing_byte() {
+        let bytes = |value, len| Source::Buffer(vec![value; len].into(), 0);
+        let mut builder = SpaceBuilder::default();
+        builder.add(12..14, bytes(1, 2));
+        builder.add(16..99, bytes(2, 1));
+        builder.add(10..18, Source::Buffer((10..18).collect(), 0));
+        builder.add(0..20, Source::Missing(Cause::Truncated));
+        let (space, mut buffer) = (builder.build(Cause::Unmapped), [0; 9]);
+        assert_eq!(
+            space.read(10, &mut buffer),
+            Err(Fault { address: 18, cause: Cause::Truncated })
+        );
+        assert_eq!(buffer[..8], [10, 11, 1, 1, 14, 15, 2, 17]);
+        assert!(
+            space.is_readable(10, 8)
+                && !space.is_readable(10, 9)
+                && !space.is_readable(10, u64::MAX)
+        );
+        assert_eq!(space.run_at(20), Err(Fault { address: 20, cause: Cause::Unmapped }));
+    }
+}

@@ -13,6 +13,12 @@ impl Truth {
 
     pub fn crash(self) -> ! {
         std::fs::write("truth.json", format!("{{{}}}", self.0.join(",\n"))).unwrap();
+        // On Windows, `abort` bypasses the filter that writes the dump.
+        #[cfg(windows)]
+        // SAFETY: none. This is the crash.
+        unsafe {
+            std::ptr::without_provenance_mut::<u8>(0x10).write_volatile(1);
+        }
         std::process::abort()
     }
 }

@@ -49,7 +49,7 @@ pub(crate) fn open(file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, Ope
     );
     facts.pid =
         dump.get_stream::<MinidumpMiscInfo>().ok().and_then(|info| info.raw.process_id().copied());
-    threads::read(&dump, &system, &mut facts);
+    threads::read(&dump, &file, &system, &mut facts);
 
     let (len, mut space) = (file.len() as u64, SpaceBuilder::default());
     let streams = dump

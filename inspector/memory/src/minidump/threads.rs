@@ -9,15 +9,12 @@ use super::Minidump;
 use crate::elf::signal;
 use crate::{Crash, Facts, Machine, Os, Registers, Thread};
 
-const X86_64: &str = "rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip";
-const X86: &str = "eax ecx edx ebx esp ebp esi edi eip";
-const FXSAVE_XMM: usize = 160;
 /// What Breakpad and Crashpad record for a dump that the program asked for.
 const DUMP_REQUESTED: [u32; 3] = [0, 0xffff_ffff, 0x0517_a7ed];
 const EXCEPTION_ACCESS_VIOLATION: u32 = 0xc000_0005;
 const EXCEPTION_IN_PAGE_ERROR: u32 = 0xc000_0006;
 
-pub(super) fn read(dump: &Minidump, system: &MinidumpSystemInfo, facts: &mut Facts) {
+pub(super) fn read(dump: &Minidump, file: &[u8], system: &MinidumpSystemInfo, facts: &mut Facts) {
     let exception = dump.get_stream::<MinidumpException>().ok();
     let names = dump.get_stream::<MinidumpThreadNames>().unwrap_or_default();
     let requester =
@@ -27,21 +24,33 @@ pub(super) fn read(dump: &Minidump, system: &MinidumpSystemInfo, facts: &mut Fac
         let id = thread.raw.thread_id;
         // The list has the crashed thread inside its handler. The exception has it where it crashed.
         let struck = exception.as_ref().filter(|exception| exception.thread_id == id);
-        let context =
-            struck.and_then(|it| it.context(system, None)).or_else(|| thread.context(system, None));
+        let registers = if facts.arch.machine == Machine::X86_64 {
+            let contexts = struck
+                .map(|it| it.raw.thread_context)
+                .into_iter()
+                .chain([thread.raw.thread_context]);
+            contexts
+                .filter_map(|it| file.get(it.rva as usize..)?.get(..it.data_size as usize))
+                .find_map(x86_64)
+        } else {
+            let context = struck
+                .and_then(|it| it.context(system, None))
+                .or_else(|| thread.context(system, None));
+            context.map(|context| other_machine(&context, facts.arch.machine))
+        };
         facts.threads.push(Thread {
             id: id.into(),
             name: names.get_name(id).map(String::from).filter(|name| !name.is_empty()),
-            registers: context
-                .map(|context| registers(&context, facts.arch.machine))
-                .unwrap_or_default(),
+            registers: registers.unwrap_or_default(),
             thread_pointer: Some(thread.raw.teb).filter(|&address| address != 0),
         });
     }
     let first = exception.as_ref().map(|exception| exception.thread_id).or(requester);
     facts.threads.sort_by_key(|thread| Some(thread.id) != first.map(u64::from));
     facts.crash = exception.and_then(|exception| crash(&exception, system, facts.arch.os));
-    if facts.threads.first().is_none_or(|thread| thread.registers.is_empty()) {
+    if facts.arch.os == Os::Windows
+        && facts.threads.first().is_none_or(|thread| thread.registers.is_empty())
+    {
         let warning = "the minidump has no registers for its first thread, so there is no stack for it. \
                        Write dumps from an exception filter, and pass the exception to MiniDumpWriteDump.";
         facts.warnings.push(warning.to_owned());
@@ -70,30 +79,31 @@ fn crash(exception: &MinidumpException, system: &MinidumpSystemInfo, os: Os) -> 
     })
 }
 
-fn registers(context: &MinidumpContext, machine: Machine) -> Registers {
+/// Read here because LLDB writes a shorter `CONTEXT` than the `minidump` crate accepts.
+fn x86_64(context: &[u8]) -> Option<Registers> {
+    const HAS_VECTORS: u8 = 8;
     let mut registers = Registers::default();
-    let mut set_named = |names: &str| {
-        for (number, name) in (0..).zip(names.split(' ')) {
-            context
-                .get_register(name)
-                .into_iter()
-                .for_each(|value| registers.set(number, value.into()));
-        }
-    };
+    let numbers = [0, 2, 1, 3, 7, 6, 4, 5].into_iter().chain(8..=16);
+    for (number, bytes) in numbers.zip(context.get(120..256)?.as_chunks().0) {
+        registers.set(number, u64::from_le_bytes(*bytes).into());
+    }
+    let vectors =
+        context.get(416..).filter(|_| context.len() >= 768 && context[48] & HAS_VECTORS != 0);
+    for (number, bytes) in (17..33).zip(vectors.unwrap_or_default().as_chunks().0) {
+        registers.set(number, u128::from_le_bytes(*bytes));
+    }
+    registers.find_pc_and_sp(Machine::X86_64);
+    Some(registers).filter(|registers| registers.sp != 0 || registers.pc != 0)
+}
+
+fn other_machine(context: &MinidumpContext, machine: Machine) -> Registers {
+    let mut registers = Registers::default();
     match &context.raw {
-        MinidumpRawContext::Amd64(raw) => {
-            const HAS_FLOATS: u32 = 8;
-            set_named(X86_64);
-            let vectors = raw.float_save[FXSAVE_XMM..]
-                .as_chunks()
-                .0
-                .iter()
-                .filter(|_| raw.context_flags & HAS_FLOATS != 0);
-            (17..33)
-                .zip(vectors)
-                .for_each(|(number, bytes)| registers.set(number, u128::from_le_bytes(*bytes)));
+        MinidumpRawContext::X86(raw) => {
+            let values =
+                [raw.eax, raw.ecx, raw.edx, raw.ebx, raw.esp, raw.ebp, raw.esi, raw.edi, raw.eip];
+            (0..).zip(values).for_each(|(number, value)| registers.set(number, value.into()));
         }
-        MinidumpRawContext::X86(_) => set_named(X86),
         MinidumpRawContext::Arm64(raw) => {
             set_arm(&mut registers, &raw.iregs, raw.sp, raw.pc, &raw.float_regs)
         }

@@ -111,7 +111,7 @@ impl Context<'_> {
                 && records.iter().any(|it| {
                     it.kind == LOCAL && Cursor::at(it.body.0, 6).text().as_deref() == Some(&name)
                 });
-            if !is_repeat && wanted.is_none_or(|wanted| wanted == name) {
+            if !is_repeat && !name.is_empty() && wanted.is_none_or(|wanted| wanted == name) {
                 let ty = self.type_id(ty, language);
                 locals.push(Local {
                     variable: Variable { name, ty, location: reader.locate(ty, &pieces) },
