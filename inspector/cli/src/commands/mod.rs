@@ -1,6 +1,7 @@
 //! One file to a command. Each has its `Arguments`, and `run(Arguments, &mut Output) -> Result`.
 
 mod inspect;
+mod snapshot;
 mod threads;
 
 use crate::outcome::Result;
@@ -32,6 +33,8 @@ pub(crate) struct Arguments {
 enum Command {
     /// Stacks, with source lines and, on request, locals
     Threads(threads::Arguments),
+    /// Write a core of a live process, which GDB and LLDB also open
+    Snapshot(snapshot::Arguments),
 }
 
 impl Arguments {
@@ -42,6 +45,7 @@ impl Arguments {
         };
         match command {
             Command::Threads(arguments) => threads::run(arguments, out),
+            Command::Snapshot(arguments) => snapshot::run(arguments, out),
         }
     }
 }

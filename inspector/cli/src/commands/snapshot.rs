@@ -18,7 +18,9 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments, _out: &mut Output) -> Result {
     let Some(pid) = rookscope_memory::process_id(&arguments.process)? else {
         let given = arguments.process.display();
-        return Err(Error::new(format_args!("`{given}` is not a live process. Name one as pid:1234")));
+        return Err(Error::new(format_args!(
+            "`{given}` is not a live process. Name one as pid:1234"
+        )));
     };
     rookscope_memory::snapshot(pid, &arguments.output)?.iter().for_each(output::warn);
     Ok(Status::Fine)
