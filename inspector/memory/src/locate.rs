@@ -9,6 +9,8 @@ use crate::{MappedFile, Module, OpenError, Options, Target};
 /// How many files of the dump's folder are tried as the program when its name is not known, or finds nothing.
 const MAX_NEIGHBOURS: usize = 256;
 
+const NOT_USED: &str = "is not the build that was loaded, and is not used";
+
 /// How a file came to be considered.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
@@ -156,8 +158,10 @@ impl Locator<'_> {
             {
                 return Err(OpenError::WrongBuild { path, difference });
             }
+            // A dump from another machine has dozens. One shows what is wrong, and the caller lists the rest.
+            Search::Different(..) if warnings.iter().any(|earlier| earlier.contains(NOT_USED)) => {}
             Search::Different(path, difference) => warnings.push(format!(
-                "{} is not the build that was loaded, and is not used: {difference}. Pass {}.",
+                "{} {NOT_USED}: {difference}. Pass {}.",
                 path.display(),
                 if module.is_main {
                     "the right one with --exe"

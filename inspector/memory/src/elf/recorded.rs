@@ -1,6 +1,6 @@
 //! Completes what a dump of a Linux process records with the files that it had mapped.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -84,9 +84,9 @@ impl Recorded {
         let lost: Vec<&Path> =
             lost.map(|module| &*module.path).filter(|path| *path != Path::new(VDSO)).collect();
         if !lost.is_empty() {
+            let lost = locate::list(&lost);
             let warning = format!(
-                "libraries not found: {}. Pass --sysroot to read them.",
-                locate::list(&lost)
+                "libraries that are missing or of another build: {lost}. Pass --sysroot to read them."
             );
             self.facts.warnings.push(warning);
         }
@@ -192,8 +192,15 @@ impl Recorded {
         for module in &self.facts.modules {
             modules.claim(module.base..module.base.saturating_add(module.size));
         }
+        // A file that failed as a module must not pass as data, which is checked less.
+        let failed = self.facts.modules.iter().filter(|module| module.file.is_none());
+        let failed: BTreeSet<&Path> = failed.map(|module| &*module.path).collect();
         let mut by_file: BTreeMap<_, Vec<&FileMapping>> = BTreeMap::new();
         for mapping in self.files.iter().filter(|mapping| !modules.contains(mapping.range.start)) {
+            if failed.contains(&*mapping.path) {
+                self.space.add(mapping.range.clone(), Source::Missing(Cause::FileMissing));
+                continue;
+            }
             let Range { start, end } = mapping.range;
             let was_writable =
                 dumped.region_at(start).is_some_and(|region| region.permissions.write);

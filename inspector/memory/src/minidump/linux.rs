@@ -50,7 +50,10 @@ pub(super) fn complete(contents: Contents, locator: &Locator) -> Result<Dump, Op
 
     let is_program_data = |region: &&Region| {
         region.permissions.write
-            && dump.modules().first().is_some_and(|program| program.contains(region.range.start))
+            && dump
+                .modules()
+                .first()
+                .is_some_and(|program| region.file.as_deref() == Some(&program.path))
     };
     if dump
         .regions()

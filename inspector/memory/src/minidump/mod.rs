@@ -95,7 +95,7 @@ fn arch(system: &MinidumpSystemInfo) -> Result<Arch, String> {
             Ok(Arch { os: Os::Linux, ..pe::arch(machine) })
         }
         other => Err(format!(
-            "the minidump is from {other}. Only those from Windows and Linux can be read"
+            "the minidump is from {other:?}. Only those from Windows and Linux can be read"
         )),
     }
 }

@@ -54,7 +54,7 @@ impl Context<'_> {
             (format!("{scope}{}", datum.name), self.language_of(&datum) == Language::Rust);
         // Vtables are described as statics, but are no variables of the source.
         let name = Some(source_name(&path, is_rust).into_owned())
-            .filter(|_| !path.ends_with("::vtable$"))?;
+            .filter(|_| !path.ends_with("::vtable$") && !path.ends_with('\''))?;
         let is_whole = stems.map_or(Some(true), |stems| ends_with_path(&name, stems))?;
         (is_whole || is_rust).then(|| GlobalEntry {
             name,

@@ -27,7 +27,7 @@ pub(super) fn step(image: Image, module: &Module, frame: &Activation) -> Option<
     let unknown = |why| Some(Step { cfa: None, caller: Caller::Unknown(why), is_signal: false });
     let Some(function) = image.function_at(rva) else {
         return unknown(format!(
-            "{} is not in the dump, and with it its unwind tables. Pass its folder as --symbols",
+            "the dump lacks the unwind tables of {}. Pass a folder with that file as --symbols",
             module.name()
         ));
     };
