@@ -1,0 +1,389 @@
+//! Resolves `let`s, parameters, variables and calls in expressions.
+
+use super::BUILT_IN_FUNCTIONS;
+use super::lower::Functions;
+use crate::{
+    CastStyle, Diagnostic, Expr, ExprKind, Function, Key, Pattern, Piece, Shown, Span, Template,
+    TypeName, UnaryOp, pattern,
+};
+use std::collections::HashSet;
+use std::rc::Rc;
+
+/// The most nodes of one layout, and of a whole schema, once functions are inlined.
+const MAX_NODES: usize = 200_000;
+const MAX_SCHEMA_NODES: usize = 5_000_000;
+const MAX_DEPTH: usize = 160;
+/// The most names in scope at once; look-up is linear in them.
+const MAX_NAMES: usize = 1000;
+
+#[derive(Clone)]
+pub(super) enum Meaning<'a> {
+    /// An expression as written, with the names that it sees.
+    Let(&'a Expr, Names<'a>),
+    /// An argument that is already inlined.
+    Argument(Rc<Expr>),
+    Variable {
+        unique: String,
+        assignable: bool,
+    },
+}
+
+/// The names in scope, innermost first, and their number.
+#[derive(Clone, Default)]
+pub(super) struct Names<'a>(Option<Rc<(&'a str, Meaning<'a>, Names<'a>)>>, usize);
+
+impl<'a> Names<'a> {
+    /// Past [`MAX_NAMES`] it adds nothing, and [`Inliner::declare`] reports that.
+    pub(super) fn with(&self, name: &'a str, meaning: Meaning<'a>) -> Self {
+        match self.1 < MAX_NAMES {
+            true => Self(Some(Rc::new((name, meaning, self.clone()))), self.1 + 1),
+            false => self.clone(),
+        }
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&'a str, &Meaning<'a>)> {
+        std::iter::successors(self.0.as_deref(), |entry| entry.2.0.as_deref())
+            .map(|it| (it.0, &it.1))
+    }
+
+    pub(super) fn without_variables(&self) -> Self {
+        let kept: Vec<_> = self.iter().filter(|(_, it)| matches!(it, Meaning::Let(..))).collect();
+        kept.into_iter()
+            .rev()
+            .fold(Self::default(), |names, (name, it)| names.with(name, it.clone()))
+    }
+
+    pub(super) fn get(&self, wanted: &str) -> Option<&Meaning<'a>> {
+        self.iter().find(|(name, _)| *name == wanted).map(|(_, meaning)| meaning)
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Definition<'a> {
+    pub(super) function: &'a Function,
+    pub(super) file: usize,
+    pub(super) optional: bool,
+    pub(super) names: Names<'a>,
+}
+
+pub(super) struct Inliner<'a> {
+    functions: &'a Functions<'a>,
+    pub(super) mistakes: Vec<Diagnostic>,
+    pub(super) file: usize,
+    /// The current layout's member functions.
+    pub(super) members: Vec<Definition<'a>>,
+    /// `None` in a free function that is checked alone, where any capture may be meant.
+    patterns: Option<&'a [Pattern]>,
+    variables: HashSet<String>,
+    pub(super) variable_uses: usize,
+    calling: Vec<&'a Function>,
+    nodes: usize,
+    earlier_nodes: usize,
+    depth: usize,
+}
+
+impl<'a> Inliner<'a> {
+    pub(super) fn new(functions: &'a Functions<'a>) -> Self {
+        Self {
+            functions,
+            mistakes: Vec::new(),
+            file: 0,
+            members: Vec::new(),
+            patterns: None,
+            variables: HashSet::new(),
+            variable_uses: 0,
+            calling: Vec::new(),
+            nodes: 0,
+            earlier_nodes: 0,
+            depth: 0,
+        }
+    }
+
+    pub(super) fn begin(&mut self, file: usize, patterns: Option<&'a [Pattern]>) {
+        (self.file, self.patterns) = (file, patterns);
+        self.earlier_nodes += std::mem::take(&mut self.nodes);
+        self.members.clear();
+        self.variables.clear();
+    }
+
+    pub(super) fn mistake(&mut self, span: &Span, message: impl Into<String>) {
+        self.report(Diagnostic::error(span.clone(), message));
+    }
+
+    pub(super) fn report(&mut self, mistake: Diagnostic) {
+        let repeats = |other: &Diagnostic| {
+            other.message == mistake.message && other.span.position() == mistake.span.position()
+        };
+        if self.mistakes.len() < 500 && !self.mistakes.iter().any(repeats) {
+            self.mistakes.push(mistake);
+        }
+    }
+
+    pub(super) fn declare(
+        &mut self,
+        names: &mut Names<'a>,
+        name: &'a str,
+        meaning: Meaning<'a>,
+        span: &Span,
+    ) {
+        if names.1 >= MAX_NAMES {
+            self.mistake(span, format!("more than {MAX_NAMES} names are in scope"));
+        }
+        *names = names.with(name, meaning);
+    }
+
+    /// Declares a variable and returns its name in the plan.
+    pub(super) fn variable(
+        &mut self,
+        names: &mut Names<'a>,
+        name: &'a str,
+        assignable: bool,
+        span: &Span,
+    ) -> String {
+        let mut unique = name.to_owned();
+        while !self.variables.insert(unique.clone()) {
+            unique = format!("{unique}{}", self.variables.len());
+        }
+        self.declare_local(names, name, unique.clone(), assignable, span);
+        unique
+    }
+
+    pub(super) fn declare_local(
+        &mut self,
+        names: &mut Names<'a>,
+        name: &'a str,
+        unique: String,
+        assignable: bool,
+        span: &Span,
+    ) {
+        self.declare(names, name, Meaning::Variable { unique, assignable }, span);
+    }
+
+    /// Finds the mistakes of a function that nothing may call.
+    pub(super) fn check_unused(&mut self, definition: Definition<'a>) {
+        let Function { parameters, span, .. } = definition.function;
+        let arguments = (0..parameters.len())
+            .map(|index| Expr { kind: ExprKind::Parameter(index), span: span.clone() });
+        self.expand(&definition, &arguments.map(Rc::new).collect::<Vec<_>>(), span);
+    }
+
+    pub(super) fn shown(&mut self, shown: &Shown, names: &Names<'a>) -> Shown {
+        let mut format = shown.format.clone();
+        format.length = format.length.map(|length| Box::new(self.expr(&length, names)));
+        Shown { value: self.expr(&shown.value, names), format }
+    }
+
+    pub(super) fn template(&mut self, pieces: &[Piece], names: &Names<'a>) -> Template {
+        let piece = |piece: &Piece| match piece {
+            Piece::Value(value) => Piece::Value(self.shown(value, names)),
+            Piece::Text(_) => piece.clone(),
+        };
+        pieces.iter().map(piece).collect()
+    }
+
+    pub(super) fn key(&mut self, key: &Key, names: &Names<'a>) -> Key {
+        match key {
+            Key::Value(value) => Key::Value(self.shown(value, names)),
+            Key::Label(label) => Key::Label(self.template(label, names)),
+        }
+    }
+
+    pub(super) fn expr(&mut self, expr: &Expr, names: &Names<'a>) -> Expr {
+        let mut copy = expr.clone();
+        self.resolve(&mut copy, names);
+        copy
+    }
+
+    fn is_too_large(&self) -> bool {
+        self.nodes > MAX_NODES || self.earlier_nodes + self.nodes > MAX_SCHEMA_NODES
+    }
+
+    fn resolve(&mut self, expr: &mut Expr, names: &Names<'a>) {
+        let was_too_large = self.is_too_large();
+        self.nodes += 1;
+        if self.is_too_large() || self.depth >= MAX_DEPTH {
+            if !was_too_large {
+                self.mistake(
+                    &expr.span,
+                    "this grows too large once its functions and 'let's are written out",
+                );
+                self.nodes = self.nodes.max(MAX_NODES + 1);
+            }
+            expr.kind = ExprKind::Null;
+            return;
+        }
+        self.depth += 1;
+        self.resolve_node(expr, names);
+        self.depth -= 1;
+    }
+
+    fn resolve_node(&mut self, expr: &mut Expr, names: &Names<'a>) {
+        if let ExprKind::Ambiguous { name, as_value, .. } = &mut expr.kind
+            && name.as_plain().is_some_and(|name| names.get(name).is_some())
+        {
+            expr.kind = std::mem::replace(&mut as_value.kind, ExprKind::Null);
+            return self.resolve_node(expr, names);
+        }
+        let span = expr.span.clone();
+        let (operands, type_name) = expr.parts_mut();
+        operands.into_iter().for_each(|operand| self.resolve(operand, names));
+        if let Some(type_name) = type_name {
+            self.resolve_type(type_name, names, &span);
+        }
+        match &mut expr.kind {
+            ExprKind::Capture(name) => self.check_capture(name, &span),
+            ExprKind::Name { scope: None, name } => match names.get(name) {
+                Some(Meaning::Let(value, seen)) => *expr = self.expr(value, seen),
+                // Resolved again only so that each copy counts against the limits.
+                Some(Meaning::Argument(value)) => *expr = self.expr(value, &Names::default()),
+                Some(Meaning::Variable { unique, .. }) => {
+                    self.variable_uses += 1;
+                    expr.kind = ExprKind::Local(unique.clone());
+                }
+                None => {}
+            },
+            ExprKind::Call { name, arguments } => {
+                *expr = self.call(name, std::mem::take(arguments), &span)
+            }
+            _ => {}
+        }
+    }
+
+    fn resolve_type(&mut self, name: &mut TypeName, names: &Names<'a>, span: &Span) {
+        self.nodes += 1;
+        match name {
+            TypeName::Capture(name) => self.check_capture(name, span),
+            TypeName::Decltype(value) => self.resolve(value, names),
+            TypeName::Wildcard => {
+                self.mistake(span, "'*' matches types only in a pattern; capture it as '$T'")
+            }
+            _ => name.parts_mut().into_iter().for_each(|part| self.resolve_type(part, names, span)),
+        }
+    }
+
+    fn check_capture(&mut self, name: &str, span: &Span) {
+        fn collect(pattern: &TypeName, found: &mut Vec<String>) {
+            if let TypeName::Capture(name) = pattern {
+                found.push(format!("${name}"));
+            }
+            pattern.parts().into_iter().for_each(|part| collect(part, found));
+        }
+        let Some(patterns) = self.patterns else { return };
+        let written = format!("${name}");
+        if patterns.is_empty() {
+            return self.mistake(span, format!("no pattern captures '{written}'"));
+        }
+        for Pattern { name: pattern, .. } in patterns {
+            let mut captures = Vec::new();
+            collect(pattern, &mut captures);
+            // `$T2` may be one of "all the rest", which only binding can tell.
+            if !captures.contains(&written) && pattern::position(name).is_none() {
+                let message = format!("'{pattern}' does not capture '{written}'");
+                let only = captures.first().filter(|_| captures.len() == 1).cloned();
+                let mistake =
+                    Diagnostic::error(span.clone(), message).suggesting(&written, captures);
+                self.report(match only {
+                    Some(only) if !mistake.message.contains('?') => {
+                        mistake.with_help(format!("it captures '{only}'"))
+                    }
+                    _ => mistake,
+                });
+            }
+        }
+    }
+
+    /// Inlines a call whose arguments are already resolved.
+    pub(super) fn call(&mut self, name: &str, arguments: Vec<Expr>, span: &Span) -> Expr {
+        let at = |kind| Expr { kind, span: span.clone() };
+        let free = self.functions.free.get(name).map_or(&[][..], Vec::as_slice);
+        let fits = |it: &&Definition| {
+            it.function.name == name && it.function.parameters.len() == arguments.len()
+        };
+        let mut found: Vec<_> = self.members.iter().filter(fits).cloned().collect();
+        if found.is_empty() {
+            found.extend(free.iter().filter(fits).filter(|it| it.file == self.file).cloned());
+        }
+        let built_in = BUILT_IN_FUNCTIONS.contains(&(name, arguments.len()));
+        if found.is_empty() && !built_in {
+            found.extend(free.iter().filter(fits).cloned());
+            if found
+                .iter()
+                .any(|it| it.file != found[0].file && it.function.body != found[0].function.body)
+            {
+                self.mistake(
+                    span,
+                    format!("several other files define '{name}', in different ways"),
+                );
+            }
+        }
+        if !found.is_empty() {
+            let arguments: Vec<_> = arguments.into_iter().map(Rc::new).collect();
+            let first = found.iter().rposition(|it| !it.optional).unwrap_or(0);
+            let mut bodies: Vec<_> =
+                found[first..].iter().rev().map(|it| self.expand(it, &arguments, span)).collect();
+            return if bodies.len() == 1 { bodies.remove(0) } else { at(ExprKind::Either(bodies)) };
+        }
+        let name = name.to_owned();
+        if built_in {
+            return at(ExprKind::Call { name, arguments });
+        }
+        let own = self.members.iter().any(|it| it.function.name == name);
+        if !own && self.functions.member_names.contains(name.as_str()) {
+            let this = at(ExprKind::Unary {
+                op: UnaryOp::Dereference,
+                operand: Box::new(at(ExprKind::This)),
+            });
+            return at(ExprKind::Method { object: Box::new(this), name, arguments });
+        }
+        // `size_t(n)` and the like are casts.
+        if let ([operand], true) = (&arguments[..], name.ends_with("_t")) {
+            let (to, operand) = (Box::new(TypeName::plain(name)), Box::new(operand.clone()));
+            return at(ExprKind::Cast { style: CastStyle::Plain, to, operand });
+        }
+        self.unknown_function(&name, arguments.len(), span);
+        at(ExprKind::Null)
+    }
+
+    fn unknown_function(&mut self, name: &str, given: usize, span: &Span) {
+        if self.mistakes.len() >= 500 {
+            return;
+        }
+        let defined = self.members.iter().chain(self.functions.free.values().flatten());
+        let known: Vec<_> = defined
+            .map(|it| (it.function.name.as_str(), it.function.parameters.len()))
+            .chain(BUILT_IN_FUNCTIONS)
+            .collect();
+        let error = |message| Diagnostic::error(span.clone(), message);
+        self.report(match known.iter().find(|(known, _)| *known == name) {
+            Some((_, 1)) => error(format!("'{name}' takes 1 argument, not {given}")),
+            Some((_, arity)) => error(format!("'{name}' takes {arity} arguments, not {given}")),
+            None => error(format!("unknown function '{name}'"))
+                .suggesting(name, known.iter().map(|(known, _)| *known).chain(["either"]))
+                .with_help("expressions cannot call into the program; define it with 'fn'"),
+        });
+    }
+
+    fn expand(&mut self, definition: &Definition<'a>, arguments: &[Rc<Expr>], span: &Span) -> Expr {
+        let function = definition.function;
+        if self.calling.iter().any(|active| std::ptr::eq(*active, function)) {
+            self.mistake(
+                span,
+                format!("'{}' calls itself, and functions cannot recurse", function.name),
+            );
+            return Expr { kind: ExprKind::Null, span: span.clone() };
+        }
+        let mut names = definition.names.clone();
+        for (index, (name, argument)) in function.parameters.iter().zip(arguments).enumerate() {
+            if index < MAX_NAMES && function.parameters[..index].contains(name) {
+                self.mistake(&function.span, format!("two parameters are called '{name}'"));
+            }
+            self.declare(&mut names, name, Meaning::Argument(argument.clone()), span);
+        }
+        self.calling.push(function);
+        let caller = std::mem::replace(&mut self.file, definition.file);
+        let body = self.expr(&function.body, &names);
+        self.file = caller;
+        self.calling.pop();
+        body
+    }
+}
