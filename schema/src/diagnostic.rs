@@ -53,6 +53,11 @@ impl Span {
         Self { file: Some(file.clone()), start: start as u32, end: end as u32 }
     }
 
+    #[doc(hidden)]
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
     /// The file's name, and the line and column counted from 1.
     pub fn position(&self) -> Option<(&str, usize, usize)> {
         let file = self.file.as_ref()?;

@@ -1,0 +1,213 @@
+//! Expressions in Visual Studio's dialect.
+//!
+//! A spelled expression is still a tree, in which whatever the dialect writes differently is a name
+//! that prints as it is. So the layout language's printer places the parentheses for both.
+
+use super::entry::Entry;
+use super::xml::Element;
+use super::{Outcome, cannot};
+use crate::build::{bare_name, expr, member, name, rewrite, unary};
+use rookscope_schema::{Expr, ExprKind, Format, Piece, Shown, Span, TypeName, UnaryOp};
+use std::fmt::Write;
+
+/// How deep member functions with parameters may call each other.
+const MAX_INLINING: usize = 8;
+
+impl Entry<'_> {
+    pub(super) fn spell(&mut self, e: &Expr) -> Outcome<Expr> {
+        let mut spelled = e.clone();
+        self.spell_in_place(&mut spelled)?;
+        Ok(spelled)
+    }
+
+    pub(super) fn spell_some(&mut self, e: Option<&Expr>) -> Outcome<Option<Expr>> {
+        e.map(|e| self.spell(e)).transpose()
+    }
+
+    pub(super) fn spell_shown(&mut self, shown: &Shown) -> Outcome<Shown> {
+        let length = self.spell_some(shown.format.length.as_deref())?.map(Box::new);
+        let format = Format { length, ..shown.format.clone() };
+        Ok(Shown { value: self.spell(&shown.value)?, format })
+    }
+
+    pub(super) fn spell_template(&mut self, template: &[Piece]) -> Outcome<Vec<Piece>> {
+        let piece = |piece: &Piece| match piece {
+            Piece::Value(shown) => self.spell_shown(shown).map(Piece::Value),
+            Piece::Text(_) => Ok(piece.clone()),
+        };
+        template.iter().map(piece).collect()
+    }
+
+    fn spell_in_place(&mut self, e: &mut Expr) -> Outcome<()> {
+        let span = e.span.clone();
+        match &mut e.kind {
+            ExprKind::Either(alternatives) => {
+                let alternatives = alternatives.clone();
+                *e = self.either(e, &alternatives)?;
+            }
+            ExprKind::Method { object, name: method, arguments } if arguments.is_empty() => {
+                *e = member(self.spell(object)?, false, format!("{method}()"));
+                prefer_arrow(e);
+            }
+            ExprKind::Method { object, name, arguments } => {
+                *e = self.inline_method(object, name, arguments, &span)?;
+            }
+            ExprKind::Call { name, .. } if name == "base" || name == "dynamic" => {
+                return cannot(&span, format!("Natvis has nothing like `{name}()`"));
+            }
+            ExprKind::Capture(capture) => *e = name(self.head.macro_for(capture, &span)?),
+            ExprKind::Null => *e = name("nullptr"),
+            ExprKind::String(text) => *e = name(string_literal(text)),
+            ExprKind::Char { value, wide } => *e = name(char_literal(*value, *wide)),
+            ExprKind::Integer(integer) if integer.radix == 2 => integer.radix = 16,
+            ExprKind::AlignOf(of) => {
+                *e = name(format!("__alignof({})", self.type_name(of, &span)?))
+            }
+            _ => {
+                let (operands, type_name) = e.parts_mut();
+                if let Some(type_name) = type_name {
+                    *type_name = self.type_name(type_name, &span)?;
+                }
+                operands.into_iter().try_for_each(|operand| self.spell_in_place(operand))?;
+                tidy(e);
+            }
+        }
+        Ok(())
+    }
+
+    fn either(&mut self, whole: &Expr, alternatives: &[Expr]) -> Outcome<Expr> {
+        let key = whole.to_string();
+        if !self.prefer_intrinsics || whole.any(&|kind| matches!(kind, ExprKind::Local(_))) {
+            let taken = self.choices.take(key, alternatives.len(), false);
+            return self.spell(&alternatives[taken]);
+        }
+        if let Some((_, call)) = self.eithers.iter().find(|(known, _)| *known == key) {
+            return Ok(call.clone());
+        }
+        let function = format!("rookscope_either{}", self.intrinsics_named);
+        self.intrinsics_named += 1;
+        self.define(&function, alternatives)?;
+        let call = name(format!("{function}()"));
+        self.eithers.push((key, call.clone()));
+        Ok(call)
+    }
+
+    /// Declares `function()` as the first of `bodies` that parses.
+    pub(super) fn define(&mut self, function: &str, bodies: &[Expr]) -> Outcome<()> {
+        let spellings = self.each_way(|entry| {
+            let taken = entry.choices.take(String::new(), bodies.len(), false);
+            entry.spell(&bodies[taken])
+        })?;
+        // Of two intrinsics with one name, the last wins.
+        for (_, body) in spellings.iter().rev() {
+            let intrinsic = Element::new("Intrinsic").with("Name", function).optional();
+            self.intrinsics.push(intrinsic.with("Expression", body));
+        }
+        Ok(())
+    }
+
+    /// An intrinsic must declare its parameters' types, which a layout does not give. So a member
+    /// function with parameters is pasted in, where there is no doubt which one is meant.
+    fn inline_method(
+        &mut self,
+        object: &Expr,
+        method: &str,
+        arguments: &[Expr],
+        span: &Span,
+    ) -> Outcome<Expr> {
+        let methods = self.plan.layouts.iter().flat_map(|layout| &layout.methods);
+        let bodies: Vec<_> = methods
+            .filter(|found| found.name == method && found.arity == arguments.len())
+            .map(|found| &found.body)
+            .collect();
+        let body = match bodies[..] {
+            [body, ..] if bodies.iter().all(|other| *other == body) && !uses_captures(body) => body,
+            _ => return cannot(span, format!("Natvis needs the types of `{method}`'s parameters")),
+        };
+        if self.inlining == MAX_INLINING {
+            return cannot(span, format!("the calls of `{method}` are nested too deeply"));
+        }
+        let inlined = rewrite(body, &mut |e| match &e.kind {
+            ExprKind::Parameter(index) => arguments.get(*index).cloned(),
+            ExprKind::This => Some(unary(UnaryOp::AddressOf, object.clone())),
+            _ => bare_name(e).map(|name| member(object.clone(), false, name)),
+        });
+        self.inlining += 1;
+        let spelled = self.spell(&inlined);
+        self.inlining -= 1;
+        spelled
+    }
+}
+
+fn uses_captures(e: &Expr) -> bool {
+    fn in_type(name: &TypeName) -> bool {
+        matches!(name, TypeName::Capture(_)) || name.parts().into_iter().any(in_type)
+    }
+    let (operands, type_name) = e.parts();
+    matches!(e.kind, ExprKind::Capture(_))
+        || type_name.is_some_and(in_type)
+        || operands.into_iter().any(uses_captures)
+}
+
+/// Mends one node whose operands are spelled.
+fn tidy(e: &mut Expr) {
+    match &mut e.kind {
+        ExprKind::Member { name, .. } if name.starts_with(|c: char| c.is_ascii_digit()) => {
+            name.insert_str(0, "__");
+        }
+        // `$T1` is pasted in as text, and may be negative.
+        ExprKind::Unary { op: UnaryOp::Negate, operand } => {
+            if let Some(capture) = bare_name(operand).filter(|name| name.starts_with('$')) {
+                **operand = name(format!("({capture})"));
+            }
+        }
+        ExprKind::Unary { op: UnaryOp::AddressOf, operand }
+            if **operand == unary(UnaryOp::Dereference, expr(ExprKind::This)) =>
+        {
+            e.kind = ExprKind::This
+        }
+        _ => {}
+    }
+    prefer_arrow(e);
+    // No variable will hide the member: variables are named after the expressions are spelled.
+    if let ExprKind::Member { object, arrow: true, scope: None, name: member } = &e.kind
+        && object.kind == ExprKind::This
+    {
+        *e = name(member);
+    }
+}
+
+/// `(*p).m` is `p->m`.
+pub(super) fn prefer_arrow(e: &mut Expr) {
+    if let ExprKind::Member { object, arrow: arrow @ false, .. } = &mut e.kind
+        && let ExprKind::Unary { op: UnaryOp::Dereference, operand } = &mut object.kind
+    {
+        **object = std::mem::replace(operand, expr(ExprKind::Null));
+        *arrow = true;
+    }
+}
+
+/// Braces would end a `{value}`, so they are escaped like anything else that is not plain.
+pub(super) fn string_literal(text: &str) -> String {
+    let mut literal = String::from('"');
+    for byte in text.bytes() {
+        if (b' '..=b'~').contains(&byte) && !b"\"\\{}".contains(&byte) {
+            literal.push(char::from(byte));
+        } else {
+            let _ = write!(literal, "\\{byte:03o}");
+        }
+    }
+    literal + "\""
+}
+
+fn char_literal(value: u32, wide: bool) -> String {
+    let prefix = match (wide, value) {
+        (false, _) => "",
+        (true, 0..=0xffff) => "L",
+        (true, _) => "U",
+    };
+    match char::from_u32(value) {
+        Some(c @ ' '..='~') if !"'\"\\{},".contains(c) => format!("{prefix}'{c}'"),
+        _ => format!("{prefix}'\\x{value:x}'"),
+    }
+}

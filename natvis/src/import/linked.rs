@@ -1,0 +1,126 @@
+//! `LinkedListItems` and `TreeItems`.
+
+use super::entry::views;
+use super::statements::{only_if, statement};
+use super::xml::{self, children, flag, tag};
+use super::{Importer, Outcome};
+use crate::build::{bare_name, binary, conditional, expr, member, name, rewrite, unary};
+use crate::parts::in_item;
+use rookscope_schema::{
+    BinaryOp, Expr, ExprKind, Key, Piece, Source, Statement, StatementKind, UnaryOp,
+};
+use roxmltree::Node;
+
+const NODE: &str = "node";
+
+/// Whether a name is written as constants and globals are.
+fn may_be_global(name: &str) -> bool {
+    let capital_after = |prefix| {
+        name.strip_prefix(prefix).is_some_and(|rest: &str| rest.starts_with(char::is_uppercase))
+    };
+    name.starts_with("g_")
+        || capital_after('k')
+        || capital_after('g')
+        || (name.len() > 2 && !name.contains(char::is_lowercase))
+}
+
+impl Importer<'_> {
+    /// An expression that Natvis evaluates as a member of the node that `pointer` points at.
+    fn on_node(&self, e: &Expr, pointer: &Expr) -> Expr {
+        rewrite(e, &mut |e| {
+            let pointer = Expr { span: e.span.clone(), ..pointer.clone() };
+            let kind = match &e.kind {
+                ExprKind::This => return Some(pointer),
+                ExprKind::Call { name, arguments } if !self.is_global_function(name) => {
+                    let arguments = arguments.iter().map(|e| self.on_node(e, &pointer)).collect();
+                    let object = Box::new(unary(UnaryOp::Dereference, pointer));
+                    ExprKind::Method { object, name: name.clone(), arguments }
+                }
+                // `(count) - 1` names no type of the container here.
+                ExprKind::Ambiguous { name, as_value, .. }
+                    if name.as_plain().is_some_and(|n| !n.ends_with("_t")) =>
+                {
+                    return Some(self.on_node(as_value, &pointer));
+                }
+                ExprKind::Ambiguous { as_type, .. } => {
+                    return Some(self.on_node(as_type, &pointer));
+                }
+                _ => {
+                    let word = bare_name(e)?;
+                    let own = member(pointer, true, word);
+                    if !may_be_global(word) {
+                        return Some(own);
+                    }
+                    ExprKind::Either(vec![own, e.clone()])
+                }
+            };
+            Some(Expr { kind, span: e.span.clone() })
+        })
+    }
+
+    /// The `Size` elements of a walk that may end sooner.
+    pub(super) fn limits(&mut self, node: Node) -> Outcome<Vec<Statement>> {
+        let limit = |size| {
+            let limit =
+                statement(StatementKind::Limit(self.expression_in(size)?), &self.span(size));
+            let optional = flag(size, "Optional") == Some(true);
+            Ok(Statement { optional, views: views(size), ..only_if(limit, self.condition(size)?) })
+        };
+        children(node, "Size").into_iter().map(limit).collect()
+    }
+
+    /// An item's `Name`. `[{key}]` is a key, which can be looked up.
+    pub(super) fn key(&mut self, item: Node) -> Outcome<Option<Key>> {
+        let Some((text, span)) = self.attribute(item, "Name") else { return Ok(None) };
+        let label = self.template(text, &span)?;
+        Ok(match &label[..] {
+            [] => None,
+            [Piece::Text(open), Piece::Value(key), Piece::Text(close)]
+                if open == "[" && close == "]" =>
+            {
+                Some(Key::Value(key.clone()))
+            }
+            _ => Some(Key::Label(label)),
+        })
+    }
+
+    pub(super) fn linked_items(&mut self, node: Node) -> Outcome<Vec<Statement>> {
+        let span = self.span(node);
+        let variable = name(NODE);
+        let value_node = self.child(node, "ValueNode")?;
+        let text = xml::text(value_node);
+        let text = if text.trim().is_empty() { "this" } else { &text };
+        let mut value = self.shown(text, &self.text_span(value_node))?;
+        let mut key = self.key(value_node)?;
+        in_item(&mut key, &mut value).into_iter().for_each(|e| *e = self.on_node(e, &variable));
+        let mut item = statement(StatementKind::Yield { key, value }, &span);
+        let condition = self.condition(value_node)?;
+
+        let head = self.expression_in(self.child(node, "HeadPointer")?)?;
+        let mut link = |tag| {
+            let link = self.expression_in(self.child(node, tag)?)?;
+            Ok(self.on_node(&link, &variable))
+        };
+        let source = if tag(node) == "LinkedListItems" {
+            let next = link("NextPointer")?;
+            item = only_if(item, condition.map(|e| self.on_node(&e, &variable)));
+            Source::List { head, next, end: None }
+        } else {
+            // A node that fails the condition is a leaf's sentinel: the walk does not enter it.
+            let [root, left, right] =
+                [head, link("LeftPointer")?, link("RightPointer")?].map(|pointer| {
+                    let Some(condition) = &condition else { return pointer };
+                    let is_node =
+                        binary(pointer.clone(), BinaryOp::And, self.on_node(condition, &pointer));
+                    conditional(is_node, pointer, expr(ExprKind::Null))
+                });
+            Source::Tree { root, left, right, nil: None }
+        };
+        let mut body = self.limits(node)?;
+        body.push(statement(
+            StatementKind::For { variable: NODE.into(), source, body: vec![item] },
+            &span,
+        ));
+        Ok(body)
+    }
+}

@@ -1,0 +1,184 @@
+//! A Natvis file as a layout file, with the meaning that it has in Visual Studio.
+
+mod arrays;
+mod custom;
+mod entry;
+mod finish;
+mod intrinsic;
+mod linked;
+mod statements;
+mod stl;
+mod text;
+mod xml;
+
+use crate::build::each_node;
+use rookscope_schema::plan::BUILT_IN_FUNCTIONS;
+use rookscope_schema::{Diagnostic, Diagnostics, Expr, File, MAX_FILE_SIZE, SourceFile, Span};
+use roxmltree::{Document, Node};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use xml::{children, comment_lines, commented, tag};
+
+/// The nodes of one expression into which others have been pasted.
+const MAX_NODES: usize = 2000;
+
+/// A file of layouts, and what was left out of it.
+#[derive(Debug)]
+pub struct Imported {
+    /// The layouts. Their spans point into the text that they came from.
+    pub file: File,
+    /// In the order of the text.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Why an element cannot be imported.
+struct Failure {
+    span: Span,
+    reason: String,
+}
+
+type Outcome<T> = Result<T, Failure>;
+
+fn fail<T>(span: &Span, reason: impl Into<String>) -> Outcome<T> {
+    Err(Failure { span: span.clone(), reason: reason.into() })
+}
+
+struct Importer<'a> {
+    text: &'a str,
+    source: Arc<SourceFile>,
+    /// The `LocalizedString`s, by `Id`.
+    strings: BTreeMap<String, String>,
+    /// The names of the intrinsics outside any entry.
+    global_functions: BTreeSet<String>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// Reads the text of the Natvis file `name`. It is an error only if the file as a whole is no
+/// Natvis; a bad entry costs that entry, and a bad optional element costs that element.
+pub fn import(name: &str, text: &str) -> Result<Imported, Diagnostics> {
+    if text.len() > MAX_FILE_SIZE {
+        let message = format!("{name} is larger than {} MiB", MAX_FILE_SIZE >> 20);
+        return Err(Diagnostic::error(Span::default(), message).into());
+    }
+    let source = SourceFile::new(name, text);
+    let mut warnings = Vec::new();
+    let xml = xml::repair(text, &source, &mut warnings)?;
+    let at_start = |message: String| Diagnostic::error(Span::new(&source, 0..0), message);
+    let document = Document::parse(&xml).map_err(|error| at_start(error.to_string()))?;
+    let root = document.root_element();
+    if tag(root) != "AutoVisualizer" {
+        let message =
+            format!("this is no Natvis file: its root is `{}`, not `AutoVisualizer`", tag(root));
+        return Err(at_start(message).into());
+    }
+
+    let strings = children(root, "LocalizedStrings").into_iter().flat_map(|list| list.children());
+    let intrinsics = children(root, "Intrinsic").into_iter();
+    let mut importer = Importer {
+        text,
+        source,
+        strings: strings.filter_map(|s| Some((s.attribute("Id")?.into(), xml::text(s)))).collect(),
+        global_functions: intrinsics
+            .filter_map(|f| f.attribute("Name"))
+            .map(String::from)
+            .collect(),
+        warnings,
+    };
+    let mut file = importer.file(root);
+    importer.finish(&mut file);
+    importer.warnings.sort_by_key(|warning| warning.span.range().start);
+    Ok(Imported { file, warnings: importer.warnings })
+}
+
+impl Importer<'_> {
+    fn file(&mut self, root: Node) -> File {
+        let mut file = File::default();
+        let outside = root.document().root().children().filter(Node::is_comment);
+        file.comments = outside.flat_map(|comment| comment_lines(comment, self.text)).collect();
+        for (node, comments) in commented(root, self.text) {
+            match tag(node) {
+                "Type" => match self.entry(node, comments) {
+                    Ok(layouts) => file.layouts.extend(layouts),
+                    Err(failure) => {
+                        let name = node.attribute("Name").unwrap_or_default();
+                        self.leave_out(&format!("the entry for `{name}`"), failure);
+                    }
+                },
+                "Intrinsic" => match self.intrinsic(node) {
+                    Ok(function) => {
+                        file.functions
+                            .extend(function.map(|f| rookscope_schema::Function { comments, ..f }));
+                    }
+                    Err(failure) => self.leave_out("this intrinsic", failure),
+                },
+                "LocalizedStrings" => {}
+                // Such a file holds them by the hundred.
+                "HResult" if node.prev_siblings().skip(1).any(|other| tag(other) == "HResult") => {}
+                _ => self.ignore(node),
+            }
+        }
+        file
+    }
+
+    fn warn(&mut self, span: &Span, message: impl Into<String>) {
+        self.warnings.push(Diagnostic::warning(span.clone(), message.into()));
+    }
+
+    fn leave_out(&mut self, what: &str, failure: Failure) {
+        self.warn(&failure.span, format!("{what} is left out: {}", failure.reason));
+    }
+
+    /// Says why an element has no effect.
+    fn ignore(&mut self, node: Node) {
+        let reason = match tag(node) {
+            "UIVisualizer" | "CustomVisualizer" => "it needs a Visual Studio extension",
+            "HResult" => "it and any that follow describe error codes, not types",
+            "Version" => "a layout applies to any module in which it binds",
+            _ => "Natvis has no such element in this place",
+        };
+        let start = node.range().start;
+        let span = Span::new(&self.source, start..start + 1 + tag(node).len());
+        self.warn(&span, format!("`{}` is ignored: {reason}", tag(node)));
+    }
+
+    fn is_global_function(&self, name: &str) -> bool {
+        self.global_functions.contains(name)
+            || BUILT_IN_FUNCTIONS.iter().any(|(known, _)| *known == name)
+    }
+
+    fn check_size(&self, e: &Expr) -> Outcome<()> {
+        let mut nodes = 0;
+        each_node(e, &mut |_| nodes += 1);
+        if nodes > MAX_NODES { fail(&e.span, "this expression is too large") } else { Ok(()) }
+    }
+
+    fn span(&self, node: Node) -> Span {
+        Span::new(&self.source, node.range())
+    }
+
+    /// Where an element's text is, without the space around it.
+    fn text_span(&self, node: Node) -> Span {
+        let Some((first, last)) = node.first_child().zip(node.last_child()) else {
+            return self.span(node);
+        };
+        let range = first.range().start..last.range().end;
+        let text = &self.text[range.clone()];
+        let start = range.end - text.trim_start().len();
+        Span::new(&self.source, start..start + text.trim().len())
+    }
+
+    fn attribute<'a>(&self, node: Node<'a, '_>, name: &str) -> Option<(&'a str, Span)> {
+        let attribute = node.attribute_node(name)?;
+        Some((attribute.value(), Span::new(&self.source, attribute.range_value())))
+    }
+
+    fn required<'a>(&self, node: Node<'a, '_>, name: &str) -> Outcome<(&'a str, Span)> {
+        let missing = || fail(&self.span(node), format!("`{}` needs a `{name}`", tag(node)));
+        self.attribute(node, name).map_or_else(missing, Ok)
+    }
+
+    fn child<'a, 'i>(&self, node: Node<'a, 'i>, name: &str) -> Outcome<Node<'a, 'i>> {
+        let missing = || fail(&self.span(node), format!("`{}` needs a `{name}`", tag(node)));
+        children(node, name).first().copied().map_or_else(missing, Ok)
+    }
+}
