@@ -7,20 +7,20 @@
 
 mod commands;
 mod files;
+mod layouts;
 mod outcome;
 mod output;
 mod overview;
 mod stacks;
 mod target;
+mod watch;
 
-use clap::Parser;
 use outcome::{Error, Status};
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let arguments = commands::Arguments::parse();
     let mut out = output::Output::stdout();
-    let outcome = arguments.run(&mut out);
+    let outcome = commands::Arguments::from_process().and_then(|arguments| arguments.run(&mut out));
     match (outcome, out.finish()) {
         // The reader has seen enough, which is no failure.
         (Err(Error::PipeClosed), _) | (Ok(Status::Fine), Ok(()) | Err(Error::PipeClosed)) => {

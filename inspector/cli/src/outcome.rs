@@ -61,3 +61,9 @@ impl From<rookscope_memory::OpenError> for Error {
         Error::new(error)
     }
 }
+
+impl From<rookscope_schema::Diagnostics> for Error {
+    fn from(diagnostics: rookscope_schema::Diagnostics) -> Error {
+        Error::Rendered(diagnostics.to_string())
+    }
+}

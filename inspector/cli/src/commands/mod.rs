@@ -1,12 +1,16 @@
 //! One file to a command. Each has its `Arguments`, and `run(Arguments, &mut Output) -> Result`.
 
+mod generate;
 mod inspect;
+mod schema;
 mod snapshot;
 mod threads;
 
-use crate::outcome::Result;
+use crate::outcome::{Error, Result};
 use crate::output::Output;
 use crate::target::{TargetArguments, TargetOptions};
+use clap::{CommandFactory, Parser, Subcommand};
+use rookscope_schema::near_miss;
 use std::ffi::OsString;
 
 /// Describe a container once; see it in Visual Studio, LLDB, GDB and a core dump.
@@ -31,6 +35,10 @@ pub(crate) struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Write a Natvis file, a GDB script and an LLDB script from layouts
+    Gen(generate::Arguments),
+    /// Print layouts as JSON
+    Schema(schema::Arguments),
     /// Stacks, with source lines and, on request, locals
     Threads(threads::Arguments),
     /// Write a core of a live process, which GDB and LLDB also open
@@ -38,12 +46,32 @@ enum Command {
 }
 
 impl Arguments {
+    /// Parses the process's arguments, or exits with a message.
+    pub(crate) fn from_process() -> Result<Arguments> {
+        // Any first word could be a target, so clap suggests no command by itself.
+        if let Some(word) = std::env::args_os().nth(1).and_then(|word| word.into_string().ok())
+            && word.bytes().all(|byte| byte.is_ascii_alphabetic())
+            && !std::path::Path::new(&word).exists()
+            && !Command::has_subcommand(&word)
+            && word != "help"
+            && let command = Arguments::command()
+            && let Some(near) = near_miss(&word, command.get_subcommands().map(|it| it.get_name()))
+        {
+            let message =
+                format!("'{word}' is neither a command nor a file; did you mean '{near}'?");
+            return Err(Error::new(message));
+        }
+        Ok(Arguments::parse())
+    }
+
     pub(crate) fn run(self, out: &mut Output) -> Result {
         let Some(command) = self.command else {
             let target = self.target.unwrap_or_default();
             return inspect::run(TargetArguments { target, options: self.options }, out);
         };
         match command {
+            Command::Gen(arguments) => generate::run(arguments, out),
+            Command::Schema(arguments) => schema::run(arguments, out),
             Command::Threads(arguments) => threads::run(arguments, out),
             Command::Snapshot(arguments) => snapshot::run(arguments, out),
         }

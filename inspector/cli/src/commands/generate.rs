@@ -1,0 +1,162 @@
+//! `rookscope gen`.
+
+use crate::outcome::{Error, Result, Status};
+use crate::output::{self, Output};
+use crate::watch::Watcher;
+use crate::{files, layouts};
+use rookscope_schema::plan;
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// .layout or .natvis files, or folders of them
+    #[arg(value_name = "FILE", required_unless_present_any = ["core", "std"])]
+    files: Vec<PathBuf>,
+    /// The folder for NAME.natvis, NAME_gdb.py and NAME_lldb.py
+    #[arg(short, long, value_name = "DIR", default_value = ".")]
+    output: PathBuf,
+    /// NAME [default: the first file's stem]
+    #[arg(long, value_parser = parse_name)]
+    name: Option<String>,
+    /// Add the layouts of rookscope-core
+    #[arg(long)]
+    core: bool,
+    /// Add the layouts of the C++ and Rust standard libraries
+    #[arg(long)]
+    std: bool,
+    /// Write nothing; exit with 1 if a file is missing or out of date
+    #[arg(long)]
+    check: bool,
+    /// Keep running, and generate again whenever a layout file changes
+    #[arg(long, conflicts_with = "check", requires = "files")]
+    watch: bool,
+}
+
+pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
+    if arguments.watch {
+        return watch(&arguments, out);
+    }
+    if !arguments.check {
+        return write(&arguments, out).map(|_| Status::Fine);
+    }
+    let mut stale = arguments.generate()?;
+    stale.retain(|(path, text)| !files::holds(path, text.as_bytes()));
+    for (path, _) in &stale {
+        let state = if path.exists() { "out of date" } else { "missing" };
+        out.line(format_args!("{} is {state}; run again without --check", path.display()))?;
+    }
+    Ok(Status::found_if(!stale.is_empty()))
+}
+
+/// Returns whether any file had to change.
+fn write(arguments: &Arguments, out: &mut Output) -> Result<bool> {
+    let mut changed = Vec::new();
+    for (path, text) in arguments.generate()? {
+        if files::write(&path, text.as_bytes())? {
+            changed.push(path);
+        }
+    }
+    // Only now, so that a closed pipe cannot leave some files old.
+    for path in &changed {
+        out.line(format_args!("wrote {}", path.display()))?;
+    }
+    out.flush()?;
+    Ok(!changed.is_empty())
+}
+
+fn watch(arguments: &Arguments, out: &mut Output) -> Result {
+    // A path that is wrong from the start is a mistake in the command, which no edit will mend.
+    for path in layouts::expand(&arguments.files)? {
+        layouts::read(&path)?;
+    }
+    let mut watcher = Watcher::new(&arguments.files);
+    loop {
+        match write(arguments, out) {
+            Ok(true) => output::note("watching for changes; Ctrl-C stops"),
+            Ok(false) => output::note("up to date, and watching for changes; Ctrl-C stops"),
+            Err(Error::PipeClosed) => return Err(Error::PipeClosed),
+            Err(error) => {
+                error.report();
+                output::note("the generated files stay as they were; watching for changes");
+            }
+        }
+        watcher.wait();
+    }
+}
+
+impl Arguments {
+    /// The path and text of each file to be written.
+    fn generate(&self) -> Result<Vec<(PathBuf, String)>> {
+        let inputs = layouts::expand(&self.files)?;
+        let mut plan = plan::lower(&layouts::load(&inputs)?)?;
+        if self.core {
+            plan.extend(plan::lower(&layouts::core()?)?);
+        }
+        let name = self.name();
+        let path = |ending: &str| self.output.join(format!("{name}{ending}"));
+        let mut outputs = Vec::new();
+
+        let natvis = path(".natvis");
+        let is_the_only_input = matches!(&inputs[..], [only] if files::is_same_file(only, &natvis));
+        if is_the_only_input && !self.core {
+            output::note(format_args!("{} is the input, and stays as it is", natvis.display()));
+        } else {
+            let generated = rookscope_natvis::generate(&plan, &name);
+            // What Natvis cannot say of a built-in layout is not the user's to mend.
+            let is_input = |file: &str| inputs.iter().any(|input| input.to_string_lossy() == file);
+            for warning in &generated.warnings {
+                if warning.span.position().is_none_or(|(file, ..)| is_input(file)) {
+                    output::rendered(warning);
+                }
+            }
+            outputs.push((natvis.clone(), generated.text));
+        }
+        // Visual Studio has its own for the standard libraries.
+        if self.std {
+            plan.extend(plan::lower(&layouts::standard()?)?);
+        }
+
+        for (path, _) in &outputs {
+            let what = if inputs.iter().any(|input| files::is_same_file(input, path)) {
+                "is an input"
+            } else if *path == natvis && !self.check && layouts::is_own_natvis(path) {
+                "was not written by rookscope"
+            } else {
+                continue;
+            };
+            return Err(Error::new(format_args!(
+                "{} {what}, and would be overwritten. Choose another --name, or another folder with -o",
+                path.display()
+            )));
+        }
+        Ok(outputs)
+    }
+
+    fn name(&self) -> String {
+        match (&self.name, self.files.first()) {
+            (Some(name), _) => name.clone(),
+            (None, Some(first)) => identifier(&stem(first)),
+            (None, None) => "rookscope_core".to_owned(),
+        }
+    }
+}
+
+fn stem(path: &Path) -> String {
+    // `.` and `..` have a name only once they are resolved.
+    let resolved = path.canonicalize().unwrap_or_default();
+    path.file_stem().or(resolved.file_stem()).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// LLDB imports a script as a Python module, so its name has to be one.
+fn identifier(name: &str) -> String {
+    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if name.starts_with(|c: char| !c.is_ascii_digit()) { name } else { format!("_{name}") }
+}
+
+fn parse_name(name: &str) -> std::result::Result<String, String> {
+    let mended = identifier(name);
+    if mended == name {
+        return Ok(mended);
+    }
+    Err(format!("LLDB needs a Python identifier, such as '{mended}'"))
+}
