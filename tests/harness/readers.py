@@ -56,7 +56,11 @@ class TreeReader(Reader):
     def differences(self, crash, layouts, truth, looks):
         shown = self.read(crash, layouts, list(truth | looks))
         for expression, look in looks.items():
-            yield from look_differences(shown[expression], expression, *look)
+            # LLDB's `x[2]` is the third child, so there items come before fields.
+            items_first = self.name.startswith("lldb")
+            yield from look_differences(
+                shown[expression], expression, *look, items_first=items_first
+            )
         for expression, expected in truth.items():
             yield from differences(shown[expression], expected, expression)
 

@@ -142,7 +142,7 @@ def _is_key(label, key):
     return isinstance(key, dict | list) or _reads_as(label[1:-1], key)
 
 
-def look_differences(shown, path, summary, children=None):
+def look_differences(shown, path, summary, children=None, items_first=False):
     """Compares text exactly, but for `*`, which matches anything."""
 
     def fits(text, pattern):
@@ -152,6 +152,8 @@ def look_differences(shown, path, summary, children=None):
         yield f"{path}: shows {shown.summary!r}, not {summary!r}"
     if children is None:
         return
+    if items_first:
+        children = sorted(children, key=lambda child: not re.match(r"\[\d", child[0]))
     found = [[name, child.summary] for name, child in shown.children]
     if len(found) != len(children) or not all(map(fits, sum(found, []), sum(children, []))):
         yield f"{path}: has the children {found}, not {children}"

@@ -24,7 +24,8 @@ def probe_find(expression):
         return gdb.parse_and_eval(expression)
     except gdb.error:
         # GDB knows a Rust static only by its full path.
-        listing = gdb.execute(f"info variables -n ::{expression.lstrip('*')}$", to_string=True)
+        listing = f"with language rust -- info variables -n ::{expression.lstrip('*')}$"
+        listing = gdb.execute(listing, to_string=True)
         path = re.search(r"(\w+::)+" + re.escape(expression.lstrip("*")), listing)
         if not path:
             raise

@@ -43,6 +43,8 @@ def summary(value):
         signed = kind.GetTypeFlags() & lldb.eTypeIsSigned
         number = value.GetValueAsSigned() if signed else value.GetValueAsUnsigned()
         return f"{number} {value.GetValue()}"
+    if kind.IsPointerType() and value.IsSynthetic():
+        return f"{value.GetValue()} {value.GetSummary() or ''}".strip()
     return value.GetSummary() or value.GetValue() or ""
 
 

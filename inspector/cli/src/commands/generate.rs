@@ -115,6 +115,8 @@ impl Arguments {
         if self.std {
             plan.extend(plan::lower(&layouts::standard()?)?);
         }
+        outputs.push((path("_gdb.py"), rookscope_gdb::generate(&plan, &name)));
+        outputs.push((path("_lldb.py"), rookscope_lldb::generate(&plan, &name)));
 
         for (path, _) in &outputs {
             let what = if inputs.iter().any(|input| files::is_same_file(input, path)) {

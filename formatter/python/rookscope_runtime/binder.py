@@ -1,0 +1,143 @@
+"""Chooses a type's layout and compiles its statements, once."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple
+
+from .catalog import Match
+from .emit import Term, Unit
+from .expressions import Expressions, admits
+from .faults import BindError
+from .model import Step, Type
+from .operators import Operators
+from .text import printable
+from .walks import BoundWalk, WalkCompiler, template_code
+
+CHILD_STATEMENTS = ("field", "group", "expand", "walk")
+
+
+class Rule(NamedTuple):
+    """A bound statement. Its functions take the object's address."""
+
+    kind: str
+    applies: Callable[[int], Any] | None
+    # A function, or for a group its `BoundBody`, or for a walk its `LimitedWalk`.
+    action: Any
+    # A child's name, or a check's message.
+    text: str = ""
+
+
+class LimitedWalk(NamedTuple):
+    walk: BoundWalk
+    limits: list[Rule]
+
+
+class BoundBody:
+    def __init__(self, rules: list[Rule], keeps_members: bool) -> None:
+        def of(*kinds: str) -> list[Rule]:
+            return [rule for rule in rules if rule.kind in kinds]
+
+        self.checks = of("check")
+        self.summaries = of("summary")
+        self.texts = of("text")
+        self.sizes = of("size")
+        self.capacities = of("capacity")
+        self.pointers = of("pointer")
+        self.children = of(*CHILD_STATEMENTS)
+        self.walks = of("walk")
+        self.keeps_members = keeps_members
+        self.has_children = keeps_members or bool(self.children)
+
+
+class BoundLayout(NamedTuple):
+    body: BoundBody
+    # The class that the layout describes, and the way to it from the class that inherits it.
+    owner: Type
+    path: tuple[Step, ...]
+
+
+def layout_of(type: Type, view: str | None = None) -> BoundLayout | None:
+    layouts = type.program.layouts
+    try:
+        return layouts[type, view]
+    except KeyError:
+        layout = layouts[type, view] = choose_layout(type, view)
+        return layout
+
+
+def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
+    if type.kind not in ("class", "enum", "other"):
+        return None
+    program, problem = type.program, None
+    for owner, path in type.ancestry():
+        for match in program.catalog.matches(owner, bool(path)):
+            if not admits(match.layout.parsed, view):
+                continue
+            try:
+                return BoundLayout(bind_layout(owner, match, view), owner, path)
+            except BindError as error:
+                problem = problem or f"{error.where}: {error}"
+            except RecursionError:
+                problem = (
+                    problem or f"{match.layout.parsed['file']}: an expression nests too deeply"
+                )
+    if problem and problem not in program.catalog.warned:
+        program.catalog.warned.add(problem)
+        program.warn(printable(f"rookscope: {problem} ({type.name} is shown raw)"))
+    return None
+
+
+def bind_layout(type: Type, match: Match, view: str | None) -> BoundBody:
+    source = match.layout.parsed
+    operators = Operators(Unit(type.program))
+    expressions = Expressions(operators, Term(type, "this", True), match.captures, source["file"])
+    rules = bind_statements(expressions, source["body"], view)
+    shaping = ("text", *CHILD_STATEMENTS)
+    return BoundBody(rules, not any(statement["is"] in shaping for statement in source["body"]))
+
+
+def bind_statements(
+    expressions: Expressions, statements: list[dict[str, Any]], view: str | None
+) -> list[Rule]:
+    rules = []
+    for statement in statements:
+        if not admits(statement, view):
+            continue
+        try:
+            test = expressions.test(statement["if"]) if "if" in statement else "1"
+            applies = None if test == "1" else expressions.unit.evaluator(test)
+            action = bind_action(expressions, statement, view)
+            text = printable(statement.get("name", statement.get("message", "")))
+            rules.append(Rule(statement["is"], applies, action, text))
+        except BindError as error:
+            expressions.locate(error, statement["at"])
+            if "optional" not in statement:
+                raise
+    return rules
+
+
+def bind_action(expressions: Expressions, statement: dict[str, Any], view: str | None) -> Any:
+    kind, unit = statement["is"], expressions.unit
+    if kind == "group":
+        return BoundBody(bind_statements(expressions, statement["body"], view), False)
+    if kind == "walk":
+        limits = bind_statements(expressions, statement.get("limits", []), view)
+        return LimitedWalk(WalkCompiler(expressions).compile(statement["steps"]), limits)
+    if kind == "summary":
+        return unit.function([*template_code(expressions, statement["value"]), "return pieces"], [])
+    if kind == "check":
+        return unit.evaluator(expressions.test(statement["value"]))
+    if kind == "pointer":
+        pointer = expressions.value(statement["value"])
+        return unit.evaluator(f"Item({unit.constant(pointer.type)}, None, {pointer.code})")
+    if kind in ("size", "capacity", "limit"):
+        return unit.evaluator(expressions.count(statement["value"]))
+    return unit.evaluator(expressions.item(statement["value"]))
+
+
+def first_result(rules: list[Rule], this: int) -> Any:
+    """The value of the first statement that applies, or None."""
+    for rule in rules:
+        if rule.applies is None or rule.applies(this):
+            return rule.action(this)
+    return None

@@ -1,0 +1,256 @@
+"""Type names in one form for every compiler and debugger, as the schema crate has them.
+
+A name is a tuple: ("name", scope, word, arguments), ("int", n), ("bool", n), ("const", x),
+("ptr", x), ("ref", x), ("array", x, length), ("fn", result, parameters) or ("opaque", text).
+Layouts add ("capture", word), ("any",) and ("decltype", expression); binding turns the first
+and last into ("known", type, name).
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any, Iterator, Tuple
+
+Name = Tuple[Any, ...]
+
+DEEPEST_NAME = 64
+BRACKETS = re.compile(r"'(?:\\.[0-7a-fA-F]*|[^'\\])'|->|::|[<(\[{>)\]},;+]")
+INTEGER = re.compile(r"(?:\([^()]*\))?\s*(-?)(0x[0-9a-fA-F]+|\d+)(?:[uUlL]*|_?[iu](?:\d+|size))")
+CHARACTER = re.compile(r"(\([^()]*\))?\s*([LuU]8?)?'(\\.[0-7a-fA-F]*|[^'\\])'")
+QUALIFIER = re.compile(r"(const|volatile|struct|class|union|enum|typename) ")
+TRAILING_QUALIFIER = re.compile(r"\b(const|volatile|__restrict|restrict|__ptr64)$")
+ANONYMOUS = re.compile(r"[(`{]anonymous( namespace)?[)'}]")
+WORD = re.compile(r"([^\s<>()\[\]]+?)(?:\[abi:\w+\])*\s*(?:<(.*)>)?", re.DOTALL)
+INTEGER_WORDS = {"signed", "unsigned", "short", "long", "int", "char", "__int64", "__int128"}
+CHARACTER_ESCAPES = dict(zip("abtnvfre", (7, 8, 9, 10, 11, 12, 13, 27)))
+RUST_PREFIXES = {"&mut ": "ref_mut$", "&": "ref$", "*const ": "ptr_const$", "*mut ": "ptr_mut$"}
+RUST_INTEGERS = {
+    "char": "i8",
+    "signed char": "i8",
+    "unsigned char": "u8",
+    "short": "i16",
+    "unsigned short": "u16",
+    "int": "i32",
+    "unsigned int": "u32",
+    "long": "i64",
+    "unsigned long": "u64",
+    "long long": "i64",
+    "unsigned long long": "u64",
+    "__int128": "i128",
+    "unsigned __int128": "u128",
+    "float": "f32",
+    "double": "f64",
+    "char32_t": "char",
+}
+# How the debugger wrote each template argument, which is how to ask it for a type with that one.
+WRITTEN: dict[Name, str] = {}
+
+
+def as_name(encoded: Any) -> Any:
+    return tuple(map(as_name, encoded)) if isinstance(encoded, list) else encoded
+
+
+def plain(word: str, arguments: tuple[Name, ...] | None = None) -> Name:
+    return ("name", None, word, arguments)
+
+
+def head_of(name: Name) -> str | None:
+    return name[2] if name[0] == "name" else None
+
+
+def split_outside_brackets(text: str, separator: str) -> list[str]:
+    parts, depth, start = [], 0, 0
+    for token in BRACKETS.finditer(text):
+        if token[0] == separator and not depth:
+            parts.append(text[start : token.start()])
+            start = token.end()
+        depth += (token[0] in "<([{") - (token[0] in ">)]}")
+    return [*parts, text[start:]]
+
+
+def last_group(text: str) -> int:
+    """Where the bracket opens that the last character closes."""
+    depth, start = 0, -1
+    for token in BRACKETS.finditer(text):
+        if token[0] in "<([{" and not depth:
+            start = token.start()
+        depth += (token[0] in "<([{") - (token[0] in ">)]}")
+    return start
+
+
+def scopes_of(text: str) -> list[str]:
+    """`a::b::` and `a::` for `a::b::c`."""
+    parts = split_outside_brackets(text, "::")
+    return ["::".join(parts[:count]) + "::" for count in range(len(parts) - 1, 0, -1)]
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def parse_name(text: str, depth: int = 0) -> Name:
+    text = text.strip()
+    name = None
+    if text and depth < DEEPEST_NAME:
+        depth += 1
+        name = parse_value(text) or parse_rust(text, depth) or parse_declarator(text, depth)
+        name = name or parse_path(text, depth)
+    return name or ("opaque", text)
+
+
+def parse_list(text: str, depth: int, separator: str = ",") -> tuple[Name, ...]:
+    parts = [part.strip() for part in split_outside_brackets(text, separator) if part.strip()]
+    names = tuple(parse_name(part, depth) for part in parts)
+    WRITTEN.update(zip(names, parts))
+    return names
+
+
+def parse_value(text: str) -> Name | None:
+    if text in ("true", "false"):
+        return ("bool", int(text == "true"))
+    integer = INTEGER.fullmatch(text)
+    if integer:
+        return ("int", int(integer[1] + integer[2], 16 if "x" in integer[2] else 10))
+    character = CHARACTER.fullmatch(text)
+    if not character:
+        return None
+    cast, prefix, body = character.groups()
+    if re.fullmatch(r"\\[0-7]+|\\[xuU][0-9a-fA-F]+", body):
+        code = int(body[1:], 8) if body[1].isdigit() else int(body[2:], 16)
+    else:
+        code = CHARACTER_ESCAPES.get(body[1:], ord(body[-1]))
+    is_signed = not prefix and "unsigned" not in (cast or "") and body[0] == "\\"
+    return ("int", (code + 128) % 256 - 128 if is_signed and body[1] not in "uU" else code)
+
+
+def parse_rust(text: str, depth: int) -> Name | None:
+    for prefix, word in RUST_PREFIXES.items():
+        if text.startswith(prefix):
+            return plain(word, (parse_name(text[len(prefix) :], depth),))
+    if text == "str":
+        return plain("str$")
+    if text.startswith("dyn "):
+        return plain("dyn$", parse_list(text[4:], depth, "+"))
+    if text[0] not in "([" or text[-1] not in ")]" or last_group(text):
+        return None
+    if text.startswith("(dyn ") and len(split_outside_brackets(text[1:-1], ",")) == 1:
+        return parse_name(text[1:-1], depth)
+    if text[0] == "(":
+        is_tuple = not re.match(r"\((anonymous|unnamed|lambda)\b", text)
+        return plain("tuple$", parse_list(text[1:-1], depth)) if is_tuple else None
+    parts = parse_list(text[1:-1], depth, ";")
+    return plain("array$" if len(parts) == 2 else "slice2$", parts)
+
+
+def parse_declarator(text: str, depth: int) -> Name | None:
+    qualifier = TRAILING_QUALIFIER.search(text[-12:])
+    if qualifier and not text[: -len(qualifier[0])].endswith("::"):
+        inner = parse_name(text[: -len(qualifier[0])], depth)
+        return ("const", inner) if qualifier[0] == "const" else inner
+    if text[-1] in "*&":
+        inner = parse_name(text[:-2] if text.endswith("&&") else text[:-1], depth)
+        return ("ptr" if text[-1] == "*" else "ref", inner)
+    start = last_group(text) if text[-1] in ")]" else -1
+    head, inside = text[:start].rstrip(), text[start + 1 : -1]
+    if start > 0 and not head.endswith("::") and not inside.startswith("abi:"):
+        return parse_suffixed(head, inside, text[-1] == "]", depth)
+    qualifier = QUALIFIER.match(text)
+    if qualifier:
+        inner = parse_name(text[qualifier.end() :], depth)
+        return ("const", inner) if qualifier[1] == "const" else inner
+    return None
+
+
+def parse_suffixed(head: str, inside: str, is_array: bool, depth: int) -> Name:
+    """An array or function, or with `(*)` before its brackets a pointer to one."""
+    indirect = re.search(r"\((?:__\w+ ?)?([*&])\)$", head)
+    inner = parse_name(head[: indirect.start()] if indirect else head, depth)
+    if is_array:
+        name = array_of(inner, parse_name(inside, depth) if inside.strip() else None)
+    else:
+        name = ("fn", inner, parse_list("" if inside.strip() == "void" else inside, depth))
+    return ("ptr" if indirect[1] == "*" else "ref", name) if indirect else name
+
+
+def array_of(inner: Name, length: Name | None) -> Name:
+    """In `int[2][3]` the last brackets are the innermost array."""
+    if inner[0] == "array":
+        return ("array", array_of(inner[1], length), inner[2])
+    return ("array", inner, length)
+
+
+def parse_path(text: str, depth: int) -> Name | None:
+    words = text.split()
+    if INTEGER_WORDS.issuperset(words):
+        return plain(integer_name(words))
+    if text == "long double":
+        return plain(text)
+    name: Name | None = None
+    for part in split_outside_brackets(text, "::"):
+        part = part.strip()
+        if not part or ANONYMOUS.fullmatch(part):
+            continue
+        word = WORD.fullmatch(part)
+        if not word:
+            return None
+        arguments = None if word[2] is None else parse_list(word[2], depth)
+        name = ("name", name, word[1], arguments)
+        if word[1] == "enum2$" and arguments:
+            name = arguments[0]
+    return name
+
+
+def integer_name(words: list[str]) -> str:
+    longs = 2 if "__int64" in words else words.count("long")
+    named = [word for word in words if word in ("char", "short", "__int128")]
+    base = named[0] if named else " ".join(["long"] * longs) or "int"
+    if "unsigned" in words:
+        return f"unsigned {base}"
+    return "signed char" if base == "char" and "signed" in words else base
+
+
+def spellings(name: Name, respelled: bool = False) -> Iterator[str]:
+    """The ways in which a debugger might know a name, the likeliest first."""
+    styles: list[tuple[str, str, str | None]] = [
+        (", ", " ", None),
+        (", ", "", None),
+        (",", " ", None),
+    ]
+    styles += [(", ", " ", suffix) for suffix in ("", "U", "UL", "L", "ULL", "u", "ul")]
+    found = [spelled(name, *style) for style in styles]
+    if respelled:
+        rust = re.sub(r"\b(?:unsigned |signed )?\w+(?: long)?\b", in_rust, found[1])
+        found += [rust, rust.replace("u64", "usize").replace("i64", "isize")]
+    return iter(dict.fromkeys([WRITTEN[name], *found] if name in WRITTEN else found))
+
+
+def in_rust(word: re.Match[str]) -> str:
+    return RUST_INTEGERS.get(word[0], word[0])
+
+
+def spelled(name: Name, comma: str, gap: str, suffix: str | None) -> str:
+    """With no `suffix` for integers, arguments are as the debugger last wrote them."""
+
+    def part(inner: Name) -> str:
+        is_known = inner in WRITTEN and (suffix is None or inner[0] != "int")
+        return WRITTEN[inner] if is_known else spelled(inner, comma, gap, suffix)
+
+    form = name[0]
+    if form == "name":
+        scope = f"{spelled(name[1], comma, gap, suffix)}::" if name[1] else ""
+        if name[3] is None:
+            return f"{scope}{name[2]}"
+        arguments = comma.join(map(part, name[3]))
+        return f"{scope}{name[2]}<{arguments}{gap if arguments.endswith('>') else ''}>"
+    if form == "const":
+        return f"{part(name[1])}const" if name[1][0] == "ptr" else f"const {part(name[1])}"
+    if form in ("ptr", "ref"):
+        inner = part(name[1])
+        return inner + ("" if inner.endswith("*") else " ") + ("*" if form == "ptr" else "&")
+    if form == "array":
+        return f"{part(name[1])}[{part(name[2]) if name[2] else ''}]"
+    if form == "fn":
+        return f"{part(name[1])} ({comma.join(map(part, name[2]))})"
+    if form == "known":
+        return part(name[2])
+    if form == "bool":
+        return "true" if name[1] else "false"
+    return f"{name[1]}{suffix or ''}" if form == "int" else str(name[-1])

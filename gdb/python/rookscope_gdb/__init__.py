@@ -1,0 +1,1 @@
+"""The GDB adapter: types, memory and registration."""

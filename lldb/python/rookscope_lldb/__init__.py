@@ -1,0 +1,1 @@
+"""The LLDB adapter: types, memory and registration."""

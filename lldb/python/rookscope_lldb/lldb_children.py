@@ -1,0 +1,64 @@
+"""A view's children by position, which is how LLDB asks for them."""
+
+from __future__ import annotations
+
+from rookscope_runtime.faults import corrupt
+from rookscope_runtime.views import FAILURE_NAME, Child, Listing, View, failures
+
+MOST_CHILDREN = 0x7FFF_0000
+SEARCHED_KEYS = 10_000
+
+
+class Positions:
+    """Items come before the named children, because LLDB's `x[2]` is the third child whatever
+    its name. A walk's failure is the last child."""
+
+    def __init__(self, view: View) -> None:
+        self.segments = view.segments()
+        self.listings = [
+            each for each in self.segments if isinstance(each, Listing) and not each.continues
+        ]
+        self.named = [each for each in self.segments if not isinstance(each, Listing)]
+        # What LLDB has been told. A long walk's count rests on its `size`.
+        self.counts = [0] * len(self.listings)
+        self.counted = 0
+        self.tail: list[Child] = []
+
+    def count(self, most: int) -> int:
+        most = min(most, MOST_CHILDREN)
+        if most > self.counted:
+            self.counted = most
+            self.counts = [min(each.count(most), MOST_CHILDREN) for each in self.listings]
+            self.tail = self.named + failures(self.segments)
+        return min(sum(self.counts) + len(self.tail), MOST_CHILDREN)
+
+    def child(self, index: int) -> Child | None:
+        if index >= self.counted:
+            self.count(index + 1)
+        for listing, count in zip(self.listings, self.counts):
+            if index < count:
+                return self._listed(listing, index, count)
+            index -= count
+        return self.tail[index] if index < len(self.tail) else None
+
+    def _listed(self, listing: Listing, index: int, count: int) -> Child | None:
+        child = listing.child(index)
+        failure = listing.failure()
+        if failure is None or any(thing is failure for _, thing in self.tail):
+            return child or (FAILURE_NAME, corrupt("fewer items than its size"))
+        # The damage came to light after the count was given, so it takes an item's place.
+        return child if child and index + 1 < count else (FAILURE_NAME, failure)
+
+    def index_of(self, name: str) -> int | None:
+        for index, (own, _) in enumerate(self.named):
+            if own == name:
+                self.count(MOST_CHILDREN)
+                return sum(self.counts) + index
+        if not name.startswith("["):
+            return None
+        guess = [int(name[1:-1])] if name[1:-1].isdecimal() else []
+        for index in (*guess, *range(min(self.count(SEARCHED_KEYS), SEARCHED_KEYS))):
+            child = self.child(index)
+            if child and child[0] == name:
+                return index
+        return None

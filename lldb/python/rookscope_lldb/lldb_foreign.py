@@ -1,0 +1,52 @@
+"""Values that LLDB shows with another formatter, inside a summary or an `expand`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rookscope_runtime.text import printable
+from rookscope_runtime.values import view_of
+from rookscope_runtime.views import Child, Line, Listing, View
+
+
+def lldb_text(value: Any) -> str:
+    return printable(value.GetSummary() or value.GetValue() or "")
+
+
+class ForeignValue(View):
+    """As a child, it goes back to LLDB as it came."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+        self.has_children = value.MightHaveChildren()
+
+    def headline(self, line: Line) -> str | None:
+        return lldb_text(self.value) or None
+
+    def text(self, bare: bool, line: Line) -> str | None:
+        text = lldb_text(self.value)
+        start, end = text.find('"'), text.rfind('"')
+        if not 0 <= start <= 2 or end <= start:
+            return None
+        return text[start + 1 : end] + text[end + 1 :] if bare else text[start:]
+
+    def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+        is_string = not self.value.IsSynthetic() and self.text(False, Line())
+        return [] if is_string else [ForeignChildren(self.value)]
+
+    def view_of(self, thing: Any) -> View:
+        return view_of(thing)
+
+
+class ForeignChildren(Listing):
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def count(self, most: int) -> int:
+        return int(self.value.GetNumChildren(min(most, 0xFFFF_FFFF)))
+
+    def child(self, index: int) -> Child | None:
+        if index >= self.count(index + 1):
+            return None
+        child = self.value.GetChildAtIndex(index)
+        return printable(child.GetName() or ""), ForeignValue(child)

@@ -1,0 +1,86 @@
+"""LLDB rebuilds a type's name from its template parameters, so it loses those that the debug info
+does not list: Rust's const generics, and some of GCC's packs. The debug strings still have them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Iterator
+
+from rookscope_runtime.model import Type
+from rookscope_runtime.names import Name, parse_name
+from rookscope_runtime.patterns import comparable, pointee
+
+import lldb
+
+RUST_SYMBOLS = ("rust_eh_personality", "rust_begin_unwind", "__rust_no_alloc_shim_is_unstable")
+WIDE_POINTER_DEPTH = 2
+LARGEST_STRINGS = 1 << 29
+
+
+class LostArguments:
+    def __init__(self, target: Any) -> None:
+        self.target = target
+        self.has_rust = any(target.FindSymbols(name).GetSize() for name in RUST_SYMBOLS)
+        self._strings: list[bytes] | None = None
+        self._instances: dict[str, set[Name]] = {}
+
+    def restored(self, name: Name) -> Name:
+        """The whole name, if the program has just one type that `name` could stand for."""
+        if name[0] != "name" or name[3] is None:
+            return name
+        known = without_constants(name[3])
+        instances = (each[3] for each in self._named(name[2]))
+        fitting = {each for each in instances if not known or without_constants(each) == known}
+        return (*name[:3], *fitting) if len(fitting) == 1 else name
+
+    def with_unsized(self, name: Name, type: Type) -> Name:
+        """`Rc<str>` arrives as `Rc<unsigned char>`, but the wide pointer in it keeps its name."""
+        if name[0] != "name" or not name[3]:
+            return name
+        for pointer in wide_pointers(type, WIDE_POINTER_DEPTH):
+            inner = pointee(parse_name(pointer.name)) or ()
+            for unsized in (inner, *((inner[3] or ()) if inner[:1] == ("name",) else ())):
+                is_unsized = unsized[2:3] in (("str$",), ("slice2$",))
+                if is_unsized and any(each[3][:1] == (unsized,) for each in self._named(name[2])):
+                    return (*name[:3], (unsized, *name[3][1:]))
+        return name
+
+    def _named(self, word: str) -> set[Name]:
+        if self._strings is None:
+            self._strings = [debug_strings(module) for module in self.target.module_iter()]
+        if word not in self._instances:
+            # A linker may have merged the name with the end of a longer one.
+            form = re.compile(re.escape(word.encode()) + rb"<[^\0]{1,2000}>(?=\0)")
+            texts = {
+                match[0].decode(errors="replace")
+                for strings in self._strings
+                for match in form.finditer(strings)
+                if not strings[max(match.start() - 1, 0) : match.start()].isalnum()
+            }
+            names = map(parse_name, texts)
+            self._instances[word] = {each for each in names if each[:3] == ("name", None, word)}
+        return self._instances[word]
+
+
+def wide_pointers(type: Type, depth: int) -> Iterator[Type]:
+    for member in type.members if depth else ():
+        if member.type.kind == "class" and member.type.name.startswith("*"):
+            yield member.type
+        yield from wide_pointers(member.type, depth - 1)
+
+
+def without_constants(arguments: Any) -> Any:
+    if not isinstance(arguments, tuple):
+        return arguments
+    if arguments and isinstance(arguments[0], str):
+        return comparable(tuple(map(without_constants, arguments)), True)
+    return tuple(without_constants(each) for each in arguments if each[0] not in ("int", "bool"))
+
+
+def debug_strings(module: Any) -> bytes:
+    section = module.FindSection(".debug_str")
+    section = section if section.IsValid() else module.FindSection("__debug_str")
+    if not section.IsValid() or not 0 < section.GetFileByteSize() <= LARGEST_STRINGS:
+        return b""
+    data = section.GetSectionData()
+    return bytes(data.ReadRawData(lldb.SBError(), 0, data.GetByteSize()) or b"")
