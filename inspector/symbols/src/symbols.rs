@@ -29,6 +29,8 @@ pub struct Symbols {
     pub(crate) types: Arena,
     pub(crate) modules: Vec<LazyModule>,
     pub(crate) vtables: VtableCache,
+    /// The debug files in `options.symbols`, by build ID.
+    pub(crate) given_files: OnceLock<foldhash::HashMap<Vec<u8>, std::path::PathBuf>>,
     /// The modules' positions, in order of address.
     by_address: Vec<usize>,
     warnings: Mutex<Warnings>,
@@ -52,6 +54,7 @@ impl Symbols {
             types: Arena::new(),
             modules: modules.iter().map(|_| LazyModule::default()).collect(),
             vtables: VtableCache::default(),
+            given_files: OnceLock::new(),
             by_address,
             warnings: Mutex::default(),
             target,

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use foldhash::HashMap;
 use object::Object;
 use rookscope_memory::{Module, hex};
 
@@ -31,6 +32,20 @@ fn with_suffix(name: impl AsRef<OsStr>, suffix: &str) -> PathBuf {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new(""))
+}
+
+fn open_debug_file(path: &Path) -> Option<ElfFile> {
+    ElfFile::open(path).filter(|file| file.has_section(".debug_info"))
+}
+
+/// The debug files among these files and directly in these folders, by build ID.
+fn by_content(given: &[PathBuf]) -> HashMap<Vec<u8>, PathBuf> {
+    let inside =
+        given.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    inside
+        .chain(given.iter().cloned())
+        .filter_map(|path| Some((open_debug_file(&path)?.build_id?, path)))
+        .collect()
 }
 
 /// The places in which to look for one module's debug files.
@@ -94,41 +109,33 @@ impl Search<'_> {
         paths.extend(link.iter().flat_map(|(name, _)| self.by_name(name)));
         paths.extend(self.by_name(&with_suffix(name, ".debug")));
         paths.extend(self.by_name(name));
-        let expected = paths.len();
-        // Whatever their names: another module's file among these is no cause for a warning.
-        for given in &self.symbols.options.symbols {
-            let entries =
-                std::fs::read_dir(given).into_iter().flatten().flatten().map(|entry| entry.path());
-            paths.extend(entries.take(4096).chain([given.clone()]));
-        }
+        // The files that the user gave, whatever their names.
+        let given = &self.symbols.options.symbols;
+        paths.extend(
+            id.and_then(|id| self.symbols.given_files.get_or_init(|| by_content(given)).get(id))
+                .cloned(),
+        );
+        // A single file is probably meant for the program, so it is worth a warning.
+        paths.extend(given.iter().filter(|_| self.module.is_main).cloned());
 
         let mut stale = None;
-        for (position, path) in paths.iter().enumerate() {
-            let Some(file) = ElfFile::open(path).filter(|file| file.has_section(".debug_info"))
-            else {
-                continue;
-            };
+        for path in paths {
+            let Some(file) = open_debug_file(&path) else { continue };
             let complaint = match (id, &file.build_id, &link) {
                 (Some(id), Some(found), _) if id == found => return Some(file),
                 (Some(id), Some(found), _) => {
                     format!("its build ID is {}, not {}", hex(found), hex(id))
                 }
-                _ if position >= expected => continue,
                 (_, _, Some((_, crc))) if *crc == crc32fast::hash(file.bytes()) => {
                     return Some(file);
                 }
                 (_, _, Some(_)) => "its checksum is not the one that the program records".into(),
                 _ => "there is no build ID or checksum to show that it is of the same build".into(),
             };
-            if position < expected
-                || (self.module.is_main && self.symbols.options.symbols.contains(path))
-            {
-                let module = self.module.name();
-                stale.get_or_insert(format!(
-                    "{} is not used as the debug info of {module}: {complaint}",
-                    path.display()
-                ));
-            }
+            let (path, module) = (path.display(), self.module.name());
+            stale.get_or_insert(format!(
+                "{path} is not used as the debug info of {module}: {complaint}"
+            ));
         }
         stale.into_iter().for_each(|warning| self.symbols.warn(warning));
         None

@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::{Record, TypeId};
+use super::{Language, Record, TypeId};
 use crate::format::{Named, Token};
 use crate::{Symbols, names};
 
@@ -53,35 +53,31 @@ impl Symbols {
     /// The primitive, record, enum or typedef with this qualified name, in any compiler's
     /// spelling. Every template argument must be written out.
     pub fn find_type(&self, name: &str) -> Option<TypeId> {
-        self.primitive(name).or_else(|| Some(self.resolve(&self.spelled(name, 0).next()?)))
-    }
-
-    /// The candidates that are `name` in some spelling, those of the module `home` first.
-    fn spelled<'a>(
-        &'a self,
-        name: &'a str,
-        home: usize,
-    ) -> impl Iterator<Item = TypeCandidate> + 'a {
         let (stems, same) = (names::stems(name), names::matcher(name));
-        let kin =
-            self.modules_from(home).flat_map(move |module| self.types_named_in(module, &stems));
-        kin.filter(move |candidate| same(&candidate.name))
+        let defined = || self.types_named(&stems).find(|kin| same(&kin.name));
+        self.primitive(name).or_else(|| Some(self.resolve(&defined()?)))
     }
 
     /// The definition of a record that is only declared.
     pub(super) fn definition(&self, declaration: TypeId) -> Option<TypeId> {
         let slot = self.types.slot(declaration);
+        let (stems, same) = (names::stems(&slot.name), names::matcher(&slot.name));
         // Here an inline namespace counts: `std::string` and `std::__cxx11::string` differ.
-        let depth = names::segments(&slot.name).len();
-        let mut found = self
-            .spelled(&slot.name, slot.home.get().copied().unwrap_or(0))
-            .filter(|candidate| names::segments(&candidate.name).len() == depth)
-            .map(|candidate| self.resolve(&candidate))
-            .filter(|&id| self.types.known_kind(id).is_none());
-        let first = found.next()?;
-        // A file's private type must not be mistaken for another file's.
-        let is_private = slot.name.contains(names::ANONYMOUS_NAMESPACE);
-        (!is_private || found.all(|other| other == first)).then_some(first)
+        let is_it = |kin: &TypeCandidate| {
+            same(&kin.name) && names::segments(&kin.name).len() == stems.len()
+        };
+        let found =
+            self.modules_from(slot.home.get().copied().unwrap_or(0)).find_map(|module| {
+                let ids =
+                    self.types_named_in(module, &stems).filter(is_it).map(|kin| self.resolve(&kin));
+                let records: Vec<_> =
+                    ids.filter(|&id| self.types.known_kind(id).is_none()).collect();
+                (!records.is_empty()).then_some(records)
+            })?;
+        // In C and in anonymous namespaces, several files may each have a type of this name.
+        let is_unique =
+            slot.language != Language::C && !slot.name.contains(names::ANONYMOUS_NAMESPACE);
+        (is_unique || found.iter().all(|&other| other == found[0])).then_some(found[0])
     }
 
     /// Whether a namespace of this name, such as `__cxx11`, is inline in the program or in a
