@@ -165,7 +165,7 @@ impl Importer<'_> {
             "Variable" => {
                 let (text, text_span) = self.required(node, "InitialValue")?;
                 let value = self.expression(text, &text_span)?;
-                StatementKind::Var { name: self.required(node, "Name")?.0.into(), value }
+                StatementKind::Var { name: self.identifier(node)?.into(), value }
             }
             "Break" => StatementKind::Break,
             "Item" => {

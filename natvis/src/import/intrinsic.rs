@@ -32,7 +32,7 @@ fn parameter_types<'a>(intrinsic: Node<'a, '_>) -> Vec<Option<&'a str>> {
 impl Importer<'_> {
     pub(super) fn intrinsic(&mut self, node: Node) -> Outcome<Option<Function>> {
         let span = self.span(node);
-        let name = self.required(node, "Name")?.0;
+        let name = self.identifier(node)?;
         let Some((text, text_span)) = self.attribute(node, "Expression") else {
             self.warn(
                 &span,
@@ -41,10 +41,13 @@ impl Importer<'_> {
             return Ok(None);
         };
         let mut body = self.expression(text, &text_span)?;
-        let parameters = children(node, "Parameter").into_iter().enumerate();
-        let parameters: Vec<_> = parameters
-            .map(|(index, p)| p.attribute("Name").map_or(format!("unused{index}"), String::from))
-            .collect();
+        let mut parameters = Vec::new();
+        for parameter in children(node, "Parameter") {
+            parameters.push(match parameter.has_attribute("Name") {
+                true => self.identifier(parameter)?.to_owned(),
+                false => format!("unused{}", parameters.len()),
+            });
+        }
 
         let types = parameter_types(node);
         let is_overload = |other: &Node| {

@@ -177,6 +177,15 @@ impl Importer<'_> {
         self.attribute(node, name).map_or_else(missing, Ok)
     }
 
+    /// The `Name` of a variable, a function or a parameter.
+    fn identifier<'a>(&self, node: Node<'a, '_>) -> Outcome<&'a str> {
+        let (name, span) = self.required(node, "Name")?;
+        let name = name.trim();
+        let is_name =
+            name.starts_with(|c: char| !c.is_numeric()) && name.chars().all(text::is_word);
+        if is_name { Ok(name) } else { fail(&span, format!("`{name}` cannot be a name")) }
+    }
+
     fn child<'a, 'i>(&self, node: Node<'a, 'i>, name: &str) -> Outcome<Node<'a, 'i>> {
         let missing = || fail(&self.span(node), format!("`{}` needs a `{name}`", tag(node)));
         children(node, name).first().copied().map_or_else(missing, Ok)

@@ -1,6 +1,7 @@
 //! One file to a command. Each has its `Arguments`, and `run(Arguments, &mut Output) -> Result`.
 
 mod generate;
+mod import;
 mod inspect;
 mod schema;
 mod snapshot;
@@ -39,6 +40,8 @@ enum Command {
     Gen(generate::Arguments),
     /// Print layouts as JSON
     Schema(schema::Arguments),
+    /// Print a Natvis file as a layout
+    Import(import::Arguments),
     /// Stacks, with source lines and, on request, locals
     Threads(threads::Arguments),
     /// Write a core of a live process, which GDB and LLDB also open
@@ -71,6 +74,7 @@ impl Arguments {
         };
         match command {
             Command::Gen(arguments) => generate::run(arguments, out),
+            Command::Import(arguments) => import::run(arguments, out),
             Command::Schema(arguments) => schema::run(arguments, out),
             Command::Threads(arguments) => threads::run(arguments, out),
             Command::Snapshot(arguments) => snapshot::run(arguments, out),
