@@ -37,7 +37,11 @@ def test_overwritten_cxx_objects_are_marked(build, reader):
 @pytest.mark.parametrize("level", ["0", "2"])
 def test_rust(level, reader):
     crash = rustc("std/rust/main.rs", f"-Copt-level={level}").crash()
-    reader.check(crash, STD)
+    # Debuggers see a Box of a sized value as a plain pointer, and show enums in their own way.
+    native = () if reader is EXPORT else ("*BOX", "*ONCE_CELL")
+    reader.check(
+        crash, STD, {name: crash.truth[name] for name in crash.truth if name not in native}
+    )
 
 
 def stl_benchmark():
