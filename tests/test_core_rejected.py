@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from harness import run, tool
 from harness.paths import ROOT
 

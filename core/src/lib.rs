@@ -28,6 +28,8 @@
 // is owned or held by `&mut` has absolute allocations. And the names and places of the fields that a
 // `.layout` reads are stored in images and debug info, so they do not change.
 #![deny(missing_docs)]
+#![debugger_visualizer(natvis_file = "../visualizers/rookscope_core.natvis")]
+#![debugger_visualizer(gdb_script_file = "../visualizers/rookscope_core_gdb.py")]
 
 #[macro_use]
 mod macros;
@@ -79,6 +81,17 @@ pub const LAYOUTS: &str = concat!(
     include_str!("unique.layout"),
     include_str!("shared.layout"),
 );
+
+/// [`LAYOUTS`], parsed.
+///
+/// ```
+/// assert!(rookscope_core::schema().check().is_ok());
+/// ```
+#[cfg(feature = "schema")]
+pub fn schema() -> rookscope_schema::Schema {
+    let file = rookscope_schema::parse("core.layout", LAYOUTS);
+    rookscope_schema::Schema::new(vec![file.expect("the crate's own layouts parse")])
+}
 
 /// What the derive macros and the inspector use. Exempt from compatibility.
 #[doc(hidden)]

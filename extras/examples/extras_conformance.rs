@@ -122,5 +122,14 @@ fn main() {
         (&raw mut JOBS).write_volatile(jobs);
         (&raw mut UNITS).write_volatile(units);
     }
+    if std::env::args().any(|argument| argument == "--dump-mapped-files") {
+        fs::write("/proc/self/coredump_filter", "0x37").unwrap();
+    }
+    // On Windows, `abort` bypasses the filter that writes a dump.
+    #[cfg(windows)]
+    // SAFETY: none. This is the crash.
+    unsafe {
+        ptr::without_provenance_mut::<u8>(0x10).write_volatile(1);
+    }
     std::process::abort();
 }

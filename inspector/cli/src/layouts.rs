@@ -54,9 +54,11 @@ pub(crate) fn load(paths: &[PathBuf]) -> Result<Schema> {
     Ok(schema)
 }
 
-/// The layouts of `rookscope-core`.
+/// The layouts of `rookscope-core` and `rookscope-extras`.
 pub(crate) fn core() -> Result<Schema> {
-    Ok(Schema::new(vec![rookscope_schema::parse("core.layout", rookscope_core::LAYOUTS)?]))
+    let mut schema = rookscope_core::schema();
+    schema.files.push(rookscope_schema::parse("extras.layout", rookscope_extras::LAYOUTS)?);
+    Ok(schema)
 }
 
 /// The layouts of the standard libraries.

@@ -18,7 +18,7 @@ pub(crate) struct Arguments {
     /// NAME [default: the first file's stem]
     #[arg(long, value_parser = parse_name)]
     name: Option<String>,
-    /// Add the layouts of rookscope-core
+    /// Add the layouts of rookscope-core and rookscope-extras
     #[arg(long)]
     core: bool,
     /// Add the layouts of the C++ and Rust standard libraries

@@ -10,7 +10,7 @@ pub(crate) struct Arguments {
     /// .layout or .natvis files, or folders of them
     #[arg(value_name = "FILE", required_unless_present = "core")]
     files: Vec<PathBuf>,
-    /// Add the layouts of rookscope-core
+    /// Add the layouts of rookscope-core and rookscope-extras
     #[arg(long)]
     core: bool,
 }
