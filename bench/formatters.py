@@ -16,7 +16,7 @@ from typing import Any, Callable
 BENCH = Path(__file__).resolve().parent
 sys.path.insert(0, str(BENCH.parent / "tests"))
 
-from harness import ENGINE_LAYOUT, cxx, engine, gdb, generate, lldb  # noqa: E402
+from harness import ENGINE_LAYOUT, cxx, engine, gdb, generate, lldb  # type: ignore  # noqa: E402
 
 CLOCK = "print('cpu', __import__('time').process_time())"
 DEBUGGERS: dict[str, tuple[Callable[..., list[str]], str, str, str]] = {

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 import pytest
@@ -77,7 +78,8 @@ def test_the_four_damaged_containers_are_marked_and_the_rest_is_shown(reader):
 @pytest.mark.parametrize("debugger", [GDB, LLDB], ids=str)
 def test_printing_the_damaged_world_marks_four_containers(debugger):
     (printed,) = debugger.run(engine().crash("--corrupt"), LAYOUTS, "print g_world")
-    assert len(FAILURE.findall(printed)) == 4
+    marked = re.findall(r"(\w+) = (?:size=\d+ (?:capacity=\d+ )?)?<(?:corrupt|unreadable)", printed)
+    assert marked == ["ids", "names", "visible", "timers"]
     assert "a rather high score" in printed
 
 

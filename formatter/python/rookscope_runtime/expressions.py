@@ -12,6 +12,7 @@ from .operators import Operators, path_to_base, to_single
 from .patterns import Captures
 from .scope import Scope
 
+GLOBAL_SCOPE = ("name", None, "", None)
 # These end in the place where they were written.
 LOCATED = ("name", "capture", "member", "method", "cast", "sizeof_type", "alignof")
 
@@ -167,6 +168,8 @@ class Expressions:
 
     def _name(self, name: str, scope: list[Any] | None = None) -> Term:
         scope_name = self._type_name(scope)
+        if scope_name == GLOBAL_SCOPE:
+            return self._global(name)
         owner = self.this.type if scope is None else self.scope.find_type(scope_name)
         base = path_to_base(self.this.type, owner) if owner else None
         path = owner.find_member(name) if owner else None
@@ -176,6 +179,12 @@ class Expressions:
         if symbol:
             return self._symbol(symbol)
         raise missing_member(owner or self.scope.type(scope_name), name)
+
+    def _global(self, name: str) -> Term:
+        symbol = self.program.find_symbol("", name) or self.program.search_enumerator([""], name)
+        if symbol is None:
+            raise BindError(f"no global '{name}'")
+        return self._symbol(symbol)
 
     def _member(self, object: list[Any], name: str, scope: list[Any] | None = None) -> Term:
         term = self.bind(object)
@@ -345,9 +354,9 @@ def complete(type: Type) -> Type:
 
 
 def missing_member(type: Type, name: str) -> BindError:
+    hint = suggestion(name, [*type.member_names(), *type.enumerators])
     for base, _ in type.ancestry():
-        base.require_complete()
+        base.require_complete(for_members=not hint)
     if type.kind == "pointer":
         return BindError(f"{type.name} is a pointer; did you mean '->{name}'?")
-    hint = suggestion(name, [*type.member_names(), *type.enumerators])
     return BindError(f"no member '{name}' in {type.name}{hint}")

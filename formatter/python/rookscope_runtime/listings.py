@@ -55,6 +55,9 @@ class ItemListing(Listing):
         self.node, self.items, self.walk = node, items, walk
         self.continues = walk > 0
 
+    def is_empty(self) -> bool:
+        return not self.items.reach(1, 1) and self.items.done and not self.items.fault
+
     def failure(self) -> Fault | None:
         return self.items.fault
 

@@ -68,6 +68,10 @@ class Type:
     def is_complete(self) -> bool:
         return True
 
+    def may_lack_members(self) -> bool:
+        """Whether it looks empty, but might only be declared."""
+        return False
+
     def is_in_inline(self, namespace: Name) -> bool:
         """Whether a namespace in this type's name is inline."""
         return is_inline(namespace)
@@ -175,8 +179,10 @@ class Type:
             else:
                 yield member.name
 
-    def require_complete(self) -> None:
-        if self.kind == "class" and not self.is_complete():
+    def require_complete(self, for_members: bool = False) -> None:
+        if self.kind != "class":
+            return
+        if not self.is_complete() or (for_members and self.may_lack_members()):
             raise BindError(
                 f"{self.name} is only declared in the debug info; compile with "
                 "-fstandalone-debug (clang) or -femit-class-debug-always (g++)"

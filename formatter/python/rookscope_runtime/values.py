@@ -261,6 +261,10 @@ class Node(Parent):
             item = item.formatted(item.format._replace(bare=True))
         return item_view(item, self.item)
 
+    def is_empty(self) -> bool:
+        has_field = any(rule.kind == "field" and not rule.applies for rule in self.body.children)
+        return not has_field and super().is_empty()
+
     def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
         format = self.item.format
         segments: list[Child | Listing] = []

@@ -26,6 +26,10 @@ class Listing:
     def child(self, index: int) -> Child | None:
         raise NotImplementedError
 
+    def is_empty(self) -> bool:
+        """Whether it is known, at no cost, to have nothing."""
+        return False
+
     def failure(self) -> Fault | None:
         """What ended the listing, as far as is known."""
         return None
@@ -98,6 +102,9 @@ class View:
     def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
         """`expanding` has the keys of the views that show these children as their own."""
         return []
+
+    def is_empty(self) -> bool:
+        return all(isinstance(each, Listing) and each.is_empty() for each in self.segments())
 
     def view_of(self, thing: Any) -> View:
         """The view of one of the children."""

@@ -42,8 +42,6 @@ class LinePrinter:
         # `print` puts the children in braces itself.
         shows_children = visit.is_tracked and isinstance(self, TreePrinter)
         text = visit.stop or (line.headline(visit.view) if shows_children else line.of(visit.view))
-        if text is None and not visit.view.segments():
-            text = "{}"
         if self._prefix:
             text = f"{self._prefix} {text}" if text else self._prefix
         return text and encodable(text)
@@ -194,7 +192,8 @@ class GdbSession(Session):
         return self._printer(visit, "" if pointer is None else f"{pointer:#x}")
 
     def _printer(self, visit: Visit, prefix: str) -> LinePrinter:
-        is_tree = visit.view.has_children and not visit.stop
+        # GDB/MI offers to expand whatever has a `children` method, and GDB 13 then hides its text.
+        is_tree = visit.view.has_children and not visit.stop and not visit.view.is_empty()
         return (TreePrinter if is_tree else LinePrinter)(self, visit, prefix)
 
 

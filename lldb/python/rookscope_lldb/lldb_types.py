@@ -47,8 +47,9 @@ class LldbTypes(Program):
             if other == native:
                 return type
         whole = native
-        if kind_of(native) == "class" and not native.IsTypeComplete():
-            whole = next((each for each in self._all(name) if each.IsTypeComplete()), native)
+        if kind_of(native) == "class" and may_be_declared(native):
+            defined = (each for each in self._all(name) if not may_be_declared(each))
+            whole = next((each for each in defined if each.GetName() == name), native)
         type = LldbType(self, whole)
         known.append((native, type))
         return type
@@ -114,6 +115,12 @@ class LldbTypes(Program):
 
     def with_constants(self, name: Name) -> Name:
         return self.lost_arguments.restored(name)
+
+
+def may_be_declared(native: Any) -> bool:
+    """In an expression's result, a class that is only declared passes for an empty one."""
+    has_parts = native.GetNumberOfFields() or native.GetNumberOfDirectBaseClasses()
+    return not native.IsTypeComplete() or (not has_parts and native.GetByteSize() <= 1)
 
 
 def without_anonymous(name: str) -> str:
@@ -223,6 +230,9 @@ class LldbType(Type):
 
     def is_complete(self) -> bool:
         return bool(self.native.IsTypeComplete())
+
+    def may_lack_members(self) -> bool:
+        return may_be_declared(self.native) and self.program.find_type(self.name) is None
 
     def is_in_inline(self, namespace: Name) -> bool:
         # The name for display leaves inline namespaces out.

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 
 import gdb
 
@@ -24,13 +23,22 @@ def probe_find(expression):
         return gdb.parse_and_eval(expression)
     except gdb.error:
         # GDB knows a Rust static only by its full path.
-        listing = f"with language rust -- info variables -n ::{expression.lstrip('*')}$"
-        listing = gdb.execute(listing, to_string=True)
-        path = re.search(r"(\w+::)+" + re.escape(expression.lstrip("*")), listing)
-        if not path:
+        value = probe_rust_static(f"::{expression.lstrip('*')}")
+        if value is None:
             raise
-        value = gdb.lookup_global_symbol(path[0]).value()
         return value.dereference() if expression.startswith("*") else value
+
+
+def probe_rust_static(ending):
+    """`info variables` leaves out the name of one that is not mangled, so search the stack's units."""
+    frame = gdb.newest_frame()
+    while frame:
+        unit = frame.find_sal().symtab
+        for symbol in unit.global_block() if unit and unit.filename.endswith(".rs") else ():
+            if symbol.is_variable and symbol.name.endswith(ending):
+                return symbol.value()
+        frame = frame.older()
+    return None
 
 
 def probe_tree(value, limit, depth):

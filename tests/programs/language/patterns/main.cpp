@@ -76,7 +76,8 @@ struct Grandchild : Subclass {};
 lib::Box<int> g_box{1};
 Alias g_typedef{2};
 extern AliasOfAlias g_const;
-AliasOfAlias g_const{3};
+// LLDB cannot read the read-only pages that a core leaves out.
+[[gnu::section(".data.constant")]] AliasOfAlias g_const{3};
 lib::Box<int> volatile g_volatile{4};
 lib::Box<int>& g_reference = g_box;
 lib::Box<int>* g_pointer = &g_box;
