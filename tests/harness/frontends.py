@@ -60,7 +60,13 @@ class GdbMi(TreeReader):
         with _conversation([*gdb_arguments(crash), *options]) as process:
             self._ask(process, "-enable-pretty-printing")
             roots = {text: self._ask(process, f'-var-create - * "{text}"') for text in expressions}
-            return {text: self._tree(process, root, limit, 0) for text, (root,) in roots.items()}
+            trees = {text: self._tree(process, root, limit, 0) for text, (root,) in roots.items()}
+            for text, (root,) in roots.items():
+                # GDB 13 gives a printer's one-line form only where it has no children, or on hover.
+                if "dynamic" in root and root["value"] == "{...}":
+                    (hover,) = self._ask(process, f'-data-evaluate-expression "{text}"')
+                    trees[text].summary = hover["value"].split(" = {")[0]
+            return trees
 
     @staticmethod
     def _ask(process, command):

@@ -30,7 +30,7 @@ def probe_find(expression):
 
 
 def probe_rust_static(ending):
-    """`info variables` leaves out the name of one that is not mangled, so search the stack's units."""
+    """`info variables` gives no name for one that is not mangled, so search the stack's units."""
     frame = gdb.newest_frame()
     while frame:
         unit = frame.find_sal().symtab
