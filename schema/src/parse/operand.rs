@@ -151,8 +151,12 @@ impl Parser<'_> {
             }
             self.at = before;
         }
-        self.eat("::");
-        let (scope, name) = self.qualified_name("an expression")?;
+        let is_global = self.eat("::");
+        let (mut scope, name) = self.qualified_name("an expression")?;
+        if is_global && scope.is_none() && !self.sees("(") {
+            // The global scope, whose name is empty: a member of that name must not hide this.
+            scope = Some(Box::new(TypeName::plain("")));
+        }
         let span = self.span_from(start);
         if !self.eat("(") {
             return Ok(Expr { kind: ExprKind::Name { scope, name }, span });
