@@ -2,7 +2,7 @@
 
 use super::text::place;
 use crate::build::{each_node, expr, unary};
-use rookscope_schema::{Expr, ExprKind, Function, Span, UnaryOp};
+use rookscope_schema::{Expr, ExprKind, Function, Span, TypeName, UnaryOp};
 use std::collections::BTreeMap;
 
 const FUNCTIONS: &str = include_str!("microsoft_stl.layout");
@@ -49,12 +49,24 @@ impl Portable {
         if let Some((mut owner, function)) = found.next() {
             self.rewrite_part(&mut owner, variables, true);
             place(&mut owner, &e.span);
-            self.0.entry((*function).into()).or_insert_with(|| e.span.clone());
-            e.kind = ExprKind::Call { name: (*function).into(), arguments: vec![owner] };
+            *e = self.call(function, owner, &e.span);
             return;
+        }
+        if let ExprKind::Cast { to, operand, .. } = &e.kind
+            && **to == TypeName::Pointer(Box::new(TypeName::plain("value_type")))
+        {
+            *e = self.call("as_value_type", (**operand).clone(), &e.span);
         }
         let is_dot = matches!(e.kind, ExprKind::Member { arrow: false, .. });
         e.parts_mut().0.into_iter().for_each(|part| self.rewrite_part(part, variables, is_dot));
+    }
+
+    fn call(&mut self, function: &str, argument: Expr, span: &Span) -> Expr {
+        self.0.entry(function.into()).or_insert_with(|| span.clone());
+        Expr {
+            kind: ExprKind::Call { name: function.into(), arguments: vec![argument] },
+            span: span.clone(),
+        }
     }
 
     pub(super) fn functions(mut self) -> Vec<Function> {
