@@ -4,6 +4,7 @@ from .cache import cached
 from .command import generate, rookscope, run
 from .debuggers import gdb, lldb
 from .frontends import FRONT_ENDS
+from .natvis import NATVIS
 from .paths import PROGRAMS, ROOT
 from .programs import BUILDS, Build, Crash, Program, cargo, cxx, engine, rustc
 from .readers import EXPORT, GDB, LLDB, READERS, Reader, TreeReader
@@ -11,6 +12,7 @@ from .shown import Shown
 from .tools import binary, missing, tool
 
 ENGINE_LAYOUT = PROGRAMS / "engine/engine.layout"
+READERS.append(NATVIS)
 
 __all__ = [
     "BUILDS",
@@ -19,6 +21,7 @@ __all__ = [
     "FRONT_ENDS",
     "GDB",
     "LLDB",
+    "NATVIS",
     "PROGRAMS",
     "READERS",
     "ROOT",

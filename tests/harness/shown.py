@@ -12,6 +12,7 @@ ESCAPE = re.compile(
 LETTER_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 # Fields of the built-in layouts that stand beside an `expand`, and so are not in JSON.
 ANNOTATIONS = {"[strong]", "[weak]", "[index]", "[borrows]", "[locked]", "[poisoned]"}
+BRACKETED_FIELDS = ("[size]", "[capacity]")
 NULLS = ("", "null", "nullptr", "None", "empty", "nullopt", "expired")
 
 
@@ -41,7 +42,8 @@ class Shown:
         return [
             (name, child)
             for index, (name, child) in enumerate(self.children)
-            if name.startswith("[") or (index == last and FAILURE.match(child.summary))
+            if (name.startswith("[") and name not in BRACKETED_FIELDS)
+            or (index == last and FAILURE.match(child.summary))
         ]
 
 

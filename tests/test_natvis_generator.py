@@ -1,0 +1,131 @@
+"""The generated Natvis. test_language.py and test_engine.py also hold it to the truth."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from harness import ENGINE_LAYOUT, NATVIS, PROGRAMS, READERS, cxx, engine, generate, rookscope
+from harness.natvis import validate
+from harness.shown import FAILURE, differences
+
+AWKWARD = PROGRAMS / "natvis/awkward"
+DAMAGE = PROGRAMS / "language/damage"
+NAMESPACE = {"": "http://schemas.microsoft.com/vstudio/debugger/natvis/2010"}
+
+
+def generated(tmp_path, text):
+    """The entries for a layout's text, and the warnings."""
+    layout = tmp_path / "sample.layout"
+    layout.write_text(text)
+    warnings = rookscope("gen", layout, "-o", tmp_path).stderr
+    return ElementTree.parse(tmp_path / "sample.natvis").findall("Type", NAMESPACE), warnings
+
+
+def test_the_natvis_of_every_test_program_validates():
+    validate(*(generate(layout).natvis for layout in sorted(PROGRAMS.rglob("*.layout"))))
+
+
+@pytest.mark.parametrize("reader", READERS, ids=str)
+def test_roundabout_layouts(reader):
+    reader.check(cxx(AWKWARD / "main.cpp").crash(), [AWKWARD / "awkward.layout"])
+
+
+def test_the_damaged_engine_shows_its_failed_check_and_the_rest():
+    crash = engine().crash("--corrupt")
+    truth = crash.truth["g_world"]
+    world = NATVIS.read(crash, [ENGINE_LAYOUT], ["g_world"])["g_world"]
+    assert (world["ids"].summary, world["ids"].children) == (
+        "<corrupt: count exceeds capacity>",
+        [],
+    )
+    assert world["names"].summary.startswith("<unreadable")
+    assert len(world["timers"].items) == len(truth["timers"])
+    assert world["visible"].children[-1][1].summary.startswith("<corrupt")
+    for name in truth.keys() - {"ids", "names", "timers", "visible"}:
+        assert list(differences(world[name], truth[name], name)) == []
+
+
+def test_the_first_screen_of_a_million_elements():
+    # Only the arguments matter to this reader, which runs the program itself.
+    crash = engine("-O2").crash("--bulk", 1_000_000)
+    for shown in NATVIS.read(crash, [ENGINE_LAYOUT], ["g_bulk_array", "g_bulk_map"], 20).values():
+        assert shown.summary.startswith("size=1000000 ")
+        assert len(shown.items) == 20
+        assert not any(FAILURE.search(item.summary) for _, item in shown.children)
+
+
+def test_failed_checks_leave_no_children_and_every_walk_ends():
+    corrupt = ["g_failed_check", "g_negative_size", "g_over_capacity", "g_negative_length"]
+    cut_off = ["g_cyclic_list", "g_cyclic_walk", "g_spinning", "g_torn_list"]
+    bounded = {"g_cyclic_sized_list": 1000, "g_cyclic_tree": 50, "g_too_many": 2}
+    crash = cxx(DAMAGE / "main.cpp", "-O0").crash()
+    shown = NATVIS.read(crash, [DAMAGE / "damage.layout"], [*corrupt, *cut_off, *bounded], 2000)
+    for name in corrupt:
+        assert (shown[name].summary[:9], shown[name].children) == ("<corrupt:", []), name
+    for name in cut_off:
+        assert FAILURE.match(shown[name].children[-1][1].summary), name
+    assert {name: len(shown[name].children) for name in bounded} == bounded
+
+
+def test_the_engine_stays_within_what_miengine_reads():
+    root = ElementTree.parse(generate(ENGINE_LAYOUT).natvis)
+    kinds = {
+        entry.get("Name"): {child.tag.partition("}")[2] for child in entry.iter()}
+        for entry in root.findall("Type", NAMESPACE)
+    }
+    assert "ArrayItems" in kinds["eng::Array<*>"]
+    assert "IndexListItems" in kinds["eng::Deque<*,*>"] & kinds["eng::Queue<*>"]
+    assert "LinkedListItems" in kinds["eng::List<*>"]
+    assert "TreeItems" in kinds["eng::SortedMap<*>"]
+    assert not any("Intrinsic" in tags for tags in kinds.values())
+    assert [link.text for link in root.findall(".//NextPointer", NAMESPACE)] == ["next"]
+    for element in root.findall(".//*[@Condition]"):
+        assert re.search("[=!]=| [<>]=? ", element.get("Condition"))
+
+
+def test_rust_names_are_those_of_a_pdb(tmp_path):
+    entries, _ = generated(
+        tmp_path,
+        """
+        layout &str { text data_ptr, length; }
+        layout game::Grid<&[u16], [u8; 3]> { field first = ((u32*)cells.0)[0]; }
+        layout game::Pairs<$K> { field first = *(tuple$<u8, $K>*)data; }
+        """,
+    )
+    assert [entry.get("Name") for entry in entries[:2]] == [
+        "ref$<str$>",
+        "game::Grid<ref$<slice2$<u16> >,array$<u8,3> >",
+    ]
+    assert [entry.findtext("Expand/Item", namespaces=NAMESPACE) for entry in entries[1:]] == [
+        "((unsigned int*)cells.__0)[0]",
+        "*(tuple$<u8,$T1>*)data",
+        "*(tuple$<u8,$T1 >*)data",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("layout", "reason"),
+    [
+        ("layout A { expand base(*this, 0); }", "base"),
+        ("layout A { expand dynamic(pointer, vtable); }", "dynamic"),
+        ("layout A<$T*> { field b = 1; }", "whole template argument"),
+        ("layout A<B<*>, $T> { size sizeof($T); }", "no fixed number"),
+    ],
+)
+def test_what_natvis_cannot_say_gets_a_warning_and_no_entry(tmp_path, layout, reason):
+    entries, warnings = generated(tmp_path, f"layout Sound {{ field a = a; }}\n{layout}")
+    assert [entry.get("Name") for entry in entries] == ["Sound"]
+    assert reason in warnings
+    assert "sample.layout:2:" in warnings
+
+
+def test_text_from_a_layout_stays_text(tmp_path):
+    (entry,), _ = generated(
+        tmp_path,
+        '// --> <Type Name="B"/> <!--\n'
+        'layout A { check a, "</DisplayString>{b}]]>"; field "\\"<&\\x1b" = a; }',
+    )
+    summary = entry.findtext("DisplayString", namespaces=NAMESPACE)
+    assert summary == "<corrupt: </DisplayString>{{b}}]]>>"
+    assert entry.find("Expand/Item", NAMESPACE).get("Name").startswith('"<&')
