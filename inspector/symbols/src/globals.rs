@@ -40,11 +40,8 @@ impl Symbols {
         self.globals_among(name, 0..self.modules.len())
     }
 
-    pub(crate) fn globals_among(
-        &self,
-        name: &str,
-        modules: impl Iterator<Item = usize>,
-    ) -> Vec<Global> {
+    /// As [`Self::globals_named`], reading only these modules.
+    pub fn globals_among(&self, name: &str, modules: impl Iterator<Item = usize>) -> Vec<Global> {
         let (stems, same) = (names::stems(name), names::matcher(name));
         let mut declared = None;
         for module in modules {

@@ -29,7 +29,8 @@ impl Symbols {
         (0..self.modules.len()).flat_map(move |module| self.types_named_in(module, stems))
     }
 
-    fn types_named_in(
+    /// As [`Self::types_named`], in one module.
+    pub fn types_named_in(
         &self,
         module: usize,
         stems: &[&str],
@@ -117,7 +118,7 @@ impl Symbols {
     }
 
     /// The module whose debug info defines a record or enum.
-    pub(crate) fn module_of_type(&self, id: TypeId) -> Option<usize> {
+    pub fn module_of_type(&self, id: TypeId) -> Option<usize> {
         match self.types.slot(id).body {
             super::arena::Body::Deferred { module, .. } => Some(module),
             super::arena::Body::Known { .. } => None,

@@ -1,0 +1,243 @@
+//! A command's expression, which also sees locals and looks through layouts.
+//!
+//! It has no variables, so any part of it can be evaluated as soon as it is bound. That is how a
+//! name can depend on a dynamic type, or an index on a container's keys.
+
+use rookscope_memory::Thread;
+use rookscope_schema::{Diagnostic, Expr, Shown};
+use rookscope_symbols::{Location, Stack, TypeId, Variable};
+
+use super::{Binder, Bound, Mistake, Subject, Typed, View};
+use crate::eval::Frame;
+use crate::value::Place;
+use crate::{Evaluated, Format, Inspector, Shape, Value};
+
+pub(super) struct Command<'i> {
+    thread: Option<&'i Thread>,
+    stack: Option<Stack>,
+    /// The frame that was asked for.
+    chosen: Option<usize>,
+    /// The frame of the first local that was used.
+    used: Option<usize>,
+    children: Vec<Value>,
+}
+
+impl<'i> Binder<'i> {
+    pub(crate) fn evaluate(
+        inspector: &'i Inspector,
+        shown: &Shown,
+        thread: Option<&'i Thread>,
+        frame: Option<usize>,
+    ) -> Result<Evaluated, Diagnostic> {
+        let subject = Subject { ty: TypeId::VOID, captures: Vec::new(), is_built_in: false };
+        let mut binder = Binder::new(inspector, subject, View::One(None));
+        binder.command =
+            Some(Command { thread, stack: None, chosen: frame, used: None, children: Vec::new() });
+        let value = match binder.then(&shown.value, |binder, typed| binder.result(typed, shown)) {
+            Ok(value) => value,
+            Err(Mistake { failure: Some(failure), .. }) => Value::failed(failure),
+            Err(mistake) => return Err(mistake.diagnostic),
+        };
+        Ok(Evaluated { value, frame: binder.command.and_then(|command| command.used) })
+    }
+
+    fn result(&mut self, typed: Typed, shown: &Shown) -> Bound<Value> {
+        let show = self.formatted(typed, &shown.format)?;
+        let value =
+            Frame::new(self.inspector, &self.code.code, 0, Format::default()).show(&show, &[]);
+        Ok(match self.child_behind(typed) {
+            Some(child) if shown.format == Default::default() => child.clone(),
+            Some(child) if shown.format.length.is_none() => {
+                let style = value.format.style.or(child.format.style);
+                Value { format: Format { style, ..value.format }, ..child.clone() }
+            }
+            _ => value,
+        })
+    }
+
+    /// Whether this is a command's own expression, not a layout's function that it calls.
+    pub(super) fn sees_through_layouts(&self) -> bool {
+        self.command.is_some() && self.scope.this.is_none()
+    }
+
+    fn child_behind(&self, typed: Typed) -> Option<&Value> {
+        self.command.as_ref()?.children.get(typed.child?)
+    }
+
+    pub(super) fn is_group(&self, typed: Typed) -> bool {
+        self.child_behind(typed).is_some_and(Value::is_group)
+    }
+
+    fn value_of(&mut self, typed: Typed) -> Bound<Value> {
+        if let Some(child) = self.child_behind(typed) {
+            return Ok(child.clone());
+        }
+        let show = self.formatted(typed, &Default::default())?;
+        Ok(Frame::new(self.inspector, &self.code.code, 0, Format::default()).show(&show, &[]))
+    }
+
+    fn of_value(&mut self, value: Value) -> Bound {
+        let value = self.inspector.resolve(&value);
+        let mut typed = match value.place {
+            Place::Failed(failure) => {
+                let diagnostic = self.diagnostic(failure.to_string());
+                return Err(Mistake {
+                    diagnostic,
+                    lacks_definition: false,
+                    failure: Some(failure),
+                });
+            }
+            Place::Word(word) => self.constant(value.ty, word),
+            Place::Memory(address) | Place::Body { address, .. } => {
+                Typed::stored(value.ty, self.code.constant(address))
+            }
+            Place::Run { address, count } => Typed::stored(
+                self.inspector.symbols.array_of(value.ty, count),
+                self.code.constant(address),
+            ),
+        };
+        if let Some(command) = &mut self.command {
+            typed.child = Some(command.children.len());
+            command.children.push(value);
+        }
+        Ok(typed)
+    }
+
+    /// `object.name`, where the static type has no such member.
+    pub(super) fn child(&mut self, object: Typed, name: &str) -> Bound {
+        let value = self.value_of(object)?;
+        match self.inspector.child_named(&value, name) {
+            Ok(child) => self.of_value(child),
+            Err(others) => self.no_member(self.inspector.resolve(&value).ty, name, &others),
+        }
+    }
+
+    pub(super) fn item(&mut self, object: Typed, index: &Expr, by_position: bool) -> Bound {
+        let (object, index) = (self.value_of(object)?, self.then(index, Self::value_of)?);
+        match self.inspector.child_at(&object, &index, by_position) {
+            Ok(item) => self.of_value(item),
+            Err(why) => self.wrong(why),
+        }
+    }
+
+    /// Whether an index that finds no item may go through the object's `pointer` instead.
+    pub(super) fn has_no_items(&mut self, object: Typed) -> bool {
+        let Ok(value) = self.value_of(object) else { return false };
+        let Shape::Laid(laid) = self.inspector.shape(&value) else { return true };
+        let is_container = |value| match self.inspector.shape(&value) {
+            Shape::Laid(inner) => inner.has_items() || !inner.body.texts.is_empty(),
+            shape => matches!(shape, Shape::Array(_)),
+        };
+        !laid.has_items() && !laid.expansion().is_some_and(is_container)
+    }
+
+    /// `*object`, for a wrapper whose layout has no `pointer`.
+    pub(super) fn unwrapped(&mut self, object: Typed) -> Option<Bound> {
+        let value = self.sees_through_layouts().then(|| self.value_of(object).ok())??;
+        Some(self.of_value(self.inspector.unwrapped(&value)?))
+    }
+
+    fn stack(&mut self) -> Option<(&Stack, Option<usize>)> {
+        let command = self.command.as_mut()?;
+        let thread = command.thread?;
+        let stack = command.stack.get_or_insert_with(|| self.inspector.symbols.stack(thread));
+        Some((stack, command.chosen.or(command.used)))
+    }
+
+    fn in_frame(&mut self, frame: usize, variable: &Variable) -> Typed {
+        if let Some(command) = &mut self.command {
+            command.used.get_or_insert(frame);
+        }
+        self.of_variable(variable)
+    }
+
+    /// A local, or a member of the frame's `this`.
+    pub(super) fn local(&mut self, name: &str) -> Bound<Option<Typed>> {
+        let symbols = &self.inspector.symbols;
+        let chosen = self.command.as_ref().and_then(|command| command.chosen);
+        let Some((stack, frame)) = self.stack() else { return Ok(None) };
+        if let Some(frame) = chosen.filter(|&frame| frame >= stack.len()) {
+            let count = stack.len();
+            return self.wrong(format!("there is no frame {frame}; this thread has {count}"));
+        }
+        let in_frame = frame.and_then(|frame| Some((frame, symbols.local(stack, frame, name)?)));
+        let found =
+            in_frame.or_else(|| chosen.is_none().then(|| symbols.find_local(stack, name))?);
+        let this = chosen.and_then(|frame| Some((frame, symbols.local(stack, frame, "this")?)));
+        match (found, this) {
+            (Some((frame, variable)), _) => {
+                // In a frame that nobody asked for, a local without a value hides no global.
+                let has_value =
+                    matches!(variable.location, Location::Address(_) | Location::Bytes { .. });
+                if !has_value
+                    && chosen.is_none()
+                    && let Some(global) = self.command_global_nearby(name)?
+                {
+                    return Ok(Some(global));
+                }
+                Ok(Some(self.in_frame(frame, &variable)))
+            }
+            (None, Some((frame, this))) => {
+                let pointer = self.of_variable(&this);
+                let Ok(object) = self.dereference(pointer) else { return Ok(None) };
+                let member = self.member(object, name)?;
+                Ok(member.inspect(|_| _ = self.in_frame(frame, &this)))
+            }
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// One of the program's globals, unless a frame must say which is meant.
+    pub(super) fn command_global_nearby(&mut self, path: &str) -> Bound<Option<Typed>> {
+        let (thread, chosen) =
+            self.command.as_ref().map_or((None, None), |it| (it.thread, it.chosen));
+        match &self.inspector.symbols.globals_among(path, 0..1)[..] {
+            [] => Ok(None),
+            found @ [_] if chosen.is_none() => self.only_global(path, found, thread),
+            _ => self.command_global(path),
+        }
+    }
+
+    pub(super) fn command_global(&mut self, path: &str) -> Bound<Option<Typed>> {
+        let symbols = &self.inspector.symbols;
+        let thread = self.command.as_ref().and_then(|command| command.thread);
+        let found = match self.stack() {
+            Some((stack, Some(frame))) => symbols.globals_seen_from(stack, frame, path),
+            Some((stack, None)) => {
+                // The innermost frames of a crash are usually the C library's.
+                let is_own =
+                    |&at: &usize| symbols.frame(stack, at).is_some_and(|it| it.module == Some(0));
+                match (0..stack.len().min(64)).find(is_own) {
+                    Some(frame) => symbols.globals_seen_from(stack, frame, path),
+                    None => symbols.globals_named(path),
+                }
+            }
+            None => symbols.globals_named(path),
+        };
+        self.only_global(path, &found, thread)
+    }
+
+    pub(super) fn unknown_name(&mut self, path: &str) -> Bound {
+        let symbols = &self.inspector.symbols;
+        let mistake = self.diagnostic(format!("unknown name '{path}'"));
+        if self.scope.subject.is_built_in {
+            return Err(mistake.into());
+        }
+        if !symbols.has_debug_info(0) {
+            let help =
+                "the program has no debug info; build it with -g, or pass --exe or --symbols";
+            return Err(mistake.with_help(help).into());
+        }
+        let mut names = symbols.global_names(0);
+        if let Some((stack, _)) = self.stack() {
+            let locals = (0..stack.len().min(64)).flat_map(|frame| symbols.locals(stack, frame));
+            names.extend(locals.map(|local| local.variable.name));
+        }
+        let suffix = format!("::{path}");
+        Err(match names.iter().find(|name| name.ends_with(&suffix)) {
+            Some(full) => self.diagnostic(format!("unknown name '{path}'; did you mean '{full}'?")),
+            None => mistake.suggesting(path, names),
+        }
+        .into())
+    }
+}

@@ -1,0 +1,287 @@
+//! Loads, conversions and casts.
+
+use rookscope_schema::{BinaryOp, CastStyle, Expr, TypeName};
+use rookscope_symbols::{Kind, TypeId};
+
+use super::{Binder, Bound, Typed};
+use crate::body::Form;
+use crate::class::Repr;
+use crate::code::{Conversion, Id, Op, Width};
+use crate::members::Route;
+
+impl Binder<'_> {
+    pub(super) fn width_of(&self, ty: TypeId) -> Width {
+        let class = self.class(ty);
+        Width { bits: class.width().min(8) * 8, signed: class.is_signed() }
+    }
+
+    pub(super) fn is_integer(&self, ty: TypeId) -> bool {
+        matches!(self.class(ty).repr, Repr::Bool | Repr::Integer { .. } | Repr::Enum { .. })
+    }
+
+    pub(super) fn is_float(&self, ty: TypeId) -> bool {
+        matches!(self.class(ty).repr, Repr::Float(_))
+    }
+
+    pub(super) fn pointee(&self, ty: TypeId) -> Option<TypeId> {
+        match self.class(ty).repr {
+            Repr::Pointer(target) => Some(target),
+            _ => None,
+        }
+    }
+
+    fn load(&mut self, address: Id, size: u8, signed: bool) -> Id {
+        self.code.add(Op::Load { address, offset: 0, size, signed })
+    }
+
+    /// What a reference refers to. Anything else stays as it is.
+    pub(super) fn referent(&mut self, typed: Typed) -> Typed {
+        let Repr::Reference(target) = self.class(typed.ty).repr else { return typed };
+        let address = match typed.form {
+            Form::Stored => self.load(typed.node, self.inspector.arch.pointer_size, false),
+            _ => typed.node,
+        };
+        Typed { is_referent: true, ..Typed::stored(target, address) }
+    }
+
+    pub(super) fn address_of(&mut self, typed: Typed) -> Bound {
+        if typed.form != Form::Stored || typed.bits.is_some() {
+            return self.wrong("this has no address");
+        }
+        let pointer = self.inspector.symbols.pointer_to(typed.ty);
+        Ok(Typed { exact: typed.exact, ..Typed::computed(pointer, typed.node) })
+    }
+
+    /// A number or pointer as a word. An array decays, and a smart pointer gives its `pointer`.
+    pub(super) fn scalar(&mut self, typed: Typed) -> Bound {
+        let (class, address) = (self.class(typed.ty), typed.node);
+        let (size, signed) = (class.width(), class.is_signed());
+        let node = match (typed.form, class.repr) {
+            (Form::Computed, _) => return Ok(typed),
+            (Form::Dynamic(_) | Form::Run(_), _) => {
+                return self.wrong("'dynamic' can only be shown");
+            }
+            _ if let Some(field) = typed.bits => {
+                self.code.add(Op::LoadBits { address, field, signed })
+            }
+            (_, Repr::Array { element, .. }) => {
+                return self.address_of(Typed::stored(element, address));
+            }
+            (_, Repr::Function) => return self.address_of(typed),
+            (_, Repr::Float(format)) => self.code.add(Op::LoadFloat { address, format, size }),
+            (_, Repr::Pointer(_) | Repr::Reference(_)) => {
+                self.load(address, size.min(self.inspector.arch.pointer_size), false)
+            }
+            (_, Repr::Bool) => {
+                let byte = self.load(address, size.min(8), false);
+                self.is_nonzero(byte)
+            }
+            (_, Repr::Integer { .. } | Repr::Enum { .. }) if size > 8 => {
+                return self
+                    .wrong("expressions take at most 64 bits; cast this to a narrower type");
+            }
+            (_, Repr::Integer { .. } | Repr::Enum { .. }) => self.load(address, size, signed),
+            _ => return self.smart_pointer(typed),
+        };
+        Ok(Typed::computed(typed.ty, node))
+    }
+
+    /// The address in a pointer, and the type that it points at.
+    pub(super) fn pointer(&mut self, typed: Typed) -> Bound<(Id, TypeId)> {
+        let scalar = self.scalar(typed)?;
+        match self.pointee(scalar.ty) {
+            Some(target) => Ok((scalar.node, target)),
+            None => self.wrong(format!("this is '{}', not a pointer", self.name_of(typed.ty))),
+        }
+    }
+
+    pub(super) fn integer(&mut self, expr: &Expr) -> Bound<Id> {
+        self.then(expr, |binder, typed| match binder.scalar(typed)? {
+            scalar if binder.is_integer(scalar.ty) => Ok(scalar.node),
+            _ => binder.wrong(format!("this is '{}', not an integer", binder.name_of(typed.ty))),
+        })
+    }
+
+    /// A pointer, or an integer that stands for one.
+    pub(super) fn address(&mut self, expr: &Expr) -> Bound<Id> {
+        self.then(expr, |binder, typed| match binder.scalar(typed)? {
+            scalar if binder.is_float(scalar.ty) => binder.wrong("a float is not an address"),
+            scalar => Ok(scalar.node),
+        })
+    }
+
+    /// A word that is zero if the expression is false.
+    pub(super) fn condition(&mut self, expr: &Expr) -> Bound<Id> {
+        self.then(expr, |binder, typed| binder.truth(typed))
+    }
+
+    fn truth(&mut self, typed: Typed) -> Bound<Id> {
+        let scalar = self.scalar(typed)?;
+        if !self.is_float(scalar.ty) {
+            return Ok(scalar.node);
+        }
+        let right = self.code.constant(0f64.to_bits());
+        Ok(self.code.add(Op::Float { op: BinaryOp::NotEqual, left: scalar.node, right }))
+    }
+
+    pub(super) fn is_nonzero(&mut self, left: Id) -> Id {
+        let right = self.code.constant(0);
+        self.code.add(Op::Integer { op: BinaryOp::NotEqual, width: Width::U64, left, right })
+    }
+
+    /// A scalar after C++'s integer promotions.
+    pub(super) fn promoted(&mut self, typed: Typed) -> Bound {
+        let scalar = self.scalar(typed)?;
+        if !self.is_integer(scalar.ty) {
+            return Ok(scalar);
+        }
+        let (symbols, class) = (&self.inspector.symbols, self.class(scalar.ty));
+        let Width { bits, signed } = self.width_of(scalar.ty);
+        let bits_used = match &symbols.ty(class.bare).kind {
+            Kind::Enum(it) if bits == 32 && it.enumerators.iter().all(|it| it.value < 1 << 31) => {
+                31
+            }
+            _ => typed.bits.map_or(bits, |field| field.width),
+        };
+        let ty = match bits_used {
+            ..32 => symbols.integer(4, true),
+            _ if matches!(class.repr, Repr::Integer { character: None, .. }) => scalar.ty,
+            _ => symbols.integer(u64::from(bits / 8).next_power_of_two(), signed),
+        };
+        Ok(Typed::computed(ty, scalar.node))
+    }
+
+    pub(super) fn follow(&mut self, route: &Route, mut address: Id) -> Id {
+        for &(offset, base) in &route.hops {
+            address = self.code.add(Op::Offset(address, offset));
+            address = self.code.add(Op::VirtualBase(address, base));
+        }
+        self.code.add(Op::Offset(address, route.offset))
+    }
+
+    /// The address of the same object as a base or a derived class. None if they are unrelated.
+    pub(super) fn related(&mut self, address: Id, from: TypeId, to: TypeId) -> Bound<Option<Id>> {
+        if !self.class(from).is_record() || !self.class(to).is_record() {
+            return Ok(None);
+        }
+        if let Some(up) = self.inspector.route_to(from, to) {
+            return Ok(Some(self.follow(&up, address)));
+        }
+        match self.inspector.route_to(to, from) {
+            Some(Route { hops, offset }) if hops.is_empty() => {
+                Ok(Some(self.code.add(Op::Offset(address, offset.wrapping_neg()))))
+            }
+            Some(_) => self.wrong(format!(
+                "'{}' is a virtual base, so it cannot be cast down",
+                self.name_of(from)
+            )),
+            None => Ok(None),
+        }
+    }
+
+    pub(super) fn written_cast(
+        &mut self,
+        style: CastStyle,
+        to: &TypeName,
+        operand: &Expr,
+    ) -> Bound {
+        let (ty, adjust) = (self.referent_type(to)?, style != CastStyle::Reinterpret);
+        let operand = self.expr(operand)?;
+        match to {
+            TypeName::Reference(_) => self.same_object_as(operand, ty, adjust),
+            _ => self.cast(operand, ty, adjust),
+        }
+    }
+
+    fn same_object_as(&mut self, object: Typed, to: TypeId, adjust: bool) -> Bound {
+        let address = self.address_of(object)?.node;
+        let moved = if adjust { self.related(address, object.ty, to)? } else { None };
+        Ok(Typed { exact: object.exact, ..Typed::stored(to, moved.unwrap_or(address)) })
+    }
+
+    /// With `adjust`, an address moves between related classes.
+    pub(super) fn cast(&mut self, from: Typed, to: TypeId, adjust: bool) -> Bound {
+        let class = self.class(to);
+        let impossible = |binder: &Self| {
+            let (from, to) = (binder.name_of(from.ty), binder.name_of(to));
+            binder.wrong(format!("'{from}' cannot be converted to '{to}'"))
+        };
+        let node = match class.repr {
+            Repr::Reference(target) => return self.same_object_as(from, target, adjust),
+            Repr::Record { .. } | Repr::Variants | Repr::Declared if from.form == Form::Stored => {
+                let Some(address) = self.related(from.node, from.ty, to)? else {
+                    return impossible(self);
+                };
+                return Ok(Typed { exact: true, ..Typed::stored(to, address) });
+            }
+            Repr::Pointer(target) => {
+                let scalar = self.scalar(from)?;
+                let node = match self.pointee(scalar.ty) {
+                    Some(source) if adjust => self.moved_pointer(scalar.node, source, target)?,
+                    Some(_) => scalar.node,
+                    None if self.is_float(scalar.ty) => return impossible(self),
+                    None => self.code.add(Op::Wrap(scalar.node, self.width_of(to))),
+                };
+                return Ok(Typed { exact: scalar.exact, ..Typed::computed(to, node) });
+            }
+            Repr::Bool => {
+                let truth = self.truth(from)?;
+                self.is_nonzero(truth)
+            }
+            Repr::Integer { .. } | Repr::Enum { .. } if class.width() <= 8 => {
+                let scalar = self.low_word(from)?;
+                let node = match self.is_float(scalar.ty) {
+                    true => self.code.add(Op::Convert(scalar.node, Conversion::ToInteger)),
+                    false => scalar.node,
+                };
+                let (source, width) = (self.width_of(scalar.ty), self.width_of(to));
+                let keeps_value =
+                    source == width || source.bits < width.bits && (width.signed || !source.signed);
+                match keeps_value && self.is_integer(scalar.ty) {
+                    true => node,
+                    false => self.code.add(Op::Wrap(node, width)),
+                }
+            }
+            Repr::Float(_) => {
+                let (scalar, single) = (self.scalar(from)?, class.width() <= 4);
+                let conversion = match self.class(scalar.ty) {
+                    source if self.is_integer(scalar.ty) => {
+                        Conversion::ToFloat { signed: source.is_signed(), single }
+                    }
+                    _ if !self.is_float(scalar.ty) => return impossible(self),
+                    _ if single => Conversion::ToSingle,
+                    _ => return Ok(Typed::computed(to, scalar.node)),
+                };
+                self.code.add(Op::Convert(scalar.node, conversion))
+            }
+            _ => return impossible(self),
+        };
+        Ok(Typed::computed(to, node))
+    }
+
+    /// A scalar or, of a wider integer, its low 64 bits.
+    fn low_word(&mut self, typed: Typed) -> Bound {
+        let size = self.class(typed.ty).width();
+        if !self.is_integer(typed.ty)
+            || size <= 8
+            || typed.form != Form::Stored
+            || typed.bits.is_some()
+        {
+            return self.scalar(typed);
+        }
+        let is_big = self.inspector.arch.byte_order == rookscope_memory::ByteOrder::Big;
+        let low =
+            self.code.add(Op::Offset(typed.node, if is_big { u64::from(size - 8) } else { 0 }));
+        self.scalar(Typed::stored(self.primitive("unsigned long long"), low))
+    }
+
+    /// Null stays null.
+    pub(super) fn moved_pointer(&mut self, pointer: Id, from: TypeId, to: TypeId) -> Bound<Id> {
+        Ok(match self.related(pointer, from, to)? {
+            Some(then) if then != pointer => {
+                self.code.add(Op::Select { condition: pointer, then, otherwise: pointer })
+            }
+            _ => pointer,
+        })
+    }
+}

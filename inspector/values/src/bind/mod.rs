@@ -1,0 +1,341 @@
+//! Binds expressions to concrete types: names become offsets, and C++'s conversions become explicit.
+
+mod calls;
+mod command;
+mod convert;
+mod names;
+mod operators;
+mod statements;
+mod types;
+mod walks;
+
+use rookscope_schema::pattern::Capture;
+use rookscope_schema::{Diagnostic, Expr, ExprKind, Integer, Shown, Span};
+use rookscope_symbols::TypeId;
+
+use self::command::Command;
+use crate::body::{Form, Show};
+use crate::class::{Class, Repr};
+use crate::code::{Builder, Id, Op};
+use crate::memory::{BitField, Scratch, wrap};
+use crate::{Failure, Format, Inspector};
+
+/// Member functions and smart pointers are written out where they are used, within these bounds.
+const MAX_DEPTH: usize = 200;
+const MAX_STEPS: usize = 1_000_000;
+
+/// The type that a layout is bound to, and what its pattern captured.
+#[derive(Clone)]
+pub(crate) struct Subject {
+    /// Stripped; `void` where there is none.
+    pub(crate) ty: TypeId,
+    pub(crate) captures: Vec<Capture>,
+    /// A built-in layout names nothing in other modules, so those need not be read when it fails.
+    pub(crate) is_built_in: bool,
+}
+
+/// Which views' statements are bound.
+#[derive(Clone, Copy)]
+pub(crate) enum View<'v> {
+    One(Option<&'v str>),
+    All,
+}
+
+/// Why something does not bind.
+pub(crate) struct Mistake {
+    pub(crate) diagnostic: Diagnostic,
+    /// The debug info is to blame rather than the expression.
+    lacks_definition: bool,
+    /// In a command: the expression is sound, but a value on the way to its result is not.
+    failure: Option<Failure>,
+}
+
+impl Mistake {
+    /// Of the reasons why several alternatives fail, the one to tell.
+    pub(crate) fn most_telling(all: Vec<Mistake>) -> Option<Mistake> {
+        all.into_iter().min_by_key(|mistake| !mistake.lacks_definition)
+    }
+}
+
+impl From<Diagnostic> for Mistake {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Mistake { diagnostic, lacks_definition: false, failure: None }
+    }
+}
+
+type Bound<T = Typed> = Result<T, Mistake>;
+
+/// A bound expression.
+#[derive(Clone, Copy)]
+struct Typed {
+    ty: TypeId,
+    node: Id,
+    /// Never a run.
+    form: Form,
+    /// The node is the address of this field's first byte.
+    bits: Option<BitField>,
+    /// The object, or for a computed pointer its target, is a member or a base.
+    exact: bool,
+    /// It was reached through a reference, which Rust programmers dereference.
+    is_referent: bool,
+    /// In a command: the position of the child that it stands for, which may have a format.
+    child: Option<usize>,
+}
+
+impl Typed {
+    fn computed(ty: TypeId, node: Id) -> Typed {
+        let form = Form::Computed;
+        Typed { ty, node, form, bits: None, exact: false, is_referent: false, child: None }
+    }
+
+    fn stored(ty: TypeId, address: Id) -> Typed {
+        Typed { form: Form::Stored, ..Typed::computed(ty, address) }
+    }
+}
+
+/// What names mean in one layout or member function.
+struct Scope {
+    subject: Subject,
+    this: Option<Typed>,
+    parameters: Vec<Typed>,
+}
+
+pub(crate) struct Binder<'i> {
+    inspector: &'i Inspector,
+    code: Builder,
+    scope: Scope,
+    variables: Vec<(String, Typed)>,
+    command: Option<Command<'i>>,
+    view: View<'i>,
+    /// Why each `optional` statement that was dropped does not bind.
+    dropped: Vec<Diagnostic>,
+    /// Where the expression that is being bound is.
+    span: Span,
+    depth: usize,
+    steps: usize,
+}
+
+impl<'i> Binder<'i> {
+    fn new(inspector: &'i Inspector, subject: Subject, view: View<'i>) -> Self {
+        let ty = subject.ty;
+        let mut binder = Binder {
+            inspector,
+            code: Builder::default(),
+            scope: Scope { subject, this: None, parameters: Vec::new() },
+            variables: Vec::new(),
+            command: None,
+            view,
+            dropped: Vec::new(),
+            span: Span::default(),
+            depth: 0,
+            steps: 0,
+        };
+        binder.set_this(ty);
+        binder
+    }
+
+    fn set_this(&mut self, ty: TypeId) {
+        let this = Typed { exact: true, ..Typed::stored(ty, self.code.add(Op::This)) };
+        self.scope.this = (ty != TypeId::VOID).then_some(this);
+    }
+
+    fn class(&self, ty: TypeId) -> &'i Class {
+        self.inspector.class(ty)
+    }
+
+    fn name_of(&self, ty: TypeId) -> &'i str {
+        self.inspector.symbols.type_name(ty)
+    }
+
+    fn primitive(&self, name: &str) -> TypeId {
+        self.inspector.symbols.primitive(name).unwrap_or(TypeId::UNKNOWN)
+    }
+
+    fn diagnostic(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(self.span.clone(), message)
+    }
+
+    fn wrong<T>(&self, message: impl Into<String>) -> Bound<T> {
+        Err(self.diagnostic(message).into())
+    }
+
+    fn undefined<T>(&self, ty: TypeId) -> Bound<T> {
+        let diagnostic = self.diagnostic(self.inspector.only_declared(ty));
+        Err(Mistake { diagnostic, lacks_definition: true, failure: None })
+    }
+
+    fn size_of(&self, ty: TypeId) -> Bound<u64> {
+        match self.class(ty) {
+            Class { repr: Repr::Declared, .. } => self.undefined(ty),
+            Class { size: Some(size), .. } => Ok(*size),
+            _ => self.wrong(format!("'{}' has no size", self.name_of(ty))),
+        }
+    }
+
+    fn constant(&mut self, ty: TypeId, word: u64) -> Typed {
+        Typed::computed(ty, self.code.constant(word))
+    }
+
+    fn amount(&mut self, amount: u64) -> Typed {
+        self.constant(self.primitive("size_t"), amount)
+    }
+
+    fn expr(&mut self, expr: &Expr) -> Bound {
+        self.then(expr, |_, typed| Ok(typed))
+    }
+
+    /// Binds an expression and does more with it, with mistakes placed at that expression.
+    fn then<T>(
+        &mut self,
+        expr: &Expr,
+        more: impl FnOnce(&mut Self, Typed) -> Bound<T>,
+    ) -> Bound<T> {
+        let outer = std::mem::replace(&mut self.span, expr.span.clone());
+        (self.depth, self.steps) = (self.depth + 1, self.steps + 1);
+        let bound = if self.depth > MAX_DEPTH || self.steps > MAX_STEPS {
+            self.wrong("this grows too large once its member functions are written out")
+        } else {
+            self.kind(&expr.kind).and_then(|typed| more(self, typed))
+        };
+        (self.depth, self.span) = (self.depth - 1, outer);
+        bound
+    }
+
+    fn kind(&mut self, kind: &ExprKind) -> Bound {
+        match kind {
+            ExprKind::Name { scope, name } => self.name(scope.as_deref(), name),
+            ExprKind::Capture(name) => self.captured_value(name),
+            ExprKind::Member { object, arrow, scope, name } => {
+                self.member_access(object, *arrow, scope.as_deref(), name)
+            }
+            ExprKind::Index { object, index } => self.index(object, index, false),
+            ExprKind::Position { object, index } => self.index(object, index, true),
+            ExprKind::Call { name, arguments } => self.call(name, arguments),
+            ExprKind::Method { object, name, arguments } => self.method(object, name, arguments),
+            ExprKind::Either(alternatives) => self.either(alternatives),
+            ExprKind::Unary { op, operand } => self.unary(*op, operand),
+            ExprKind::Binary { op, left, right } => self.binary(*op, left, right),
+            ExprKind::Conditional { condition, then, otherwise } => {
+                self.conditional(condition, then, otherwise)
+            }
+            ExprKind::Cast { style, to, operand } => self.written_cast(*style, to, operand),
+            ExprKind::Ambiguous { name, as_type, as_value } => {
+                self.ambiguous(name, as_type, as_value)
+            }
+            _ => self.leaf(kind),
+        }
+    }
+
+    fn leaf(&mut self, kind: &ExprKind) -> Bound {
+        Ok(match *kind {
+            ExprKind::Integer(literal) => {
+                self.constant(self.type_of_literal(literal), literal.value)
+            }
+            ExprKind::Float { value, single: true } => {
+                self.constant(self.primitive("float"), f64::from(value as f32).to_bits())
+            }
+            ExprKind::Float { value, .. } => {
+                self.constant(self.primitive("double"), value.to_bits())
+            }
+            ExprKind::Char { value, wide } => {
+                let ty = self.primitive(if wide { "char32_t" } else { "char" });
+                let class = self.class(ty);
+                self.constant(ty, wrap(value.into(), class.width() * 8, class.is_signed()))
+            }
+            ExprKind::String(ref text) => self.string(text),
+            ExprKind::Bool(flag) => self.constant(self.primitive("bool"), flag.into()),
+            ExprKind::Null => self.constant(self.inspector.symbols.pointer_to(TypeId::VOID), 0),
+            ExprKind::This => match self.scope.this {
+                Some(this) => self.address_of(this)?,
+                None if self.command.is_some() => self.name(None, "this")?,
+                None => return self.wrong("there is no 'this' here"),
+            },
+            ExprKind::SizeOfType(ref name) => {
+                let ty = self.referent_type(name)?;
+                self.amount(self.size_of(ty)?)
+            }
+            ExprKind::SizeOfValue(ref value) => {
+                let ty = self.expr(value)?.ty;
+                self.amount(self.size_of(ty)?)
+            }
+            ExprKind::AlignOf(ref name) => {
+                let ty = self.referent_type(name)?;
+                self.size_of(ty)?;
+                self.amount(self.inspector.symbols.ty(self.class(ty).bare).align)
+            }
+            ExprKind::Local(ref name) => self.variable(name)?,
+            ExprKind::Parameter(at) if at < self.scope.parameters.len() => {
+                self.scope.parameters[at]
+            }
+            _ => return self.wrong("this has no meaning here"),
+        })
+    }
+
+    fn variable(&self, name: &str) -> Bound {
+        match self.variables.iter().rfind(|(known, _)| known == name) {
+            Some(&(_, variable)) => Ok(variable),
+            None => self.wrong(format!("'{name}' has no value here")),
+        }
+    }
+
+    fn type_of_literal(&self, literal: Integer) -> TypeId {
+        let Integer { value, radix, unsigned, longs } = literal;
+        for name in ["int", "long", "long long"].into_iter().skip(longs.into()) {
+            let signed = self.primitive(name);
+            let bits = u32::from(self.class(signed).width()) * 8;
+            if !unsigned && value >> (bits - 1) == 0 {
+                return signed;
+            }
+            if (unsigned || radix != 10) && value >> (bits - 1) >> 1 == 0 {
+                return self.primitive(&format!("unsigned {name}"));
+            }
+        }
+        self.primitive("unsigned long long")
+    }
+
+    fn string(&mut self, text: &str) -> Typed {
+        let bytes = [text.as_bytes(), &[0]].concat();
+        let ty = self.inspector.symbols.array_of(self.primitive("char"), bytes.len() as u64);
+        let failure = Failure::error("this reads past the end of a string literal");
+        let address = self.inspector.add_scratch(Scratch { bytes, missing: Vec::new(), failure });
+        Typed::stored(ty, self.code.constant(address))
+    }
+
+    fn either(&mut self, alternatives: &[Expr]) -> Bound {
+        let mut mistakes = Vec::new();
+        for alternative in alternatives {
+            match self.expr(alternative) {
+                Err(mistake) if mistake.failure.is_none() => mistakes.push(mistake),
+                other => return other,
+            }
+        }
+        Mistake::most_telling(mistakes).map_or_else(|| self.wrong("there is no alternative"), Err)
+    }
+
+    fn shown(&mut self, shown: &Shown) -> Bound<Show> {
+        self.then(&shown.value, |binder, typed| binder.formatted(typed, &shown.format))
+    }
+
+    fn formatted(&mut self, mut typed: Typed, written: &rookscope_schema::Format) -> Bound<Show> {
+        let format = Format {
+            style: written.style,
+            bare: written.bare,
+            no_address: written.no_address,
+            static_type: written.static_type,
+            raw: written.raw,
+            view: written.view.as_ref().map_or(0, |view| self.inspector.view_number(view)),
+            exact: typed.exact && typed.form == Form::Stored,
+        };
+        if let Some(length) = &written.length {
+            let (address, ty) = self.pointer(typed)?;
+            if format.unit_size().is_none() {
+                self.size_of(ty)?;
+            }
+            return Ok(Show { ty, node: address, form: Form::Run(self.integer(length)?), format });
+        }
+        if typed.bits.is_some() {
+            typed = self.scalar(typed)?;
+        }
+        Ok(Show { ty: typed.ty, node: typed.node, form: typed.form, format })
+    }
+}

@@ -1,0 +1,197 @@
+//! The statements of layouts, groups and allocators.
+
+use rookscope_schema::plan::{self, AllocatorPlan, Check, Child, Guarded, MALLOC_LOCALS};
+use rookscope_schema::{Diagnostic, Piece, Shown, Style};
+use rookscope_symbols::TypeId;
+
+use super::{Binder, Bound, Subject, Typed, View};
+use crate::allocator::Search;
+use crate::body::{Body, Form, Part, Show, Template, TemplatePiece, When};
+use crate::class::Repr;
+use crate::code::{Id, Op};
+use crate::{Allocator, Header, Inspector};
+
+impl<'i> Binder<'i> {
+    /// Also says why each `optional` statement that was dropped does not bind.
+    pub(crate) fn layout(
+        inspector: &'i Inspector,
+        body: &plan::Body,
+        subject: Subject,
+        view: View<'i>,
+    ) -> Bound<(Body, Vec<Diagnostic>)> {
+        let mut binder = Binder::new(inspector, subject, view);
+        let body = Body {
+            checks: binder.each(&body.checks, Self::check)?,
+            sizes: binder.each(&body.sizes, Self::integer)?,
+            capacities: binder.each(&body.capacities, Self::integer)?,
+            texts: binder.each(&body.texts, Self::text)?,
+            parts: binder.each(&body.children, Self::part)?,
+            summaries: binder.each(&body.summaries, |binder, it| binder.template(it))?,
+            strides: binder.each(&body.strides, Self::integer)?,
+            pointers: binder.each(&body.pointers, |binder, it| {
+                let pointer = binder.then(it, Self::scalar)?;
+                binder.formatted(pointer, &Default::default())
+            })?,
+            owns: binder.each(&body.owns, Self::address)?,
+            ignores: binder.each(&body.ignores, |binder, it| binder.ignore(it))?,
+            code: binder.code.finish(),
+        };
+        Ok((body, binder.dropped))
+    }
+
+    /// Binds the statements of this view, and drops those that are optional and do not bind.
+    pub(super) fn each<T, U>(
+        &mut self,
+        statements: &[Guarded<T>],
+        mut bind: impl FnMut(&mut Self, &T) -> Bound<U>,
+    ) -> Bound<Vec<When<U>>> {
+        let mut all = Vec::new();
+        for Guarded { guard, item } in statements {
+            if matches!(self.view, View::One(view) if !guard.views.admit(view)) {
+                continue;
+            }
+            self.span = guard.span.clone();
+            let condition = guard.condition.as_ref().map(|it| self.condition(it)).transpose();
+            match condition.and_then(|condition| Ok(When { condition, item: bind(self, item)? })) {
+                Ok(mut bound) => {
+                    // A condition that always holds makes no alternative.
+                    let constant = bound.condition.and_then(|it| self.code.code.constant(it));
+                    bound.condition.take_if(|_| constant.is_some_and(|word| word != 0));
+                    all.push(bound);
+                }
+                Err(mistake) if guard.optional => self.dropped.push(mistake.diagnostic),
+                Err(mistake) => return Err(mistake),
+            }
+        }
+        Ok(all)
+    }
+
+    fn check(&mut self, check: &Check) -> Bound<(Id, String)> {
+        Ok((self.condition(&check.holds)?, check.message.clone()))
+    }
+
+    pub(super) fn template(&mut self, pieces: &[Piece]) -> Bound<Template> {
+        let piece = |piece: &Piece| match piece {
+            Piece::Text(text) => Ok(TemplatePiece::Text(text.clone())),
+            Piece::Value(shown) => self.shown(shown).map(TemplatePiece::Value),
+        };
+        pieces.iter().map(piece).collect()
+    }
+
+    /// A pointer or array gets the encoding of its width. Anything else is another string.
+    fn text(&mut self, shown: &Shown) -> Bound<Show> {
+        self.then(&shown.value, |binder, typed| {
+            let mut format = shown.format.clone();
+            if binder.class(typed.ty).is_record() && format.length.is_none() {
+                return binder.formatted(typed, &Default::default());
+            }
+            let (_, unit) = binder.pointer(typed)?;
+            if !matches!(
+                format.style,
+                Some(Style::Ansi | Style::Utf8 | Style::Utf16 | Style::Utf32)
+            ) {
+                format.style = Some(match binder.class(unit) {
+                    class if class.repr == Repr::Void || class.size == Some(1) => Style::Utf8,
+                    class if class.size == Some(2) => Style::Utf16,
+                    class if class.size == Some(4) => Style::Utf32,
+                    _ => {
+                        return binder.wrong(format!("'{}' is no character", binder.name_of(unit)));
+                    }
+                });
+            }
+            binder.formatted(typed, &format)
+        })
+    }
+
+    fn ignore(&mut self, path: &[String]) -> Bound<Vec<String>> {
+        let mut ty = self.scope.subject.ty;
+        for name in path {
+            let mut members = self.inspector.members_of(ty).iter();
+            match members.rfind(|member| member.own_name.as_ref() == Some(name)) {
+                Some(member) => ty = member.ty,
+                None => return self.no_member(ty, name, &[]),
+            }
+        }
+        Ok(path.to_vec())
+    }
+
+    fn part(&mut self, child: &Child) -> Bound<Part> {
+        Ok(match child {
+            Child::Field { name, value } => Part::Field(name.clone(), self.shown(value)?),
+            Child::Expand(value) => Part::Expand(self.shown(value)?),
+            Child::Walk(walk) => Part::Walk(self.walk(walk)?),
+            Child::Group { name, body } => {
+                let subject = self.scope.subject.clone();
+                let (body, dropped) = Binder::layout(self.inspector, body, subject, self.view)?;
+                self.dropped.extend(dropped);
+                Part::Group(name.clone(), self.inspector.keep(body))
+            }
+        })
+    }
+
+    pub(crate) fn allocator(
+        inspector: &'i Inspector,
+        plan: &'i AllocatorPlan,
+        subject: Subject,
+        with_walks: bool,
+    ) -> Result<Allocator<'i>, Diagnostic> {
+        let mut binder = Binder::new(inspector, subject, View::One(None));
+        binder.span = plan.span.clone();
+        binder.bind_allocator(plan, with_walks).map_err(|mistake| mistake.diagnostic)
+    }
+
+    fn bind_allocator(mut self, plan: &'i AllocatorPlan, with_walks: bool) -> Bound<Allocator<'i>> {
+        let header = plan.header.as_ref().map(|name| self.header(name)).transpose()?;
+        let walks = self.each(if with_walks { &plan.walks } else { &[] }, Self::walk)?;
+        for output in
+            walks.iter().flat_map(|walk| &walk.item.outputs).filter(|it| it.block_size.is_none())
+        {
+            let Show { ty, form, .. } = output.value;
+            let is_header = |header: Header| {
+                self.inspector.route_to(ty, header.ty).is_some_and(|it| it == Default::default())
+            };
+            if form != Form::Stored || !header.is_some_and(is_header) {
+                return self
+                    .wrong(format!("an allocator yields its headers, not '{}'", self.name_of(ty)));
+            }
+        }
+        let header_type = header.map_or(TypeId::VOID, |header| header.ty);
+        self.set_this(header_type);
+        let checks = self.each(&plan.checks, Self::check)?;
+        let sizes = self.each(&plan.sizes, Self::integer)?;
+        let tags = self.each(&plan.tags, Self::shown)?;
+        let types =
+            [self.inspector.symbols.pointer_to(self.primitive("char")), self.primitive("size_t")];
+        for (slot, (name, ty)) in (0..).zip(MALLOC_LOCALS.into_iter().zip(types)) {
+            let local = Typed::computed(ty, self.code.add(Op::Local(slot)));
+            self.variables.push((name.into(), local));
+        }
+        let mut searches = Vec::new();
+        for search in &plan.in_malloc {
+            self.set_this(TypeId::VOID);
+            let offset = search.offset.as_ref().map(|it| self.integer(it)).transpose()?;
+            let until = search.until.as_ref().map(|it| self.integer(it)).transpose()?;
+            self.set_this(header_type);
+            let condition = search.condition.as_ref().map(|it| self.condition(it)).transpose()?;
+            searches.push(Search { offset, until, condition });
+        }
+        Ok(Allocator {
+            name: &plan.name,
+            header,
+            inspector: self.inspector,
+            is_per_instance: !plan.instances.is_empty(),
+            code: self.code.finish(),
+            checks,
+            sizes,
+            tags,
+            searches,
+            walks,
+        })
+    }
+
+    fn header(&mut self, name: &rookscope_schema::TypeName) -> Bound<Header> {
+        let ty = self.type_named(name)?;
+        let (size, ty) = (self.size_of(ty)?, self.class(ty).bare);
+        Ok(Header { ty, size, align: self.inspector.symbols.ty(ty).align })
+    }
+}

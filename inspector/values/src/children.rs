@@ -1,0 +1,224 @@
+//! Goes through a layout's children, and can be resumed at any time.
+
+use crate::body::{Naming, Output, Part, Walk};
+use crate::eval::Frame;
+use crate::failure::Result;
+use crate::machine::Machine;
+use crate::value::Place;
+use crate::{Failure, Laid, Piece, Value};
+
+/// The most items of a walk that the size of memory does not bound.
+pub(crate) const MAX_ITEMS: u64 = 1 << 28;
+
+#[derive(Clone, Debug)]
+pub enum Child<'i> {
+    /// A field or a group.
+    Field {
+        name: &'i str,
+        value: Value,
+    },
+    Expand(Value),
+    Item(Item<'i>),
+    /// Why there are no more items. Fields may follow.
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug)]
+pub struct Item<'i> {
+    pub index: u64,
+    pub key: Option<Key<'i>>,
+    pub value: Value,
+}
+
+#[derive(Clone, Debug)]
+pub enum Key<'i> {
+    Value(Value),
+    Label(Vec<Piece<'i>>),
+}
+
+#[derive(Clone)]
+struct Running<'i> {
+    walk: &'i Walk,
+    /// How many more items it may give.
+    left: u64,
+    /// The next index, in a walk with random access.
+    at: u64,
+    machine: Option<Machine<'i>>,
+}
+
+/// See [`Laid::children`].
+#[derive(Clone)]
+pub struct Children<'i> {
+    laid: Laid<'i>,
+    next_part: usize,
+    with_fields: bool,
+    with_items: bool,
+    has_walked: bool,
+    running: Option<Running<'i>>,
+    index: u64,
+    /// Items before this one are not given.
+    first_wanted: u64,
+}
+
+impl<'i> Children<'i> {
+    pub(crate) fn new(laid: Laid<'i>, with_fields: bool) -> Self {
+        Children {
+            laid,
+            next_part: 0,
+            with_fields,
+            with_items: true,
+            has_walked: false,
+            running: None,
+            index: 0,
+            first_wanted: 0,
+        }
+    }
+
+    /// Drops the remaining items. Fields go on.
+    pub fn skip_items(&mut self) {
+        (self.with_items, self.running) = (false, None);
+    }
+
+    fn start(&mut self, walk: &'i Walk) -> Result<()> {
+        self.has_walked = true;
+        self.running = Some(match self.laid.range(walk)? {
+            Some((at, left)) => Running { walk, left, at, machine: None },
+            None => {
+                let left = self.laid.frame.amount(&walk.limits, "limit")?.unwrap_or(u64::MAX);
+                Running { walk, left, at: 0, machine: Some(Machine::new(walk)) }
+            }
+        });
+        Ok(())
+    }
+
+    /// The next item of the walk that is running.
+    #[inline]
+    fn next_item(&mut self) -> Result<Option<Item<'i>>> {
+        let Some(running) = &mut self.running else { return Ok(None) };
+        let (frame, size) = (&self.laid.frame, self.laid.size);
+        if running.machine.is_none() && self.index < self.first_wanted {
+            let wanted = self.first_wanted.min(size.unwrap_or(u64::MAX));
+            let skipped = (wanted - self.index).min(running.left);
+            (running.at, running.left) = (running.at.wrapping_add(skipped), running.left - skipped);
+            self.index += skipped;
+        }
+        while running.left > 0 {
+            let at = [running.at];
+            let (output, locals) = match &mut running.machine {
+                None => (&running.walk.outputs[0], &at[..]),
+                Some(machine) => match machine.advance(frame)? {
+                    Some(output) => (output, &machine.locals[..]),
+                    None => break,
+                },
+            };
+            let index = self.index;
+            if Some(index) == size {
+                return Err(Failure::corrupt(format!("it has more items than its size, {index}")));
+            }
+            if index >= MAX_ITEMS && running.walk.slope.is_none_or(|slope| slope == 0) {
+                return Err(Failure::error(format!("a walk stops after {MAX_ITEMS} items")));
+            }
+            (running.at, running.left) = (running.at.wrapping_add(1), running.left - 1);
+            self.index += 1;
+            if index >= self.first_wanted {
+                return Ok(Some(item(frame, output, index, locals)));
+            }
+        }
+        self.running = None;
+        Ok(None)
+    }
+
+    #[inline]
+    fn try_next(&mut self) -> Result<Option<Child<'i>>> {
+        loop {
+            if let Some(item) = self.next_item()? {
+                return Ok(Some(Child::Item(item)));
+            }
+            let (frame, body) = (&self.laid.frame, self.laid.body);
+            let Some(part) = body.parts.get(self.next_part) else {
+                return self.check_count().map(|()| None);
+            };
+            self.next_part += 1;
+            let is_wanted =
+                if part.item.as_walk().is_some() { self.with_items } else { self.with_fields };
+            let applies = if is_wanted { frame.applies(part) } else { Ok(false) };
+            if applies == Ok(false) {
+                continue;
+            }
+            let unless_failed = |value| applies.clone().map_or_else(Value::failed, |_| value);
+            return Ok(Some(match &part.item {
+                Part::Field(name, show) => {
+                    Child::Field { name, value: unless_failed(frame.show(show, &[])) }
+                }
+                &Part::Group(ref name, body) => {
+                    let place = Place::Body { address: frame.this, body, is_group: true };
+                    let group = Value::new(self.laid.ty(), frame.format.of_part(), Ok(place));
+                    Child::Field { name, value: unless_failed(group) }
+                }
+                Part::Expand(show) => Child::Expand(unless_failed(frame.show(show, &[]))),
+                Part::Walk(walk) => {
+                    applies?;
+                    self.start(walk)?;
+                    continue;
+                }
+            }));
+        }
+    }
+
+    fn check_count(&self) -> Result<()> {
+        let body = self.laid.body;
+        let is_counted =
+            || self.has_walked || body.walks().next().is_some() && !body.has_alternatives();
+        match self.laid.size {
+            Some(size) if self.with_items && size != self.index && is_counted() => Err(
+                Failure::corrupt(format!("it has {} items, but its size is {size}", self.index)),
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[inline]
+fn item<'i>(frame: &Frame<'i>, output: &'i Output, index: u64, locals: &[u64]) -> Item<'i> {
+    let key = output.key.as_ref().map(|key| match key {
+        Naming::Value(show) => Key::Value(frame.show(show, locals)),
+        Naming::Label(label) => Key::Label(frame.pieces(label, locals)),
+    });
+    Item { index, key, value: frame.show(&output.value, locals) }
+}
+
+impl<'i> Iterator for Children<'i> {
+    type Item = Child<'i>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Child<'i>> {
+        self.try_next().unwrap_or_else(|failure| {
+            self.skip_items();
+            Some(Child::Failed(failure))
+        })
+    }
+}
+
+/// See [`Laid::items`]. It ends after a failure.
+#[derive(Clone)]
+pub struct Items<'i>(pub(crate) Children<'i>);
+
+impl Items<'_> {
+    /// Makes the item with this index the next, unless it is past. Free with random access.
+    pub fn skip_to(&mut self, index: u64) {
+        self.0.first_wanted = index;
+    }
+}
+
+impl<'i> Iterator for Items<'i> {
+    type Item = Result<Item<'i>>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.0.next()? {
+            Child::Item(item) => Some(Ok(item)),
+            Child::Failed(failure) => Some(Err(failure)),
+            Child::Field { .. } | Child::Expand(_) => None,
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! Bound expressions: operations on 64-bit words, with equal subexpressions shared.
+//!
+//! An integer is always extended to 64 bits as its type demands; a float is the bits of an `f64`.
+
+use foldhash::HashMap;
+use rookscope_schema::BinaryOp;
+use rookscope_symbols::{FloatFormat, VirtualBase};
+
+use crate::eval::integer_operation;
+use crate::memory::{BitField, wrap};
+
+/// How many subexpressions one value remembers.
+pub(crate) const CACHE_SLOTS: usize = 16;
+
+/// A position in a [`Code`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Id(u32);
+
+/// An integer type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Width {
+    pub(crate) bits: u8,
+    pub(crate) signed: bool,
+}
+
+impl Width {
+    pub(crate) const U64: Width = Width { bits: 64, signed: false };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Op {
+    Const(u64),
+    This,
+    Local(u16),
+    Load {
+        address: Id,
+        offset: u64,
+        size: u8,
+        signed: bool,
+    },
+    LoadBits {
+        address: Id,
+        field: BitField,
+        signed: bool,
+    },
+    LoadFloat {
+        address: Id,
+        format: FloatFormat,
+        size: u8,
+    },
+    Offset(Id, u64),
+    /// `base + index * stride`
+    Scaled {
+        base: Id,
+        index: Id,
+        stride: u64,
+    },
+    Wrap(Id, Width),
+    /// To 32 bits, unless it is in scratch memory.
+    WrapAddress(Id),
+    Integer {
+        op: BinaryOp,
+        width: Width,
+        left: Id,
+        right: Id,
+    },
+    Float {
+        op: BinaryOp,
+        left: Id,
+        right: Id,
+    },
+    Select {
+        condition: Id,
+        then: Id,
+        otherwise: Id,
+    },
+    VirtualBase(Id, VirtualBase),
+    Convert(Id, Conversion),
+    Call(Function, [Id; 3]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Conversion {
+    ToFloat { signed: bool, single: bool },
+    ToSingle,
+    ToInteger,
+    Log2,
+}
+
+/// The last argument of each is the most elements to look at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Function {
+    Length { unit_size: u8 },
+    Compare { unit_size: u8 },
+    FindNonNull { size: u8 },
+}
+
+impl Op {
+    fn operands(self) -> [Option<Id>; 3] {
+        match self {
+            Op::Const(_) | Op::This | Op::Local(_) => [None; 3],
+            Op::Load { address: only, .. }
+            | Op::LoadBits { address: only, .. }
+            | Op::LoadFloat { address: only, .. }
+            | Op::Offset(only, _)
+            | Op::Wrap(only, _)
+            | Op::WrapAddress(only)
+            | Op::VirtualBase(only, _)
+            | Op::Convert(only, _) => [Some(only), None, None],
+            Op::Scaled { base: left, index: right, .. }
+            | Op::Integer { left, right, .. }
+            | Op::Float { left, right, .. } => [Some(left), Some(right), None],
+            Op::Select { condition, then, otherwise } => [condition, then, otherwise].map(Some),
+            Op::Call(_, arguments) => arguments.map(Some),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) op: Op,
+    /// Where a value remembers it.
+    pub(crate) slot: Option<u8>,
+    /// It uses a variable of a walk.
+    varies: bool,
+    /// It reads memory at an address that varies.
+    chases: bool,
+    /// How much remembering it would save.
+    worth: u32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Code(Vec<Node>);
+
+impl std::ops::Index<Id> for Code {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Node {
+        &self.0[id.0 as usize]
+    }
+}
+
+impl Code {
+    pub(crate) fn constant(&self, id: Id) -> Option<u64> {
+        match self[id].op {
+            Op::Const(word) => Some(word),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn chases(&self, id: Id) -> bool {
+        self[id].chases
+    }
+
+    /// What `id` grows by with each step of a walk's only variable, if that is constant.
+    pub(crate) fn slope(&self, id: Id) -> Option<u64> {
+        Some(match self[id].op {
+            _ if !self[id].varies => 0,
+            Op::Local(_) => 1,
+            Op::Offset(inner, _) | Op::WrapAddress(inner) => self.slope(inner)?,
+            Op::Scaled { base, index, stride } => {
+                self.slope(base)?.wrapping_add(self.slope(index)?.wrapping_mul(stride))
+            }
+            Op::Integer { op, width: Width { bits: 64, .. }, left, right } => match op {
+                BinaryOp::Add => self.slope(left)?.wrapping_add(self.slope(right)?),
+                BinaryOp::Subtract => self.slope(left)?.wrapping_sub(self.slope(right)?),
+                BinaryOp::Multiply => self.slope(left)?.wrapping_mul(self.constant(right)?),
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+}
+
+/// Builds code, folding what is constant.
+#[derive(Default)]
+pub(crate) struct Builder {
+    pub(crate) code: Code,
+    known: HashMap<Op, Id>,
+}
+
+impl Builder {
+    pub(crate) fn add(&mut self, op: Op) -> Id {
+        let op = match self.simplified(op) {
+            Ok(op) => op,
+            Err(existing) => return existing,
+        };
+        if let Some(&id) = self.known.get(&op) {
+            self.code.0[id.0 as usize].worth += 1;
+            return id;
+        }
+        let operands = op.operands().into_iter().flatten();
+        let varies = matches!(op, Op::Local(_)) || operands.clone().any(|it| self.code[it].varies);
+        let reads = matches!(
+            op,
+            Op::Load { .. } | Op::LoadBits { .. } | Op::LoadFloat { .. } | Op::VirtualBase(..)
+        );
+        let chases = varies && reads || operands.clone().any(|it| self.code[it].chases);
+        for operand in operands.filter(|_| varies) {
+            self.code.0[operand.0 as usize].worth += 1000;
+        }
+        let id = Id(self.code.0.len() as u32);
+        self.code.0.push(Node { op, slot: None, varies, chases, worth: 0 });
+        self.known.insert(op, id);
+        id
+    }
+
+    pub(crate) fn constant(&mut self, word: u64) -> Id {
+        self.add(Op::Const(word))
+    }
+
+    /// A simpler operation or, as the error, a node that has the same value.
+    fn simplified(&self, op: Op) -> Result<Op, Id> {
+        let of = |id: Id| self.code[id].op;
+        let constant = |id| self.code.constant(id);
+        match op {
+            Op::Offset(base, 0) => Err(base),
+            Op::Offset(base, by) => match of(base) {
+                Op::Const(word) => Ok(Op::Const(word.wrapping_add(by))),
+                Op::Offset(inner, more) => {
+                    self.simplified(Op::Offset(inner, by.wrapping_add(more)))
+                }
+                _ => Ok(op),
+            },
+            Op::Load { address, offset, size, signed } => Ok(match of(address) {
+                Op::Offset(address, more) => {
+                    Op::Load { address, offset: offset.wrapping_add(more), size, signed }
+                }
+                _ => op,
+            }),
+            Op::Scaled { base, index, stride } => match constant(index) {
+                Some(index) => self.simplified(Op::Offset(base, index.wrapping_mul(stride))),
+                None => Ok(op),
+            },
+            Op::Wrap(value, Width { bits: 64, .. }) => Err(value),
+            Op::Wrap(value, Width { bits, signed }) => {
+                Ok(constant(value).map_or(op, |word| Op::Const(wrap(word, bits, signed))))
+            }
+            Op::Integer { op: which, width, left, right } => {
+                let both = constant(left).zip(constant(right));
+                Ok(both
+                    .and_then(|(a, b)| integer_operation(which, width, a, b))
+                    .map_or(op, Op::Const))
+            }
+            Op::Select { condition, then, otherwise } => match constant(condition) {
+                Some(0) => Err(otherwise),
+                Some(_) => Err(then),
+                None => Ok(op),
+            },
+            _ => Ok(op),
+        }
+    }
+
+    /// Gives the cache slots to the nodes that are used most and stay the same through a walk.
+    pub(crate) fn finish(mut self) -> Code {
+        let is_cheap = |op| matches!(op, Op::Const(_) | Op::This | Op::Offset(..));
+        let nodes = self.code.0.iter_mut();
+        let mut best: Vec<_> =
+            nodes.filter(|node| !node.varies && node.worth > 0 && !is_cheap(node.op)).collect();
+        best.sort_by_key(|node| std::cmp::Reverse(node.worth));
+        for (slot, node) in best.into_iter().take(CACHE_SLOTS).enumerate() {
+            node.slot = Some(slot as u8);
+        }
+        self.code
+    }
+}

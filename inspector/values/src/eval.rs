@@ -1,0 +1,267 @@
+//! Runs bound expressions for one object.
+
+use std::cell::Cell;
+
+use rookscope_schema::BinaryOp;
+use rookscope_symbols::TypeId;
+
+use crate::body::{Form, Show, Template, TemplatePiece, When};
+use crate::code::{CACHE_SLOTS, Code, Conversion, Function, Id, Node, Op, Width};
+use crate::failure::Result;
+use crate::memory::{is_scratch, wrap};
+use crate::value::Place;
+use crate::{Failure, Format, Inspector, Piece, Value};
+
+/// An object, and the results about it that no walk can change.
+#[derive(Clone)]
+pub(crate) struct Frame<'i> {
+    pub(crate) inspector: &'i Inspector,
+    pub(crate) code: &'i Code,
+    pub(crate) this: u64,
+    /// How the object is shown. Its number style passes down.
+    pub(crate) format: Format,
+    filled: Cell<u32>,
+    cache: [Cell<u64>; CACHE_SLOTS],
+}
+
+impl<'i> Frame<'i> {
+    #[inline]
+    pub(crate) fn new(inspector: &'i Inspector, code: &'i Code, this: u64, format: Format) -> Self {
+        Frame { inspector, code, this, format, filled: Cell::new(0), cache: Default::default() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn eval(&self, id: Id, locals: &[u64]) -> Result<u64> {
+        let node = &self.code[id];
+        match (node.op, node.slot) {
+            (Op::Const(word), _) => Ok(word),
+            (Op::Local(slot), _) => Ok(locals[usize::from(slot)]),
+            (Op::This, _) => Ok(self.this),
+            (_, Some(slot)) if self.filled.get() >> slot & 1 == 1 => {
+                Ok(self.cache[usize::from(slot) % CACHE_SLOTS].get())
+            }
+            _ => self.compute(node, locals),
+        }
+    }
+
+    fn compute(&self, node: &Node, locals: &[u64]) -> Result<u64> {
+        let inspector = self.inspector;
+        let word = match node.op {
+            Op::Load { address, offset, size, signed } => {
+                let address = self.eval(address, locals)?.wrapping_add(offset);
+                wrap(inspector.read_word(address, size)?, size * 8, signed)
+            }
+            Op::Offset(base, by) => self.eval(base, locals)?.wrapping_add(by),
+            Op::Scaled { base, index, stride } => {
+                let base = self.eval(base, locals)?;
+                base.wrapping_add(self.eval(index, locals)?.wrapping_mul(stride))
+            }
+            Op::Integer { op, width, left, right } => {
+                let (left, right) = (self.eval(left, locals)?, self.eval(right, locals)?);
+                integer_operation(op, width, left, right).ok_or_else(division_by_zero)?
+            }
+            Op::Select { condition, then, otherwise } => self
+                .eval(if self.eval(condition, locals)? != 0 { then } else { otherwise }, locals)?,
+            Op::Wrap(value, width) => wrap(self.eval(value, locals)?, width.bits, width.signed),
+            op => self.compute_rare(op, locals)?,
+        };
+        if let Some(slot) = node.slot {
+            self.cache[usize::from(slot) % CACHE_SLOTS].set(word);
+            self.filled.set(self.filled.get() | 1 << slot);
+        }
+        Ok(word)
+    }
+
+    #[inline(never)]
+    fn compute_rare(&self, op: Op, locals: &[u64]) -> Result<u64> {
+        let (inspector, eval) = (self.inspector, |id| self.eval(id, locals));
+        match op {
+            Op::LoadBits { address, field, signed } => {
+                inspector.read_bits(eval(address)?, field, signed)
+            }
+            Op::LoadFloat { address, format, size } => {
+                inspector.read_float(eval(address)?, format, size).map(f64::to_bits)
+            }
+            Op::WrapAddress(address) => {
+                eval(address).map(|it| if is_scratch(it) { it } else { wrap(it, 32, false) })
+            }
+            Op::Float { op, left, right } => {
+                float_operation(op, f64::from_bits(eval(left)?), f64::from_bits(eval(right)?))
+            }
+            Op::VirtualBase(object, base) => inspector.virtual_base(base, eval(object)?),
+            Op::Convert(value, conversion) => eval(value).map(|word| convert(word, conversion)),
+            Op::Call(function, [a, b, c]) => self.call(function, eval(a)?, eval(b)?, eval(c)?),
+            _ => unreachable!("the common operations are computed by the callers"),
+        }
+    }
+
+    fn call(&self, function: Function, first: u64, second: u64, limit: u64) -> Result<u64> {
+        let inspector = self.inspector;
+        let at = |base: u64, index: u64, size: u8| {
+            inspector.read_word(base.wrapping_add(index.wrapping_mul(size.into())), size)
+        };
+        match function {
+            Function::Length { unit_size } => inspector.units_before_nul(first, unit_size, limit),
+            Function::Compare { unit_size } => {
+                for index in 0..limit {
+                    let (a, b) = (at(first, index, unit_size)?, at(second, index, unit_size)?);
+                    if a != b || a == 0 {
+                        return Ok(a.cmp(&b) as i64 as u64);
+                    }
+                }
+                Ok(0)
+            }
+            Function::FindNonNull { size } => {
+                for index in 0..(limit as i64).max(0) as u64 {
+                    if at(first, index, size)? != 0 {
+                        return Ok(index);
+                    }
+                }
+                Ok(u64::MAX)
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn applies<T>(&self, statement: &When<T>) -> Result<bool> {
+        statement.condition.map_or(Ok(true), |condition| Ok(self.eval(condition, &[])? != 0))
+    }
+
+    /// The first of the statements that applies.
+    #[inline]
+    pub(crate) fn first<T>(&self, statements: &'i [When<T>]) -> Result<Option<&'i T>> {
+        for statement in statements {
+            if self.applies(statement)? {
+                return Ok(Some(&statement.item));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The number that the first statement to apply gives.
+    #[inline]
+    pub(crate) fn amount(&self, statements: &'i [When<Id>], what: &str) -> Result<Option<u64>> {
+        self.first(statements)?.map(|&id| non_negative(self.eval(id, &[])?, what)).transpose()
+    }
+
+    pub(crate) fn check(&self, checks: &[When<(Id, String)>]) -> Result<()> {
+        for check in checks {
+            if self.applies(check)? && self.eval(check.item.0, &[])? == 0 {
+                return Err(Failure::corrupt(&check.item.1));
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn show(&self, show: &Show, locals: &[u64]) -> Value {
+        let (mut ty, mut format) = (show.ty, show.format);
+        if format.style.is_none() && self.format.style.is_some() {
+            let passed = self.format.of_part();
+            (format.style, format.bare) = (passed.style, format.bare || passed.bare);
+        }
+        let place = self.eval(show.node, locals).and_then(|word| {
+            Ok(match show.form {
+                Form::Stored => Place::Memory(word),
+                Form::Computed => Place::Word(word),
+                Form::Run(count) => {
+                    let count = non_negative(self.eval(count, locals)?, "length")?;
+                    Place::Run { address: word, count }
+                }
+                Form::Dynamic(vtable) => {
+                    ty = self.behind_vtable(self.eval(vtable, locals)?)?;
+                    Place::Memory(word)
+                }
+            })
+        });
+        Value::new(ty, format, place)
+    }
+
+    fn behind_vtable(&self, vtable: u64) -> Result<TypeId> {
+        let unknown = || Failure::error(format!("no known type has the vtable at {vtable:#x}"));
+        self.inspector.symbols.rust_vtable_type(vtable).ok_or_else(unknown)
+    }
+
+    pub(crate) fn pieces(&self, template: &'i Template, locals: &[u64]) -> Vec<Piece<'i>> {
+        let piece = |piece: &'i TemplatePiece| match piece {
+            TemplatePiece::Text(text) => Piece::Text(text),
+            TemplatePiece::Value(show) => Piece::Value(self.show(show, locals)),
+        };
+        template.iter().map(piece).collect()
+    }
+}
+
+#[inline]
+pub(crate) fn non_negative(word: u64, what: &str) -> Result<u64> {
+    match word as i64 {
+        0.. => Ok(word),
+        negative => Err(Failure::corrupt(format!("negative {what} {negative}"))),
+    }
+}
+
+fn division_by_zero() -> Failure {
+    Failure::error("division by zero")
+}
+
+/// None for a division by zero.
+#[inline]
+pub(crate) fn integer_operation(op: BinaryOp, width: Width, a: u64, b: u64) -> Option<u64> {
+    let Width { bits, signed } = width;
+    let less = |a: u64, b: u64| if signed { (a as i64) < b as i64 } else { a < b };
+    let word = match op {
+        BinaryOp::Add => a.wrapping_add(b),
+        BinaryOp::Subtract => a.wrapping_sub(b),
+        BinaryOp::Multiply => a.wrapping_mul(b),
+        BinaryOp::Divide | BinaryOp::Remainder if b == 0 => return None,
+        BinaryOp::Divide if signed => (a as i64).wrapping_div(b as i64) as u64,
+        BinaryOp::Divide => a / b,
+        BinaryOp::Remainder if signed => (a as i64).wrapping_rem(b as i64) as u64,
+        BinaryOp::Remainder => a % b,
+        BinaryOp::BitAnd => a & b,
+        BinaryOp::BitOr => a | b,
+        BinaryOp::BitXor => a ^ b,
+        BinaryOp::ShiftRight if signed => (a as i64 >> b.min(63)) as u64,
+        BinaryOp::ShiftLeft | BinaryOp::ShiftRight if b >= bits.into() => 0,
+        BinaryOp::ShiftLeft => a << b,
+        BinaryOp::ShiftRight => a >> b,
+        BinaryOp::Equal => (a == b).into(),
+        BinaryOp::NotEqual => (a != b).into(),
+        BinaryOp::Less => less(a, b).into(),
+        BinaryOp::Greater => less(b, a).into(),
+        BinaryOp::LessEqual => (!less(b, a)).into(),
+        BinaryOp::GreaterEqual => (!less(a, b)).into(),
+        BinaryOp::And => (a != 0 && b != 0).into(),
+        BinaryOp::Or => (a != 0 || b != 0).into(),
+    };
+    Some(wrap(word, bits, signed))
+}
+
+fn float_operation(op: BinaryOp, a: f64, b: f64) -> Result<u64> {
+    Ok(match op {
+        BinaryOp::Add => (a + b).to_bits(),
+        BinaryOp::Subtract => (a - b).to_bits(),
+        BinaryOp::Multiply => (a * b).to_bits(),
+        BinaryOp::Divide if b == 0.0 => return Err(division_by_zero()),
+        BinaryOp::Divide => (a / b).to_bits(),
+        BinaryOp::Equal => (a == b).into(),
+        BinaryOp::NotEqual => (a != b).into(),
+        BinaryOp::Less => (a < b).into(),
+        BinaryOp::Greater => (a > b).into(),
+        BinaryOp::LessEqual => (a <= b).into(),
+        BinaryOp::GreaterEqual => (a >= b).into(),
+        _ => return Err(Failure::error(format!("'{}' needs integers", op.symbol()))),
+    })
+}
+
+fn convert(word: u64, conversion: Conversion) -> u64 {
+    let float = f64::from_bits(word);
+    match conversion {
+        Conversion::ToFloat { signed, single } => {
+            let integer = if signed { i128::from(word as i64) } else { word.into() };
+            if single { f64::from(integer as f32) } else { integer as f64 }.to_bits()
+        }
+        Conversion::ToSingle => f64::from(float as f32).to_bits(),
+        Conversion::ToInteger => float as i128 as u64,
+        Conversion::Log2 => word.checked_ilog2().map_or(u64::MAX, u64::from),
+    }
+}

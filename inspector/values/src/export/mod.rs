@@ -1,0 +1,392 @@
+//! Streams a value as JSON.
+
+mod json;
+
+use std::io::{self, Write};
+
+use foldhash::HashSet;
+use rookscope_memory::ByteOrder;
+use rookscope_symbols::{Character, FloatFormat, Language};
+
+use self::json::{Json, is_plain};
+use crate::body::Part;
+use crate::class::{Class, Repr};
+use crate::memory::wrap;
+use crate::value::Place;
+use crate::{Child, Elements, Failure, Inspector, Key, Laid, Members, Piece, Shape, Text, Value};
+
+/// How deep values may nest.
+pub const MAX_DEPTH: usize = 500;
+/// A container is given up after so many failed items in a row.
+const MAX_FAILED_ITEMS: u64 = 1000;
+
+/// An object's address, and the body or, counted from the top, the type through which it is seen.
+type Identity = (u64, u32);
+
+struct Exporter<'i, 'o> {
+    inspector: &'i Inspector,
+    json: Json<'o>,
+    depth: usize,
+    path: Vec<Identity>,
+    /// What was found to lie on a cycle. Written once each, a tangle of them stays small.
+    on_cycles: HashSet<Identity>,
+    failures: u64,
+}
+
+impl Inspector {
+    /// Writes a value whole, without a final newline. Returns whether any part is an `$error`.
+    pub fn export(&self, value: &Value, out: &mut dyn Write) -> io::Result<bool> {
+        let mut exporter = Exporter {
+            inspector: self,
+            json: Json::new(out),
+            depth: 0,
+            path: Vec::new(),
+            on_cycles: HashSet::default(),
+            failures: 0,
+        };
+        exporter.value(value)?;
+        exporter.json.flush()?;
+        Ok(exporter.failures > 0)
+    }
+}
+
+impl Exporter<'_, '_> {
+    #[cold]
+    fn fail(&mut self, failure: &Failure) -> io::Result<()> {
+        self.failures += 1;
+        self.json.raw("{\"$error\":");
+        self.json.string(&failure.to_string());
+        self.json.raw("}");
+        Ok(())
+    }
+
+    /// Whether values of this class are integers of one word that no layout describes.
+    #[inline]
+    fn is_plain_integer(&self, class: &Class, value: &Value) -> bool {
+        matches!(class.repr, Repr::Integer { character: None, .. })
+            && class.width() <= 8
+            && self.inspector.choice(class, value.ty, value.format.view).is_none()
+    }
+
+    #[inline]
+    fn value(&mut self, value: &Value) -> io::Result<()> {
+        let class = self.inspector.class(value.ty);
+        if let Place::Memory(address) = value.place
+            && self.is_plain_integer(class, value)
+            && let Ok(word) = self.inspector.read_word(address, class.width())
+        {
+            self.json.word(wrap(word, class.width() * 8, class.is_signed()), class.is_signed());
+            return Ok(());
+        }
+        if self.depth >= MAX_DEPTH {
+            // Like a cycle, it would otherwise be met again by every other way down.
+            self.on_cycles.extend(&self.path);
+            return self.fail(&Failure::error(format!("values nest more than {MAX_DEPTH} deep")));
+        }
+        self.depth += 1;
+        let written = match class.repr {
+            Repr::Reference(_) => self.referent(value),
+            Repr::Pointer(_) if value.format.no_address => self.referent(value),
+            _ => self.shape(value),
+        };
+        self.depth -= 1;
+        written
+    }
+
+    fn referent(&mut self, reference: &Value) -> io::Result<()> {
+        let value = self.inspector.resolve(reference);
+        let Some(address) = value.address() else { return self.shape(&value) };
+        self.within((address, !(value.ty.index() as u32)), |exporter| exporter.shape(&value))
+    }
+
+    fn within(
+        &mut self,
+        identity: Identity,
+        write: impl FnOnce(&mut Self) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let earlier = self.path.iter().position(|&outer| outer == identity);
+        if earlier.is_some() || !self.on_cycles.is_empty() && self.on_cycles.contains(&identity) {
+            self.on_cycles.extend(&self.path[earlier.unwrap_or(self.path.len())..]);
+            let address = identity.0;
+            return self
+                .fail(&Failure::error(format!("the object at {address:#x} is part of a cycle")));
+        }
+        self.path.push(identity);
+        let written = write(self);
+        self.path.pop();
+        written
+    }
+
+    fn shape(&mut self, value: &Value) -> io::Result<()> {
+        match &self.inspector.shape(value) {
+            Shape::Failed(failure) => return self.fail(failure),
+            Shape::Bool(flag) => self.json.raw(if *flag { "true" } else { "false" }),
+            Shape::Enum { name: Some(name), .. } => self.json.string(name),
+            Shape::Integer(number)
+                if number.character == Some(Character::Rust)
+                    && let Some(character) = char::from_u32(number.bits as u32) =>
+            {
+                self.json.string(character.encode_utf8(&mut [0; 4]));
+            }
+            Shape::Integer(number) | Shape::Enum { number, .. } => self.json.integer(*number),
+            Shape::Float { value, single } => self.json.float(*value, *single),
+            Shape::Pointer { address: 0, .. } => self.json.raw("null"),
+            Shape::Pointer { address, .. } => self.json.raw(&format!("\"{address:#x}\"")),
+            Shape::Text(text) => return self.text(*text),
+            Shape::Array(elements) => return self.elements(elements),
+            Shape::Record(members) => {
+                let ty = self.inspector.symbols.ty(self.inspector.class(value.ty).bare);
+                return match ty.language == Language::Rust
+                    && members.is_tuple()
+                    && ty.name.starts_with('(')
+                {
+                    true => self.array(members.clone().map(|(_, value)| Ok((None, value)))),
+                    false => self.members(members.clone(), None),
+                };
+            }
+            Shape::Variant { name, fields, is_option } => {
+                return self.variant(name, fields.clone(), *is_option);
+            }
+            Shape::Inherits { members, base } => return self.members(members.clone(), Some(base)),
+            Shape::Laid(laid) => {
+                return match laid.text() {
+                    Ok(Some(text)) => self.text(text),
+                    Ok(None) => self.within(laid.identity(), |exporter| exporter.laid(laid)),
+                    Err(failure) => self.fail(&failure),
+                };
+            }
+        }
+        Ok(())
+    }
+
+    fn laid(&mut self, laid: &Laid) -> io::Result<()> {
+        let body = laid.body;
+        let is_empty_list =
+            || body.walks().next().is_some() && (laid.size.is_some() || !body.has_alternatives());
+        if laid.has_items() || is_empty_list() {
+            return match laid.contiguous() {
+                Some(elements) => self.elements(&elements),
+                None => {
+                    self.array(laid.items().map(|item| item.map(|item| (item.key, item.value))))
+                }
+            };
+        }
+        if let Some(inner) = laid.expansion() {
+            return self.value(&inner);
+        }
+        let mut fields = laid.fields().peekable();
+        if fields.peek().is_some() {
+            return self.object(fields.filter_map(|child| match child {
+                Child::Field { name, value } => Some((name, value)),
+                _ => None,
+            }));
+        }
+        let expands = body.parts.iter().any(|part| matches!(part.item, Part::Expand(_)));
+        match if expands { Ok(None) } else { laid.summary() } {
+            Err(failure) => self.fail(&failure),
+            Ok(Some(summary)) => self.pieces(&summary),
+            Ok(None) if expands || !body.texts.is_empty() => {
+                self.json.raw("null");
+                Ok(())
+            }
+            Ok(None) if laid.keeps_members() => {
+                let format = crate::Format { raw: true, exact: true, ..laid.frame.format };
+                self.value(&Value { ty: laid.ty(), format, place: Place::Memory(laid.address()) })
+            }
+            Ok(None) => self.object(std::iter::empty()),
+        }
+    }
+
+    fn pieces(&mut self, pieces: &[Piece]) -> io::Result<()> {
+        match self.inspector.join_checked(pieces) {
+            (_, Some(failure)) => return self.fail(&failure),
+            (text, None) => self.json.string(&text),
+        }
+        Ok(())
+    }
+
+    fn variant(&mut self, name: &str, mut fields: Members, is_option: bool) -> io::Result<()> {
+        let is_tuple = fields.is_tuple();
+        let only = if is_tuple && fields.len() == 1 { fields.next() } else { None };
+        match only {
+            Some((_, value)) if is_option => {
+                let start = self.json.position();
+                self.value(&value)?;
+                if self.json.position() == start + 4 && self.json.buffer.ends_with(b"null") {
+                    self.json.buffer.truncate(self.json.buffer.len() - 4);
+                    self.json.raw("{\"Some\":null}");
+                }
+            }
+            Some((_, value)) => self.object([(name, value)].into_iter())?,
+            None if is_option => self.json.raw("null"),
+            None if fields.len() == 0 => self.json.string(name),
+            None => {
+                self.json.raw("{");
+                self.json.string(name);
+                self.json.raw(":");
+                match is_tuple {
+                    true => self.array(fields.map(|(_, value)| Ok((None, value))))?,
+                    false => self.members(fields, None)?,
+                }
+                self.json.raw("}");
+            }
+        }
+        Ok(())
+    }
+
+    fn members(&mut self, members: Members, base: Option<&Value>) -> io::Result<()> {
+        let own = members.map(|(member, value)| (&member.name[..], value));
+        self.object(own.chain(base.map(|base| ("$base", base.clone()))))
+    }
+
+    fn object<'n>(&mut self, entries: impl Iterator<Item = (&'n str, Value)>) -> io::Result<()> {
+        self.json.raw("{");
+        for (at, (name, value)) in entries.enumerate() {
+            self.json.flush_if_full()?;
+            if at > 0 {
+                self.json.raw(",");
+            }
+            self.json.string(name);
+            self.json.raw(":");
+            self.value(&value)?;
+        }
+        self.json.raw("}");
+        Ok(())
+    }
+
+    fn array<'k>(
+        &mut self,
+        items: impl Iterator<Item = Result<(Option<Key<'k>>, Value), Failure>>,
+    ) -> io::Result<()> {
+        let (mut is_first, mut failed_in_a_row) = (true, 0);
+        for item in items {
+            self.json.flush_if_full()?;
+            if is_first && let Err(failure) = &item {
+                return self.fail(failure);
+            }
+            self.json.buffer.push(if std::mem::take(&mut is_first) { b'[' } else { b',' });
+            if failed_in_a_row == MAX_FAILED_ITEMS {
+                let why = format!("the rest is left out after {MAX_FAILED_ITEMS} unreadable items");
+                self.fail(&Failure::error(why))?;
+                break;
+            }
+            let failures = self.failures;
+            match &item {
+                Err(failure) => self.fail(failure)?,
+                Ok((None, value)) => self.value(value)?,
+                Ok((Some(key), value)) => {
+                    self.json.buffer.push(b'[');
+                    match key {
+                        Key::Value(key) => self.value(key)?,
+                        Key::Label(label) => self.pieces(label)?,
+                    }
+                    self.json.buffer.push(b',');
+                    self.value(value)?;
+                    self.json.buffer.push(b']');
+                }
+            }
+            let is_unreadable =
+                self.failures > failures && item.is_ok_and(|it| self.is_unreadable(&it.1));
+            failed_in_a_row = if is_unreadable { failed_in_a_row + 1 } else { 0 };
+        }
+        self.json.raw(if is_first { "[]" } else { "]" });
+        Ok(())
+    }
+
+    fn is_unreadable(&self, value: &Value) -> bool {
+        match value.place {
+            Place::Memory(address) => self.inspector.run_at(address).is_err(),
+            Place::Failed(_) => true,
+            _ => false,
+        }
+    }
+
+    fn elements(&mut self, elements: &Elements) -> io::Result<()> {
+        let (inspector, first) = (self.inspector, elements.get(0));
+        let class = inspector.class(elements.element);
+        let is_float = class.repr == Repr::Float(FloatFormat::Ieee)
+            && inspector.choice(class, first.ty, first.format.view).is_none();
+        let is_direct = inspector.arch.byte_order == ByteOrder::Little
+            && inspector.target.is_readable(elements.address, elements.count * elements.stride);
+        let signed = class.is_signed();
+        match elements.stride {
+            4 if is_direct && is_float => self.scalars(elements, |json, bytes| {
+                json.float(f32::from_le_bytes(bytes).into(), true);
+            }),
+            8 if is_direct && is_float => {
+                self.scalars(elements, |json, bytes| json.float(f64::from_le_bytes(bytes), false))
+            }
+            size @ (1 | 2 | 4 | 8) if is_direct && self.is_plain_integer(class, &first) => {
+                match size {
+                    1 => self.integers::<1>(elements, signed),
+                    2 => self.integers::<2>(elements, signed),
+                    4 => self.integers::<4>(elements, signed),
+                    _ => self.integers::<8>(elements, signed),
+                }
+            }
+            _ => self.array((0..elements.count).map(|index| Ok((None, elements.get(index))))),
+        }
+    }
+
+    fn integers<const SIZE: usize>(&mut self, elements: &Elements, signed: bool) -> io::Result<()> {
+        self.scalars(elements, |json, bytes: [u8; SIZE]| {
+            let mut word = [0; 8];
+            word[..SIZE].copy_from_slice(&bytes);
+            json.word(wrap(u64::from_le_bytes(word), SIZE as u8 * 8, signed), signed);
+        })
+    }
+
+    /// Writes numbers a block at a time. They are copied first, so that a file that shrinks is noticed.
+    fn scalars<const SIZE: usize>(
+        &mut self,
+        elements: &Elements,
+        write: impl Fn(&mut Json, [u8; SIZE]),
+    ) -> io::Result<()> {
+        const BLOCK: usize = 256;
+        let (mut block, mut separator) = ([[0; SIZE]; BLOCK], b'[');
+        for start in (0..elements.count).step_by(BLOCK) {
+            self.json.flush_if_full()?;
+            let block = &mut block[..(elements.count - start).min(BLOCK as u64) as usize];
+            let address = elements.address + start * SIZE as u64;
+            if let Err(fault) = self.inspector.target.read(address, block.as_flattened_mut()) {
+                self.json.buffer.push(std::mem::replace(&mut separator, b','));
+                self.fail(&fault.into())?;
+                break;
+            }
+            for &bytes in &*block {
+                self.json.buffer.push(std::mem::replace(&mut separator, b','));
+                write(&mut self.json, bytes);
+            }
+        }
+        self.json.raw(if separator == b'[' { "[]" } else { "]" });
+        Ok(())
+    }
+
+    fn text(&mut self, mut text: Text) -> io::Result<()> {
+        const SHORT: u64 = 1 << 12;
+        self.json.raw("\"");
+        if text.unit_size == 1
+            && (1..SHORT).contains(&text.units)
+            && let Some(bytes) = self
+                .inspector
+                .run_at(text.address)
+                .ok()
+                .and_then(|run| run.get(..text.units as usize))
+            && is_plain(bytes)
+        {
+            self.json.buffer.extend_from_slice(bytes);
+            text.units = 0;
+        }
+        while text.units > 0 {
+            let mut decoded = String::new();
+            // It was readable a moment ago, and half a string cannot be taken back.
+            self.inspector
+                .decode_some(&mut text, u64::MAX, &mut decoded)
+                .map_err(io::Error::other)?;
+            self.json.escaped(&decoded);
+            self.json.flush_if_full()?;
+        }
+        self.json.raw("\"");
+        Ok(())
+    }
+}

@@ -1,0 +1,156 @@
+//! [`Inspector`]: a target, its symbols and the layouts, with what has been bound so far.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use foldhash::HashMap;
+use rookscope_memory::{Arch, Options, Target, Thread};
+use rookscope_schema::plan::{self, Plan};
+use rookscope_schema::{Diagnostics, Schema, parse_command};
+use rookscope_symbols::{Location, Symbols, TypeId, Variable};
+
+use crate::bind::Binder;
+use crate::body::Body;
+use crate::choose::{Choice, Patterns};
+use crate::class::Classes;
+use crate::memory::Scratch;
+use crate::{Failure, Value, builtin};
+
+/// Shows a target's values through layouts.
+pub struct Inspector {
+    pub(crate) target: Arc<dyn Target>,
+    pub(crate) arch: Arch,
+    pub(crate) symbols: Arc<Symbols>,
+    schema: Schema,
+    pub(crate) plan: Plan,
+    /// How many of the plan's layouts and allocators are the user's.
+    pub(crate) user_layouts: usize,
+    pub(crate) user_allocators: usize,
+    pub(crate) patterns: Patterns,
+    pub(crate) classes: Classes,
+    pub(crate) bodies: boxcar::Vec<Body>,
+    pub(crate) choices: boxcar::Vec<Choice>,
+    /// Positions in `choices`, for views other than the default.
+    pub(crate) view_choices: Mutex<HashMap<(TypeId, u16), Option<usize>>>,
+    pub(crate) views: Mutex<Vec<String>>,
+    pub(crate) scratch: boxcar::Vec<Scratch>,
+    /// Every warning, and how many of them were taken.
+    warnings: Mutex<(Vec<String>, usize)>,
+}
+
+/// What a command's expression gives.
+#[derive(Clone, Debug)]
+pub struct Evaluated {
+    pub value: Value,
+    /// The frame whose locals it used, if it used any.
+    pub frame: Option<usize>,
+}
+
+/// Locks a cache. One that another thread left by a panic is still consistent.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Inspector {
+    /// `schema` holds the user's files; the built-in layouts are added.
+    pub fn new(
+        target: Arc<dyn Target>,
+        options: &Options,
+        schema: Schema,
+    ) -> Result<Self, Diagnostics> {
+        Self::with_symbols(Arc::new(Symbols::new(target, options)), schema)
+    }
+
+    /// As [`Self::new`], for symbols that exist already.
+    pub fn with_symbols(symbols: Arc<Symbols>, mut schema: Schema) -> Result<Self, Diagnostics> {
+        // The user's layouts may call the core's functions, so the two are lowered together.
+        let user_layouts = schema.files.iter().map(|file| file.layouts.len()).sum();
+        let user_allocators = schema.files.iter().map(|file| file.allocators.len()).sum();
+        schema.files.extend(builtin::core());
+        let mut plan = plan::lower(&schema)?;
+        plan.extend(plan::lower(&Schema::new(builtin::standard()))?);
+        let target = symbols.target().clone();
+        Ok(Inspector {
+            arch: target.arch(),
+            patterns: Patterns::of(&plan),
+            target,
+            symbols,
+            schema,
+            plan,
+            user_layouts,
+            user_allocators,
+            classes: Classes::default(),
+            bodies: boxcar::Vec::new(),
+            choices: boxcar::Vec::new(),
+            view_choices: Mutex::default(),
+            views: Mutex::default(),
+            scratch: boxcar::Vec::new(),
+            warnings: Mutex::default(),
+        })
+    }
+
+    pub fn target(&self) -> &Arc<dyn Target> {
+        &self.target
+    }
+
+    pub fn symbols(&self) -> &Symbols {
+        &self.symbols
+    }
+
+    /// The user's layouts and allocators, then the built-in ones.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What the user should know about symbols and layouts, and has not been told yet.
+    pub fn take_warnings(&self) -> Vec<String> {
+        let mut taken = self.symbols.take_warnings();
+        let (all, told) = &mut *lock(&self.warnings);
+        taken.extend_from_slice(&all[std::mem::replace(told, all.len())..]);
+        taken
+    }
+
+    pub(crate) fn warn(&self, warning: String) {
+        let (all, _) = &mut *lock(&self.warnings);
+        if !all.contains(&warning) {
+            all.push(warning);
+        }
+    }
+
+    /// Evaluates `expression as format`. A name is a local of `frame` or, without one, of the
+    /// innermost frame that has it; failing that, a global. The default thread is the first.
+    pub fn evaluate(
+        &self,
+        text: &str,
+        thread: Option<&Thread>,
+        frame: Option<usize>,
+    ) -> Result<Evaluated, Diagnostics> {
+        let shown = plan::lower_command(&parse_command(text)?, &self.schema)?;
+        let thread = thread.or(self.target.threads().first());
+        Ok(Binder::evaluate(self, &shown, thread, frame)?)
+    }
+
+    /// A variable's value, wherever that is.
+    pub fn variable(&self, variable: &Variable) -> Value {
+        Value::at(variable.ty, self.address_of(variable))
+    }
+
+    pub(crate) fn address_of(&self, variable: &Variable) -> u64 {
+        let (bytes, missing, failure) = match variable.location.clone() {
+            Location::Address(address) => return address,
+            Location::Bytes { bytes, missing } => (bytes, missing, Failure::optimized_out()),
+            Location::OptimizedOut => (Vec::new(), Vec::new(), Failure::optimized_out()),
+            Location::Unavailable(why) => (Vec::new(), Vec::new(), Failure::error(why)),
+        };
+        self.add_scratch(Scratch { bytes, missing, failure })
+    }
+
+    /// The number by which a [`Format`](crate::Format) names a view.
+    pub(crate) fn view_number(&self, name: &str) -> u16 {
+        let mut views = lock(&self.views);
+        let position = views.iter().position(|known| known == name).unwrap_or_else(|| {
+            views.push(name.to_owned());
+            views.len() - 1
+        });
+        u16::try_from(position + 1).unwrap_or(0)
+    }
+}

@@ -1,0 +1,211 @@
+//! The one-line form of a value. It is bounded, however large or tangled the value is.
+
+use rookscope_schema::Style;
+use rookscope_symbols::Character;
+
+use crate::failure::Result;
+use crate::{Child, Failure, Format, Inspector, Integer, Laid, Members, Piece, Shape, Text, Value};
+
+const MAX_VALUES: usize = 256;
+const MAX_DEPTH: usize = 16;
+const MAX_ELEMENTS: usize = 32;
+const MAX_UNITS: u64 = 4096;
+/// Without a `size`, this many items are counted.
+const MAX_COUNTED: u64 = 100_000;
+
+struct Line<'i> {
+    inspector: &'i Inspector,
+    text: String,
+    values: usize,
+    path: Vec<(u64, u32)>,
+    depth: usize,
+    /// The first that is shown.
+    failure: Option<Failure>,
+}
+
+impl Inspector {
+    /// A value on one line. Control characters in quoted text are escaped; elsewhere they are not.
+    pub fn line(&self, value: &Value) -> String {
+        self.join(&[Piece::Value(value.clone())])
+    }
+
+    /// A summary or label as text.
+    pub fn join(&self, pieces: &[Piece]) -> String {
+        self.join_checked(pieces).0
+    }
+
+    /// Also gives the first failure that the text shows.
+    pub(crate) fn join_checked(&self, pieces: &[Piece]) -> (String, Option<Failure>) {
+        let (text, path) = (String::new(), Vec::new());
+        let mut line = Line { inspector: self, text, values: 0, path, depth: 0, failure: None };
+        line.pieces(pieces);
+        (line.text, line.failure)
+    }
+}
+
+impl Line<'_> {
+    fn pieces(&mut self, pieces: &[Piece]) {
+        for piece in pieces {
+            match piece {
+                Piece::Text(text) => self.text += text,
+                Piece::Value(value) => self.value(value),
+            }
+        }
+    }
+
+    fn value(&mut self, value: &Value) {
+        self.values += 1;
+        if self.values > MAX_VALUES || self.depth >= MAX_DEPTH {
+            return self.text.push('…');
+        }
+        self.depth += 1;
+        if let Err(failure) = self.shape(self.inspector.shape(value), value.format) {
+            self.text += &format!("<{failure}>");
+            self.failure.get_or_insert(failure);
+        }
+        self.depth -= 1;
+    }
+
+    fn shape(&mut self, shape: Shape, format: Format) -> Result<()> {
+        match shape {
+            Shape::Failed(failure) => return Err(failure),
+            Shape::Bool(flag) => self.text += if flag { "true" } else { "false" },
+            Shape::Enum { name: Some(name), .. }
+                if matches!(format.style, None | Some(Style::Enum)) =>
+            {
+                self.text += name;
+            }
+            Shape::Integer(number) | Shape::Enum { number, .. } => {
+                self.text += &integer(number, format)
+            }
+            Shape::Float { value, single } => self.text += &float(value, single, format.style),
+            Shape::Pointer { address, .. } if format.bare => self.text += &format!("{address:x}"),
+            Shape::Pointer { address, .. } => self.text += &format!("{address:#x}"),
+            Shape::Text(text) => self.string(&text, format)?,
+            Shape::Array(elements) => {
+                self.list("{}", (0..elements.len()).map(|index| (None, elements.get(index))));
+            }
+            Shape::Record(members) => self.members(members),
+            Shape::Variant { name, fields, .. } => {
+                self.text += name;
+                if fields.len() > 0 {
+                    self.text += if fields.is_tuple() { "" } else { " " };
+                    self.members(fields);
+                }
+            }
+            Shape::Inherits { base, .. } => self.value(&base),
+            Shape::Laid(laid) => {
+                if self.path.contains(&laid.identity()) {
+                    return Err(Failure::corrupt("it refers to itself"));
+                }
+                self.path.push(laid.identity());
+                let written = self.laid(&laid, format);
+                self.path.pop();
+                written?;
+            }
+        }
+        Ok(())
+    }
+
+    fn laid(&mut self, laid: &Laid, format: Format) -> Result<()> {
+        if let Some(summary) = laid.summary()? {
+            self.pieces(&summary);
+        } else if let Some(text) = laid.text()? {
+            self.string(&text, format)?;
+        } else if laid.size.is_some() || laid.has_items() {
+            let (count, capacity) = (laid.count(MAX_COUNTED + 1)?, laid.capacity()?);
+            let is_capped = laid.size.is_none() && count == MAX_COUNTED + 1;
+            self.text +=
+                &if is_capped { format!("size>{MAX_COUNTED}") } else { format!("size={count}") };
+            self.text.extend(capacity.map(|capacity| format!(" capacity={capacity}")));
+        } else if let Some(mut inner) = laid.expansion() {
+            inner.format.bare |= format.bare;
+            self.value(&inner);
+        } else if laid.keeps_members() {
+            self.members(laid.members());
+        } else {
+            let fields = laid.fields().filter_map(|child| match child {
+                Child::Field { name, value } => Some((Some(name), value)),
+                _ => None,
+            });
+            self.list("{}", fields);
+        }
+        Ok(())
+    }
+
+    fn members(&mut self, members: Members) {
+        let is_tuple = members.is_tuple();
+        let named = members.map(|(member, value)| ((!is_tuple).then_some(&member.name[..]), value));
+        self.list(if is_tuple { "()" } else { "{}" }, named);
+    }
+
+    fn list<'n>(
+        &mut self,
+        brackets: &str,
+        entries: impl Iterator<Item = (Option<&'n str>, Value)>,
+    ) {
+        self.text += &brackets[..1];
+        for (at, (name, value)) in entries.enumerate() {
+            self.text += if at > 0 { ", " } else { "" };
+            if at == MAX_ELEMENTS || self.values >= MAX_VALUES {
+                self.text.push('…');
+                break;
+            }
+            self.text.extend(name.map(|name| format!("{name} = ")));
+            self.value(&value);
+        }
+        self.text += &brackets[1..];
+    }
+
+    fn string(&mut self, text: &Text, format: Format) -> Result<()> {
+        let decoded = self.inspector.read_text(text, MAX_UNITS)?;
+        self.text += &if format.bare { decoded } else { quoted(&decoded, '"') };
+        self.text += if text.units > MAX_UNITS { "…" } else { "" };
+        Ok(())
+    }
+}
+
+fn quoted(text: &str, quote: char) -> String {
+    let mut quoted = String::from(quote);
+    for character in text.chars() {
+        match character {
+            _ if character == quote || character == '\\' => quoted.extend(['\\', character]),
+            _ if character.is_control() => quoted.extend(character.escape_debug()),
+            _ => quoted.push(character),
+        }
+    }
+    quoted.push(quote);
+    quoted
+}
+
+fn integer(number: Integer, format: Format) -> String {
+    let bits = number.bits & u128::MAX >> (128 - 8 * u32::from(number.size.clamp(1, 16)));
+    let (prefix, digits) = match format.style {
+        Some(Style::Hex) => ("0x", format!("{bits:x}")),
+        Some(Style::UpperHex) => ("0x", format!("{bits:X}")),
+        Some(Style::Oct) if bits > 0 => ("0", format!("{bits:o}")),
+        Some(Style::Bin) => ("0b", format!("{bits:b}")),
+        style if style == Some(Style::Char) || style.is_none() && number.character.is_some() => {
+            let is_whole = number.size > 1 || bits < 0x80;
+            let character = u32::try_from(bits).ok().and_then(char::from_u32).filter(|_| is_whole);
+            return match character.map(String::from) {
+                None => number.to_string(),
+                Some(text) if format.bare => text,
+                Some(text) if number.character == Some(Character::Rust) => quoted(&text, '\''),
+                Some(text) => format!("{number} {}", quoted(&text, '\'')),
+            };
+        }
+        _ => return number.to_string(),
+    };
+    if format.bare { digits } else { format!("{prefix}{digits}") }
+}
+
+fn float(value: f64, single: bool, style: Option<Style>) -> String {
+    let is_moderate = value == 0.0 || (1e-5..1e16).contains(&value.abs());
+    match (is_moderate && style != Some(Style::Scientific), single) {
+        (true, true) => (value as f32).to_string(),
+        (true, false) => value.to_string(),
+        (false, true) => format!("{:e}", value as f32),
+        (false, false) => format!("{value:e}"),
+    }
+}

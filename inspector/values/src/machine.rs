@@ -1,0 +1,243 @@
+//! Runs a walk from one `yield` to the next, and stops one that would never end.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashSet;
+use foldhash::quality::FixedState;
+
+use crate::Failure;
+use crate::body::{Output, Walk};
+use crate::code::Id;
+use crate::eval::Frame;
+use crate::failure::Result;
+use crate::visited::Visited;
+
+/// How often loops may turn for one item. A `for` ends by itself, and may cross a large, emptied
+/// table, so its turns count for less.
+const MAX_WHILE_TURNS: u32 = 1 << 22;
+const FOR_TURNS_PER_WHILE_TURN: u32 = 32;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Instruction {
+    Set {
+        slot: u16,
+        value: Id,
+    },
+    JumpUnless {
+        condition: Id,
+        to: usize,
+    },
+    Jump {
+        to: usize,
+    },
+    /// Back to the start of a loop.
+    Repeat {
+        to: usize,
+        is_while: bool,
+    },
+    /// Leaves a range unless the variable is below the next slot.
+    InRange {
+        slot: u16,
+        exit: usize,
+    },
+    Increment {
+        slot: u16,
+    },
+    Forget {
+        traversal: usize,
+    },
+    /// Leaves a list if its variable is the end.
+    Visit {
+        node: Link,
+        exit: usize,
+    },
+    /// Goes left from the node two slots on, and gives the variable the next node in order.
+    Descend {
+        node: Link,
+        left: Id,
+        exit: usize,
+    },
+    /// Inside a `while`, `watched` is how many slots are in scope.
+    Yield {
+        output: usize,
+        watched: Option<u16>,
+    },
+}
+
+/// The variable of a list or tree. The next slot holds the end node.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Link {
+    pub(crate) slot: u16,
+    pub(crate) traversal: usize,
+    /// Nodes may also be indices, of which 0 is as good as any.
+    pub(crate) is_pointer: bool,
+}
+
+#[derive(Clone, Default)]
+struct Traversal {
+    visited: Visited,
+    ancestors: Vec<u64>,
+}
+
+/// What is needed to see that a `while` loop yields in a state that it was in before.
+#[derive(Clone)]
+enum History {
+    /// While some variable only rises or only falls, no state can repeat.
+    Monotonic {
+        last: Vec<u64>,
+        rising: u64,
+        falling: u64,
+        yields: u64,
+    },
+    States(HashSet<u128>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Machine<'i> {
+    walk: &'i Walk,
+    next: usize,
+    pub(crate) locals: Vec<u64>,
+    traversals: Vec<Traversal>,
+    history: History,
+}
+
+impl<'i> Machine<'i> {
+    pub(crate) fn new(walk: &'i Walk) -> Self {
+        Machine {
+            walk,
+            next: 0,
+            locals: vec![0; walk.locals],
+            traversals: vec![Traversal::default(); walk.traversals],
+            history: History::Monotonic { last: Vec::new(), rising: !0, falling: !0, yields: 0 },
+        }
+    }
+
+    /// Runs to the next output, whose expressions are then to be evaluated with `locals`.
+    #[inline]
+    pub(crate) fn advance(&mut self, frame: &Frame) -> Result<Option<&'i Output>> {
+        let Some((output, watched)) = self.run(frame)? else { return Ok(None) };
+        if let Some(slots) = watched
+            && !self.is_new_state(frame, slots.into())?
+        {
+            return Err(Failure::corrupt("the walk has a cycle"));
+        }
+        Ok(Some(&self.walk.outputs[output]))
+    }
+
+    fn run(&mut self, frame: &Frame) -> Result<Option<(usize, Option<u16>)>> {
+        let mut turns = 0;
+        while let Some(&instruction) = self.walk.program.get(self.next) {
+            self.next += 1;
+            match instruction {
+                Instruction::Set { slot, value } => {
+                    self.locals[usize::from(slot)] = frame.eval(value, &self.locals)?;
+                }
+                Instruction::JumpUnless { condition, to } => {
+                    if frame.eval(condition, &self.locals)? == 0 {
+                        self.next = to;
+                    }
+                }
+                Instruction::Jump { to } => self.next = to,
+                Instruction::Repeat { to, is_while } => {
+                    self.next = to;
+                    turns += if is_while { FOR_TURNS_PER_WHILE_TURN } else { 1 };
+                    if turns > MAX_WHILE_TURNS * FOR_TURNS_PER_WHILE_TURN {
+                        return Err(Failure::error("the walk used up its steps for one item"));
+                    }
+                }
+                Instruction::InRange { slot, exit } => {
+                    let slot = usize::from(slot);
+                    if self.locals[slot] as i64 >= self.locals[slot + 1] as i64 {
+                        self.next = exit;
+                    }
+                }
+                Instruction::Increment { slot } => {
+                    let variable = &mut self.locals[usize::from(slot)];
+                    *variable = variable.wrapping_add(1);
+                }
+                Instruction::Forget { traversal } => {
+                    self.traversals[traversal] = Traversal::default()
+                }
+                Instruction::Visit { node, exit } => {
+                    if !self.enter(frame, node, self.locals[usize::from(node.slot)], "list")? {
+                        self.next = exit;
+                    }
+                }
+                Instruction::Descend { node, left, exit } => {
+                    let slot = usize::from(node.slot);
+                    let mut at = self.locals[slot + 2];
+                    while self.enter(frame, node, at, "tree")? {
+                        self.traversals[node.traversal].ancestors.push(at);
+                        self.locals[slot] = at;
+                        at = frame.eval(left, &self.locals)?;
+                    }
+                    match self.traversals[node.traversal].ancestors.pop() {
+                        Some(next) => self.locals[slot] = next,
+                        None => self.next = exit,
+                    }
+                }
+                Instruction::Yield { output, watched } => return Ok(Some((output, watched))),
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether `node` is a node rather than the end.
+    #[inline]
+    fn enter(&mut self, frame: &Frame, link: Link, node: u64, what: &str) -> Result<bool> {
+        if node == self.locals[usize::from(link.slot) + 1] || link.is_pointer && node == 0 {
+            return Ok(false);
+        }
+        if link.is_pointer {
+            // The top bits may hold a tag, which the layout masks.
+            let inspector = frame.inspector;
+            inspector
+                .run_at(node)
+                .or_else(|wild| inspector.run_at(node << 16 >> 16).or(Err(wild)))?;
+        }
+        match self.traversals[link.traversal].visited.insert(node) {
+            true => Ok(true),
+            false => Err(Failure::corrupt(format!("the {what} has a cycle at {node:#x}"))),
+        }
+    }
+
+    fn is_new_state(&mut self, frame: &Frame, slots: usize) -> Result<bool> {
+        if let History::Monotonic { last, rising, falling, yields } = &mut self.history {
+            let (mut rose, mut fell) = (0, 0);
+            for (slot, (&now, &before)) in
+                self.locals[..slots].iter().zip(&*last).take(64).enumerate()
+            {
+                rose |= u64::from(now as i64 > before as i64) << slot;
+                fell |= u64::from((now as i64) < before as i64) << slot;
+            }
+            if *yields > 0 {
+                (*rising, *falling) = (*rising & rose, *falling & fell);
+            }
+            if *rising | *falling != 0 {
+                last.clone_from(&self.locals);
+                *yields += 1;
+                return Ok(true);
+            }
+            self.history = History::States(Machine::new(self.walk).states(frame, *yields)?);
+        }
+        let state = self.fingerprint(slots);
+        let History::States(states) = &mut self.history else { return Ok(true) };
+        Ok(states.insert(state))
+    }
+
+    /// The states of the first watched yields, found by running the walk again.
+    fn states(mut self, frame: &Frame, yields: u64) -> Result<HashSet<u128>> {
+        let mut states = HashSet::default();
+        while (states.len() as u64) < yields
+            && let Some((_, watched)) = self.run(frame)?
+        {
+            states.extend(watched.map(|slots| self.fingerprint(slots.into())));
+        }
+        Ok(states)
+    }
+
+    fn fingerprint(&self, slots: usize) -> u128 {
+        let half = |seed| FixedState::with_seed(seed).hash_one((self.next, &self.locals[..slots]));
+        u128::from(half(0x9E37_79B9_7F4A_7C15)) << 64 | u128::from(half(0xC2B2_AE3D_27D4_EB4F))
+    }
+}
