@@ -37,6 +37,10 @@ def test_the_engine_is_what_it_says():
     )
 
 
+def test_the_core_crate_is_what_it_says():
+    EXPORT.check(windows.cargo("rookscope-core", "core_conformance").crash(), [])
+
+
 def test_the_lldb_script_reads_the_same_dump(monkeypatch):
     monkeypatch.setenv("LLDB_USE_NATIVE_PDB_READER", "1")
     crash = engine().crash()
