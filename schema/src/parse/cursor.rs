@@ -202,8 +202,9 @@ impl<'a> Parser<'a> {
             token => format!("'{}'", &token[..token.floor_char_boundary(60)]),
         };
         let message = format!("expected {what}, found {found}");
-        // What is missing at the end of a line is shown there, not on the next.
-        if self.at > 0 && (self.rest().is_empty() || self.line_ends() && what.starts_with('\'')) {
+        // Punctuation that is missing at the end of a line is shown there, not on the next.
+        let is_punctuation = what.strip_prefix('\'').is_some_and(|it| leading_word(it).is_empty());
+        if self.at > 0 && (self.rest().is_empty() || self.line_ends() && is_punctuation) {
             return self.mistake_from(self.at, message);
         }
         self.mistake_here(message)

@@ -118,7 +118,8 @@ impl Parser<'_> {
             '\\' | '"' | '\'' | '?' => Some(character.into()),
             '0'..='7' => {
                 self.at -= 1;
-                self.escape_digits(8, 3)
+                // g++ writes a negative `char` with all 32 bits: '\37777777777'.
+                self.escape_digits(8, if self.in_debug_name { 11 } else { 3 })
             }
             'x' | 'U' => self.escape_digits(16, 8),
             'u' if self.eat_raw("{") => self.escape_digits(16, 8).filter(|_| self.eat_raw("}")),
