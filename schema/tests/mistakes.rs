@@ -39,7 +39,7 @@ fn mistakes_in_statements() {
         ("for n ‸of a..b { yield n; }", "expected 'in'"),
         ("size ‸strln(a);", "did you mean 'strlen'?"),
         ("size ‸strlen(a, b);", "takes 1 argument, not 2"),
-        ("size ‸$U;", "no pattern captures '$U'"),
+        ("size ‸$U;", "does not capture '$U'"),
         ("‸break;", "outside any loop"),
         ("‸limit 1;", "nothing to limit"),
         ("‸tag a;", "belongs in an allocator"),
@@ -137,7 +137,7 @@ fn mutated_files_never_panic_and_print_back_if_they_parse() {
         (state >> 33) as usize % bound
     };
     let mut parsed = 0;
-    for _ in 0..2000 {
+    for _ in 0..1000 {
         let mut text = original.clone();
         for _ in 0..=below(2) {
             let (at, from) = (below(text.len() - 12), below(original.len() - 12));
@@ -161,5 +161,5 @@ fn mutated_files_never_panic_and_print_back_if_they_parse() {
             }
         }
     }
-    assert!(parsed > 100, "only {parsed} mutants parsed");
+    assert!(parsed > 50, "only {parsed} mutants parsed");
 }

@@ -55,7 +55,9 @@ impl Parser<'_> {
             if character == '"' && self.attempt(Self::string).is_some() {
                 continue;
             } else if character == '"' {
-                self.advance(self.rest().find('\n').unwrap_or(self.rest().len()));
+                // A faulty string ends at the last quote of its line, or else with the line.
+                let line = self.rest().split('\n').next().unwrap_or_default();
+                self.advance(line.rfind('"').filter(|&at| at > 0).map_or(line.len(), |at| at + 1));
                 continue;
             } else if self.sees("/*") {
                 self.at = self.text.len();
