@@ -47,7 +47,7 @@ fn mistakes_in_statements() {
         ("for i in 0..1 { ‸field a = i; yield i; }", "cannot be inside a loop"),
         ("var a = 0; ‸size a; yield a;", "can depend on a 'var'"),
         ("var a = 0; ‸limit a; yield a;", "a limit cannot depend on a 'var'"),
-        ("for i in 0..1 { ‸optional yield i; }", "a prefix goes on a whole walk"),
+        ("for i in 0..1 { optional ‸yield i; }", "a prefix goes on a whole walk"),
     ] {
         assert_mistake(&format!("layout A<$T> {{ {statements} }}"), message);
     }
