@@ -65,7 +65,9 @@ impl Bloom {
     #[inline]
     pub fn may_contain<T: StableHash + ?Sized>(&self, value: &T) -> bool {
         let words = &*self.words;
-        self.bits(stable_hash(value)).all(|(word, bit)| words[word] & bit != 0)
+        let mut bits = self.bits(stable_hash(value)).map(|(word, bit)| words[word] & bit != 0);
+        // One bit is a coin toss for the branch predictor; four together mostly say no.
+        bits.by_ref().take(4).fold(true, |all, set| all & set) && bits.all(|set| set)
     }
 
     /// Forgets all values.
