@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from harness import GDB, LLDB, READERS, cargo, rookscope, run, tool
+from harness import EXPORT, GDB, LLDB, READERS, cargo, rookscope, run, tool
 from harness.paths import ROOT
 from harness.shown import json_differences
 
@@ -21,7 +21,13 @@ def crash(name, *arguments):
 def test_every_container_wherever_it_lives(name, reader):
     # LLDB does not turn to a mapped file for the pages that a core leaves out.
     arguments = ["--dump-mapped-files"] if reader is LLDB else []
-    reader.check(crash(name, *arguments), ["--core"])
+    reader.check(crash(name, *arguments), ["--core", "--std"])
+
+
+def test_enums_as_elements():
+    """Only in the inspector: debuggers show a Rust enum in their own way."""
+    core = crash("core")
+    EXPORT.check(core, [], {"*ENUMS": json.loads((core.folder / "enums.json").read_text())})
 
 
 @pytest.mark.parametrize("reader", [r for r in READERS if r.reports_damage], ids=str)
@@ -40,6 +46,12 @@ def test_an_image_is_read_with_no_program(name):
     core = crash(name)
     found = json.loads(rookscope("export", core.folder / PROGRAMS[name], "root").stdout)
     assert not list(json_differences(found, core.truth["*IN_IMAGE"], "root"))
+
+
+def test_an_enum_with_data_is_read_from_an_image():
+    core = crash("core")
+    found = json.loads(rookscope("export", core.folder / "orders.img", "root").stdout)
+    assert found == json.loads((core.folder / "enums.json").read_text())["orders"]
 
 
 def test_a_key_is_looked_up_in_an_image():

@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "dc553f7f04451529",
+    "runtime": "bc44eddf9aa8429f",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -955,6 +955,10 @@ def _rookscope_runtime():
         def is_complete(self) -> bool:
             return True
 
+        def may_lack_members(self) -> bool:
+            """Whether it looks empty, but might only be declared."""
+            return False
+
         def is_in_inline(self, namespace: Name) -> bool:
             """Whether a namespace in this type's name is inline."""
             return is_inline(namespace)
@@ -1062,8 +1066,10 @@ def _rookscope_runtime():
                 else:
                     yield member.name
 
-        def require_complete(self) -> None:
-            if self.kind == "class" and not self.is_complete():
+        def require_complete(self, for_members: bool = False) -> None:
+            if self.kind != "class":
+                return
+            if not self.is_complete() or (for_members and self.may_lack_members()):
                 raise BindError(
                     f"{self.name} is only declared in the debug info; compile with "
                     "-fstandalone-debug (clang) or -femit-class-debug-always (g++)"
@@ -2012,6 +2018,7 @@ def _rookscope_runtime():
     # ---- expressions ----
     """Binds a layout's expressions to one concrete type."""
 
+    GLOBAL_SCOPE = ("name", None, "", None)
     # These end in the place where they were written.
     LOCATED = ("name", "capture", "member", "method", "cast", "sizeof_type", "alignof")
 
@@ -2163,6 +2170,8 @@ def _rookscope_runtime():
 
         def _name(self, name: str, scope: list[Any] | None = None) -> Term:
             scope_name = self._type_name(scope)
+            if scope_name == GLOBAL_SCOPE:
+                return self._global(name)
             owner = self.this.type if scope is None else self.scope.find_type(scope_name)
             base = path_to_base(self.this.type, owner) if owner else None
             path = owner.find_member(name) if owner else None
@@ -2172,6 +2181,12 @@ def _rookscope_runtime():
             if symbol:
                 return self._symbol(symbol)
             raise missing_member(owner or self.scope.type(scope_name), name)
+
+        def _global(self, name: str) -> Term:
+            symbol = self.program.find_symbol("", name) or self.program.search_enumerator([""], name)
+            if symbol is None:
+                raise BindError(f"no global '{name}'")
+            return self._symbol(symbol)
 
         def _member(self, object: list[Any], name: str, scope: list[Any] | None = None) -> Term:
             term = self.bind(object)
@@ -2338,11 +2353,11 @@ def _rookscope_runtime():
         return type
 
     def missing_member(type: Type, name: str) -> BindError:
+        hint = suggestion(name, [*type.member_names(), *type.enumerators])
         for base, _ in type.ancestry():
-            base.require_complete()
+            base.require_complete(for_members=not hint)
         if type.kind == "pointer":
             return BindError(f"{type.name} is a pointer; did you mean '->{name}'?")
-        hint = suggestion(name, [*type.member_names(), *type.enumerators])
         return BindError(f"no member '{name}' in {type.name}{hint}")
 
     # ---- text ----
@@ -2913,6 +2928,10 @@ def _rookscope_runtime():
         def child(self, index: int) -> Child | None:
             raise NotImplementedError
 
+        def is_empty(self) -> bool:
+            """Whether it is known, at no cost, to have nothing."""
+            return False
+
         def failure(self) -> Fault | None:
             """What ended the listing, as far as is known."""
             return None
@@ -2984,6 +3003,9 @@ def _rookscope_runtime():
             """`expanding` has the keys of the views that show these children as their own."""
             return []
 
+        def is_empty(self) -> bool:
+            return all(isinstance(each, Listing) and each.is_empty() for each in self.segments())
+
         def view_of(self, thing: Any) -> View:
             """The view of one of the children."""
             raise NotImplementedError
@@ -3052,6 +3074,9 @@ def _rookscope_runtime():
         def __init__(self, node: Node, items: Items, walk: int) -> None:
             self.node, self.items, self.walk = node, items, walk
             self.continues = walk > 0
+
+        def is_empty(self) -> bool:
+            return not self.items.reach(1, 1) and self.items.done and not self.items.fault
 
         def failure(self) -> Fault | None:
             return self.items.fault
@@ -3366,6 +3391,10 @@ def _rookscope_runtime():
                 item = item.formatted(item.format._replace(bare=True))
             return item_view(item, self.item)
 
+        def is_empty(self) -> bool:
+            has_field = any(rule.kind == "field" and not rule.applies for rule in self.body.children)
+            return not has_field and super().is_empty()
+
         def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
             format = self.item.format
             segments: list[Child | Listing] = []
@@ -3673,8 +3702,9 @@ def _rookscope_runtime():
                 if other == native:
                     return type
             whole = native
-            if kind_of(native) == "class" and not native.IsTypeComplete():
-                whole = next((each for each in self._all(name) if each.IsTypeComplete()), native)
+            if kind_of(native) == "class" and may_be_declared(native):
+                defined = (each for each in self._all(name) if not may_be_declared(each))
+                whole = next((each for each in defined if each.GetName() == name), native)
             type = LldbType(self, whole)
             known.append((native, type))
             return type
@@ -3740,6 +3770,11 @@ def _rookscope_runtime():
 
         def with_constants(self, name: Name) -> Name:
             return self.lost_arguments.restored(name)
+
+    def may_be_declared(native: Any) -> bool:
+        """In an expression's result, a class that is only declared passes for an empty one."""
+        has_parts = native.GetNumberOfFields() or native.GetNumberOfDirectBaseClasses()
+        return not native.IsTypeComplete() or (not has_parts and native.GetByteSize() <= 1)
 
     def without_anonymous(name: str) -> str:
         return name.replace("(anonymous namespace)::", "")
@@ -3844,6 +3879,9 @@ def _rookscope_runtime():
 
         def is_complete(self) -> bool:
             return bool(self.native.IsTypeComplete())
+
+        def may_lack_members(self) -> bool:
+            return may_be_declared(self.native) and self.program.find_type(self.name) is None
 
         def is_in_inline(self, namespace: Name) -> bool:
             # The name for display leaves inline namespaces out.

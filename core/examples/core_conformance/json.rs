@@ -24,6 +24,12 @@ json_by!(<T> Array<T>, <T> Buffer<T>, <T> Deque<T>, <T> Set<T> => |items| items.
 json_by!(<K, V> Map<K, V> => |map| map.iter().map(|(key, value)| json!([key.json(), value.json()])).collect());
 json_by!(<T> Unique<T>, <T> Shared<T> => |pointer| T::json(pointer));
 
+impl<T: Json, const N: usize> Json for [T; N] {
+    fn json(&self) -> Value {
+        self.iter().map(T::json).collect()
+    }
+}
+
 /// Declares a struct that can be stored in an image and can say what it holds.
 macro_rules! record {
     ($(#[$attribute:meta])* $Name:ident { $($field:ident: $Type:ty),* $(,)? }) => {

@@ -37,7 +37,31 @@ impl Json for Side {
     }
 }
 
+#[derive(Reflect)]
+#[repr(u8)]
+enum Order {
+    Wait,
+    Attack { target: u32, shout: String },
+}
+
+impl Json for Order {
+    fn json(&self) -> Value {
+        match self {
+            Order::Wait => json!("Wait"),
+            Order::Attack { target, shout } => {
+                json!({"Attack": {"target": target, "shout": shout.json()}})
+            }
+        }
+    }
+}
+
+record!(Nothing {});
+
 record!(World {
+    points: Array<[f32; 2]>,
+    colours: Map<u8, [u16; 3]>,
+    nothings: Array<Nothing>,
+    number: Shared<u16>,
     tiles: Array<i32>,
     empty: Array<u64>,
     rows: Array<Array<f32>>,
@@ -79,6 +103,10 @@ fn world(allocator: &Allocator) -> World {
     let stone = Shared::new_in(leaf("stone"), allocator);
     let branch = Node { name: text("branch"), children: filled!(Array, [leaf("leaf")]) };
     World {
+        points: filled!(Array, [[0.5, 1.5], [2.5, -3.5]]),
+        colours: filled!(Map, [(1, [2, 3, 4])]),
+        nothings: filled!(Array, [Nothing {}, Nothing {}]),
+        number: Shared::new_in(7, allocator),
         tiles: filled!(Array, (0..40).map(|n| n * n - 20)),
         empty: filled!(Array, [0; 0]),
         rows: filled!(Array, [filled!(Array, [0.5, -1.25]), Array::new()]),
@@ -108,7 +136,7 @@ macro_rules! globals {
     )*};
 }
 
-globals!(ON_HEAP: World, IN_ARENA: World, IN_SEGMENT: World, IN_IMAGE: World, EDITED: World, DAMAGED: Damaged);
+globals!(ON_HEAP: World, IN_ARENA: World, IN_SEGMENT: World, IN_IMAGE: World, EDITED: World, MIXED: Mixed, ENUMS: Enums, DAMAGED: Damaged);
 
 /// Overwrites a container's bytes at `offset`, as a wild write would.
 fn overwrite<C>(container: &mut C, offset: usize, value: i32) {
@@ -128,6 +156,37 @@ fn damaged() -> &'static Damaged {
     // SAFETY: the string is never used again.
     unsafe { ptr::drop_in_place(&raw mut damaged.freed) };
     damaged
+}
+
+/// Elements that only Rust has, and that no image can hold.
+struct Mixed {
+    pairs: Map<(u8, u32), &'static str>,
+    vectors: Array<Vec<i32>>,
+}
+
+struct Enums {
+    options: Deque<Option<u32>>,
+    orders: Array<Order>,
+}
+
+/// Fills `MIXED` and `ENUMS`. What the second holds goes in `enums.json`.
+fn add_rust_elements(truth: &mut serde_json::Map<std::string::String, Value>) {
+    let mixed = Mixed { pairs: [((1, 2), "one")].into(), vectors: [vec![4, 5], vec![]].into() };
+    truth.insert(
+        "*MIXED".into(),
+        json!({"pairs": Vec::from_iter(&mixed.pairs), "vectors": mixed.vectors}),
+    );
+
+    let orders = [Order::Wait, Order::Attack { target: 5, shout: "now".into() }].into();
+    let enums = Enums { options: [Some(3), None].into(), orders };
+    let json = json!({"options": enums.options, "orders": enums.orders.json()});
+    fs::write("enums.json", json.to_string()).unwrap();
+    image::write("orders.img", &enums.orders).unwrap();
+    // SAFETY: there is only one thread.
+    unsafe {
+        (&raw mut MIXED).write_volatile(Box::leak(Box::new(mixed)));
+        (&raw mut ENUMS).write_volatile(Box::leak(Box::new(enums)));
+    }
 }
 
 fn main() {
@@ -158,6 +217,7 @@ fn main() {
         unsafe { global.write_volatile(world) };
         truth.insert(name.into(), world.json());
     }
+    add_rust_elements(&mut truth);
     fs::write("truth.json", Value::Object(truth).to_string()).unwrap();
 
     let usage =
