@@ -19,7 +19,7 @@ pub struct Shared<T> {
 }
 
 /// The count comes last, so that a debugger finds the value without knowing its alignment.
-#[repr(C)]
+#[repr(C, align(8))]
 struct Counted<T> {
     value: T,
     owners: AtomicU32,

@@ -59,7 +59,8 @@ impl Comparison<'_> {
         if fixed_name(here) != fixed_name(there) {
             return Err(differs());
         }
-        if (here.size, here.align) != (there.size, there.align) {
+        // The root and every block are aligned to 8 anyway.
+        if (here.size, here.align.max(8)) != (there.size, there.align.max(8)) {
             self.consequence.get_or_insert_with(|| {
                 format!(
                     "`{path}` has size {} and alignment {} there, and {} and {} here",

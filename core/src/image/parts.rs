@@ -67,13 +67,21 @@ impl<T: Part> Part for Elements<T> {
     }
 }
 
+impl TypeSummary {
+    /// Without what differs between targets and does not matter: an alignment below that of every
+    /// block, and the traits, which say only how to drop.
+    const fn in_image(self) -> TypeSummary {
+        let align_log2 = if self.align_log2 < 3 { 3 } else { self.align_log2 };
+        TypeSummary { size: self.size, align_log2, traits: 0 }
+    }
+}
+
 impl Storage {
-    /// Writes all but the allocation, and returns where that goes. The traits are left out with the
-    /// operations: both say only how to drop, and nothing in an image is dropped.
+    /// Writes all but the allocation, and returns where that goes.
     pub(crate) fn store(&self, writer: &mut Writer, at: usize) -> usize {
-        let summary = at + offset_of!(Storage, summary);
-        self.summary.size.store(writer, summary + offset_of!(TypeSummary, size));
-        self.summary.align_log2.store(writer, summary + offset_of!(TypeSummary, align_log2));
+        let (stored, summary) = (self.summary.in_image(), at + offset_of!(Storage, summary));
+        stored.size.store(writer, summary + offset_of!(TypeSummary, size));
+        stored.align_log2.store(writer, summary + offset_of!(TypeSummary, align_log2));
         self.count.store(writer, at + offset_of!(Storage, count));
         at + offset_of!(Storage, allocation)
     }
@@ -91,9 +99,7 @@ impl Storage {
         let (operations, summary, count, allocation) = unsafe {
             (*this.cast::<u64>(), (*this).summary, (*this).count, &raw const (*this).allocation)
         };
-        if operations != 0
-            || summary != const { TypeSummary { traits: 0, ..TypeSummary::of::<T>() } }
-        {
+        if operations != 0 || summary != const { TypeSummary::of::<T>().in_image() } {
             return Err(validator.invalid(this, "a container's element type is not its own"));
         }
         let count =

@@ -137,7 +137,10 @@ macro_rules! reflect_scalars {
             const PLAIN: bool = !matches!(Kind::$Kind, Kind::Bool | Kind::Char);
 
             fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
-                types.add::<Self>(stringify!($Type), vec![], |_| Kind::$Kind)
+                let index = types.add::<Self>(stringify!($Type), vec![], |_| Kind::$Kind);
+                // The same on every target; where it matters, offsets tell them apart.
+                types.types[index.0 as usize].align = size_of::<Self>() as u32;
+                index
             }
 
             #[inline]

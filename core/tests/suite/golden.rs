@@ -74,8 +74,8 @@ impl Expected {
         self.u64(payload.wrapping_sub(self.0.len()) as u64 | 1)
     }
 
-    fn storage(&mut self, size: u8, align_log2: u8, count: u32, payload: usize) -> &mut Self {
-        self.u64(0).put(&[size, 0, align_log2, 0]).u32(count).link(payload)
+    fn storage(&mut self, size: u8, count: u32, payload: usize) -> &mut Self {
+        self.u64(0).put(&[size, 0, 3, 0]).u32(count).link(payload)
     }
 
     /// Padding and a header, so that the payload starts at `payload`.
@@ -124,8 +124,8 @@ fn every_container_is_pinned() {
 
     let mut expected = Expected::default();
     expected.put(b"ROOK\x89\n\x01\0").u64(bytes.len() as u64);
-    expected.u64(1).storage(2, 1, 1, 176).storage(1, 0, 2, 200);
-    expected.storage(4, 1, 1, 224).u32(3).u32(3).storage(1, 0, 3, 272).u32(0).u32(1);
+    expected.u64(1).storage(2, 1, 176).storage(1, 2, 200);
+    expected.storage(4, 1, 224).u32(3).u32(3).storage(1, 3, 272).u32(0).u32(1);
     expected.link(352).link(376).link(376);
     expected.block(176, 3, 2).put(&[1, 2]).block(200, 3, 2).put(b"hi");
     expected.block(224, 4, 32).put(&[(stable_hash(&5u8) >> 57) as u8]).put(&[0xFF; 15]);
