@@ -3,6 +3,7 @@
 use crate::outcome::{Error, Result};
 use crate::output;
 use rookscope_schema::{Diagnostic, Diagnostics, MAX_FILE_SIZE, Schema};
+use rookscope_values::builtin;
 use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Read};
@@ -20,7 +21,8 @@ pub(crate) struct Parsed {
 }
 
 /// Parses and checks files and folders. Only a file that cannot be read is an error.
-pub(crate) fn parse(paths: &[PathBuf]) -> Result<Parsed> {
+/// `with_core` lets them call the functions of the core crate's layouts.
+pub(crate) fn parse(paths: &[PathBuf], with_core: bool) -> Result<Parsed> {
     let (mut files, mut diagnostics) = (Vec::new(), Vec::new());
     for path in expand(paths)? {
         let (name, bytes) = (path.to_string_lossy(), read(&path)?);
@@ -39,38 +41,24 @@ pub(crate) fn parse(paths: &[PathBuf]) -> Result<Parsed> {
             }
         }
     }
-    let schema = Schema::new(files);
+    let count = files.len();
+    let mut schema = Schema::new(files);
+    if with_core && count > 0 {
+        schema.files.extend(builtin::core());
+    }
     diagnostics.extend(schema.check().err().iter().flat_map(|all| all.iter().cloned()));
+    schema.files.truncate(count);
     diagnostics.sort_by(|a, b| a.span.position().cmp(&b.span.position()));
     Ok(Parsed { schema, diagnostics })
 }
 
 /// Parses files and folders, prints the warnings, and fails with the mistakes of all files.
-pub(crate) fn load(paths: &[PathBuf]) -> Result<Schema> {
-    let Parsed { schema, diagnostics } = parse(paths)?;
+pub(crate) fn load(paths: &[PathBuf], with_core: bool) -> Result<Schema> {
+    let Parsed { schema, diagnostics } = parse(paths, with_core)?;
     let (errors, warnings): (Vec<_>, Vec<_>) = diagnostics.into_iter().partition(|d| d.is_error);
     warnings.iter().for_each(output::rendered);
     Diagnostics::result(errors)?;
     Ok(schema)
-}
-
-/// The layouts of `rookscope-core` and `rookscope-extras`.
-pub(crate) fn core() -> Result<Schema> {
-    let mut schema = rookscope_core::schema();
-    schema.files.push(rookscope_schema::parse("extras.layout", rookscope_extras::LAYOUTS)?);
-    Ok(schema)
-}
-
-/// The layouts of the standard libraries.
-pub(crate) fn standard() -> Result<Schema> {
-    let files = [
-        ("cxx.layout", include_str!("../../values/layouts/cxx.layout")),
-        ("libstdcxx.layout", include_str!("../../values/layouts/libstdcxx.layout")),
-        ("libcxx.layout", include_str!("../../values/layouts/libcxx.layout")),
-        ("rust.layout", include_str!("../../values/layouts/rust.layout")),
-    ];
-    let files = files.into_iter().map(|(name, text)| rookscope_schema::parse(name, text));
-    Ok(Schema::new(files.collect::<std::result::Result<_, _>>()?))
 }
 
 /// The files that `paths` name, each once: a folder stands for the layout files below it.

@@ -3,8 +3,6 @@
 //! Results go to standard output through [`output::Output`], everything else to standard error.
 //! A command never prints by itself, so that text from a target cannot reach the terminal unescaped.
 
-#![allow(dead_code)]
-
 mod commands;
 mod files;
 mod layouts;

@@ -42,10 +42,6 @@ impl Output {
         Output { colour: wants_colour(&stdout), writer: BufWriter::with_capacity(1 << 16, stdout) }
     }
 
-    pub(crate) fn is_terminal(&self) -> bool {
-        self.writer.get_ref().is_terminal()
-    }
-
     /// Writes part of a line. Control characters are escaped, line breaks too.
     pub(crate) fn write(&mut self, style: Style, text: impl Display) -> Result<()> {
         let text = text.to_string();

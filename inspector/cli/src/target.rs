@@ -1,9 +1,10 @@
 //! The options of every command that reads a target, and opening one.
 
 use crate::outcome::{Error, Result};
-use crate::output;
+use crate::{layouts, output};
 use rookscope_memory::{Options, Target, Thread};
 use rookscope_symbols::Symbols;
+use rookscope_values::{Inspector, Value};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -67,11 +68,14 @@ impl TargetOptions {
     }
 
     pub(crate) fn open_with(&self, spec: &OsStr, options: &Options) -> Result<Opened> {
+        // First, so that a mistake in a layout stops no process.
+        let schema = layouts::load(&self.layouts, true)?;
         let target = rookscope_memory::open(spec, options)?;
         target.warnings().iter().for_each(output::warn);
         let thread = self.thread.map(|number| find_thread(target.threads(), number)).transpose()?;
         let symbols = Arc::new(Symbols::new(target.clone(), options));
-        Ok(Opened { target, symbols, thread })
+        let inspector = Inspector::with_symbols(symbols.clone(), schema)?;
+        Ok(Opened { target, symbols, inspector, thread, frame: self.frame })
     }
 }
 
@@ -92,11 +96,25 @@ fn find_thread(threads: &[Thread], number: u64) -> Result<usize> {
 pub(crate) struct Opened {
     pub(crate) target: Arc<dyn Target>,
     pub(crate) symbols: Arc<Symbols>,
+    pub(crate) inspector: Inspector,
     /// The position in `target.threads()` that `--thread` chose.
     pub(crate) thread: Option<usize>,
+    frame: Option<usize>,
 }
 
 impl Opened {
+    /// Evaluates with `--thread` and `--frame`. If that takes a local, also says from which frame.
+    pub(crate) fn evaluate(&self, expression: &str) -> Result<(Value, Option<String>)> {
+        let thread = self.target.threads().get(self.thread.unwrap_or(0));
+        let evaluated = self.inspector.evaluate(expression, thread, self.frame)?;
+        let place = evaluated.frame.zip(thread).map(|(number, thread)| {
+            let frame = self.symbols.frame(&self.symbols.stack(thread), number);
+            let function = frame.and_then(|frame| frame.function);
+            format!("frame {number}, {}", function.as_deref().unwrap_or("an unknown function"))
+        });
+        Ok((evaluated.value, place))
+    }
+
     /// Call when the work is done: fails if what was read cannot be trusted.
     pub(crate) fn confirm(&self) -> Result<()> {
         rookscope_memory::shrunk_file().map_or(Ok(()), |path| {
@@ -110,6 +128,6 @@ impl Opened {
 
 impl Drop for Opened {
     fn drop(&mut self) {
-        self.symbols.take_warnings().iter().for_each(output::warn);
+        self.inspector.take_warnings().iter().for_each(output::warn);
     }
 }

@@ -13,14 +13,16 @@ const MAX_UNITS: u64 = 4096;
 /// Without a `size`, this many items are counted.
 const MAX_COUNTED: u64 = 100_000;
 
-struct Line<'i> {
+pub(crate) struct Line<'i> {
     inspector: &'i Inspector,
-    text: String,
+    pub(crate) text: String,
+    max_units: u64,
+    pub(crate) has_cut_text: bool,
     values: usize,
     path: Vec<(u64, u32)>,
     depth: usize,
     /// The first that is shown.
-    failure: Option<Failure>,
+    pub(crate) failure: Option<Failure>,
 }
 
 impl Inspector {
@@ -36,10 +38,24 @@ impl Inspector {
 
     /// Also gives the first failure that the text shows.
     pub(crate) fn join_checked(&self, pieces: &[Piece]) -> (String, Option<Failure>) {
-        let (text, path) = (String::new(), Vec::new());
-        let mut line = Line { inspector: self, text, values: 0, path, depth: 0, failure: None };
-        line.pieces(pieces);
+        let line = self.write_line(pieces, MAX_UNITS);
         (line.text, line.failure)
+    }
+
+    /// With at most `max_units` of each string.
+    pub(crate) fn write_line(&self, pieces: &[Piece], max_units: u64) -> Line<'_> {
+        let mut line = Line {
+            inspector: self,
+            text: String::new(),
+            max_units,
+            has_cut_text: false,
+            values: 0,
+            path: Vec::new(),
+            depth: 0,
+            failure: None,
+        };
+        line.pieces(pieces);
+        line
     }
 }
 
@@ -56,7 +72,7 @@ impl Line<'_> {
     fn value(&mut self, value: &Value) {
         self.values += 1;
         if self.values > MAX_VALUES || self.depth >= MAX_DEPTH {
-            return self.text.push('…');
+            return self.text.push_str("...");
         }
         self.depth += 1;
         if let Err(failure) = self.shape(self.inspector.shape(value), value.format) {
@@ -148,7 +164,7 @@ impl Line<'_> {
         for (at, (name, value)) in entries.enumerate() {
             self.text += if at > 0 { ", " } else { "" };
             if at == MAX_ELEMENTS || self.values >= MAX_VALUES {
-                self.text.push('…');
+                self.text.push_str("...");
                 break;
             }
             self.text.extend(name.map(|name| format!("{name} = ")));
@@ -158,9 +174,12 @@ impl Line<'_> {
     }
 
     fn string(&mut self, text: &Text, format: Format) -> Result<()> {
-        let decoded = self.inspector.read_text(text, MAX_UNITS)?;
+        let decoded = self.inspector.read_text(text, self.max_units)?;
         self.text += &if format.bare { decoded } else { quoted(&decoded, '"') };
-        self.text += if text.units > MAX_UNITS { "…" } else { "" };
+        if text.units > self.max_units {
+            self.text += &format!("... (length {})", text.units);
+            self.has_cut_text = true;
+        }
         Ok(())
     }
 }

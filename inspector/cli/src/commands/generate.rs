@@ -4,7 +4,8 @@ use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output};
 use crate::watch::Watcher;
 use crate::{files, layouts};
-use rookscope_schema::plan;
+use rookscope_schema::{Schema, plan};
+use rookscope_values::builtin;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -88,10 +89,11 @@ impl Arguments {
     /// The path and text of each file to be written.
     fn generate(&self) -> Result<Vec<(PathBuf, String)>> {
         let inputs = layouts::expand(&self.files)?;
-        let mut plan = plan::lower(&layouts::load(&inputs)?)?;
+        let mut schema = layouts::load(&inputs, self.core)?;
         if self.core {
-            plan.extend(plan::lower(&layouts::core()?)?);
+            schema.files.extend(builtin::core());
         }
+        let mut plan = plan::lower(&schema)?;
         let name = self.name();
         let path = |ending: &str| self.output.join(format!("{name}{ending}"));
         let mut outputs = Vec::new();
@@ -113,7 +115,7 @@ impl Arguments {
         }
         // Visual Studio has its own for the standard libraries.
         if self.std {
-            plan.extend(plan::lower(&layouts::standard()?)?);
+            plan.extend(plan::lower(&Schema::new(builtin::standard()))?);
         }
         outputs.push((path("_gdb.py"), rookscope_gdb::generate(&plan, &name)));
         outputs.push((path("_lldb.py"), rookscope_lldb::generate(&plan, &name)));

@@ -1,8 +1,11 @@
 //! One file to a command. Each has its `Arguments`, and `run(Arguments, &mut Output) -> Result`.
 
+mod export;
 mod generate;
 mod import;
 mod inspect;
+mod lint;
+mod print;
 mod schema;
 mod snapshot;
 mod threads;
@@ -38,10 +41,16 @@ pub(crate) struct Arguments {
 enum Command {
     /// Write a Natvis file, a GDB script and an LLDB script from layouts
     Gen(generate::Arguments),
+    /// Check layouts; with --exe, against each instantiation in a program
+    Lint(lint::Arguments),
     /// Print layouts as JSON
     Schema(schema::Arguments),
     /// Print a Natvis file as a layout
     Import(import::Arguments),
+    /// Show values, for people
+    Print(print::Arguments),
+    /// Write one value, whole, as JSON
+    Export(export::Arguments),
     /// Stacks, with source lines and, on request, locals
     Threads(threads::Arguments),
     /// Write a core of a live process, which GDB and LLDB also open
@@ -75,6 +84,9 @@ impl Arguments {
         match command {
             Command::Gen(arguments) => generate::run(arguments, out),
             Command::Import(arguments) => import::run(arguments, out),
+            Command::Lint(arguments) => lint::run(arguments, out),
+            Command::Print(arguments) => print::run(arguments, out),
+            Command::Export(arguments) => export::run(arguments, out),
             Command::Schema(arguments) => schema::run(arguments, out),
             Command::Threads(arguments) => threads::run(arguments, out),
             Command::Snapshot(arguments) => snapshot::run(arguments, out),

@@ -16,9 +16,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let mut schema = layouts::load(&arguments.files)?;
+    let mut schema = layouts::load(&arguments.files, arguments.core)?;
     if arguments.core {
-        schema.files.extend(layouts::core()?.files);
+        schema.files.extend(rookscope_values::builtin::core());
     }
     out.json(&schema)?;
     Ok(Status::Fine)

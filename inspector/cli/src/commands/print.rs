@@ -1,0 +1,74 @@
+//! `rookscope print`.
+
+use crate::outcome::{Error, Result, Status};
+use crate::output::{self, Output, Style};
+use crate::target::TargetArguments;
+use rookscope_values::{Ink, Limits, Omitted};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    target: TargetArguments,
+    /// C++ expressions that also see through layouts, such as 'g_world.names["ada"]'
+    #[arg(value_name = "EXPR", required = true, allow_negative_numbers = true)]
+    expressions: Vec<String>,
+    /// Items to show of each container
+    #[arg(long, value_name = "N", default_value_t = Limits::default().items)]
+    limit: u64,
+    /// Levels to show below each value
+    #[arg(long, value_name = "N", default_value_t = Limits::default().depth)]
+    depth: usize,
+}
+
+pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
+    let opened = arguments.target.open()?;
+    let limits = Limits { depth: arguments.depth, ..Limits::with_items(arguments.limit) };
+    let (mut trees, mut mistakes) = (Vec::new(), Vec::new());
+    for expression in &arguments.expressions {
+        match opened.evaluate(expression) {
+            Ok((value, frame)) => {
+                trees.push((opened.inspector.tree(expression, &value, &limits), frame));
+            }
+            Err(Error::Rendered(mistake)) => mistakes.push(mistake),
+            Err(error) => return Err(error),
+        }
+    }
+    opened.confirm()?;
+    // A live process runs on, however long a pager takes.
+    drop(opened);
+
+    let mut omitted = Omitted::default();
+    for (tree, frame) in &trees {
+        for (number, line) in tree.lines().into_iter().enumerate() {
+            line.into_iter().try_for_each(|(ink, text)| out.write(style(ink), text))?;
+            if let Some(frame) = frame.as_ref().filter(|_| number == 0) {
+                out.write(Style::Faint, format_args!("  // in {frame}"))?;
+            }
+            out.line("")?;
+        }
+        omitted.amount |= tree.omitted().amount;
+        omitted.depth |= tree.omitted().depth;
+    }
+    out.flush()?;
+    let flags = [("--limit", omitted.amount), ("--depth", omitted.depth)];
+    let flags: Vec<_> = flags.iter().filter(|flag| flag.1).map(|flag| flag.0).collect();
+    if !flags.is_empty() {
+        output::note(format_args!(
+            "`...` stands for what was left out. Print a part, raise {}, or use `export`",
+            flags.join(" and ")
+        ));
+    }
+    if !mistakes.is_empty() {
+        return Err(Error::Rendered(mistakes.join("\n\n")));
+    }
+    Ok(Status::found_if(trees.iter().any(|(tree, _)| tree.has_failure())))
+}
+
+fn style(ink: Ink) -> Style {
+    match ink {
+        Ink::Plain => Style::Plain,
+        Ink::Name => Style::Name,
+        Ink::Failure => Style::Error,
+        Ink::Gap => Style::Faint,
+    }
+}

@@ -1,0 +1,218 @@
+//! Checks the user's layouts against each instantiation in a program.
+//!
+//! A layout that does not bind is a mistake only if a user would lose something by it. Files often
+//! hold one layout for each version of a library, or for each kind of argument, and that is no noise.
+
+use crate::bind::{Binder, Subject};
+use crate::{Inspector, Outcome};
+use rookscope_schema::{Diagnostic, Pattern, Span, TypeName, near_miss, pattern};
+use rookscope_symbols::{TypeCandidate, TypeId};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// What sort of thing was found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FindingKind {
+    /// It names a member or type that is not there.
+    DoesNotBind,
+    /// The program has no type that it describes.
+    MatchesNothing,
+}
+
+/// One thing to mend.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// What sort.
+    pub kind: FindingKind,
+    /// Where, and why for the first of `types`.
+    pub diagnostic: Diagnostic,
+    /// The instantiations that it affects, in order of name.
+    pub types: Vec<String>,
+}
+
+/// The result of [`Inspector::lint_program`].
+#[derive(Clone, Debug, Default)]
+pub struct Lint {
+    /// In the order of the files and their lines.
+    pub findings: Vec<Finding>,
+    /// How many of the program's types a layout matches.
+    pub types: usize,
+}
+
+/// The program's records, by name.
+struct Records(Vec<(TypeName, TypeCandidate)>);
+
+impl Inspector {
+    /// Binds the user's layouts and allocators to each type of the program that they match.
+    pub fn lint_program(&self) -> Lint {
+        let records = self.symbols().records(0).into_iter();
+        let records = Records(records.map(|r| (TypeName::from_debug_name(&r.name), r)).collect());
+        let layouts = &self.plan.layouts[..self.user_layouts];
+
+        let patterns = layouts.iter().flat_map(|layout| &layout.patterns);
+        let mut tried = Vec::new();
+        for (name, ty) in self.candidates(&records, patterns) {
+            let mut outcomes = self.lint(ty);
+            outcomes.retain(|outcome| !outcome.is_built_in);
+            tried.extend((!outcomes.is_empty()).then_some((name, outcomes)));
+        }
+        let all = || tried.iter().flat_map(|(_, outcomes)| outcomes);
+        let matched: HashSet<_> = all().map(|outcome| outcome.layout).collect();
+        let of_use: HashSet<_> = all().filter(|o| o.result.is_ok()).map(|o| o.layout).collect();
+
+        let mut lint = Lint { findings: Vec::new(), types: tried.len() };
+        for (name, outcomes) in &tried {
+            for (rank, outcome) in outcomes.iter().enumerate() {
+                if let Err(why) = &outcome.result
+                    && !self.is_excused(outcomes, rank, of_use.contains(&outcome.layout))
+                {
+                    lint.add_failure(why, Some(name));
+                }
+            }
+        }
+        for (index, layout) in layouts.iter().enumerate() {
+            if !matched.contains(&index) {
+                let first = &layout.patterns[0];
+                lint.add_unmatched(&first.span, &first.name, &records);
+            }
+        }
+        self.lint_allocators(&records, &mut lint);
+        lint.findings
+            .sort_by(|a, b| a.diagnostic.span.position().cmp(&b.diagnostic.span.position()));
+        lint
+    }
+
+    /// The program's types that the patterns might match, in order of name.
+    fn candidates<'a>(
+        &self,
+        records: &Records,
+        patterns: impl Iterator<Item = &'a Pattern>,
+    ) -> BTreeSet<(String, TypeId)> {
+        let symbols = self.symbols();
+        let names: Vec<_> = patterns.map(|pattern| &pattern.name).collect();
+        let stems: HashSet<_> = names.iter().map(|name| pattern::stem(name)).collect();
+        let fits = |name| stems.contains(&None) || stems.contains(&pattern::stem(name));
+        let mut found: Vec<_> =
+            records.0.iter().filter(|r| fits(&r.0)).map(|r| r.1.clone()).collect();
+        // Enums, typedefs, and the records that two units define differently.
+        for path in names.into_iter().filter_map(path_of).collect::<BTreeSet<_>>() {
+            found.extend(symbols.types_named(&path).take_while(|found| found.module == 0));
+        }
+        let types = found.iter().map(|candidate| symbols.resolve(candidate));
+        types.map(|ty| (symbols.type_name(ty).to_owned(), ty)).collect()
+    }
+
+    /// Whether another layout stands in, as intended, for the one at `rank`, which does not bind.
+    fn is_excused(&self, outcomes: &[Outcome], rank: usize, binds_elsewhere: bool) -> bool {
+        let layout = |outcome: &Outcome| &self.plan().layouts[outcome.layout];
+        let specificity = |outcome: &Outcome| {
+            let mut patterns = layout(outcome).patterns.iter();
+            let own = patterns.find(|each| each.span.position() == outcome.pattern.position());
+            own.map(|own| pattern::specificity(&own.name))
+        };
+        let failed = &outcomes[rank];
+        let view = layout(failed).views.only.first().map(String::as_str);
+        outcomes.iter().enumerate().any(|(other_rank, other)| {
+            let is_alternative = specificity(other) == specificity(failed)
+                && layout(other).views == layout(failed).views;
+            other.result.is_ok()
+                && layout(other).views.admit(view)
+                && (other_rank < rank || binds_elsewhere || is_alternative)
+        })
+    }
+
+    fn lint_allocators(&self, records: &Records, lint: &mut Lint) {
+        for plan in &self.plan.allocators[..self.user_allocators] {
+            let bind = |ty, captures| {
+                let subject = Subject { ty, captures, is_built_in: false };
+                Binder::allocator(self, plan, subject, true).err()
+            };
+            let Some(first) = plan.instances.first() else {
+                let is_absent =
+                    |name: &&TypeName| self.symbols.find_type(&name.to_string()).is_none();
+                match (bind(TypeId::VOID, Vec::new()), plan.header.as_ref().filter(is_absent)) {
+                    (Some(_), Some(header)) => lint.add_unmatched(&plan.span, header, records),
+                    (Some(why), None) => lint.add_failure(&why, None),
+                    (None, _) => {}
+                }
+                continue;
+            };
+            let mut is_matched = false;
+            for (name, ty) in self.candidates(records, plan.instances.iter()) {
+                let actual = TypeName::from_debug_name(&name);
+                let captures =
+                    plan.instances.iter().find_map(|it| self.captures(it, &actual, false));
+                is_matched |= captures.is_some();
+                if let Some(why) = captures.and_then(|it| bind(self.symbols.strip(ty), it)) {
+                    lint.add_failure(&why, Some(&name));
+                }
+            }
+            if !is_matched {
+                lint.add_unmatched(&first.span, &first.name, records);
+            }
+        }
+    }
+}
+
+impl Lint {
+    /// One mistake is one finding, however many instantiations it breaks.
+    fn add_failure(&mut self, why: &Diagnostic, ty: Option<&str>) {
+        let is_same = |found: &Finding| found.diagnostic.span.position() == why.span.position();
+        let at = self.findings.iter().position(is_same).unwrap_or_else(|| {
+            let diagnostic = why.clone();
+            self.findings.push(Finding {
+                kind: FindingKind::DoesNotBind,
+                diagnostic,
+                types: vec![],
+            });
+            self.findings.len() - 1
+        });
+        let types = &mut self.findings[at].types;
+        types.extend(ty.filter(|ty| types.last().is_none_or(|last| last != ty)).map(str::to_owned));
+    }
+
+    fn add_unmatched(&mut self, span: &Span, name: &TypeName, records: &Records) {
+        let mut message = format!("'{name}' matches no type in the program");
+        if let Some(near) = records.near(name) {
+            message += &format!("; did you mean '{near}'?");
+        }
+        let diagnostic = Diagnostic::warning(span.clone(), message);
+        self.findings.push(Finding {
+            kind: FindingKind::MatchesNothing,
+            diagnostic,
+            types: vec![],
+        });
+    }
+}
+
+impl Records {
+    /// A type in the same scope with nearly this name, or else one with this name in another scope.
+    fn near(&self, name: &TypeName) -> Option<&str> {
+        let path = path_of(name)?;
+        let (stem, scope) = path.split_last()?;
+        let (mut neighbours, mut namesake) = (BTreeMap::new(), None);
+        for (other, record) in &self.0 {
+            let Some(other_stem) = pattern::stem(other) else { continue };
+            if other_stem.len().abs_diff(stem.len()) > 1 {
+                continue;
+            }
+            if path_of(other).is_some_and(|other| other[..other.len() - 1] == *scope) {
+                neighbours.entry(other_stem).or_insert(record.name.as_str());
+            } else if other_stem == *stem && !record.name.starts_with("std::") {
+                namesake = namesake.or(Some(record.name.as_str()));
+            }
+        }
+        // The same name with other arguments is an instantiation that this program has no use for.
+        if neighbours.contains_key(stem) {
+            return None;
+        }
+        near_miss(stem, neighbours.keys()).map(|near| neighbours[near]).or(namesake)
+    }
+}
+
+/// The names of a type and its scopes, outermost first and without arguments.
+fn path_of(name: &TypeName) -> Option<Vec<&str>> {
+    let TypeName::Named { scope, name, .. } = name else { return None };
+    let mut path = scope.as_deref().map_or(Some(Vec::new()), path_of)?;
+    path.push(name);
+    Some(path)
+}

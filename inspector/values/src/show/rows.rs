@@ -1,0 +1,302 @@
+//! A value's children under the names that people see, with `expand`s and bases flattened.
+
+use crate::{
+    Child, Children, Elements, Failure, Inspector, Item, Items, Key, Laid, MAX_DEPTH, Members,
+    Shape, Value,
+};
+
+/// Items up to this many are skipped one by one, which keeps the fields between walks in place.
+const FEW_ITEMS: u64 = 1000;
+
+/// One child.
+#[derive(Clone)]
+pub struct Row {
+    /// `count_`, `[3]`, `["key"]`; `*` for what a pointer points at; `[error]` for a walk's failure.
+    pub name: String,
+    /// What it is to its parent.
+    pub role: Role,
+    /// The child, or why there are no more items.
+    pub value: Result<Value, Failure>,
+}
+
+/// What a child is to its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A member, field or group.
+    Named,
+    /// An element or item at this position, with no key.
+    Position(u64),
+    /// An item at this position, with a key or label.
+    Keyed(u64),
+    /// What a pointer points at, if that has no children of its own.
+    Pointee,
+    /// The failure that ends a walk.
+    End,
+}
+
+/// The children of a value, read as they are asked for. `nth` takes constant time wherever the
+/// layout has random access.
+pub struct Rows<'i> {
+    inspector: &'i Inspector,
+    /// What is left; the next on top.
+    pending: Vec<Source<'i>>,
+    /// The objects that were expanded to get here.
+    expanded: Vec<(u64, u32)>,
+    skips_items: bool,
+    skipped: Option<u64>,
+}
+
+enum Source<'i> {
+    One(Row),
+    /// Another value's children, and how many `expand`s deep they are.
+    Expand(Value, usize),
+    Members(Members<'i>),
+    Elements(Elements, u64),
+    Children {
+        laid: Laid<'i>,
+        children: Children<'i>,
+        next: u64,
+        depth: usize,
+    },
+    Items {
+        laid: Laid<'i>,
+        items: Items<'i>,
+        next: u64,
+    },
+}
+
+impl Inspector {
+    /// The children of a value. Those of a pointer are those of what it points at.
+    pub fn rows(&self, value: &Value) -> Rows<'_> {
+        let mut rows = Rows {
+            inspector: self,
+            pending: Vec::new(),
+            expanded: Vec::new(),
+            skips_items: false,
+            skipped: Some(0),
+        };
+        match self.shape(value) {
+            Shape::Pointer { target: Some(target), .. } if !self.has_rows(&target) => {
+                rows.push(Row { name: "*".into(), role: Role::Pointee, value: Ok(target) });
+            }
+            Shape::Failed(_) => {}
+            shape => rows.open(shape, 0),
+        }
+        rows
+    }
+
+    pub(super) fn has_rows(&self, value: &Value) -> bool {
+        !matches!(self.shape(value), Shape::Pointer { .. }) && self.rows(value).next().is_some()
+    }
+
+    fn item_row(&self, item: Item) -> Row {
+        let (name, role) = match &item.key {
+            None => (format!("[{}]", item.index), Role::Position(item.index)),
+            Some(Key::Value(key)) => (format!("[{}]", self.line(key)), Role::Keyed(item.index)),
+            Some(Key::Label(pieces)) => (self.join(pieces), Role::Keyed(item.index)),
+        };
+        Row { name, role, value: Ok(item.value) }
+    }
+}
+
+impl Row {
+    fn named(name: &str, value: Value) -> Row {
+        Row { name: name.to_owned(), role: Role::Named, value: Ok(value) }
+    }
+
+    fn end(failure: Failure) -> Row {
+        Row { name: "[error]".into(), role: Role::End, value: Err(failure) }
+    }
+
+    /// Whether it is an element or an item.
+    pub fn is_item(&self) -> bool {
+        matches!(self.role, Role::Position(_) | Role::Keyed(_))
+    }
+}
+
+impl<'i> Rows<'i> {
+    /// Leaves out the remaining items and elements, without walking them. Named children go on.
+    pub fn skip_items(&mut self) {
+        self.skips_items = true;
+    }
+
+    /// How many items `skip_items` has left out so far; `None` if only a long walk could tell.
+    pub fn skipped(&self) -> Option<u64> {
+        self.skipped
+    }
+
+    fn push(&mut self, row: Row) {
+        self.pending.push(Source::One(row));
+    }
+
+    fn open(&mut self, shape: Shape<'i>, depth: usize) {
+        if depth > MAX_DEPTH {
+            let message = format!("values nest more than {MAX_DEPTH} deep");
+            return self.push(Row::end(Failure::error(message)));
+        }
+        match shape {
+            Shape::Failed(failure) => self.push(Row::end(failure)),
+            Shape::Pointer { target: Some(target), .. } => {
+                self.pending.push(Source::Expand(target, depth + 1));
+            }
+            Shape::Array(elements) => self.pending.push(Source::Elements(elements, 0)),
+            Shape::Record(members) | Shape::Variant { fields: members, .. } => {
+                self.pending.push(Source::Members(members));
+            }
+            Shape::Inherits { members, base } => {
+                self.pending.extend([Source::Expand(base, depth + 1), Source::Members(members)]);
+            }
+            Shape::Laid(laid) if laid.keeps_members() => {
+                self.pending.push(Source::Members(laid.members()));
+            }
+            Shape::Laid(laid) if self.expanded.contains(&laid.identity()) => {
+                self.push(Row::end(cycle()));
+            }
+            Shape::Laid(laid) => {
+                self.expanded.push(laid.identity());
+                let children = laid.children();
+                self.pending.push(Source::Children { laid, children, next: 0, depth });
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes one step, which may give no row. `None` at the end.
+    fn step(&mut self) -> Option<Option<Row>> {
+        let inspector = self.inspector;
+        Some(match self.pending.pop()? {
+            Source::One(row) => Some(row),
+            Source::Expand(value, depth) => {
+                self.open(inspector.shape(&value), depth);
+                None
+            }
+            Source::Members(mut members) => members.next().map(|(member, value)| {
+                self.pending.push(Source::Members(members));
+                // A tuple's fields are `__0`, `__1`… in debug info.
+                let position = member.name.strip_prefix("__").filter(|n| n.parse::<u32>().is_ok());
+                Row::named(position.unwrap_or(&member.name), value)
+            }),
+            Source::Elements(elements, next) if self.skips_items || next >= elements.len() => {
+                self.count_skipped(Some(elements.len() - next));
+                None
+            }
+            Source::Elements(elements, next) => {
+                let item = Item { index: next, key: None, value: elements.get(next) };
+                self.pending.push(Source::Elements(elements, next + 1));
+                Some(inspector.item_row(item))
+            }
+            Source::Items { laid, next, .. } if self.skips_items => {
+                self.count_skipped(items_after(&laid, next));
+                None
+            }
+            Source::Items { laid, mut items, next } => match items.next() {
+                Some(Ok(item)) => {
+                    self.pending.push(Source::Items { laid, items, next: next + 1 });
+                    Some(inspector.item_row(item))
+                }
+                end => end.and_then(Result::err).map(Row::end),
+            },
+            Source::Children { laid, children, next, depth } => {
+                self.step_children(laid, children, next, depth)
+            }
+        })
+    }
+
+    /// `next` is the position of the next item, or `u64::MAX` once the items are dealt with.
+    fn step_children(
+        &mut self,
+        laid: Laid<'i>,
+        mut children: Children<'i>,
+        mut next: u64,
+        depth: usize,
+    ) -> Option<Row> {
+        if self.skips_items && next != u64::MAX && laid.has_items() {
+            self.count_skipped(items_after(&laid, next));
+            children.skip_items();
+            next = u64::MAX;
+        }
+        let Some(child) = children.next() else {
+            self.expanded.pop();
+            return None;
+        };
+        let (row, source) = match child {
+            Child::Field { name, value } => (Some(Row::named(name, value)), None),
+            Child::Failed(failure) => (Some(Row::end(failure)), None),
+            Child::Expand(value) => (None, Some(Source::Expand(value, depth + 1))),
+            Child::Item(_) if next == 0 && laid.count(FEW_ITEMS).is_ok_and(|n| n >= FEW_ITEMS) => {
+                children.skip_items();
+                next = u64::MAX;
+                (None, Some(Source::Items { items: laid.items(), laid: laid.clone(), next: 0 }))
+            }
+            Child::Item(item) => {
+                next = item.index + 1;
+                (Some(self.inspector.item_row(item)), None)
+            }
+        };
+        self.pending.push(Source::Children { laid, children, next, depth });
+        self.pending.extend(source);
+        row
+    }
+
+    fn count_skipped(&mut self, count: Option<u64>) {
+        self.skipped = self.skipped.zip(count).map(|(before, more)| before.saturating_add(more));
+    }
+
+    /// Passes over up to `wanted` items of the current run, without naming them. Returns how many.
+    fn jump(&mut self, wanted: u64) -> u64 {
+        match self.pending.last_mut().filter(|_| !self.skips_items) {
+            Some(Source::Elements(elements, next)) => {
+                let count = wanted.min(elements.len() - *next);
+                *next += count;
+                count
+            }
+            Some(Source::Items { laid, items, next }) => {
+                let goal = next.saturating_add(wanted);
+                let count = laid.count(goal).map_or(0, |end| end.min(goal).saturating_sub(*next));
+                *next += count;
+                items.skip_to(*next);
+                count
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl Iterator for Rows<'_> {
+    type Item = Row;
+
+    fn next(&mut self) -> Option<Row> {
+        // Objects that each expand several others, with nothing in them, could take for ever.
+        for _ in 0..100_000 {
+            if let Some(row) = self.step()? {
+                return Some(row);
+            }
+        }
+        self.pending.clear();
+        Some(Row::end(Failure::error("too many values expand into nothing")))
+    }
+
+    fn nth(&mut self, position: usize) -> Option<Row> {
+        let mut left = position as u64;
+        loop {
+            if left > 0 {
+                left -= self.jump(left);
+            }
+            let row = self.next()?;
+            if left == 0 {
+                return Some(row);
+            }
+            left -= 1;
+        }
+    }
+}
+
+fn items_after(laid: &Laid, position: u64) -> Option<u64> {
+    let most = position.saturating_add(10 * FEW_ITEMS);
+    let count = laid.size().ok()?.or_else(|| laid.count(most).ok().filter(|&n| n < most))?;
+    Some(count.saturating_sub(position))
+}
+
+pub(super) fn cycle() -> Failure {
+    Failure::error("cycle: this object is shown inside itself")
+}

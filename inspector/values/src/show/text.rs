@@ -1,0 +1,120 @@
+//! A [`Tree`] as lines of text.
+
+use super::rows::Role;
+use super::tree::{Node, Tree};
+use std::fmt;
+
+/// Children that have none of their own share their parent's line, if it is then no longer.
+const WIDTH: usize = 100;
+
+/// What a piece of a line is, for those who colour it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ink {
+    /// A value, or punctuation.
+    Plain,
+    /// A child's name.
+    Name,
+    /// What stands for a value that could not be had.
+    Failure,
+    /// What stands for children that were left out.
+    Gap,
+}
+
+type Line = Vec<(Ink, String)>;
+
+impl Tree {
+    /// The multi-line form, each line in pieces. Names from debug info are not escaped.
+    pub fn lines(&self) -> Vec<Vec<(Ink, String)>> {
+        let mut lines = Vec::new();
+        self.write(&self.nodes[0], 0, &mut lines);
+        lines
+    }
+
+    fn write(&self, node: &Node, depth: usize, lines: &mut Vec<Line>) {
+        let indent = |depth: usize| plain(&"  ".repeat(depth));
+        let mut line = vec![indent(depth)];
+        line.extend(entry(node, true));
+        if is_leaf(node) {
+            return lines.push(line);
+        }
+        line.push(plain(if node.headline.is_empty() { "{" } else { " {" }));
+        if let Some(rest) = self.inline(node)
+            && (node.children.is_empty() || width(&line) + width(&rest) <= WIDTH)
+        {
+            line.extend(rest);
+            return lines.push(line);
+        }
+        lines.push(line);
+        for part in self.parts(node) {
+            match part {
+                Ok(child) => self.write(child, depth + 1, lines),
+                Err(gap) => lines.push(vec![indent(depth + 1), gap]),
+            }
+        }
+        lines.push(vec![indent(depth), plain("}")]);
+    }
+
+    /// The children and the closing brace on one line, unless one has children or has failed.
+    fn inline(&self, node: &Node) -> Option<Line> {
+        let mut line = Line::new();
+        for part in self.parts(node) {
+            if !line.is_empty() {
+                line.push(plain(", "));
+            }
+            match part {
+                Ok(child) if !is_leaf(child) || child.is_failure || line.len() > WIDTH => {
+                    return None;
+                }
+                Ok(child) => line.extend(entry(child, !matches!(child.role, Role::Position(_)))),
+                Err(gap) => line.push(gap),
+            }
+        }
+        line.push(plain("}"));
+        Some(line)
+    }
+
+    /// The children, with the text for those that were left out in its place.
+    fn parts(&self, node: &Node) -> Vec<Result<&Node, (Ink, String)>> {
+        let mut parts: Vec<_> = node.children.iter().map(|&at| Ok(&self.nodes[at])).collect();
+        if let Some((position, count)) = node.gap {
+            let text = match count {
+                Some(count) => format!("... {count} more"),
+                None if parts.is_empty() => "...".to_owned(),
+                None => "... more".to_owned(),
+            };
+            parts.insert(position, Err((Ink::Gap, text)));
+        }
+        parts
+    }
+}
+
+fn is_leaf(node: &Node) -> bool {
+    node.children.is_empty() && node.gap.is_none()
+}
+
+fn entry(node: &Node, with_name: bool) -> Line {
+    let mut line = Line::new();
+    if with_name && !node.name.is_empty() && node.role != Role::End {
+        line.extend([(Ink::Name, node.name.clone()), plain(" = ")]);
+    }
+    line.push((if node.is_failure { Ink::Failure } else { Ink::Plain }, node.headline.clone()));
+    line
+}
+
+fn plain(text: &str) -> (Ink, String) {
+    (Ink::Plain, text.to_owned())
+}
+
+fn width(line: &Line) -> usize {
+    line.iter().map(|(_, text)| text.chars().count()).sum()
+}
+
+impl fmt::Display for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        for (number, line) in self.lines().iter().enumerate() {
+            f.write_str(if number == 0 { "" } else { "\n" })?;
+            line.iter().try_for_each(|(_, text)| f.write_str(text))?;
+        }
+        Ok(())
+    }
+}

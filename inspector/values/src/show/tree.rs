@@ -1,0 +1,213 @@
+//! As much of a value as fits some limits, and a record of what did not.
+
+use super::rows::{Role, Row, cycle};
+use crate::{Failure, Inspector, MAX_DEPTH, Piece, Shape, Value};
+
+/// How much of a value to show.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Items of each container.
+    pub items: u64,
+    /// Levels below the value.
+    pub depth: usize,
+    /// Values in all. They are spent level by level, so that one large member hides no other.
+    pub values: usize,
+    /// Characters of a string that is the value itself. One inside it gets a tenth.
+    pub text: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Limits::with_items(100)
+    }
+}
+
+impl Limits {
+    /// Limits in proportion to this many items of each container.
+    pub fn with_items(items: u64) -> Self {
+        let scale = items.clamp(100, 100_000);
+        Limits { items, depth: 12, values: scale as usize * 20, text: scale * 100 }
+    }
+}
+
+/// What a [`Tree`] leaves out, by the limit that was reached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Omitted {
+    /// Items, characters or values.
+    pub amount: bool,
+    /// Levels.
+    pub depth: bool,
+}
+
+/// The part of a value that is shown. Its `Display` is the multi-line form.
+pub struct Tree {
+    /// The first is the value itself.
+    pub(super) nodes: Vec<Node>,
+    omitted: Omitted,
+    has_failure: bool,
+}
+
+pub(super) struct Node {
+    pub(super) name: String,
+    pub(super) role: Role,
+    /// The one-line form. Empty where it would only repeat the children.
+    pub(super) headline: String,
+    pub(super) is_failure: bool,
+    pub(super) children: Vec<usize>,
+    /// Before which child some were left out, and how many if that is known.
+    pub(super) gap: Option<(usize, Option<u64>)>,
+    /// The value, until it is read.
+    value: Option<Value>,
+    identity: Option<(u64, u32)>,
+    parent: Option<usize>,
+    depth: usize,
+}
+
+impl Inspector {
+    /// Reads as much of a value as `limits` allow. A pointer is followed only if it is the value itself.
+    pub fn tree(&self, name: &str, value: &Value, limits: &Limits) -> Tree {
+        let mut tree = Tree { nodes: Vec::new(), omitted: Omitted::default(), has_failure: false };
+        tree.add(Row { name: name.to_owned(), role: Role::Named, value: Ok(value.clone()) }, None);
+        // Children are appended, so this goes level by level.
+        let mut index = 0;
+        while index < tree.nodes.len() {
+            if let Some(value) = tree.nodes[index].value.take() {
+                tree.read(self, index, &value, limits);
+            }
+            index += 1;
+        }
+        tree
+    }
+
+    /// Whether the one-line form says more than the children do.
+    fn has_headline(&self, value: &Value, depth: usize) -> bool {
+        match self.shape(value) {
+            _ if depth > MAX_DEPTH => true,
+            Shape::Record(_) | Shape::Array(_) => false,
+            Shape::Inherits { base, .. } => self.has_headline(&base, depth + 1),
+            Shape::Laid(laid) => {
+                let is_silent = matches!(laid.summary(), Ok(None))
+                    && matches!(laid.text(), Ok(None))
+                    && matches!(laid.size(), Ok(None))
+                    && !laid.has_items();
+                !is_silent || laid.expansion().is_some_and(|it| self.has_headline(&it, depth + 1))
+            }
+            _ => true,
+        }
+    }
+}
+
+impl Tree {
+    /// Whether anything in it is corrupt, unreadable or otherwise not there.
+    pub fn has_failure(&self) -> bool {
+        self.has_failure
+    }
+
+    /// Which limits cut it short.
+    pub fn omitted(&self) -> Omitted {
+        self.omitted
+    }
+
+    fn add(&mut self, row: Row, parent: Option<usize>) {
+        let index = self.nodes.len();
+        self.nodes.push(Node {
+            name: row.name,
+            role: row.role,
+            headline: String::new(),
+            is_failure: false,
+            children: Vec::new(),
+            gap: None,
+            value: row.value.as_ref().ok().cloned(),
+            identity: None,
+            parent,
+            depth: parent.map_or(0, |parent| self.nodes[parent].depth + 1),
+        });
+        if let Some(parent) = parent {
+            self.nodes[parent].children.push(index);
+        }
+        if let Err(failure) = &row.value {
+            self.fail(index, failure);
+        }
+    }
+
+    fn fail(&mut self, index: usize, failure: &Failure) {
+        let node = &mut self.nodes[index];
+        (node.headline, node.is_failure, self.has_failure) = (format!("<{failure}>"), true, true);
+    }
+
+    fn read(&mut self, inspector: &Inspector, index: usize, value: &Value, limits: &Limits) {
+        let is_top = index == 0;
+        let shape = inspector.shape(value);
+        let opens = match &shape {
+            Shape::Failed(failure) => return self.fail(index, failure),
+            Shape::Array(_) | Shape::Record(_) | Shape::Inherits { .. } => true,
+            Shape::Variant { fields, .. } => {
+                fields.clone().any(|(_, field)| inspector.has_rows(&field))
+            }
+            Shape::Pointer { .. } => is_top,
+            Shape::Laid(laid) => {
+                let identity = Some(laid.identity());
+                let parent = |&at: &usize| self.nodes[at].parent;
+                let mut path = std::iter::successors(parent(&index), parent);
+                if path.any(|at| self.nodes[at].identity == identity) {
+                    return self.fail(index, &cycle());
+                }
+                self.nodes[index].identity = identity;
+                // Inside another value, a string or a summary stands for its raw parts.
+                let is_summed_up = laid.keeps_members() && matches!(laid.summary(), Ok(Some(_)));
+                is_top || !(is_summed_up || matches!(laid.text(), Ok(Some(_))))
+            }
+            _ => false,
+        };
+        if opens {
+            self.add_children(inspector, index, value, limits);
+        }
+        let node = &mut self.nodes[index];
+        let is_leaf = node.children.is_empty() && node.gap.is_none();
+        match shape {
+            Shape::Variant { name, .. } if !is_leaf => node.headline = name.to_owned(),
+            _ if is_leaf || inspector.has_headline(value, 0) => {
+                let units = if is_top { limits.text } else { limits.text / 10 };
+                let line = inspector.write_line(&[Piece::Value(value.clone())], units);
+                node.headline = line.text;
+                self.has_failure |= line.failure.is_some();
+                self.omitted.amount |= line.has_cut_text;
+            }
+            _ => {}
+        }
+    }
+
+    fn add_children(&mut self, inspector: &Inspector, at: usize, value: &Value, limits: &Limits) {
+        let mut rows = inspector.rows(value);
+        let is_too_deep = self.nodes[at].depth >= limits.depth.min(MAX_DEPTH);
+        if is_too_deep || self.nodes.len() >= limits.values {
+            if rows.next().is_some() {
+                self.nodes[at].gap = Some((0, None));
+                self.omitted.depth |= is_too_deep;
+                self.omitted.amount |= !is_too_deep;
+            }
+            return;
+        }
+        // Those that wait on this level get their share of the values that are left.
+        let waiting = (self.nodes.len() - at).min(10);
+        let share = ((limits.values - self.nodes.len()) / waiting).max(10) as u64;
+        let (mut items, mut gap) = (0, None);
+        while let Some(row) = rows.next() {
+            if !row.is_item() || items < limits.items.min(share) {
+                items += u64::from(row.is_item());
+                self.add(row, Some(at));
+            } else {
+                gap = Some(self.nodes[at].children.len());
+                rows.skip_items();
+            }
+            if self.nodes.len() > limits.values.saturating_mul(2) {
+                self.nodes[at].gap = Some((self.nodes[at].children.len(), None));
+                self.omitted.amount = true;
+                return;
+            }
+        }
+        // One more than were skipped: the one that showed there to be more.
+        self.nodes[at].gap = gap.map(|gap| (gap, rows.skipped().map(|n| n.saturating_add(1))));
+        self.omitted.amount |= gap.is_some();
+    }
+}
