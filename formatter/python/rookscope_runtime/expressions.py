@@ -350,6 +350,9 @@ def first_that_binds(alternatives: Sequence[Any], bind: Callable[[Any], Any]) ->
 
 def complete(type: Type) -> Type:
     type.require_complete()
+    # LLDB 19 loses the length of an array in a union that GCC compiled.
+    if type.kind == "array" and not type.size and not type.is_complete():
+        raise BindError(f"the debugger does not give the length of {type.name}")
     return type
 
 

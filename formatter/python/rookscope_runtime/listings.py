@@ -40,6 +40,9 @@ class Elements(Listing):
     def count(self, most: int) -> int:
         return self.length
 
+    def is_empty(self) -> bool:
+        return not self.length
+
     def child(self, index: int) -> Child | None:
         if index >= self.length:
             return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any, Callable
 
 from .faults import failed
@@ -38,6 +39,9 @@ FUNDAMENTALS = {
     "float": ("float", 4, True),
     "double": ("float", 8, True),
 }
+# Its debug info is often installed, and has short names such as `value_type` and `node`. A layout
+# never means those.
+C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)(-[\d.]+)?\.so")
 CHARACTER_NAMES = ("char", "char8_t", "char16_t", "char32_t", "wchar_t")
 INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long long", 16: "__int128"}
 

@@ -11,7 +11,7 @@ from collections import deque
 from typing import Any
 
 from .faults import CYCLE, NESTING_DEPTH, POINTERS_FOLLOWED, Fault, failed
-from .model import Item
+from .model import Item, Type
 from .values import whole_object
 from .views import Leaf, View
 
@@ -31,7 +31,7 @@ class Visit:
         self.pointers: int = (parent.pointers if parent else 0) + by_pointer
         self.followed = 0
         self.is_tracked = True
-        self.handed: deque[tuple[int, int]] | None = None
+        self.handed: deque[tuple[int, int, Type]] | None = None
         self.stop = self._reason_to_stop(by_pointer) if parent and view.has_children else None
 
     def _reason_to_stop(self, by_pointer: bool) -> str | None:
@@ -50,17 +50,34 @@ class Visit:
         return None
 
 
+def lies_in(outer: Type, offset: int, inner: Type | None) -> bool:
+    """An address alone does not tell an object from its first member."""
+    if not offset and (outer.same(inner) if inner else outer.kind in ("pointer", "reference")):
+        return True
+    if outer.kind == "array":
+        return lies_in(outer.target, offset % max(outer.target.size, 1), inner)
+    return any(
+        member.bit_offset is None
+        or (
+            0 <= offset - member.bit_offset // 8 < member.type.size
+            and lies_in(member.type, offset - member.bit_offset // 8, inner)
+        )
+        for member in outer.members
+    )
+
+
 class Trail:
     def __init__(self) -> None:
         self.visits: list[Visit] = []
         self._carried: dict[int, tuple[View, Visit]] = {}
         self._numbers = itertools.count(1)
 
-    def parent_of(self, address: int | None) -> Visit | None:
+    def parent_of(self, address: int | None, type: Type | None) -> Visit | None:
+        """For a pointer, `type` is None, and `address` is its own or else its value."""
         if address is not None:
             for visit in reversed(self.visits):
-                for start, end in visit.handed or ():
-                    if start <= address < end:
+                for start, end, child in visit.handed or ():
+                    if start <= address < end and lies_in(child, address - start, type):
                         return visit
         return None
 
@@ -78,6 +95,8 @@ class Trail:
         type, address = thing.type, thing.address
         memory = type.program.memory
         try:
+            if type.kind == "reference" and type.target.native is not None:
+                return self._hand_out_item(visit, Item(type.target, thing.number()))
             if address is not None:
                 memory.require(address, type.size)
                 # A debugger shows nothing of a class that is only declared, but its layout may.
@@ -96,13 +115,13 @@ class Trail:
             return visit.view.view_of(thing)
         start = thing.value if thing.address is None else thing.address
         if visit.is_tracked:
-            self._note(visit, start, start + max(thing.type.size, 1))
+            self._note(visit, start, thing.type)
         return thing
 
-    def _note(self, visit: Visit, start: int, end: int) -> None:
+    def _note(self, visit: Visit, start: int, type: Type) -> None:
         if visit.handed is None:
             visit.handed = deque(maxlen=REMEMBERED_CHILDREN)
-        visit.handed.appendleft((start, end))
+        visit.handed.appendleft((start, start + max(type.size, 1), type))
         if not self.visits or self.visits[-1] is not visit:
             self.visits = [*(each for each in self.visits if each.depth < visit.depth), visit]
 

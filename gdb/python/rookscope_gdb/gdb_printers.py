@@ -175,7 +175,7 @@ class GdbSession(Session):
             return None
         place = value.address
         place = pointer if place is None else int(place)
-        parent = self.trail.parent_of(place)
+        parent = self.trail.parent_of(place, None if pointer else type)
         if parent is None:
             # Not every change of memory has an event: think of `core-file`, or a running thread.
             program.memory.forget()

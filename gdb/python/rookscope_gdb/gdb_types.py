@@ -7,7 +7,7 @@ from typing import Any
 from rookscope_runtime.faults import failed
 from rookscope_runtime.model import Member, Symbol, Type
 from rookscope_runtime.names import Name
-from rookscope_runtime.program import CHARACTER_NAMES, Program
+from rookscope_runtime.program import C_LIBRARY, CHARACTER_NAMES, Program
 
 import gdb
 
@@ -26,6 +26,7 @@ KINDS = {
     gdb.TYPE_CODE_UNION: "class",
     gdb.TYPE_CODE_FUNC: "function",
 }
+TYPE_DOMAINS = (gdb.SYMBOL_STRUCT_DOMAIN, getattr(gdb, "SYMBOL_TYPE_DOMAIN", gdb.SYMBOL_VAR_DOMAIN))
 MOST_ARGUMENTS = 64
 
 
@@ -56,11 +57,20 @@ class GdbTypes(Program):
 
     def find_type(self, spelling: str) -> Type | None:
         native = named_type(spelling)
+        if native is not None and is_c_library(native.objfile):
+            symbols = (programs_own(spelling, domain) for domain in TYPE_DOMAINS)
+            types = (each for each in symbols if each and each.addr_class == gdb.SYMBOL_LOC_TYPEDEF)
+            native = next((symbol.type for symbol in types), None)
         return None if native is None else self.type(native)
 
     def find_symbol(self, scope: str, name: str) -> Symbol | None:
         def look_up() -> Any:
-            return gdb.lookup_global_symbol(scope + name) or gdb.lookup_static_symbol(scope + name)
+            symbol = gdb.lookup_global_symbol(scope + name) or gdb.lookup_static_symbol(
+                scope + name
+            )
+            if symbol and symbol.symtab and is_c_library(symbol.symtab.objfile):
+                return programs_own(scope + name, gdb.SYMBOL_VAR_DOMAIN)
+            return symbol
 
         try:
             symbol = look_up()
@@ -84,6 +94,20 @@ class GdbTypes(Program):
         if not type.is_scalar or value.is_optimized_out:
             return None
         return Symbol(type, float(value) if type.kind == "float" else int(value))
+
+
+def is_c_library(objfile: Any) -> bool:
+    return objfile is not None and bool(C_LIBRARY.match((objfile.owner or objfile).filename or ""))
+
+
+def programs_own(name: str, domain: int) -> Any:
+    for objfile in gdb.objfiles():
+        if not is_c_library(objfile):
+            symbol = objfile.lookup_global_symbol(name, domain)
+            symbol = symbol or objfile.lookup_static_symbol(name, domain)
+            if symbol:
+                return symbol
+    return None
 
 
 def current_value(symbol: Any) -> Any:
@@ -165,7 +189,7 @@ class GdbType(Type):
         return any((field.name or "").startswith("_vptr") for field in self.native.fields())
 
     def is_complete(self) -> bool:
-        if self.size or self.native.fields():
+        if self.size or self.kind != "class" or self.native.fields():
             return True
         # An empty Rust struct has no size either.
         return "incomplete" not in object_at(self.native, 0).format_string(raw=True)

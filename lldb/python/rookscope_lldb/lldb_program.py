@@ -51,11 +51,6 @@ class LldbProgram(LldbTypes):
         super().__init__(target, catalog, target.GetAddressByteSize(), little_endian, windows)
         self.core = open_core(self.process)
 
-    def anchor(self) -> Any:
-        """Pointers in what the target itself creates from bytes would not lead into the process."""
-        start = lldb.SBAddress(0, self.target)
-        return self.target.CreateValueFromAddress("anchor", start, self.basic("char").native)
-
     def fetch(self, address: int, size: int) -> bytes | None:
         held = self.core.holds(address, size) if self.core else self.process.IsValid() or None
         error, data = lldb.SBError(), None

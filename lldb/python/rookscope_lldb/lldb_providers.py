@@ -129,7 +129,8 @@ class LldbSession(Session):
             return Visit(Leaf(""), None, False)
         view = view_of(Item(type, address))
         is_ours = value.GetValueType() == lldb.eValueTypeConstResult
-        visit = Visit(view, self.trail.parent_of(place) if is_ours else None, by_pointer)
+        parent = self.trail.parent_of(place, None if by_pointer else type) if is_ours else None
+        visit = Visit(view, parent, by_pointer)
         if visit.stop and not is_handed_out(value):
             return Visit(view, None, by_pointer)
         return visit

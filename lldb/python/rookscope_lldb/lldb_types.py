@@ -7,7 +7,7 @@ from typing import Any, Iterator
 from rookscope_runtime.faults import failed
 from rookscope_runtime.model import Member, Symbol, Type
 from rookscope_runtime.names import Name, scopes_of
-from rookscope_runtime.program import CHARACTER_NAMES, Program
+from rookscope_runtime.program import C_LIBRARY, CHARACTER_NAMES, Program
 
 import lldb
 
@@ -38,9 +38,18 @@ class LldbTypes(Program):
         self._enums: list[Type] | None = None
         self.lost_arguments = LostArguments(target)
 
+    def anchor(self) -> Any:
+        """Pointers in what the target itself creates from bytes would not lead into the process."""
+        start = lldb.SBAddress(0, self.target)
+        return self.target.CreateValueFromAddress("anchor", start, self.basic("char").native)
+
     def type(self, native: Any) -> Type:
         native = native.GetCanonicalType().GetUnqualifiedType()
         name = native.GetName() or ""
+        if name.startswith("_Atomic(") and name.endswith(")"):
+            inner = self.anchor().CreateValueFromAddress("atomic", 0, native).GetChildAtIndex(0)
+            if inner.IsValid():
+                return self.type(inner.GetType())
         # LLDB's names leave out some template arguments, so a name alone does not tell types apart.
         known = self._named.setdefault(name, [])
         for other, type in known:
@@ -57,7 +66,8 @@ class LldbTypes(Program):
     def _all(self, name: str) -> Iterator[Any]:
         """LLDB also finds the types of which `name` is only the end."""
         found = self.target.FindTypes(f"::{name}" if "(" not in name else name)
-        return (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
+        types = (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
+        return (type for type in types if not is_c_library(type.GetModule()))
 
     def find_type(self, spelling: str) -> Type | None:
         native = next(self._all(spelling), None)
@@ -69,7 +79,9 @@ class LldbTypes(Program):
             found = self.target.FindGlobalVariables(scope + name, 64)
             values = (found.GetValueAtIndex(index) for index in range(found.GetSize()))
             named = (each for each in values if without_anonymous(each.GetName() or "") in wanted)
-            return next(named, None)
+            return next(
+                (each for each in named if not is_c_library(each.GetAddress().module)), None
+            )
 
         def locate() -> int:
             value = look_up()
@@ -106,7 +118,7 @@ class LldbTypes(Program):
         frame = self.target.GetProcess().GetSelectedThread().GetSelectedFrame()
         modules = [self.target.GetModuleAtIndex(0), frame.GetModule()]
         sources = [each for each in modules if each.GetNumCompileUnits() <= SEARCHED_UNITS]
-        for source in (*sources, frame.GetCompileUnit()):
+        for source in sources if is_c_library(modules[1]) else (*sources, frame.GetCompileUnit()):
             found = source.GetTypes(lldb.eTypeClassEnumeration)
             yield from (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
 
@@ -115,6 +127,10 @@ class LldbTypes(Program):
 
     def with_constants(self, name: Name) -> Name:
         return self.lost_arguments.restored(name)
+
+
+def is_c_library(module: Any) -> bool:
+    return bool(C_LIBRARY.match(module.GetFileSpec().GetFilename() or ""))
 
 
 def may_be_declared(native: Any) -> bool:
@@ -229,6 +245,8 @@ class LldbType(Type):
         return bool(self.native.IsPolymorphicClass())
 
     def is_complete(self) -> bool:
+        if self.kind == "array":
+            return not self.name.endswith("[]") or self.program.respells_rust(self)
         return bool(self.native.IsTypeComplete())
 
     def may_lack_members(self) -> bool:
