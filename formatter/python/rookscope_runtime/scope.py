@@ -144,6 +144,8 @@ class Scope:
         if through_members not in self._nearby:
             nearby = self._nearby[through_members] = {}
             for type in itertools.islice(self._mentioned(through_members), NEARBY_TYPES):
+                for written, argument in arguments_of(type):
+                    nearby.setdefault(("exactly", written), argument)
                 nearby.setdefault(("exactly", type.parsed), type)
                 nearby.setdefault(comparable(type.parsed, self._respelled), type)
         nearby = self._nearby[through_members]
@@ -157,7 +159,7 @@ class Scope:
             if type.kind in ("pointer", "reference", "array"):
                 linked = [type.target]
             elif through_members:
-                linked = linked + [member.type for member in type.members]
+                linked = linked + [member.type for member in type.members] + type.used_types()
             queue.extend(each for each in dict.fromkeys(linked) if each not in seen)
             seen.update(linked)
 
@@ -205,6 +207,15 @@ class Scope:
             if found:
                 return found
         return None
+
+
+def arguments_of(type: Type) -> list[tuple[Name, Type]]:
+    """A debugger may name a type differently on its own and as an argument: Rust's arrays, say."""
+    written = type.parsed[3] or () if type.parsed[0] == "name" else ()
+    types = type.argument_types()
+    if len(types) != len(written):
+        written = [each for each in written if each[0] not in ("int", "bool")]
+    return list(zip(written, types)) if len(types) == len(written) else []
 
 
 def is_class(scope: Name) -> bool:

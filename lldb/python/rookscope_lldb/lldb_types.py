@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Iterator
 
 from rookscope_runtime.faults import failed
@@ -46,10 +47,9 @@ class LldbTypes(Program):
     def type(self, native: Any) -> Type:
         native = native.GetCanonicalType().GetUnqualifiedType()
         name = native.GetName() or ""
-        if name.startswith("_Atomic(") and name.endswith(")"):
-            inner = self.anchor().CreateValueFromAddress("atomic", 0, native).GetChildAtIndex(0)
-            if inner.IsValid():
-                return self.type(inner.GetType())
+        held = self._named_as(name[len("_Atomic(") : -1]) if name.startswith("_Atomic(") else None
+        if held and held.size == native.GetByteSize():
+            return held
         # LLDB's names leave out some template arguments, so a name alone does not tell types apart.
         known = self._named.setdefault(name, [])
         for other, type in known:
@@ -62,6 +62,14 @@ class LldbTypes(Program):
         type = LldbType(self, whole)
         known.append((native, type))
         return type
+
+    def _named_as(self, name: str) -> Type | None:
+        """LLDB gives the type inside an `_Atomic` only as text."""
+        if name.endswith("*"):
+            target = self._named_as(name[:-1].strip())
+            return target and target.pointer()
+        name = name[len("const ") :] if name.startswith("const ") else name
+        return self.fundamental(name) or self.find_type(name)
 
     def _all(self, name: str) -> Iterator[Any]:
         """LLDB also finds the types of which `name` is only the end."""
@@ -267,6 +275,22 @@ class LldbType(Type):
         count = self.native.GetNumberOfTemplateArguments() if self.kind == "class" else 0
         arguments = (self.native.GetTemplateArgumentType(index) for index in range(count))
         return [self.program.type(argument) for argument in arguments if argument.IsValid()]
+
+    def used_types(self) -> list[Type]:
+        """LLDB cannot look up a qualified name in a PDB."""
+        if self.kind != "class" or not self.program.windows:
+            return []
+        target, natives = self.program.target, []
+        owner = re.sub(">(?=>)", "> ", self.name.replace(", ", ",").replace("long long", "__int64"))
+        for index in range(self.native.GetNumberOfMemberFunctions()):
+            method = self.native.GetMemberFunctionAtIndex(index)
+            natives.append(method.GetReturnType())
+            for found in target.FindFunctions(
+                f"{owner}::{method.GetName()}", lldb.eFunctionNameTypeFull
+            ):
+                variables = found.GetFunction().GetBlock().GetVariables(target, True, True, False)
+                natives += [variable.GetType() for variable in variables]
+        return [self.program.type(native) for native in natives if native.IsValid()]
 
     def nested_type(self, name: str) -> Type | None:
         if self.kind != "class" or not hasattr(self.native, "FindDirectNestedType"):
