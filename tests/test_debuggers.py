@@ -20,7 +20,6 @@ from harness import (
     generate,
     rookscope,
     rustc,
-    windows,
 )
 from harness.shown import differences
 
@@ -229,9 +228,3 @@ def cut_before(core, address):
         if start <= address < start + size:
             struct.pack_into("<Q", core, entry + 8, len(core) - 8)
     return core
-
-
-def test_lldb_shows_the_engine_from_a_pdb(monkeypatch):
-    monkeypatch.setenv("LLDB_USE_NATIVE_PDB_READER", "1")
-    crash = windows.cxx("engine/main.cpp").crash()
-    LLDB.check(crash, [ENGINE_LAYOUT], {"g_world": crash.truth["g_world"]})

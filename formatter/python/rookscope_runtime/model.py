@@ -83,10 +83,6 @@ class Type:
         """Those template arguments that are types, as far as the debug info lists them."""
         return []
 
-    def used_types(self) -> list[Type]:
-        """Those of its member functions, where there is no other way to find a type."""
-        return []
-
     def nested_type(self, name: str) -> Type | None:
         return None
 

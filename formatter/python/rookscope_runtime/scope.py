@@ -159,7 +159,7 @@ class Scope:
             if type.kind in ("pointer", "reference", "array"):
                 linked = [type.target]
             elif through_members:
-                linked = linked + [member.type for member in type.members] + type.used_types()
+                linked = linked + [member.type for member in type.members]
             queue.extend(each for each in dict.fromkeys(linked) if each not in seen)
             seen.update(linked)
 

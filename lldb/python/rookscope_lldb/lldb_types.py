@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any, Iterator
 
 from rookscope_runtime.faults import failed
@@ -275,22 +274,6 @@ class LldbType(Type):
         count = self.native.GetNumberOfTemplateArguments() if self.kind == "class" else 0
         arguments = (self.native.GetTemplateArgumentType(index) for index in range(count))
         return [self.program.type(argument) for argument in arguments if argument.IsValid()]
-
-    def used_types(self) -> list[Type]:
-        """LLDB cannot look up a qualified name in a PDB."""
-        if self.kind != "class" or not self.program.windows:
-            return []
-        target, natives = self.program.target, []
-        owner = re.sub(">(?=>)", "> ", self.name.replace(", ", ",").replace("long long", "__int64"))
-        for index in range(self.native.GetNumberOfMemberFunctions()):
-            method = self.native.GetMemberFunctionAtIndex(index)
-            natives.append(method.GetReturnType())
-            for found in target.FindFunctions(
-                f"{owner}::{method.GetName()}", lldb.eFunctionNameTypeFull
-            ):
-                variables = found.GetFunction().GetBlock().GetVariables(target, True, True, False)
-                natives += [variable.GetType() for variable in variables]
-        return [self.program.type(native) for native in natives if native.IsValid()]
 
     def nested_type(self, name: str) -> Type | None:
         if self.kind != "class" or not hasattr(self.native, "FindDirectNestedType"):
