@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import os
 import re
 import shutil
 import struct
@@ -228,3 +229,31 @@ def cut_before(core, address):
         if start <= address < start + size:
             struct.pack_into("<Q", core, entry + 8, len(core) - 8)
     return core
+
+
+SCRIBBLE = """
+import random
+def scribble(seed):
+    chance, inferior = random.Random(seed), gdb.selected_inferior()
+    world = gdb.parse_and_eval("g_world")
+    start, size = int(world.address), world.type.sizeof
+    sound = bytes(inferior.read_memory(start, size))
+    for _ in range(40):
+        at = chance.randrange(0, size - 8, 4)
+        other = chance.randrange(0, size - 8, 8)
+        damage = [chance.randbytes(4), chance.randbytes(1), sound[other : other + 8]]
+        inferior.write_memory(start + at, chance.choice(damage))
+    print(gdb.parse_and_eval("g_world").format_string(max_elements=20))
+    inferior.write_memory(start, sound)
+"""
+
+
+def test_random_damage_raises_nothing(tmp_path):
+    (tmp_path / "scribble.py").write_text(SCRIBBLE)
+    steps = [f"python scribble({seed})" for seed in range(int(os.environ.get("SEEDS", 8)))]
+    _, _, *outputs = GDB.run(
+        engine(), [ENGINE_LAYOUT], f"source {tmp_path}/scribble.py", "run", *steps
+    )
+    for printed in outputs:
+        assert "octree = " in printed and "<corrupt" in printed
+        assert "error reading variable" not in printed

@@ -16,6 +16,7 @@ import lldb
 from .elf_core import ElfCore
 from .lldb_foreign import ForeignValue, lldb_text
 from .lldb_types import LldbTypes, address_of
+from .microsoft_rtti import microsoft_class
 
 BASIC_TYPES = {
     "void": "Void",
@@ -105,7 +106,9 @@ class LldbProgram(LldbTypes):
         pointer = self.native_value(self.anchor(), "object", Item(type.pointer(), None, address))
         whole = pointer.GetDynamicValue(lldb.eDynamicDontRunTarget)
         if not whole.IsValid() or not whole.IsDynamic():
-            return None
+            found = microsoft_class(self.memory, address) if self.reachable.is_needed else None
+            named = found and self.find_type(found[0])
+            return (named, found[1]) if found and named else None
         # The type of a dynamic value mixes the fields of two classes; that of its child does not.
         native = whole.GetNonSyntheticValue().Dereference().GetStaticValue().GetType()
         return self.type(native), whole.GetValueAsUnsigned()

@@ -12,6 +12,7 @@ from rookscope_runtime.program import C_LIBRARY, CHARACTER_NAMES, Program
 import lldb
 
 from .lost_arguments import LostArguments
+from .reachable_types import ReachableTypes
 
 KINDS = {
     lldb.eTypeClassArray: "array",
@@ -33,6 +34,7 @@ class LldbTypes(Program):
 
     def __init__(self, target: Any, *arguments: Any) -> None:
         self.target = target
+        self.reachable = ReachableTypes(target)
         super().__init__(*arguments)
         self._named: dict[str, list[tuple[Any, Type]]] = {}
         self._enums: list[Type] | None = None
@@ -54,6 +56,7 @@ class LldbTypes(Program):
         for other, type in known:
             if other == native:
                 return type
+        self.reachable.add(native)
         whole = native
         if kind_of(native) == "class" and may_be_declared(native):
             defined = (each for each in self._all(name) if not may_be_declared(each))
@@ -77,7 +80,7 @@ class LldbTypes(Program):
         return (type for type in types if not is_c_library(type.GetModule()))
 
     def find_type(self, spelling: str) -> Type | None:
-        native = next(self._all(spelling), None)
+        native = next(self._all(spelling), None) or self.reachable.find(spelling)
         return None if native is None else self.type(native)
 
     def find_symbol(self, scope: str, name: str) -> Symbol | None:
