@@ -2,7 +2,6 @@
 
 import ast
 import collections
-import os
 import re
 import shutil
 import struct
@@ -22,7 +21,7 @@ from harness import (
     rookscope,
     rustc,
 )
-from harness.shown import differences
+from harness.shown import FAILURE, differences
 
 LAYOUTS = [PROGRAMS / "debuggers/debuggers.layout"]
 debuggers = pytest.mark.parametrize("debugger", [GDB, LLDB], ids=str)
@@ -250,10 +249,10 @@ def scribble(seed):
 
 def test_random_damage_raises_nothing(tmp_path):
     (tmp_path / "scribble.py").write_text(SCRIBBLE)
-    steps = [f"python scribble({seed})" for seed in range(int(os.environ.get("SEEDS", 8)))]
+    steps = [f"python scribble({seed})" for seed in range(20)]
     _, _, *outputs = GDB.run(
         engine(), [ENGINE_LAYOUT], f"source {tmp_path}/scribble.py", "run", *steps
     )
     for printed in outputs:
-        assert "octree = " in printed and "<corrupt" in printed
+        assert "octree = " in printed and FAILURE.search(printed)
         assert "error reading variable" not in printed

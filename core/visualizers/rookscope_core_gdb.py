@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "52c077f02be269fc",
+    "runtime": "9407f0d835eef077",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -37,7 +37,7 @@ _rookscope_script = {
     ]''',
     "layouts": [
         # layout rookscope_core::memory::allocation::Allocation
-        r'''{"file": "core.layout", "methods": [
+        r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "address", "arity": 0, "value": ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["dereference", ["this"]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["dereference", ["this"]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"]},
             {"name": "size", "arity": 0, "value": ["conditional", ["member", ["dereference", ["this"]], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["dereference", ["this"]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["dereference", ["this"]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}
         ], "body": [
@@ -46,15 +46,15 @@ _rookscope_script = {
             {"is": "summary", "at": ":20:5", "value": [{"value": ["conditional", ["member", ["dereference", ["this"]], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["dereference", ["this"]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["dereference", ["this"]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}, " bytes at ", {"value": ["cast", ["name", null, "size_t", null], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["dereference", ["this"]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["dereference", ["this"]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":20:48"], "style": "hex"}]}
         ]}''',
         # layout rookscope_core::memory::tag::Tag
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "summary", "at": ":27:5", "if": ["binary", "==", ["name", "__0", ":27:29"], ["int", 0]], "value": ["(untagged)"]},
             {"is": "summary", "at": ":28:5", "value": [{"value": ["cast", ["ptr", ["name", null, "char", null]], ["address", ["member", ["index", ["name", "TAGS", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "tag", null], ":24:38"], ["name", "__0", ":28:34"]], "name", ":24:77"]], true, ":24:30"], "style": "utf8", "bare": true}]}
         ]}''',
         # These lists reach every block, leaked ones too.
         # layout rookscope_core::memory::allocator::PoolRecord
-        r'''{"file": "core.layout", "body": []}''',
+        r'''{"file": "rookscope_core.layout", "body": []}''',
         # layout rookscope_core::array::Array<$T>
-        r'''{"file": "core.layout", "methods": [
+        r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "data", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "summary", ":62:26"], "size", ":62:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "allocation", ":64:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "allocation", ":64:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "allocation", ":64:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "allocation", ":64:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":64:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":64:71"]]},
             {"name": "len", "arity": 0, "value": ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "count", ":65:24"]}
         ], "body": [
@@ -70,7 +70,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::buffer::Buffer<$T>
-        r'''{"file": "core.layout", "methods": [
+        r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "data", "arity": 0, "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":77:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":77:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":77:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":77:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":77:17"]},
             {"name": "len", "arity": 0, "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":78:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":78:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":78:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":78:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":78:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":78:52"], ["sizeof", ["capture", "T", ":78:53"]]]]}
         ], "body": [
@@ -83,7 +83,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::string::String
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":90:5", "message": "negative length", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "count", ":90:19"], ["int", 0]]},
             {"is": "check", "at": ":91:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "summary", ":91:19"], "size", ":91:27"], ["int", 1]]},
             {"is": "check", "at": ":92:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":89:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":89:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":89:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":89:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"]], ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
@@ -92,7 +92,7 @@ _rookscope_script = {
             {"is": "capacity", "at": ":94:5", "value": ["conditional", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}
         ]}''',
         # layout rookscope_core::map::Map<$K, $V>
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":113:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":113:11"], "storage", ":113:15"], "count", ":113:23"], ["int", 0]]},
             {"is": "check", "at": ":114:5", "message": "wrong entry size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":114:11"], "storage", ":114:15"], "summary", ":114:23"], "size", ":114:31"], ["sizeof", ["dereference", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":111:69"], "storage", ":104:53"], "allocation", ":104:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":111:69"], "storage", ":104:53"], "allocation", ":104:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":111:69"], "storage", ":104:53"], "allocation", ":104:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":111:69"], "storage", ":104:53"], "allocation", ":104:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":111:69"], "mask", ":103:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":111:69"], "storage", ":103:70"], "summary", ":103:78"], "align_log2", ":103:86"]], ["int", 1]]], ["int", 1]]], true, ":111:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":112:19"], "pointers", ":112:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":112:57"], "storage", ":104:53"], "allocation", ":104:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":112:57"], "storage", ":104:53"], "allocation", ":104:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":112:57"], "storage", ":104:53"], "allocation", ":104:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":112:57"], "storage", ":104:53"], "allocation", ":104:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":112:57"], "mask", ":103:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":112:57"], "storage", ":103:70"], "summary", ":103:78"], "align_log2", ":103:86"]], ["int", 1]]], ["int", 1]]], true, ":112:9"]]]]]},
             {"is": "check", "at": ":115:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["name", "raw", ":115:32"], "mask", ":106:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":115:32"], "mask", ":103:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":103:70"], "summary", ":103:78"], "align_log2", ":103:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["name", "raw", ":115:32"], "mask", ":102:40"], ["binary", "+", ["member", ["name", "raw", ":115:32"], "mask", ":102:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":108:80"], "summary", ":108:88"], "size", ":108:96"]]]]]]},
@@ -108,7 +108,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::set::Set<$T>
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":129:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":129:17"], "count", ":129:25"], ["int", 0]]},
             {"is": "check", "at": ":130:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":130:17"], "summary", ":130:25"], "size", ":130:33"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":130:47"], ["sizeof", ["capture", "T", ":130:48"]]]]},
             {"is": "check", "at": ":131:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "mask", ":106:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "mask", ":103:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":103:70"], "summary", ":103:78"], "align_log2", ":103:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "mask", ":102:40"], ["binary", "+", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "mask", ":102:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":108:80"], "summary", ":108:88"], "size", ":108:96"]]]]]]},
@@ -125,7 +125,7 @@ _rookscope_script = {
         ]}''',
         # A ring of equal blocks. The storage's allocation is the table of their allocations.
         # layout rookscope_core::deque::Deque<$T>
-        r'''{"file": "core.layout", "methods": [
+        r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "element", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":143:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":146:71"], "block_log2", ":146:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":143:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":146:71"], "block_log2", ":146:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":143:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":146:71"], "block_log2", ":146:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":143:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":146:71"], "block_log2", ":146:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":146:29"], ["binary", "&", ["parameter", 0], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":147:30"], "block_log2", ":147:34"]], ["int", 1]]]]}
         ], "body": [
             {"is": "check", "at": ":148:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "count", ":148:19"], ["int", 0]]},
@@ -142,14 +142,14 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::unique::Unique<$T>
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":162:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":162:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":162:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":162:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":162:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":162:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
             {"is": "pointer", "at": ":163:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":161:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":161:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":161:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":161:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:18"]},
             {"is": "expand", "at": ":166:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":161:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":161:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":161:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":161:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:18"]]}}
         ]}''',
         # The count of owners follows the value. It is zero in an image, which owns the value itself.
         # layout rookscope_core::shared::Shared<$T>
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":172:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":172:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":172:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":172:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":172:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":172:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
             {"is": "pointer", "at": ":173:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":170:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":170:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":170:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":170:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":170:18"]},
             {"is": "expand", "at": ":176:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":170:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":170:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":170:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":170:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":170:18"]]}},
@@ -158,7 +158,7 @@ _rookscope_script = {
         # The last slot always holds the sentinel. The first slot with the same bytes ends the elements.
         # The second pattern is for LLDB, which leaves a const generic out of a name.
         # layout rookscope_extras::bounded::fixed_array::FixedArray<$T, *> | rookscope_extras::bounded::fixed_array::FixedArray<$T>
-        r'''{"file": "extras.layout", "methods": [
+        r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "byte", "arity": 2, "value": ["index", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["address", ["index", ["method", ["name", "slots", ":6:42"], "data", [], ":6:48"], ["parameter", 0]]], true, ":6:25"], ["parameter", 1]]}
         ], "body": [
             {"is": "capacity", "at": ":7:5", "value": ["conditional", ["method", ["name", "slots", ":5:16"], "len", [], ":5:22"], ["binary", "-", ["method", ["name", "slots", ":5:30"], "len", [], ":5:36"], ["int", 1]], ["int", 0]]},
@@ -179,7 +179,7 @@ _rookscope_script = {
         # A value that a thread is still writing has been counted, but its slot's turn has not moved on. It
         # is left out, so the items are counted rather than taken from the counters.
         # layout rookscope_extras::bounded::queue::Queue<$T>
-        r'''{"file": "extras.layout", "methods": [
+        r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "slot", "arity": 1, "value": ["index", ["method", ["name", "slots", ":23:18"], "data", [], ":23:24"], ["binary", "&", ["binary", "+", ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "head", ":21:28"]], true, ":21:18"]], ["parameter", 0]], ["binary", "-", ["method", ["name", "slots", ":23:46"], "len", [], ":23:52"], ["int", 1]]]]}
         ], "body": [
             {"is": "check", "at": ":24:5", "message": "more jobs than slots", "value": ["binary", "<=", ["binary", "-", ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "tail", ":22:28"]], true, ":22:18"]], ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "head", ":21:28"]], true, ":21:18"]]], ["method", ["name", "slots", ":24:20"], "len", [], ":24:26"]]},
@@ -194,7 +194,7 @@ _rookscope_script = {
         ]}''',
         # The leaves form a list from node 0. A link of 0xFFFFFFFF is unused.
         # layout rookscope_extras::keyed::btree::BTree<*>
-        r'''{"file": "extras.layout", "methods": [
+        r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "link", "arity": 2, "value": ["index", ["member", ["index", ["method", ["name", "nodes", ":36:27"], "data", [], ":36:33"], ["parameter", 0]], "links", ":36:46"], ["parameter", 1]]}
         ], "body": [
             {"is": "size", "at": ":37:5", "value": ["method", ["name", "pairs", ":37:10"], "len", [], ":37:16"]},
@@ -211,7 +211,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::bucket_map::BucketMap<$K, *>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "size", "at": ":50:5", "value": ["name", "count", ":50:10"]},
             {"is": "capacity", "at": ":51:5", "value": ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]]},
             {"is": "field", "at": ":55:5", "name": "occupancy", "value": {"value": ["conditional", ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]], ["binary", "/", ["cast", ["name", null, "double", null], ["name", "count", ":55:39"], true, ":55:31"], ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]]], ["float", "0e0", false]]}},
@@ -224,7 +224,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::perfect_map::PerfectMap<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "size", "at": ":62:5", "value": ["method", ["name", "pairs", ":62:10"], "len", [], ":62:16"]},
             {"is": "walk", "at": ":63:5", "limits": [], "steps": [
                 ["range", "i", ["int", 0], ["method", ["name", "pairs", ":63:17"], "len", [], ":63:23"], [
@@ -233,7 +233,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::table::Table<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "check", "at": ":66:5", "message": "rows and ids differ in number", "value": ["binary", "==", ["method", ["name", "ids", ":66:11"], "len", [], ":66:15"], ["method", ["name", "rows", ":66:24"], "len", [], ":66:29"]]},
             {"is": "size", "at": ":67:5", "value": ["method", ["name", "rows", ":67:10"], "len", [], ":67:15"]},
             {"is": "field", "at": ":68:5", "name": "queries", "value": {"value": ["name", "queries", ":68:21"]}},
@@ -244,7 +244,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::table::Query<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":73:5", "if": ["name", "indexed", ":73:45"], "value": [{"value": ["name", "name", ":73:15"]}, ": index, ", {"value": ["name", "uses", ":73:30"]}, " uses"]},
             {"is": "summary", "at": ":74:5", "value": [{"value": ["name", "name", ":74:15"]}, ": scan, ", {"value": ["name", "uses", ":74:29"]}, " uses"]},
             {"is": "field", "at": ":75:5", "name": "name", "value": {"value": ["name", "name", ":75:18"]}},
@@ -254,7 +254,7 @@ _rookscope_script = {
         # A node knows its elements only by index, so each element is shown under its node's bounds, in the
         # order of the nodes.
         # layout rookscope_extras::space::octree::Octree<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "size", "at": ":82:5", "value": ["method", ["name", "elements", ":82:10"], "len", [], ":82:19"]},
             {"is": "field", "at": ":83:5", "name": "nodes", "value": {"value": ["name", "nodes", ":83:19"]}},
             {"is": "walk", "at": ":84:5", "limits": [], "steps": [
@@ -268,22 +268,22 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::space::octree::Node
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":93:5", "if": ["name", "children", ":93:76"], "value": [{"value": ["name", "bounds", ":93:15"]}, ", holds ", {"value": ["method", ["name", "indices", ":93:31"], "len", [], ":93:39"]}, ", children from ", {"value": ["name", "children", ":93:62"]}]},
             {"is": "summary", "at": ":94:5", "value": [{"value": ["name", "bounds", ":94:15"]}, ", holds ", {"value": ["method", ["name", "indices", ":94:31"], "len", [], ":94:39"]}]}
         ]}''',
         # layout rookscope_extras::space::octree::Bounds
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":98:5", "value": ["(", {"value": ["index", ["name", "min", ":98:16"], ["int", 0]]}, ", ", {"value": ["index", ["name", "min", ":98:26"], ["int", 1]]}, ", ", {"value": ["index", ["name", "min", ":98:36"], ["int", 2]]}, ") to (", {"value": ["index", ["name", "max", ":98:50"], ["int", 0]]}, ", ", {"value": ["index", ["name", "max", ":98:60"], ["int", 1]]}, ", ", {"value": ["index", ["name", "max", ":98:70"], ["int", 2]]}, ")"]},
             {"is": "field", "at": ":99:5", "name": "min", "value": {"value": ["name", "min", ":99:17"]}},
             {"is": "field", "at": ":100:5", "name": "max", "value": {"value": ["name", "max", ":100:17"]}}
         ]}''',
         # layout rookscope_extras::space::strip::Strip<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "expand", "at": ":103:5", "value": {"value": ["name", "entries", ":103:12"]}}
         ]}''',
         # layout rookscope_extras::space::strip::Entry<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":107:5", "if": ["name", "enabled", ":107:33"], "value": ["x=", {"value": ["name", "x", ":107:17"]}, " ", {"value": ["name", "object", ":107:21"]}]},
             {"is": "summary", "at": ":108:5", "value": ["x=", {"value": ["name", "x", ":108:17"]}, " disabled ", {"value": ["name", "object", ":108:30"]}]},
             {"is": "field", "at": ":109:5", "name": "x", "value": {"value": ["name", "x", ":109:15"]}},
@@ -291,7 +291,7 @@ _rookscope_script = {
             {"is": "field", "at": ":111:5", "name": "object", "value": {"value": ["name", "object", ":111:20"]}}
         ]}''',
         # layout rookscope_extras::space::track::Track<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "check", "at": ":114:5", "message": "times and values differ in number", "value": ["binary", "&&", ["binary", "==", ["method", ["name", "times", ":114:11"], "len", [], ":114:17"], ["name", "count", ":114:26"]], ["binary", "==", ["method", ["name", "values", ":114:35"], "len", [], ":114:42"], ["name", "count", ":114:51"]]]},
             {"is": "size", "at": ":115:5", "value": ["name", "count", ":115:10"]},
             {"is": "walk", "at": ":116:5", "limits": [], "steps": [
@@ -301,7 +301,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::summary::best::Best<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":120:5", "if": ["binary", "&&", ["binary", "<", ["conditional", ["binary", "<", ["method", ["name", "ranked", ":119:16"], "len", [], ":119:23"], ["name", "wanted", ":119:31"]], ["method", ["name", "ranked", ":119:40"], "len", [], ":119:47"], ["name", "wanted", ":119:55"]], ["name", "wanted", ":120:61"]], ["unary", "!", ["name", "complete", ":120:72"]]], "value": ["kept=", {"value": ["conditional", ["binary", "<", ["method", ["name", "ranked", ":119:16"], "len", [], ":119:23"], ["name", "wanted", ":119:31"]], ["method", ["name", "ranked", ":119:40"], "len", [], ":119:47"], ["name", "wanted", ":119:55"]]}, " spare=0, needs a rescan"]},
             {"is": "summary", "at": ":121:5", "value": ["kept=", {"value": ["conditional", ["binary", "<", ["method", ["name", "ranked", ":119:16"], "len", [], ":119:23"], ["name", "wanted", ":119:31"]], ["method", ["name", "ranked", ":119:40"], "len", [], ":119:47"], ["name", "wanted", ":119:55"]]}, " spare=", {"value": ["binary", "-", ["method", ["name", "ranked", ":121:33"], "len", [], ":121:40"], ["conditional", ["binary", "<", ["method", ["name", "ranked", ":119:16"], "len", [], ":119:23"], ["name", "wanted", ":119:31"]], ["method", ["name", "ranked", ":119:40"], "len", [], ":119:47"], ["name", "wanted", ":119:55"]]]}]},
             {"is": "group", "at": ":122:5", "name": "kept", "body": [
@@ -322,7 +322,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::summary::bloom::Bloom
-        r'''{"file": "extras.layout", "methods": [
+        r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "power", "arity": 2, "value": ["conditional", ["binary", "&", ["name", "probes", ":136:29"], ["parameter", 0]], ["parameter", 1], ["float", "1e0", false]]},
             {"name": "square", "arity": 1, "value": ["binary", "*", ["parameter", 0], ["parameter", 0]]}
         ], "body": [
@@ -1151,6 +1151,9 @@ def _rookscope_runtime():
         "float": ("float", 4, True),
         "double": ("float", 8, True),
     }
+    # Its debug info is often installed, and has short names such as `value_type` and `node`. A layout
+    # never means those.
+    C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)(-[\d.]+)?\.so")
     CHARACTER_NAMES = ("char", "char8_t", "char16_t", "char32_t", "wchar_t")
     INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long long", 16: "__int128"}
 
@@ -1504,6 +1507,8 @@ def _rookscope_runtime():
             if through_members not in self._nearby:
                 nearby = self._nearby[through_members] = {}
                 for type in itertools.islice(self._mentioned(through_members), NEARBY_TYPES):
+                    for written, argument in arguments_of(type):
+                        nearby.setdefault(("exactly", written), argument)
                     nearby.setdefault(("exactly", type.parsed), type)
                     nearby.setdefault(comparable(type.parsed, self._respelled), type)
             nearby = self._nearby[through_members]
@@ -1565,6 +1570,14 @@ def _rookscope_runtime():
                 if found:
                     return found
             return None
+
+    def arguments_of(type: Type) -> list[tuple[Name, Type]]:
+        """A debugger may name a type differently on its own and as an argument: Rust's arrays, say."""
+        written = type.parsed[3] or () if type.parsed[0] == "name" else ()
+        types = type.argument_types()
+        if len(types) != len(written):
+            written = [each for each in written if each[0] not in ("int", "bool")]
+        return list(zip(written, types)) if len(types) == len(written) else []
 
     def is_class(scope: Name) -> bool:
         """Whether a scope cannot be a namespace, since it has template arguments."""
@@ -2347,6 +2360,9 @@ def _rookscope_runtime():
 
     def complete(type: Type) -> Type:
         type.require_complete()
+        # LLDB 19 loses the length of an array in a union that GCC compiled.
+        if type.kind == "array" and not type.size and not type.is_complete():
+            raise BindError(f"the debugger does not give the length of {type.name}")
         return type
 
     def missing_member(type: Type, name: str) -> BindError:
@@ -3058,6 +3074,9 @@ def _rookscope_runtime():
         def count(self, most: int) -> int:
             return self.length
 
+        def is_empty(self) -> bool:
+            return not self.length
+
         def child(self, index: int) -> Child | None:
             if index >= self.length:
                 return None
@@ -3443,7 +3462,7 @@ def _rookscope_runtime():
             self.pointers: int = (parent.pointers if parent else 0) + by_pointer
             self.followed = 0
             self.is_tracked = True
-            self.handed: deque[tuple[int, int]] | None = None
+            self.handed: deque[tuple[int, int, Type]] | None = None
             self.stop = self._reason_to_stop(by_pointer) if parent and view.has_children else None
 
         def _reason_to_stop(self, by_pointer: bool) -> str | None:
@@ -3461,17 +3480,33 @@ def _rookscope_runtime():
                     return "{...}"
             return None
 
+    def lies_in(outer: Type, offset: int, inner: Type | None) -> bool:
+        """An address alone does not tell an object from its first member."""
+        if not offset and (outer.same(inner) if inner else outer.kind in ("pointer", "reference")):
+            return True
+        if outer.kind == "array":
+            return lies_in(outer.target, offset % max(outer.target.size, 1), inner)
+        return any(
+            member.bit_offset is None
+            or (
+                0 <= offset - member.bit_offset // 8 < member.type.size
+                and lies_in(member.type, offset - member.bit_offset // 8, inner)
+            )
+            for member in outer.members
+        )
+
     class Trail:
         def __init__(self) -> None:
             self.visits: list[Visit] = []
             self._carried: dict[int, tuple[View, Visit]] = {}
             self._numbers = itertools.count(1)
 
-        def parent_of(self, address: int | None) -> Visit | None:
+        def parent_of(self, address: int | None, type: Type | None) -> Visit | None:
+            """For a pointer, `type` is None, and `address` is its own or else its value."""
             if address is not None:
                 for visit in reversed(self.visits):
-                    for start, end in visit.handed or ():
-                        if start <= address < end:
+                    for start, end, child in visit.handed or ():
+                        if start <= address < end and lies_in(child, address - start, type):
                             return visit
             return None
 
@@ -3489,6 +3524,8 @@ def _rookscope_runtime():
             type, address = thing.type, thing.address
             memory = type.program.memory
             try:
+                if type.kind == "reference" and type.target.native is not None:
+                    return self._hand_out_item(visit, Item(type.target, thing.number()))
                 if address is not None:
                     memory.require(address, type.size)
                     # A debugger shows nothing of a class that is only declared, but its layout may.
@@ -3507,13 +3544,13 @@ def _rookscope_runtime():
                 return visit.view.view_of(thing)
             start = thing.value if thing.address is None else thing.address
             if visit.is_tracked:
-                self._note(visit, start, start + max(thing.type.size, 1))
+                self._note(visit, start, thing.type)
             return thing
 
-        def _note(self, visit: Visit, start: int, end: int) -> None:
+        def _note(self, visit: Visit, start: int, type: Type) -> None:
             if visit.handed is None:
                 visit.handed = deque(maxlen=REMEMBERED_CHILDREN)
-            visit.handed.appendleft((start, end))
+            visit.handed.appendleft((start, start + max(type.size, 1), type))
             if not self.visits or self.visits[-1] is not visit:
                 self.visits = [*(each for each in self.visits if each.depth < visit.depth), visit]
 
@@ -3608,6 +3645,7 @@ def _rookscope_runtime():
         gdb.TYPE_CODE_UNION: "class",
         gdb.TYPE_CODE_FUNC: "function",
     }
+    TYPE_DOMAINS = (gdb.SYMBOL_STRUCT_DOMAIN, getattr(gdb, "SYMBOL_TYPE_DOMAIN", gdb.SYMBOL_VAR_DOMAIN))
     MOST_ARGUMENTS = 64
 
     class GdbTypes(Program):
@@ -3637,11 +3675,20 @@ def _rookscope_runtime():
 
         def find_type(self, spelling: str) -> Type | None:
             native = named_type(spelling)
+            if native is not None and is_c_library(native.objfile):
+                symbols = (programs_own(spelling, domain) for domain in TYPE_DOMAINS)
+                types = (each for each in symbols if each and each.addr_class == gdb.SYMBOL_LOC_TYPEDEF)
+                native = next((symbol.type for symbol in types), None)
             return None if native is None else self.type(native)
 
         def find_symbol(self, scope: str, name: str) -> Symbol | None:
             def look_up() -> Any:
-                return gdb.lookup_global_symbol(scope + name) or gdb.lookup_static_symbol(scope + name)
+                symbol = gdb.lookup_global_symbol(scope + name) or gdb.lookup_static_symbol(
+                    scope + name
+                )
+                if symbol and symbol.symtab and is_c_library(symbol.symtab.objfile):
+                    return programs_own(scope + name, gdb.SYMBOL_VAR_DOMAIN)
+                return symbol
 
             try:
                 symbol = look_up()
@@ -3665,6 +3712,18 @@ def _rookscope_runtime():
             if not type.is_scalar or value.is_optimized_out:
                 return None
             return Symbol(type, float(value) if type.kind == "float" else int(value))
+
+    def is_c_library(objfile: Any) -> bool:
+        return objfile is not None and bool(C_LIBRARY.match((objfile.owner or objfile).filename or ""))
+
+    def programs_own(name: str, domain: int) -> Any:
+        for objfile in gdb.objfiles():
+            if not is_c_library(objfile):
+                symbol = objfile.lookup_global_symbol(name, domain)
+                symbol = symbol or objfile.lookup_static_symbol(name, domain)
+                if symbol:
+                    return symbol
+        return None
 
     def current_value(symbol: Any) -> Any:
         return symbol.value(gdb.selected_frame()) if symbol.needs_frame else symbol.value()
@@ -3740,7 +3799,7 @@ def _rookscope_runtime():
             return any((field.name or "").startswith("_vptr") for field in self.native.fields())
 
         def is_complete(self) -> bool:
-            if self.size or self.native.fields():
+            if self.size or self.kind != "class" or self.native.fields():
                 return True
             # An empty Rust struct has no size either.
             return "incomplete" not in object_at(self.native, 0).format_string(raw=True)
@@ -4142,7 +4201,7 @@ def _rookscope_runtime():
                 return None
             place = value.address
             place = pointer if place is None else int(place)
-            parent = self.trail.parent_of(place)
+            parent = self.trail.parent_of(place, None if pointer else type)
             if parent is None:
                 # Not every change of memory has an event: think of `core-file`, or a running thread.
                 program.memory.forget()

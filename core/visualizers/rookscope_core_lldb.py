@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "bc44eddf9aa8429f",
+    "runtime": "3f7607491d04cfbd",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -37,7 +37,7 @@ _rookscope_script = {
     ]''',
     "layouts": [
         # layout rookscope_core::memory::allocation::Allocation
-        r'''{"file": "core.layout", "methods": [
+        r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "address", "arity": 0, "value": ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["dereference", ["this"]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["dereference", ["this"]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"]},
             {"name": "size", "arity": 0, "value": ["conditional", ["member", ["dereference", ["this"]], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["dereference", ["this"]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["dereference", ["this"]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}
         ], "body": [
@@ -46,15 +46,15 @@ _rookscope_script = {
             {"is": "summary", "at": ":20:5", "value": [{"value": ["conditional", ["member", ["dereference", ["this"]], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["dereference", ["this"]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["dereference", ["this"]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}, " bytes at ", {"value": ["cast", ["name", null, "size_t", null], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["dereference", ["this"]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["dereference", ["this"]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["dereference", ["this"]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":20:48"], "style": "hex"}]}
         ]}''',
         # layout rookscope_core::memory::tag::Tag
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "summary", "at": ":27:5", "if": ["binary", "==", ["name", "__0", ":27:29"], ["int", 0]], "value": ["(untagged)"]},
             {"is": "summary", "at": ":28:5", "value": [{"value": ["cast", ["ptr", ["name", null, "char", null]], ["address", ["member", ["index", ["name", "TAGS", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "tag", null], ":24:38"], ["name", "__0", ":28:34"]], "name", ":24:77"]], true, ":24:30"], "style": "utf8", "bare": true}]}
         ]}''',
         # These lists reach every block, leaked ones too.
         # layout rookscope_core::memory::allocator::PoolRecord
-        r'''{"file": "core.layout", "body": []}''',
+        r'''{"file": "rookscope_core.layout", "body": []}''',
         # layout rookscope_core::array::Array<$T>
-        r'''{"file": "core.layout", "methods": [
+        r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "data", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "summary", ":62:26"], "size", ":62:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "allocation", ":64:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "allocation", ":64:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "allocation", ":64:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "allocation", ":64:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":64:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":64:71"]]},
             {"name": "len", "arity": 0, "value": ["member", ["member", ["name", "raw", ":61:19"], "storage", ":61:23"], "count", ":65:24"]}
         ], "body": [
@@ -70,7 +70,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::buffer::Buffer<$T>
-        r'''{"file": "core.layout", "methods": [
+        r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "data", "arity": 0, "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":77:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":77:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":77:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":77:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":77:17"]},
             {"name": "len", "arity": 0, "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":78:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":78:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":78:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":78:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":78:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":78:52"], ["sizeof", ["capture", "T", ":78:53"]]]]}
         ], "body": [
@@ -83,7 +83,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::string::String
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":90:5", "message": "negative length", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "count", ":90:19"], ["int", 0]]},
             {"is": "check", "at": ":91:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "summary", ":91:19"], "size", ":91:27"], ["int", 1]]},
             {"is": "check", "at": ":92:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":89:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":89:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":89:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":89:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"]], ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":92:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
@@ -92,7 +92,7 @@ _rookscope_script = {
             {"is": "capacity", "at": ":94:5", "value": ["conditional", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":88:19"], "raw", ":88:25"], "storage", ":88:29"], "allocation", ":94:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}
         ]}''',
         # layout rookscope_core::map::Map<$K, $V>
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":113:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":113:11"], "storage", ":113:15"], "count", ":113:23"], ["int", 0]]},
             {"is": "check", "at": ":114:5", "message": "wrong entry size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":114:11"], "storage", ":114:15"], "summary", ":114:23"], "size", ":114:31"], ["sizeof", ["dereference", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":111:69"], "storage", ":104:53"], "allocation", ":104:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":111:69"], "storage", ":104:53"], "allocation", ":104:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":111:69"], "storage", ":104:53"], "allocation", ":104:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":111:69"], "storage", ":104:53"], "allocation", ":104:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":111:69"], "mask", ":103:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":111:69"], "storage", ":103:70"], "summary", ":103:78"], "align_log2", ":103:86"]], ["int", 1]]], ["int", 1]]], true, ":111:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":112:19"], "pointers", ":112:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":112:57"], "storage", ":104:53"], "allocation", ":104:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":112:57"], "storage", ":104:53"], "allocation", ":104:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":112:57"], "storage", ":104:53"], "allocation", ":104:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":112:57"], "storage", ":104:53"], "allocation", ":104:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":112:57"], "mask", ":103:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":112:57"], "storage", ":103:70"], "summary", ":103:78"], "align_log2", ":103:86"]], ["int", 1]]], ["int", 1]]], true, ":112:9"]]]]]},
             {"is": "check", "at": ":115:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["name", "raw", ":115:32"], "mask", ":106:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":115:32"], "storage", ":106:74"], "allocation", ":106:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":115:32"], "storage", ":107:29"], "allocation", ":107:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":115:32"], "mask", ":103:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":103:70"], "summary", ":103:78"], "align_log2", ":103:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["name", "raw", ":115:32"], "mask", ":102:40"], ["binary", "+", ["member", ["name", "raw", ":115:32"], "mask", ":102:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":115:32"], "storage", ":108:80"], "summary", ":108:88"], "size", ":108:96"]]]]]]},
@@ -108,7 +108,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::set::Set<$T>
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":129:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":129:17"], "count", ":129:25"], ["int", 0]]},
             {"is": "check", "at": ":130:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":130:17"], "summary", ":130:25"], "size", ":130:33"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":130:47"], ["sizeof", ["capture", "T", ":130:48"]]]]},
             {"is": "check", "at": ":131:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "mask", ":106:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":106:74"], "allocation", ":106:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":107:29"], "allocation", ":107:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "mask", ":103:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":103:70"], "summary", ":103:78"], "align_log2", ":103:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "mask", ":102:40"], ["binary", "+", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "mask", ":102:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["member", ["name", "map", ":127:17"], "raw", ":127:21"], "storage", ":108:80"], "summary", ":108:88"], "size", ":108:96"]]]]]]},
@@ -125,7 +125,7 @@ _rookscope_script = {
         ]}''',
         # A ring of equal blocks. The storage's allocation is the table of their allocations.
         # layout rookscope_core::deque::Deque<$T>
-        r'''{"file": "core.layout", "methods": [
+        r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "element", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":143:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":146:71"], "block_log2", ":146:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":143:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":146:71"], "block_log2", ":146:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":143:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":146:71"], "block_log2", ":146:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "allocation", ":143:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":143:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":146:71"], "block_log2", ":146:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":146:29"], ["binary", "&", ["parameter", 0], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":147:30"], "block_log2", ":147:34"]], ["int", 1]]]]}
         ], "body": [
             {"is": "check", "at": ":148:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":142:19"], "storage", ":142:23"], "count", ":148:19"], ["int", 0]]},
@@ -142,14 +142,14 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::unique::Unique<$T>
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":162:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":162:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":162:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":162:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":162:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":162:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
             {"is": "pointer", "at": ":163:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":161:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":161:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":161:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":161:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:18"]},
             {"is": "expand", "at": ":166:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":161:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":161:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":161:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":161:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:18"]]}}
         ]}''',
         # The count of owners follows the value. It is zero in an image, which owns the value itself.
         # layout rookscope_core::shared::Shared<$T>
-        r'''{"file": "core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "body": [
             {"is": "check", "at": ":172:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":172:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":172:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":172:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":172:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":172:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
             {"is": "pointer", "at": ":173:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":170:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":170:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":170:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":170:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":170:18"]},
             {"is": "expand", "at": ":176:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":170:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":170:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":170:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":170:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":170:18"]]}},
@@ -158,7 +158,7 @@ _rookscope_script = {
         # The last slot always holds the sentinel. The first slot with the same bytes ends the elements.
         # The second pattern is for LLDB, which leaves a const generic out of a name.
         # layout rookscope_extras::bounded::fixed_array::FixedArray<$T, *> | rookscope_extras::bounded::fixed_array::FixedArray<$T>
-        r'''{"file": "extras.layout", "methods": [
+        r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "byte", "arity": 2, "value": ["index", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["address", ["index", ["method", ["name", "slots", ":6:42"], "data", [], ":6:48"], ["parameter", 0]]], true, ":6:25"], ["parameter", 1]]}
         ], "body": [
             {"is": "capacity", "at": ":7:5", "value": ["conditional", ["method", ["name", "slots", ":5:16"], "len", [], ":5:22"], ["binary", "-", ["method", ["name", "slots", ":5:30"], "len", [], ":5:36"], ["int", 1]], ["int", 0]]},
@@ -179,7 +179,7 @@ _rookscope_script = {
         # A value that a thread is still writing has been counted, but its slot's turn has not moved on. It
         # is left out, so the items are counted rather than taken from the counters.
         # layout rookscope_extras::bounded::queue::Queue<$T>
-        r'''{"file": "extras.layout", "methods": [
+        r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "slot", "arity": 1, "value": ["index", ["method", ["name", "slots", ":23:18"], "data", [], ":23:24"], ["binary", "&", ["binary", "+", ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "head", ":21:28"]], true, ":21:18"]], ["parameter", 0]], ["binary", "-", ["method", ["name", "slots", ":23:46"], "len", [], ":23:52"], ["int", 1]]]]}
         ], "body": [
             {"is": "check", "at": ":24:5", "message": "more jobs than slots", "value": ["binary", "<=", ["binary", "-", ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "tail", ":22:28"]], true, ":22:18"]], ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "head", ":21:28"]], true, ":21:18"]]], ["method", ["name", "slots", ":24:20"], "len", [], ":24:26"]]},
@@ -194,7 +194,7 @@ _rookscope_script = {
         ]}''',
         # The leaves form a list from node 0. A link of 0xFFFFFFFF is unused.
         # layout rookscope_extras::keyed::btree::BTree<*>
-        r'''{"file": "extras.layout", "methods": [
+        r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "link", "arity": 2, "value": ["index", ["member", ["index", ["method", ["name", "nodes", ":36:27"], "data", [], ":36:33"], ["parameter", 0]], "links", ":36:46"], ["parameter", 1]]}
         ], "body": [
             {"is": "size", "at": ":37:5", "value": ["method", ["name", "pairs", ":37:10"], "len", [], ":37:16"]},
@@ -211,7 +211,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::bucket_map::BucketMap<$K, *>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "size", "at": ":50:5", "value": ["name", "count", ":50:10"]},
             {"is": "capacity", "at": ":51:5", "value": ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]]},
             {"is": "field", "at": ":55:5", "name": "occupancy", "value": {"value": ["conditional", ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]], ["binary", "/", ["cast", ["name", null, "double", null], ["name", "count", ":55:39"], true, ":55:31"], ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]]], ["float", "0e0", false]]}},
@@ -224,7 +224,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::perfect_map::PerfectMap<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "size", "at": ":62:5", "value": ["method", ["name", "pairs", ":62:10"], "len", [], ":62:16"]},
             {"is": "walk", "at": ":63:5", "limits": [], "steps": [
                 ["range", "i", ["int", 0], ["method", ["name", "pairs", ":63:17"], "len", [], ":63:23"], [
@@ -233,7 +233,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::table::Table<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "check", "at": ":66:5", "message": "rows and ids differ in number", "value": ["binary", "==", ["method", ["name", "ids", ":66:11"], "len", [], ":66:15"], ["method", ["name", "rows", ":66:24"], "len", [], ":66:29"]]},
             {"is": "size", "at": ":67:5", "value": ["method", ["name", "rows", ":67:10"], "len", [], ":67:15"]},
             {"is": "field", "at": ":68:5", "name": "queries", "value": {"value": ["name", "queries", ":68:21"]}},
@@ -244,7 +244,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::table::Query<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":73:5", "if": ["name", "indexed", ":73:45"], "value": [{"value": ["name", "name", ":73:15"]}, ": index, ", {"value": ["name", "uses", ":73:30"]}, " uses"]},
             {"is": "summary", "at": ":74:5", "value": [{"value": ["name", "name", ":74:15"]}, ": scan, ", {"value": ["name", "uses", ":74:29"]}, " uses"]},
             {"is": "field", "at": ":75:5", "name": "name", "value": {"value": ["name", "name", ":75:18"]}},
@@ -254,7 +254,7 @@ _rookscope_script = {
         # A node knows its elements only by index, so each element is shown under its node's bounds, in the
         # order of the nodes.
         # layout rookscope_extras::space::octree::Octree<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "size", "at": ":82:5", "value": ["method", ["name", "elements", ":82:10"], "len", [], ":82:19"]},
             {"is": "field", "at": ":83:5", "name": "nodes", "value": {"value": ["name", "nodes", ":83:19"]}},
             {"is": "walk", "at": ":84:5", "limits": [], "steps": [
@@ -268,22 +268,22 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::space::octree::Node
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":93:5", "if": ["name", "children", ":93:76"], "value": [{"value": ["name", "bounds", ":93:15"]}, ", holds ", {"value": ["method", ["name", "indices", ":93:31"], "len", [], ":93:39"]}, ", children from ", {"value": ["name", "children", ":93:62"]}]},
             {"is": "summary", "at": ":94:5", "value": [{"value": ["name", "bounds", ":94:15"]}, ", holds ", {"value": ["method", ["name", "indices", ":94:31"], "len", [], ":94:39"]}]}
         ]}''',
         # layout rookscope_extras::space::octree::Bounds
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":98:5", "value": ["(", {"value": ["index", ["name", "min", ":98:16"], ["int", 0]]}, ", ", {"value": ["index", ["name", "min", ":98:26"], ["int", 1]]}, ", ", {"value": ["index", ["name", "min", ":98:36"], ["int", 2]]}, ") to (", {"value": ["index", ["name", "max", ":98:50"], ["int", 0]]}, ", ", {"value": ["index", ["name", "max", ":98:60"], ["int", 1]]}, ", ", {"value": ["index", ["name", "max", ":98:70"], ["int", 2]]}, ")"]},
             {"is": "field", "at": ":99:5", "name": "min", "value": {"value": ["name", "min", ":99:17"]}},
             {"is": "field", "at": ":100:5", "name": "max", "value": {"value": ["name", "max", ":100:17"]}}
         ]}''',
         # layout rookscope_extras::space::strip::Strip<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "expand", "at": ":103:5", "value": {"value": ["name", "entries", ":103:12"]}}
         ]}''',
         # layout rookscope_extras::space::strip::Entry<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":107:5", "if": ["name", "enabled", ":107:33"], "value": ["x=", {"value": ["name", "x", ":107:17"]}, " ", {"value": ["name", "object", ":107:21"]}]},
             {"is": "summary", "at": ":108:5", "value": ["x=", {"value": ["name", "x", ":108:17"]}, " disabled ", {"value": ["name", "object", ":108:30"]}]},
             {"is": "field", "at": ":109:5", "name": "x", "value": {"value": ["name", "x", ":109:15"]}},
@@ -291,7 +291,7 @@ _rookscope_script = {
             {"is": "field", "at": ":111:5", "name": "object", "value": {"value": ["name", "object", ":111:20"]}}
         ]}''',
         # layout rookscope_extras::space::track::Track<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "check", "at": ":114:5", "message": "times and values differ in number", "value": ["binary", "&&", ["binary", "==", ["method", ["name", "times", ":114:11"], "len", [], ":114:17"], ["name", "count", ":114:26"]], ["binary", "==", ["method", ["name", "values", ":114:35"], "len", [], ":114:42"], ["name", "count", ":114:51"]]]},
             {"is": "size", "at": ":115:5", "value": ["name", "count", ":115:10"]},
             {"is": "walk", "at": ":116:5", "limits": [], "steps": [
@@ -301,7 +301,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::summary::best::Best<*>
-        r'''{"file": "extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "body": [
             {"is": "summary", "at": ":120:5", "if": ["binary", "&&", ["binary", "<", ["conditional", ["binary", "<", ["method", ["name", "ranked", ":119:16"], "len", [], ":119:23"], ["name", "wanted", ":119:31"]], ["method", ["name", "ranked", ":119:40"], "len", [], ":119:47"], ["name", "wanted", ":119:55"]], ["name", "wanted", ":120:61"]], ["unary", "!", ["name", "complete", ":120:72"]]], "value": ["kept=", {"value": ["conditional", ["binary", "<", ["method", ["name", "ranked", ":119:16"], "len", [], ":119:23"], ["name", "wanted", ":119:31"]], ["method", ["name", "ranked", ":119:40"], "len", [], ":119:47"], ["name", "wanted", ":119:55"]]}, " spare=0, needs a rescan"]},
             {"is": "summary", "at": ":121:5", "value": ["kept=", {"value": ["conditional", ["binary", "<", ["method", ["name", "ranked", ":119:16"], "len", [], ":119:23"], ["name", "wanted", ":119:31"]], ["method", ["name", "ranked", ":119:40"], "len", [], ":119:47"], ["name", "wanted", ":119:55"]]}, " spare=", {"value": ["binary", "-", ["method", ["name", "ranked", ":121:33"], "len", [], ":121:40"], ["conditional", ["binary", "<", ["method", ["name", "ranked", ":119:16"], "len", [], ":119:23"], ["name", "wanted", ":119:31"]], ["method", ["name", "ranked", ":119:40"], "len", [], ":119:47"], ["name", "wanted", ":119:55"]]]}]},
             {"is": "group", "at": ":122:5", "name": "kept", "body": [
@@ -322,7 +322,7 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::summary::bloom::Bloom
-        r'''{"file": "extras.layout", "methods": [
+        r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "power", "arity": 2, "value": ["conditional", ["binary", "&", ["name", "probes", ":136:29"], ["parameter", 0]], ["parameter", 1], ["float", "1e0", false]]},
             {"name": "square", "arity": 1, "value": ["binary", "*", ["parameter", 0], ["parameter", 0]]}
         ], "body": [
@@ -338,6 +338,7 @@ _rookscope_script = {
 def _rookscope_runtime():
     from collections import deque
     from functools import partial
+    from itertools import islice
     from types import ModuleType
     from types import SimpleNamespace
     from typing import Any
@@ -1154,6 +1155,9 @@ def _rookscope_runtime():
         "float": ("float", 4, True),
         "double": ("float", 8, True),
     }
+    # Its debug info is often installed, and has short names such as `value_type` and `node`. A layout
+    # never means those.
+    C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)(-[\d.]+)?\.so")
     CHARACTER_NAMES = ("char", "char8_t", "char16_t", "char32_t", "wchar_t")
     INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long long", 16: "__int128"}
 
@@ -1507,6 +1511,8 @@ def _rookscope_runtime():
             if through_members not in self._nearby:
                 nearby = self._nearby[through_members] = {}
                 for type in itertools.islice(self._mentioned(through_members), NEARBY_TYPES):
+                    for written, argument in arguments_of(type):
+                        nearby.setdefault(("exactly", written), argument)
                     nearby.setdefault(("exactly", type.parsed), type)
                     nearby.setdefault(comparable(type.parsed, self._respelled), type)
             nearby = self._nearby[through_members]
@@ -1568,6 +1574,14 @@ def _rookscope_runtime():
                 if found:
                     return found
             return None
+
+    def arguments_of(type: Type) -> list[tuple[Name, Type]]:
+        """A debugger may name a type differently on its own and as an argument: Rust's arrays, say."""
+        written = type.parsed[3] or () if type.parsed[0] == "name" else ()
+        types = type.argument_types()
+        if len(types) != len(written):
+            written = [each for each in written if each[0] not in ("int", "bool")]
+        return list(zip(written, types)) if len(types) == len(written) else []
 
     def is_class(scope: Name) -> bool:
         """Whether a scope cannot be a namespace, since it has template arguments."""
@@ -2350,6 +2364,9 @@ def _rookscope_runtime():
 
     def complete(type: Type) -> Type:
         type.require_complete()
+        # LLDB 19 loses the length of an array in a union that GCC compiled.
+        if type.kind == "array" and not type.size and not type.is_complete():
+            raise BindError(f"the debugger does not give the length of {type.name}")
         return type
 
     def missing_member(type: Type, name: str) -> BindError:
@@ -3061,6 +3078,9 @@ def _rookscope_runtime():
         def count(self, most: int) -> int:
             return self.length
 
+        def is_empty(self) -> bool:
+            return not self.length
+
         def child(self, index: int) -> Child | None:
             if index >= self.length:
                 return None
@@ -3446,7 +3466,7 @@ def _rookscope_runtime():
             self.pointers: int = (parent.pointers if parent else 0) + by_pointer
             self.followed = 0
             self.is_tracked = True
-            self.handed: deque[tuple[int, int]] | None = None
+            self.handed: deque[tuple[int, int, Type]] | None = None
             self.stop = self._reason_to_stop(by_pointer) if parent and view.has_children else None
 
         def _reason_to_stop(self, by_pointer: bool) -> str | None:
@@ -3464,17 +3484,33 @@ def _rookscope_runtime():
                     return "{...}"
             return None
 
+    def lies_in(outer: Type, offset: int, inner: Type | None) -> bool:
+        """An address alone does not tell an object from its first member."""
+        if not offset and (outer.same(inner) if inner else outer.kind in ("pointer", "reference")):
+            return True
+        if outer.kind == "array":
+            return lies_in(outer.target, offset % max(outer.target.size, 1), inner)
+        return any(
+            member.bit_offset is None
+            or (
+                0 <= offset - member.bit_offset // 8 < member.type.size
+                and lies_in(member.type, offset - member.bit_offset // 8, inner)
+            )
+            for member in outer.members
+        )
+
     class Trail:
         def __init__(self) -> None:
             self.visits: list[Visit] = []
             self._carried: dict[int, tuple[View, Visit]] = {}
             self._numbers = itertools.count(1)
 
-        def parent_of(self, address: int | None) -> Visit | None:
+        def parent_of(self, address: int | None, type: Type | None) -> Visit | None:
+            """For a pointer, `type` is None, and `address` is its own or else its value."""
             if address is not None:
                 for visit in reversed(self.visits):
-                    for start, end in visit.handed or ():
-                        if start <= address < end:
+                    for start, end, child in visit.handed or ():
+                        if start <= address < end and lies_in(child, address - start, type):
                             return visit
             return None
 
@@ -3492,6 +3528,8 @@ def _rookscope_runtime():
             type, address = thing.type, thing.address
             memory = type.program.memory
             try:
+                if type.kind == "reference" and type.target.native is not None:
+                    return self._hand_out_item(visit, Item(type.target, thing.number()))
                 if address is not None:
                     memory.require(address, type.size)
                     # A debugger shows nothing of a class that is only declared, but its layout may.
@@ -3510,13 +3548,13 @@ def _rookscope_runtime():
                 return visit.view.view_of(thing)
             start = thing.value if thing.address is None else thing.address
             if visit.is_tracked:
-                self._note(visit, start, start + max(thing.type.size, 1))
+                self._note(visit, start, thing.type)
             return thing
 
-        def _note(self, visit: Visit, start: int, end: int) -> None:
+        def _note(self, visit: Visit, start: int, type: Type) -> None:
             if visit.handed is None:
                 visit.handed = deque(maxlen=REMEMBERED_CHILDREN)
-            visit.handed.appendleft((start, end))
+            visit.handed.appendleft((start, start + max(type.size, 1), type))
             if not self.visits or self.visits[-1] is not visit:
                 self.visits = [*(each for each in self.visits if each.depth < visit.depth), visit]
 
@@ -3666,6 +3704,108 @@ def _rookscope_runtime():
         data = section.GetSectionData()
         return bytes(data.ReadRawData(lldb.SBError(), 0, data.GetByteSize()) or b"")
 
+    # ---- reachable_types ----
+    """Finds a PDB's types by name. LLDB 19 finds none there that is in a namespace or a class."""
+
+    # LLDB parses each type that is visited.
+    MAX_REACHED_TYPES = 20_000
+    MAX_REACHED_GLOBALS = 2_000
+    MAX_REACHED_LINES = 100_000
+
+    class ReachableTypes:
+        """Follows members, bases and methods from the types seen so far, then globals, then locals."""
+
+        def __init__(self, target: Any) -> None:
+            self._target = target
+            self.is_needed = "windows" in (target.GetTriple() or "")
+            self._reached: dict[str, Any] = {}
+            self._waiting: deque[Any] = deque()
+            self._roots = self._variable_types()
+
+        def add(self, native: Any) -> None:
+            if not self.is_needed:
+                return
+            while native.IsValid():
+                native = native.GetCanonicalType().GetUnqualifiedType()
+                if native.IsPointerType() or native.IsReferenceType():
+                    native = native.GetPointeeType()
+                elif native.IsArrayType():
+                    native = native.GetArrayElementType()
+                else:
+                    key = without_spaces(native.GetName() or "")
+                    if key not in self._reached:
+                        self._reached[key] = native
+                        self._waiting.append(native)
+                    return
+
+        def find(self, name: str) -> Any:
+            key = without_spaces(name)
+            while self.is_needed and key not in self._reached:
+                if len(self._reached) > MAX_REACHED_TYPES:
+                    break
+                more = parts_of(self._waiting.popleft()) if self._waiting else next(self._roots, None)
+                if more is None:
+                    break
+                for part in more:
+                    self.add(part)
+            return self._reached.get(key)
+
+        def _variable_types(self) -> Iterator[list[Any]]:
+            found = self._target.FindGlobalVariables(".", MAX_REACHED_GLOBALS, lldb.eMatchTypeRegex)
+            yield [value.GetType() for value in found]
+            # The line tables are the only list of functions that there is.
+            lines = (line for unit in self._target.GetModuleAtIndex(0).compile_units for line in unit)
+            seen = set()
+            for line in islice(lines, MAX_REACHED_LINES):
+                function = line.GetStartAddress().GetFunction()
+                start = function.GetStartAddress().GetFileAddress()
+                blocks = [] if start in seen else [function.GetBlock()]
+                seen.add(start)
+                while blocks:
+                    block = blocks.pop()
+                    if block.IsValid():
+                        yield [
+                            each.GetType()
+                            for each in block.GetVariables(self._target, True, True, True)
+                        ]
+                        blocks += (block.GetFirstChild(), block.GetSibling())
+
+    def without_spaces(name: str) -> str:
+        return name.replace(" ", "")
+
+    def parts_of(native: Any) -> list[Any]:
+        parts = [each.GetType() for each in native.get_bases_array() + native.get_fields_array()]
+        for index in range(native.GetNumberOfMemberFunctions()):
+            method = native.GetMemberFunctionAtIndex(index)
+            parts.append(method.GetReturnType())
+            parts += map(method.GetArgumentTypeAtIndex, range(method.GetNumberOfArguments()))
+        return parts
+
+    # ---- microsoft_rtti ----
+    """Dynamic types under Microsoft's x64 ABI, which LLDB does not know."""
+
+    MAX_MANGLED_NAME = 1024
+    # Scopes, innermost first. Templates have a grammar of their own, and are left as their static type.
+    PLAIN_CLASS = re.compile(rb"\.\?A[UV]((?:[A-Za-z_]\w*@)+)@")
+
+    def microsoft_class(memory: Memory, address: int) -> tuple[str, int] | None:
+        """The name of the class of the object that has a vtable pointer at `address`, and its start."""
+        try:
+            vtable = memory.integer(memory.read(address, 8))
+            locator = memory.integer(memory.read(vtable - 8, 8))
+            signature, offset, _, descriptor, _, own = struct.unpack("<6I", memory.read(locator, 24))
+            if signature != 1:
+                return None
+            name, start = b"", locator - own + descriptor + 16
+            while not name.endswith(b"\0") and len(name) < MAX_MANGLED_NAME:
+                name += memory.read(start + len(name), 1)
+        except Fault:
+            return None
+        plain = PLAIN_CLASS.fullmatch(name[:-1])
+        if plain is None:
+            return None
+        return "::".join(reversed(plain[1].decode().split("@")[:-1])), address - offset
+
     # ---- lldb_types ----
     """LLDB's types and symbols in the runtime's model."""
 
@@ -3688,19 +3828,29 @@ def _rookscope_runtime():
 
         def __init__(self, target: Any, *arguments: Any) -> None:
             self.target = target
+            self.reachable = ReachableTypes(target)
             super().__init__(*arguments)
             self._named: dict[str, list[tuple[Any, Type]]] = {}
             self._enums: list[Type] | None = None
             self.lost_arguments = LostArguments(target)
 
+        def anchor(self) -> Any:
+            """Pointers in what the target itself creates from bytes would not lead into the process."""
+            start = lldb.SBAddress(0, self.target)
+            return self.target.CreateValueFromAddress("anchor", start, self.basic("char").native)
+
         def type(self, native: Any) -> Type:
             native = native.GetCanonicalType().GetUnqualifiedType()
             name = native.GetName() or ""
+            held = self._named_as(name[len("_Atomic(") : -1]) if name.startswith("_Atomic(") else None
+            if held and held.size == native.GetByteSize():
+                return held
             # LLDB's names leave out some template arguments, so a name alone does not tell types apart.
             known = self._named.setdefault(name, [])
             for other, type in known:
                 if other == native:
                     return type
+            self.reachable.add(native)
             whole = native
             if kind_of(native) == "class" and may_be_declared(native):
                 defined = (each for each in self._all(name) if not may_be_declared(each))
@@ -3709,13 +3859,22 @@ def _rookscope_runtime():
             known.append((native, type))
             return type
 
+        def _named_as(self, name: str) -> Type | None:
+            """LLDB gives the type inside an `_Atomic` only as text."""
+            if name.endswith("*"):
+                target = self._named_as(name[:-1].strip())
+                return target and target.pointer()
+            name = name[len("const ") :] if name.startswith("const ") else name
+            return self.fundamental(name) or self.find_type(name)
+
         def _all(self, name: str) -> Iterator[Any]:
             """LLDB also finds the types of which `name` is only the end."""
             found = self.target.FindTypes(f"::{name}" if "(" not in name else name)
-            return (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
+            types = (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
+            return (type for type in types if not is_c_library(type.GetModule()))
 
         def find_type(self, spelling: str) -> Type | None:
-            native = next(self._all(spelling), None)
+            native = next(self._all(spelling), None) or self.reachable.find(spelling)
             return None if native is None else self.type(native)
 
         def find_symbol(self, scope: str, name: str) -> Symbol | None:
@@ -3724,7 +3883,9 @@ def _rookscope_runtime():
                 found = self.target.FindGlobalVariables(scope + name, 64)
                 values = (found.GetValueAtIndex(index) for index in range(found.GetSize()))
                 named = (each for each in values if without_anonymous(each.GetName() or "") in wanted)
-                return next(named, None)
+                return next(
+                    (each for each in named if not is_c_library(each.GetAddress().module)), None
+                )
 
             def locate() -> int:
                 value = look_up()
@@ -3761,7 +3922,7 @@ def _rookscope_runtime():
             frame = self.target.GetProcess().GetSelectedThread().GetSelectedFrame()
             modules = [self.target.GetModuleAtIndex(0), frame.GetModule()]
             sources = [each for each in modules if each.GetNumCompileUnits() <= SEARCHED_UNITS]
-            for source in (*sources, frame.GetCompileUnit()):
+            for source in sources if is_c_library(modules[1]) else (*sources, frame.GetCompileUnit()):
                 found = source.GetTypes(lldb.eTypeClassEnumeration)
                 yield from (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
 
@@ -3770,6 +3931,9 @@ def _rookscope_runtime():
 
         def with_constants(self, name: Name) -> Name:
             return self.lost_arguments.restored(name)
+
+    def is_c_library(module: Any) -> bool:
+        return bool(C_LIBRARY.match(module.GetFileSpec().GetFilename() or ""))
 
     def may_be_declared(native: Any) -> bool:
         """In an expression's result, a class that is only declared passes for an empty one."""
@@ -3878,6 +4042,8 @@ def _rookscope_runtime():
             return bool(self.native.IsPolymorphicClass())
 
         def is_complete(self) -> bool:
+            if self.kind == "array":
+                return not self.name.endswith("[]") or self.program.respells_rust(self)
             return bool(self.native.IsTypeComplete())
 
         def may_lack_members(self) -> bool:
@@ -4112,11 +4278,6 @@ def _rookscope_runtime():
             super().__init__(target, catalog, target.GetAddressByteSize(), little_endian, windows)
             self.core = open_core(self.process)
 
-        def anchor(self) -> Any:
-            """Pointers in what the target itself creates from bytes would not lead into the process."""
-            start = lldb.SBAddress(0, self.target)
-            return self.target.CreateValueFromAddress("anchor", start, self.basic("char").native)
-
         def fetch(self, address: int, size: int) -> bytes | None:
             held = self.core.holds(address, size) if self.core else self.process.IsValid() or None
             error, data = lldb.SBError(), None
@@ -4171,7 +4332,9 @@ def _rookscope_runtime():
             pointer = self.native_value(self.anchor(), "object", Item(type.pointer(), None, address))
             whole = pointer.GetDynamicValue(lldb.eDynamicDontRunTarget)
             if not whole.IsValid() or not whole.IsDynamic():
-                return None
+                found = microsoft_class(self.memory, address) if self.reachable.is_needed else None
+                named = found and self.find_type(found[0])
+                return (named, found[1]) if found and named else None
             # The type of a dynamic value mixes the fields of two classes; that of its child does not.
             native = whole.GetNonSyntheticValue().Dereference().GetStaticValue().GetType()
             return self.type(native), whole.GetValueAsUnsigned()
@@ -4388,7 +4551,8 @@ def _rookscope_runtime():
                 return Visit(Leaf(""), None, False)
             view = view_of(Item(type, address))
             is_ours = value.GetValueType() == lldb.eValueTypeConstResult
-            visit = Visit(view, self.trail.parent_of(place) if is_ours else None, by_pointer)
+            parent = self.trail.parent_of(place, None if by_pointer else type) if is_ours else None
+            visit = Visit(view, parent, by_pointer)
             if visit.stop and not is_handed_out(value):
                 return Visit(view, None, by_pointer)
             return visit
