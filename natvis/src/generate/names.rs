@@ -146,7 +146,9 @@ fn write_at(name: &TypeName, place: Place, span: &Span, hole: &mut Holes) -> Out
         }
         TypeName::Array { element, length } => {
             let element = write(element, span, hole)?;
-            let length = length.as_ref().map(|length| write(length, span, hole)).transpose()?;
+            let length =
+                length.as_ref().map(|length| write_at(length, Place::Argument, span, hole));
+            let length = length.transpose()?;
             format!("{element}[{}]", length.unwrap_or_default())
         }
         TypeName::Function { result, parameters } => {

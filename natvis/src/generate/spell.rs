@@ -76,6 +76,15 @@ impl Entry<'_> {
     }
 
     fn either(&mut self, whole: &Expr, alternatives: &[Expr]) -> Outcome<Expr> {
+        // One that calls a member function that no layout has can never bind.
+        let methods = || self.plan.layouts.iter().flat_map(|layout| &layout.methods);
+        let is_undefined = |kind: &ExprKind| matches!(kind, ExprKind::Method { name, .. } if methods().all(|m| m.name != *name));
+        let possible: Vec<_> =
+            alternatives.iter().filter(|e| !e.any(&is_undefined)).cloned().collect();
+        let alternatives = if possible.is_empty() { &alternatives[..1] } else { &possible[..] };
+        if let [only] = alternatives {
+            return self.spell(only);
+        }
         let key = whole.to_string();
         if !self.prefer_intrinsics || whole.any(&|kind| matches!(kind, ExprKind::Local(_))) {
             let taken = self.choices.take(key, alternatives.len(), false);

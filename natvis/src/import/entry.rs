@@ -1,6 +1,6 @@
 //! A `Type` entry as a layout.
 
-use super::statements::{as_one, first_of, only_if, statement};
+use super::statements::{as_one, first_of, only_if, statement, unwrap_only_walk};
 use super::text::without_modules;
 use super::xml::{self, children, comment_lines, commented, flag, tag};
 use super::{Importer, Outcome, fail};
@@ -39,6 +39,7 @@ impl Importer<'_> {
             return Ok(Vec::new());
         }
         self.add_pointer_defaults(node, &mut layout.body);
+        unwrap_only_walk(&mut layout.body);
 
         let mut cases = Vec::new();
         for derived in children(node, "MostDerivedType") {

@@ -41,6 +41,24 @@ pub(super) fn first_of(cases: Vec<(Option<Expr>, Vec<Statement>)>, span: &Span) 
     })
 }
 
+/// A walk needs a block of its own only to keep its `limit` and variables from other statements.
+pub(super) fn unwrap_only_walk(body: &mut Vec<Statement>) {
+    let Some((last, others)) = body.split_last_mut() else { return };
+    let mut has_rival = false;
+    each_statement(others, &mut |other| {
+        has_rival |= matches!(other.kind, StatementKind::Yield { .. } | StatementKind::Var { .. });
+    });
+    if let StatementKind::Scope(inner) = &mut last.kind
+        && !(has_rival || last.optional || inner.is_empty())
+        && last.views == Views::default()
+    {
+        inner[0].comments.splice(..0, last.comments.drain(..));
+        let inner = std::mem::take(inner);
+        body.pop();
+        body.extend(inner);
+    }
+}
+
 /// A name for a new variable that hides nothing in these expressions.
 pub(super) fn unused_name<'a>(
     stem: &str,
