@@ -4,9 +4,11 @@
 //! that prints as it is. So the layout language's printer places the parentheses for both.
 
 use super::entry::Entry;
+use super::names::Head;
 use super::xml::Element;
 use super::{Outcome, cannot};
 use crate::build::{bare_name, expr, member, name, rewrite, unary};
+use rookscope_schema::plan::Method;
 use rookscope_schema::{Expr, ExprKind, Format, Piece, Shown, Span, TypeName, UnaryOp};
 use std::fmt::Write;
 
@@ -124,12 +126,16 @@ impl Entry<'_> {
         arguments: &[Expr],
         span: &Span,
     ) -> Outcome<Expr> {
-        let methods = self.plan.layouts.iter().flat_map(|layout| &layout.methods);
-        let bodies: Vec<_> = methods
-            .filter(|found| found.name == method && found.arity == arguments.len())
-            .map(|found| &found.body)
-            .collect();
+        let is_meant = |found: &&Method| found.name == method && found.arity == arguments.len();
+        let is_this = *object == unary(UnaryOp::Dereference, expr(ExprKind::This));
+        let is_own_type = |pattern| Head::new(pattern).is_ok_and(|head| head == *self.head);
+        let layouts = self.plan.layouts.iter();
+        let siblings = layouts.clone().filter(|l| is_this && l.patterns.iter().any(is_own_type));
+        let own = siblings.flat_map(|layout| &layout.methods).find(is_meant);
+        let methods = layouts.flat_map(|layout| &layout.methods);
+        let bodies: Vec<_> = methods.filter(is_meant).map(|found| &found.body).collect();
         let body = match bodies[..] {
+            _ if let Some(own) = own => &own.body,
             [body, ..] if bodies.iter().all(|other| *other == body) && !uses_captures(body) => body,
             _ => return cannot(span, format!("Natvis needs the types of `{method}`'s parameters")),
         };
@@ -138,6 +144,7 @@ impl Entry<'_> {
         }
         let inlined = rewrite(body, &mut |e| match &e.kind {
             ExprKind::Parameter(index) => arguments.get(*index).cloned(),
+            _ if own.is_some() => None,
             ExprKind::This => Some(unary(UnaryOp::AddressOf, object.clone())),
             _ => bare_name(e).map(|name| member(object.clone(), false, name)),
         });
