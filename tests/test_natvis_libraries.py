@@ -45,3 +45,13 @@ def test_library(library, reader):
     crash, natvis = crash_with(library)
     found = list(reader.differences(crash, [natvis, "--std"], crash.truth, crash.looks))
     assert not found, "\n".join(found)
+
+
+@pytest.mark.parametrize("reader", [GDB, LLDB], ids=str)
+def test_llvms_maps_show_their_entries_among_their_buckets(reader):
+    crash, natvis = crash_with("llvm")
+    shown = reader.read(crash, [natvis, "--std"], ["g_map", "g_names"])
+    buckets = [child for name, child in shown["g_map"].children if name[1].isdigit()]
+    pairs = {(bucket["first"].summary, bucket["second"].summary) for bucket in buckets}
+    assert {("1", "10"), ("2", "20")} <= pairs
+    assert any('("one", 1)' in child.summary for _, child in shown["g_names"].children)

@@ -182,7 +182,9 @@ impl Importer<'_> {
             body.push(like_pointer(summary_of(shown.clone())));
         }
         if children(node, "Expand").is_empty() && flag(element, "DefaultExpansion") != Some(false) {
-            body.push(only_if(like_pointer(StatementKind::Expand(shown)), Some(value)));
+            let target =
+                Shown { format: Format { no_address: true, ..Format::default() }, ..shown };
+            body.push(only_if(like_pointer(StatementKind::Expand(target)), Some(value)));
         }
     }
 

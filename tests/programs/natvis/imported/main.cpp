@@ -105,7 +105,7 @@ void the_rest() {
   holds("g_caller.packed", object({{"low", 5}, {"halved", 44}}));
   holds("g_caller", "low is 5");
   shows("g_as_shape", "circle 12");
-  holds("g_shape", "a shape");
+  shows("g_shape", "a shape");
   holds("g_broken", "sound 13");
 }
 
