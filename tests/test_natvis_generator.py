@@ -5,11 +5,24 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import ENGINE_LAYOUT, NATVIS, PROGRAMS, READERS, cxx, engine, generate, rookscope
-from harness.natvis import validate
+from harness import (
+    ENGINE_LAYOUT,
+    NATVIS,
+    PROGRAMS,
+    READERS,
+    cxx,
+    engine,
+    generate,
+    rookscope,
+    run,
+    tool,
+    windows,
+)
+from harness.natvis import names, validate
 from harness.shown import FAILURE, differences
 
 AWKWARD = PROGRAMS / "natvis/awkward"
+NAMES = PROGRAMS / "natvis/names"
 DAMAGE = PROGRAMS / "language/damage"
 NAMESPACE = {"": "http://schemas.microsoft.com/vstudio/debugger/natvis/2010"}
 
@@ -102,6 +115,23 @@ def test_rust_names_are_those_of_a_pdb(tmp_path):
         "*(tuple$<u8,$T1>*)data",
         "*(tuple$<u8,$T1 >*)data",
     ]
+
+
+def test_rust_names_are_found_in_a_real_pdb():
+    pdb = windows.rustc(NAMES / "main.rs", "-Awarnings").pdb
+    records = run(tool("llvm-pdbutil"), "dump", "--types", pdb).stdout
+    classes = set(re.findall(r"LF_STRUCTURE \[size = \d+\] `(.*)`", records))
+    entries = ElementTree.parse(generate(NAMES / "rust.layout").natvis).findall("Type", NAMESPACE)
+    targets = []
+    for entry in entries:
+        matches = [names.match(entry.get("Name"), name) for name in classes]
+        matches = [arguments for arguments in matches if arguments is not None]
+        assert matches, entry.get("Name")
+        item = entry.findtext("Expand/Item", "", NAMESPACE)
+        for cast in re.findall(r"\((main::.*)\*\)", item):
+            targets += [cast.replace("$T1", arguments[0]) for arguments in matches]
+    # Each of two instantiations is pasted into two spellings, of which one is the PDB's.
+    assert (len(targets), len(classes.intersection(targets))) == (4, 2)
 
 
 @pytest.mark.parametrize(
