@@ -83,7 +83,7 @@ def unresolved(entry, name, arguments, classes, symbols):
             if filled not in classes and filled not in symbols:
                 yield filled
         for access, word in WORD.findall(QUALIFIED.sub(" ", expression)):
-            if word not in (any_member if access or on_node else classes[name] | known):
+            if word not in known | (any_member if access or on_node else classes[name]):
                 yield word
 
 
