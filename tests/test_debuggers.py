@@ -167,7 +167,9 @@ def with_system_printers(debugger, layouts, *commands):
     """GDB loads the printers of libstdc++ with the library, after ours."""
     if debugger is LLDB:
         return LLDB.run(program().crash(), layouts, *commands)
-    start = ["set auto-load python-scripts on", "run"]
+    folder = "/usr/share/gdb/auto-load"
+    start = [f"add-auto-load-{setting} {folder}" for setting in ("scripts-directory", "safe-path")]
+    start += ["set auto-load python-scripts on", "run"]
     return GDB.run(program(), layouts, *start, *commands)[len(start) :]
 
 

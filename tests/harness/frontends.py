@@ -108,7 +108,8 @@ class LldbDap(TreeReader):
 
     def read(self, crash, layouts, expressions, limit=1000):
         with _conversation([tool("lldb-dap")]) as process:
-            self._ask(process, "initialize", adapterID="lldb-dap", supportsVariablePaging=True)
+            client = {"adapterID": "lldb-dap", "pathFormat": "path", "supportsVariablePaging": True}
+            self._ask(process, "initialize", **client)
             self._ask(
                 process,
                 "attach",
