@@ -3,6 +3,7 @@
 //! Results go to standard output through [`output::Output`], everything else to standard error.
 //! A command never prints by itself, so that text from a target cannot reach the terminal unescaped.
 
+mod analysis;
 mod commands;
 mod files;
 mod layouts;

@@ -74,7 +74,7 @@ impl TargetOptions {
         target.warnings().iter().for_each(output::warn);
         let thread = self.thread.map(|number| find_thread(target.threads(), number)).transpose()?;
         let symbols = Arc::new(Symbols::new(target.clone(), options));
-        let inspector = Inspector::with_symbols(symbols.clone(), schema)?;
+        let inspector = Arc::new(Inspector::with_symbols(symbols.clone(), schema)?);
         Ok(Opened { target, symbols, inspector, thread, frame: self.frame })
     }
 }
@@ -96,7 +96,7 @@ fn find_thread(threads: &[Thread], number: u64) -> Result<usize> {
 pub(crate) struct Opened {
     pub(crate) target: Arc<dyn Target>,
     pub(crate) symbols: Arc<Symbols>,
-    pub(crate) inspector: Inspector,
+    pub(crate) inspector: Arc<Inspector>,
     /// The position in `target.threads()` that `--thread` chose.
     pub(crate) thread: Option<usize>,
     frame: Option<usize>,

@@ -1,14 +1,20 @@
 //! One file to a command. Each has its `Arguments`, and `run(Arguments, &mut Output) -> Result`.
 
+mod diff;
 mod export;
 mod generate;
+mod heap;
 mod import;
 mod inspect;
+mod leaks;
 mod lint;
 mod print;
 mod schema;
+mod slack;
 mod snapshot;
 mod threads;
+mod verify;
+mod why;
 
 use crate::outcome::{Error, Result};
 use crate::output::Output;
@@ -55,6 +61,18 @@ enum Command {
     Threads(threads::Arguments),
     /// Write a core of a live process, which GDB and LLDB also open
     Snapshot(snapshot::Arguments),
+    /// Where the memory is, by tag, owner, type or size
+    Heap(heap::Arguments),
+    /// Unused capacity, by container
+    Slack(slack::Arguments),
+    /// Blocks that nothing reaches
+    Leaks(leaks::Arguments),
+    /// For an address: its block, who points at it, and the path from a root
+    Why(why::Arguments),
+    /// What grew between two targets
+    Diff(diff::Arguments),
+    /// Every reachable container and header that is corrupt
+    Verify(verify::Arguments),
 }
 
 impl Arguments {
@@ -90,6 +108,12 @@ impl Arguments {
             Command::Schema(arguments) => schema::run(arguments, out),
             Command::Threads(arguments) => threads::run(arguments, out),
             Command::Snapshot(arguments) => snapshot::run(arguments, out),
+            Command::Heap(arguments) => heap::run(arguments, out),
+            Command::Slack(arguments) => slack::run(arguments, out),
+            Command::Leaks(arguments) => leaks::run(arguments, out),
+            Command::Why(arguments) => why::run(arguments, out),
+            Command::Diff(arguments) => diff::run(arguments, out),
+            Command::Verify(arguments) => verify::run(arguments, out),
         }
     }
 }

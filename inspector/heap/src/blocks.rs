@@ -1,0 +1,166 @@
+//! The blocks of a heap in order of address, and the block that holds an address.
+
+/// A position in [`Blocks`]. In the ownership graph, roots follow the blocks.
+pub(crate) type Node = u32;
+
+/// The position of a tag's name; 0 is for blocks that no allocator describes.
+pub(crate) type Tag = u16;
+
+/// One block, in 18 bytes.
+#[derive(Clone, Copy)]
+#[repr(C, packed(2))]
+pub(crate) struct Block {
+    start: u64,
+    /// The payload's size, above the distance from `start` to the payload.
+    extent: u64,
+    tag: Tag,
+}
+
+impl Block {
+    const LEAD_BITS: u32 = 22;
+
+    /// `start` is where a pointer begins to count as one to this block: at its malloc block, if it
+    /// is alone in one, or else at the payload.
+    pub(crate) fn new(start: u64, payload: u64, size: u64, tag: Tag) -> Self {
+        let lead = payload.saturating_sub(start).min((1 << Self::LEAD_BITS) - 1);
+        let size = size.min(u64::MAX >> Self::LEAD_BITS).min(u64::MAX - payload);
+        Self { start: payload - lead, extent: size << Self::LEAD_BITS | lead, tag }
+    }
+
+    pub(crate) fn untagged(address: u64, size: u64) -> Self {
+        Self::new(address, address, size, 0)
+    }
+
+    pub(crate) fn start(self) -> u64 {
+        self.start
+    }
+
+    pub(crate) fn payload(self) -> u64 {
+        self.start + (self.extent & ((1 << Self::LEAD_BITS) - 1))
+    }
+
+    pub(crate) fn size(self) -> u64 {
+        self.extent >> Self::LEAD_BITS
+    }
+
+    pub(crate) fn end(self) -> u64 {
+        self.payload() + self.size()
+    }
+
+    pub(crate) fn tag(self) -> Tag {
+        self.tag
+    }
+
+    /// An empty block holds its own address.
+    pub(crate) fn holds(self, address: u64) -> bool {
+        address >= self.start && address < self.payload().saturating_add(self.size().max(1))
+    }
+}
+
+/// Blocks that lie close together, with a table from an address's high bits to its block.
+struct Cluster {
+    start: u64,
+    end: u64,
+    shift: u32,
+    /// For each step of `1 << shift` bytes, and one more, the first block that starts in or after it.
+    first: Vec<Node>,
+}
+
+#[derive(Default)]
+pub(crate) struct Blocks {
+    all: Vec<Block>,
+    clusters: Vec<Cluster>,
+}
+
+impl Blocks {
+    /// A block that holds another is an arena: it is left out, and returned as what precedes its
+    /// first block.
+    pub(crate) fn new(mut all: Vec<Block>) -> (Self, Vec<std::ops::Range<u64>>) {
+        all.sort_unstable_by_key(|block| {
+            (block.start(), std::cmp::Reverse(block.end()), block.tag())
+        });
+        let mut arenas = Vec::new();
+        all.dedup_by(|inner, outer| {
+            let nested = outer.holds(inner.start());
+            if nested {
+                arenas.push(outer.start()..inner.start());
+                *outer = *inner;
+            }
+            nested
+        });
+        all.truncate(1 << 31);
+        all.shrink_to_fit();
+        let mut clusters = Vec::new();
+        let mut offset = 0;
+        for group in all.chunk_by(|a, b| b.start() - a.start() < 1 << 24) {
+            let (start, last) = (group[0].start(), group[group.len() - 1]);
+            let span = last.start() - start;
+            let shift = (2 * span / group.len() as u64).max(1).ilog2() + 1;
+            let mut first = Vec::with_capacity((span >> shift) as usize + 2);
+            for (index, block) in group.iter().enumerate() {
+                first.resize(
+                    ((block.start() - start) >> shift) as usize + 1,
+                    offset + index as Node,
+                );
+            }
+            offset += group.len() as Node;
+            first.push(offset);
+            clusters.push(Cluster { start, end: last.end(), shift, first });
+        }
+        (Self { all, clusters }, arenas)
+    }
+
+    pub(crate) fn into_vec(self) -> Vec<Block> {
+        self.all
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, address: u64) -> Option<Node> {
+        if address < self.clusters.first()?.start || address > self.clusters.last()?.end {
+            return None;
+        }
+        let cluster = &self.clusters[self.clusters.partition_point(|it| it.start <= address) - 1];
+        let step = ((address - cluster.start) >> cluster.shift).min(cluster.first.len() as u64 - 2)
+            as usize;
+        let (low, high) = (cluster.first[step] as usize, cluster.first[step + 1] as usize);
+        let index = low + self.all[low..high].partition_point(|block| block.start() <= address) - 1;
+        self.all[index].holds(address).then_some(index as Node)
+    }
+
+    /// The position of the first block that ends after `address`.
+    pub(crate) fn first_after(&self, address: u64) -> usize {
+        self.all.partition_point(|block| block.end() <= address)
+    }
+}
+
+impl std::ops::Deref for Blocks {
+    type Target = [Block];
+    fn deref(&self) -> &[Block] {
+        &self.all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_what_a_scan_finds() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut at = 4096;
+        let mut all = Vec::new();
+        for _ in 0..2000 {
+            let scale = [40, 40, 5000, 1 << 26][random.usize(..4)];
+            all.push(Block::new(at, at + 16, random.u64(..scale), 0));
+            at = all[all.len() - 1].end() + 1 + random.u64(..scale);
+        }
+        let (blocks, arenas) = Blocks::new(all.clone());
+        assert!(arenas.is_empty());
+        for address in
+            all.iter().flat_map(|it| [it.start() - 1, it.start(), it.end() - 1, it.end()])
+        {
+            let scanned = all.iter().position(|block| block.holds(address));
+            assert_eq!(blocks.find(address).map(|node| node as usize), scanned);
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Every block, with its size and tag.
+
+use crate::blocks::{Block, Blocks, Tag};
+use crate::malloc::{self, Malloc};
+use crate::ranges::Ranges;
+use crate::{Cancelled, Problem, Progress};
+use rayon::prelude::*;
+use rookscope_memory::{Cause, Kind, Os};
+use rookscope_values::{Allocator, Failure, FailureKind, Inspector, Shape, Value};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+use std::sync::Mutex;
+
+const MAX_PROBLEMS: usize = 1000;
+
+pub(crate) struct Census {
+    pub(crate) blocks: Blocks,
+    pub(crate) tags: Tags,
+    /// Whether the system allocator was walked. If not, there are only the blocks that are reached.
+    pub(crate) knows_malloc: bool,
+    /// Whether all of it could be read.
+    pub(crate) is_whole: bool,
+    /// What malloc manages. Outside blocks, it is free.
+    pub(crate) territory: Ranges,
+    /// Of each malloc block that holds an arena, what comes before the arena's first block.
+    pub(crate) arena_heads: Vec<Range<u64>>,
+    pub(crate) free_bytes: u64,
+    /// The sizes of the headers that were found at the start of malloc blocks.
+    pub(crate) header_sizes: Vec<u64>,
+    pub(crate) problems: Vec<Problem>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// The names of tags, each with its number.
+pub(crate) struct Tags(Mutex<(Vec<String>, FxHashMap<String, Tag>)>);
+
+impl Tags {
+    pub(crate) fn name(&self, tag: Tag) -> String {
+        self.0.lock().map(|tags| tags.0[tag as usize].clone()).unwrap_or_default()
+    }
+
+    fn number(&self, name: String) -> Tag {
+        let Ok(mut tags) = self.0.lock() else { return 0 };
+        let (names, numbers) = &mut *tags;
+        let is_full = names.len() >= Tag::MAX as usize && !numbers.contains_key(&name);
+        *numbers.entry(if is_full { "(other tags)".into() } else { name }).or_insert_with_key(
+            |name| {
+                names.push(name.clone());
+                (names.len() - 1) as Tag
+            },
+        )
+    }
+}
+
+/// Turns one allocator's blocks into ours. It remembers tags by their bits, to name each once.
+pub(crate) struct Describer<'a> {
+    inspector: &'a Inspector,
+    pub(crate) allocator: &'a Allocator<'a>,
+    tags: &'a Tags,
+    known: FxHashMap<Option<(usize, u128)>, Tag>,
+}
+
+impl<'a> Describer<'a> {
+    pub(crate) fn new(
+        inspector: &'a Inspector,
+        allocator: &'a Allocator<'a>,
+        tags: &'a Tags,
+    ) -> Self {
+        Self { inspector, allocator, tags, known: FxHashMap::default() }
+    }
+
+    fn tag(&mut self, tag: Option<Value>) -> Tag {
+        let Some(mut tag) = tag else {
+            return *self
+                .known
+                .entry(None)
+                .or_insert_with(|| self.tags.number(self.allocator.name.into()));
+        };
+        tag.format.bare = true;
+        let name = || self.tags.number(self.inspector.line(&tag));
+        let bits = match self.inspector.shape(&tag) {
+            Shape::Integer(number) | Shape::Enum { number, .. } => number.bits,
+            Shape::Text(text) if text.address != 0 => {
+                u128::from(text.address) << 64 | u128::from(text.units)
+            }
+            _ => return name(),
+        };
+        *self.known.entry(Some((tag.ty.index(), bits))).or_insert_with(name)
+    }
+
+    /// The block whose header is in this malloc block, and what is wrong with that header.
+    fn in_malloc(&mut self, outer: Block) -> Option<(Block, Option<String>)> {
+        let header = self.allocator.header_in(outer.start(), outer.size())?;
+        Some(match self.allocator.block_at(header) {
+            Ok(found) => {
+                let room = outer.end().saturating_sub(found.address);
+                let fault = (found.size > room)
+                    .then(|| format!("it claims {} bytes, where malloc gave {room}", found.size));
+                (
+                    Block::new(
+                        outer.start(),
+                        found.address,
+                        found.size.min(room),
+                        self.tag(found.tag),
+                    ),
+                    fault,
+                )
+            }
+            Err(failure) => (outer, Some(failure.to_string())),
+        })
+    }
+
+    /// The block with this payload, if a header of this allocator comes before it.
+    pub(crate) fn before(&mut self, payload: u64) -> Option<Block> {
+        let header = payload.checked_sub(self.allocator.header.as_ref()?.size)?;
+        self.allocator.header_in(header, payload - header).filter(|&found| found == header)?;
+        let found = self.allocator.block_at(header).ok()?;
+        self.is_mapped(found.address, found.size)
+            .then(|| Block::new(header, payload, found.size, self.tag(found.tag)))
+    }
+
+    fn is_mapped(&self, address: u64, size: u64) -> bool {
+        let last = address
+            .checked_add(size.saturating_sub(1))
+            .map(|last| self.inspector.target().run_at(last));
+        size == 0
+            || last
+                .is_some_and(|last| !matches!(last, Err(fault) if fault.cause == Cause::Unmapped))
+    }
+
+    /// Adds the blocks of this allocator's walk.
+    pub(crate) fn walk(
+        &mut self,
+        instance: u64,
+        blocks: &mut Vec<Block>,
+        problems: &mut Vec<Problem>,
+    ) {
+        let name = self.allocator.name;
+        let mut before = None;
+        for found in self.allocator.blocks(instance) {
+            let (address, cause) = match found {
+                Ok(found) if self.is_mapped(found.address, found.size) => {
+                    blocks.push(Block::new(
+                        found.address,
+                        found.address,
+                        found.size,
+                        self.tag(found.tag),
+                    ));
+                    before = Some(found.address);
+                    continue;
+                }
+                Ok(found) => (
+                    found.header.unwrap_or(found.address),
+                    format!("it claims {} bytes, more than is there", found.size),
+                ),
+                Err(damage) if !is_damage(&damage.failure) => continue,
+                Err(damage) => {
+                    (damage.header.or(before).unwrap_or(instance), damage.failure.to_string())
+                }
+            };
+            let before = before
+                .map(|before| format!("; the block before it is at {before:#x}"))
+                .unwrap_or_default();
+            problems.push(Problem::at(
+                address,
+                format!("a header of allocator '{name}' is damaged: {cause}{before}"),
+            ));
+            if problems.len() > MAX_PROBLEMS {
+                return;
+            }
+        }
+    }
+}
+
+/// Whether a failure is the program's fault, rather than something that the dump or the compiler left out.
+pub(crate) fn is_damage(failure: &Failure) -> bool {
+    match failure.kind() {
+        FailureKind::Unreadable(fault) => fault.cause == Cause::Unmapped,
+        FailureKind::OptimizedOut => false,
+        _ => true,
+    }
+}
+
+/// The blocks on either side of the one at `index`, for a message about it.
+pub(crate) fn neighbours(blocks: &[Block], index: usize, tags: &Tags) -> String {
+    let sides = [("before", index.checked_sub(1)), ("after", Some(index + 1))].into_iter();
+    let describe = |(side, index): (&str, Option<usize>)| {
+        let block = blocks.get(index?)?;
+        Some(format!(
+            "; the block {side} it is at {:#x} ({} bytes, {})",
+            block.payload(),
+            block.size(),
+            tags.name(block.tag())
+        ))
+    };
+    sides.filter_map(describe).collect()
+}
+
+impl Census {
+    pub(crate) fn take(
+        inspector: &Inspector,
+        allocators: &[Allocator],
+        progress: &Progress,
+    ) -> Result<Self, Cancelled> {
+        progress.begin("Walking malloc", 0)?;
+        let walked = malloc::walk(inspector.symbols());
+        let knows_malloc = walked.is_some();
+        let Malloc { mut blocks, territory, free_bytes, mut problems, gaps: mut notes } =
+            walked.unwrap_or_default();
+        let is_whole = notes.is_empty();
+        notes.extend((!knows_malloc).then(|| unknown_allocator(inspector)).flatten());
+        blocks.par_sort_unstable_by_key(|block| block.start());
+        let tags = Tags(Mutex::new((vec!["(untagged)".into()], FxHashMap::default())));
+        let mut header_sizes = Vec::new();
+        for allocator in allocators.iter().filter(|allocator| allocator.is_in_malloc()) {
+            progress.begin("Reading headers", 0)?;
+            let mut found = false;
+            for (index, fault) in read_headers(inspector, allocator, &tags, &mut blocks, &mut found)
+            {
+                let message =
+                    format!("a header of allocator '{}' is damaged: {fault}", allocator.name);
+                problems.push(Problem::at(
+                    blocks[index].payload(),
+                    message + &neighbours(&blocks, index, &tags),
+                ));
+            }
+            header_sizes
+                .extend(allocator.header.as_ref().filter(|_| found).map(|header| header.size));
+        }
+        for allocator in allocators.iter().filter(|it| it.has_walk() && !it.is_per_instance()) {
+            progress.begin("Walking arenas", 0)?;
+            Describer::new(inspector, allocator, &tags).walk(0, &mut blocks, &mut problems);
+        }
+        let (blocks, arena_heads) = Blocks::new(blocks);
+        let territory = Ranges::new(territory);
+        Ok(Self {
+            blocks,
+            tags,
+            knows_malloc,
+            is_whole,
+            territory,
+            arena_heads,
+            free_bytes,
+            header_sizes,
+            problems,
+            notes,
+        })
+    }
+
+    pub(crate) fn add(&mut self, more: Vec<Block>) {
+        let mut all = std::mem::take(&mut self.blocks).into_vec();
+        all.extend(more);
+        let (blocks, arena_heads) = Blocks::new(all);
+        self.blocks = blocks;
+        self.arena_heads.extend(arena_heads);
+    }
+}
+
+/// Tags the malloc blocks that have this allocator's header, and lists those where it is damaged.
+fn read_headers(
+    inspector: &Inspector,
+    allocator: &Allocator,
+    tags: &Tags,
+    blocks: &mut [Block],
+    any: &mut bool,
+) -> Vec<(usize, String)> {
+    const BATCH: usize = 1 << 14;
+    let batches = blocks.par_chunks_mut(BATCH).enumerate().map(|(batch, blocks)| {
+        let mut describer = Describer::new(inspector, allocator, tags);
+        let (mut any, mut faults) = (false, Vec::new());
+        for (index, block) in blocks.iter_mut().enumerate().filter(|(_, block)| block.tag() == 0) {
+            let Some((described, fault)) = describer.in_malloc(*block) else { continue };
+            (*block, any) = (described, true);
+            faults.extend(
+                fault
+                    .filter(|_| faults.len() < MAX_PROBLEMS)
+                    .map(|fault| (batch * BATCH + index, fault)),
+            );
+        }
+        (any, faults)
+    });
+    let batches: Vec<_> = batches.collect();
+    *any = batches.iter().any(|batch| batch.0);
+    batches.into_iter().flat_map(|batch| batch.1).take(MAX_PROBLEMS).collect()
+}
+
+fn unknown_allocator(inspector: &Inspector) -> Option<String> {
+    let target = inspector.target();
+    let cause = match target.kind() {
+        Kind::Image | Kind::Raw => return None,
+        Kind::Program => "a program file has no heap",
+        _ if target.arch().os == Os::Windows => "the Windows heap is not walked",
+        _ => "glibc's malloc was not found in use, so the allocator is unknown",
+    };
+    Some(format!("{cause}: these are only the blocks that the layouts reach or describe"))
+}

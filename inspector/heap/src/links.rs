@@ -1,0 +1,177 @@
+//! The first walk: it builds the graph, and finds the blocks that only a walk can find.
+
+use crate::Problem;
+use crate::blocks::{Block, Blocks, Node};
+use crate::census::Describer;
+use crate::dominators::{Graph, NONE};
+use crate::roots::Root;
+use crate::walk::{Edge, Means, Observer, World};
+use rookscope_memory::Kind;
+use rookscope_symbols::TypeId;
+use rookscope_values::Allocator;
+use rustc_hash::FxHashSet;
+
+/// Who leads to each block, and what it holds.
+#[derive(Default)]
+pub(crate) struct Links {
+    /// The blocks, then the roots, then one top above the roots.
+    pub(crate) graph: Graph,
+    /// `void` where it is not known.
+    pub(crate) types: Vec<TypeId>,
+    /// Whether a block's first link is a guess.
+    pub(crate) guessed: Vec<bool>,
+    /// The roots that are no variables.
+    pub(crate) words: Vec<Root>,
+}
+
+pub(crate) struct Linker<'i> {
+    world: World<'i>,
+    links: Links,
+    /// Those for `in malloc`, which can also describe a block that no malloc lists.
+    describers: Vec<Describer<'i>>,
+    has_pools: bool,
+    instances: FxHashSet<(u64, TypeId)>,
+    strays: Vec<Block>,
+}
+
+impl<'i> Linker<'i> {
+    pub(crate) fn new(world: World<'i>, allocators: &'i [Allocator<'i>]) -> Self {
+        let count = world.census.blocks.len();
+        let graph = Graph { parent: vec![NONE; count], extra: Vec::new() };
+        let links = Links {
+            graph,
+            types: vec![TypeId::VOID; count],
+            guessed: vec![false; count],
+            words: Vec::new(),
+        };
+        let in_malloc = allocators.iter().filter(|allocator| allocator.is_in_malloc());
+        let describers =
+            in_malloc.map(|it| Describer::new(world.inspector, it, &world.census.tags)).collect();
+        let has_pools = allocators.iter().any(Allocator::is_per_instance);
+        Self {
+            world,
+            links,
+            describers,
+            has_pools,
+            instances: FxHashSet::default(),
+            strays: Vec::new(),
+        }
+    }
+
+    /// The blocks that the census lacked, and whether some are from an allocator that is unknown.
+    pub(crate) fn discoveries(&mut self, problems: &mut Vec<Problem>) -> (Vec<Block>, bool) {
+        let mut pooled = Vec::new();
+        let mut instances: Vec<_> = self.instances.drain().collect();
+        instances.sort_by_key(|(address, ty)| (ty.index(), *address));
+        for of_one_type in instances.chunk_by(|a, b| a.1 == b.1) {
+            for allocator in
+                self.world.inspector.allocators_for(of_one_type[0].1).into_iter().flatten()
+            {
+                let mut describer =
+                    Describer::new(self.world.inspector, &allocator, &self.world.census.tags);
+                of_one_type
+                    .iter()
+                    .for_each(|(address, _)| describer.walk(*address, &mut pooled, problems));
+            }
+        }
+        let mut strays = std::mem::take(&mut self.strays);
+        strays.sort_unstable_by_key(|block| (block.start(), std::cmp::Reverse(block.end())));
+        strays.dedup_by(|inner, outer| outer.holds(inner.start()));
+        let (pooled, _) = Blocks::new(pooled);
+        let is_free = |known: &Blocks, stray: &Block| {
+            known
+                .get(known.first_after(stray.start()))
+                .is_none_or(|next| next.start() >= stray.end())
+        };
+        strays.retain(|stray| {
+            stray.size() > 0 && is_free(&pooled, stray) && is_free(&self.world.census.blocks, stray)
+        });
+        let any_stray = !strays.is_empty();
+        strays.extend(pooled.into_vec());
+        (strays, any_stray)
+    }
+
+    pub(crate) fn finish(self) -> Links {
+        let mut links = self.links;
+        let roots = self.world.roots.variables.len() + links.words.len();
+        let Graph { parent, extra } = &mut links.graph;
+        let top = parent.len() + roots;
+        parent.reserve_exact(roots + 1);
+        parent.resize(top, top as Node);
+        parent.push(NONE);
+        extra.sort_unstable();
+        extra.dedup();
+        extra.shrink_to_fit();
+        links
+    }
+
+    /// Whether memory that is in no known block can be on some heap.
+    fn may_be_heap(&self, address: u64) -> bool {
+        let World { inspector, census, roots } = self.world;
+        let target = inspector.target();
+        matches!(target.kind(), Kind::Image | Kind::Raw)
+            || target
+                .region_at(address)
+                .is_some_and(|region| region.file.is_none() && region.permissions.write)
+                && !census.territory.contains(address)
+                && inspector.symbols().module_at(address).is_none()
+                && roots.thread_of(address).is_none()
+    }
+}
+
+impl<'i> Observer<'i> for Linker<'i> {
+    #[inline]
+    fn edge(&mut self, Edge { from, to, by, is_first, is_weak, .. }: Edge) {
+        let Graph { parent, extra } = &mut self.links.graph;
+        if is_first {
+            parent[to as usize] = from;
+            self.links.guessed[to as usize] = by == Means::Guess;
+        } else if !is_weak && parent[to as usize] != from && extra.last() != Some(&(to, from)) {
+            // Many pointers between the same few blocks must not take memory of their own.
+            if extra.len() == extra.capacity() && extra.len() > 1 << 20 {
+                extra.sort_unstable();
+                extra.dedup();
+                extra.reserve(extra.len() / 2);
+            }
+            extra.push((to, from));
+        }
+    }
+
+    fn root(&mut self, root: impl FnOnce() -> Root) {
+        self.links.words.push(root());
+    }
+
+    fn watches(&self, ty: TypeId) -> bool {
+        self.has_pools && self.world.inspector.allocators_for(ty).iter().any(Result::is_ok)
+    }
+
+    fn instance(&mut self, ty: TypeId, address: u64) {
+        self.instances.insert((address, self.world.inspector.symbols().strip(ty)));
+    }
+
+    #[inline]
+    fn typed(&mut self, block: Node, ty: TypeId) {
+        let known = &mut self.links.types[block as usize];
+        *known = if *known == TypeId::VOID { ty } else { *known };
+    }
+
+    fn stray(&mut self, address: u64, size: u64, is_owned: bool) {
+        // Beside a known malloc, only `owns` is evidence of another allocator.
+        let is_claimed =
+            self.strays.last().is_some_and(|last| last.payload() == address && last.size() == 0);
+        if !is_owned && !is_claimed && self.world.census.knows_malloc
+            || self.strays.last().is_some_and(|last| last.size() > 0 && last.holds(address))
+            || !self.may_be_heap(address)
+        {
+            return;
+        }
+        let described = self.describers.iter_mut().find_map(|describer| describer.before(address));
+        let room = self
+            .world
+            .inspector
+            .target()
+            .region_at(address)
+            .map_or(size, |region| region.range.end - address);
+        self.strays.push(described.unwrap_or(Block::untagged(address, size.min(room))));
+    }
+}

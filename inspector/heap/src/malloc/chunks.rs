@@ -1,0 +1,123 @@
+//! Walks the chunks of one heap, and finds its way again after a header that was overwritten.
+
+use super::Malloc;
+use super::arenas::Heap;
+use super::glibc::{ALIGNMENT, IS_MAPPED, NOT_MAIN_ARENA, PREVIOUS_IN_USE, Words};
+use crate::Problem;
+use crate::blocks::Block;
+
+/// How many sound chunks in a row show that the walk is back on its way.
+const PROOF: usize = 6;
+const MAX_PROBLEMS: usize = 1000;
+
+struct Chunks<'a> {
+    words: Words<'a>,
+    heap: &'a Heap,
+    /// Where the chunks end: at the top chunk, or at the fence posts of a heap that is full.
+    end: u64,
+}
+
+pub(super) fn walk(words: Words, heap: &Heap) -> Malloc {
+    let word = words.word;
+    let end = heap.top.unwrap_or(heap.chunks.end.saturating_sub(4 * word + ALIGNMENT));
+    let chunks = Chunks { words, heap, end };
+    let mut found = Malloc::default();
+    let mut at = heap.chunks.start;
+    let mut before: Option<u64> = None;
+    let mut head = words.at(at, 1);
+    while at < end {
+        let Some(own) = head else {
+            let missing = crate::human_bytes((end - at) as i64);
+            found
+                .gaps
+                .push(format!("{missing} of malloc's heap, from {at:#x}, is not in the dump"));
+            return found;
+        };
+        let Some(size) = chunks.size(at, own) else {
+            let next = chunks.resume(at);
+            // Two smallest chunks fence off memory that something else took with `sbrk`.
+            if own & !7 != 2 * word && found.problems.len() < MAX_PROBLEMS {
+                let after = (next < end).then_some(next);
+                found.problems.push(chunks.overwritten(at, own, before, after));
+            }
+            // Whatever lies between may be in use, and may hold the only pointer to other blocks.
+            found.blocks.push(Block::untagged(at + 2 * word, next - at - word));
+            (before, at, head) = (Some(at), next, words.at(next, 1));
+            continue;
+        };
+        head = words.at(at + size, 1);
+        let is_free = head.is_some_and(|next| next & PREVIOUS_IN_USE == 0)
+            && words.at(at + size, 0) == Some(size);
+        if is_free {
+            found.free_bytes += size;
+        } else {
+            found.blocks.push(Block::untagged(at + 2 * word, size - word));
+            if let Some(next) = head.filter(|&next| {
+                next & PREVIOUS_IN_USE == 0 && chunks.size(at + size, next).is_some()
+            }) && found.problems.len() < MAX_PROBLEMS
+            {
+                found.problems.push(chunks.overwritten(at + size, next, Some(at), None));
+            }
+        }
+        (before, at) = (Some(at), at + size);
+    }
+    if let Some(top) = heap.top {
+        let size = heap.chunks.end - top;
+        found.free_bytes += size;
+        if let Some(head) = words.at(top, 1).filter(|head| (head & !7).abs_diff(size) >= ALIGNMENT)
+        {
+            found.problems.push(chunks.overwritten(top, head, before, None));
+        }
+    }
+    found
+}
+
+impl Chunks<'_> {
+    /// The size in a chunk's header, if the header can be right.
+    fn size(&self, at: u64, head: u64) -> Option<u64> {
+        let size = head & !7;
+        let impossible = IS_MAPPED | if self.heap.is_main { NOT_MAIN_ARENA } else { 0 };
+        let room = self.heap.top.unwrap_or(self.heap.chunks.end).checked_sub(at)?;
+        let fits = size >= 4 * self.words.word && size <= room;
+        (fits && size.is_multiple_of(ALIGNMENT) && head & impossible == 0).then_some(size)
+    }
+
+    /// The next address after `damaged` from which chunks follow each other soundly.
+    fn resume(&self, damaged: u64) -> u64 {
+        let is_sound = |mut at: u64| {
+            (0..PROOF).all(|_| {
+                let size = || self.size(at, self.words.at(at, 1)?);
+                let agrees = |size: &u64| {
+                    let next = at + size;
+                    self.words.at(next, 1).is_some_and(|head| head & PREVIOUS_IN_USE != 0)
+                        || self.words.at(next, 0) == Some(*size)
+                };
+                at >= self.end || size().filter(agrees).map(|size| at += size).is_some()
+            })
+        };
+        let mut candidates = (damaged + ALIGNMENT..self.end).step_by(ALIGNMENT as usize);
+        candidates
+            .find(|&at| self.words.at(at, 1).is_none() || is_sound(at))
+            .unwrap_or(self.end)
+            .max(damaged + ALIGNMENT)
+    }
+
+    fn overwritten(&self, at: u64, head: u64, before: Option<u64>, after: Option<u64>) -> Problem {
+        let block = |chunk: u64| chunk + 2 * self.words.word;
+        let mut message = format!(
+            "the malloc header of the block at {:#x} is overwritten with {head:#x}",
+            block(at)
+        );
+        if let Some(before) = before {
+            message += &format!(
+                "; the block before it is at {:#x} ({} bytes)",
+                block(before),
+                at - before - self.words.word
+            );
+        }
+        if let Some(after) = after {
+            message += &format!("; the next sound one is at {:#x}", block(after));
+        }
+        Problem::at(block(at), message)
+    }
+}

@@ -1,0 +1,279 @@
+//! What roots and blocks retain, by their dominators, and how that divides among a value's parts.
+
+use crate::blocks::Node;
+use crate::dominators::{Dominators, NONE, Successors};
+use crate::walk::{Edge, Observer, Path, Step, Walker};
+use crate::{Heap, Progress, Usage};
+use rookscope_values::{Child, Key, Members, Shape, Value};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// The dominator tree, laid out so that each node is followed by all that it retains.
+pub(crate) struct Retention {
+    nodes: Vec<Node>,
+    /// For each node, its place in `nodes`; [`NONE`] if it is leaked.
+    places: Vec<u32>,
+    /// For each place, the end of what the node there retains.
+    ends: Vec<u32>,
+    /// The places of the nodes that only the top dominates.
+    highest: Vec<u32>,
+    successors: OnceLock<Successors>,
+}
+
+/// A root or a part of one, with the blocks that nothing else reaches.
+#[derive(Clone)]
+pub struct Owner {
+    /// An expression that `print` accepts.
+    pub name: String,
+    pub place: Option<String>,
+    pub value: Option<Value>,
+    pub retained: Usage,
+    blocks: Retained,
+}
+
+#[derive(Clone)]
+enum Retained {
+    Places(Range<usize>),
+    Listed(Arc<[Node]>),
+}
+
+impl Retention {
+    fn new(Dominators { order, above }: Dominators, count: usize) -> Self {
+        let mut sizes = vec![1u32; order.len()];
+        (1..order.len()).rev().for_each(|at| sizes[above[at] as usize] += sizes[at]);
+        let mut places = vec![NONE; count];
+        // Once a node has its place, its entry in `sizes` becomes the place of its next child.
+        let mut ends = vec![order.len() as u32; order.len()];
+        let mut highest = Vec::new();
+        (places[order[0] as usize], sizes[0]) = (0, 1);
+        for at in 1..order.len() {
+            let (place, size) = (sizes[above[at] as usize], sizes[at]);
+            sizes[above[at] as usize] += size;
+            (places[order[at] as usize], ends[place as usize], sizes[at]) =
+                (place, place + size, place + 1);
+            highest.extend((above[at] == 0).then_some(place));
+        }
+        let mut nodes = above;
+        order.into_iter().for_each(|node| nodes[places[node as usize] as usize] = node);
+        highest.sort_unstable();
+        Self { nodes, places, ends, highest, successors: OnceLock::new() }
+    }
+
+    fn range(&self, node: Node) -> Range<usize> {
+        match self.places[node as usize] {
+            NONE => 0..0,
+            place => place as usize..self.ends[place as usize] as usize,
+        }
+    }
+}
+
+/// Collects the blocks that a value leads to directly.
+#[derive(Default)]
+struct Direct(Vec<Node>);
+
+impl Observer<'_> for Direct {
+    fn edge(&mut self, edge: Edge) {
+        self.0.extend((self.0.last() != Some(&edge.to)).then_some(edge.to));
+    }
+}
+
+/// What [`Heap::below`] marks each block with; any higher mark is that of one part.
+const OUTSIDE: u32 = 0;
+const UNCLAIMED: u32 = 1;
+const SHARED: u32 = 2;
+const FIRST_PART: u32 = 3;
+
+impl Heap {
+    fn retention(&self) -> &Retention {
+        let count = self.links.graph.parent.len();
+        self.retention
+            .get_or_init(|| Retention::new(self.links.graph.dominators(count as Node - 1), count))
+    }
+
+    fn sum(&self, nodes: &[Node]) -> Usage {
+        nodes.iter().map(|&node| self.usage(node)).sum()
+    }
+
+    pub(crate) fn retained(&self, node: Node) -> Usage {
+        let retention = self.retention();
+        if retention.range(node).is_empty() {
+            self.usage(node)
+        } else {
+            self.sum(&retention.nodes[retention.range(node)])
+        }
+    }
+
+    /// The root that alone retains a block.
+    pub(crate) fn owner_of(&self, block: Node) -> Option<Node> {
+        let Retention { nodes, places, highest, .. } = self.retention();
+        let place = Some(places[block as usize]).filter(|&place| place != NONE)?;
+        let node = nodes[highest[highest.partition_point(|&start| start <= place) - 1] as usize];
+        self.root(node).map(|_| node)
+    }
+
+    /// The roots that retain something, largest first.
+    pub fn owners(&self) -> Vec<Owner> {
+        let retention = self.retention();
+        let owner = |node: Node| {
+            let (root, range) = (self.root(node)?.clone(), retention.range(node));
+            let blocks = Retained::Places(range.start + 1..range.end);
+            Some(Owner {
+                name: root.name,
+                place: root.place,
+                value: root.value,
+                retained: self.retained(node),
+                blocks,
+            })
+        };
+        let nodes = retention.highest.iter().map(|&place| retention.nodes[place as usize]);
+        largest_first(
+            nodes.filter(|&node| retention.range(node).len() > 1).filter_map(owner).collect(),
+        )
+    }
+
+    /// What a value retains: the blocks that it leads to and that its own block or root dominates.
+    /// A block that it shares with a neighbour counts for both; [`Heap::below`] tells those apart.
+    pub fn retained_by(&self, value: &Value) -> Usage {
+        let (retention, blocks) = (self.retention(), &self.census.blocks);
+        let variable = |address| Some((blocks.len() + self.roots.variable_at(address)?) as Node);
+        let holder =
+            value.address().and_then(|address| blocks.find(address).or_else(|| variable(address)));
+        let allowed = holder.map_or(0..retention.nodes.len(), |holder| retention.range(holder));
+        let progress = Progress::default();
+        let mut walker = Walker::new(self.world(), Direct::default(), &progress);
+        walker.shallow(value, holder.unwrap_or(NONE));
+        let mut ranges: Vec<_> =
+            walker.observer.0.iter().map(|&block| retention.range(block)).collect();
+        ranges.retain(|range| range.start > allowed.start && range.start < allowed.end);
+        ranges.sort_unstable_by_key(|range| range.start);
+        ranges.dedup_by(|inner, outer| inner.start < outer.end);
+        ranges.into_iter().map(|range| self.sum(&retention.nodes[range])).sum()
+    }
+
+    /// The members, items and fields of an owner that retain something, largest first. Each claims
+    /// what it reaches of the owner's blocks; what two claim stays with the owner.
+    pub fn below(&self, owner: &Owner) -> Vec<Owner> {
+        let (retention, blocks) = (self.retention(), &self.census.blocks);
+        let successors = retention.successors.get_or_init(|| self.links.graph.successors());
+        let Some(value) = &owner.value else { return Vec::new() };
+        let retained = match &owner.blocks {
+            Retained::Places(range) => &retention.nodes[range.clone()],
+            Retained::Listed(blocks) => blocks,
+        };
+        let mut marks = vec![OUTSIDE; blocks.len()];
+        retained.iter().for_each(|&block| marks[block as usize] = UNCLAIMED);
+        let root = Path::default().with(Step::Root(&owner.name));
+        // The blocks that hold the parts lead to all of them, so no claim passes through those.
+        let holder = |part: &Value| blocks.find(part.address()?);
+        self.parts(value, &root, 0, &mut |part, _| {
+            holder(&part).into_iter().for_each(|it| marks[it as usize] = OUTSIDE)
+        });
+        let progress = Progress::default();
+        let mut walker = Walker::new(self.world(), Direct::default(), &progress);
+        let mut claimants = Vec::new();
+        self.parts(value, &root, 0, &mut |part, path| {
+            walker.shallow(&part, holder(&part).unwrap_or(NONE));
+            let (mark, waiting) = (FIRST_PART + claimants.len() as u32, &mut walker.observer.0);
+            let mut claims = false;
+            while let Some(block) = waiting.pop() {
+                let old = marks[block as usize];
+                if ![OUTSIDE, SHARED, mark].contains(&old) {
+                    marks[block as usize] = if old == UNCLAIMED { mark } else { SHARED };
+                    claims |= old == UNCLAIMED;
+                    waiting.extend(successors.of(block));
+                }
+            }
+            if claims {
+                claimants.push((part, path().spell(&self.inspector)));
+            }
+        });
+        let mut claimed: Vec<_> =
+            retained.iter().copied().filter(|&block| marks[block as usize] >= FIRST_PART).collect();
+        claimed.sort_by_key(|&block| marks[block as usize]);
+        let part = |own: &[Node]| {
+            let (value, name) = &mut claimants[(marks[own[0] as usize] - FIRST_PART) as usize];
+            let (name, value) = (std::mem::take(name), Some(value.clone()));
+            Owner {
+                name,
+                place: None,
+                value,
+                retained: self.sum(own),
+                blocks: Retained::Listed(own.into()),
+            }
+        };
+        largest_first(
+            claimed.chunk_by(|a, b| marks[*a as usize] == marks[*b as usize]).map(part).collect(),
+        )
+    }
+
+    /// Calls `each` with what a value shows as its children, seen through pointers and `expand`.
+    fn parts<'a>(
+        &'a self,
+        value: &Value,
+        path: &Path<'a>,
+        depth: u32,
+        each: &mut dyn FnMut(Value, &dyn Fn() -> Path<'a>),
+    ) {
+        let members = |members: Members<'a>,
+                       path: &Path<'a>,
+                       each: &mut dyn FnMut(Value, &dyn Fn() -> Path<'a>)| {
+            members
+                .filter(|(member, _)| !member.in_union)
+                .for_each(|(it, value)| each(value, &|| path.with(Step::Member(&it.name))));
+        };
+        // Plain numbers lead nowhere, however many they are.
+        let is_plain = |ty| {
+            let ty = self.inspector.symbols().ty(self.inspector.symbols().strip(ty));
+            matches!(
+                ty.kind,
+                rookscope_symbols::Kind::Integer { .. }
+                    | rookscope_symbols::Kind::Float(_)
+                    | rookscope_symbols::Kind::Bool
+            )
+        };
+        match self.inspector.shape(value) {
+            _ if depth > 8 => {}
+            Shape::Pointer { target: Some(target), .. } => {
+                self.parts(&target, &path.with(Step::Dereference), depth + 1, each)
+            }
+            Shape::Record(all) => members(all, path, each),
+            Shape::Variant { name, fields, .. } => {
+                members(fields, &path.with(Step::Member(name)), each)
+            }
+            Shape::Inherits { members: own, base } => {
+                members(own, path, each);
+                self.parts(&base, path, depth + 1, each);
+            }
+            Shape::Array(elements) if !is_plain(elements.element) => {
+                (0..elements.len())
+                    .for_each(|index| each(elements.get(index), &|| path.with(Step::Index(index))));
+            }
+            Shape::Laid(laid) if laid.keeps_members() => members(laid.members(), path, each),
+            // A container's fields describe its storage, which stays its own.
+            Shape::Laid(laid) if laid.has_items() => {
+                let mut previous = None;
+                let items = laid.items().map_while(Result::ok);
+                for item in items.take_while(|item| !is_plain(item.value.ty) || item.key.is_some())
+                {
+                    each(item.value.clone(), &|| {
+                        path.with(Path::item(&item, &mut previous.clone()))
+                    });
+                    previous = if let Some(Key::Value(key)) = item.key { Some(key) } else { None };
+                }
+            }
+            Shape::Laid(laid) => laid.fields().for_each(|child| match child {
+                Child::Field { name, value } => {
+                    each(value.clone(), &|| path.with(Path::field(name, &value)))
+                }
+                Child::Expand(value) => self.parts(&value, path, depth + 1, each),
+                _ => {}
+            }),
+            _ => {}
+        }
+    }
+}
+
+fn largest_first(mut owners: Vec<Owner>) -> Vec<Owner> {
+    owners.sort_by_key(|owner| -owner.retained.bytes);
+    owners
+}

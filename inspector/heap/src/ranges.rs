@@ -1,0 +1,113 @@
+//! Sets of addresses.
+
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// A few long ranges, sorted and merged.
+#[derive(Default)]
+pub(crate) struct Ranges(Vec<Range<u64>>);
+
+impl Ranges {
+    pub(crate) fn new(mut ranges: Vec<Range<u64>>) -> Self {
+        ranges.retain(|range| !range.is_empty());
+        ranges.sort_unstable_by_key(|range| range.start);
+        ranges.dedup_by(|later, earlier| {
+            let touches = later.start <= earlier.end;
+            earlier.end = if touches { earlier.end.max(later.end) } else { earlier.end };
+            touches
+        });
+        Self(ranges)
+    }
+
+    fn from(&self, address: u64) -> &[Range<u64>] {
+        &self.0[self.0.partition_point(|range| range.end <= address)..]
+    }
+
+    pub(crate) fn contains(&self, address: u64) -> bool {
+        self.from(address).first().is_some_and(|range| range.start <= address)
+    }
+
+    /// The parts of `whole` that are not in this set.
+    pub(crate) fn outside(&self, whole: Range<u64>) -> Vec<Range<u64>> {
+        gaps(whole.clone(), self.from(whole.start).iter().cloned())
+    }
+}
+
+/// The parts of `whole` between `taken`, which are in order.
+pub(crate) fn gaps(whole: Range<u64>, taken: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
+    let mut parts = Vec::new();
+    let mut at = whole.start;
+    for range in taken
+        .take_while(|range| range.start < whole.end)
+        .chain(std::iter::once(whole.end..whole.end))
+    {
+        parts.extend((at < range.start).then_some(at..range.start));
+        at = at.max(range.end);
+    }
+    parts
+}
+
+const PAGE_BITS: u32 = 15;
+
+/// A bit for each word of the target, in pages that are made when first set.
+pub(crate) struct WordSet {
+    word_bits: u32,
+    positions: FxHashMap<u64, usize>,
+    bits: Vec<u64>,
+    /// The number and position of the page last used.
+    recent: (u64, usize),
+}
+
+impl WordSet {
+    pub(crate) fn new(word_size: u64) -> Self {
+        Self {
+            word_bits: word_size.ilog2(),
+            positions: FxHashMap::default(),
+            bits: Vec::new(),
+            recent: (u64::MAX, 0),
+        }
+    }
+
+    /// The position in `bits` of a word's bit, if its page exists.
+    #[inline]
+    fn find(&mut self, word: u64) -> Option<usize> {
+        if self.recent.0 != word >> PAGE_BITS {
+            self.recent = (word >> PAGE_BITS, *self.positions.get(&(word >> PAGE_BITS))?);
+        }
+        Some(self.recent.1 + (word as usize & ((1 << PAGE_BITS) - 1)) / 64)
+    }
+
+    #[inline]
+    fn group(&mut self, word: u64) -> &mut u64 {
+        let position = self.find(word).unwrap_or_else(|| {
+            let start = self.bits.len();
+            self.positions.insert(word >> PAGE_BITS, start);
+            self.bits.resize(start + (1 << PAGE_BITS) / 64, 0);
+            start + (word as usize & ((1 << PAGE_BITS) - 1)) / 64
+        });
+        &mut self.bits[position]
+    }
+
+    #[inline]
+    pub(crate) fn contains(&mut self, address: u64) -> bool {
+        let word = address >> self.word_bits;
+        self.find(word).is_some_and(|position| self.bits[position] >> (word % 64) & 1 != 0)
+    }
+
+    /// Whether the word is new.
+    #[inline]
+    pub(crate) fn insert(&mut self, address: u64) -> bool {
+        let word = address >> self.word_bits;
+        let group = self.group(word);
+        std::mem::replace(group, *group | 1 << (word % 64)) >> (word % 64) & 1 == 0
+    }
+
+    pub(crate) fn insert_all(&mut self, range: Range<u64>) {
+        let (mut word, end) = (range.start >> self.word_bits, range.end >> self.word_bits);
+        while word < end {
+            let count = (64 - word % 64).min(end - word);
+            *self.group(word) |= u64::MAX >> (64 - count) << (word % 64);
+            word += count;
+        }
+    }
+}

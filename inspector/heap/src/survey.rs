@@ -1,0 +1,97 @@
+//! Unused capacity and corruption, each under the name of its container.
+
+use crate::blocks::Node;
+use crate::census::neighbours;
+use crate::walk::{Observer, Path, Walker};
+use crate::{Cancelled, Heap, Problem, Progress, Report, Row, Usage};
+use rookscope_values::Laid;
+use rustc_hash::FxHashSet;
+
+/// More than a person or a script can use; the last says that there are more.
+const MAX_PROBLEMS: usize = 10_000;
+
+pub struct Survey {
+    /// `blocks` counts containers.
+    pub slack: Report,
+    pub problems: Vec<Problem>,
+}
+
+struct Surveyor<'i> {
+    heap: &'i Heap,
+    slack: Vec<Row>,
+    measured: FxHashSet<u64>,
+    problems: Vec<Problem>,
+    headless: FxHashSet<Node>,
+}
+
+impl Heap {
+    pub fn survey(&self, progress: &Progress) -> Result<Survey, Cancelled> {
+        let surveyor = Surveyor {
+            heap: self,
+            slack: Vec::new(),
+            measured: FxHashSet::default(),
+            problems: Vec::new(),
+            headless: FxHashSet::default(),
+        };
+        let Surveyor { slack, mut problems, .. } =
+            Walker::new(self.world(), surveyor, progress).run("Checking containers")?;
+        let mut seen = FxHashSet::default();
+        problems.retain(|problem| seen.insert(problem.path.clone()));
+        problems.extend(self.census.problems.iter().cloned());
+        Ok(Survey { slack: Report::new(slack.iter().map(Row::usage).sum(), slack), problems })
+    }
+}
+
+impl<'i> Observer<'i> for Surveyor<'i> {
+    const NAMED: bool = true;
+
+    fn sound(&mut self, laid: &Laid<'i>, count: u64, path: &Path<'i>) {
+        let (Ok(Some(capacity)), Ok(Some(stride)), Ok(size)) =
+            (laid.capacity(), laid.stride(), laid.size())
+        else {
+            return;
+        };
+        let unused = capacity.saturating_sub(size.unwrap_or(count)).saturating_mul(stride);
+        if unused > 0 && self.measured.insert(laid.address()) {
+            self.slack.push(Row::new(path.spell(&self.heap.inspector), Usage::block(unused)));
+        }
+    }
+
+    /// A payload that lies one header into a malloc block that has none has lost its header.
+    fn owned(&mut self, index: Node, address: u64, path: &Path<'i>) {
+        let census = &self.heap.census;
+        let block = census.blocks[index as usize];
+        let is_reported = || {
+            census
+                .problems
+                .iter()
+                .any(|problem| problem.path == Problem::at(block.payload(), String::new()).path)
+        };
+        if block.tag() == 0
+            && census.header_sizes.contains(&(address - block.start()))
+            && self.headless.insert(index)
+            && !is_reported()
+        {
+            let beside = || neighbours(&census.blocks, index as usize, &census.tags);
+            self.problem(
+                || {
+                    format!(
+                        "the header of its block, at {:#x}, is overwritten{}",
+                        block.start(),
+                        beside()
+                    )
+                },
+                path,
+            );
+        }
+    }
+
+    fn problem(&mut self, message: impl FnOnce() -> String, path: &Path<'i>) {
+        let message = match self.problems.len().cmp(&MAX_PROBLEMS) {
+            std::cmp::Ordering::Less => message(),
+            std::cmp::Ordering::Equal => format!("{}; no more problems are listed", message()),
+            std::cmp::Ordering::Greater => return,
+        };
+        self.problems.push(Problem { path: path.spell(&self.heap.inspector), message });
+    }
+}

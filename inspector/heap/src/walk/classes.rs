@@ -1,0 +1,88 @@
+//! What the walk has to do for a type, worked out once.
+
+use rookscope_symbols::{Kind, TypeId};
+use rookscope_values::Inspector;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Class {
+    /// Cannot hold a pointer.
+    Inert,
+    /// May hold pointers that its type does not declare: a wide integer, bytes, a union.
+    Opaque,
+    Pointer(TypeId),
+    /// A record, array or Rust enum with something to follow in it.
+    Compound,
+    Laid,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Facts {
+    pub(super) class: Class,
+    pub(super) size: u64,
+    pub(super) is_array: bool,
+    pub(super) is_watched: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Classes(Vec<Option<Facts>>);
+
+impl Classes {
+    #[inline]
+    pub(super) fn of(
+        &mut self,
+        ty: TypeId,
+        inspector: &Inspector,
+        watches: &impl Fn(TypeId) -> bool,
+    ) -> Facts {
+        match self.0.get(ty.index()) {
+            Some(Some(facts)) => *facts,
+            _ => self.learn(ty, inspector, watches),
+        }
+    }
+
+    #[cold]
+    fn learn(
+        &mut self,
+        id: TypeId,
+        inspector: &Inspector,
+        watches: &impl Fn(TypeId) -> bool,
+    ) -> Facts {
+        let symbols = inspector.symbols();
+        let word = u64::from(inspector.target().arch().pointer_size);
+        let ty = symbols.ty(symbols.strip(id));
+        let size = ty.size.unwrap_or(0);
+        let is_watched = ty.as_record().is_some() && watches(id);
+        let mut class_of = |ty| self.of(ty, inspector, watches);
+        let is_structured =
+            matches!(ty.kind, Kind::Record(_) | Kind::Pointer(_) | Kind::Reference(_));
+        let class = match &ty.kind {
+            _ if is_structured && inspector.outline(id).is_some() => Class::Laid,
+            Kind::Pointer(target) | Kind::Reference(target) => Class::Pointer(*target),
+            Kind::Record(record) if is_watched || record.variants.is_some() => Class::Compound,
+            Kind::Record(record) if record.is_union && size >= word => Class::Opaque,
+            Kind::Record(_) => {
+                inspector.members_of(id).iter().fold(Class::Inert, |whole, member| {
+                    match (whole, class_of(member.ty).class) {
+                        (_, Class::Inert) => whole,
+                        (Class::Inert | Class::Opaque, Class::Opaque) => Class::Opaque,
+                        _ => Class::Compound,
+                    }
+                })
+            }
+            Kind::Array { element, .. } => match class_of(*element) {
+                Facts { class: Class::Inert, size: 1, .. } if size >= word => Class::Opaque,
+                Facts { class: class @ (Class::Inert | Class::Opaque), .. } => class,
+                _ => Class::Compound,
+            },
+            Kind::Integer { .. } | Kind::Unknown if size >= word => Class::Opaque,
+            _ => Class::Inert,
+        };
+        let facts =
+            Facts { class, size, is_array: matches!(ty.kind, Kind::Array { .. }), is_watched };
+        if self.0.len() <= id.index() {
+            self.0.resize(id.index() + 1, None);
+        }
+        self.0[id.index()] = Some(facts);
+        facts
+    }
+}

@@ -1,0 +1,181 @@
+//! Taking any word that lies in a block for a pointer to it.
+
+use super::{Means, Observer, Path, Pending, SETTLED, Step, TIER, Walker, World};
+use crate::blocks::{Blocks, Node};
+use crate::roots::Root;
+use rookscope_memory::{ByteOrder, Target};
+use rookscope_values::Value;
+use std::ops::Range;
+
+/// Calls `each` with the address of every readable word in `range` that points into a block.
+#[inline]
+pub(crate) fn for_each_word(
+    target: &dyn Target,
+    blocks: &Blocks,
+    range: Range<u64>,
+    mut each: impl FnMut(u64, Node),
+) {
+    let arch = target.arch();
+    let word = u64::from(arch.pointer_size);
+    let mut at = range.start.saturating_add(word - 1) & !(word - 1);
+    while at.saturating_add(word) <= range.end {
+        let Some(run) = target.bytes_at(at).filter(|run| run.len() as u64 >= word) else {
+            // A dump leaves out whole mappings, or their ends.
+            at = target.region_at(at).map_or(u64::MAX, |region| region.range.end);
+            continue;
+        };
+        let run = &run[..(run.len() as u64).min(range.end - at) as usize];
+        let mut consider = |value: u64| {
+            if let Some(block) = pointee(blocks, value) {
+                each(at, block);
+            }
+            at += word;
+        };
+        match (word, arch.byte_order) {
+            (8, ByteOrder::Little) => {
+                run.as_chunks().0.iter().for_each(|bytes| consider(u64::from_le_bytes(*bytes)))
+            }
+            _ => run.chunks_exact(word as usize).for_each(|bytes| consider(arch.uint(bytes))),
+        }
+    }
+}
+
+#[inline]
+fn pointee(blocks: &Blocks, value: u64) -> Option<Node> {
+    const ADDRESS: u64 = (1 << 48) - 1;
+    let found = blocks.find(value & ADDRESS)?;
+    // Under a tag in the high bits, only a block's own address counts.
+    (value <= ADDRESS || blocks[found as usize].payload() == value & ADDRESS).then_some(found)
+}
+
+impl<'i, O: Observer<'i>> Walker<'i, O> {
+    /// Notes the guesses in part of a typed value, for when all that has a type is done.
+    pub(super) fn guess_in(&mut self, range: Range<u64>, holder: Node, path: &Path<'i>) {
+        let World { inspector, census, .. } = self.world;
+        let is_one_word = range.end - range.start == self.word && path.start().is_some();
+        for_each_word(&**inspector.target(), &census.blocks, range, |address, block| {
+            let path =
+                if is_one_word { path.clone() } else { path.then::<O>(|| Step::Word(address)) };
+            if self.is_shallow || self.state[block as usize] & TIER != 0 {
+                self.link(holder, block, Means::Guess, !self.is_shallow, &path);
+            } else {
+                self.guesses.push(Pending { what: block, holder, is_quiet: true, path });
+            }
+        });
+    }
+
+    pub(super) fn guess_everywhere(&mut self) {
+        let World { inspector, census, roots } = self.world;
+        let target = &**inspector.target();
+        // From here on, `link` lists each block that it reaches for scanning.
+        for block in 0..self.state.len() {
+            if self.state[block] & TIER != 0 && self.state[block] & SETTLED == 0 {
+                self.unscanned.push(block as Node);
+                self.scan();
+            }
+        }
+        self.scan();
+        for range in roots.untyped(target, census) {
+            for_each_word(target, &census.blocks, range, |address, block| {
+                if !self.covered.contains(address) && self.step() {
+                    let variable = roots
+                        .variable_at(address)
+                        .map(|index| (census.blocks.len() + index) as Node);
+                    let place = || roots.describe(inspector, address);
+                    self.guess_from_root(variable, Step::Word(address), place, block);
+                }
+            });
+        }
+        for (thread, registers) in target.threads().iter().map(|it| &it.registers).enumerate() {
+            for value in
+                registers.iter().flat_map(|(_, value)| [value as u64, (value >> 64) as u64])
+            {
+                if let Some(block) = pointee(&census.blocks, value) {
+                    let place = || format!("a register of thread {}", thread + 1);
+                    self.guess_from_root(None, Step::Register { thread, value }, place, block);
+                }
+            }
+        }
+    }
+
+    fn guess_from_root(
+        &mut self,
+        variable: Option<Node>,
+        step: Step<'i>,
+        place: impl FnOnce() -> String,
+        block: Node,
+    ) {
+        let is_new = self.state[block as usize] & TIER == 0;
+        if !is_new && !O::NAMED {
+            return;
+        }
+        let path = Path::default().with(step);
+        let from = variable.unwrap_or(self.next_root);
+        if is_new && variable.is_none() {
+            let inspector = self.world.inspector;
+            self.observer.root(|| Root {
+                name: path.spell(inspector),
+                place: Some(place()),
+                value: None,
+            });
+            self.next_root += 1;
+        }
+        self.guess(from, block, true, &path);
+        self.scan();
+    }
+
+    /// Scans the listed blocks, and those that their words lead to.
+    fn scan(&mut self) {
+        let World { inspector, census, .. } = self.world;
+        while self.step() {
+            if let Some(Pending { what, holder, path, .. }) = self.guesses.pop() {
+                self.guess(holder, what, false, &path);
+                continue;
+            }
+            let Some(index) = self.unscanned.pop() else { return };
+            let state = &mut self.state[index as usize];
+            if std::mem::replace(state, *state | SETTLED) & SETTLED != 0 {
+                continue;
+            }
+            let block = census.blocks[index as usize];
+            for_each_word(
+                &**inspector.target(),
+                &census.blocks,
+                block.payload()..block.end(),
+                |address, to| {
+                    if !self.covered.contains(address) {
+                        self.guess(
+                            index,
+                            to,
+                            false,
+                            &Path::default().then::<O>(|| Step::Word(address)),
+                        );
+                    }
+                },
+            );
+        }
+    }
+
+    /// Links by a guess. A block that starts with a vtable pointer has a type from there on.
+    fn guess(&mut self, from: Node, to: Node, is_borrow: bool, path: &Path<'i>) {
+        if !self.link(from, to, Means::Guess, is_borrow, path) {
+            return;
+        }
+        if let Some(object) = self.world.object_by_vtable(to) {
+            self.observer.typed(to, object.ty);
+            self.object(&object, to, &path.then::<O>(|| Step::At(object.clone())));
+            self.drain();
+        }
+    }
+}
+
+impl World<'_> {
+    /// The object that a block holds, if it starts with a vtable pointer.
+    pub(crate) fn object_by_vtable(&self, block: Node) -> Option<Value> {
+        let (symbols, block) = (self.inspector.symbols(), self.census.blocks[block as usize]);
+        let vtable = symbols.target().read_pointer(block.payload()).ok()?;
+        symbols.module_at(vtable)?;
+        let (ty, 0) = symbols.cpp_vtable_type(vtable)? else { return None };
+        (symbols.ty(ty).size? <= block.size()).then(|| Value::at(ty, block.payload()))
+    }
+}

@@ -1,0 +1,242 @@
+//! Following a layout: what it owns, then its items and fields, then its raw members.
+
+use super::classes::{Class, Facts};
+use super::typed::{Context, RECURSION};
+use super::{Means, Observer, Path, Pending, SETTLED, Step, Walker};
+use crate::blocks::Node;
+use crate::census::is_damage;
+use rookscope_symbols::TypeId;
+use rookscope_values::{Child, Failure, Key, Laid, Shape, Value};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// The laid-out value whose children are being walked.
+struct Parent<'a> {
+    at: Context<'a>,
+    bytes: Range<u64>,
+    /// Its type, if it is a container: the blocks that hold its items go by that.
+    container: Option<TypeId>,
+}
+
+impl<'i, O: Observer<'i>> Walker<'i, O> {
+    pub(super) fn laid_out(&mut self, value: &Value, facts: Facts, at: Context, path: &Path<'i>) {
+        let inspector = self.world.inspector;
+        let address = value.address().unwrap_or(0);
+        let is_tracked = value.address().is_some() && facts.size >= self.word;
+        let is_walked = || {
+            self.active
+                .iter()
+                .rev()
+                .take_while(|outer| outer.0 == address)
+                .any(|outer| outer.1 == value.ty)
+        };
+        if !value.is_group() && (is_walked() || is_tracked && !self.claim(address)) {
+            return;
+        }
+        self.active.push((address, value.ty));
+        let bytes = address..address.saturating_add(if is_tracked { facts.size } else { 0 });
+        let outcome = match inspector.shape(value) {
+            Shape::Laid(laid) => self.layout(&laid, value.is_group(), bytes, at, path),
+            Shape::Failed(failure) => Err(failure),
+            Shape::Inherits { members, base } => {
+                self.value(&base, at, path);
+                self.members(members, at, path);
+                Ok(())
+            }
+            shape => Ok(self.shaped(shape, value, at, path)),
+        };
+        if let Err(failure) = outcome {
+            if is_damage(&failure) && !at.is_quiet {
+                self.observer.problem(|| failure.to_string(), path);
+            }
+            // Its layout cannot be trusted, so keep alive whatever its members might point at.
+            let at = Context::new(at.holder, at.depth, true);
+            self.shaped(inspector.raw_shape(value), value, at, path);
+        }
+        self.active.pop();
+    }
+
+    fn layout(
+        &mut self,
+        laid: &Laid<'i>,
+        is_group: bool,
+        bytes: Range<u64>,
+        at: Context,
+        path: &Path<'i>,
+    ) -> Result<(), Failure> {
+        let text = laid.text()?;
+        let container = (text.is_some() || laid.has_items()).then(|| laid.ty());
+        let parent = Parent { at, bytes, container };
+        let mut owned = SmallVec::<[(Node, u64); 2]>::new();
+        for address in laid.owns() {
+            let address = address?;
+            owned.extend(self.own(laid, address, &parent, path).map(|block| (block, address)));
+        }
+        let mut count = 0;
+        if let Some(text) = text {
+            count = text.units;
+            let size = text.units.saturating_mul(text.unit_size.into());
+            self.enter(text.address, size, &parent, None, path)?;
+        }
+        if laid.has_items() {
+            count = self.items(laid, &parent, path)?;
+        }
+        let parent = Parent { container: None, ..parent };
+        for child in laid.fields() {
+            match child {
+                Child::Field { name, value } => {
+                    // A field may show what is not there, such as the header of an empty block.
+                    let _ =
+                        self.child(&value, &parent, &path.then::<O>(|| Path::field(name, &value)));
+                }
+                Child::Expand(value) => self.child(&value, &parent, path)?,
+                Child::Failed(failure) => return Err(failure),
+                Child::Item(_) => {}
+            }
+        }
+        self.observer.sound(laid, count, path);
+        if container.is_some() {
+            owned.into_iter().for_each(|(block, address)| self.settle(laid, block, address));
+        }
+        if !is_group {
+            let ignored: SmallVec<[_; 8]> = laid.ignored().collect();
+            let in_container = !laid.keeps_members();
+            self.members(laid.members(), Context { in_container, ignored: &ignored, ..at }, path);
+            if in_container {
+                self.covered.insert_all(parent.bytes);
+            }
+        }
+        Ok(())
+    }
+
+    fn own(
+        &mut self,
+        laid: &Laid<'i>,
+        address: u64,
+        parent: &Parent,
+        path: &Path<'i>,
+    ) -> Option<Node> {
+        let Some(block) = self.world.census.blocks.find(address) else {
+            let units = laid.capacity().ok().flatten().or_else(|| laid.size().ok().flatten());
+            let stride = laid.stride().ok().flatten();
+            self.observer.stray(
+                address,
+                units.unwrap_or(0).saturating_mul(stride.unwrap_or(0)),
+                true,
+            );
+            return None;
+        };
+        self.link(parent.at.holder, block, Means::Layout, false, path);
+        if !parent.at.is_quiet {
+            self.observer.owned(block, address, path);
+        }
+        parent.container.into_iter().for_each(|ty| self.observer.typed(block, ty));
+        Some(block)
+    }
+
+    /// Marks a container's storage as accounted for, so that its unused capacity holds nothing alive.
+    fn settle(&mut self, laid: &Laid<'i>, index: Node, address: u64) {
+        let block = self.world.census.blocks[index as usize];
+        let capacity = laid.capacity().ok().flatten().zip(laid.stride().ok().flatten());
+        match capacity.map(|(capacity, stride)| capacity.saturating_mul(stride)) {
+            // The storage was cut from a larger block that no allocator describes.
+            Some(size)
+                if block.tag() == 0
+                    && block.size() > size.saturating_mul(2).saturating_add(4096) =>
+            {
+                self.covered.insert_all(address..address.saturating_add(size).min(block.end()));
+            }
+            None if address != block.payload() => {}
+            _ => self.state[index as usize] |= SETTLED,
+        }
+    }
+
+    fn items(&mut self, laid: &Laid<'i>, parent: &Parent, path: &Path<'i>) -> Result<u64, Failure> {
+        if let Some(elements) = laid.contiguous() {
+            let size = elements.len().saturating_mul(self.facts(elements.element).size);
+            if let Some(start) = (size > 0).then(|| elements.get(0).address()).flatten() {
+                let holder = self.enter(start, size, parent, None, path)?;
+                let at = Context::new(holder, parent.at.depth, parent.at.is_quiet);
+                if at.depth < RECURSION {
+                    self.elements(&elements, at, path);
+                    return Ok(elements.len());
+                }
+            }
+        }
+        let (mut count, mut previous) = (0, None);
+        for item in laid.items() {
+            let item = item?;
+            let path = path.then::<O>(|| Path::item(&item, &mut previous));
+            self.child(&item.value, parent, &path)?;
+            if let Some(Key::Value(key)) = &item.key {
+                // An expression cannot name a key.
+                self.child(
+                    key,
+                    parent,
+                    &if key.address().is_some() {
+                        path.then::<O>(|| Step::At(key.clone()))
+                    } else {
+                        path
+                    },
+                )?;
+            }
+            count += 1;
+            if !self.step() {
+                break;
+            }
+        }
+        Ok(count)
+    }
+
+    fn child(&mut self, value: &Value, parent: &Parent, path: &Path<'i>) -> Result<(), Failure> {
+        let is_inside =
+            |value: &Value| value.address().is_none_or(|address| parent.bytes.contains(&address));
+        let Context { holder, depth, is_quiet, .. } = parent.at;
+        if is_inside(value) || value.is_group() {
+            self.value(value, Context::new(holder, depth, is_quiet), path);
+            return Ok(());
+        }
+        // An item that is a reference still has to be followed as one.
+        let is_pointer = matches!(self.facts(value.ty).class, Class::Pointer(_));
+        let value = if is_pointer { value.clone() } else { self.world.inspector.resolve(value) };
+        let size = self.facts(value.ty).size.saturating_mul(value.length().unwrap_or(1));
+        let holder = match value.address() {
+            Some(address) => self.enter(address, size, parent, Some(value.ty), path)?,
+            None => holder,
+        };
+        let path = path.clone().bounded(&value);
+        self.observer.object(&value, &path);
+        if depth < RECURSION {
+            self.value(&value, Context::new(holder, depth, is_quiet), &path);
+        } else {
+            self.deep.push(Pending { what: value, holder, is_quiet, path });
+        }
+        Ok(())
+    }
+
+    /// Links to the block in which a child lies, and returns the child's holder.
+    fn enter(
+        &mut self,
+        address: u64,
+        size: u64,
+        parent: &Parent,
+        ty: Option<TypeId>,
+        path: &Path<'i>,
+    ) -> Result<Node, Failure> {
+        let (census, holder) = (self.world.census, parent.at.holder);
+        if size == 0 || parent.bytes.contains(&address) {
+            return Ok(holder);
+        }
+        let Some(block) = census.blocks.find(address) else {
+            self.world.inspector.target().run_at(address)?;
+            self.observer.stray(address, size, false);
+            return Ok(holder);
+        };
+        self.link(holder, block, Means::Layout, false, path);
+        let is_payload = address >= census.blocks[block as usize].payload();
+        if let Some(ty) = parent.container.or(ty).filter(|_| block != holder && is_payload) {
+            self.observer.typed(block, ty);
+        }
+        Ok(block)
+    }
+}

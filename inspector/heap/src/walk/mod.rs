@@ -1,0 +1,203 @@
+//! The walk from the roots over everything that they reach. An [`Observer`] makes use of it.
+//!
+//! Items come before raw pointers, and all that has a type before any guess, so the best path to a
+//! block is the first. Each word is followed once.
+
+mod classes;
+mod guess;
+mod layouts;
+mod path;
+mod typed;
+
+pub(crate) use guess::for_each_word;
+pub(crate) use path::{Path, Step};
+
+use crate::blocks::Node;
+use crate::census::Census;
+use crate::ranges::WordSet;
+use crate::roots::{Root, Roots};
+use crate::{Cancelled, Progress};
+use classes::Classes;
+use rookscope_symbols::TypeId;
+use rookscope_values::{Elements, Inspector, Laid, Value};
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
+
+/// What a walk goes over.
+#[derive(Clone, Copy)]
+pub(crate) struct World<'i> {
+    pub(crate) inspector: &'i Inspector,
+    pub(crate) census: &'i Census,
+    pub(crate) roots: &'i Roots,
+}
+
+/// What makes an edge.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Means {
+    Layout,
+    Pointer,
+    Guess,
+}
+
+/// A way in which one node leads to a block.
+pub(crate) struct Edge<'a, 'i> {
+    pub(crate) from: Node,
+    pub(crate) to: Node,
+    pub(crate) by: Means,
+    /// The first edge to this block.
+    pub(crate) is_first: bool,
+    /// A stale copy, a borrow or a guess beside a better edge: it has no share in the block.
+    pub(crate) is_weak: bool,
+    pub(crate) path: &'a Path<'i>,
+}
+
+#[allow(unused_variables)]
+pub(crate) trait Observer<'i> {
+    /// Whether paths are kept. Without them a walk allocates nothing for an item.
+    const NAMED: bool = false;
+
+    fn edge(&mut self, edge: Edge<'_, 'i>) {}
+    /// A word without a type became the next root.
+    fn root(&mut self, root: impl FnOnce() -> Root) {}
+    /// A root, or what a pointer or a layout leads to; not their raw members.
+    fn object(&mut self, value: &Value, path: &Path<'i>) {}
+    fn elements(&mut self, elements: &Elements, path: &Path<'i>) {}
+    /// Any record, laid out or not, of a type that [`Observer::watches`].
+    fn instance(&mut self, ty: TypeId, address: u64) {}
+    fn watches(&self, ty: TypeId) -> bool {
+        false
+    }
+    /// A value whose layout was walked to its end.
+    fn sound(&mut self, laid: &Laid<'i>, count: u64, path: &Path<'i>) {}
+    /// The block holds an object, or the items of a container, of this type.
+    fn typed(&mut self, block: Node, ty: TypeId) {}
+    fn owned(&mut self, block: Node, address: u64, path: &Path<'i>) {}
+    /// Something in no known block that may be on a heap.
+    fn stray(&mut self, address: u64, size: u64, is_owned: bool) {}
+    fn problem(&mut self, message: impl FnOnce() -> String, path: &Path<'i>) {}
+}
+
+/// Which part of the walk first reached a block; 0 if none has.
+const TIER: u8 = 3;
+const GLOBALS: u8 = 1;
+const LOCALS: u8 = 2;
+const GUESSES: u8 = 3;
+/// A container has said what in this block is alive, or it was scanned.
+const SETTLED: u8 = 4;
+
+/// Work that is put off: a pointer to follow, or a value too deep for the stack.
+struct Pending<'i, T> {
+    what: T,
+    holder: Node,
+    is_quiet: bool,
+    path: Path<'i>,
+}
+
+pub(crate) struct Walker<'i, O> {
+    world: World<'i>,
+    pub(crate) observer: O,
+    progress: &'i Progress,
+    classes: Classes,
+    word: u64,
+    state: Vec<u8>,
+    tier: u8,
+    reached: usize,
+    next_root: Node,
+    /// The words that were followed, or that a layout accounts for.
+    covered: WordSet,
+    /// Long runs that were walked, since many views may share one.
+    runs: FxHashSet<(u64, u64, TypeId)>,
+    /// The laid-out values being walked.
+    active: Vec<(u64, TypeId)>,
+    deep: Vec<Pending<'i, Value>>,
+    pointers: VecDeque<Pending<'i, (u64, TypeId)>>,
+    guesses: Vec<Pending<'i, Node>>,
+    unscanned: Vec<Node>,
+    /// Notes where pointers lead, and follows none.
+    is_shallow: bool,
+    is_cancelled: bool,
+    steps: usize,
+}
+
+impl<'i, O: Observer<'i>> Walker<'i, O> {
+    pub(crate) fn new(world: World<'i>, observer: O, progress: &'i Progress) -> Self {
+        let word = world.inspector.target().arch().pointer_size.into();
+        let blocks = world.census.blocks.len();
+        Self {
+            world,
+            observer,
+            progress,
+            classes: Classes::default(),
+            word,
+            state: vec![0; blocks],
+            tier: GLOBALS,
+            reached: 0,
+            next_root: (blocks + world.roots.variables.len()) as Node,
+            covered: WordSet::new(word),
+            runs: FxHashSet::default(),
+            active: Vec::new(),
+            deep: Vec::new(),
+            pointers: VecDeque::new(),
+            guesses: Vec::new(),
+            unscanned: Vec::new(),
+            is_shallow: false,
+            is_cancelled: false,
+            steps: 0,
+        }
+    }
+
+    /// Walks all that the roots reach.
+    pub(crate) fn run(mut self, stage: &'static str) -> Result<O, Cancelled> {
+        let World { census, roots, .. } = self.world;
+        self.progress.begin(stage, census.blocks.len())?;
+        for (tier, range) in
+            [(GLOBALS, 0..roots.first_local), (LOCALS, roots.first_local..roots.variables.len())]
+        {
+            self.tier = tier;
+            for index in range {
+                let Root { name, value: Some(value), .. } = &roots.variables[index] else {
+                    continue;
+                };
+                let path = Path::default().then::<O>(|| Step::Root(name));
+                self.object(value, (census.blocks.len() + index) as Node, &path);
+            }
+            self.drain();
+        }
+        self.tier = GUESSES;
+        self.guess_everywhere();
+        if self.is_cancelled { Err(Cancelled) } else { Ok(self.observer) }
+    }
+
+    /// Walks one value and its items, but nothing that its raw pointers lead to.
+    pub(crate) fn shallow(&mut self, value: &Value, holder: Node) {
+        self.is_shallow = true;
+        self.object(value, holder, &Path::default());
+        self.drain();
+    }
+
+    /// Whether to go on. Now and then, reports progress.
+    #[inline]
+    fn step(&mut self) -> bool {
+        self.steps += 1;
+        if self.steps.is_multiple_of(4096) {
+            self.is_cancelled = self.progress.reach(self.reached).is_err();
+        }
+        !self.is_cancelled
+    }
+
+    #[inline]
+    fn link(&mut self, from: Node, to: Node, by: Means, is_borrow: bool, path: &Path<'i>) -> bool {
+        let state = &mut self.state[to as usize];
+        let is_first = *state & TIER == 0;
+        let is_weak = !is_first && (*state & TIER < self.tier || is_borrow);
+        if is_first {
+            *state |= self.tier;
+            self.reached += 1;
+            self.unscanned.extend((self.tier == GUESSES).then_some(to));
+        }
+        if from != to {
+            self.observer.edge(Edge { from, to, by, is_first, is_weak, path });
+        }
+        is_first
+    }
+}

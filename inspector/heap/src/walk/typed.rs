@@ -1,0 +1,238 @@
+//! Following members, arrays and raw pointers.
+
+use super::classes::{Class, Facts};
+use super::{LOCALS, Means, Observer, Path, Pending, SETTLED, Step, Walker};
+use crate::blocks::Node;
+use crate::census::is_damage;
+use rookscope_symbols::{Kind, TypeId};
+use rookscope_values::{Elements, Members, Shape, Value};
+
+/// Values this deep go on a list; only those that are part of their parent may go deeper.
+pub(super) const RECURSION: u32 = 24;
+const MAX_NESTING: u32 = 128;
+/// A run of more elements than this is remembered, and walked once.
+const LONG_RUN: u64 = 32;
+
+/// Where a value is met.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    /// The block or root that it is in.
+    pub(super) holder: Node,
+    pub(super) depth: u32,
+    /// Among the raw members of a container, whose unions and arrays are its layout's business.
+    pub(super) in_container: bool,
+    /// Below something that was already reported.
+    pub(super) is_quiet: bool,
+    /// What is left of the `ignore` paths that lead here.
+    pub(super) ignored: &'a [&'a [String]],
+}
+
+impl Context<'_> {
+    pub(super) fn new(holder: Node, depth: u32, is_quiet: bool) -> Self {
+        Self { holder, depth, in_container: false, is_quiet, ignored: &[] }
+    }
+}
+
+impl<'i, O: Observer<'i>> Walker<'i, O> {
+    #[inline]
+    pub(super) fn facts(&mut self, ty: TypeId) -> Facts {
+        self.classes.of(ty, self.world.inspector, &|ty| self.observer.watches(ty))
+    }
+
+    pub(super) fn object(&mut self, value: &Value, holder: Node, path: &Path<'i>) {
+        self.observer.object(value, path);
+        self.value(value, Context::new(holder, 0, false), path);
+    }
+
+    /// Does the work that was put off, and all that it leads to.
+    pub(super) fn drain(&mut self) {
+        while self.step() {
+            if let Some(Pending { what, holder, is_quiet, path }) = self.deep.pop() {
+                self.value(&what, Context::new(holder, 0, is_quiet), &path);
+            } else if let Some(pointer) = self.pointers.pop_front() {
+                self.follow(pointer);
+            } else {
+                return;
+            }
+        }
+    }
+
+    /// Whether this is the first visit to what starts at `address`.
+    #[inline]
+    pub(super) fn claim(&mut self, address: u64) -> bool {
+        // A first member shares its word with the laid-out value that is being walked.
+        self.covered.insert(address) || self.active.last().is_some_and(|outer| outer.0 == address)
+    }
+
+    pub(super) fn value(&mut self, value: &Value, at: Context, path: &Path<'i>) {
+        let inspector = self.world.inspector;
+        let facts = self.facts(value.ty);
+        let at = Context { depth: at.depth + 1, ..at };
+        if let (true, Some(address)) = (facts.is_watched, value.address()) {
+            self.observer.instance(value.ty, address);
+        }
+        let shape = match facts.class {
+            _ if at.depth > MAX_NESTING => return,
+            _ if value.length().is_some() => inspector.shape(value),
+            Class::Inert => return,
+            _ if at.in_container && facts.is_array => return,
+            Class::Opaque => return self.opaque(value, facts.size, at, path),
+            Class::Pointer(target) => return self.pointer(value, target, at, path),
+            Class::Compound => inspector.raw_shape(value),
+            Class::Laid => return self.laid_out(value, facts, at, path),
+        };
+        self.shaped(shape, value, at, path);
+    }
+
+    pub(super) fn shaped(&mut self, shape: Shape<'i>, value: &Value, at: Context, path: &Path<'i>) {
+        match shape {
+            Shape::Record(members) => self.members(members, at, path),
+            Shape::Variant { name, fields, .. } => {
+                self.members(fields, at, &path.then::<O>(|| Step::Member(name)));
+                // What is left of another variant holds nothing alive.
+                let size = self.facts(value.ty).size;
+                value
+                    .address()
+                    .into_iter()
+                    .for_each(|start| self.covered.insert_all(start..start.saturating_add(size)));
+            }
+            Shape::Array(elements) => self.elements(&elements, at, path),
+            Shape::Failed(failure)
+                if is_damage(&failure) && !at.is_quiet && value.length().is_some() =>
+            {
+                self.observer.problem(|| failure.to_string(), path);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn members(&mut self, members: Members<'i>, at: Context, path: &Path<'i>) {
+        for (member, value) in members {
+            let facts = self.facts(member.ty);
+            if facts.class == Class::Inert {
+                continue;
+            }
+            let named = at.ignored.iter().filter(|ignored| ignored.first() == Some(&member.name));
+            if named.clone().any(|ignored| ignored.len() == 1) {
+                value.address().into_iter().for_each(|start| {
+                    self.covered.insert_all(start..start.saturating_add(facts.size))
+                });
+                continue;
+            }
+            let path = path.then::<O>(|| Step::Member(&member.name));
+            if member.in_union {
+                self.opaque(&value, facts.size, at, &path);
+            } else {
+                let ignored: smallvec::SmallVec<[_; 8]> =
+                    named.map(|ignored| &ignored[1..]).collect();
+                self.value(&value, Context { ignored: &ignored, ..at }, &path);
+            }
+        }
+    }
+
+    pub(super) fn elements(&mut self, elements: &Elements, at: Context, path: &Path<'i>) {
+        let (count, facts) = (elements.len(), self.facts(elements.element));
+        let start = if count > 0 { elements.get(0).address() } else { return };
+        self.observer.elements(elements, path);
+        let is_bytes = facts.class == Class::Inert && facts.size == 1;
+        if facts.class == Class::Inert && !is_bytes || facts.size == 0 {
+            return;
+        }
+        if let Some(start) = start {
+            let size = count.saturating_mul(facts.size);
+            if count > LONG_RUN && !self.runs.insert((start, count, elements.element)) {
+                return;
+            } else if is_bytes || facts.class == Class::Opaque {
+                return self.guess_in(
+                    start..start.saturating_add(size),
+                    at.holder,
+                    &Path::default(),
+                );
+            } else if !self.world.inspector.target().is_readable(start, size.min(1 << 20)) {
+                return;
+            }
+        }
+        let at = Context::new(at.holder, at.depth, at.is_quiet);
+        for index in 0..count {
+            if !self.step() {
+                return;
+            }
+            self.value(&elements.get(index), at, &path.then::<O>(|| Step::Index(index)));
+        }
+    }
+
+    fn opaque(&mut self, value: &Value, size: u64, at: Context, path: &Path<'i>) {
+        if let (false, Some(start)) = (at.in_container, value.address())
+            && (size < LONG_RUN * self.word || self.runs.insert((start, 0, value.ty)))
+        {
+            self.guess_in(start..start.saturating_add(size), at.holder, path);
+        }
+    }
+
+    fn pointer(&mut self, value: &Value, target: TypeId, at: Context, path: &Path<'i>) {
+        let inspector = self.world.inspector;
+        let address = match value.address() {
+            Some(slot) if self.claim(slot) => inspector.target().read_pointer(slot).unwrap_or(0),
+            Some(_) => 0,
+            None => match inspector.raw_shape(value) {
+                Shape::Pointer { address, .. } => address,
+                Shape::Text(text) => text.address,
+                _ => 0,
+            },
+        };
+        if address != 0 {
+            let symbols = inspector.symbols();
+            let is_reference =
+                O::NAMED && matches!(symbols.ty(symbols.strip(value.ty)).kind, Kind::Reference(_));
+            let path =
+                if is_reference { path.clone() } else { path.then::<O>(|| Step::Dereference) };
+            self.pointers.push_back(Pending {
+                what: (address, target),
+                holder: at.holder,
+                is_quiet: at.is_quiet,
+                path,
+            });
+        }
+    }
+
+    fn follow(
+        &mut self,
+        Pending { what: (address, ty), mut holder, is_quiet, path }: Pending<'i, (u64, TypeId)>,
+    ) {
+        let census = self.world.census;
+        let block = census.blocks.find(address);
+        if let Some(block) = block {
+            let is_borrow = self.tier == LOCALS && holder as usize >= census.blocks.len();
+            self.link(holder, block, Means::Pointer, is_borrow, &path.pointer());
+            holder = block;
+        }
+        let is_dead = match block {
+            Some(block) => self.state[block as usize] & SETTLED != 0,
+            None => {
+                census.territory.contains(address)
+                    && !census.arena_heads.iter().any(|head| head.contains(&address))
+                    || self.world.roots.below_stacks.contains(address)
+            }
+        };
+        if is_dead || self.is_shallow {
+            return;
+        }
+        let object = self.world.inspector.resolve(&Value::at(ty, address));
+        let (start, size) = (object.address().unwrap_or(address), self.facts(object.ty).size);
+        match block {
+            // A pointer that has outlived its object may point at something of another type.
+            Some(block) if start.saturating_add(size) > census.blocks[block as usize].end() => {
+                return;
+            }
+            Some(block) if size > 1 && start == census.blocks[block as usize].payload() => {
+                self.observer.typed(block, object.ty)
+            }
+            Some(_) => {}
+            None if !self.world.inspector.target().is_readable(start, size.max(1)) => return,
+            None => self.observer.stray(start, size, false),
+        }
+        let path = path.bounded(&object);
+        self.observer.object(&object, &path);
+        self.value(&object, Context::new(holder, 0, is_quiet), &path);
+    }
+}
