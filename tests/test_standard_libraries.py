@@ -33,6 +33,10 @@ def test_overwritten_cxx_objects_are_marked(build, reader):
     reader.check(build.cxx("std/cxx/main.cpp").crash("damage"), STD)
 
 
+def test_values_in_registers():
+    EXPORT.check(GCC.cxx("std/locals/main.cpp").crash(), STD)
+
+
 @every_reader
 @pytest.mark.parametrize("level", ["0", "2"])
 def test_rust(level, reader):
