@@ -1,6 +1,7 @@
 """Everything that can show a value, behind one question: does it agree with the truth?"""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -65,6 +66,37 @@ class TreeReader(Reader):
             yield from differences(shown[expression], expected, expression)
 
 
+class Print(TreeReader):
+    """`rookscope print`, in a terminal so narrow that each value has its own line."""
+
+    name = "print"
+
+    def read(self, crash, layouts, expressions, limit=1000):
+        options = [*layout_options(layouts), "--limit", limit, "--depth", 50, crash.core, "--"]
+        done = rookscope("print", *options, *expressions, status=None, env={"COLUMNS": "1"})
+        assert done.returncode in (0, 1), done.stderr
+        path, names = [Shown()], iter(expressions)
+        for line in done.stdout.split("\n")[:-1]:
+            text = line.lstrip(" ")
+            if text == "}":
+                closed = path.pop()
+                parts = (f"{name} = {child.summary}" for name, child in closed.children)
+                closed.summary = closed.summary or "{" + ", ".join(parts) + "}"
+            elif not text.startswith("..."):
+                name = next(names) if len(path) == 1 else self.name_in(text)
+                text = text.removeprefix(f"{name} = ").removesuffix(" {...}")
+                opens = text == "{" or text.endswith(" {")
+                child = Shown(text[:-2] if opens else text)
+                path[-1].children.append((name, child))
+                path += [child] * opens
+        return dict(path[0].children)
+
+    @staticmethod
+    def name_in(line):
+        named = re.match(r"(\[.*?\]|[^<].*?) = ", line)
+        return named[1] if named else "[error]"
+
+
 class Debugger(TreeReader):
     """Expands values as a front end does, by a probe inside the debugger."""
 
@@ -94,6 +126,7 @@ class Debugger(TreeReader):
 
 
 EXPORT = Export()
+PRINT = Print()
 GDB = Debugger(gdb, "python ")
 LLDB = Debugger(lldb, "script lldb_probe.")
-READERS = [EXPORT, GDB, LLDB]
+READERS = [EXPORT, PRINT, GDB, LLDB]

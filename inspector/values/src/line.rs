@@ -1,7 +1,6 @@
 //! The one-line form of a value. It is bounded, however large or tangled the value is.
 
 use rookscope_schema::Style;
-use rookscope_symbols::Character;
 
 use crate::failure::Result;
 use crate::{Child, Failure, Format, Inspector, Integer, Laid, Members, Piece, Shape, Text, Value};
@@ -85,6 +84,10 @@ impl Line<'_> {
     fn shape(&mut self, shape: Shape, format: Format) -> Result<()> {
         match shape {
             Shape::Failed(failure) => return Err(failure),
+            Shape::Bool(flag) if is_numeric(format) => {
+                let number = Integer { bits: flag.into(), signed: false, size: 1, character: None };
+                self.text += &integer(number, format);
+            }
             Shape::Bool(flag) => self.text += if flag { "true" } else { "false" },
             Shape::Enum { name: Some(name), .. }
                 if matches!(format.style, None | Some(Style::Enum)) =>
@@ -95,6 +98,11 @@ impl Line<'_> {
                 self.text += &integer(number, format)
             }
             Shape::Float { value, single } => self.text += &float(value, single, format.style),
+            Shape::Pointer { address, .. } if is_numeric(format) => {
+                let number =
+                    Integer { bits: address.into(), signed: false, size: 8, character: None };
+                self.text += &integer(number, format);
+            }
             Shape::Pointer { address, .. } if format.bare => self.text += &format!("{address:x}"),
             Shape::Pointer { address, .. } => self.text += &format!("{address:#x}"),
             Shape::Text(text) => self.string(&text, format)?,
@@ -189,12 +197,21 @@ fn quoted(text: &str, quote: char) -> String {
     for character in text.chars() {
         match character {
             _ if character == quote || character == '\\' => quoted.extend(['\\', character]),
+            '\n' | '\r' | '\t' => quoted.extend(character.escape_default()),
+            _ if character.is_ascii_control() => quoted += &format!("\\x{:02x}", character as u8),
             _ if character.is_control() => quoted.extend(character.escape_debug()),
             _ => quoted.push(character),
         }
     }
     quoted.push(quote);
     quoted
+}
+
+fn is_numeric(format: Format) -> bool {
+    matches!(
+        format.style,
+        Some(Style::Dec | Style::Oct | Style::Hex | Style::UpperHex | Style::Bin)
+    )
 }
 
 fn integer(number: Integer, format: Format) -> String {
@@ -208,10 +225,10 @@ fn integer(number: Integer, format: Format) -> String {
             let is_whole = number.size > 1 || bits < 0x80;
             let character = u32::try_from(bits).ok().and_then(char::from_u32).filter(|_| is_whole);
             return match character.map(String::from) {
+                None if number.size == 1 && !format.bare => format!("'\\x{bits:02x}'"),
                 None => number.to_string(),
                 Some(text) if format.bare => text,
-                Some(text) if number.character == Some(Character::Rust) => quoted(&text, '\''),
-                Some(text) => format!("{number} {}", quoted(&text, '\'')),
+                Some(text) => quoted(&text, '\''),
             };
         }
         _ => return number.to_string(),
@@ -219,12 +236,51 @@ fn integer(number: Integer, format: Format) -> String {
     if format.bare { digits } else { format!("{prefix}{digits}") }
 }
 
+/// As the debuggers' scripts write it: the fewest digits that read back, or C's `%e` and `%g`.
 fn float(value: f64, single: bool, style: Option<Style>) -> String {
-    let is_moderate = value == 0.0 || (1e-5..1e16).contains(&value.abs());
-    match (is_moderate && style != Some(Style::Scientific), single) {
-        (true, true) => (value as f32).to_string(),
-        (true, false) => value.to_string(),
-        (false, true) => format!("{:e}", value as f32),
-        (false, false) => format!("{value:e}"),
+    let with_exponent = |text: &str| {
+        let (digits, exponent) = text.split_once('e').unwrap_or((text, "0"));
+        (digits.to_owned(), exponent.parse::<i32>().unwrap_or(0))
+    };
+    let trimmed = |digits: String| {
+        let kept = if digits.contains('.') { digits.trim_end_matches('0') } else { &digits };
+        kept.trim_end_matches('.').to_owned()
+    };
+    let (digits, exponent) = match style {
+        _ if !value.is_finite() => return value.to_string().to_lowercase(),
+        Some(Style::Scientific) => with_exponent(&format!("{value:.6e}")),
+        Some(Style::General) => match with_exponent(&format!("{value:.5e}")) {
+            (_, exponent @ -4..6) => {
+                return trimmed(format!("{value:.*}", (5 - exponent) as usize));
+            }
+            (digits, exponent) => (trimmed(digits), exponent),
+        },
+        _ => {
+            let shortest =
+                if single { format!("{:e}", value as f32) } else { format!("{value:e}") };
+            match with_exponent(&shortest) {
+                (_, -4..16) if single => return (value as f32).to_string(),
+                (_, -4..16) => return value.to_string(),
+                parts => parts,
+            }
+        }
+    };
+    format!("{digits}e{exponent:+03}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Style, float};
+
+    #[test]
+    fn floats_are_written_as_in_c() {
+        let general = |value| float(value, false, Some(Style::General));
+        assert_eq!(
+            [1500.0, 0.0, 1234567.0, 0.00001].map(general),
+            ["1500", "0", "1.23457e+06", "1e-05"]
+        );
+        assert_eq!(float(-1500.0, false, Some(Style::Scientific)), "-1.500000e+03");
+        assert_eq!(float(f64::from(0.1f32), true, None), "0.1");
+        assert_eq!(float(1e100, false, None), "1e+100");
     }
 }

@@ -3,7 +3,7 @@
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output, Style};
 use crate::target::TargetArguments;
-use rookscope_values::{Ink, Limits, Omitted};
+use rookscope_values::{Ink, Limits, Omitted, Tree};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -37,9 +37,11 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     // A live process runs on, however long a pager takes.
     drop(opened);
 
+    let columns =
+        std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok()).unwrap_or(Tree::COLUMNS);
     let mut omitted = Omitted::default();
     for (tree, frame) in &trees {
-        for (number, line) in tree.lines().into_iter().enumerate() {
+        for (number, line) in tree.lines(columns).into_iter().enumerate() {
             line.into_iter().try_for_each(|(ink, text)| out.write(style(ink), text))?;
             if let Some(frame) = frame.as_ref().filter(|_| number == 0) {
                 out.write(Style::Faint, format_args!("  // in {frame}"))?;

@@ -4,9 +4,6 @@ use super::rows::Role;
 use super::tree::{Node, Tree};
 use std::fmt;
 
-/// Children that have none of their own share their parent's line, if it is then no longer.
-const WIDTH: usize = 100;
-
 /// What a piece of a line is, for those who colour it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ink {
@@ -23,23 +20,27 @@ pub enum Ink {
 type Line = Vec<(Ink, String)>;
 
 impl Tree {
-    /// The multi-line form, each line in pieces. Names from debug info are not escaped.
-    pub fn lines(&self) -> Vec<Vec<(Ink, String)>> {
+    /// The width of the `Display` form.
+    pub const COLUMNS: usize = 100;
+
+    /// The multi-line form, each line in pieces. Children that have none of their own share their
+    /// parent's line if it fits `columns`. Control characters are escaped only in quoted text.
+    pub fn lines(&self, columns: usize) -> Vec<Vec<(Ink, String)>> {
         let mut lines = Vec::new();
-        self.write(&self.nodes[0], 0, &mut lines);
+        self.write(&self.nodes[0], 0, columns, &mut lines);
         lines
     }
 
-    fn write(&self, node: &Node, depth: usize, lines: &mut Vec<Line>) {
+    fn write(&self, node: &Node, depth: usize, columns: usize, lines: &mut Vec<Line>) {
         let indent = |depth: usize| plain(&"  ".repeat(depth));
         let mut line = vec![indent(depth)];
         line.extend(entry(node, true));
-        if is_leaf(node) {
+        if node.is_leaf() {
             return lines.push(line);
         }
         line.push(plain(if node.headline.is_empty() { "{" } else { " {" }));
         if let Some(rest) = self.inline(node)
-            && (node.children.is_empty() || width(&line) + width(&rest) <= WIDTH)
+            && (node.children.is_empty() || width(&line) + width(&rest) <= columns)
         {
             line.extend(rest);
             return lines.push(line);
@@ -47,7 +48,7 @@ impl Tree {
         lines.push(line);
         for part in self.parts(node) {
             match part {
-                Ok(child) => self.write(child, depth + 1, lines),
+                Ok(child) => self.write(child, depth + 1, columns, lines),
                 Err(gap) => lines.push(vec![indent(depth + 1), gap]),
             }
         }
@@ -62,7 +63,7 @@ impl Tree {
                 line.push(plain(", "));
             }
             match part {
-                Ok(child) if !is_leaf(child) || child.is_failure || line.len() > WIDTH => {
+                Ok(child) if !child.is_leaf() || child.is_failure => {
                     return None;
                 }
                 Ok(child) => line.extend(entry(child, !matches!(child.role, Role::Position(_)))),
@@ -88,10 +89,6 @@ impl Tree {
     }
 }
 
-fn is_leaf(node: &Node) -> bool {
-    node.children.is_empty() && node.gap.is_none()
-}
-
 fn entry(node: &Node, with_name: bool) -> Line {
     let mut line = Line::new();
     if with_name && !node.name.is_empty() && node.role != Role::End {
@@ -111,7 +108,7 @@ fn width(line: &Line) -> usize {
 
 impl fmt::Display for Tree {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (number, line) in self.lines().iter().enumerate() {
+        for (number, line) in self.lines(Tree::COLUMNS).iter().enumerate() {
             f.write_str(if number == 0 { "" } else { "\n" })?;
             line.iter().try_for_each(|(_, text)| f.write_str(text))?;
         }

@@ -59,8 +59,15 @@ pub(super) struct Node {
     /// The value, until it is read.
     value: Option<Value>,
     identity: Option<(u64, u32)>,
+    has_items: bool,
     parent: Option<usize>,
     depth: usize,
+}
+
+impl Node {
+    pub(super) fn is_leaf(&self) -> bool {
+        self.children.is_empty() && self.gap.is_none()
+    }
 }
 
 impl Inspector {
@@ -79,21 +86,34 @@ impl Inspector {
         tree
     }
 
-    /// Whether the one-line form says more than the children do.
-    fn has_headline(&self, value: &Value, depth: usize) -> bool {
-        match self.shape(value) {
-            _ if depth > MAX_DEPTH => true,
-            Shape::Record(_) | Shape::Array(_) => false,
-            Shape::Inherits { base, .. } => self.has_headline(&base, depth + 1),
-            Shape::Laid(laid) => {
-                let is_silent = matches!(laid.summary(), Ok(None))
-                    && matches!(laid.text(), Ok(None))
-                    && matches!(laid.size(), Ok(None))
-                    && !laid.has_items();
-                !is_silent || laid.expansion().is_some_and(|it| self.has_headline(&it, depth + 1))
-            }
-            _ => true,
+    /// The value whose children this one shows, if the one-line form would only repeat them.
+    fn behind_silence(&self, value: &Value) -> Option<Value> {
+        let mut value = value.clone();
+        for _ in 0..MAX_DEPTH {
+            value = match self.shape(&value) {
+                Shape::Record(_) | Shape::Array(_) => return Some(value),
+                Shape::Inherits { base, .. } => base,
+                Shape::Laid(laid)
+                    if matches!((laid.summary(), laid.text()), (Ok(None), Ok(None)))
+                        && matches!(laid.size(), Ok(None))
+                        && !laid.has_items() =>
+                {
+                    match laid.expansion() {
+                        Some(inner) => inner,
+                        None => return Some(value),
+                    }
+                }
+                _ => break,
+            };
         }
+        None
+    }
+
+    /// The name of an object's class if it has a vtable, since the source does not tell.
+    fn dynamic_name(&self, value: &Value) -> &str {
+        let ty = self.symbols.ty(self.symbols.strip(self.resolve(value).ty));
+        let is_object = value.length().is_none() && !value.is_group();
+        if is_object && ty.as_record().is_some_and(|it| it.has_vtable) { &ty.name } else { "" }
     }
 }
 
@@ -119,6 +139,7 @@ impl Tree {
             gap: None,
             value: row.value.as_ref().ok().cloned(),
             identity: None,
+            has_items: false,
             parent,
             depth: parent.map_or(0, |parent| self.nodes[parent].depth + 1),
         });
@@ -128,6 +149,11 @@ impl Tree {
         if let Err(failure) = &row.value {
             self.fail(index, failure);
         }
+    }
+
+    fn is_beside_items(&self, index: usize) -> bool {
+        let node = &self.nodes[index];
+        node.role == Role::Named && node.parent.is_some_and(|parent| self.nodes[parent].has_items)
     }
 
     fn fail(&mut self, index: usize, failure: &Failure) {
@@ -153,28 +179,52 @@ impl Tree {
                     return self.fail(index, &cycle());
                 }
                 self.nodes[index].identity = identity;
+                self.nodes[index].has_items = laid.has_items();
                 // Inside another value, a string or a summary stands for its raw parts.
                 let is_summed_up = laid.keeps_members() && matches!(laid.summary(), Ok(Some(_)));
                 is_top || !(is_summed_up || matches!(laid.text(), Ok(Some(_))))
             }
             _ => false,
         };
-        if opens {
+        let has_summary = matches!(&shape, Shape::Laid(it) if matches!(it.summary(), Ok(Some(_))));
+        if opens && has_summary && self.is_beside_items(index) {
+            // A container's bookkeeping would drown its contents.
+            self.nodes[index].gap = inspector.has_rows(value).then_some((0, None));
+        } else if opens {
             self.add_children(inspector, index, value, limits);
         }
-        let node = &mut self.nodes[index];
-        let is_leaf = node.children.is_empty() && node.gap.is_none();
-        match shape {
-            Shape::Variant { name, .. } if !is_leaf => node.headline = name.to_owned(),
-            _ if is_leaf || inspector.has_headline(value, 0) => {
-                let units = if is_top { limits.text } else { limits.text / 10 };
+        let is_leaf = self.nodes[index].is_leaf();
+        // A string inside another value gets less room.
+        let units = if is_top { limits.text } else { limits.text / 10 };
+        let mut headline = |value: &Value| match inspector.behind_silence(value) {
+            Some(object) if !is_leaf => inspector.dynamic_name(&object).to_owned(),
+            _ => {
                 let line = inspector.write_line(&[Piece::Value(value.clone())], units);
-                node.headline = line.text;
                 self.has_failure |= line.failure.is_some();
                 self.omitted.amount |= line.has_cut_text;
+                line.text
             }
-            _ => {}
-        }
+        };
+        let text = match shape {
+            Shape::Variant { name, .. } if !is_leaf => name.to_owned(),
+            Shape::Pointer { address, target } => {
+                let symbol = inspector.symbols.symbol_at(address).filter(|_| address != 0);
+                let symbol = symbol.map(|symbol| match address - symbol.address {
+                    0 => format!("<{}>", symbol.name),
+                    offset => format!("<{}+{offset}>", symbol.name),
+                });
+                let target = target.filter(|target| is_top && inspector.has_rows(target));
+                let parts = [Some(headline(value)), symbol, target.map(|it| headline(&it))];
+                parts
+                    .into_iter()
+                    .flatten()
+                    .filter(|it| !it.is_empty())
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            }
+            _ => headline(value),
+        };
+        self.nodes[index].headline = text;
     }
 
     fn add_children(&mut self, inspector: &Inspector, at: usize, value: &Value, limits: &Limits) {
