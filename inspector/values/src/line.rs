@@ -11,11 +11,14 @@ const MAX_ELEMENTS: usize = 32;
 const MAX_UNITS: u64 = 4096;
 /// Without a `size`, this many items are counted.
 const MAX_COUNTED: u64 = 100_000;
+/// With one, this many are walked to find damage.
+const MAX_PROBED: usize = 128;
 
 pub(crate) struct Line<'i> {
     inspector: &'i Inspector,
     pub(crate) text: String,
     max_units: u64,
+    shows_walk_failures: bool,
     pub(crate) has_cut_text: bool,
     values: usize,
     path: Vec<(u64, u32)>,
@@ -37,16 +40,22 @@ impl Inspector {
 
     /// Also gives the first failure that the text shows.
     pub(crate) fn join_checked(&self, pieces: &[Piece]) -> (String, Option<Failure>) {
-        let line = self.write_line(pieces, MAX_UNITS);
+        let line = self.write_line(pieces, MAX_UNITS, true);
         (line.text, line.failure)
     }
 
     /// With at most `max_units` of each string.
-    pub(crate) fn write_line(&self, pieces: &[Piece], max_units: u64) -> Line<'_> {
+    pub(crate) fn write_line(
+        &self,
+        pieces: &[Piece],
+        max_units: u64,
+        shows_walk_failures: bool,
+    ) -> Line<'_> {
         let mut line = Line {
             inspector: self,
             text: String::new(),
             max_units,
+            shows_walk_failures,
             has_cut_text: false,
             values: 0,
             path: Vec::new(),
@@ -137,11 +146,7 @@ impl Line<'_> {
         } else if let Some(text) = laid.text()? {
             self.string(&text, format)?;
         } else if laid.size.is_some() || laid.has_items() {
-            let (count, capacity) = (laid.count(MAX_COUNTED + 1)?, laid.capacity()?);
-            let is_capped = laid.size.is_none() && count == MAX_COUNTED + 1;
-            self.text +=
-                &if is_capped { format!("size>{MAX_COUNTED}") } else { format!("size={count}") };
-            self.text.extend(capacity.map(|capacity| format!(" capacity={capacity}")));
+            self.size(laid)?;
         } else if let Some(mut inner) = laid.expansion() {
             inner.format.bare |= format.bare;
             self.value(&inner);
@@ -155,6 +160,36 @@ impl Line<'_> {
             self.list("{}", fields);
         }
         Ok(())
+    }
+
+    /// The count, and any damage that the start of the walk shows.
+    fn size(&mut self, laid: &Laid) -> Result<()> {
+        let first_failure = |most| {
+            let mut items = laid.items().take(most).enumerate();
+            items.find_map(|(found, item)| Some((found, item.err()?)))
+        };
+        let (text, failure) = match laid.count(MAX_COUNTED + 1) {
+            Ok(count) if laid.size.is_none() && count == MAX_COUNTED + 1 => {
+                (format!("size>{MAX_COUNTED}"), None)
+            }
+            Ok(count) => {
+                let is_probed = self.shows_walk_failures && laid.size.is_some();
+                (format!("size={count}"), is_probed.then(|| first_failure(MAX_PROBED)).flatten())
+            }
+            Err(failure) => match first_failure(MAX_COUNTED as usize + 1) {
+                Some((found @ 1.., _)) => (format!("size>={found}"), Some((found, failure))),
+                _ => return Err(failure),
+            },
+        };
+        self.text += &text;
+        self.text.extend(laid.capacity()?.map(|capacity| format!(" capacity={capacity}")));
+        match failure.filter(|_| self.shows_walk_failures) {
+            Some((_, failure)) => {
+                self.text.push(' ');
+                Err(failure)
+            }
+            None => Ok(()),
+        }
     }
 
     fn members(&mut self, members: Members) {

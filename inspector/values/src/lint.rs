@@ -3,8 +3,9 @@
 //! A layout that does not bind is a mistake only if a user would lose something by it. Files often
 //! hold one layout for each version of a library, or for each kind of argument, and that is no noise.
 
-use crate::bind::{Binder, Subject};
+use crate::bind::{Binder, Subject, View};
 use crate::{Inspector, Outcome};
+use rookscope_schema::plan::{Body, Child, Guarded};
 use rookscope_schema::{Diagnostic, Pattern, Span, TypeName, near_miss, pattern};
 use rookscope_symbols::{TypeCandidate, TypeId};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -53,19 +54,22 @@ impl Inspector {
         for (name, ty) in self.candidates(&records, patterns) {
             let mut outcomes = self.lint(ty);
             outcomes.retain(|outcome| !outcome.is_built_in);
-            tried.extend((!outcomes.is_empty()).then_some((name, outcomes)));
+            tried.extend((!outcomes.is_empty()).then_some((name, ty, outcomes)));
         }
-        let all = || tried.iter().flat_map(|(_, outcomes)| outcomes);
+        let all = || tried.iter().flat_map(|(.., outcomes)| outcomes);
         let matched: HashSet<_> = all().map(|outcome| outcome.layout).collect();
         let of_use: HashSet<_> = all().filter(|o| o.result.is_ok()).map(|o| o.layout).collect();
 
         let mut lint = Lint { findings: Vec::new(), types: tried.len() };
-        for (name, outcomes) in &tried {
+        for (name, ty, outcomes) in &tried {
             for (rank, outcome) in outcomes.iter().enumerate() {
                 if let Err(why) = &outcome.result
                     && !self.is_excused(outcomes, rank, of_use.contains(&outcome.layout))
                 {
                     lint.add_failure(why, Some(name));
+                    for other in self.every_mistake(*ty, outcome.layout) {
+                        lint.add_failure(&other, Some(name));
+                    }
                 }
             }
         }
@@ -79,6 +83,15 @@ impl Inspector {
         lint.findings
             .sort_by(|a, b| a.diagnostic.span.position().cmp(&b.diagnostic.span.position()));
         lint
+    }
+
+    /// Binding stops at the first statement that fails, but goes on past an optional one.
+    fn every_mistake(&self, ty: TypeId, layout: usize) -> Vec<Diagnostic> {
+        let mut body = self.plan.layouts[layout].body.clone();
+        make_optional(&mut body);
+        let found = self.matching(ty).into_iter().find(|found| found.layout == layout);
+        let bound = found.and_then(|it| Binder::layout(self, &body, it.subject, View::All).ok());
+        bound.map(|(_, dropped)| dropped).unwrap_or_default()
     }
 
     /// The program's types that the patterns might match, in order of name.
@@ -206,6 +219,25 @@ impl Records {
             return None;
         }
         near_miss(stem, neighbours.keys()).map(|near| neighbours[near]).or(namesake)
+    }
+}
+
+/// Makes each required statement optional, and removes those that already are.
+fn make_optional(body: &mut Body) {
+    fn each<T>(statements: &mut Vec<Guarded<T>>) {
+        statements.retain_mut(|it| !std::mem::replace(&mut it.guard.optional, true));
+    }
+    each(&mut body.checks);
+    each(&mut body.summaries);
+    each(&mut body.texts);
+    each(&mut body.ignores);
+    each(&mut body.children);
+    let Body { sizes, capacities, strides, pointers, owns, .. } = body;
+    [sizes, capacities, strides, pointers, owns].into_iter().for_each(each);
+    for child in &mut body.children {
+        if let Child::Group { body, .. } = &mut child.item {
+            make_optional(body);
+        }
     }
 }
 

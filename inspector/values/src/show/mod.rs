@@ -3,6 +3,8 @@
 //! [`Inspector::line`]: crate::Inspector::line
 
 mod rows;
+#[cfg(test)]
+mod tests;
 mod text;
 mod tree;
 

@@ -194,13 +194,17 @@ impl Tree {
             self.add_children(inspector, index, value, limits);
         }
         let is_leaf = self.nodes[index].is_leaf();
+        let mut children = self.nodes[index].children.iter();
+        let ends_in_failure = children.any(|&child| self.nodes[child].role == Role::End);
         // A string inside another value gets less room.
         let units = if is_top { limits.text } else { limits.text / 10 };
+        let mut is_damaged = false;
         let mut headline = |value: &Value| match inspector.behind_silence(value) {
             Some(object) if !is_leaf => inspector.dynamic_name(&object).to_owned(),
             _ => {
-                let line = inspector.write_line(&[Piece::Value(value.clone())], units);
-                self.has_failure |= line.failure.is_some();
+                let line =
+                    inspector.write_line(&[Piece::Value(value.clone())], units, !ends_in_failure);
+                is_damaged |= line.failure.is_some();
                 self.omitted.amount |= line.has_cut_text;
                 line.text
             }
@@ -224,7 +228,11 @@ impl Tree {
             }
             _ => headline(value),
         };
-        self.nodes[index].headline = text;
+        let node = &mut self.nodes[index];
+        node.headline = text;
+        // A count of what was left out would come from a size that cannot be trusted.
+        node.gap = node.gap.map(|(at, count)| (at, count.filter(|_| !is_damaged)));
+        self.has_failure |= is_damaged;
     }
 
     fn add_children(&mut self, inspector: &Inspector, at: usize, value: &Value, limits: &Limits) {
