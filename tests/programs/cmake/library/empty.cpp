@@ -1,0 +1,1 @@
+// Nothing here is called, so the linker takes nothing from this library.
