@@ -69,10 +69,10 @@ def test_a_damaged_image_is_refused_or_shown_as_damaged(tmp_path):
     damaged.write_bytes(whole[:-8] + struct.pack("<Q", 16))
     assert "type table" in rookscope("export", damaged, "root", status=2).stderr
 
-    # The count of `root.tiles`, which comes first.
+    # The count of `root.points`, which comes first.
     damaged.write_bytes(whole[:28] + struct.pack("<i", -1) + whole[32:])
     found = json.loads(rookscope("export", damaged, "root", status=1).stdout)
-    assert "negative" in found["tiles"]["$error"] and found["flags"] == [True, False, True]
+    assert "negative" in found["points"]["$error"] and found["flags"] == [True, False, True]
 
 
 def test_a_table_shows_each_query():

@@ -72,7 +72,8 @@ impl<T> Bytewise<T> {
     }
 }
 
-/// The state of a [`StableHash`]. It is also a [`std::hash::Hasher`] that agrees with it on integers.
+/// The state of a [`StableHash`]. It is also a [`std::hash::Hasher`], which
+/// gives a `u32` or `u64` the same hash.
 #[derive(Clone, Debug)]
 pub struct StableHasher {
     pub(crate) state: u64,
