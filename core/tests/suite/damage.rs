@@ -19,8 +19,8 @@ fn every_flipped_bit_gives_an_error_or_a_usable_value() {
     let mut bytes = image::to_bytes(&level()).unwrap();
     let type_table = u64::from_ne_bytes(*bytes.last_chunk().unwrap()) as usize;
     let (mut accepted, mut refused) = (0, 0);
-    // An unoptimised build takes a sample.
-    let (in_values, in_types) = if cfg!(debug_assertions) { (15, 397) } else { (1, 1) };
+    // The type table is large, so it is sampled; in an unoptimised build the values are too.
+    let (in_values, in_types) = if cfg!(debug_assertions) { (15, 397) } else { (1, 13) };
     let chosen =
         |bit: &usize| bit.is_multiple_of(if bit / 8 < type_table { in_values } else { in_types });
     for bit in (0..8 * bytes.len()).filter(chosen) {

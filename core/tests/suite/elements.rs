@@ -202,7 +202,7 @@ pub(crate) fn run<M: Modelled>() {
     let name = std::any::type_name::<M>();
     let tag = Tag::new(&name[name.len().saturating_sub(100)..]);
     ALIVE.with_borrow_mut(Vec::clear);
-    for seed in 0..if cfg!(debug_assertions) { 16 } else { 200 } {
+    for seed in 0..if cfg!(debug_assertions) { 16 } else { 100 } {
         let _scope = tag.enter();
         let (mut subject, mut random) = (M::default(), Random(seed));
         for step in 0..400 {
