@@ -1,7 +1,6 @@
 //! What `rookscope TARGET` prints when its output is no terminal.
 
-use rookscope_memory::Kind;
-use rookscope_symbols::{Frame, Global, Stack, Symbols, Variable};
+use rookscope_values::Inspector;
 
 use crate::outcome::Result;
 use crate::output::Output;
@@ -10,16 +9,9 @@ use crate::stacks::{Listing, describe};
 /// How many of the innermost and outermost frames are shown.
 const FRAMES: (usize, usize) = (25, 5);
 const GLOBALS: usize = 40;
-/// How many frames are searched for the program's own code.
-const SEARCHED: usize = 200;
 
-/// `summarize` gives a variable's value on one line.
-pub(crate) fn write(
-    out: &mut Output,
-    symbols: &Symbols,
-    thread: Option<usize>,
-    summarize: &dyn Fn(&Variable) -> String,
-) -> Result<()> {
+pub(crate) fn write(out: &mut Output, inspector: &Inspector, thread: Option<usize>) -> Result<()> {
+    let symbols = inspector.symbols();
     let target = symbols.target();
     let facts = target.facts();
     let pid = facts.pid.map(|pid| format!(", process {pid}")).unwrap_or_default();
@@ -42,25 +34,16 @@ pub(crate) fn write(
     let position = thread.unwrap_or(0);
     let thread = facts.threads.get(position);
     if let Some(stack) = thread.map(|thread| symbols.stack(thread)) {
-        if let Some((number, frame)) = own_frame(symbols, &stack) {
+        if let Some((number, frame)) = symbols.own_frame(&stack) {
             out.line(format_args!("In:       #{number} {}", describe(symbols, &frame)))?;
         }
         out.line(format_args!("Threads:  {}", facts.threads.len()))?;
         out.line("")?;
-        Listing { symbols, frame: None, summarize: None }.write(
-            out,
-            position + 1,
-            &stack,
-            FRAMES,
-        )?;
+        Listing { symbols, frame: None, locals: None }.write(out, position + 1, &stack, FRAMES)?;
     }
 
-    let is_own = |global: &Global| {
-        !symbols.declared_at(global).is_some_and(|source| source.is_third_party())
-    };
-    // A raw file's program gives it types, but its globals are not in it.
-    let globals = if facts.kind == Kind::Raw { Vec::new() } else { symbols.globals(0) };
-    let mut globals = globals.iter().filter(|global| is_own(global)).peekable();
+    let globals = symbols.own_globals();
+    let mut globals = globals.iter().peekable();
     if globals.peek().is_some() {
         out.line("")?;
         out.line("Globals")?;
@@ -69,7 +52,7 @@ pub(crate) fn write(
         out.line(format_args!(
             "  {} = {}",
             global.name,
-            summarize(&symbols.variable(global, thread))
+            inspector.line(&inspector.variable(&symbols.variable(global, thread)))
         ))?;
     }
     match globals.count() {
@@ -80,21 +63,4 @@ pub(crate) fn write(
     out.line(
         "`rookscope print TARGET NAME` shows a value; `rookscope --help` lists the other commands.",
     )
-}
-
-/// The innermost frame with a line that the program's authors wrote, or else the innermost of all.
-fn own_frame(symbols: &Symbols, stack: &Stack) -> Option<(usize, Frame)> {
-    let frames = || (0..SEARCHED).map_while(|number| Some((number, symbols.frame(stack, number)?)));
-    let is_own = |frame: &Frame| {
-        let module = frame.module.map(|module| &symbols.modules()[module]);
-        let is_system = |module: &rookscope_memory::Module| {
-            !module.is_main
-                && ["/lib", "/lib32", "/lib64", "/usr/lib", "/usr/lib32", "/usr/lib64"]
-                    .iter()
-                    .any(|folder| module.path.starts_with(folder))
-        };
-        frame.source.as_ref().is_some_and(|source| !source.is_third_party())
-            && !module.is_some_and(is_system)
-    };
-    frames().find(|(_, frame)| is_own(frame)).or_else(|| frames().next())
 }

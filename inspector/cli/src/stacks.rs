@@ -1,7 +1,8 @@
 //! Writes threads and their stacks, for people and as JSON.
 
 use rookscope_memory::Thread;
-use rookscope_symbols::{Frame, FrameKind, Stack, Symbols, Variable};
+use rookscope_symbols::{Frame, FrameKind, Stack, Symbols};
+use rookscope_values::Inspector;
 use serde::Serialize;
 
 use crate::outcome::Result;
@@ -15,8 +16,8 @@ pub(crate) struct Listing<'a> {
     pub(crate) symbols: &'a Symbols,
     /// Only this frame.
     pub(crate) frame: Option<usize>,
-    /// Gives a variable's value on one line. None to leave locals out.
-    pub(crate) summarize: Option<&'a dyn Fn(&Variable) -> String>,
+    /// For the values of locals. None to leave them out.
+    pub(crate) locals: Option<&'a Inspector>,
 }
 
 #[derive(Serialize)]
@@ -112,11 +113,11 @@ impl Listing<'_> {
     }
 
     fn locals(&self, stack: &Stack, frame: usize) -> Option<Vec<LocalJson>> {
-        let summarize = self.summarize?;
+        let inspector = self.locals?;
         let locals = self.symbols.locals(stack, frame).into_iter().map(|local| LocalJson {
             r#type: self.symbols.type_name(local.variable.ty).into(),
             parameter: local.is_parameter,
-            value: summarize(&local.variable),
+            value: inspector.line(&inspector.variable(&local.variable)),
             name: local.variable.name,
         });
         Some(locals.collect())

@@ -1,7 +1,7 @@
 //! Finds globals by name, and lists them.
 
 use foldhash::HashSet;
-use rookscope_memory::Thread;
+use rookscope_memory::{Kind, Thread};
 
 use crate::format::{GlobalEntry, Storage, Token};
 use crate::{Location, Source, Symbols, TypeId, Variable, names};
@@ -73,6 +73,17 @@ impl Symbols {
         let all = self.debug_info(module).map(|info| info.globals(self, None)).unwrap_or_default();
         let stored = all.into_iter().filter(|entry| entry.storage <= Storage::ThreadLocal);
         stored.map(|entry| Global::new(module, entry)).collect()
+    }
+
+    /// The program's [`globals`](Self::globals) that its own authors declared.
+    pub fn own_globals(&self) -> Vec<Global> {
+        // A raw file's program gives it types, but its globals are not in it.
+        let mut globals =
+            if self.target.kind() == Kind::Raw { Vec::new() } else { self.globals(0) };
+        globals.retain(|global| {
+            !self.declared_at(global).is_some_and(|source| source.is_third_party())
+        });
+        globals
     }
 
     /// The names of a module's variables, constants and enumerators, for suggestions.

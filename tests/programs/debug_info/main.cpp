@@ -46,7 +46,7 @@ int main(int argc, char**) {
   FILE* truth = fopen("truth.json", "w");
   fprintf(truth, R"json({
     "app::ring": {"slots": [{"value": 5}, {"value": 6}]},
-    "app::ring.capacity": %d, "app::ring.instances": %d,
+    "app::Bits::count": 4, "app::ring.instances": %d,
     "app::bits.low": 5, "app::bits.negative": -100, "app::bits.wide": %llu, "app::bits.word": 514,
     "app::mode": "Busy", "app::color": "Red", "app::Green + 0": 200,
     "hidden": 12, "grid": [[1, 2, 3], [4, 5, 6]], "count::calls": %d,
@@ -55,10 +55,10 @@ int main(int argc, char**) {
     "*diamond": {"letters": 2, "id": 1, "left": 3, "right": 4, "own": 5},
     "*tinted": {"id": 1, "shade": 6},
     "*mine": {"id": 1, "mine": 11}, "*theirs": {"id": 1, "theirs": 2.5},
-    "sizeof(app::Diamond)": %zu, "doubled": %d
+    "sizeof(app::Ring<short, 2, 200>::Slot)": %zu, "doubled": %d
   })json",
-          app::ring.capacity, app::ring.instances, (unsigned long long)app::bits.wide, count(), own_local,
-          app::library_local, app::library_counter, sizeof(app::Diamond), argc * 14);
+          app::ring.instances, (unsigned long long)app::bits.wide, count(), own_local,
+          app::library_local, app::library_counter, sizeof(app::Ring<short, 2>::Slot), argc * 14);
   fclose(truth);
   fail(argc * 7);
   return 1;

@@ -12,7 +12,6 @@ struct Ring {
   struct Slot {
     T value;
   };
-  static constexpr int capacity = N;
   static int instances;
   Slot slots[N];
 };
@@ -21,6 +20,7 @@ int Ring<T, N, C>::instances = 40 + N;
 }  // namespace v2
 
 struct Bits {
+  static constexpr int count = 4;
   unsigned low : 3;
   int negative : 9;
   uint64_t wide : 40;

@@ -1,7 +1,9 @@
 // Dies under inlined calls, a tail call and a signal handler, while two other threads wait.
 //
-//   stacks [null | overflow]
+//   stacks [fault | null | overflow | load LIBRARY]
+#include <dlfcn.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -70,15 +72,26 @@ APART long recurse(long depth) {
 
 int main(int argc, char** argv) {
   if (argc > 1 && !strcmp(argv[1], "null")) g_callback();
-  if (argc > 1 && !strcmp(argv[1], "overflow")) use(recurse(0));
+  if (argc > 1 && !strcmp(argv[1], "overflow")) {
+    rlimit small{1 << 18, 1 << 18};
+    setrlimit(RLIMIT_STACK, &small);
+    use(recurse(0));
+  }
 
   pthread_barrier_init(&g_started, nullptr, 3);
   pthread_t threads[2];
   for (long i = 0; i < 2; ++i) pthread_create(&threads[i], nullptr, wait_forever, reinterpret_cast<void*>(i + 2));
   pthread_barrier_wait(&g_started);
 
+  if (argc > 2) reinterpret_cast<void (*)()>(dlsym(dlopen(argv[2], RTLD_NOW), "_ZN3app11use_libraryEv"))();
+
   // Under a debugger a fault stops the program before any handler, so this signal is another.
-  signal(SIGALRM, on_signal);
+  struct sigaction action = {};
+  action.sa_handler = on_signal;
+#ifdef WITH_INFO
+  action.sa_flags = SA_SIGINFO;  // On 32-bit x86 the kernel then builds another kind of frame.
+#endif
+  sigaction(SIGALRM, &action, nullptr);
   std::vector<int> numbers{3, 1, 2};
   std::sort(numbers.begin(), numbers.end(), [&](int a, int b) {
     if (argc > 1) work::keeps(fetch(40));

@@ -7,10 +7,7 @@ use crate::target::TargetArguments;
 
 pub(crate) fn run(arguments: TargetArguments, out: &mut Output) -> Result {
     let opened = arguments.open()?;
-    let symbols = &opened.symbols;
-    let summarize =
-        |variable: &rookscope_symbols::Variable| format!("({})", symbols.type_name(variable.ty));
-    overview::write(out, symbols, opened.thread, &summarize)?;
+    overview::write(out, &opened.inspector, opened.thread)?;
     out.flush()?;
     opened.confirm().map(|()| Status::Fine)
 }

@@ -15,6 +15,9 @@ pub(crate) struct Arguments {
     /// Write JSON, with every frame
     #[arg(long)]
     json: bool,
+    /// Show each frame's parameters and local variables
+    #[arg(long)]
+    locals: bool,
 }
 
 #[derive(serde::Serialize)]
@@ -40,7 +43,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
         )));
     }
     let frame = arguments.target.options.frame;
-    let listing = Listing { symbols, frame, summarize: None };
+    let listing = Listing { symbols, frame, locals: arguments.locals.then_some(&opened.inspector) };
     // A frame's number means something only within one thread.
     let chosen = opened.thread.or(frame.map(|_| 0)).map_or(0..threads.len(), |one| one..one + 1);
     let mut listed = Vec::new();

@@ -14,6 +14,11 @@ use rookscope_memory::{Registers, Thread};
 use crate::format::{DebugInfo, Token};
 use crate::{Source, Symbols};
 
+/// How many frames are searched for the program's own code.
+const MAX_FOREIGN_FRAMES: usize = 200;
+const SYSTEM_FOLDERS: [&str; 6] =
+    ["/lib", "/lib32", "/lib64", "/usr/lib", "/usr/lib32", "/usr/lib64"];
+
 /// A thread's frames, innermost first, numbered as GDB numbers them.
 pub struct Stack {
     thread: Thread,
@@ -169,6 +174,24 @@ impl Symbols {
         }
         frame.function = frame.function.or_else(|| Some(self.symbol_at(at)?.name));
         Some(frame)
+    }
+
+    /// The innermost frame with a line that the program's authors wrote, or else the innermost of all.
+    pub fn own_frame(&self, stack: &Stack) -> Option<(usize, Frame)> {
+        let frames = || {
+            (0..MAX_FOREIGN_FRAMES).map_while(|number| Some((number, self.frame(stack, number)?)))
+        };
+        let is_system = |module: usize| {
+            module != 0
+                && SYSTEM_FOLDERS
+                    .iter()
+                    .any(|folder| self.modules()[module].path.starts_with(folder))
+        };
+        let is_own = |frame: &Frame| {
+            frame.source.as_ref().is_some_and(|source| !source.is_third_party())
+                && !frame.module.is_some_and(is_system)
+        };
+        frames().find(|(_, frame)| is_own(frame)).or_else(|| frames().next())
     }
 
     pub(crate) fn debug_info_at(&self, address: u64) -> Option<&dyn DebugInfo> {
