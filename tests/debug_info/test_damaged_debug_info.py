@@ -4,6 +4,7 @@ import random
 import re
 
 import pytest
+
 from harness import cxx, rookscope, run, tool
 
 SOURCES = [f"debug_info/{name}.cpp" for name in ("main", "other", "library")]

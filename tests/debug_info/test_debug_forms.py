@@ -5,6 +5,7 @@ import re
 import shutil
 
 import pytest
+
 from harness import EXPORT, PROGRAMS, Program, cached, rookscope, run, tool
 
 SOURCES = PROGRAMS / "debug_info"

@@ -4,6 +4,7 @@ import re
 import shutil
 
 import pytest
+
 from harness import Program, cached, cxx, rookscope, run, tool
 
 SOURCES = [f"debug_info/{name}.cpp" for name in ("main", "other", "library")]
