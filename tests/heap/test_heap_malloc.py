@@ -66,7 +66,10 @@ def test_the_benchmarks_leaks_are_found_and_none_is_invented():
     planted = 4 * ROUNDS // 25
     total = report("leaks", benchmark(), status=1)["total"]
     assert 0.98 * planted <= total["blocks"] <= planted
-    assert total["bytes"] == 200 * total["blocks"]
+    # Only the planted blocks are of this size; malloc may hand out a slightly larger free chunk.
+    (size,) = report("leaks", benchmark(), "--by", "size", status=1)["rows"]
+    assert size["name"] == "128 B to 256 B"
+    assert 200 * total["blocks"] <= total["bytes"] <= 216 * total["blocks"]
 
 
 @pytest.mark.parametrize(

@@ -119,8 +119,9 @@ impl<'i> Tracer<'i> {
 
     fn element(&self, elements: &Elements) -> Option<u64> {
         let symbols = self.heap.inspector.symbols();
-        let offset =
-            self.address.checked_sub((elements.len() > 0).then(|| elements.get(0).address())??)?;
+        let offset = self
+            .address
+            .checked_sub((!elements.is_empty()).then(|| elements.get(0).address())??)?;
         offset
             .checked_div(symbols.ty(symbols.strip(elements.element)).size?)
             .filter(|&index| index < elements.len())

@@ -173,7 +173,10 @@ fn main_heap(words: Words, top: u64, size: u64) -> Option<Heap> {
     let stated = words.at(top, 1).and_then(|head| top.checked_add(head & !7));
     // An overflow into the top chunk is the commonest damage of all.
     let believable = |end: &u64| {
-        *end > top && end % PAGE == 0 && end - top <= size && target.region_at(end - 1).is_some()
+        *end > top
+            && end.is_multiple_of(PAGE)
+            && end - top <= size
+            && target.region_at(end - 1).is_some()
     };
     let end = stated.filter(believable).unwrap_or(region.range.end);
     let wanted = end.saturating_sub(size);

@@ -21,6 +21,7 @@ pub(super) struct Facts {
     pub(super) size: u64,
     pub(super) is_array: bool,
     pub(super) is_watched: bool,
+    pub(super) has_vtable: bool,
 }
 
 #[derive(Default)]
@@ -77,8 +78,14 @@ impl Classes {
             Kind::Integer { .. } | Kind::Unknown if size >= word => Class::Opaque,
             _ => Class::Inert,
         };
-        let facts =
-            Facts { class, size, is_array: matches!(ty.kind, Kind::Array { .. }), is_watched };
+        let has_vtable = ty.as_record().is_some_and(|record| record.has_vtable);
+        let facts = Facts {
+            class,
+            size,
+            is_array: matches!(ty.kind, Kind::Array { .. }),
+            is_watched,
+            has_vtable,
+        };
         if self.0.len() <= id.index() {
             self.0.resize(id.index() + 1, None);
         }

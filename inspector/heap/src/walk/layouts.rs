@@ -43,7 +43,10 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 self.members(members, at, path);
                 Ok(())
             }
-            shape => Ok(self.shaped(shape, value, at, path)),
+            shape => {
+                self.shaped(shape, value, at, path);
+                Ok(())
+            }
         };
         if let Err(failure) = outcome {
             if is_damage(&failure) && !at.is_quiet {
@@ -204,6 +207,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             Some(address) => self.enter(address, size, parent, Some(value.ty), path)?,
             None => holder,
         };
+        self.cover_rounding(holder, &value);
         let path = path.clone().bounded(&value);
         self.observer.object(&value, &path);
         if depth < RECURSION {

@@ -195,6 +195,18 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         }
     }
 
+    /// A vtable gives an object's exact size, so the few bytes that malloc added are only stale.
+    pub(super) fn cover_rounding(&mut self, holder: Node, object: &Value) {
+        let facts = self.facts(object.ty);
+        if facts.has_vtable
+            && let Some(block) = self.world.census.blocks.get(holder as usize)
+            && object.address() == Some(block.start())
+            && block.size().checked_sub(facts.size).is_some_and(|added| added < facts.size.min(32))
+        {
+            self.covered.insert_all(block.start() + facts.size..block.end());
+        }
+    }
+
     fn follow(
         &mut self,
         Pending { what: (address, ty), mut holder, is_quiet, path }: Pending<'i, (u64, TypeId)>,
@@ -231,6 +243,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             None if !self.world.inspector.target().is_readable(start, size.max(1)) => return,
             None => self.observer.stray(start, size, false),
         }
+        self.cover_rounding(holder, &object);
         let path = path.bounded(&object);
         self.observer.object(&object, &path);
         self.value(&object, Context::new(holder, 0, is_quiet), &path);
