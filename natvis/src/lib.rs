@@ -8,8 +8,10 @@ mod generate;
 mod import;
 mod load;
 mod parts;
+mod pdb_spelling;
 mod specifiers;
 
 pub use generate::{Generated, generate};
 pub use import::{Imported, import};
 pub use load::{decode, load};
+pub use pdb_spelling::misspelled_types;

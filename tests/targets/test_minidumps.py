@@ -74,6 +74,14 @@ def test_rust_enums():
     EXPORT.check(windows.rustc("language/rust/main.rs").crash("enums"), [])
 
 
+def test_rusts_standard_library():
+    crash = windows.rustc("std/rust/main.rs").crash()
+    truth = dict(crash.truth)
+    # A PDB cannot tell a box from a pointer.
+    truth["**BOX"] = truth.pop("*BOX")
+    EXPORT.check(crash, [], truth)
+
+
 def test_a_small_dump_says_what_it_lacks():
     crash = types("-O0").crash()
     assert_holds(crash.small, {name: crash.truth[name] for name in ("pair", "g_constants")})

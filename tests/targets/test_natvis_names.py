@@ -1,15 +1,16 @@
 """The generated Natvis names only what a real PDB has, spelled exactly as there.
 
-This goes by LLVM's dump of the PDB, and so by none of our readers.
+The first test goes by LLVM's dump of the PDB, and so by none of our readers. `lint` has to agree.
 """
 
+import json
 import re
 from collections import defaultdict
 from xml.etree import ElementTree
 
 import pytest
 
-from harness import ENGINE_LAYOUT, generate, run, tool, windows
+from harness import ENGINE_LAYOUT, generate, rookscope, run, tool, windows
 
 # Those of C++ and of Natvis.
 WORDS = {"this", "sizeof", "true", "false", "nullptr", "const", "void", "bool", "float", "double"}
@@ -110,3 +111,31 @@ def test_every_name_resolves_as_spelled(build, layouts, prefix):
     # Visual Studio falls back to the next entry, which spells `> >` the other way.
     assert {name: missing for name, missing in attempts.items() if all(missing)} == {}
     assert any(name.endswith("> >") and len(tried) > 1 for name, tried in attempts.items())
+    rookscope("lint", generate(layouts).natvis, "--exe", build().exe)
+
+
+@pytest.mark.parametrize(
+    ("spellings", "affected"),
+    [
+        (["eng::Map<$T1,$T2>::Entry", "eng::Map<$T1,$T2 >::Entry"], 0),
+        (["eng::Map<$T1,$T2>::Entry"], 2),
+        (["eng::Map<$T1,$T2 >::Entry"], 1),
+        (["eng::Map<$T1, $T2>::Entry"], 3),
+        (["::game::Vec3"], 3),
+    ],
+    ids=str,
+)
+def test_lint_spells_types_as_visual_studio_does(spellings, affected, tmp_path):
+    # Of the engine's three maps, two have a template as their last argument.
+    entry = '<Type Name="eng::Map&lt;*,*&gt;"><DisplayString>{{sizeof({})}}</DisplayString></Type>'
+    entries = "".join(entry.format(spelling.replace("<", "&lt;")) for spelling in spellings)
+    namespace = "http://schemas.microsoft.com/vstudio/debugger/natvis/2010"
+    file = tmp_path / "map.natvis"
+    file.write_text(f'<AutoVisualizer xmlns="{namespace}">{entries}</AutoVisualizer>')
+    exe = windows.cxx("engine/main.cpp").exe
+    report = json.loads(
+        rookscope("lint", "--json", file, "--exe", exe, status=min(affected, 1)).stdout
+    )
+    assert [(it["kind"], len(it["types"])) for it in report["problems"]] == [
+        ("misspelled", affected)
+    ][:affected]

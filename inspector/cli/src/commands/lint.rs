@@ -3,8 +3,9 @@
 use crate::layouts::{self, Parsed};
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output};
-use rookscope_memory::Options;
+use rookscope_memory::{Options, Os};
 use rookscope_schema::{Diagnostic, Schema};
+use rookscope_symbols::Symbols;
 use rookscope_values::{FindingKind, Inspector};
 use serde_json::json;
 use std::path::{Path, PathBuf};
@@ -43,7 +44,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     };
     let mut problems: Vec<_> = diagnostics.into_iter().map(of_source).collect();
     let types = match &arguments.exe {
-        Some(exe) if is_valid => Some(bind(&schema, exe, &arguments.symbols, &mut problems)?),
+        Some(exe) if is_valid => Some(bind(&schema, exe, &arguments, &mut problems)?),
         _ => None,
     };
 
@@ -75,10 +76,10 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
 fn bind(
     schema: &Schema,
     exe: &Path,
-    symbols: &[PathBuf],
+    arguments: &Arguments,
     found: &mut Vec<Problem>,
 ) -> Result<usize> {
-    let options = Options { symbols: symbols.to_vec(), ..Options::default() };
+    let options = Options { symbols: arguments.symbols.clone(), ..Options::default() };
     let target = rookscope_memory::open(exe, &options)?;
     let inspector = Inspector::new(target, &options, schema.clone())?;
     let has_debug_info = inspector.symbols().has_debug_info(0);
@@ -97,7 +98,23 @@ fn bind(
         };
         Problem { kind, diagnostic: finding.diagnostic, types: finding.types }
     }));
+    if inspector.symbols().target().arch().os == Os::Windows {
+        check_spelling(&arguments.files, inspector.symbols(), found)?;
+    }
     Ok(lint.types)
+}
+
+/// Visual Studio is stricter than we are about how a Natvis file spells a type.
+fn check_spelling(files: &[PathBuf], symbols: &Symbols, found: &mut Vec<Problem>) -> Result<()> {
+    let records = symbols.records(0).into_iter();
+    let names: Vec<_> = records.map(|it| symbols.recorded_name(symbols.resolve(&it))).collect();
+    for path in layouts::expand(files)? {
+        let text = rookscope_natvis::decode(&layouts::read(&path)?);
+        let faults = rookscope_natvis::misspelled_types(&path.to_string_lossy(), &text, &names);
+        let problem = |(diagnostic, types)| Problem { kind: "misspelled", diagnostic, types };
+        found.extend(faults.into_iter().map(problem));
+    }
+    Ok(())
 }
 
 impl Problem {
