@@ -55,7 +55,7 @@ impl Classes {
         let is_watched = ty.as_record().is_some() && watches(id);
         let mut class_of = |ty| self.of(ty, inspector, watches);
         let is_structured =
-            matches!(ty.kind, Kind::Record(_) | Kind::Pointer(_) | Kind::Reference(_));
+            matches!(ty.kind, Kind::Record(_) | Kind::Pointer(_));
         let class = match &ty.kind {
             _ if is_structured && inspector.outline(id).is_some() => Class::Laid,
             Kind::Pointer(target) | Kind::Reference(target) => Class::Pointer(*target),
