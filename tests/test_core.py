@@ -75,6 +75,33 @@ def test_a_damaged_image_is_refused_or_shown_as_damaged(tmp_path):
     assert "negative" in found["points"]["$error"] and found["flags"] == [True, False, True]
 
 
+def rows(*arguments):
+    report = json.loads(rookscope(*arguments, "--json", status=None).stdout)
+    return {row.pop("name"): row for row in report["rows"]}
+
+
+def test_the_tags_in_a_core_equal_the_programs_counters():
+    core = crash("core")
+    counted, found = (
+        json.loads((core.folder / "tags.json").read_text()),
+        rows("heap", core.core, "--by", "tag"),
+    )
+    assert len(counted) == 4 and {tag: found.get(tag) for tag in counted} == counted
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_what_the_containers_hold_is_neither_leaked_nor_corrupt(name):
+    core = crash(name).core
+    assert set(rows("leaks", core)) <= {"(untagged)"}
+    assert json.loads(rookscope("verify", core, "--json").stdout) == {"problems": []}
+
+
+def test_the_blocks_of_an_image_are_counted():
+    image = crash("core").folder / "orders.img"
+    # Two orders of 32 bytes, and the three letters of one.
+    assert rows("heap", image, "--by", "tag") == {"image": {"blocks": 2, "bytes": 67}}
+
+
 def test_a_table_shows_each_query():
     shown = GDB.read(crash("extras"), ["--core"], ["*UNITS"])["*UNITS"]
     summaries = [query.summary for _, query in shown["queries"].items]

@@ -218,7 +218,7 @@ fn main() {
         truth.insert(name.into(), world.json());
     }
     add_rust_elements(&mut truth);
-    fs::write("truth.json", Value::Object(truth).to_string()).unwrap();
+    fs::write("truth.json", serde_json::to_string(&truth).unwrap()).unwrap();
 
     let usage =
         |tag: Tag| (tag.name(), json!({"blocks": tag.usage().blocks, "bytes": tag.usage().bytes}));
