@@ -1,5 +1,6 @@
 """Minidumps: of Windows programs with their PDBs, and of Linux programs with DWARF."""
 
+import json
 import random
 import re
 import shutil
@@ -35,6 +36,17 @@ def test_the_engine_is_what_it_says():
         [ENGINE_LAYOUT],
         {name: crash.truth[name] for name in ("g_world", "*g_level", "pending")},
     )
+
+
+def test_the_heap_is_reported_as_far_as_the_layouts_reach():
+    crash = engine().crash()
+    done = rookscope("heap", "--by", "tag", "--json", "-l", ENGINE_LAYOUT, crash.core)
+    assert "Windows heap is not walked" in done.stderr
+    rows = {row["name"]: [row["blocks"], row["bytes"]] for row in json.loads(done.stdout)["rows"]}
+    for tag in ("Render", "Physics", "Script"):
+        assert rows[tag] == list(crash.truth["tags"][tag].values())
+    # All of it is leaked, so nothing leads to it.
+    assert "Audio" not in rows
 
 
 def test_the_core_crate_is_what_it_says():
