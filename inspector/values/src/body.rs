@@ -11,6 +11,7 @@ pub(crate) type BodyId = u32;
 
 pub(crate) struct Body {
     pub(crate) code: Code,
+    pub(crate) is_built_in: bool,
     pub(crate) checks: Vec<When<(Id, String)>>,
     pub(crate) summaries: Vec<When<Template>>,
     pub(crate) texts: Vec<When<Show>>,

@@ -50,6 +50,34 @@ fn stems<'n>(name: &'n TypeName, path: &mut Vec<&'n str>) -> Option<()> {
 }
 
 impl Inspector {
+    /// Whether a module is the C library or one of its companions.
+    pub(crate) fn is_c_runtime(&self, module: usize) -> bool {
+        const NAMES: [&str; 14] = [
+            "ld",
+            "libc",
+            "libdl",
+            "libgcc_s",
+            "libm",
+            "libmvec",
+            "libpthread",
+            "libresolv",
+            "librt",
+            "kernel32",
+            "kernelbase",
+            "msvcrt",
+            "ntdll",
+            "ucrtbase",
+        ];
+        let Some(file) = self.symbols.modules().get(module).filter(|_| module != 0) else {
+            return false;
+        };
+        file.name()
+            .to_lowercase()
+            .split(['.', '-'])
+            .next()
+            .is_some_and(|stem| NAMES.contains(&stem))
+    }
+
     pub(crate) fn is_called(&self, ty: TypeId, name: &TypeName) -> bool {
         let own = TypeName::from_debug_name(self.symbols.type_name(ty));
         // A pattern ignores references, and a name does not.

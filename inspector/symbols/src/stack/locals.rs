@@ -1,6 +1,7 @@
 //! The variables that a frame sees.
 
 use foldhash::HashSet;
+use rookscope_memory::Thread;
 
 use super::Stack;
 use crate::{Global, Location, Symbols, Variable, names};
@@ -24,8 +25,26 @@ impl Symbols {
         Some(self.locals_named(stack, frame, Some(name))?.pop()?.variable)
     }
 
-    /// The innermost frame in which `name` has a value; failing that, the innermost that has the name.
-    pub fn find_local(&self, stack: &Stack, name: &str) -> Option<(usize, Variable)> {
+    /// Whether a frame outside the `ignored` modules has a local of this name. Unlike a
+    /// [`Stack`], it does not read those modules' debug info.
+    pub fn may_have_local(
+        &self,
+        thread: &Thread,
+        name: &str,
+        ignored: &dyn Fn(usize) -> bool,
+    ) -> bool {
+        let is_read = |at| !self.module_at(at).is_some_and(ignored);
+        let stack = self.stack_of(thread, self.unwind(thread), &is_read);
+        self.find_local(&stack, name, &|_| true).is_some()
+    }
+
+    /// The innermost `wanted` frame in which `name` has a value; failing that, the innermost that has the name.
+    pub fn find_local(
+        &self,
+        stack: &Stack,
+        name: &str,
+        wanted: &dyn Fn(usize) -> bool,
+    ) -> Option<(usize, Variable)> {
         let mut without_value = None;
         // Recursion repeats the same few places.
         let mut tried = HashSet::default();
@@ -33,7 +52,9 @@ impl Symbols {
             if !tried.insert((stack.activations[slot.activation].at, slot.depth)) {
                 continue;
             }
-            let Some(variable) = self.local(stack, frame, name) else { continue };
+            let Some(variable) = self.local(stack, frame, name).filter(|_| wanted(frame)) else {
+                continue;
+            };
             if matches!(variable.location, Location::Address(_) | Location::Bytes { .. }) {
                 return Some((frame, variable));
             }
@@ -71,8 +92,8 @@ impl Symbols {
 
     fn locals_named(&self, stack: &Stack, frame: usize, name: Option<&str>) -> Option<Vec<Local>> {
         let slot = stack.slots.get(frame)?;
-        let frame = stack.machine_frame(slot);
+        let (function, frame) = (*slot.functions.get(slot.depth)?, stack.machine_frame(slot));
         let info = self.debug_info_at(frame.activation().at)?;
-        Some(info.locals(self, frame, *slot.functions.get(slot.depth)?, name))
+        Some(info.locals(self, frame, function, name))
     }
 }

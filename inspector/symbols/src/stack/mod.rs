@@ -126,12 +126,23 @@ impl Symbols {
     /// Unwinds a thread's stack. Names, lines and variables are read when they are asked for.
     pub fn stack(&self, thread: &Thread) -> Stack {
         let (activations, cut_short) = self.unwind(thread);
-        let activations = self.with_tail_calls(thread, activations);
+        self.stack_of(thread, (self.with_tail_calls(thread, activations), cut_short), &|_| true)
+    }
+
+    /// Splits activations into frames. Code at addresses that are not `is_read` gets no functions.
+    fn stack_of(
+        &self,
+        thread: &Thread,
+        (activations, cut_short): (Vec<Activation>, Option<String>),
+        is_read: &dyn Fn(u64) -> bool,
+    ) -> Stack {
         let mut known = HashMap::<u64, Arc<[Token]>>::default();
         let mut slots = Vec::with_capacity(activations.len());
         for (activation, &Activation { at, kind, .. }) in activations.iter().enumerate() {
             let functions = known.entry(at).or_insert_with(|| {
-                let info = self.debug_info_at(at).filter(|_| kind != FrameKind::Signal);
+                let info = (kind != FrameKind::Signal && is_read(at))
+                    .then(|| self.debug_info_at(at))
+                    .flatten();
                 info.map(|info| info.functions_at(at)).unwrap_or_default().into()
             });
             // As in GDB, a tail call is one frame, whatever was inlined around the jump.

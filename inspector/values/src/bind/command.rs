@@ -151,40 +151,60 @@ impl<'i> Binder<'i> {
         self.of_variable(variable)
     }
 
-    /// A local, or a member of the frame's `this`.
+    /// A local, or a member of the chosen frame's `this`.
     pub(super) fn local(&mut self, name: &str) -> Bound<Option<Typed>> {
+        let Some(frame) = self.command.as_ref().and_then(|command| command.chosen) else {
+            return self.innermost_local(name);
+        };
         let symbols = &self.inspector.symbols;
-        let chosen = self.command.as_ref().and_then(|command| command.chosen);
-        let Some((stack, frame)) = self.stack() else { return Ok(None) };
-        if let Some(frame) = chosen.filter(|&frame| frame >= stack.len()) {
-            let count = stack.len();
+        let Some((stack, _)) = self.stack() else { return Ok(None) };
+        let count = stack.len();
+        if frame >= count {
             return self.wrong(format!("there is no frame {frame}; this thread has {count}"));
         }
-        let in_frame = frame.and_then(|frame| Some((frame, symbols.local(stack, frame, name)?)));
-        let found =
-            in_frame.or_else(|| chosen.is_none().then(|| symbols.find_local(stack, name))?);
-        let this = chosen.and_then(|frame| Some((frame, symbols.local(stack, frame, "this")?)));
-        match (found, this) {
-            (Some((frame, variable)), _) => {
-                // In a frame that nobody asked for, a local without a value hides no global.
-                let has_value =
-                    matches!(variable.location, Location::Address(_) | Location::Bytes { .. });
-                if !has_value
-                    && chosen.is_none()
-                    && let Some(global) = self.command_global_nearby(name)?
-                {
-                    return Ok(Some(global));
-                }
-                Ok(Some(self.in_frame(frame, &variable)))
-            }
-            (None, Some((frame, this))) => {
-                let pointer = self.of_variable(&this);
-                let Ok(object) = self.dereference(pointer) else { return Ok(None) };
-                let member = self.member(object, name)?;
-                Ok(member.inspect(|_| _ = self.in_frame(frame, &this)))
-            }
-            (None, None) => Ok(None),
+        if let Some(variable) = symbols.local(stack, frame, name) {
+            return Ok(Some(self.in_frame(frame, &variable)));
         }
+        let Some(this) = symbols.local(stack, frame, "this") else { return Ok(None) };
+        let pointer = self.of_variable(&this);
+        let Ok(object) = self.dereference(pointer) else { return Ok(None) };
+        let member = self.member(object, name)?;
+        Ok(member.inspect(|_| _ = self.in_frame(frame, &this)))
+    }
+
+    /// In frames that nobody asked for, only the program's own locals, and only those with a
+    /// value, hide its globals.
+    fn innermost_local(&mut self, name: &str) -> Bound<Option<Typed>> {
+        let (inspector, symbols) = (self.inspector, &self.inspector.symbols);
+        let Some(thread) = self.command.as_ref().and_then(|command| command.thread) else {
+            return Ok(None);
+        };
+        let is_runtime = |module| inspector.is_c_runtime(module);
+        if !symbols.may_have_local(thread, name, &is_runtime)
+            && let Some(global) = self.command_global_nearby(name)?
+        {
+            return Ok(Some(global));
+        }
+        let Some((stack, used)) = self.stack() else { return Ok(None) };
+        let is_own = |frame| {
+            symbols.frame(stack, frame).is_some_and(|frame| {
+                !frame.module.is_some_and(is_runtime)
+                    && !frame.source.is_some_and(|it| it.is_third_party())
+            })
+        };
+        let beside_earlier =
+            used.and_then(|frame| Some((frame, symbols.local(stack, frame, name)?)));
+        let found = beside_earlier.or_else(|| symbols.find_local(stack, name, &is_own));
+        let has_value = |found: &(usize, Variable)| {
+            matches!(found.1.location, Location::Address(_) | Location::Bytes { .. })
+        };
+        if !found.as_ref().is_some_and(has_value)
+            && let Some(global) = self.command_global_nearby(name)?
+        {
+            return Ok(Some(global));
+        }
+        let found = found.or_else(|| symbols.find_local(self.stack()?.0, name, &|_| true));
+        Ok(found.map(|(frame, variable)| self.in_frame(frame, &variable)))
     }
 
     /// One of the program's globals, unless a frame must say which is meant.

@@ -72,10 +72,8 @@ impl Binder<'_> {
             (_, Repr::Pointer(_) | Repr::Reference(_)) => {
                 self.load(address, size.min(self.inspector.arch.pointer_size), false)
             }
-            (_, Repr::Bool) => {
-                let byte = self.load(address, size.min(8), false);
-                self.is_nonzero(byte)
-            }
+            // As in compiled code, a damaged bool keeps its bits, which lets a `check` see them.
+            (_, Repr::Bool) => self.load(address, size.min(8), false),
             (_, Repr::Integer { .. } | Repr::Enum { .. }) if size > 8 => {
                 return self
                     .wrong("expressions take at most 64 bits; cast this to a narrower type");

@@ -35,6 +35,7 @@ impl<'i> Binder<'i> {
             owns: binder.each(&body.owns, Self::address)?,
             ignores: binder.each(&body.ignores, |binder, it| binder.ignore(it))?,
             code: binder.code.finish(),
+            is_built_in: binder.scope.subject.is_built_in,
         };
         Ok((body, binder.dropped))
     }

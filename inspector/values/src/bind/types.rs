@@ -133,13 +133,18 @@ impl<'i> Binder<'i> {
         relative.chain([unrooted(name)]).find_map(|full| self.inspector.type_in(&full, &modules))
     }
 
-    /// The module that defines `this`, the program and, if `all`, the other libraries.
+    /// The module that defines `this`, the program and, if `all`, the other libraries. Only commands
+    /// see the C runtime, whose private names would stand in for those that a layout misses.
     pub(super) fn modules(&self, all: bool) -> Vec<usize> {
         let symbols = &self.inspector.symbols;
         let home = symbols.module_of_type(self.scope.subject.ty).unwrap_or(0);
+        if all && self.sees_through_layouts() {
+            return (0..symbols.modules().len()).collect();
+        }
         let count =
             if all && !self.scope.subject.is_built_in { symbols.modules().len() } else { 1 };
-        [home].into_iter().chain((0..count).filter(|&module| module != home)).collect()
+        let is_other = |&module: &usize| module != home && !self.inspector.is_c_runtime(module);
+        [home].into_iter().chain((0..count).filter(is_other)).collect()
     }
 
     /// The class of `this`, then the classes and namespaces around it.
