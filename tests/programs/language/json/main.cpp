@@ -6,7 +6,8 @@ using namespace truth;
 
 enum class Colour : uint8_t { Red, Green };
 enum Signed : int { kBelow = -2 };
-struct Base { virtual void anchor() {} int id = 1; int shared = 2; };
+struct Base { virtual void anchor(); int id = 1; int shared = 2; };
+void Base::anchor() {}  // Out of line, or Clang describes the class nowhere.
 struct Derived : Base { void anchor() override {} int shared = 3; };
 struct Top { int top = 1; };
 struct Left : virtual Top { int left = 2; };
