@@ -17,7 +17,7 @@ from rookscope_runtime.views import Child, Leaf, Line
 
 import lldb
 
-from .lldb_children import MOST_CHILDREN, Positions
+from .lldb_children import MOST_CHILDREN, Neighbours, Positions
 from .lldb_foreign import ForeignValue
 from .lldb_program import LldbProgram
 from .lldb_types import address_of, bytes_of
@@ -142,7 +142,6 @@ class LldbSession(Session):
 
     def native_child(self, program: LldbProgram, parent: Any, visit: Visit, child: Child) -> Any:
         name, thing = child
-        thing = self.trail.hand_out(visit, thing)
         if isinstance(thing, Item):
             return program.native_value(parent, name, thing)
         if isinstance(thing, ForeignValue):
@@ -189,10 +188,11 @@ class Provider:
         self.session = session
         self.value = value
         self.positions: Positions | None = None
+        self.neighbours: Neighbours | None = None
         self.unlisted: list[Child] = []
 
     def update(self) -> bool:
-        self.positions = None
+        self.positions = self.neighbours = None
         self.unlisted = []
         return False
 
@@ -218,10 +218,18 @@ class Provider:
         return MOST_CHILDREN + len(self.unlisted)
 
     def get_child_at_index(self, index: int) -> Any:
+        near = self.neighbours
+        address = near.address(index) if near else None
+        if near and address:
+            return self.value.CreateValueFromAddress(f"[{index}]", address, near.type.native)
         positions = self._current()
         is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)
         child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else positions.child(index)
-        return child and self.session.native_child(self.program, self.value, self.visit, child)
+        if child is None:
+            return None
+        handed = self.session.trail.hand_out(self.visit, child[1])
+        self.neighbours = positions.neighbours(handed) if child[0] == f"[{index}]" else None
+        return self.session.native_child(self.program, self.value, self.visit, (child[0], handed))
 
     def _unlisted_child(self, name: str) -> Child | None:
         """Paths, and other formatters, still reach a smart pointer's object and the raw members."""
