@@ -258,3 +258,22 @@ def test_random_damage_raises_nothing(tmp_path):
     for printed in outputs:
         assert "octree = " in printed and FAILURE.search(printed)
         assert "error reading variable" not in printed
+
+
+@debuggers
+def test_a_nameless_struct_goes_by_its_typedef(debugger):
+    assert "number 5" in debugger.run(program().crash(), LAYOUTS, "print g_nameless")[0]
+
+
+def test_each_limit_from_both_sides():
+    names = ["g_probed", "g_not_probed", "g_counted", "g_not_counted"]
+    names += ["g_within_budget", "g_past_budget", "g_dolls[3]", "g_dolls[0]"]
+    shown = GDB.read(program().crash(), LAYOUTS, names, limit=2)
+    assert shown["g_probed"].summary == "size=200 <corrupt: 127 items, but its size is 200>"
+    assert shown["g_not_probed"].summary == "size=200"
+    assert shown["g_counted"].summary == "size=10000"
+    assert shown["g_not_counted"].summary == "size>=10001"
+    assert shown["g_within_budget"]["[0]"].summary == "4190000"
+    assert "no item after 4194304 steps" in shown["g_past_budget"]["[error]"].summary
+    assert shown["g_dolls[3]"]["last"].summary == "true"
+    assert "nest more than 100 deep" in shown["g_dolls[0]"]["[error]"].summary

@@ -164,7 +164,10 @@ def parse_suffixed(head: str, inside: str, is_array: bool, depth: int) -> Name:
     indirect = re.search(r"\((?:__\w+ ?)?([*&])\)$", head)
     inner = parse_name(head[: indirect.start()] if indirect else head, depth)
     if is_array:
-        name = array_of(inner, parse_name(inside, depth) if inside.strip() else None)
+        length = parse_name(inside, depth) if inside.strip() else None
+        if head.endswith("]") and inner[0] in ("ptr", "ref"):
+            return (inner[0], array_of(inner[1], length))
+        name = array_of(inner, length)
     else:
         name = ("fn", inner, parse_list("" if inside.strip() == "void" else inside, depth))
     return ("ptr" if indirect[1] == "*" else "ref", name) if indirect else name

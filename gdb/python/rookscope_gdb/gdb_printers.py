@@ -147,13 +147,13 @@ class GdbSession(Session):
             if code == gdb.TYPE_CODE_ARRAY:
                 return self._carried(value, native)
             if code in OBJECT_CODES:
-                return self._object(value, native, None)
+                return self._object(value, value.type, None)
             target = native.target().strip_typedefs()
             if target.code not in OBJECT_CODES:
                 return None
             if code in REFERENCE_CODES:
-                return self._object(value.referenced_value(), target, None)
-            return self._object(value, target, int(value)) if int(value) else None
+                return self._object(value.referenced_value(), native.target(), None)
+            return self._object(value, native.target(), int(value)) if int(value) else None
         except gdb.error:
             # Optimised out, say. GDB's own words for that are the best.
             return None

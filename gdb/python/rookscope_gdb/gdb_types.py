@@ -38,21 +38,23 @@ class GdbTypes(Program):
         self._named: dict[tuple[str, int], list[Type]] = {}
 
     def type(self, native: Any, of_value: bool = False) -> Type:
-        native = native.strip_typedefs().unqualified()
-        name = native.name
+        alias, native = native.name, native.strip_typedefs().unqualified()
+        is_class = KINDS.get(native.code) in ("class", "enum")
+        name = native.name or (alias or "" if is_class else None)
         if name is None:
             if native.code == gdb.TYPE_CODE_PTR and native.target().name:
                 return self.type(native.target()).pointer()
-            return GdbType(self, native)
+            return GdbType(self, native, str(native))
         known = self._named.setdefault((name, native.sizeof), [])
+        # Two units or functions may each have a private type of one name.
+        is_unique = not is_class or ("::" in name and "(anonymous" not in name)
         for type in known:
-            # Two units may each have a private type of this name.
-            if "(anonymous" not in name or type.native == native:
+            if is_unique or type.native == native:
                 return type
         if of_value and holds_variants(native):
             # A value's type has only the variants that this value holds.
             native = named_type(name) or native
-        known.append(GdbType(self, native))
+        known.append(GdbType(self, native, name or str(native)))
         return known[-1]
 
     def find_type(self, spelling: str) -> Type | None:
@@ -150,9 +152,9 @@ def object_at(native: Any, address: int) -> Any:
 class GdbType(Type):
     program: GdbTypes
 
-    def __init__(self, program: GdbTypes, native: Any) -> None:
+    def __init__(self, program: GdbTypes, native: Any, name: str) -> None:
         kind = KINDS.get(native.code, "other")
-        super().__init__(program, kind, native.name or str(native), native.sizeof or 0, native)
+        super().__init__(program, kind, name, native.sizeof or 0, native)
         if self.is_integer and not self.size:
             self.kind = "other"
         elif kind in ("int", "enum"):

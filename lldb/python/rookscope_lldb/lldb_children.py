@@ -23,6 +23,8 @@ class Neighbours:
         # The last item may have to give way to a failure.
         self.count, self.entry = min(run.found, count - 1), run.entry
         self.type = checked.type
+        # A value at `first`. LLDB makes a child of that faster than a value of its own.
+        self.page: Any = None
         self.first = address - address % PAGE
         self.last = self.first + PAGE - checked.type.size
 

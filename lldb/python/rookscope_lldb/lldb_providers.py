@@ -221,7 +221,10 @@ class Provider:
         near = self.neighbours
         address = near.address(index) if near else None
         if near and address:
-            return self.value.CreateValueFromAddress(f"[{index}]", address, near.type.native)
+            native = near.type.native
+            if near.page is None:
+                near.page = self.value.CreateValueFromAddress("page", near.first, native)
+            return near.page.CreateChildAtOffset(f"[{index}]", address - near.first, native)
         positions = self._current()
         is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)
         child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else positions.child(index)
