@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "9407f0d835eef077",
+    "runtime": "486bb664de426d05",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -688,7 +688,10 @@ def _rookscope_runtime():
         indirect = re.search(r"\((?:__\w+ ?)?([*&])\)$", head)
         inner = parse_name(head[: indirect.start()] if indirect else head, depth)
         if is_array:
-            name = array_of(inner, parse_name(inside, depth) if inside.strip() else None)
+            length = parse_name(inside, depth) if inside.strip() else None
+            if head.endswith("]") and inner[0] in ("ptr", "ref"):
+                return (inner[0], array_of(inner[1], length))
+            name = array_of(inner, length)
         else:
             name = ("fn", inner, parse_list("" if inside.strip() == "void" else inside, depth))
         return ("ptr" if indirect[1] == "*" else "ref", name) if indirect else name
@@ -3656,21 +3659,23 @@ def _rookscope_runtime():
             self._named: dict[tuple[str, int], list[Type]] = {}
 
         def type(self, native: Any, of_value: bool = False) -> Type:
-            native = native.strip_typedefs().unqualified()
-            name = native.name
+            alias, native = native.name, native.strip_typedefs().unqualified()
+            is_class = KINDS.get(native.code) in ("class", "enum")
+            name = native.name or (alias or "" if is_class else None)
             if name is None:
                 if native.code == gdb.TYPE_CODE_PTR and native.target().name:
                     return self.type(native.target()).pointer()
-                return GdbType(self, native)
+                return GdbType(self, native, str(native))
             known = self._named.setdefault((name, native.sizeof), [])
+            # Two units or functions may each have a private type of one name.
+            is_unique = not is_class or ("::" in name and "(anonymous" not in name)
             for type in known:
-                # Two units may each have a private type of this name.
-                if "(anonymous" not in name or type.native == native:
+                if is_unique or type.native == native:
                     return type
             if of_value and holds_variants(native):
                 # A value's type has only the variants that this value holds.
                 native = named_type(name) or native
-            known.append(GdbType(self, native))
+            known.append(GdbType(self, native, name or str(native)))
             return known[-1]
 
         def find_type(self, spelling: str) -> Type | None:
@@ -3760,9 +3765,9 @@ def _rookscope_runtime():
     class GdbType(Type):
         program: GdbTypes
 
-        def __init__(self, program: GdbTypes, native: Any) -> None:
+        def __init__(self, program: GdbTypes, native: Any, name: str) -> None:
             kind = KINDS.get(native.code, "other")
-            super().__init__(program, kind, native.name or str(native), native.sizeof or 0, native)
+            super().__init__(program, kind, name, native.sizeof or 0, native)
             if self.is_integer and not self.size:
                 self.kind = "other"
             elif kind in ("int", "enum"):
@@ -4173,13 +4178,13 @@ def _rookscope_runtime():
                 if code == gdb.TYPE_CODE_ARRAY:
                     return self._carried(value, native)
                 if code in OBJECT_CODES:
-                    return self._object(value, native, None)
+                    return self._object(value, value.type, None)
                 target = native.target().strip_typedefs()
                 if target.code not in OBJECT_CODES:
                     return None
                 if code in REFERENCE_CODES:
-                    return self._object(value.referenced_value(), target, None)
-                return self._object(value, target, int(value)) if int(value) else None
+                    return self._object(value.referenced_value(), native.target(), None)
+                return self._object(value, native.target(), int(value)) if int(value) else None
             except gdb.error:
                 # Optimised out, say. GDB's own words for that are the best.
                 return None

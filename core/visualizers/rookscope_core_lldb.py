@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "3f7607491d04cfbd",
+    "runtime": "482d0f0097463d24",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -692,7 +692,10 @@ def _rookscope_runtime():
         indirect = re.search(r"\((?:__\w+ ?)?([*&])\)$", head)
         inner = parse_name(head[: indirect.start()] if indirect else head, depth)
         if is_array:
-            name = array_of(inner, parse_name(inside, depth) if inside.strip() else None)
+            length = parse_name(inside, depth) if inside.strip() else None
+            if head.endswith("]") and inner[0] in ("ptr", "ref"):
+                return (inner[0], array_of(inner[1], length))
+            name = array_of(inner, length)
         else:
             name = ("fn", inner, parse_list("" if inside.strip() == "void" else inside, depth))
         return ("ptr" if indirect[1] == "*" else "ref", name) if indirect else name
@@ -4388,6 +4391,28 @@ def _rookscope_runtime():
     MOST_CHILDREN = 0x7FFF_0000
     SEARCHED_KEYS = 10_000
 
+    class Neighbours:
+        """Most items are numbers next to one that was just checked. This is the short way to those."""
+
+        def __init__(self, listing: ItemListing, count: int, checked: Item, address: int) -> None:
+            run = listing.items.runs[0]
+            # The last item may have to give way to a failure.
+            self.count, self.entry = min(run.found, count - 1), run.entry
+            self.type = checked.type
+            # A value at `first`. LLDB makes a child of that faster than a value of its own.
+            self.page: Any = None
+            self.first = address - address % PAGE
+            self.last = self.first + PAGE - checked.type.size
+
+        def address(self, index: int) -> int | None:
+            if index >= self.count:
+                return None
+            key, item = self.entry(index)
+            if key is not None or type(item) is not Item or item.type is not self.type:
+                return None
+            is_near = item.address is not None and self.first <= item.address <= self.last
+            return item.address if is_near and item.format is PLAIN else None
+
     class Positions:
         """Items come before the named children, because LLDB's `x[2]` is the third child whatever
         its name. A walk's failure is the last child."""
@@ -4427,6 +4452,15 @@ def _rookscope_runtime():
                 return child or (FAILURE_NAME, corrupt("fewer items than its size"))
             # The damage came to light after the count was given, so it takes an item's place.
             return child if child and index + 1 < count else (FAILURE_NAME, failure)
+
+        def neighbours(self, handed: Any) -> Neighbours | None:
+            """`handed` is what the latest child was given to LLDB as."""
+            listing = self.listings[0] if self.listings else None
+            if not isinstance(listing, ItemListing) or listing.node.item.format.style:
+                return None
+            if not isinstance(handed, Item) or not handed.address or handed.type.kind not in LEAF_KINDS:
+                return None
+            return Neighbours(listing, self.counts[0], handed, handed.address)
 
         def index_of(self, name: str) -> int | None:
             for index, (own, _) in enumerate(self.named):
@@ -4564,7 +4598,6 @@ def _rookscope_runtime():
 
         def native_child(self, program: LldbProgram, parent: Any, visit: Visit, child: Child) -> Any:
             name, thing = child
-            thing = self.trail.hand_out(visit, thing)
             if isinstance(thing, Item):
                 return program.native_value(parent, name, thing)
             if isinstance(thing, ForeignValue):
@@ -4606,10 +4639,11 @@ def _rookscope_runtime():
             self.session = session
             self.value = value
             self.positions: Positions | None = None
+            self.neighbours: Neighbours | None = None
             self.unlisted: list[Child] = []
 
         def update(self) -> bool:
-            self.positions = None
+            self.positions = self.neighbours = None
             self.unlisted = []
             return False
 
@@ -4635,10 +4669,21 @@ def _rookscope_runtime():
             return MOST_CHILDREN + len(self.unlisted)
 
         def get_child_at_index(self, index: int) -> Any:
+            near = self.neighbours
+            address = near.address(index) if near else None
+            if near and address:
+                native = near.type.native
+                if near.page is None:
+                    near.page = self.value.CreateValueFromAddress("page", near.first, native)
+                return near.page.CreateChildAtOffset(f"[{index}]", address - near.first, native)
             positions = self._current()
             is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)
             child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else positions.child(index)
-            return child and self.session.native_child(self.program, self.value, self.visit, child)
+            if child is None:
+                return None
+            handed = self.session.trail.hand_out(self.visit, child[1])
+            self.neighbours = positions.neighbours(handed) if child[0] == f"[{index}]" else None
+            return self.session.native_child(self.program, self.value, self.visit, (child[0], handed))
 
         def _unlisted_child(self, name: str) -> Child | None:
             """Paths, and other formatters, still reach a smart pointer's object and the raw members."""
