@@ -9,6 +9,7 @@ mod inspect;
 mod leaks;
 mod lint;
 mod print;
+mod report;
 mod schema;
 mod slack;
 mod snapshot;
@@ -73,6 +74,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Every reachable container and header that is corrupt
     Verify(verify::Arguments),
+    /// Write the crash and the heap as one HTML file
+    Report(report::Arguments),
 }
 
 impl Arguments {
@@ -113,6 +116,7 @@ impl Arguments {
             Command::Leaks(arguments) => leaks::run(arguments, out),
             Command::Why(arguments) => why::run(arguments, out),
             Command::Diff(arguments) => diff::run(arguments, out),
+            Command::Report(arguments) => report::run(arguments, out),
             Command::Verify(arguments) => verify::run(arguments, out),
         }
     }
