@@ -6,6 +6,7 @@ import pytest
 
 from harness import EXPORT, GDB, LLDB, PROGRAMS, cxx, missing, run, tool
 from harness.natvis import corpus
+from harness.readers import PRINT
 
 # Each library's header that shows it is installed, and what it links with.
 LIBRARIES = {
@@ -39,7 +40,7 @@ def crash_with(library):
     return cxx(PROGRAMS / f"natvis/libraries/{library}.cpp", "-w", *flags).crash(), natvis
 
 
-@pytest.mark.parametrize("reader", [EXPORT, GDB, LLDB], ids=str)
+@pytest.mark.parametrize("reader", [EXPORT, PRINT, GDB, LLDB], ids=str)
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_library(library, reader):
     crash, natvis = crash_with(library)
@@ -47,7 +48,7 @@ def test_library(library, reader):
     assert not found, "\n".join(found)
 
 
-@pytest.mark.parametrize("reader", [GDB, LLDB], ids=str)
+@pytest.mark.parametrize("reader", [PRINT, GDB, LLDB], ids=str)
 def test_llvms_maps_show_their_entries_among_their_buckets(reader):
     crash, natvis = crash_with("llvm")
     shown = reader.read(crash, [natvis, "--std"], ["g_map", "g_names"])
