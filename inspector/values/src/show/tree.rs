@@ -217,7 +217,15 @@ impl Tree {
                     0 => format!("<{}>", symbol.name),
                     offset => format!("<{}+{offset}>", symbol.name),
                 });
-                let target = target.filter(|target| is_top && inspector.has_rows(target));
+                // Like a debugger's. A stale pointer is no damage, so it stays an address.
+                let is_summed_up = |target: &Value| match inspector.shape(target) {
+                    Shape::Laid(laid) => {
+                        matches!(laid.summary(), Ok(Some(pieces)) if inspector.join_checked(&pieces).1.is_none())
+                    }
+                    _ => false,
+                };
+                let target = target
+                    .filter(|it| if is_top { inspector.has_rows(it) } else { is_summed_up(it) });
                 let parts = [Some(headline(value)), symbol, target.map(|it| headline(&it))];
                 parts
                     .into_iter()
