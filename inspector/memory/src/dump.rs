@@ -15,6 +15,7 @@ impl Target for Dump {
         &self.facts
     }
 
+    #[inline]
     fn run_at(&self, address: u64) -> Result<&[u8], Fault> {
         self.space.run_at(address)
     }

@@ -1,5 +1,6 @@
 //! An address space pieced together from files and buffers.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -126,9 +127,15 @@ pub(crate) struct Space {
 impl Space {
     #[inline]
     fn piece_at(&self, address: u64) -> Option<&Piece> {
-        self.pieces
-            .get(self.ends.partition_point(|&end| end <= address))
-            .filter(|piece| piece.range.start <= address)
+        thread_local! {
+        /// The position of the piece that this thread found last. Most reads are in it again.
+        static LATEST: Cell<usize> = const { Cell::new(0) };
+        }
+        let holds = |piece: &&Piece| piece.range.contains(&address);
+        self.pieces.get(LATEST.get()).filter(holds).or_else(|| {
+            LATEST.set(self.ends.partition_point(|&end| end <= address));
+            self.pieces.get(LATEST.get()).filter(holds)
+        })
     }
 
     #[inline]
@@ -182,7 +189,7 @@ impl Space {
 }
 
 impl Piece {
-    #[inline]
+    #[inline(always)]
     fn run_at(&self, address: u64) -> Result<&[u8], Fault> {
         let (skip, len) = (address - self.range.start, self.range.end - address);
         match &self.source {

@@ -1,6 +1,6 @@
 //! Goes through a layout's children, and can be resumed at any time.
 
-use crate::body::{Naming, Output, Part, Walk};
+use crate::body::{Naming, Output, Part, Walk, When};
 use crate::eval::Frame;
 use crate::failure::Result;
 use crate::machine::Machine;
@@ -36,12 +36,18 @@ pub enum Key<'i> {
     Label(Vec<Piece<'i>>),
 }
 
+/// The statement that gives a child.
+pub(crate) enum Source<'i> {
+    Output(&'i Output),
+    Part(&'i When<Part>),
+}
+
 #[derive(Clone)]
 struct Running<'i> {
     walk: &'i Walk,
     /// How many more items it may give.
     left: u64,
-    /// The next index, in a walk with random access.
+    /// With random access, the variable: at first, one before its start.
     at: u64,
     machine: Option<Machine<'i>>,
 }
@@ -82,7 +88,7 @@ impl<'i> Children<'i> {
     fn start(&mut self, walk: &'i Walk) -> Result<()> {
         self.has_walked = true;
         self.running = Some(match self.laid.range(walk)? {
-            Some((at, left)) => Running { walk, left, at, machine: None },
+            Some((at, left)) => Running { walk, left, at: at.wrapping_sub(1), machine: None },
             None => {
                 let left = self.laid.frame.amount(&walk.limits, "limit")?.unwrap_or(u64::MAX);
                 Running { walk, left, at: 0, machine: Some(Machine::new(walk)) }
@@ -91,9 +97,9 @@ impl<'i> Children<'i> {
         Ok(())
     }
 
-    /// The next item of the walk that is running.
+    /// Runs the current walk to its next item, whose expressions then see [`Self::locals`].
     #[inline]
-    fn next_item(&mut self) -> Result<Option<Item<'i>>> {
+    fn next_of_walk(&mut self) -> Result<Option<&'i Output>> {
         let Some(running) = &mut self.running else { return Ok(None) };
         let (frame, size) = (&self.laid.frame, self.laid.size);
         if running.machine.is_none() && self.index < self.first_wanted {
@@ -103,11 +109,10 @@ impl<'i> Children<'i> {
             self.index += skipped;
         }
         while running.left > 0 {
-            let at = [running.at];
-            let (output, locals) = match &mut running.machine {
-                None => (&running.walk.outputs[0], &at[..]),
+            let output = match &mut running.machine {
+                None => &running.walk.outputs[0],
                 Some(machine) => match machine.advance(frame)? {
-                    Some(output) => (output, &machine.locals[..]),
+                    Some(output) => output,
                     None => break,
                 },
             };
@@ -121,48 +126,71 @@ impl<'i> Children<'i> {
             (running.at, running.left) = (running.at.wrapping_add(1), running.left - 1);
             self.index += 1;
             if index >= self.first_wanted {
-                return Ok(Some(item(frame, output, index, locals)));
+                return Ok(Some(output));
             }
         }
         self.running = None;
         Ok(None)
     }
 
+    /// What the latest item's expressions are evaluated with.
     #[inline]
-    fn try_next(&mut self) -> Result<Option<Child<'i>>> {
+    pub(crate) fn locals(&self) -> (&Frame<'i>, &[u64]) {
+        let locals = self.running.as_ref().map_or(&[][..], |running| match &running.machine {
+            Some(machine) => &machine.locals,
+            None => std::slice::from_ref(&running.at),
+        });
+        (&self.laid.frame, locals)
+    }
+
+    /// The statement that gives the next child. Nothing of the child is evaluated yet.
+    #[inline]
+    pub(crate) fn advance(&mut self) -> Result<Option<Source<'i>>> {
         loop {
-            if let Some(item) = self.next_item()? {
-                return Ok(Some(Child::Item(item)));
+            if let Some(output) = self.next_of_walk()? {
+                return Ok(Some(Source::Output(output)));
             }
-            let (frame, body) = (&self.laid.frame, self.laid.body);
-            let Some(part) = body.parts.get(self.next_part) else {
+            let Some(part) = self.laid.body.parts.get(self.next_part) else {
                 return self.check_count().map(|()| None);
             };
             self.next_part += 1;
-            let is_wanted =
-                if part.item.as_walk().is_some() { self.with_items } else { self.with_fields };
-            let applies = if is_wanted { frame.applies(part) } else { Ok(false) };
-            if applies == Ok(false) {
-                continue;
+            match part.item.as_walk() {
+                Some(walk) if self.with_items && self.laid.frame.applies(part)? => {
+                    self.start(walk)?
+                }
+                None if self.with_fields && self.laid.frame.applies(part) != Ok(false) => {
+                    return Ok(Some(Source::Part(part)));
+                }
+                _ => {}
             }
-            let unless_failed = |value| applies.clone().map_or_else(Value::failed, |_| value);
-            return Ok(Some(match &part.item {
-                Part::Field(name, show) => {
-                    Child::Field { name, value: unless_failed(frame.show(show, &[])) }
-                }
-                &Part::Group(ref name, body) => {
-                    let place = Place::Body { address: frame.this, body, is_group: true };
-                    let group = Value::new(self.laid.ty(), frame.format.of_part(), Ok(place));
-                    Child::Field { name, value: unless_failed(group) }
-                }
-                Part::Expand(show) => Child::Expand(unless_failed(frame.show(show, &[]))),
-                Part::Walk(walk) => {
-                    applies?;
-                    self.start(walk)?;
-                    continue;
-                }
-            }));
         }
+    }
+
+    fn field(&self, part: &'i When<Part>) -> Option<Child<'i>> {
+        let frame = &self.laid.frame;
+        let unless_failed = |value| frame.applies(part).map_or_else(Value::failed, |_| value);
+        Some(match &part.item {
+            Part::Field(name, show) => {
+                Child::Field { name, value: unless_failed(frame.show(show, &[])) }
+            }
+            &Part::Group(ref name, body) => {
+                let place = Place::Body { address: frame.this, body, is_group: true };
+                let group = Value::new(self.laid.ty(), frame.format.of_part(), Ok(place));
+                Child::Field { name, value: unless_failed(group) }
+            }
+            Part::Expand(show) => Child::Expand(unless_failed(frame.show(show, &[]))),
+            Part::Walk(_) => return None,
+        })
+    }
+
+    #[inline]
+    fn item(&self, output: &'i Output) -> Item<'i> {
+        let (frame, locals) = self.locals();
+        let key = output.key.as_ref().map(|key| match key {
+            Naming::Value(show) => Key::Value(frame.show(show, locals)),
+            Naming::Label(label) => Key::Label(frame.pieces(label, locals)),
+        });
+        Item { index: self.index - 1, key, value: frame.show(&output.value, locals) }
     }
 
     fn check_count(&self) -> Result<()> {
@@ -178,24 +206,19 @@ impl<'i> Children<'i> {
     }
 }
 
-#[inline]
-fn item<'i>(frame: &Frame<'i>, output: &'i Output, index: u64, locals: &[u64]) -> Item<'i> {
-    let key = output.key.as_ref().map(|key| match key {
-        Naming::Value(show) => Key::Value(frame.show(show, locals)),
-        Naming::Label(label) => Key::Label(frame.pieces(label, locals)),
-    });
-    Item { index, key, value: frame.show(&output.value, locals) }
-}
-
 impl<'i> Iterator for Children<'i> {
     type Item = Child<'i>;
 
     #[inline]
     fn next(&mut self) -> Option<Child<'i>> {
-        self.try_next().unwrap_or_else(|failure| {
-            self.skip_items();
-            Some(Child::Failed(failure))
-        })
+        match self.advance().transpose()? {
+            Ok(Source::Output(output)) => Some(Child::Item(self.item(output))),
+            Ok(Source::Part(part)) => self.field(part),
+            Err(failure) => {
+                self.skip_items();
+                Some(Child::Failed(failure))
+            }
+        }
     }
 }
 

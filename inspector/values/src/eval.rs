@@ -154,12 +154,18 @@ impl<'i> Frame<'i> {
     }
 
     #[inline]
-    pub(crate) fn show(&self, show: &Show, locals: &[u64]) -> Value {
-        let (mut ty, mut format) = (show.ty, show.format);
+    pub(crate) fn format_of(&self, show: &Show) -> Format {
+        let mut format = show.format;
         if format.style.is_none() && self.format.style.is_some() {
             let passed = self.format.of_part();
             (format.style, format.bare) = (passed.style, format.bare || passed.bare);
         }
+        format
+    }
+
+    #[inline]
+    pub(crate) fn show(&self, show: &Show, locals: &[u64]) -> Value {
+        let (mut ty, format) = (show.ty, self.format_of(show));
         let place = self.eval(show.node, locals).and_then(|word| {
             Ok(match show.form {
                 Form::Stored => Place::Memory(word),

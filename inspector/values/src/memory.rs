@@ -40,7 +40,7 @@ impl Inspector {
     /// The bytes from `address` that can be borrowed at once; never none.
     #[inline]
     pub(crate) fn run_at(&self, address: u64) -> Result<&[u8]> {
-        self.target.run_at(address).or_else(|fault| self.scratch_at(fault, address))
+        self.target.bytes_at(address).map_or_else(|| self.scratch_at(address), Ok)
     }
 
     fn scratch_holding(&self, address: u64) -> Option<&Scratch> {
@@ -57,8 +57,10 @@ impl Inspector {
     }
 
     #[cold]
-    fn scratch_at(&self, fault: Fault, address: u64) -> Result<&[u8]> {
-        let scratch = self.scratch_holding(address).ok_or(fault)?;
+    fn scratch_at(&self, address: u64) -> Result<&[u8]> {
+        let Some(scratch) = self.scratch_holding(address) else {
+            return Ok(self.target.run_at(address)?);
+        };
         let at = (address % (1 << SCRATCH_OFFSET_BITS)) as usize;
         let gaps = scratch.missing.iter().filter(|gap| gap.end > at).map(|gap| gap.start);
         let run = scratch.bytes.get(at..gaps.fold(scratch.bytes.len(), usize::min));

@@ -1,24 +1,23 @@
 //! Streams a value as JSON.
 
+mod items;
 mod json;
 mod runs;
 
 use std::io::{self, Write};
 
 use foldhash::HashSet;
-use rookscope_symbols::{Character, Language};
+use rookscope_symbols::{Character, Language, TypeId};
 
 use self::json::Json;
 use crate::body::Part;
 use crate::class::{Class, Repr};
 use crate::memory::wrap;
 use crate::value::Place;
-use crate::{Child, Failure, Inspector, Key, Laid, Members, Piece, Shape, Value};
+use crate::{Child, Failure, Inspector, Laid, Members, Piece, Shape, Value};
 
 /// How deep values may nest.
 pub const MAX_DEPTH: usize = 500;
-/// A container is given up after so many failed items in a row.
-const MAX_FAILED_ITEMS: u64 = 1000;
 
 /// An object's address, and the body or, counted from the top, the type through which it is seen.
 type Identity = (u64, u32);
@@ -62,20 +61,31 @@ impl Exporter<'_, '_> {
 
     /// Whether values of this class are integers of one word that no layout describes.
     #[inline]
-    fn is_plain_integer(&self, class: &Class, value: &Value) -> bool {
+    fn is_plain_integer(&self, class: &Class, ty: TypeId, view: u16) -> bool {
         matches!(class.repr, Repr::Integer { character: None, .. })
             && class.width() <= 8
-            && self.inspector.choice(class, value.ty, value.format.view).is_none()
+            && self.inspector.choice(class, ty, view).is_none()
+    }
+
+    /// Writes the value at an address if it is a plain integer and can be read.
+    #[inline]
+    fn try_integer(&mut self, ty: TypeId, view: u16, address: u64) -> bool {
+        let class = self.inspector.class(ty);
+        let (size, signed) = (class.width(), class.is_signed());
+        self.is_plain_integer(class, ty, view)
+            && self
+                .inspector
+                .read_word(address, size)
+                .map(|word| self.json.word(wrap(word, size * 8, signed), signed))
+                .is_ok()
     }
 
     #[inline]
     fn value(&mut self, value: &Value) -> io::Result<()> {
         let class = self.inspector.class(value.ty);
         if let Place::Memory(address) = value.place
-            && self.is_plain_integer(class, value)
-            && let Ok(word) = self.inspector.read_word(address, class.width())
+            && self.try_integer(value.ty, value.format.view, address)
         {
-            self.json.word(wrap(word, class.width() * 8, class.is_signed()), class.is_signed());
             return Ok(());
         }
         if self.depth >= MAX_DEPTH {
@@ -140,7 +150,7 @@ impl Exporter<'_, '_> {
                     && members.is_tuple()
                     && ty.name.starts_with('(')
                 {
-                    true => self.array(members.clone().map(|(_, value)| Ok((None, value)))),
+                    true => self.array(members.clone().map(|(_, value)| value)),
                     false => self.members(members.clone(), None),
                 };
             }
@@ -168,9 +178,7 @@ impl Exporter<'_, '_> {
         if laid.has_items() || is_empty_list() {
             return match laid.contiguous() {
                 Some(elements) => self.elements(&elements),
-                None => {
-                    self.array(laid.items().map(|item| item.map(|item| (item.key, item.value))))
-                }
+                None => self.items(laid),
             };
         }
         if let Some(mut inner) = laid.expansion() {
@@ -233,7 +241,7 @@ impl Exporter<'_, '_> {
                 self.json.string(name);
                 self.json.raw(":");
                 match is_tuple {
-                    true => self.array(fields.map(|(_, value)| Ok((None, value))))?,
+                    true => self.array(fields.map(|(_, value)| value))?,
                     false => self.members(fields, None)?,
                 }
                 self.json.raw("}");
@@ -260,53 +268,6 @@ impl Exporter<'_, '_> {
         }
         self.json.raw("}");
         Ok(())
-    }
-
-    fn array<'k>(
-        &mut self,
-        items: impl Iterator<Item = Result<(Option<Key<'k>>, Value), Failure>>,
-    ) -> io::Result<()> {
-        let (mut is_first, mut failed_in_a_row) = (true, 0);
-        for item in items {
-            self.json.flush_if_full()?;
-            if is_first && let Err(failure) = &item {
-                return self.fail(failure);
-            }
-            self.json.buffer.push(if std::mem::take(&mut is_first) { b'[' } else { b',' });
-            if failed_in_a_row == MAX_FAILED_ITEMS {
-                let why = format!("the rest is left out after {MAX_FAILED_ITEMS} unreadable items");
-                self.fail(&Failure::error(why))?;
-                break;
-            }
-            let failures = self.failures;
-            match &item {
-                Err(failure) => self.fail(failure)?,
-                Ok((None, value)) => self.value(value)?,
-                Ok((Some(key), value)) => {
-                    self.json.buffer.push(b'[');
-                    match key {
-                        Key::Value(key) => self.value(key)?,
-                        Key::Label(label) => self.pieces(label)?,
-                    }
-                    self.json.buffer.push(b',');
-                    self.value(value)?;
-                    self.json.buffer.push(b']');
-                }
-            }
-            let is_unreadable =
-                self.failures > failures && item.is_ok_and(|it| self.is_unreadable(&it.1));
-            failed_in_a_row = if is_unreadable { failed_in_a_row + 1 } else { 0 };
-        }
-        self.json.raw(if is_first { "[]" } else { "]" });
-        Ok(())
-    }
-
-    fn is_unreadable(&self, value: &Value) -> bool {
-        match value.place {
-            Place::Memory(address) => self.inspector.run_at(address).is_err(),
-            Place::Failed(_) => true,
-            _ => false,
-        }
     }
 }
 

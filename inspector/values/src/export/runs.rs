@@ -27,7 +27,9 @@ impl Exporter<'_, '_> {
             8 if is_direct && is_float => {
                 self.scalars(elements, |json, bytes| json.float(f64::from_le_bytes(bytes), false))
             }
-            size @ (1 | 2 | 4 | 8) if is_direct && self.is_plain_integer(class, &first) => {
+            size @ (1 | 2 | 4 | 8)
+                if is_direct && self.is_plain_integer(class, first.ty, first.format.view) =>
+            {
                 match size {
                     1 => self.integers::<1>(elements, signed),
                     2 => self.integers::<2>(elements, signed),
@@ -35,7 +37,7 @@ impl Exporter<'_, '_> {
                     _ => self.integers::<8>(elements, signed),
                 }
             }
-            _ => self.array((0..elements.count).map(|index| Ok((None, elements.get(index))))),
+            _ => self.array((0..elements.count).map(|index| elements.get(index))),
         }
     }
 

@@ -1,0 +1,114 @@
+//! Writes a container's items as a JSON array.
+
+use std::io;
+
+use super::Exporter;
+use crate::body::{Form, Naming, Show};
+use crate::children::Source;
+use crate::eval::Frame;
+use crate::value::Place;
+use crate::{Failure, Laid, Value};
+
+/// A container is given up after so many unreadable items in a row.
+const MAX_UNREADABLE: u64 = 1000;
+
+/// An array that is being written.
+#[derive(Default)]
+struct Progress {
+    is_open: bool,
+    unreadable_in_a_row: u64,
+}
+
+impl Exporter<'_, '_> {
+    pub(super) fn array(&mut self, values: impl Iterator<Item = Value>) -> io::Result<()> {
+        let mut progress = Progress::default();
+        for value in values {
+            if !self.begin_item(&mut progress)? {
+                break;
+            }
+            let failures = self.failures;
+            self.value(&value)?;
+            self.end_item(&mut progress, failures, || value);
+        }
+        self.json.raw(if progress.is_open { "]" } else { "[]" });
+        Ok(())
+    }
+
+    pub(super) fn items(&mut self, laid: &Laid) -> io::Result<()> {
+        let (mut children, mut progress) = (laid.items().0, Progress::default());
+        loop {
+            let output = match children.advance() {
+                Ok(Some(Source::Output(output))) => output,
+                Ok(_) => break,
+                Err(failure) if !progress.is_open => return self.fail(&failure),
+                Err(failure) => {
+                    self.json.raw(",");
+                    self.fail(&failure)?;
+                    break;
+                }
+            };
+            if !self.begin_item(&mut progress)? {
+                break;
+            }
+            let ((frame, locals), failures) = (children.locals(), self.failures);
+            if let Some(key) = &output.key {
+                self.json.buffer.push(b'[');
+                match key {
+                    Naming::Value(key) => self.shown(frame, key, locals)?,
+                    Naming::Label(label) => self.pieces(&frame.pieces(label, locals))?,
+                }
+                self.json.buffer.push(b',');
+            }
+            self.shown(frame, &output.value, locals)?;
+            if output.key.is_some() {
+                self.json.buffer.push(b']');
+            }
+            self.end_item(&mut progress, failures, || frame.show(&output.value, locals));
+        }
+        self.json.raw(if progress.is_open { "]" } else { "[]" });
+        Ok(())
+    }
+
+    /// The commonest items, integers, are written without making a [`Value`] of them.
+    #[inline]
+    fn shown(&mut self, frame: &Frame, show: &Show, locals: &[u64]) -> io::Result<()> {
+        if show.form != Form::Stored {
+            return self.value(&frame.show(show, locals));
+        }
+        match frame.eval(show.node, locals) {
+            Ok(address) if self.try_integer(show.ty, show.format.view, address) => Ok(()),
+            address => {
+                self.value(&Value::new(show.ty, frame.format_of(show), address.map(Place::Memory)))
+            }
+        }
+    }
+
+    /// Whether to go on with the item.
+    #[inline]
+    fn begin_item(&mut self, progress: &mut Progress) -> io::Result<bool> {
+        self.json.flush_if_full()?;
+        self.json.buffer.push(if progress.is_open { b',' } else { b'[' });
+        progress.is_open = true;
+        if progress.unreadable_in_a_row == MAX_UNREADABLE {
+            let why = format!("the rest is left out after {MAX_UNREADABLE} unreadable items");
+            return self.fail(&Failure::error(why)).map(|()| false);
+        }
+        Ok(true)
+    }
+
+    #[inline]
+    fn end_item(
+        &self,
+        progress: &mut Progress,
+        earlier_failures: u64,
+        item: impl FnOnce() -> Value,
+    ) {
+        let is_unreadable = self.failures > earlier_failures
+            && match item().place {
+                Place::Memory(address) => self.inspector.run_at(address).is_err(),
+                place => matches!(place, Place::Failed(_)),
+            };
+        progress.unreadable_in_a_row =
+            if is_unreadable { progress.unreadable_in_a_row + 1 } else { 0 };
+    }
+}
