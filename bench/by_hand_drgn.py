@@ -1,6 +1,6 @@
 """Exports one container of stl.cpp as fast as drgn can: from raw bytes, at libstdc++'s offsets.
 
-    drgn -q -c core by_hand_drgn.py g_vector|g_hash|g_tree
+drgn -q -c core by_hand_drgn.py g_vector|g_hash|g_tree
 """
 
 from __future__ import annotations
