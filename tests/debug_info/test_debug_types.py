@@ -10,7 +10,7 @@ def library(folder, *sources, flags=()):
     files = [folder / f"{number}.c" for number in range(len(sources))]
     for file, source in zip(files, sources, strict=True):
         file.write_text(source)
-    run(tool("g++"), "-g", "-x", "c", *files, *flags, "-o", folder / "built")
+    run(tool("gcc"), "-g", *files, *flags, "-o", folder / "built")
     return folder / "built"
 
 

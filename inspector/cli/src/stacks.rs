@@ -8,9 +8,6 @@ use serde::Serialize;
 use crate::outcome::Result;
 use crate::output::{Output, Style};
 
-/// A longer name of a function is shown without its template arguments.
-const MAX_NAME: usize = 100;
-
 /// Which frames to write, and how.
 pub(crate) struct Listing<'a> {
     pub(crate) symbols: &'a Symbols,
@@ -159,7 +156,7 @@ impl Listing<'_> {
 
 /// A frame's function and line.
 pub(crate) fn describe(symbols: &Symbols, frame: &Frame) -> String {
-    let function = frame.function.as_deref().map_or("??".into(), shorten);
+    let function = frame.short_name().unwrap_or_else(|| "??".into());
     let kind = match frame.kind {
         FrameKind::Signal => return "<signal handler called>".into(),
         FrameKind::Call => "",
@@ -175,42 +172,4 @@ pub(crate) fn describe(symbols: &Symbols, frame: &Frame) -> String {
         (None, None) => String::new(),
     };
     format!("{function}{kind}{guessed}{place}")
-}
-
-fn shorten(name: &str) -> String {
-    if name.len() <= MAX_NAME {
-        return name.into();
-    }
-    let (mut short, mut depth) = (String::new(), 0usize);
-    for (at, c) in name.char_indices() {
-        let is_operator = || {
-            name[..at].trim_end_matches(['<', '>']).ends_with("operator")
-                || name[..at].ends_with('-')
-        };
-        match c {
-            '<' | '>' if is_operator() => short.extend((depth == 0).then_some(c)),
-            '<' => {
-                short.push_str(if depth == 0 { "<…>" } else { "" });
-                depth += 1;
-            }
-            '>' if depth > 0 => depth -= 1,
-            _ => short.extend((depth == 0).then_some(c)),
-        }
-    }
-    short
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn long_names_lose_their_template_arguments() {
-        let long = "a".repeat(MAX_NAME);
-        assert_eq!(shorten("f<int>"), "f<int>");
-        assert_eq!(
-            shorten(&format!("A<B<{long}>, fn() -> u8>::operator<< <int>")),
-            "A<…>::operator<< <…>"
-        );
-    }
 }

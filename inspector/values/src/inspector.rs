@@ -92,6 +92,10 @@ impl Inspector {
         &self.target
     }
 
+    pub fn shared_symbols(&self) -> Arc<Symbols> {
+        self.symbols.clone()
+    }
+
     pub fn symbols(&self) -> &Symbols {
         &self.symbols
     }

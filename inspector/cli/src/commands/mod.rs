@@ -40,6 +40,9 @@ pub(crate) struct Arguments {
     /// A core, minidump, image, executable or pid:N to explore; into a pipe, an overview
     #[arg(required = true)]
     target: Option<OsString>,
+    /// An earlier dump of the same program, to see what grew since
+    #[arg(long, value_name = "TARGET")]
+    baseline: Option<OsString>,
     #[command(flatten)]
     options: TargetOptions,
 }
@@ -100,7 +103,11 @@ impl Arguments {
     pub(crate) fn run(self, out: &mut Output) -> Result {
         let Some(command) = self.command else {
             let target = self.target.unwrap_or_default();
-            return inspect::run(TargetArguments { target, options: self.options }, out);
+            return inspect::run(
+                TargetArguments { target, options: self.options },
+                self.baseline,
+                out,
+            );
         };
         match command {
             Command::Gen(arguments) => generate::run(arguments, out),

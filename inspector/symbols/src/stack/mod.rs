@@ -3,6 +3,7 @@
 mod calls;
 mod fallback;
 mod locals;
+mod short_names;
 mod unwind;
 
 use std::sync::Arc;
