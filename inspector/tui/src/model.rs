@@ -142,7 +142,9 @@ impl Model {
                 path.display()
             ));
         }
-        self.warnings.extend(self.session.inspector.take_warnings());
+        // On a screen, the replacement character speaks for itself.
+        let warnings = self.session.inspector.take_warnings();
+        self.warnings.extend(warnings.into_iter().filter(|warning| !warning.contains("U+FFFD")));
 
         if self.opening.is_some() {
             return;

@@ -69,7 +69,13 @@ pub(crate) fn draw(
     for (line, row) in lines.into_iter().zip(area.rows()) {
         buffer.set_line(row.x, row.y, &line, row.width);
         if selected == Some((row.y - area.y).into()) {
-            buffer.set_style(row, SELECTED);
+            // A bar would turn into a gap.
+            let is_bar = |symbol: &str| symbol.starts_with(|c| matches!(c, '▁'..='▏'));
+            for cell in row.positions() {
+                if !is_bar(buffer[cell].symbol()) {
+                    buffer[cell].set_style(SELECTED);
+                }
+            }
         }
     }
 }

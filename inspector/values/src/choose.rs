@@ -158,6 +158,10 @@ impl Inspector {
     }
 
     fn choose(&self, ty: TypeId, view: Option<&str>) -> Option<usize> {
+        // Its name matches the patterns of what it refers to, which is what gets the layout.
+        if let Kind::Reference(_) = self.symbols.ty(self.class(ty).bare).kind {
+            return None;
+        }
         let mut mistakes = Vec::new();
         for (at, ancestor) in self.lineage(ty).into_iter().enumerate() {
             let is_base = at > 0;

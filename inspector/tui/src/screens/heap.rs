@@ -116,8 +116,8 @@ impl HeapScreen {
         let title = vec![span(place, BOLD), span(format!(" {}", table.title), PLAIN)].into();
         let is_list = self.view == View::Problems;
         let bar = if is_list { 0 } else { (width / 5).min(40) };
-        let counted = if self.view == View::Slack { "" } else { "BLOCKS" };
-        let names = format!("{:>11} {:bar$} {counted:>10}  NAME", "BYTES", "");
+        let counted = if self.view == View::Slack { "" } else { "     BLOCKS" };
+        let names = format!("{:>11} {:bar$}{counted}  NAME", "BYTES", "");
         let names = if is_list || table.rows.is_empty() {
             Line::default()
         } else {
@@ -156,18 +156,15 @@ impl HeapScreen {
             .into();
         };
         let sign = |number: i64| if self.view == View::Growth && number > 0 { "+" } else { "" };
-        let blocks = if self.view == View::Slack {
-            String::new()
-        } else {
-            format!("{}{}", sign(usage.blocks), text::grouped(usage.blocks))
-        };
+        let blocks = format!("{}{}", sign(usage.blocks), text::grouped(usage.blocks));
+        let blocks_width = if self.view == View::Slack { 0 } else { 11 };
         let history = model
             .history
             .get(&row.name)
             .filter(|_| self.view == View::By(By::Tag) && self.trail.is_empty());
         let note =
             history.map_or_else(|| row.note.clone(), |readings| text::sparkline(readings, 24));
-        let room = width.saturating_sub(bar + 25);
+        let room = width.saturating_sub(bar + blocks_width + 14);
         let name = if note.is_empty() {
             span(text::cut(&row.name, room), NAME)
         } else {
@@ -181,7 +178,7 @@ impl HeapScreen {
                 bar + 1,
                 if usage.bytes < 0 { FAINT } else { BAR },
             ),
-            right(&blocks, 11, FAINT),
+            right(&blocks, blocks_width, FAINT),
             span("  ", PLAIN),
             name,
             span(format!("  {note}"), if history.is_some() { NAME } else { FAINT }),

@@ -25,6 +25,8 @@ pub(crate) struct ValuesScreen {
     /// From the root of the tree.
     selected: Vec<u64>,
     cursor: Cursor,
+    /// The selection is kept near the top while the rows below it are still being read.
+    is_pinned: bool,
     /// The bases and selections to go back to.
     history: Vec<(Vec<u64>, Vec<u64>, Cursor)>,
 }
@@ -40,6 +42,7 @@ impl ValuesScreen {
             base,
             selected: vec![GLOBALS, 0],
             cursor,
+            is_pinned: false,
             history,
         }
     }
@@ -90,7 +93,7 @@ impl ValuesScreen {
     /// Selects a row and puts it near the top.
     pub(crate) fn select(&mut self, path: Vec<u64>) {
         self.tree.open(&path[..path.len() - 1]);
-        (self.selected, self.cursor.top) = (path, u64::MAX);
+        (self.selected, self.is_pinned) = (path, true);
     }
 
     pub(crate) fn add_expression(&mut self, text: String, scope: Scope) {
@@ -124,10 +127,12 @@ impl ValuesScreen {
             self.filter(&path[..depth], None);
             return true;
         }
+        self.is_pinned = false;
         self.history.pop().map(|before| (self.base, self.selected, self.cursor) = before).is_some()
     }
 
     pub(crate) fn apply(&mut self, command: Command) {
+        self.is_pinned = false;
         let path = self.current();
         let (is_open, can_open) =
             (self.tree.branch(&path).is_some(), self.selection().is_some_and(|item| item.can_open));
@@ -156,6 +161,7 @@ impl ValuesScreen {
             Command::Right if is_open => self.selected = [&path[..], &[0]].concat(),
             Command::Enter | Command::Right if can_open => {
                 self.tree.open(&path);
+                self.is_pinned = self.cursor.at + 3 >= self.cursor.top + self.cursor.height;
                 self.selected = path;
             }
             Command::Follow if can_open => {
@@ -182,7 +188,7 @@ impl ValuesScreen {
         for _ in 0..2 {
             let Some(view) = self.tree.branch(&self.base) else { return };
             self.cursor.at = view.line_of(&self.selected[self.base.len()..]);
-            if self.cursor.top == u64::MAX {
+            if self.is_pinned {
                 self.cursor.top = self.cursor.at.saturating_sub(2);
             }
             self.cursor.fit(view.lines(), area.height.saturating_sub(HEAD + FOOT));
@@ -199,7 +205,17 @@ impl ValuesScreen {
         let longest = paths
             .iter()
             .filter_map(|path| {
-                Some(2 * (path.len() - self.base.len()) + 1 + self.tree.row(path)?.item.name.len())
+                Some(
+                    2 * (path.len() - self.base.len())
+                        + 1
+                        + self
+                            .tree
+                            .row(path)
+                            .filter(|row| row.item.value().is_some())?
+                            .item
+                            .name
+                            .len(),
+                )
             })
             .max();
         // In steps, so that the columns seldom move while scrolling.
@@ -268,6 +284,24 @@ impl ValuesScreen {
             _ if shown.has_changed => "* ".into(),
             _ => String::new(),
         };
+        if item.value().is_none() {
+            // A thread, a frame or a failure has no type or size, and needs the room.
+            let width: usize = columns.iter().sum();
+            let name = format!("{indent}{sign} {}", item.name);
+            let name = left(
+                &name,
+                name.chars().count().clamp(columns[0], columns[0].max(width * 3 / 4)),
+                if path.len() == 1 { BOLD } else { NAME },
+            );
+            return vec![
+                name,
+                span(
+                    format!(" {remark}{}", item.summary),
+                    if item.has_failed { BAD } else { FAINT },
+                ),
+            ]
+            .into();
+        }
         let address =
             item.value().and_then(|value| value.address()).map(|address| format!("{address:#x}"));
         let retained = shown.retained.filter(|&bytes| bytes > 0).map(human_bytes);
@@ -281,10 +315,10 @@ impl ValuesScreen {
         let value = match () {
             () if item.has_failed => BAD,
             () if shown.has_changed => CHANGED,
-            () if item.value().is_none() => FAINT,
+
             () => PLAIN,
         };
-        columned(cells, columns, [if path.len() == 1 { BOLD } else { NAME }, value, FAINT])
+        columned(cells, columns, [NAME, value, FAINT])
     }
 
     fn details(&self, width: usize) -> Vec<Line<'static>> {
