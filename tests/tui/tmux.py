@@ -19,7 +19,9 @@ class Terminal:
 
     def tmux(self, *arguments, **options):
         command = [tool("tmux"), "-u", "-f", "/dev/null", "-S", self.socket, *arguments]
-        return run(*command, env={"LC_ALL": "C.UTF-8", "NO_COLOR": "", "TMUX": ""}, **options).stdout
+        return run(
+            *command, env={"LC_ALL": "C.UTF-8", "NO_COLOR": "", "TMUX": ""}, **options
+        ).stdout
 
     def screen(self, *options):
         return self.tmux("capture-pane", "-p", *options)
@@ -27,10 +29,12 @@ class Terminal:
     def state(self, name):
         return self.tmux("display-message", "-p", f"#{{{name}}}").strip()
 
-    def wait(self, pattern, timeout=90):
+    def wait(self, pattern, timeout=90, settle=True):
         """The screen, once it matches and nothing more is being read."""
         deadline = time.monotonic() + timeout
-        while not (re.search(pattern, screen := self.screen(), re.M) and not BUSY.search(screen)):
+        while not re.search(pattern, screen := self.screen(), re.M) or (
+            settle and BUSY.search(screen)
+        ):
             if time.monotonic() > deadline:
                 pytest.fail(f"{pattern!r} never appeared:\n{screen}", pytrace=False)
             time.sleep(0.05)
@@ -53,7 +57,7 @@ class Terminal:
 
 
 @contextmanager
-def inspector(folder, *arguments, size=(80, 24), prefix=""):
+def inspector(folder, *arguments, size=(80, 24), prefix="", settle=True):
     """Starts rookscope from a shell with job control, in `folder`."""
     terminal = Terminal(folder / "tmux")
     shell = "env PS1='$ ' HISTFILE=/dev/null bash --norc"
@@ -61,7 +65,8 @@ def inspector(folder, *arguments, size=(80, 24), prefix=""):
     try:
         terminal.tmux("set-option", "-s", "set-clipboard", "on")
         terminal.tmux("send-keys", "-l", prefix + shlex.join(map(str, [binary(), *arguments])))
-        terminal.press("Enter", "1 Overview")
+        terminal.tmux("send-keys", "Enter")
+        terminal.wait("1 Overview", settle=settle)
         yield terminal
     finally:
         terminal.tmux("kill-server", status=None)

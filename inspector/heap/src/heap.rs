@@ -160,7 +160,7 @@ impl Heap {
 
     /// The blocks from `block` up to its root, by the first link to each.
     pub(crate) fn ancestors(&self, block: Node) -> impl Iterator<Item = Node> {
-        let above = |&node: &Node| Some(self.links.graph.parent[node as usize]);
+        let above = |&node: &Node| self.links.graph.parent.get(node as usize).copied();
         std::iter::successors(Some(block), above)
             .take_while(|&node| (node as usize) < self.census.blocks.len())
     }

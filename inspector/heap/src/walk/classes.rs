@@ -54,8 +54,7 @@ impl Classes {
         let size = ty.size.unwrap_or(0);
         let is_watched = ty.as_record().is_some() && watches(id);
         let mut class_of = |ty| self.of(ty, inspector, watches);
-        let is_structured =
-            matches!(ty.kind, Kind::Record(_) | Kind::Pointer(_));
+        let is_structured = matches!(ty.kind, Kind::Record(_) | Kind::Pointer(_));
         let class = match &ty.kind {
             _ if is_structured && inspector.outline(id).is_some() => Class::Laid,
             Kind::Pointer(target) | Kind::Reference(target) => Class::Pointer(*target),

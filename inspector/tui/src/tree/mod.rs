@@ -19,6 +19,8 @@ const KEPT_PAGES: u64 = 4;
 /// What rows are read from: a session's id, and the version of the list of expressions.
 pub(crate) type Version = (u64, usize);
 
+type Matches = Arc<[Item]>;
+
 #[derive(Default)]
 struct Page {
     items: Derived<Version, Vec<Item>>,
@@ -33,7 +35,7 @@ pub(crate) struct Branch {
     pub(crate) is_raw: bool,
     pub(crate) filter: Option<String>,
     /// How many rows there seem to be; with a filter, the rows themselves.
-    census: Derived<Version, (u64, Option<Arc<[Item]>>)>,
+    census: Derived<Version, (u64, Option<Matches>)>,
     count: u64,
     pages: HashMap<u64, Page>,
     open: BTreeMap<u64, Branch>,
