@@ -73,8 +73,7 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    /// A block that holds another is an arena: it is left out, and returned as what precedes its
-    /// first block.
+    /// A block that holds another is an arena: it is left out, and returned.
     pub(crate) fn new(mut all: Vec<Block>) -> (Self, Vec<std::ops::Range<u64>>) {
         all.sort_unstable_by_key(|block| {
             (block.start(), std::cmp::Reverse(block.end()), block.tag())
@@ -83,7 +82,7 @@ impl Blocks {
         all.dedup_by(|inner, outer| {
             let nested = outer.holds(inner.start());
             if nested {
-                arenas.push(outer.start()..inner.start());
+                arenas.push(outer.start()..outer.end());
                 *outer = *inner;
             }
             nested

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use rookscope_memory::{Cause, Kind, Os};
 use rookscope_values::{Allocator, Failure, FailureKind, Inspector, Shape, Value};
 use rustc_hash::FxHashMap;
-use std::ops::Range;
+
 use std::sync::Mutex;
 
 const MAX_PROBLEMS: usize = 1000;
@@ -22,8 +22,8 @@ pub(crate) struct Census {
     pub(crate) is_whole: bool,
     /// What malloc manages. Outside blocks, it is free.
     pub(crate) territory: Ranges,
-    /// Of each malloc block that holds an arena, what comes before the arena's first block.
-    pub(crate) arena_heads: Vec<Range<u64>>,
+    /// The blocks that hold other blocks, and so are not counted.
+    pub(crate) arenas: Ranges,
     pub(crate) free_bytes: u64,
     /// The sizes of the headers that were found at the start of malloc blocks.
     pub(crate) header_sizes: Vec<u64>,
@@ -231,7 +231,7 @@ impl Census {
             progress.begin("Walking arenas", 0)?;
             Describer::new(inspector, allocator, &tags).walk(0, &mut blocks, &mut problems);
         }
-        let (blocks, arena_heads) = Blocks::new(blocks);
+        let (blocks, arenas) = Blocks::new(blocks);
         let territory = Ranges::new(territory);
         Ok(Self {
             blocks,
@@ -239,7 +239,7 @@ impl Census {
             knows_malloc,
             is_whole,
             territory,
-            arena_heads,
+            arenas: Ranges::new(arenas),
             free_bytes,
             header_sizes,
             problems,
@@ -250,9 +250,10 @@ impl Census {
     pub(crate) fn add(&mut self, more: Vec<Block>) {
         let mut all = std::mem::take(&mut self.blocks).into_vec();
         all.extend(more);
-        let (blocks, arena_heads) = Blocks::new(all);
+        let (blocks, mut arenas) = Blocks::new(all);
         self.blocks = blocks;
-        self.arena_heads.extend(arena_heads);
+        arenas.extend(self.arenas.iter());
+        self.arenas = Ranges::new(arenas);
     }
 }
 

@@ -23,6 +23,10 @@ impl Ranges {
         &self.0[self.0.partition_point(|range| range.end <= address)..]
     }
 
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Range<u64>> {
+        self.0.iter().cloned()
+    }
+
     pub(crate) fn contains(&self, address: u64) -> bool {
         self.from(address).first().is_some_and(|range| range.start <= address)
     }

@@ -159,7 +159,13 @@ impl Roots {
             let blocks = &census.blocks[census.blocks.first_after(range.start)..];
             gaps(range, blocks.iter().map(|block| block.start()..block.end()))
         });
-        let mut all: Vec<_> = between.chain(census.arena_heads.iter().cloned()).collect();
+        // Before an arena's first block may lie its links to others; after it lie freed blocks.
+        let first_block = |start| {
+            census.blocks.get(census.blocks.first_after(start)).map_or(start, |block| block.start())
+        };
+        let heads =
+            census.arenas.iter().map(|arena| arena.start..first_block(arena.start).min(arena.end));
+        let mut all: Vec<_> = between.chain(heads).collect();
         all.sort_by_cached_key(|range| self.thread_of(range.start).is_some());
         all
     }

@@ -166,23 +166,6 @@ impl<'i> Children<'i> {
         }
     }
 
-    fn field(&self, part: &'i When<Part>) -> Option<Child<'i>> {
-        let frame = &self.laid.frame;
-        let unless_failed = |value| frame.applies(part).map_or_else(Value::failed, |_| value);
-        Some(match &part.item {
-            Part::Field(name, show) => {
-                Child::Field { name, value: unless_failed(frame.show(show, &[])) }
-            }
-            &Part::Group(ref name, body) => {
-                let place = Place::Body { address: frame.this, body, is_group: true };
-                let group = Value::new(self.laid.ty(), frame.format.of_part(), Ok(place));
-                Child::Field { name, value: unless_failed(group) }
-            }
-            Part::Expand(show) => Child::Expand(unless_failed(frame.show(show, &[]))),
-            Part::Walk(_) => return None,
-        })
-    }
-
     #[inline]
     fn item(&self, output: &'i Output) -> Item<'i> {
         let (frame, locals) = self.locals();
@@ -213,7 +196,7 @@ impl<'i> Iterator for Children<'i> {
     fn next(&mut self) -> Option<Child<'i>> {
         match self.advance().transpose()? {
             Ok(Source::Output(output)) => Some(Child::Item(self.item(output))),
-            Ok(Source::Part(part)) => self.field(part),
+            Ok(Source::Part(part)) => self.laid.field(part),
             Err(failure) => {
                 self.skip_items();
                 Some(Child::Failed(failure))
@@ -243,5 +226,33 @@ impl<'i> Iterator for Items<'i> {
             Child::Failed(failure) => Some(Err(failure)),
             Child::Field { .. } | Child::Expand(_) => None,
         }
+    }
+}
+
+impl<'i> Laid<'i> {
+    /// The fields, groups and expansions, as [`Laid::fields`] gives them but with no state to copy.
+    pub fn named_children(&self) -> impl Iterator<Item = Child<'i>> {
+        let is_named = |part: &&When<Part>| part.item.as_walk().is_none();
+        let parts = self.body.parts.iter().filter(is_named);
+        parts
+            .filter(|part| self.frame.applies(part) != Ok(false))
+            .filter_map(|part| self.field(part))
+    }
+
+    fn field(&self, part: &'i When<Part>) -> Option<Child<'i>> {
+        let frame = &self.frame;
+        let unless_failed = |value| frame.applies(part).map_or_else(Value::failed, |_| value);
+        Some(match &part.item {
+            Part::Field(name, show) => {
+                Child::Field { name, value: unless_failed(frame.show(show, &[])) }
+            }
+            &Part::Group(ref name, body) => {
+                let place = Place::Body { address: frame.this, body, is_group: true };
+                let group = Value::new(self.ty(), frame.format.of_part(), Ok(place));
+                Child::Field { name, value: unless_failed(group) }
+            }
+            Part::Expand(show) => Child::Expand(unless_failed(frame.show(show, &[]))),
+            Part::Walk(_) => return None,
+        })
     }
 }

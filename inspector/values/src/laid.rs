@@ -233,7 +233,7 @@ impl<'i> Laid<'i> {
 
     /// The value of the first `expand` that applies.
     pub fn expansion(&self) -> Option<Value> {
-        self.fields().find_map(|child| match child {
+        self.named_children().find_map(|child| match child {
             Child::Expand(value) => Some(value),
             _ => None,
         })

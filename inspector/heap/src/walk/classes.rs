@@ -2,6 +2,7 @@
 
 use rookscope_symbols::{Kind, TypeId};
 use rookscope_values::Inspector;
+use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
@@ -25,7 +26,11 @@ pub(super) struct Facts {
 }
 
 #[derive(Default)]
-pub(super) struct Classes(Vec<Option<Facts>>);
+pub(super) struct Classes {
+    facts: Vec<Option<Facts>>,
+    /// For a container type, the `ignore` paths last seen, by address, and what `is_idle` said.
+    idle: FxHashMap<TypeId, (Vec<usize>, bool)>,
+}
 
 impl Classes {
     #[inline]
@@ -35,10 +40,56 @@ impl Classes {
         inspector: &Inspector,
         watches: &impl Fn(TypeId) -> bool,
     ) -> Facts {
-        match self.0.get(ty.index()) {
+        match self.facts.get(ty.index()) {
             Some(Some(facts)) => *facts,
             _ => self.learn(ty, inspector, watches),
         }
+    }
+
+    /// Whether a container's raw members, less those ignored, have nothing to follow.
+    #[inline]
+    pub(super) fn is_idle(
+        &mut self,
+        ty: TypeId,
+        ignored: &[&[String]],
+        inspector: &Inspector,
+        watches: &impl Fn(TypeId) -> bool,
+    ) -> bool {
+        let addresses = || ignored.iter().map(|path| path.as_ptr().addr());
+        if let Some((_, is_idle)) =
+            self.idle.get(&ty).filter(|(seen, _)| seen.iter().copied().eq(addresses()))
+        {
+            return *is_idle;
+        }
+        let is_idle = self.members_are_idle(ty, ignored, inspector, watches);
+        self.idle.insert(ty, (addresses().collect(), is_idle));
+        is_idle
+    }
+
+    fn members_are_idle(
+        &mut self,
+        ty: TypeId,
+        ignored: &[&[String]],
+        inspector: &Inspector,
+        watches: &impl Fn(TypeId) -> bool,
+    ) -> bool {
+        inspector.members_of(ty).iter().all(|member| {
+            let named = ignored.iter().filter(|path| path.first() == Some(&member.name));
+            let below: Vec<_> = named.map(|path| &path[1..]).collect();
+            let facts = self.of(member.ty, inspector, watches);
+            member.in_union
+                || facts.is_array
+                || below.iter().any(|path| path.is_empty())
+                || match facts.class {
+                    Class::Inert | Class::Opaque => true,
+                    Class::Compound => {
+                        !below.is_empty()
+                            && !facts.is_watched
+                            && self.members_are_idle(member.ty, &below, inspector, watches)
+                    }
+                    Class::Pointer(_) | Class::Laid => false,
+                }
+        })
     }
 
     #[cold]
@@ -85,10 +136,10 @@ impl Classes {
             is_watched,
             has_vtable,
         };
-        if self.0.len() <= id.index() {
-            self.0.resize(id.index() + 1, None);
+        if self.facts.len() <= id.index() {
+            self.facts.resize(id.index() + 1, None);
         }
-        self.0[id.index()] = Some(facts);
+        self.facts[id.index()] = Some(facts);
         facts
     }
 }

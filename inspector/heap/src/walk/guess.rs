@@ -163,7 +163,8 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         }
         if let Some(object) = self.world.object_by_vtable(to) {
             self.observer.typed(to, object.ty);
-            self.object(&object, to, &path.then::<O>(|| Step::At(object.clone())));
+            // It may be a stale or half-built object that only looks alive.
+            self.object(&object, to, true, &path.then::<O>(|| Step::At(object.clone())));
             self.drain();
         }
     }

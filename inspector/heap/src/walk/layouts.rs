@@ -2,10 +2,10 @@
 
 use super::classes::{Class, Facts};
 use super::typed::{Context, RECURSION};
-use super::{Means, Observer, Path, Pending, SETTLED, Step, Walker};
+use super::{LOCALS, Means, Observer, Path, Pending, SETTLED, Step, Walker};
 use crate::blocks::Node;
 use crate::census::is_damage;
-use rookscope_symbols::TypeId;
+use rookscope_symbols::{Language, TypeId};
 use rookscope_values::{Child, Failure, Key, Laid, Shape, Value};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -35,6 +35,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         }
         self.active.push((address, value.ty));
         let bytes = address..address.saturating_add(if is_tracked { facts.size } else { 0 });
+        let freed_before = self.freed_seen;
         let outcome = match inspector.shape(value) {
             Shape::Laid(laid) => self.layout(&laid, value.is_group(), bytes, at, path),
             Shape::Failed(failure) => Err(failure),
@@ -49,12 +50,17 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             }
         };
         if let Err(failure) = outcome {
-            if is_damage(&failure) && !at.is_quiet {
+            // Its layout cannot be trusted, so keep alive whatever its members might point at.
+            self.shaped(
+                inspector.raw_shape(value),
+                value,
+                Context::new(at.holder, at.depth, true),
+                path,
+            );
+            let was_dropped = self.freed_seen > freed_before && self.may_be_moved(value.ty);
+            if is_damage(&failure) && !at.is_quiet && !was_dropped {
                 self.observer.problem(|| failure.to_string(), path);
             }
-            // Its layout cannot be trusted, so keep alive whatever its members might point at.
-            let at = Context::new(at.holder, at.depth, true);
-            self.shaped(inspector.raw_shape(value), value, at, path);
         }
         self.active.pop();
     }
@@ -68,7 +74,8 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         path: &Path<'i>,
     ) -> Result<(), Failure> {
         let text = laid.text()?;
-        let container = (text.is_some() || laid.has_items()).then(|| laid.ty());
+        let has_items = laid.has_items();
+        let container = (text.is_some() || has_items).then(|| laid.ty());
         let parent = Parent { at, bytes, container };
         let mut owned = SmallVec::<[(Node, u64); 2]>::new();
         for address in laid.owns() {
@@ -81,11 +88,11 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             let size = text.units.saturating_mul(text.unit_size.into());
             self.enter(text.address, size, &parent, None, path)?;
         }
-        if laid.has_items() {
+        if has_items {
             count = self.items(laid, &parent, path)?;
         }
         let parent = Parent { container: None, ..parent };
-        for child in laid.fields() {
+        for child in laid.named_children() {
             match child {
                 Child::Field { name, value } => {
                     // A field may show what is not there, such as the header of an empty block.
@@ -93,8 +100,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                         self.child(&value, &parent, &path.then::<O>(|| Path::field(name, &value)));
                 }
                 Child::Expand(value) => self.child(&value, &parent, path)?,
-                Child::Failed(failure) => return Err(failure),
-                Child::Item(_) => {}
+                Child::Failed(_) | Child::Item(_) => {}
             }
         }
         self.observer.sound(laid, count, path);
@@ -104,7 +110,17 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         if !is_group {
             let ignored: SmallVec<[_; 8]> = laid.ignored().collect();
             let in_container = !laid.keeps_members();
-            self.members(laid.members(), Context { in_container, ignored: &ignored, ..at }, path);
+            if !(in_container
+                && self.classes.is_idle(laid.ty(), &ignored, self.world.inspector, &|ty| {
+                    self.observer.watches(ty)
+                }))
+            {
+                self.members(
+                    laid.members(),
+                    Context { in_container, ignored: &ignored, ..at },
+                    path,
+                );
+            }
             if in_container {
                 self.covered.insert_all(parent.bytes);
             }
@@ -119,7 +135,13 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         parent: &Parent,
         path: &Path<'i>,
     ) -> Option<Node> {
-        let Some(block) = self.world.census.blocks.find(address) else {
+        let Some(block) = self.block_at(address) else {
+            if self.note_if_freed(address) && !parent.at.is_quiet && !self.may_be_moved(laid.ty()) {
+                self.observer.problem(
+                    || format!("it owns the memory at {address:#x}, which is freed"),
+                    path,
+                );
+            }
             let units = laid.capacity().ok().flatten().or_else(|| laid.size().ok().flatten());
             let stride = laid.stride().ok().flatten();
             self.observer.stray(
@@ -135,6 +157,21 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         }
         parent.container.into_iter().for_each(|ty| self.observer.typed(block, ty));
         Some(block)
+    }
+
+    /// Whether an address that is in no block is one that malloc took back.
+    fn note_if_freed(&mut self, address: u64) -> bool {
+        let census = self.world.census;
+        let in_arena = || census.arenas.contains(address);
+        let is_freed = census.is_whole && census.territory.contains(address) && !in_arena();
+        self.freed_seen += u64::from(is_freed);
+        is_freed
+    }
+
+    /// Debug info still lists a Rust local that was moved from, and whose memory is since freed.
+    fn may_be_moved(&self, ty: TypeId) -> bool {
+        let symbols = self.world.inspector.symbols();
+        self.tier == LOCALS && symbols.ty(symbols.strip(ty)).language == Language::Rust
     }
 
     /// Marks a container's storage as accounted for, so that its unused capacity holds nothing alive.
@@ -173,15 +210,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             self.child(&item.value, parent, &path)?;
             if let Some(Key::Value(key)) = &item.key {
                 // An expression cannot name a key.
-                self.child(
-                    key,
-                    parent,
-                    &if key.address().is_some() {
-                        path.then::<O>(|| Step::At(key.clone()))
-                    } else {
-                        path
-                    },
-                )?;
+                let in_memory = key.address().is_some();
+                let path = if in_memory { path.then::<O>(|| Step::At(key.clone())) } else { path };
+                self.child(key, parent, &path)?;
             }
             count += 1;
             if !self.step() {
@@ -231,8 +262,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         if size == 0 || parent.bytes.contains(&address) {
             return Ok(holder);
         }
-        let Some(block) = census.blocks.find(address) else {
+        let Some(block) = self.block_at(address) else {
             self.world.inspector.target().run_at(address)?;
+            self.note_if_freed(address);
             self.observer.stray(address, size, false);
             return Ok(holder);
         };

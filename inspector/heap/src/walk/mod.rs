@@ -117,6 +117,10 @@ pub(crate) struct Walker<'i, O> {
     is_shallow: bool,
     is_cancelled: bool,
     steps: usize,
+    /// The block found last, which is most often the one wanted next.
+    latest: Node,
+    /// How often a layout led into freed memory.
+    freed_seen: u64,
 }
 
 impl<'i, O: Observer<'i>> Walker<'i, O> {
@@ -143,6 +147,8 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             is_shallow: false,
             is_cancelled: false,
             steps: 0,
+            latest: 0,
+            freed_seen: 0,
         }
     }
 
@@ -159,7 +165,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                     continue;
                 };
                 let path = Path::default().then::<O>(|| Step::Root(name));
-                self.object(value, (census.blocks.len() + index) as Node, &path);
+                self.object(value, (census.blocks.len() + index) as Node, false, &path);
             }
             self.drain();
         }
@@ -171,7 +177,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     /// Walks one value and its items, but nothing that its raw pointers lead to.
     pub(crate) fn shallow(&mut self, value: &Value, holder: Node) {
         self.is_shallow = true;
-        self.object(value, holder, &Path::default());
+        self.object(value, holder, true, &Path::default());
         self.drain();
     }
 
@@ -183,6 +189,16 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             self.is_cancelled = self.progress.reach(self.reached).is_err();
         }
         !self.is_cancelled
+    }
+
+    #[inline]
+    fn block_at(&mut self, address: u64) -> Option<Node> {
+        let blocks = &self.world.census.blocks;
+        // Blocks that were allocated together are walked together.
+        let near = (self.latest..self.latest + 2)
+            .find(|&it| blocks.get(it as usize).is_some_and(|block| block.holds(address)));
+        self.latest = near.or_else(|| blocks.find(address))?;
+        Some(self.latest)
     }
 
     #[inline]

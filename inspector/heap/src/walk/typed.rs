@@ -39,9 +39,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         self.classes.of(ty, self.world.inspector, &|ty| self.observer.watches(ty))
     }
 
-    pub(super) fn object(&mut self, value: &Value, holder: Node, path: &Path<'i>) {
+    pub(super) fn object(&mut self, value: &Value, holder: Node, is_quiet: bool, path: &Path<'i>) {
         self.observer.object(value, path);
-        self.value(value, Context::new(holder, 0, false), path);
+        self.value(value, Context::new(holder, 0, is_quiet), path);
     }
 
     /// Does the work that was put off, and all that it leads to.
@@ -123,8 +123,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             if member.in_union {
                 self.opaque(&value, facts.size, at, &path);
             } else {
-                let ignored: smallvec::SmallVec<[_; 8]> =
-                    named.map(|ignored| &ignored[1..]).collect();
+                let ignored: Vec<_> = named.map(|ignored| &ignored[1..]).collect();
                 self.value(&value, Context { ignored: &ignored, ..at }, &path);
             }
         }
@@ -212,7 +211,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         Pending { what: (address, ty), mut holder, is_quiet, path }: Pending<'i, (u64, TypeId)>,
     ) {
         let census = self.world.census;
-        let block = census.blocks.find(address);
+        let block = self.block_at(address);
         if let Some(block) = block {
             let is_borrow = self.tier == LOCALS && holder as usize >= census.blocks.len();
             self.link(holder, block, Means::Pointer, is_borrow, &path.pointer());
@@ -221,8 +220,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         let is_dead = match block {
             Some(block) => self.state[block as usize] & SETTLED != 0,
             None => {
-                census.territory.contains(address)
-                    && !census.arena_heads.iter().any(|head| head.contains(&address))
+                census.territory.contains(address) && !census.arenas.contains(address)
                     || self.world.roots.below_stacks.contains(address)
             }
         };
@@ -245,7 +243,6 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         }
         self.cover_rounding(holder, &object);
         let path = path.bounded(&object);
-        self.observer.object(&object, &path);
-        self.value(&object, Context::new(holder, 0, is_quiet), &path);
+        self.object(&object, holder, is_quiet, &path);
     }
 }
