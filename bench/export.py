@@ -3,7 +3,7 @@
     cargo build --release && pip install drgn
     ROOKSCOPE=target/release/rookscope python3 bench/export.py [--scale 0.1] [--runs 5]
 
-A figure is the least CPU time of the whole process over several runs. Both must print the same data.
+A figure is the least CPU time of the whole process over several runs. Both must agree.
 """
 
 from __future__ import annotations
