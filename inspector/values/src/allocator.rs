@@ -1,6 +1,7 @@
 //! An `allocator`, bound to a program: where its blocks are, how large, and whose.
 
 use rookscope_schema::Diagnostic;
+use rookscope_schema::plan::AllocatorPlan;
 use rookscope_symbols::TypeId;
 
 use crate::bind::{Binder, Subject};
@@ -57,12 +58,18 @@ pub struct Damage {
 }
 
 impl Inspector {
+    /// Each with whether it is built in.
+    fn allocator_plans(&self) -> impl Iterator<Item = (&AllocatorPlan, bool)> {
+        let built_in =
+            crate::builtin::core_library().plan.allocators.iter().map(|plan| (plan, true));
+        self.user.plan.allocators.iter().map(|plan| (plan, false)).chain(built_in)
+    }
+
     /// Each allocator once. One that is `for` a type has no walk here. Built-in ones that the
     /// program does not use are left out.
     pub fn allocators(&self) -> Vec<Result<Allocator<'_>, Diagnostic>> {
         let mut all = Vec::new();
-        for (at, plan) in self.plan.allocators.iter().enumerate() {
-            let is_built_in = at >= self.user_allocators;
+        for (plan, is_built_in) in self.allocator_plans() {
             let subject = Subject { ty: TypeId::VOID, captures: Vec::new(), is_built_in };
             let bound = Binder::allocator(self, plan, subject, plan.instances.is_empty());
             // The header of an allocator for instances may depend on their captures.
@@ -77,9 +84,8 @@ impl Inspector {
     /// The allocators that are `for` this type. Each call binds them anew.
     pub fn allocators_for(&self, ty: TypeId) -> Vec<Result<Allocator<'_>, Diagnostic>> {
         let mut names = None;
-        let plans = self.plan.allocators.iter().enumerate().filter(|it| !it.1.instances.is_empty());
-        let bound = plans.filter_map(|(at, plan)| {
-            let is_built_in = at >= self.user_allocators;
+        let plans = self.allocator_plans().filter(|(plan, _)| !plan.instances.is_empty());
+        let bound = plans.filter_map(|(plan, is_built_in)| {
             let mut names = names.get_or_insert_with(|| self.names_of(ty)).iter().rev();
             let captures = names.find_map(|name| {
                 plan.instances.iter().find_map(|pattern| self.captures(pattern, name, is_built_in))

@@ -1,8 +1,10 @@
 //! Finds the layout of a type.
 
+use std::cmp::Reverse;
+
 use foldhash::HashMap;
 use rookscope_schema::pattern::{self, Capture};
-use rookscope_schema::plan::Plan;
+use rookscope_schema::plan::{LayoutPlan, Plan};
 use rookscope_schema::{Diagnostic, Pattern, Span, TypeName};
 use rookscope_symbols::{Kind, TypeId};
 
@@ -12,17 +14,20 @@ use crate::class::Class;
 use crate::inspector::lock;
 use crate::members::{Ancestor, Route};
 use crate::search::Aliases;
-use crate::{Inspector, Member};
+use crate::{Inspector, Member, builtin};
 
-/// The patterns of a plan in the order in which they are tried, each with its layout.
-pub(crate) struct Patterns {
+/// Layouts that were lowered together.
+pub(crate) struct Library {
+    pub(crate) plan: Plan,
+    is_built_in: bool,
+    /// The patterns in the order in which they are tried, each with its layout.
     ranked: Vec<(Pattern, usize)>,
     /// Positions in `ranked`. Patterns without a stem are under the empty one.
     by_stem: HashMap<String, Vec<usize>>,
 }
 
-impl Patterns {
-    pub(crate) fn of(plan: &Plan) -> Self {
+impl Library {
+    pub(crate) fn new(plan: Plan, is_built_in: bool) -> Self {
         let ranked: Vec<_> =
             plan.ranked().into_iter().map(|(it, layout)| (it.clone(), layout)).collect();
         let mut by_stem = HashMap::<_, Vec<_>>::default();
@@ -32,13 +37,25 @@ impl Patterns {
                 .or_default()
                 .push(rank);
         }
-        Patterns { ranked, by_stem }
+        Library { plan, is_built_in, ranked, by_stem }
+    }
+
+    fn patterns(
+        &self,
+        stem: Option<&str>,
+    ) -> impl Iterator<Item = (&Library, &Pattern, usize)> + use<'_> {
+        let with_stem = |stem| self.by_stem.get(stem).into_iter().flatten().copied();
+        let mut ranks: Vec<_> = with_stem("").chain(stem.into_iter().flat_map(with_stem)).collect();
+        ranks.sort_unstable();
+        ranks.into_iter().map(move |rank| (self, &self.ranked[rank].0, self.ranked[rank].1))
     }
 }
 
 /// A layout whose pattern matches a type.
 pub(crate) struct Match<'i> {
-    pub(crate) layout: usize,
+    pub(crate) layout: &'i LayoutPlan,
+    /// Of the layout in its plan.
+    position: usize,
     pub(crate) pattern: &'i Pattern,
     pub(crate) subject: Subject,
 }
@@ -60,7 +77,7 @@ pub(crate) struct Inherited {
 /// How one layout binds to one type.
 #[derive(Clone, Debug)]
 pub struct Outcome {
-    /// A position in the plan's layouts.
+    /// Unless it is built in, a position in the plan's layouts.
     pub layout: usize,
     pub pattern: Span,
     pub is_built_in: bool,
@@ -71,11 +88,11 @@ pub struct Outcome {
 impl Inspector {
     /// Binds every layout that matches a type, in the order in which they are tried, for all views.
     pub fn lint(&self, ty: TypeId) -> Vec<Outcome> {
-        let outcome = |Match { layout, pattern, subject }: Match| {
+        let outcome = |Match { layout, position, pattern, subject }: Match| {
             let is_built_in = subject.is_built_in;
-            let bound = Binder::layout(self, &self.plan.layouts[layout].body, subject, View::All);
+            let bound = Binder::layout(self, &layout.body, subject, View::All);
             let result = bound.map(|(_, dropped)| dropped).map_err(|mistake| mistake.diagnostic);
-            Outcome { layout, pattern: pattern.span.clone(), is_built_in, result }
+            Outcome { layout: position, pattern: pattern.span.clone(), is_built_in, result }
         };
         self.matching(ty).into_iter().map(outcome).collect()
     }
@@ -110,15 +127,19 @@ impl Inspector {
     pub(crate) fn matching(&self, ty: TypeId) -> Vec<Match<'_>> {
         let (mut found, names) = (Vec::<Match>::new(), self.names_of(ty));
         for (at, name) in names.iter().enumerate() {
-            let with_stem = |stem| self.patterns.by_stem.get(stem).into_iter().flatten();
-            let mut ranks: Vec<_> =
-                with_stem("").chain(pattern::stem(name).into_iter().flat_map(with_stem)).collect();
-            ranks.sort_unstable();
-            for &(ref pattern, layout) in ranks.into_iter().map(|&rank| &self.patterns.ranked[rank])
-            {
-                let is_built_in = layout >= self.user_layouts;
+            let stem = pattern::stem(name);
+            let libraries = stem.into_iter().flat_map(builtin::libraries_for);
+            let mut patterns: Vec<_> = self.user.patterns(stem).collect();
+            for library in libraries {
+                patterns.extend(library.patterns(stem));
+            }
+            patterns.sort_by_cached_key(|(_, it, _)| {
+                Reverse((pattern::specificity(&it.name), it.priority))
+            });
+            for (library, pattern, position) in patterns {
+                let (layout, is_built_in) = (&library.plan.layouts[position], library.is_built_in);
                 if let Some(mut captures) = self.captures(pattern, name, is_built_in)
-                    && found.iter().all(|earlier| earlier.layout != layout)
+                    && found.iter().all(|earlier| !std::ptr::eq(earlier.layout, layout))
                 {
                     // A typedef's template arguments are not those of the type that it names.
                     captures
@@ -126,7 +147,7 @@ impl Inspector {
                         .filter(|_| at + 1 < names.len())
                         .for_each(|it| it.route = None);
                     let subject = Subject { ty: self.class(ty).bare, captures, is_built_in };
-                    found.push(Match { layout, pattern, subject });
+                    found.push(Match { layout, position, pattern, subject });
                 }
             }
         }
@@ -166,7 +187,7 @@ impl Inspector {
         for (at, ancestor) in self.lineage(ty).into_iter().enumerate() {
             let is_base = at > 0;
             for found in self.matching(if is_base { ancestor.ty } else { ty }) {
-                let layout = &self.plan.layouts[found.layout];
+                let layout = found.layout;
                 if is_base && found.pattern.exact || !layout.views.admit(view) {
                     continue;
                 }

@@ -20,6 +20,8 @@ pub(crate) struct Frame<'i> {
     pub(crate) this: u64,
     /// How the object is shown. Its number style passes down.
     pub(crate) format: Format,
+    /// The run of memory that was read last, and its address. The next read is usually in it.
+    window: Cell<(u64, &'i [u8])>,
     filled: Cell<u32>,
     cache: [Cell<u64>; CACHE_SLOTS],
 }
@@ -27,7 +29,28 @@ pub(crate) struct Frame<'i> {
 impl<'i> Frame<'i> {
     #[inline]
     pub(crate) fn new(inspector: &'i Inspector, code: &'i Code, this: u64, format: Format) -> Self {
-        Frame { inspector, code, this, format, filled: Cell::new(0), cache: Default::default() }
+        let (window, filled, cache) = Default::default();
+        Frame { inspector, code, this, format, window, filled, cache }
+    }
+
+    /// As [`Inspector::run_at`].
+    #[inline(always)]
+    pub(crate) fn run_at(&self, address: u64) -> Result<&'i [u8]> {
+        let (start, bytes) = self.window.get();
+        match usize::try_from(address.wrapping_sub(start)) {
+            Ok(offset) if offset < bytes.len() => Ok(&bytes[offset..]),
+            _ => self.move_window(address),
+        }
+    }
+
+    #[inline(never)]
+    fn move_window(&self, address: u64) -> Result<&'i [u8]> {
+        self.inspector.run_at(address).inspect(|&run| self.window.set((address, run)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_integer(&self, address: u64, size: u8, signed: bool) -> Result<u64> {
+        Ok(wrap(self.inspector.word_in(self.run_at(address)?, address, size)?, size * 8, signed))
     }
 
     #[inline(always)]
@@ -37,6 +60,9 @@ impl<'i> Frame<'i> {
             (Op::Const(word), _) => Ok(word),
             (Op::Local(slot), _) => Ok(locals[usize::from(slot)]),
             (Op::This, _) => Ok(self.this),
+            (Op::Offset(base, by), _) if let Op::Local(slot) = self.code[base].op => {
+                Ok(locals[usize::from(slot)].wrapping_add(by))
+            }
             (_, Some(slot)) if self.filled.get() >> slot & 1 == 1 => {
                 Ok(self.cache[usize::from(slot) % CACHE_SLOTS].get())
             }
@@ -45,11 +71,10 @@ impl<'i> Frame<'i> {
     }
 
     fn compute(&self, node: &Node, locals: &[u64]) -> Result<u64> {
-        let inspector = self.inspector;
         let word = match node.op {
             Op::Load { address, offset, size, signed } => {
                 let address = self.eval(address, locals)?.wrapping_add(offset);
-                wrap(inspector.read_word(address, size)?, size * 8, signed)
+                self.read_integer(address, size, signed)?
             }
             Op::Offset(base, by) => self.eval(base, locals)?.wrapping_add(by),
             Op::Scaled { base, index, stride } => {

@@ -10,7 +10,7 @@ use rookscope_symbols::{Location, Symbols, TypeId, Variable};
 
 use crate::bind::Binder;
 use crate::body::Body;
-use crate::choose::{Choice, Patterns};
+use crate::choose::{Choice, Library};
 use crate::class::Classes;
 use crate::memory::Scratch;
 use crate::{Failure, Value, builtin};
@@ -21,11 +21,7 @@ pub struct Inspector {
     pub(crate) arch: Arch,
     pub(crate) symbols: Arc<Symbols>,
     schema: Schema,
-    pub(crate) plan: Plan,
-    /// How many of the plan's layouts and allocators are the user's.
-    pub(crate) user_layouts: usize,
-    pub(crate) user_allocators: usize,
-    pub(crate) patterns: Patterns,
+    pub(crate) user: Library,
     pub(crate) classes: Classes,
     pub(crate) bodies: boxcar::Vec<Body>,
     pub(crate) choices: boxcar::Vec<Choice>,
@@ -62,22 +58,18 @@ impl Inspector {
 
     /// As [`Self::new`], for symbols that exist already.
     pub fn with_symbols(symbols: Arc<Symbols>, mut schema: Schema) -> Result<Self, Diagnostics> {
-        // The user's layouts may call the core's functions, so the two are lowered together.
-        let user_layouts = schema.files.iter().map(|file| file.layouts.len()).sum();
-        let user_allocators = schema.files.iter().map(|file| file.allocators.len()).sum();
-        schema.files.extend(builtin::core());
-        let mut plan = plan::lower(&schema)?;
-        plan.extend(plan::lower(&Schema::new(builtin::standard()))?);
+        if !schema.files.is_empty() {
+            schema.files.extend(builtin::core_functions());
+        }
+        let user = Library::new(plan::lower(&schema)?, false);
         let target = symbols.target().clone();
         Ok(Inspector {
             arch: target.arch(),
-            patterns: Patterns::of(&plan),
+
             target,
             symbols,
             schema,
-            plan,
-            user_layouts,
-            user_allocators,
+            user,
             classes: Classes::default(),
             bodies: boxcar::Vec::new(),
             choices: boxcar::Vec::new(),
@@ -100,9 +92,9 @@ impl Inspector {
         &self.symbols
     }
 
-    /// The user's layouts and allocators, then the built-in ones.
+    /// The user's layouts and allocators.
     pub fn plan(&self) -> &Plan {
-        &self.plan
+        &self.user.plan
     }
 
     /// What the user should know about symbols and layouts, and has not been told yet.
@@ -128,7 +120,12 @@ impl Inspector {
         thread: Option<&Thread>,
         frame: Option<usize>,
     ) -> Result<Evaluated, Diagnostics> {
-        let shown = plan::lower_command(&parse_command(text)?, &self.schema)?;
+        let command = parse_command(text)?;
+        let shown = if self.schema.files.is_empty() && text.contains('(') {
+            plan::lower_command(&command, &Schema::new(builtin::core_functions().collect()))?
+        } else {
+            plan::lower_command(&command, &self.schema)?
+        };
         let thread = thread.or(self.target.threads().first());
         Ok(Binder::evaluate(self, &shown, thread, frame)?)
     }

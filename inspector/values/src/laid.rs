@@ -133,6 +133,11 @@ impl<'i> Laid<'i> {
         let Some(show) = self.frame.first(&self.body.texts)? else { return Ok(None) };
         let value = self.frame.show(show, &[]);
         match (&value.place, show.format.unit_size()) {
+            (&Place::Run { address, count }, Some(1))
+                if self.frame.run_at(address).is_ok_and(|run| run.len() as u64 >= count) =>
+            {
+                Ok(Some(Text { address, units: count, unit_size: 1 }))
+            }
             (&Place::Run { address, count }, Some(unit_size)) => {
                 self.frame.inspector.counted_text(address, count, unit_size).map(Some)
             }

@@ -47,7 +47,7 @@ impl Inspector {
     pub fn lint_program(&self) -> Lint {
         let records = self.symbols().records(0).into_iter();
         let records = Records(records.map(|r| (TypeName::from_debug_name(&r.name), r)).collect());
-        let layouts = &self.plan.layouts[..self.user_layouts];
+        let layouts = &self.user.plan.layouts;
 
         let patterns = layouts.iter().flat_map(|layout| &layout.patterns);
         let mut tried = Vec::new();
@@ -87,9 +87,12 @@ impl Inspector {
 
     /// Binding stops at the first statement that fails, but goes on past an optional one.
     fn every_mistake(&self, ty: TypeId, layout: usize) -> Vec<Diagnostic> {
-        let mut body = self.plan.layouts[layout].body.clone();
+        let mut body = self.user.plan.layouts[layout].body.clone();
         make_optional(&mut body);
-        let found = self.matching(ty).into_iter().find(|found| found.layout == layout);
+        let found = self
+            .matching(ty)
+            .into_iter()
+            .find(|found| std::ptr::eq(found.layout, &self.user.plan.layouts[layout]));
         let bound = found.and_then(|it| Binder::layout(self, &body, it.subject, View::All).ok());
         bound.map(|(_, dropped)| dropped).unwrap_or_default()
     }
@@ -134,7 +137,7 @@ impl Inspector {
     }
 
     fn lint_allocators(&self, records: &Records, lint: &mut Lint) {
-        for plan in &self.plan.allocators[..self.user_allocators] {
+        for plan in &self.user.plan.allocators {
             let bind = |ty, captures| {
                 let subject = Subject { ty, captures, is_built_in: false };
                 Binder::allocator(self, plan, subject, true).err()

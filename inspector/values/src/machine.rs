@@ -190,10 +190,7 @@ impl<'i> Machine<'i> {
         }
         if link.is_pointer {
             // The top bits may hold a tag, which the layout masks.
-            let inspector = frame.inspector;
-            inspector
-                .run_at(node)
-                .or_else(|wild| inspector.run_at(node << 16 >> 16).or(Err(wild)))?;
+            frame.run_at(node).or_else(|wild| frame.run_at(node << 16 >> 16).or(Err(wild)))?;
         }
         match self.traversals[link.traversal].visited.insert(node) {
             true => Ok(true),

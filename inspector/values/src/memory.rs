@@ -81,9 +81,15 @@ impl Inspector {
     /// An unsigned integer of up to eight bytes.
     #[inline]
     pub(crate) fn read_word(&self, address: u64, size: u8) -> Result<u64> {
-        match self.run_at(address)?.first_chunk() {
+        Ok(wrap(self.word_in(self.run_at(address)?, address, size)?, size * 8, false))
+    }
+
+    /// The integer that starts the `run` at `address`. The bits above its size mean nothing.
+    #[inline(always)]
+    pub(crate) fn word_in(&self, run: &[u8], address: u64, size: u8) -> Result<u64> {
+        match run.first_chunk() {
             Some(&bytes) if self.arch.byte_order == ByteOrder::Little => {
-                Ok(wrap(u64::from_le_bytes(bytes), size * 8, false))
+                Ok(u64::from_le_bytes(bytes))
             }
             _ => self.read_wide(address, size).map(|wide| wide as u64),
         }

@@ -12,6 +12,8 @@ pub(super) struct Parser<'a> {
     pub(super) text: &'a str,
     /// Just after the last token; spaces are skipped by whatever reads the next.
     pub(super) at: usize,
+    /// The latest position that blanks and comments were skipped from, and where they end.
+    skipped: std::cell::Cell<(usize, usize)>,
     depth: usize,
     /// Bounds backtracking and the copies that ambiguous casts need.
     fuel: usize,
@@ -51,6 +53,7 @@ impl<'a> Parser<'a> {
             source,
             text,
             at: 0,
+            skipped: std::cell::Cell::new((usize::MAX, 0)),
             depth: 0,
             fuel,
             mistakes: Vec::new(),
@@ -60,11 +63,18 @@ impl<'a> Parser<'a> {
     }
 
     /// The text from the next token on.
+    #[inline]
     pub(super) fn rest(&self) -> &'a str {
+        let (from, to) = self.skipped.get();
+        if from == self.at { &self.text[to..] } else { self.skip_blanks() }
+    }
+
+    fn skip_blanks(&self) -> &'a str {
         let mut rest = self.text[self.at..].trim_start();
         while let Some(length) = comment_length(rest) {
             rest = rest[length..].trim_start();
         }
+        self.skipped.set((self.at, self.text.len() - rest.len()));
         rest
     }
 

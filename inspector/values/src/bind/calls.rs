@@ -94,7 +94,7 @@ impl<'i> Binder<'i> {
                 let this = Some(Typed { exact: true, ..Typed::stored(ancestor.ty, address) });
                 let inner = Scope { subject: found.subject, this, parameters: parameters.to_vec() };
                 let outer = std::mem::replace(&mut self.scope, inner);
-                let bound = bind(self, &inspector.plan.layouts[found.layout]);
+                let bound = bind(self, found.layout);
                 self.scope = outer;
                 match bound {
                     Some(Err(mistake)) => mistakes.push(mistake),

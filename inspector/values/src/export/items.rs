@@ -75,8 +75,16 @@ impl Exporter<'_, '_> {
         if show.form != Form::Stored {
             return self.value(&frame.show(show, locals));
         }
+        let class = self.inspector.class(show.ty);
+        let (size, signed) = (class.width(), class.is_signed());
         match frame.eval(show.node, locals) {
-            Ok(address) if self.try_integer(show.ty, show.format.view, address) => Ok(()),
+            Ok(address)
+                if self.is_plain_integer(class, show.ty, show.format.view)
+                    && let Ok(word) = frame.read_integer(address, size, signed) =>
+            {
+                self.json.word(word, signed);
+                Ok(())
+            }
             address => {
                 self.value(&Value::new(show.ty, frame.format_of(show), address.map(Place::Memory)))
             }

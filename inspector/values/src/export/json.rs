@@ -41,8 +41,21 @@ impl<'o> Json<'o> {
 
     #[inline]
     pub(super) fn word(&mut self, word: u64, signed: bool) {
-        let mut digits = itoa::Buffer::new();
-        self.raw(if signed { digits.format(word as i64) } else { digits.format(word) });
+        let is_negative = signed && (word as i64) < 0;
+        if is_negative {
+            self.buffer.push(b'-');
+        }
+        let magnitude = if is_negative { word.wrapping_neg() } else { word };
+        if magnitude >= 100_000_000 {
+            return self.raw(itoa::Buffer::new().format(magnitude));
+        }
+        // A copy of fixed length, cut back afterwards, is several times faster than one of the right length.
+        let digits = eight_digits(magnitude);
+        let zeros = (digits.trailing_zeros() / 8).min(7);
+        self.buffer.extend_from_slice(
+            &(digits >> (8 * zeros) | u64::from_ne_bytes([b'0'; 8])).to_le_bytes(),
+        );
+        self.buffer.truncate(self.buffer.len() - zeros as usize);
     }
 
     pub(super) fn integer(&mut self, number: Integer) {
@@ -97,4 +110,33 @@ impl<'o> Json<'o> {
 pub(super) fn is_plain(bytes: &[u8]) -> bool {
     let is_plain = |byte: u8| (0x20..0x7F).contains(&byte) & (byte != b'"') & (byte != b'\\');
     bytes.iter().fold(true, |all, &byte| all & is_plain(byte))
+}
+
+/// The decimal digits of a number below 10⁸, one to a byte, the first in the lowest. Each step halves
+/// all lanes at once, dividing by multiplication.
+#[inline]
+fn eight_digits(number: u64) -> u64 {
+    let fours = (number / 10_000) | ((number % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x7F_0000_007F;
+    let twos = hundreds | ((fours - hundreds * 100) << 16);
+    let tens = ((twos * 103) >> 10) & 0x000F_000F_000F_000F;
+    tens | ((twos - tens * 10) << 8)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_are_written_as_the_standard_library_does() {
+        let mut sink = io::sink();
+        let mut json = Json::new(&mut sink);
+        let halves = (0..10_001).flat_map(|half| [half, half * 10_000, half * 10_001, -half]);
+        for number in halves.chain([i64::MIN, i64::MAX]) {
+            json.buffer.clear();
+            json.word(number as u64, true);
+            json.word(number as u64, false);
+            assert_eq!(json.buffer, format!("{number}{}", number as u64).as_bytes());
+        }
+    }
 }

@@ -67,25 +67,14 @@ impl Exporter<'_, '_> {
             && self.inspector.choice(class, ty, view).is_none()
     }
 
-    /// Writes the value at an address if it is a plain integer and can be read.
-    #[inline]
-    fn try_integer(&mut self, ty: TypeId, view: u16, address: u64) -> bool {
-        let class = self.inspector.class(ty);
-        let (size, signed) = (class.width(), class.is_signed());
-        self.is_plain_integer(class, ty, view)
-            && self
-                .inspector
-                .read_word(address, size)
-                .map(|word| self.json.word(wrap(word, size * 8, signed), signed))
-                .is_ok()
-    }
-
     #[inline]
     fn value(&mut self, value: &Value) -> io::Result<()> {
         let class = self.inspector.class(value.ty);
         if let Place::Memory(address) = value.place
-            && self.try_integer(value.ty, value.format.view, address)
+            && self.is_plain_integer(class, value.ty, value.format.view)
+            && let Ok(word) = self.inspector.read_word(address, class.width())
         {
+            self.json.word(wrap(word, class.width() * 8, class.is_signed()), class.is_signed());
             return Ok(());
         }
         if self.depth >= MAX_DEPTH {
