@@ -24,6 +24,8 @@ pub(crate) struct Census {
     pub(crate) territory: Ranges,
     /// The blocks that hold other blocks, and so are not counted.
     pub(crate) arenas: Ranges,
+    /// The blocks that are known only because a walk reached them, and so cannot be leaks.
+    pub(crate) strays: Ranges,
     pub(crate) free_bytes: u64,
     /// The sizes of the headers that were found at the start of malloc blocks.
     pub(crate) header_sizes: Vec<u64>,
@@ -207,6 +209,17 @@ impl Census {
         let knows_malloc = walked.is_some();
         let Malloc { mut blocks, territory, free_bytes, mut problems, gaps: mut notes } =
             walked.unwrap_or_default();
+        let target = inspector.target();
+        let is_cut = |end: u64| matches!(target.run_at(end - 1), Err(fault) if fault.cause == Cause::Truncated);
+        if target
+            .regions()
+            .iter()
+            .any(|region| region.permissions.write && is_cut(region.range.end))
+        {
+            notes.push(
+                "the dump is truncated, so blocks and the pointers to them may be missing".into(),
+            );
+        }
         let is_whole = notes.is_empty();
         notes.extend((!knows_malloc).then(|| unknown_allocator(inspector)).flatten());
         blocks.par_sort_unstable_by_key(|block| block.start());
@@ -240,6 +253,7 @@ impl Census {
             is_whole,
             territory,
             arenas: Ranges::new(arenas),
+            strays: Ranges::default(),
             free_bytes,
             header_sizes,
             problems,
@@ -247,9 +261,11 @@ impl Census {
         })
     }
 
-    pub(crate) fn add(&mut self, more: Vec<Block>) {
+    pub(crate) fn add(&mut self, pooled: Vec<Block>, strays: Vec<Block>) {
+        let extents = strays.iter().map(|block| block.start()..block.end());
+        self.strays = Ranges::new(extents.chain(self.strays.iter()).collect());
         let mut all = std::mem::take(&mut self.blocks).into_vec();
-        all.extend(more);
+        all.extend(pooled.into_iter().chain(strays));
         let (blocks, mut arenas) = Blocks::new(all);
         self.blocks = blocks;
         arenas.extend(self.arenas.iter());
@@ -291,7 +307,7 @@ fn unknown_allocator(inspector: &Inspector) -> Option<String> {
         Kind::Image | Kind::Raw => return None,
         Kind::Program => "a program file has no heap",
         _ if target.arch().os == Os::Windows => "the Windows heap is not walked",
-        _ => "glibc's malloc was not found in use, so the allocator is unknown",
+        _ => "glibc's malloc is not in use or not in the dump, so the allocator is unknown",
     };
     Some(format!("{cause}: these are only the blocks that the layouts reach or describe"))
 }

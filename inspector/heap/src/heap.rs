@@ -69,22 +69,22 @@ impl Heap {
             let mut linker = Walker::new(world, Linker::new(world, &allocators), progress)
                 .run("Following pointers")?;
             let mut problems = Vec::new();
-            let (mut found, any_stray) = linker.discoveries(&mut problems);
-            found.retain(|new| {
+            let (mut pooled, strays) = linker.discoveries(&mut problems);
+            pooled.retain(|new| {
                 census
                     .blocks
                     .find(new.payload())
                     .is_none_or(|old| census.blocks[old as usize].size() != new.size())
             });
             walks += 1;
-            if found.is_empty() || walks == MAX_WALKS {
+            if pooled.is_empty() && strays.is_empty() || walks == MAX_WALKS {
                 let links = linker.finish();
                 census.problems.append(&mut problems);
                 break links;
             }
             drop(linker);
-            has_unknown_allocator |= any_stray && census.knows_malloc;
-            census.add(found);
+            has_unknown_allocator |= !strays.is_empty() && census.knows_malloc;
+            census.add(pooled, strays);
         };
         drop(allocators);
         if has_unknown_allocator {
@@ -132,6 +132,7 @@ impl Heap {
 
     pub(crate) fn is_leaked(&self, block: Node) -> bool {
         self.links.graph.parent[block as usize] == NONE
+            && !self.census.strays.contains(self.census.blocks[block as usize].start())
     }
 
     pub(crate) fn usage(&self, node: Node) -> Usage {

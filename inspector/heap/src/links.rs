@@ -58,8 +58,8 @@ impl<'i> Linker<'i> {
         }
     }
 
-    /// The blocks that the census lacked, and whether some are from an allocator that is unknown.
-    pub(crate) fn discoveries(&mut self, problems: &mut Vec<Problem>) -> (Vec<Block>, bool) {
+    /// The blocks that the census lacked: those in pools, and those from an allocator that is unknown.
+    pub(crate) fn discoveries(&mut self, problems: &mut Vec<Problem>) -> (Vec<Block>, Vec<Block>) {
         let mut pooled = Vec::new();
         let mut instances: Vec<_> = self.instances.drain().collect();
         instances.sort_by_key(|(address, ty)| (ty.index(), *address));
@@ -86,9 +86,7 @@ impl<'i> Linker<'i> {
         strays.retain(|stray| {
             stray.size() > 0 && is_free(&pooled, stray) && is_free(&self.world.census.blocks, stray)
         });
-        let any_stray = !strays.is_empty();
-        strays.extend(pooled.into_vec());
-        (strays, any_stray)
+        (pooled.into_vec(), strays)
     }
 
     pub(crate) fn finish(self) -> Links {

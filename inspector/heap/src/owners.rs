@@ -115,7 +115,12 @@ impl Heap {
     pub fn owners(&self) -> Vec<Owner> {
         let retention = self.retention();
         let owner = |node: Node| {
-            let (root, range) = (self.root(node)?.clone(), retention.range(node));
+            let (mut root, range) = (self.root(node)?.clone(), retention.range(node));
+            if !root.is_expression {
+                let first = self.census.blocks[retention.nodes[range.start + 1] as usize];
+                root.place = Some(format!("{} in {}", root.name, root.place.unwrap_or_default()));
+                (root.name, root.value) = (format!("(void*){:#x}", first.payload()), None);
+            }
             let blocks = Retained::Places(range.start + 1..range.end);
             Some(Owner {
                 name: root.name,

@@ -15,8 +15,9 @@ const MAX_FRAMES: usize = 2000;
 
 #[derive(Clone)]
 pub(crate) struct Root {
-    /// An expression that `print` accepts.
     pub(crate) name: String,
+    /// Whether `print` takes the name as it is. A local in another thread's registers has no such name.
+    pub(crate) is_expression: bool,
     pub(crate) place: Option<String>,
     /// `None` for a word without a type.
     pub(crate) value: Option<Value>,
@@ -121,9 +122,9 @@ impl Roots {
                 Some(cast) => {
                     let place =
                         Some(place.map_or(name.clone(), |place| format!("{name} in {place}")));
-                    Root { name: cast, place, value: Some(value) }
+                    Root { name: cast, is_expression: true, place, value: Some(value) }
                 }
-                None => Root { name, place, value: Some(value) },
+                None => Root { name, is_expression: is_named, place, value: Some(value) },
             });
         }
         name_borrowed_locals(inspector, &mut variables[first_local..]);
@@ -198,8 +199,11 @@ impl Roots {
 fn name_borrowed_locals(inspector: &Inspector, locals: &mut [Root]) {
     let referent =
         |root: &Root| Some((inspector.resolve(root.value.as_ref()?).address()?, root.name.clone()));
-    let names: FxHashSet<_> =
-        locals.iter().filter(|root| !root.name.starts_with('(')).filter_map(referent).collect();
+    let names: FxHashSet<_> = locals
+        .iter()
+        .filter(|root| root.is_expression && !root.name.starts_with('('))
+        .filter_map(referent)
+        .collect();
     for root in locals.iter_mut().filter(|root| root.name.starts_with('(')) {
         let Some((name, place)) = root.place.as_ref().and_then(|place| place.split_once(" in "))
         else {

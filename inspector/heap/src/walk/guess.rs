@@ -115,6 +115,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             let inspector = self.world.inspector;
             self.observer.root(|| Root {
                 name: path.spell(inspector),
+                is_expression: true,
                 place: Some(place()),
                 value: None,
             });

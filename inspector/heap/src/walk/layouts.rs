@@ -143,7 +143,8 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 );
             }
             let units = laid.capacity().ok().flatten().or_else(|| laid.size().ok().flatten());
-            let stride = laid.stride().ok().flatten();
+            // Of several blocks, none is known to be the one that the capacity describes.
+            let stride = laid.stride().ok().flatten().filter(|_| laid.owns().count() == 1);
             self.observer.stray(
                 address,
                 units.unwrap_or(0).saturating_mul(stride.unwrap_or(0)),
