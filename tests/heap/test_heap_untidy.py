@@ -1,16 +1,12 @@
 """Memory that is held through closures, tagged integers, raw arrays and other threads."""
 
-import json
+from heap_reports import report
 
 from harness import cxx, rookscope
 
 
 def crash(*arguments):
     return cxx("heap/untidy/main.cpp", "-O1", "-pthread").crash(*arguments)
-
-
-def report(*arguments, status=0):
-    return json.loads(rookscope(*arguments, "--json", status=status).stdout)
 
 
 def test_only_what_was_lost_is_leaked():
