@@ -14,7 +14,7 @@ import pytest
 
 from .cache import cached, stamp
 from .command import run
-from .paths import PROGRAMS, ROOT, SUPPORT, TARGET
+from .paths import PROGRAMS, ROOT, SUPPORT
 from .tools import missing, tool
 
 PR_SET_PTRACER = 0x59616D61
@@ -181,7 +181,6 @@ def cargo(package, example, *flags):
     done = run(
         *(tool("cargo"), "rustc", "--message-format=json", "-p", package, "--example", example),
         *("--config", f"profile.dev.package.{package}.debug=2", *flags),
-        *("--target-dir", TARGET / "test-programs"),
         cwd=ROOT,
         timeout=600,
     )
