@@ -116,7 +116,7 @@ def test_a_live_process_and_what_grew(tmp_path):
         assert process.process.stdout.readline() == "grown\n"
         terminal.press("R", r"g_rounds +\* 1")
         terminal.press("D", r"\+[\d.]+ MiB.*g_chunks")
-        terminal.press("1", r"untagged.*▁█")
+        terminal.press("1", r"untagged.*▁█\n +g_chunks +[\d.]+ MiB")
 
 
 def test_the_terminal_is_given_back(tmp_path):

@@ -88,6 +88,10 @@ impl Analysis {
         &self.reports[0]
     }
 
+    pub(crate) fn owners(&self) -> &Report {
+        &self.reports[1]
+    }
+
     /// Slack and problems take a second walk, which is made when they are first asked for.
     pub(crate) fn survey(&self, progress: &Progress) -> Result<&Survey, Cancelled> {
         match self.survey.get() {

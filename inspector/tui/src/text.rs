@@ -68,6 +68,10 @@ pub(crate) fn draw(
 ) {
     for (line, row) in lines.into_iter().zip(area.rows()) {
         buffer.set_line(row.x, row.y, &line, row.width);
+        // A number that is cut must not pass for a smaller one.
+        if line.to_string().trim_end_matches([' ', '─']).width() > row.width.into() {
+            row.positions().last().into_iter().for_each(|last| _ = buffer[last].set_symbol("…"));
+        }
         if selected == Some((row.y - area.y).into()) {
             // A bar would turn into a gap.
             let is_bar = |symbol: &str| symbol.starts_with(|c| matches!(c, '▁'..='▏'));

@@ -51,7 +51,7 @@ fn total(usage: Usage, noun: &str) -> String {
 }
 
 /// Rows such as `(leaked)` are named for people; the others by owner are expressions.
-fn expression(name: &str) -> Option<Link> {
+pub(super) fn expression(name: &str) -> Option<Link> {
     let is_remark = name.starts_with('(') && name.ends_with(')') && !name.contains('*');
     (!is_remark).then(|| Link::Expression(name.into()))
 }

@@ -52,6 +52,11 @@ fn globals(session: &Arc<Session>, scope: Scope) -> (Vec<Item>, usize) {
     (group.children(0).take(MOST).collect(), session.globals().len())
 }
 
+/// A live process needs room for sparklines too.
+fn bar_width(model: &Model, width: usize) -> usize {
+    width.saturating_sub(if model.is_live() { 59 } else { 44 }).min(50)
+}
+
 impl OverviewScreen {
     pub(crate) fn apply(&mut self, command: Command) -> Option<Link> {
         let count = self.lines.len() as u64;
@@ -93,9 +98,11 @@ impl OverviewScreen {
         let before = self.lines.len();
         self.add_stack(scope.thread, room / 3 + 1, width);
         self.add_tags(model, (room + 1) / 3 + 1, width);
+        self.add_owners(model, room / 3, width);
         self.add_globals((room + 6).saturating_sub(self.lines.len() - before + 2).max(3), width);
         if !self.has_moved {
-            self.cursor.at = first_frame as u64;
+            let first_link = self.lines.iter().skip(first_frame).position(|line| line.1.is_some());
+            self.cursor.at = (first_frame + first_link.unwrap_or(0)) as u64;
         }
         self.cursor.fit(self.lines.len() as u64, area.height);
     }
@@ -126,7 +133,12 @@ impl OverviewScreen {
                 .flat_map(|crash| [span(" died of ", PLAIN), span(crash.to_string(), BAD)]),
         );
         let own = self.frames.value.iter().flatten().filter_map(|frames| frames.described.first());
-        first.extend(own.map(|(function, place)| span(format!(" in {function}, {place}"), PLAIN)));
+        for place in own.map(|(function, place)| span(format!(" in {function}, {place}"), PLAIN)) {
+            if first.iter().map(|part| part.width()).sum::<usize>() + place.width() > width {
+                self.lines.push((std::mem::take(&mut first).into(), None));
+            }
+            first.push(place);
+        }
         self.lines.push((first.into(), None));
 
         let threads = match facts.threads.len() {
@@ -211,7 +223,7 @@ impl OverviewScreen {
             more.unwrap_or_default()
         );
         self.heading("Memory by tag", total, Link::Tag(None));
-        let bar_width = width.saturating_sub(if model.is_live() { 59 } else { 44 }).min(50);
+        let bar_width = bar_width(model, width);
         for row in tags.rows.iter().take(room) {
             let history = model
                 .history
@@ -229,6 +241,24 @@ impl OverviewScreen {
                 span(history, NAME),
             ];
             self.lines.push((spans.into(), Some(Link::Tag(Some(row.name.clone())))));
+        }
+    }
+
+    /// Without tags, it is the owners that say where the memory is.
+    fn add_owners(&mut self, model: &Model, room: usize, width: usize) {
+        let Some(analysis) =
+            model.analysis.as_ref().filter(|analysis| analysis.tags().rows.len() == 1)
+        else {
+            return;
+        };
+        let (owners, bar_width) = (analysis.owners(), bar_width(model, width));
+        for row in owners.rows.iter().take(room) {
+            let spans = vec![
+                left(&format!("     {}", row.name), 30, NAME),
+                right(&human_bytes(row.bytes), 11, PLAIN),
+                span(format!(" {}", text::bar(row.bytes, owners.total.bytes, bar_width)), BAR),
+            ];
+            self.lines.push((spans.into(), super::heap_tables::expression(&row.name)));
         }
     }
 

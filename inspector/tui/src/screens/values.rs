@@ -16,6 +16,8 @@ use crate::tree::{Branch, EXPRESSIONS, Expressions, GLOBALS, Item, MAX_MATCHES, 
 /// Above the rows are the columns' names; below them, a rule and two lines about the selection.
 const HEAD: u16 = 1;
 const FOOT: u16 = 3;
+/// How many lines beyond the screen are read.
+const AHEAD: u64 = 60;
 
 pub(crate) struct ValuesScreen {
     tree: Branch,
@@ -195,6 +197,14 @@ impl ValuesScreen {
             let paths: Vec<_> =
                 self.cursor.shown(view.lines()).map(|line| self.path_of(line)).collect();
             paths.iter().for_each(|path| self.tree.load(&root, path, version, analysis));
+        }
+        // A list has to be walked to each page, so the next is started before it is needed.
+        let shown = self.cursor.shown(self.lines());
+        let has_all = shown.clone().all(|line| self.tree.row(&self.path_of(line)).is_some());
+        for line in [shown.end + AHEAD, shown.start.saturating_sub(AHEAD)] {
+            if has_all && line < self.lines() {
+                self.tree.load(&root, &self.path_of(line), version, analysis);
+            }
         }
     }
 
