@@ -67,3 +67,9 @@ impl From<rookscope_schema::Diagnostics> for Error {
         Error::Rendered(diagnostics.to_string())
     }
 }
+
+impl From<rookscope_front::Error> for Error {
+    fn from(error: rookscope_front::Error) -> Error {
+        Error::Message(error.0)
+    }
+}

@@ -1,9 +1,8 @@
 //! Writes threads and their stacks, for people and as JSON.
 
-use rookscope_memory::Thread;
+use rookscope_front::threads::{self, ThreadJson};
 use rookscope_symbols::{Frame, FrameKind, Stack, Symbols};
 use rookscope_values::Inspector;
-use serde::Serialize;
 
 use crate::outcome::Result;
 use crate::output::{Output, Style};
@@ -17,45 +16,9 @@ pub(crate) struct Listing<'a> {
     pub(crate) locals: Option<&'a Inspector>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct ThreadJson {
-    number: usize,
-    id: u64,
-    name: Option<String>,
-    crashed: bool,
-    frames: Vec<FrameJson>,
-    cut_short: Option<String>,
-}
-
-#[derive(Serialize)]
-struct FrameJson {
-    number: usize,
-    address: String,
-    kind: &'static str,
-    function: Option<String>,
-    file: Option<String>,
-    line: Option<u64>,
-    module: Option<String>,
-    guessed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    locals: Option<Vec<LocalJson>>,
-}
-
-#[derive(Serialize)]
-struct LocalJson {
-    name: String,
-    r#type: String,
-    parameter: bool,
-    value: String,
-}
-
 impl Listing<'_> {
     fn frames(&self, stack: &Stack) -> std::ops::Range<usize> {
         self.frame.map_or(0..stack.len(), |frame| frame..frame.saturating_add(1).min(stack.len()))
-    }
-
-    fn has_crashed(&self, thread: &Thread) -> bool {
-        self.symbols.target().crash().is_some_and(|crash| crash.thread == thread.id)
     }
 
     /// Writes a thread. Of a deep stack, only so many of the innermost and outermost frames.
@@ -69,7 +32,9 @@ impl Listing<'_> {
         let thread = stack.thread();
         let name = thread.name.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
         out.write(Style::Heading, format_args!("Thread {number}{name} (ID {})", thread.id))?;
-        if let Some(crash) = self.symbols.target().crash().filter(|_| self.has_crashed(thread)) {
+        if let Some(crash) =
+            self.symbols.target().crash().filter(|_| threads::has_crashed(self.symbols, thread))
+        {
             out.write(Style::Error, format_args!(": {crash}"))?;
         }
         out.line("")?;
@@ -102,55 +67,15 @@ impl Listing<'_> {
         let width = if self.symbols.target().arch().pointer_size == 4 { 10 } else { 14 };
         out.write(Style::Faint, format_args!("  #{number:<3} {:#0width$x}  ", frame.pc))?;
         out.line(describe(self.symbols, &frame))?;
-        for local in self.locals(stack, number).into_iter().flatten() {
+        for local in self.locals.iter().flat_map(|it| threads::locals(it, stack, number)) {
             out.write(Style::Name, format_args!("         {}", local.name))?;
             out.line(format_args!(" = {}", local.value))?;
         }
         Ok(())
     }
 
-    fn locals(&self, stack: &Stack, frame: usize) -> Option<Vec<LocalJson>> {
-        let inspector = self.locals?;
-        let locals = self.symbols.locals(stack, frame).into_iter().map(|local| LocalJson {
-            r#type: self.symbols.type_name(local.variable.ty).into(),
-            parameter: local.is_parameter,
-            value: inspector.line(&inspector.variable(&local.variable)),
-            name: local.variable.name,
-        });
-        Some(locals.collect())
-    }
-
     pub(crate) fn json(&self, number: usize, stack: &Stack) -> ThreadJson {
-        let frame = |number| {
-            let Frame { pc, kind, function, source, module, is_guessed } =
-                self.symbols.frame(stack, number)?;
-            let (file, line) = source.map(|source| (source.file, source.line)).unzip();
-            Some(FrameJson {
-                number,
-                address: format!("{pc:#x}"),
-                kind: match kind {
-                    FrameKind::Call => "call",
-                    FrameKind::Inlined => "inlined",
-                    FrameKind::TailCall => "tail call",
-                    FrameKind::Signal => "signal",
-                },
-                function,
-                file,
-                line,
-                module: module.map(|module| self.symbols.modules()[module].name()),
-                guessed: is_guessed,
-                locals: self.locals(stack, number),
-            })
-        };
-        let thread = stack.thread();
-        ThreadJson {
-            number,
-            id: thread.id,
-            name: thread.name.clone(),
-            crashed: self.has_crashed(thread),
-            frames: self.frames(stack).filter_map(frame).collect(),
-            cut_short: stack.cut_short().map(Into::into),
-        }
+        ThreadJson::new(self.symbols, number, stack, self.frames(stack), self.locals)
     }
 }
 

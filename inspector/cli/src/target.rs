@@ -2,7 +2,8 @@
 
 use crate::outcome::{Error, Result};
 use crate::{layouts, output};
-use rookscope_memory::{Options, Target, Thread};
+use rookscope_front::threads::find_thread;
+use rookscope_memory::{Options, Target};
 use rookscope_symbols::Symbols;
 use rookscope_values::{Inspector, Value};
 use std::ffi::{OsStr, OsString};
@@ -79,19 +80,6 @@ impl TargetOptions {
     }
 }
 
-fn find_thread(threads: &[Thread], number: u64) -> Result<usize> {
-    if (1..=threads.len() as u64).contains(&number) {
-        return Ok(number as usize - 1);
-    }
-    threads.iter().position(|thread| thread.id == number).ok_or_else(|| match threads.len() {
-        0 => Error::new("this target has no threads. Leave out --thread"),
-        count => Error::new(format_args!(
-            "there is no thread {number}. Give a number from 1 to {count}, or a thread's ID: \
-             `rookscope threads` lists them"
-        )),
-    })
-}
-
 /// An open target. Dropping it prints the warnings that arose, so they come before any error.
 pub(crate) struct Opened {
     pub(crate) target: Arc<dyn Target>,
@@ -117,12 +105,7 @@ impl Opened {
 
     /// Call when the work is done: fails if what was read cannot be trusted.
     pub(crate) fn confirm(&self) -> Result<()> {
-        rookscope_memory::shrunk_file().map_or(Ok(()), |path| {
-            Err(Error::new(format_args!(
-                "{} shrank while it was being read, so the results may be wrong. Run again",
-                path.display()
-            )))
-        })
+        Ok(rookscope_front::confirm()?)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::watch::Watcher;
 use crate::{files, layouts};
 use rookscope_schema::{Schema, plan};
 use rookscope_values::builtin;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -104,10 +104,8 @@ impl Arguments {
             output::note(format_args!("{} is the input, and stays as it is", natvis.display()));
         } else {
             let generated = rookscope_natvis::generate(&plan, &name);
-            // What Natvis cannot say of a built-in layout is not the user's to mend.
-            let is_input = |file: &str| inputs.iter().any(|input| input.to_string_lossy() == file);
             for warning in &generated.warnings {
-                if warning.span.position().is_none_or(|(file, ..)| is_input(file)) {
+                if layouts::concerns(warning, &inputs) {
                     output::rendered(warning);
                 }
             }
@@ -137,28 +135,12 @@ impl Arguments {
     }
 
     fn name(&self) -> String {
-        match (&self.name, self.files.first()) {
-            (Some(name), _) => name.clone(),
-            (None, Some(first)) => identifier(&stem(first)),
-            (None, None) => "rookscope_core".to_owned(),
-        }
+        self.name.clone().unwrap_or_else(|| layouts::default_name(&self.files))
     }
 }
 
-fn stem(path: &Path) -> String {
-    // `.` and `..` have a name only once they are resolved.
-    let resolved = path.canonicalize().unwrap_or_default();
-    path.file_stem().or(resolved.file_stem()).unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// LLDB imports a script as a Python module, so its name has to be one.
-fn identifier(name: &str) -> String {
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if name.starts_with(|c: char| !c.is_ascii_digit()) { name } else { format!("_{name}") }
-}
-
 fn parse_name(name: &str) -> std::result::Result<String, String> {
-    let mended = identifier(name);
+    let mended = layouts::identifier(name);
     if mended == name {
         return Ok(mended);
     }

@@ -1,5 +1,6 @@
 //! One file to a command. Each has its `Arguments`, and `run(Arguments, &mut Output) -> Result`.
 
+mod completions;
 mod diff;
 mod export;
 mod generate;
@@ -8,6 +9,7 @@ mod import;
 mod inspect;
 mod leaks;
 mod lint;
+mod man;
 mod print;
 mod report;
 mod schema;
@@ -79,6 +81,10 @@ enum Command {
     Verify(verify::Arguments),
     /// Write the crash and the heap as one HTML file
     Report(report::Arguments),
+    /// Print the script that completes rookscope's arguments in a shell
+    Completions(completions::Arguments),
+    /// Print the man page
+    Man,
 }
 
 impl Arguments {
@@ -124,6 +130,8 @@ impl Arguments {
             Command::Why(arguments) => why::run(arguments, out),
             Command::Diff(arguments) => diff::run(arguments, out),
             Command::Report(arguments) => report::run(arguments, out),
+            Command::Completions(arguments) => completions::run(arguments, out),
+            Command::Man => man::run(out),
             Command::Verify(arguments) => verify::run(arguments, out),
         }
     }

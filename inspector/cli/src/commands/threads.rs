@@ -2,8 +2,9 @@
 
 use crate::outcome::{Error, Result, Status};
 use crate::output::Output;
-use crate::stacks::{Listing, ThreadJson};
+use crate::stacks::Listing;
 use crate::target::TargetArguments;
+use rookscope_front::threads::{CrashJson, ThreadJson};
 
 /// How many of a deep stack's innermost and outermost frames people are shown.
 const SHOWN: (usize, usize) = (150, 50);
@@ -24,13 +25,6 @@ pub(crate) struct Arguments {
 struct Report {
     crash: Option<CrashJson>,
     threads: Vec<ThreadJson>,
-}
-
-#[derive(serde::Serialize)]
-struct CrashJson {
-    name: String,
-    detail: Option<String>,
-    address: Option<String>,
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
@@ -66,12 +60,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
         listing.write(out, position + 1, &stack, SHOWN)?;
     }
     if arguments.json {
-        let crash = opened.target.crash().cloned().map(|crash| CrashJson {
-            name: crash.name,
-            detail: crash.detail,
-            address: crash.address.map(|address| format!("{address:#x}")),
-        });
-        out.json(&Report { crash, threads: listed })?;
+        out.json(&Report { crash: opened.target.crash().map(CrashJson::from), threads: listed })?;
     }
     out.flush()?;
     opened.confirm().map(|()| Status::Fine)

@@ -1,0 +1,37 @@
+"""The schema and the generators."""
+
+import json
+import warnings
+from collections.abc import Iterable
+from os import PathLike
+from typing import Any, TypeAlias
+
+from . import _native
+
+Path: TypeAlias = str | PathLike[str]
+Paths: TypeAlias = Path | Iterable[Path]
+
+
+def listed(paths: Paths) -> list[Path]:
+    return [paths] if isinstance(paths, str | PathLike) else list(paths)
+
+
+def warn(messages: Iterable[str], stacklevel: int = 3) -> None:
+    for message in messages:
+        warnings.warn(message.removeprefix("warning: "), stacklevel=stacklevel)
+
+
+def schema(layouts: Paths = (), *, core: bool = False) -> dict[str, Any]:
+    """The layouts' syntax tree, as `rookscope schema` prints it."""
+    text, messages = _native.schema(listed(layouts), core)
+    warn(messages)
+    return dict(json.loads(text))
+
+
+def generate(
+    layouts: Paths = (), *, name: str | None = None, core: bool = False, std: bool = False
+) -> dict[str, str]:
+    """The text of each file that `rookscope gen` would write, by the file's name."""
+    files, messages = _native.generate(listed(layouts), name, core, std)
+    warn(messages)
+    return dict(files)
