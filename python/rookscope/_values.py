@@ -12,6 +12,9 @@ from ._errors import ReadError
 from ._layouts import warn
 from ._native import Node
 
+# How many items a repr shows.
+PREVIEW = 8
+
 
 class Value:
     """A value in a target. It is read as it is used, and keeps its dump open."""
@@ -44,7 +47,22 @@ class Value:
         return self._node.line()
 
     def __bool__(self) -> bool:
-        return True
+        # A null smart pointer and an empty optional have nothing to show.
+        return bool(self._node.fields(False)) or self._whole() != b"null"
+
+    def __eq__(self, other: object) -> bool:
+        other = json.loads(other._whole()) if isinstance(other, Value) else other
+        return bool(json.loads(self._whole()) == other)
+
+    def __hash__(self) -> int:
+        return hash(self._whole())
+
+    def _whole(self) -> bytes:
+        text, has_errors = self._node.export()
+        if has_errors:
+            cause = "a part of it cannot be read"
+            raise ReadError(f"{self.type}: {cause}", self.address, cause)
+        return text
 
     def __getattr__(self, name: str) -> Any:
         # Libraries probe for hooks with names like `_repr_html_`.
@@ -190,7 +208,7 @@ class Text(Scalar):
         return len(self._held)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._held)
+        return iter(str(self))
 
     def __getitem__(self, key: Any) -> Any:
         return super().__getitem__(key) if isinstance(key, str) else self._held[key]
@@ -206,6 +224,23 @@ class Container(Value):
 
     def __bool__(self) -> bool:
         return bool(self._node.items(0, 1))
+
+    def __repr__(self) -> str:
+        def line(node: Node | str) -> str:
+            return node if isinstance(node, str) else node.line()
+
+        head = super().__repr__()
+        # Without a summary, the line lists the items already.
+        if head.endswith(("}", "]")):
+            return head
+        first = self._node.items(0, PREVIEW + 1)
+        parts = [line(it) if key is None else f"{line(key)}: {line(it)}" for key, it in first]
+        parts[PREVIEW:] = ["..."] if len(parts) > PREVIEW else []
+        try:
+            self._node.items(len(first), 1)
+        except ReadError as error:
+            parts.append(f"<{error}>")
+        return f"{head} {{{', '.join(parts)}}}"
 
 
 class List(Container, Sequence[Any]):
@@ -229,7 +264,7 @@ class List(Container, Sequence[Any]):
         raise IndexError(f"{self.type} has no item {key}")
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(list(self))
+        yield from list(self)[::-1]
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, list | tuple | List):

@@ -1,6 +1,6 @@
 //! The options of every command that reads a target, and opening one.
 
-use crate::outcome::{Error, Result};
+use crate::outcome::Result;
 use crate::{layouts, output};
 use rookscope_front::threads::find_thread;
 use rookscope_memory::{Options, Target};
