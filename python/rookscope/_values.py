@@ -143,6 +143,12 @@ class Scalar(Value):
     def __format__(self, form: str) -> str:
         return format(self._held, form) if form else str(self)
 
+    def __getattr__(self, name: str) -> Any:
+        is_method = not name.startswith("_") and hasattr(self._held, name)
+        if is_method and not isinstance(self, Pointer):
+            return getattr(self._held, name)
+        return super().__getattr__(name)
+
     def _array(self, numpy: Any) -> Any:
         return self._held
 
@@ -212,10 +218,6 @@ class Text(Scalar):
 
     def __getitem__(self, key: Any) -> Any:
         return super().__getitem__(key) if isinstance(key, str) else self._held[key]
-
-    def __getattr__(self, name: str) -> Any:
-        is_method = not name.startswith("_") and hasattr(str, name)
-        return getattr(self._held, name) if is_method else super().__getattr__(name)
 
 
 class Container(Value):
