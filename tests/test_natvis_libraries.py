@@ -1,10 +1,11 @@
 """Debian's libraries show their contents through their own, unmodified Natvis files."""
 
+import json
 from pathlib import Path
 
 import pytest
 
-from harness import EXPORT, GDB, LLDB, PROGRAMS, cxx, missing, run, tool
+from harness import EXPORT, GDB, LLDB, PROGRAMS, cxx, missing, rookscope, run, tool
 from harness.natvis import corpus
 from harness.readers import PRINT
 
@@ -56,3 +57,14 @@ def test_llvms_maps_show_their_entries_among_their_buckets(reader):
     pairs = {(bucket["first"].summary, bucket["second"].summary) for bucket in buckets}
     assert {("1", "10"), ("2", "20")} <= pairs
     assert any('("one", 1)' in child.summary for _, child in shown["g_names"].children)
+
+
+def test_lint_names_the_entry_for_a_class_that_llvm_no_longer_has():
+    crash, natvis = crash_with("llvm")
+    assert "Storage.hasVal" in natvis.read_text()
+    problems = json.loads(rookscope("lint", natvis, "--exe", crash.exe, "--json").stdout)[
+        "problems"
+    ]
+    messages = [problem["message"] for problem in problems]
+    assert "'llvm::Optional<*>' matches no type in the program" in messages
+    assert not any("SmallVectorImpl" in message for message in messages)

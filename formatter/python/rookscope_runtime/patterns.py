@@ -126,7 +126,11 @@ class Matcher:
         if written[0] != "name" or written[3] is not None:
             return False
         if name[0] == "int":
-            scope = next(spellings(written[1])) if written[1] else ""
+            outer, own = written[1], self.type.parsed
+            # A debugger knows an enumerator only with the inline namespaces around it.
+            if own[0] == "name" and comparable(own[1], False) == comparable(outer, False):
+                outer = own[1]
+            scope = next(spellings(outer)) if outer else ""
             enum = program.find_type(scope) if scope else None
             if enum and written[2] in enum.enumerators:
                 return bool(enum.enumerators[written[2]] == name[1])
