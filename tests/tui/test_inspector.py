@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tmux import inspector
 
-from harness import ENGINE_LAYOUT, cxx, engine
+from harness import ENGINE_LAYOUT, cxx, engine, rookscope
 
 SCREENS = Path(__file__).with_name("screens")
 LAYOUT = ("-l", ENGINE_LAYOUT)
@@ -136,3 +136,18 @@ def test_the_terminal_is_given_back(tmp_path):
         terminal.press("C-c", r"^\$\s*\Z")
         assert is_restored()
         assert "-icanon" not in terminal.press("clear Enter stty Enter", "speed")
+
+
+def test_an_interval_reads_again_and_a_baseline_shows_what_grew(tmp_path):
+    with cxx("growing/main.cpp").running(tmp_path) as process:
+        rookscope("snapshot", process.target, "-o", tmp_path / "earlier")
+        print(file=process.process.stdin, flush=True)
+        assert process.process.stdout.readline() == "grown\n"
+        with inspector(tmp_path, "--baseline", tmp_path / "earlier", process.target) as terminal:
+            terminal.wait("untagged")
+            terminal.press("D", r"\+[\d.]+ MiB.*g_chunks")
+            terminal.press("2", "g_rounds +1")
+            terminal.answer("i", "0.5", "g_rounds")
+            print(file=process.process.stdin, flush=True)
+            assert process.process.stdout.readline() == "grown\n"
+            terminal.wait(r"g_rounds +(\* )?2", settle=False)
