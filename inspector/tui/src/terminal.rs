@@ -3,7 +3,7 @@
 use std::io::{self, stdout};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{self, DisableMouseCapture, EnableMouseCapture, Event, KeyEventKind};
@@ -17,6 +17,9 @@ use crate::app::{App, Request};
 use crate::{Start, frame, keys, task};
 
 /// How long to wait for a key before drawing again, with and without work in the background.
+/// Just after a key, its work may come in several short steps, each of which waits for a tick.
+const EAGER_TICK: Duration = Duration::from_millis(2);
+const EAGER_FOR: Duration = Duration::from_millis(60);
 const BUSY_TICK: Duration = Duration::from_millis(20);
 const IDLE_TICK: Duration = Duration::from_millis(200);
 
@@ -71,6 +74,7 @@ fn interact(mut app: App) -> io::Result<()> {
     // Left to itself, crossterm answers NO_COLOR by resetting bold and reverse as well.
     crossterm::style::force_color_output(true);
     let mut terminal = enter()?;
+    let mut pressed = Instant::now();
     while !must_end.load(Relaxed) {
         // Asked first: work that ends after this is drawn at the next tick.
         let was_busy = task::any_running();
@@ -81,9 +85,13 @@ fn interact(mut app: App) -> io::Result<()> {
                 frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
             }
         })?;
-        if app.request.is_none()
-            && event::poll(if was_busy || task::any_running() { BUSY_TICK } else { IDLE_TICK })?
-        {
+        let tick = match was_busy || task::any_running() {
+            true if pressed.elapsed() < EAGER_FOR => EAGER_TICK,
+            true => BUSY_TICK,
+            false => IDLE_TICK,
+        };
+        if app.request.is_none() && event::poll(tick)? {
+            pressed = Instant::now();
             match event::read()? {
                 Event::Key(key) if key.kind != KeyEventKind::Release => app.press(key),
                 Event::Mouse(mouse) if app.prompt.is_none() => {
