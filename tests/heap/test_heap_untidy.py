@@ -1,8 +1,8 @@
 """Memory that is held through closures, tagged integers, raw arrays and other threads."""
 
-from heap_reports import report
+from heap_reports import report, rows
 
-from harness import cxx, rookscope
+from harness import PROGRAMS, cxx, rookscope, rustc
 
 
 def crash(*arguments):
@@ -32,3 +32,26 @@ def test_a_truncated_core_invents_no_leak(tmp_path):
     result = rookscope("leaks", cut, "--exe", crash().exe, status=2)
     assert result.stdout == ""
     assert "truncated" in result.stderr
+
+
+def test_a_pools_base_pointer_says_nothing_about_its_first_slot():
+    pools = cxx("heap/pool/main.cpp").crash()
+    options = ("-l", PROGRAMS / "heap/pool/pool.layout", pools.core)
+    assert report("verify", *options)["problems"] == []
+    assert rows("leaks", *options, status=1)["pools"]["blocks"] == pools.truth["lost"]
+
+
+def test_a_flexible_array_is_not_shown_as_empty():
+    core = cxx("heap/pool/main.cpp").crash().core
+    assert "length is not known" in rookscope("export", core, "*g_packet", status=1).stdout
+    assert rookscope("export", core, "g_packet->items as [g_packet->count]").stdout == "[0,0]\n"
+
+
+def test_a_rust_local_that_was_moved_from_owns_nothing():
+    moved = rustc("heap/moved/main.rs").crash()
+    owners = rows("heap", moved.core, "--by", "owner")
+    assert owners["scene"]["blocks"] == moved.truth["scene"]
+    assert not {"names", "index", "old", "gone"} & owners.keys()
+    assert report("verify", moved.core)["problems"] == []
+    names = [*owners, *rows("slack", moved.core)]
+    rookscope("print", moved.core, "--depth", "0", "--", *names)

@@ -7,7 +7,7 @@ use crate::{Cancelled, Problem, Progress};
 use rayon::prelude::*;
 use rookscope_memory::{Cause, Kind, Os};
 use rookscope_values::{Allocator, Failure, FailureKind, Inspector, Shape, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use std::sync::Mutex;
 
@@ -26,6 +26,8 @@ pub(crate) struct Census {
     pub(crate) arenas: Ranges,
     /// The blocks that are known only because a walk reached them, and so cannot be leaks.
     pub(crate) strays: Ranges,
+    /// The addresses of the pointer members of each instance that an allocator applies to.
+    pub(crate) pool_pointers: FxHashSet<u64>,
     pub(crate) free_bytes: u64,
     /// The sizes of the headers that were found at the start of malloc blocks.
     pub(crate) header_sizes: Vec<u64>,
@@ -254,6 +256,7 @@ impl Census {
             territory,
             arenas: Ranges::new(arenas),
             strays: Ranges::default(),
+            pool_pointers: FxHashSet::default(),
             free_bytes,
             header_sizes,
             problems,

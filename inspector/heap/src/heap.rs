@@ -69,6 +69,7 @@ impl Heap {
             let mut linker = Walker::new(world, Linker::new(world, &allocators), progress)
                 .run("Following pointers")?;
             let mut problems = Vec::new();
+            let pool_pointers = linker.pool_pointers();
             let (mut pooled, strays) = linker.discoveries(&mut problems);
             pooled.retain(|new| {
                 census
@@ -77,7 +78,8 @@ impl Heap {
                     .is_none_or(|old| census.blocks[old as usize].size() != new.size())
             });
             walks += 1;
-            if pooled.is_empty() && strays.is_empty() || walks == MAX_WALKS {
+            let is_known = pool_pointers.iter().all(|slot| census.pool_pointers.contains(slot));
+            if pooled.is_empty() && strays.is_empty() && is_known || walks == MAX_WALKS {
                 let links = linker.finish();
                 census.problems.append(&mut problems);
                 break links;
@@ -85,6 +87,7 @@ impl Heap {
             drop(linker);
             has_unknown_allocator |= !strays.is_empty() && census.knows_malloc;
             census.add(pooled, strays);
+            census.pool_pointers.extend(pool_pointers);
         };
         drop(allocators);
         if has_unknown_allocator {
@@ -203,7 +206,7 @@ impl Heap {
         let names = [
             "heap blocks in use",
             "free, but kept by malloc",
-            "malloc's and the allocators' overhead",
+            "headers, and arenas' unused space",
             "stacks",
             "programs and libraries",
             "mapped files",

@@ -58,6 +58,17 @@ impl<'i> Linker<'i> {
         }
     }
 
+    /// The pointer members of the pools that were met, other than those that lead to more pools.
+    pub(crate) fn pool_pointers(&self) -> Vec<u64> {
+        let (inspector, symbols) = (self.world.inspector, self.world.inspector.symbols());
+        let is_own = |ty| matches!(symbols.ty(symbols.strip(ty)).kind, rookscope_symbols::Kind::Pointer(target) if !self.watches(target));
+        let pointers = |&(address, ty): &(u64, TypeId)| {
+            let members = inspector.members_of(ty).iter().filter(|member| is_own(member.ty));
+            members.filter_map(move |member| address.checked_add(member.offset()?))
+        };
+        self.instances.iter().flat_map(pointers).collect()
+    }
+
     /// The blocks that the census lacked: those in pools, and those from an allocator that is unknown.
     pub(crate) fn discoveries(&mut self, problems: &mut Vec<Problem>) -> (Vec<Block>, Vec<Block>) {
         let mut pooled = Vec::new();

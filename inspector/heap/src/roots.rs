@@ -3,7 +3,7 @@
 use crate::census::Census;
 use crate::ranges::{Ranges, gaps};
 use rookscope_memory::{Module, Target};
-use rookscope_symbols::{Location, Variable};
+use rookscope_symbols::{Language, Location, Variable};
 use rookscope_values::{Inspector, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -45,7 +45,12 @@ fn is_system_library(module: &Module) -> bool {
 /// An expression for the object at an address.
 pub(crate) fn cast(inspector: &Inspector, value: &Value) -> Option<String> {
     let symbols = inspector.symbols();
-    Some(format!("(*({}){:#x})", symbols.type_name(symbols.pointer_to(value.ty)), value.address()?))
+    let (pointer, address) = (symbols.type_name(symbols.pointer_to(value.ty)), value.address()?);
+    // Casts are C++, for Rust's types too.
+    Some(match pointer.starts_with('*') {
+        true => format!("(*({}*){address:#x})", symbols.type_name(value.ty)),
+        false => format!("(*({pointer}){address:#x})"),
+    })
 }
 
 impl Roots {
@@ -95,6 +100,7 @@ impl Roots {
                     frame.function.as_deref().unwrap_or("?"),
                     number + 1
                 );
+                let frame_start = found.len();
                 for local in symbols.locals(&stack, index).into_iter().rev() {
                     if matches!(
                         local.variable.location,
@@ -103,6 +109,13 @@ impl Roots {
                         let is_named = number == 0 && names.insert(local.variable.name.clone());
                         found.push((local.variable, Some(place.clone()), is_named));
                     }
+                }
+                // Rust's debug info still lists a local that was moved from; its heir comes later.
+                if found[frame_start..]
+                    .iter()
+                    .any(|(it, ..)| symbols.ty(it.ty).language == Language::Rust)
+                {
+                    found[frame_start..].reverse();
                 }
             }
             // Callers own what their callees only borrow.

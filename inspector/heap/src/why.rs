@@ -88,6 +88,9 @@ impl Heap {
         }
         let region = match block {
             Some(_) => "the heap".into(),
+            None if self.census.arenas.contains(address) => {
+                "an arena or pool, in none of its blocks".into()
+            }
             None if self.census.territory.contains(address) => {
                 "malloc's memory, in no block that is in use".into()
             }

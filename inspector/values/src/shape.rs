@@ -216,7 +216,10 @@ impl Inspector {
                         let limit = class.size.map_or(u64::MAX, |size| size / u64::from(unit_size));
                         Shape::Text(self.terminated_text(address, limit, unit_size)?)
                     }
-                    _ => self.elements(element, address, count.unwrap_or(0), format)?,
+                    _ => {
+                        let unknown = || Failure::error("its length is not known; add 'as [n]'");
+                        self.elements(element, address, count.ok_or_else(unknown)?, format)?
+                    }
                 }
             }
             Repr::Record { .. } => {

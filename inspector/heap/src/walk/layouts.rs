@@ -80,6 +80,17 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         let mut owned = SmallVec::<[(Node, u64); 2]>::new();
         for address in laid.owns() {
             let address = address?;
+            // Storage that another container has accounted for: this local was moved into that, or dropped.
+            if self.may_be_moved(laid.ty())
+                && at.holder as usize >= self.state.len()
+                && self
+                    .block_at(address)
+                    .is_some_and(|block| self.state[block as usize] & SETTLED != 0)
+                && container.is_some()
+            {
+                self.covered.insert_all(parent.bytes);
+                return Ok(());
+            }
             owned.extend(self.own(laid, address, &parent, path).map(|block| (block, address)));
         }
         let mut count = 0;

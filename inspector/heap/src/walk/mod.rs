@@ -203,6 +203,8 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
 
     #[inline]
     fn link(&mut self, from: Node, to: Node, by: Means, is_borrow: bool, path: &Path<'i>) -> bool {
+        // Of several locals, the first to reach a block owns it, and the others borrow it.
+        let is_borrow = is_borrow || self.tier == LOCALS && from as usize >= self.state.len();
         let state = &mut self.state[to as usize];
         let is_first = *state & TIER == 0;
         let is_weak = !is_first && (*state & TIER < self.tier || is_borrow);

@@ -1,7 +1,7 @@
 //! Following members, arrays and raw pointers.
 
 use super::classes::{Class, Facts};
-use super::{LOCALS, Means, Observer, Path, Pending, SETTLED, Step, Walker};
+use super::{Means, Observer, Path, Pending, SETTLED, Step, Walker};
 use crate::blocks::Node;
 use crate::census::is_damage;
 use rookscope_symbols::{Kind, TypeId};
@@ -171,7 +171,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     fn pointer(&mut self, value: &Value, target: TypeId, at: Context, path: &Path<'i>) {
         let inspector = self.world.inspector;
         let address = match value.address() {
-            Some(slot) if self.claim(slot) => inspector.target().read_pointer(slot).unwrap_or(0),
+            Some(slot) if self.claim(slot) && !self.is_bookkeeping(slot) => {
+                inspector.target().read_pointer(slot).unwrap_or(0)
+            }
             Some(_) => 0,
             None => match inspector.raw_shape(value) {
                 Shape::Pointer { address, .. } => address,
@@ -194,6 +196,16 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         }
     }
 
+    /// A pool's own pointers into its slots, such as its base or its free list, hold nothing alive.
+    fn is_bookkeeping(&self, slot: u64) -> bool {
+        let census = self.world.census;
+        let leads_to_slots =
+            |address| census.arenas.contains(address) || !census.territory.contains(address);
+        !census.pool_pointers.is_empty()
+            && census.pool_pointers.contains(&slot)
+            && self.world.inspector.target().read_pointer(slot).is_ok_and(leads_to_slots)
+    }
+
     /// A vtable gives an object's exact size, so the few bytes that malloc added are only stale.
     pub(super) fn cover_rounding(&mut self, holder: Node, object: &Value) {
         let facts = self.facts(object.ty);
@@ -213,8 +225,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         let census = self.world.census;
         let block = self.block_at(address);
         if let Some(block) = block {
-            let is_borrow = self.tier == LOCALS && holder as usize >= census.blocks.len();
-            self.link(holder, block, Means::Pointer, is_borrow, &path.pointer());
+            self.link(holder, block, Means::Pointer, false, &path.pointer());
             holder = block;
         }
         let is_dead = match block {
