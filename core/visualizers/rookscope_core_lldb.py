@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "482d0f0097463d24",
+    "runtime": "156671e3962114ff",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -893,7 +893,11 @@ def _rookscope_runtime():
             if written[0] != "name" or written[3] is not None:
                 return False
             if name[0] == "int":
-                scope = next(spellings(written[1])) if written[1] else ""
+                outer, own = written[1], self.type.parsed
+                # A debugger knows an enumerator only with the inline namespaces around it.
+                if own[0] == "name" and comparable(own[1], False) == comparable(outer, False):
+                    outer = own[1]
+                scope = next(spellings(outer)) if outer else ""
                 enum = program.find_type(scope) if scope else None
                 if enum and written[2] in enum.enumerators:
                     return bool(enum.enumerators[written[2]] == name[1])
