@@ -6,7 +6,7 @@ use crate::walk::{Edge, Observer, Path, Step, Walker};
 use crate::{Heap, Progress, Usage};
 use rookscope_values::{Child, Key, Members, Shape, Value};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// The dominator tree, laid out so that each node is followed by all that it retains.
 pub(crate) struct Retention {
@@ -18,6 +18,8 @@ pub(crate) struct Retention {
     /// The places of the nodes that only the top dominates.
     highest: Vec<u32>,
     successors: OnceLock<Successors>,
+    /// Scratch for [`Heap::below`], all [`OUTSIDE`] between calls, which may be millions.
+    marks: Mutex<Vec<u32>>,
 }
 
 /// A root or a part of one, with the blocks that nothing else reaches.
@@ -56,7 +58,7 @@ impl Retention {
         let mut nodes = above;
         order.into_iter().for_each(|node| nodes[places[node as usize] as usize] = node);
         highest.sort_unstable();
-        Self { nodes, places, ends, highest, successors: OnceLock::new() }
+        Self { nodes, places, ends, highest, successors: OnceLock::new(), marks: Mutex::default() }
     }
 
     fn range(&self, node: Node) -> Range<usize> {
@@ -165,7 +167,9 @@ impl Heap {
             Retained::Places(range) => &retention.nodes[range.clone()],
             Retained::Listed(blocks) => blocks,
         };
-        let mut marks = vec![OUTSIDE; blocks.len()];
+        let mut marks =
+            retention.marks.lock().map(|mut marks| std::mem::take(&mut *marks)).unwrap_or_default();
+        marks.resize(blocks.len(), OUTSIDE);
         retained.iter().for_each(|&block| marks[block as usize] = UNCLAIMED);
         let root = Path::default().with(Step::Root(&owner.name));
         // The blocks that hold the parts lead to all of them, so no claim passes through those.
@@ -206,9 +210,13 @@ impl Heap {
                 blocks: Retained::Listed(own.into()),
             }
         };
-        largest_first(
-            claimed.chunk_by(|a, b| marks[*a as usize] == marks[*b as usize]).map(part).collect(),
-        )
+        let parts =
+            claimed.chunk_by(|a, b| marks[*a as usize] == marks[*b as usize]).map(part).collect();
+        retained.iter().for_each(|&block| marks[block as usize] = OUTSIDE);
+        if let Ok(mut scratch) = retention.marks.lock() {
+            *scratch = marks;
+        }
+        largest_first(parts)
     }
 
     /// Calls `each` with what a value shows as its children, seen through pointers and `expand`.

@@ -115,7 +115,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             }
         }
         self.observer.sound(laid, count, path);
-        if container.is_some() {
+        if container.is_some() && !self.is_shallow {
             owned.into_iter().for_each(|(block, address)| self.settle(laid, block, address));
         }
         if !is_group {

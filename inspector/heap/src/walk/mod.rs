@@ -99,6 +99,7 @@ pub(crate) struct Walker<'i, O> {
     progress: &'i Progress,
     classes: Classes,
     word: u64,
+    /// For each block. A shallow walk has none, so that it costs only what it touches.
     state: Vec<u8>,
     tier: u8,
     reached: usize,
@@ -133,7 +134,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             progress,
             classes: Classes::default(),
             word,
-            state: vec![0; blocks],
+            state: Vec::new(),
             tier: GLOBALS,
             reached: 0,
             next_root: (blocks + world.roots.variables.len()) as Node,
@@ -155,6 +156,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     /// Walks all that the roots reach.
     pub(crate) fn run(mut self, stage: &'static str) -> Result<O, Cancelled> {
         let World { census, roots, .. } = self.world;
+        self.state = vec![0; census.blocks.len()];
         self.progress.begin(stage, census.blocks.len())?;
         for (tier, range) in
             [(GLOBALS, 0..roots.first_local), (LOCALS, roots.first_local..roots.variables.len())]
@@ -205,7 +207,8 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     fn link(&mut self, from: Node, to: Node, by: Means, is_borrow: bool, path: &Path<'i>) -> bool {
         // Of several locals, the first to reach a block owns it, and the others borrow it.
         let is_borrow = is_borrow || self.tier == LOCALS && from as usize >= self.state.len();
-        let state = &mut self.state[to as usize];
+        let mut unseen = 0;
+        let state = self.state.get_mut(to as usize).unwrap_or(&mut unseen);
         let is_first = *state & TIER == 0;
         let is_weak = !is_first && (*state & TIER < self.tier || is_borrow);
         if is_first {

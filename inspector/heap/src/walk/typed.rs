@@ -228,6 +228,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             self.link(holder, block, Means::Pointer, false, &path.pointer());
             holder = block;
         }
+        if self.is_shallow {
+            return;
+        }
         let is_dead = match block {
             Some(block) => self.state[block as usize] & SETTLED != 0,
             None => {
@@ -235,7 +238,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                     || self.world.roots.below_stacks.contains(address)
             }
         };
-        if is_dead || self.is_shallow {
+        if is_dead {
             return;
         }
         let object = self.world.inspector.resolve(&Value::at(ty, address));
