@@ -21,6 +21,13 @@ fn a_printed_file_parses_to_the_same_tree_and_prints_the_same() {
 }
 
 #[test]
+fn a_file_of_comments_alone_keeps_them_when_printed() {
+    let original = file("// Nothing yet.\n\n");
+    assert_eq!(original.comments, ["Nothing yet."]);
+    assert_eq!(file(&original.to_string()), original);
+}
+
+#[test]
 fn the_tree_survives_json() {
     let original = file(EVERY_FORM);
     let json = serde_json::to_string(&original).unwrap();
@@ -95,6 +102,8 @@ fn printing_keeps_tokens_apart_and_parentheses_that_matter() {
         "a / *p",
         "& &a",
         "(*p).a",
+        "(1).a",
+        "(1.5).f()",
         "(-a)[0]",
         "(a ? b : c) ? 1 : 2",
         "(a ? 1 : 2) + 3",

@@ -76,7 +76,7 @@ impl Display for Expr {
                 write!(
                     f,
                     "{}{}{}{name}",
-                    Operand(object, POSTFIX),
+                    before_member(object),
                     if *arrow { "->" } else { "." },
                     Scope(scope)
                 )
@@ -90,7 +90,7 @@ impl Display for Expr {
                     Kind::Unary { op: UnaryOp::Dereference, operand } => (operand, "->"),
                     _ => (object, "."),
                 };
-                write!(f, "{}{access}{name}({})", Operand(object, POSTFIX), Commas(arguments))
+                write!(f, "{}{access}{name}({})", before_member(object), Commas(arguments))
             }
             Kind::Unary { op, operand } => {
                 let merges = matches!(op, UnaryOp::Negate | UnaryOp::Plus | UnaryOp::AddressOf)
@@ -132,6 +132,12 @@ impl Display for Expr {
             Kind::Ambiguous { as_type, .. } => as_type.fmt(f),
         }
     }
+}
+
+/// The object of a member or method. A number gets parentheses, or the dot would be part of it.
+fn before_member(object: &Expr) -> Operand<'_> {
+    let is_number = matches!(object.kind, ExprKind::Integer(_) | ExprKind::Float { .. });
+    Operand(object, POSTFIX + u8::from(is_number))
 }
 
 /// An operand of `op`, with the parentheses that compilers ask for around `&&` in `||` and around

@@ -9,6 +9,14 @@ impl Display for File {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut started = !self.comments.is_empty();
         comments(&self.comments, 0, f)?;
+        if started
+            && self.functions.is_empty()
+            && self.layouts.is_empty()
+            && self.allocators.is_empty()
+        {
+            // Only a blank line makes the comments the file's own.
+            return writeln!(f);
+        }
         let mut paragraph = |lines: &[String], f: &mut fmt::Formatter| {
             f.write_str(if std::mem::replace(&mut started, true) { "\n" } else { "" })?;
             comments(lines, 0, f)
