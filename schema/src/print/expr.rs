@@ -16,7 +16,26 @@ fn precedence(expr: &Expr) -> u8 {
         ExprKind::Binary { op, .. } => op.precedence(),
         ExprKind::Cast { style: CastStyle::Reinterpret, .. } => POSTFIX,
         ExprKind::Unary { .. } | ExprKind::Cast { .. } => PREFIX,
+        ExprKind::SizeOfValue(value) if leads_to_tentative_cast(value) => PREFIX,
         _ => POSTFIX,
+    }
+}
+
+/// Whether prefixes end in a tentative cast, whose other reading parentheses would cut short.
+fn leads_to_tentative_cast(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Unary { operand, .. } | ExprKind::SizeOfValue(operand) => {
+            starts_tentatively(operand)
+        }
+        _ => false,
+    }
+}
+
+fn starts_tentatively(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Cast { style: CastStyle::Tentative, .. } => true,
+        ExprKind::Cast { style: CastStyle::Plain, operand, .. } => starts_tentatively(operand),
+        _ => leads_to_tentative_cast(expr),
     }
 }
 
@@ -95,6 +114,9 @@ impl Display for Expr {
             Kind::Unary { op, operand } => {
                 let merges = matches!(op, UnaryOp::Negate | UnaryOp::Plus | UnaryOp::AddressOf)
                     && matches!(operand.kind, Kind::Unary { op: inner, .. } if inner == *op);
+                if merges && starts_tentatively(operand) {
+                    return write!(f, "{} {operand}", op.symbol());
+                }
                 write!(
                     f,
                     "{}{}",
@@ -118,11 +140,15 @@ impl Display for Expr {
                     || matches!(&**to, TypeName::Named { name, arguments: None, .. } if !is_fundamental(name));
                 let doubtful = *style == CastStyle::Plain
                     && could_be_value
-                    && matches!(operand.kind, Kind::Unary { .. });
+                    && matches!(operand.kind, Kind::Unary { op, .. }
+                        if !(matches!(op.symbol(), "!" | "~") && starts_tentatively(operand)));
                 write!(f, "({to}){}", Operand(operand, if doubtful { POSTFIX } else { PREFIX }))
             }
             Kind::SizeOfType(name) => write!(f, "sizeof({name})"),
             Kind::AlignOf(name) => write!(f, "alignof({name})"),
+            Kind::SizeOfValue(value) if leads_to_tentative_cast(value) => {
+                write!(f, "sizeof {value}")
+            }
             Kind::SizeOfValue(value) => match value.kind {
                 Kind::Name { .. } | Kind::Capture(_) | Kind::Index { .. } => {
                     write!(f, "sizeof(({value}))")
