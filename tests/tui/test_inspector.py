@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 from tmux import inspector
@@ -24,25 +25,35 @@ VOLATILE = [
 ]
 
 
-def snapshot(name, screen):
+def steady(screen):
     for pattern, replacement in VOLATILE:
         screen = re.sub(pattern, replacement, screen, flags=re.M)
+    return screen
+
+
+def snapshot(terminal, name, screen):
+    path = SCREENS / f"{name}.txt"
     if os.environ.get("UPDATE_SCREENS"):
-        (SCREENS / f"{name}.txt").write_text(screen, encoding="utf-8")
-    assert screen == (SCREENS / f"{name}.txt").read_text(encoding="utf-8")
+        path.write_text(steady(screen), encoding="utf-8")
+    expected = path.read_text(encoding="utf-8")
+    # Retained sizes arrive after their rows.
+    deadline = time.monotonic() + 20
+    while steady(screen) != expected and time.monotonic() < deadline:
+        screen = terminal.wait("")
+    assert steady(screen) == expected
 
 
 def test_screens(tmp_path):
     with inspector(tmp_path, *LAYOUT, engine().crash().core) as terminal:
-        snapshot("overview", terminal.wait("Render"))
-        snapshot("help", terminal.press("?", "Everywhere"))
+        snapshot(terminal, "overview", terminal.wait("Render"))
+        snapshot(terminal, "help", terminal.press("?", "Everywhere"))
         terminal.press("x", "Memory by tag")
-        snapshot("values", terminal.answer(":", "g_world", "oversized"))
+        snapshot(terminal, "values", terminal.answer(":", "g_world", "oversized"))
         terminal.answer(":", "g_world.visible", r"▾ g_world.visible")
-        snapshot("memory", terminal.press("3", "address_"))
-        snapshot("memory-table", terminal.press("Enter", "2 of 2"))
-        snapshot("heap", terminal.press("4", "Physics"))
-        snapshot("slack", terminal.press("S", "oversized"))
+        snapshot(terminal, "memory", terminal.press("3", "address_"))
+        snapshot(terminal, "memory-table", terminal.press("Enter", "2 of 2"))
+        snapshot(terminal, "heap", terminal.press("4", "Physics"))
+        snapshot(terminal, "slack", terminal.press("S", "oversized"))
         assert "Audio" in terminal.press("L", "Nothing reaches")
         assert "block of" in terminal.press("Enter", "Tag Audio, leaked")
 
@@ -90,7 +101,7 @@ def test_finding_ones_way_in_values(tmp_path):
 
 def test_damage_is_a_key_away(tmp_path):
     with inspector(tmp_path, *LAYOUT, engine().crash("--corrupt").core) as terminal:
-        snapshot("problems", terminal.press("P", "corrupt or unreadable"))
+        snapshot(terminal, "problems", terminal.press("P", "corrupt or unreadable"))
         terminal.press("Enter", r"g_world\.\w+ +<corrupt")
 
 

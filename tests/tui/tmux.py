@@ -32,13 +32,17 @@ class Terminal:
     def wait(self, pattern, timeout=90, settle=True):
         """The screen, once it matches and nothing more is being read."""
         deadline = time.monotonic() + timeout
-        while not re.search(pattern, screen := self.screen(), re.M) or (
-            settle and BUSY.search(screen)
-        ):
+        before = None
+        while True:
+            screen = self.screen()
+            # tmux can be caught in the middle of a frame, so a settled screen is one seen twice.
+            is_settled = screen == before and not BUSY.search(screen)
+            if re.search(pattern, screen, re.M) and (is_settled or not settle):
+                return screen
+            before = screen
             if time.monotonic() > deadline:
                 pytest.fail(f"{pattern!r} never appeared:\n{screen}", pytrace=False)
             time.sleep(0.05)
-        return screen
 
     def press(self, keys, then):
         """Sends keys by tmux's names for them, and waits for a pattern."""
