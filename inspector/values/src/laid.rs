@@ -146,7 +146,7 @@ impl<'i> Laid<'i> {
     }
 
     fn text_of(&self, mut value: Value) -> Result<Text> {
-        for _ in 0..MAX_TEXT_HOPS {
+        for _ in 0..=MAX_TEXT_HOPS {
             value = match self.frame.inspector.shape(&value) {
                 Shape::Text(text) => return Ok(text),
                 Shape::Failed(failure) => return Err(failure),

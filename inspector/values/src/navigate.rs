@@ -47,7 +47,7 @@ impl Inspector {
     /// `value.name`. If there is none, the names that there are.
     pub(crate) fn child_named(&self, value: &Value, name: &str) -> Found<Vec<String>> {
         let (mut value, mut others) = (self.resolve(value), Vec::new());
-        for _ in 0..MAX_WRAPPERS {
+        for _ in 0..=MAX_WRAPPERS {
             if !value.is_group()
                 && let Shape::Record(members) = self.raw_shape(&value)
                 && let Some(member) = member_named(members, name, &mut others)
@@ -102,7 +102,7 @@ impl Inspector {
             _ => None,
         };
         let within = |count| position.filter(|&at| at < count).ok_or_else(|| absent(Some(count)));
-        for _ in 0..MAX_WRAPPERS {
+        for _ in 0..=MAX_WRAPPERS {
             let shape = self.shape(&value);
             let text = match &shape {
                 Shape::Failed(failure) => Err(failure.clone()),
