@@ -162,6 +162,9 @@ impl<'a> Describer<'a> {
                     (damage.header.or(before).unwrap_or(instance), damage.failure.to_string())
                 }
             };
+            if problems.len() >= MAX_PROBLEMS {
+                return;
+            }
             let before = before
                 .map(|before| format!("; the block before it is at {before:#x}"))
                 .unwrap_or_default();
@@ -169,9 +172,6 @@ impl<'a> Describer<'a> {
                 address,
                 format!("a header of allocator '{name}' is damaged: {cause}{before}"),
             ));
-            if problems.len() > MAX_PROBLEMS {
-                return;
-            }
         }
     }
 }

@@ -87,11 +87,13 @@ impl<'i> Observer<'i> for Surveyor<'i> {
     }
 
     fn problem(&mut self, message: impl FnOnce() -> String, path: &Path<'i>) {
-        let message = match self.problems.len().cmp(&MAX_PROBLEMS) {
-            std::cmp::Ordering::Less => message(),
-            std::cmp::Ordering::Equal => format!("{}; no more problems are listed", message()),
-            std::cmp::Ordering::Greater => return,
-        };
-        self.problems.push(Problem { path: path.spell(&self.heap.inspector), message });
+        const MORE: &str = "; no more problems are listed";
+        match self.problems.get_mut(MAX_PROBLEMS - 1) {
+            Some(last) if last.message.ends_with(MORE) => {}
+            Some(last) => last.message += MORE,
+            None => self
+                .problems
+                .push(Problem { path: path.spell(&self.heap.inspector), message: message() }),
+        }
     }
 }
