@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 pub(super) type Parsed<T> = Result<T, Box<Diagnostic>>;
 
+const TOO_DEEP: &str = "this nests too deeply";
+
 pub(super) struct Parser<'a> {
     source: &'a Arc<SourceFile>,
     pub(super) text: &'a str,
@@ -15,6 +17,8 @@ pub(super) struct Parser<'a> {
     /// The latest position that blanks and comments were skipped from, and where they end.
     skipped: std::cell::Cell<(usize, usize)>,
     depth: usize,
+    /// Why a reading was given up, if that was for its depth.
+    too_deep: Option<Box<Diagnostic>>,
     /// Bounds backtracking and the copies that ambiguous casts need.
     fuel: usize,
     pub(super) mistakes: Vec<Diagnostic>,
@@ -55,6 +59,7 @@ impl<'a> Parser<'a> {
             at: 0,
             skipped: std::cell::Cell::new((usize::MAX, 0)),
             depth: 0,
+            too_deep: None,
             fuel,
             mistakes: Vec::new(),
             in_command: false,
@@ -148,7 +153,21 @@ impl<'a> Parser<'a> {
     /// Runs `rule`, and goes back if it fails.
     pub(super) fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Option<T> {
         let start = self.at;
-        rule(self).inspect_err(|_| self.at = start).ok()
+        let mistake = match rule(self) {
+            Ok(parsed) => return Some(parsed),
+            Err(mistake) => mistake,
+        };
+        self.at = start;
+        if mistake.message == TOO_DEEP {
+            self.too_deep = Some(mistake);
+        }
+        None
+    }
+
+    /// Why the text from `start` failed. If one reading nests too deeply, another's mistake misleads.
+    pub(super) fn cause(&mut self, mistake: Diagnostic, start: usize) -> Diagnostic {
+        let too_deep = self.too_deep.take().filter(|it| it.span.range().start >= start);
+        too_deep.map_or(mistake, |too_deep| *too_deep)
     }
 
     pub(super) fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -162,7 +181,7 @@ impl<'a> Parser<'a> {
 
     pub(super) fn check_depth(&self, depth: usize) -> Parsed<()> {
         if depth > MAX_NESTING {
-            return Err(self.mistake_here("this nests too deeply"));
+            return Err(self.mistake_here(TOO_DEEP));
         }
         Ok(())
     }

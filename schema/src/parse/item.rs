@@ -11,7 +11,8 @@ impl Parser<'_> {
         while self.can_go_on() {
             let start = self.next_start();
             if let Err(mistake) = self.item(comments, &mut file) {
-                self.mistakes.push(*mistake);
+                let cause = self.cause(*mistake, start);
+                self.mistakes.push(cause);
                 self.skip_statement(start);
             }
             comments = self.comment_paragraphs().concat();

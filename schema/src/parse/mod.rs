@@ -73,7 +73,7 @@ fn whole<T>(
 ) -> Result<T, Diagnostics> {
     let source = SourceFile::new(name, text);
     let mut parser = Parser::new(&source);
-    let parsed = rule(&mut parser).map_err(|mistake| *mistake)?;
+    let parsed = rule(&mut parser).map_err(|mistake| parser.cause(*mistake, 0))?;
     if !parser.rest().is_empty() {
         return Err((*parser.expected(&format!("the end of the {name}"))).into());
     }

@@ -32,7 +32,8 @@ impl Parser<'_> {
                 match parser.statement(comments) {
                     Ok(statement) => statements.push(statement),
                     Err(mistake) => {
-                        parser.mistakes.push(*mistake);
+                        let cause = parser.cause(*mistake, start);
+                        parser.mistakes.push(cause);
                         parser.skip_statement(start);
                     }
                 }
