@@ -5,6 +5,9 @@ use std::ops::Range;
 
 use crate::TypeId;
 
+/// The largest value that is gathered from registers and pieces.
+pub(crate) const MAX_GATHERED: u64 = 1 << 20;
+
 /// A global, local, parameter, constant or enumerator.
 #[derive(Clone, Debug)]
 pub struct Variable {

@@ -9,11 +9,10 @@ use super::die::{Die, DieRef, constant_bits};
 use super::units::Unit;
 use super::{Context, Reader};
 use crate::format::Argument;
+use crate::variable::MAX_GATHERED;
 use crate::{Location, TypeId};
 
 const MAX_STEPS: u32 = 10_000;
-/// The largest value that is gathered from pieces.
-const MAX_GATHERED: u64 = 1 << 20;
 
 /// Why there is no value.
 pub(super) enum Missing {

@@ -119,9 +119,8 @@ impl Context<'_> {
     pub(super) fn qualified_name(&self, die: &Die<'_>) -> String {
         let mut segments = vec![self.own_name(die)];
         let mut inner = die.declaration().at();
-        while segments.len() < MAX_NESTING
-            && let Some(scope) = self.info.units.parent(inner)
-        {
+        for _ in 0..MAX_NESTING {
+            let Some(scope) = self.info.units.parent(inner) else { break };
             if scope.tag() != gimli::DW_TAG_enumeration_type || scope.flag(gimli::DW_AT_enum_class)
             {
                 segments.push(self.own_name(&scope));

@@ -112,7 +112,11 @@ impl ElfFile {
         if let [Part { range, format: CompressionFormat::None, .. }] = section.parts.as_slice() {
             return &self.bytes[range.clone()];
         }
-        section.decoded.get_or_init(|| self.decode(section)).as_ref().map_or(&[], |bytes| bytes)
+        section
+            .decoded
+            .get_or_init(|| self.decode(section, MAX_SECTION))
+            .as_ref()
+            .map_or(&[], |bytes| bytes)
     }
 
     /// Its size when decompressed.
@@ -149,8 +153,8 @@ impl ElfFile {
         });
     }
 
-    fn decode(&self, section: &Section) -> Option<Bytes> {
-        let size = Some(section.size()).filter(|&size| size <= MAX_SECTION)?;
+    fn decode(&self, section: &Section, limit: u64) -> Option<Bytes> {
+        let size = Some(section.size()).filter(|&size| size <= limit)?;
         // Pages that a false size leaves unused cost nothing.
         let mut all = memmap2::MmapMut::map_anon(size.try_into().ok()?).ok()?;
         #[cfg(target_os = "linux")]
@@ -225,3 +229,31 @@ const WANTED: [&str; 20] = [
     ".eh_frame_hdr",
     ".text",
 ];
+
+#[cfg(all(test, not(windows)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_section_is_decompressed_up_to_the_limit_and_no_further() {
+        let packed = zstd::bulk::compress(&[7; 1000], 1).unwrap();
+        let part =
+            || Part { range: 0..packed.len(), format: CompressionFormat::Zstandard, size: 1000 };
+        let section = Section {
+            name: ".debug_types".into(),
+            address: 0,
+            parts: vec![part(), part()],
+            decoded: OnceLock::new(),
+        };
+        let file = ElfFile {
+            path: PathBuf::new(),
+            build_id: None,
+            endian: gimli::RunTimeEndian::Little,
+            modified: None,
+            bytes: Box::new(packed),
+            sections: Vec::new(),
+        };
+        assert_eq!(**file.decode(&section, 2000).unwrap(), [7; 2000]);
+        assert!(file.decode(&section, 1999).is_none());
+    }
+}

@@ -11,6 +11,7 @@ use super::scopes::Scope;
 use super::symbol::{self, Meaning, Place};
 use crate::stack::MachineFrame;
 use crate::types::MAX_DEPTH;
+use crate::variable::MAX_GATHERED;
 use crate::{BaseOffset, Kind, Local, Location, TypeId, Variable};
 
 const IN_REGISTER: u16 = 0x1106;
@@ -31,9 +32,6 @@ const EBP: u16 = 22;
 const RBP: u16 = 334;
 const RSP: u16 = 335;
 const R13: u16 = 341;
-
-/// No compiler spreads more than this over registers.
-const MAX_GATHERED: u64 = 1 << 16;
 
 #[derive(Clone, Copy)]
 enum Home {

@@ -76,3 +76,50 @@ impl Symbols {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rookscope_memory::{Arch, Cause, Facts, Fault, Kind, Options, Permissions, Region, Target};
+    use std::sync::Arc;
+
+    const CODE: u64 = 8;
+    const RBP: u16 = 6;
+
+    /// From address 0, records of a saved frame pointer and a return address.
+    struct Chain(Facts, Vec<u8>);
+
+    impl Target for Chain {
+        fn facts(&self) -> &Facts {
+            &self.0
+        }
+
+        fn run_at(&self, address: u64) -> Result<&[u8], Fault> {
+            let run = self.1.get(address as usize..).filter(|run| !run.is_empty());
+            run.ok_or(Fault { address, cause: Cause::Unmapped })
+        }
+    }
+
+    #[test]
+    fn calls_are_followed_up_to_the_limit_and_no_further() {
+        let mut facts = Facts::new(Kind::Core, Arch::X86_64);
+        let permissions = Permissions { execute: true, ..Permissions::default() };
+        let range = CODE..CODE + 1;
+        facts.regions.push(Region { range, permissions, file: None, file_offset: 0, dumped: true });
+        let records =
+            (1..=MAX_CALLS as u64).map(|next| u128::from(CODE) << 64 | u128::from(16 * next));
+        let chain =
+            Chain(facts, records.map(u128::to_le_bytes).collect::<Vec<_>>().into_flattened());
+        let symbols = Symbols::new(Arc::new(chain), &Options::default());
+        // The thread's own registers are one call, and each record from `start` on is another.
+        let unwound = |start: u128| {
+            let mut thread = Thread::default();
+            thread.registers.pc = CODE;
+            thread.registers.set(RBP, start);
+            let (calls, why) = symbols.unwind(&thread);
+            (calls.len(), why.unwrap().contains("more than"))
+        };
+        assert_eq!(unwound(16), (MAX_CALLS, false));
+        assert_eq!(unwound(0), (MAX_CALLS, true));
+    }
+}
