@@ -181,9 +181,9 @@ fn contents(inspector: &Inspector, value: &Value) -> Contents {
                 found.items = of_text(text);
             } else {
                 let mut placed = Vec::new();
-                for item in laid.items().take(MAX_PLACED + 1) {
+                for item in laid.items() {
                     found.is_whole = item.as_ref().is_ok_and(|item| item.index < MAX_PLACED as u64);
-                    let Ok(item) = item else { break };
+                    let (true, Ok(item)) = (found.is_whole, item) else { break };
                     let key = if let Some(Key::Value(key)) = &item.key { Some(key) } else { None };
                     placed.extend(
                         key.into_iter()

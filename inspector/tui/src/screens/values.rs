@@ -11,7 +11,7 @@ use crate::keys::{Command, Cursor};
 use crate::model::Model;
 use crate::session::Scope;
 use crate::text::{self, BAD, BOLD, CHANGED, FAINT, NAME, PLAIN, left, right, span};
-use crate::tree::{Branch, EXPRESSIONS, Expressions, GLOBALS, Item, MAX_MATCHES, Source};
+use crate::tree::{Branch, EXPRESSIONS, Expressions, GLOBALS, Item, Source};
 
 /// Above the rows are the columns' names; below them, a rule and two lines about the selection.
 const HEAD: u16 = 1;
@@ -273,12 +273,9 @@ impl ValuesScreen {
             _ => ' ',
         };
         let remark = match branch {
-            Some(Branch { filter: Some(words), .. }) => {
-                let count = branch.map_or(0, Branch::count);
-                format!(
-                    "({count}{} with \"{words}\") ",
-                    if count as usize == MAX_MATCHES { "+" } else { "" }
-                )
+            Some(branch @ Branch { filter: Some(words), .. }) => {
+                let more = if branch.has_more_matches() { "+" } else { "" };
+                format!("({}{more} with \"{words}\") ", branch.count())
             }
             Some(Branch { is_raw: true, .. }) => "(raw) ".into(),
             Some(branch)

@@ -5,9 +5,8 @@ mod source;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-pub(crate) use source::{
-    EXPRESSIONS, Expressions, GLOBALS, Item, MAX_MATCHES, Source, THREADS, describe,
-};
+use source::Matches;
+pub(crate) use source::{EXPRESSIONS, Expressions, GLOBALS, Item, Source, THREADS, describe};
 
 use crate::session::Analysis;
 use crate::task::Derived;
@@ -18,8 +17,6 @@ const KEPT_PAGES: u64 = 4;
 
 /// What rows are read from: a session's id, and the version of the list of expressions.
 pub(crate) type Version = (u64, usize);
-
-type Matches = Arc<[Item]>;
 
 #[derive(Default)]
 struct Page {
@@ -55,6 +52,11 @@ impl Branch {
 
     pub(crate) fn count(&self) -> u64 {
         self.count
+    }
+
+    /// Whether its filter stopped before the last match.
+    pub(crate) fn has_more_matches(&self) -> bool {
+        matches!(&self.census.value, Some((_, Some(matches))) if matches.has_more)
     }
 
     pub(crate) fn is_counted(&self) -> bool {
@@ -141,7 +143,7 @@ impl Branch {
         let has_census = self.census.update(version, || {
             let (source, filter) = (source(), self.filter.clone());
             move |control| match filter.map(|words| source.matches(&words, control)) {
-                Some(matches) => (matches.len() as u64, Some(matches.into())),
+                Some(matches) => (matches.rows.len() as u64, Some(matches)),
                 None => (source.count(control), None),
             }
         });
@@ -181,9 +183,13 @@ impl Branch {
         let is_new = page.items.update(version, || {
             let (source, matches) = (source(), matches.clone());
             move |_| match matches {
-                Some(matches) => {
-                    matches.iter().skip(start as usize).take(PAGE as usize + 1).cloned().collect()
-                }
+                Some(matches) => matches
+                    .rows
+                    .iter()
+                    .skip(start as usize)
+                    .take(PAGE as usize + 1)
+                    .cloned()
+                    .collect(),
                 None => source.children(start).take(PAGE as usize + 1).collect(),
             }
         });

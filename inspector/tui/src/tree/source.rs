@@ -14,7 +14,14 @@ pub(crate) const GLOBALS: u64 = 1;
 pub(crate) const THREADS: u64 = 2;
 
 /// A filter stops after this many matches.
-pub(crate) const MAX_MATCHES: usize = 10_000;
+const MAX_MATCHES: usize = 10_000;
+
+/// What a filter found.
+#[derive(Clone)]
+pub(crate) struct Matches {
+    pub(crate) rows: Arc<[Item]>,
+    pub(crate) has_more: bool,
+}
 
 pub(crate) type Expressions = Arc<[(String, Scope)]>;
 
@@ -268,16 +275,14 @@ impl Item {
     }
 
     /// The rows below it whose name or value holds `words`, in any case.
-    pub(crate) fn matches(&self, words: &str, control: &Control) -> Vec<Item> {
+    pub(crate) fn matches(&self, words: &str, control: &Control) -> Matches {
         let words = words.to_lowercase();
         let holds = |item: &Item| {
             [&item.name, &item.summary].iter().any(|text| text.to_lowercase().contains(&words))
         };
-        self.children(0)
-            .take_while(|_| !control.is_cancelled())
-            .filter(holds)
-            .take(MAX_MATCHES)
-            .collect()
+        let mut found = self.children(0).take_while(|_| !control.is_cancelled()).filter(holds);
+        let rows = found.by_ref().take(MAX_MATCHES).collect::<Arc<[Item]>>();
+        Matches { has_more: rows.len() == MAX_MATCHES && found.next().is_some(), rows }
     }
 
     /// The position of the row with an index or a key, or of item number `#n`.
