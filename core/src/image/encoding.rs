@@ -152,9 +152,10 @@ impl Decoder<'_> {
     fn text(&mut self) -> Decoded<String> {
         let len = self.u32()? as usize;
         let bytes = self.0.split_off(..len).ok_or(ENDS_EARLY)?;
-        let text = str::from_utf8(bytes)
-            .ok()
-            .filter(|text| len <= MAX_NAME_LEN && !text.contains(char::is_control));
+        if len > MAX_NAME_LEN {
+            return Err("a name is too long");
+        }
+        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains(char::is_control));
         text.map(String::from).ok_or("a name is not plain text")
     }
 

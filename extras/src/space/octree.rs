@@ -226,3 +226,21 @@ impl<T: fmt::Debug> fmt::Debug for Octree<T> {
         self.elements.fmt(f)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nodes_split_down_to_the_limit_and_no_further() {
+        // Two points that the split of a node on this level is the first to part.
+        let homes = |level: i32| {
+            let mut tree = Octree::new(Bounds { min: [0.0; 3], max: [1.0; 3] }, 1);
+            [0.25, 0.75].map(|at| tree.insert([at * 0.5f32.powi(level); 3])).map(|at| tree.home(at))
+        };
+        let [(first, depth), (second, _)] = homes(MAX_DEPTH as i32 - 1);
+        assert!(first != second && depth == MAX_DEPTH);
+        let [(first, depth), (second, _)] = homes(MAX_DEPTH as i32);
+        assert!(first == second && depth == MAX_DEPTH);
+    }
+}
