@@ -58,7 +58,7 @@ impl Node {
     /// The shape of what it stands for: through `expand`s, and to a base with a layout.
     fn content(&self) -> PyResult<Shape<'_>> {
         let mut shape = self.inspector.shape(&self.value);
-        for _ in 0..MAX_WRAPPERS {
+        for _ in 0..=MAX_WRAPPERS {
             let inner = match &shape {
                 Shape::Failed(failure) => return Err(self.error(failure.clone())),
                 Shape::Inherits { base, .. } => Some(base.clone()),
@@ -75,7 +75,7 @@ impl Node {
             let Some(inner) = inner else { return Ok(shape) };
             shape = self.inspector.shape(&inner);
         }
-        Err(self.error(Failure::error("it expands into itself")))
+        Err(self.error(Failure::error(format!("it expands more than {MAX_WRAPPERS} times"))))
     }
 
     fn entries(&self, start: u64) -> PyResult<Entries<'_>> {

@@ -40,3 +40,10 @@ fn a_large_first_item_hides_no_other() {
     assert!(text.lines().count() < 2 * limits.values);
     assert!(tree.omitted().amount && !tree.has_failure());
 }
+
+#[test]
+fn values_grow_with_items_up_to_the_limit_and_no_further() {
+    const MOST_VALUES: usize = 2_000_000;
+    let values = [99_999, 100_000, 100_001].map(|items| Limits::with_items(items).values);
+    assert_eq!(values, [MOST_VALUES - 20, MOST_VALUES, MOST_VALUES]);
+}

@@ -1,0 +1,74 @@
+"""The heap commands, at each limit and one past it."""
+
+import json
+
+import pytest
+from limits.figures import limit, stated
+from limits.subjects import heap_with
+
+from harness import rookscope
+
+
+def answer(*arguments, status=0):
+    return json.loads(rookscope(*arguments, "--json", status=status).stdout)
+
+
+def test_distinct_tags():
+    most = limit("Distinct tags")
+    for count in most, most + 1:
+        rows = {row["name"]: row for row in answer("heap", *heap_with(count, "tags"))["rows"]}
+        assert sum(name.isdigit() for name in rows) == most
+        assert rows.get("(other tags)", {"blocks": 0})["blocks"] == count - most
+
+
+def test_steps_in_a_path():
+    most = limit("Steps in a path")
+    target = heap_with(2 * most, "links")
+    # The root is a step, and so is each member and each pointer that is followed.
+    links = (most - 2) // 2
+    at, past = (answer("why", *target, "g_list" + "->next" * n)["path"] for n in (links, links + 1))
+    assert at.startswith("*g_list" + "->next" * links)
+    assert past.startswith("(*(Link *)0x")
+
+
+def test_values_that_verify_lists():
+    most, _ = limit("Problems that `verify` lists")
+    at, past = (
+        answer("verify", *heap_with(count, "values"), status=1)["problems"]
+        for count in (most, most + 1)
+    )
+    assert len(at) == len(past) == most
+    assert at[:-1] == past[:-1]
+    assert past[-1]["message"] == at[-1]["message"] + "; no more problems are listed"
+
+
+@pytest.mark.parametrize("what", ["chunks", "headers", "pool headers"])
+def test_headers_that_verify_lists(what):
+    _, most = limit("Problems that `verify` lists")
+    for count in most, most + 1:
+        assert len(answer("verify", *heap_with(count, what), status=1)["problems"]) == most
+
+
+def test_referrers_that_why_lists():
+    most, _ = limit("What `why` lists")
+    for count in most, most + 1:
+        why = answer("why", *heap_with(count, "referrers"), "g_referrers[0]")
+        assert (len(why["referrers"]), why["more_referrers"]) == (most, count - most)
+
+
+def test_links_that_why_lists():
+    _, end = limit("What `why` lists")
+    target = heap_with(3 * end, "links")
+    for links in 2 * end, 2 * end + 1:
+        why = answer("why", *target, "g_list" + "->next" * (links - 1))
+        assert (len(why["chain"]), why["skipped_links"]) == (2 * end, links - 2 * end)
+
+
+def test_rows_of_a_table():
+    most = stated("commands.md", "The most rows. Default: #")
+    others = len(answer("heap", *heap_with(1, "tags"))["rows"]) - 1
+    at, past = (rookscope("heap", *heap_with(n - others, "tags")).stdout for n in (most, most + 1))
+    # The total has a share too.
+    assert at.count("%  ") == past.count("%  ") == most + 1
+    assert "more rows" not in at
+    assert "1 more rows" in past
