@@ -141,6 +141,7 @@ def test_rust_names_are_found_in_a_real_pdb():
         ("layout A { expand dynamic(pointer, vtable); }", "dynamic"),
         ("layout A<$T*> { field b = 1; }", "whole template argument"),
         ("layout A<B<*>, $T> { size sizeof($T); }", "no fixed number"),
+        ("layout A { size b.count(1); }", "no layout defines this `count`"),
     ],
 )
 def test_what_natvis_cannot_say_gets_a_warning_and_no_entry(tmp_path, layout, reason):
@@ -148,6 +149,18 @@ def test_what_natvis_cannot_say_gets_a_warning_and_no_entry(tmp_path, layout, re
     assert [entry.get("Name") for entry in entries] == ["Sound"]
     assert reason in warnings
     assert "sample.layout:2:" in warnings
+
+
+def test_an_alternative_that_cannot_bind_does_not_cost_the_one_around_it(tmp_path):
+    (entry,), warnings = generated(
+        tmp_path,
+        """
+        fn raw(p) = either(p.fancy(), p);
+        layout A { field b = either(raw(data).next(1), raw(data) + 1); }
+        """,
+    )
+    assert entry.findtext("Expand/Item", namespaces=NAMESPACE) == "data + 1"
+    assert "warning" not in warnings
 
 
 def test_text_from_a_layout_stays_text(tmp_path):

@@ -77,12 +77,18 @@ impl Entry<'_> {
         Ok(())
     }
 
+    /// False if it needs a member function that no layout has.
+    fn may_bind(&self, e: &Expr) -> bool {
+        let mut methods = self.plan.layouts.iter().flat_map(|layout| &layout.methods);
+        match &e.kind {
+            ExprKind::Either(alternatives) => alternatives.iter().any(|e| self.may_bind(e)),
+            ExprKind::Method { name, .. } if methods.all(|method| method.name != *name) => false,
+            _ => e.parts().0.into_iter().all(|e| self.may_bind(e)),
+        }
+    }
+
     fn either(&mut self, whole: &Expr, alternatives: &[Expr]) -> Outcome<Expr> {
-        // One that calls a member function that no layout has can never bind.
-        let methods = || self.plan.layouts.iter().flat_map(|layout| &layout.methods);
-        let is_undefined = |kind: &ExprKind| matches!(kind, ExprKind::Method { name, .. } if methods().all(|m| m.name != *name));
-        let possible: Vec<_> =
-            alternatives.iter().filter(|e| !e.any(&is_undefined)).cloned().collect();
+        let possible: Vec<_> = alternatives.iter().filter(|e| self.may_bind(e)).cloned().collect();
         let alternatives = if possible.is_empty() { &alternatives[..1] } else { &possible[..] };
         if let [only] = alternatives {
             return self.spell(only);
@@ -137,6 +143,7 @@ impl Entry<'_> {
         let body = match bodies[..] {
             _ if let Some(own) = own => &own.body,
             [body, ..] if bodies.iter().all(|other| *other == body) && !uses_captures(body) => body,
+            [] => return cannot(span, format!("no layout defines this `{method}`")),
             _ => return cannot(span, format!("Natvis needs the types of `{method}`'s parameters")),
         };
         if self.inlining == MAX_INLINING {
