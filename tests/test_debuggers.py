@@ -14,6 +14,7 @@ from harness import (
     LLDB,
     PROGRAMS,
     Crash,
+    Shown,
     cxx,
     engine,
     gdb,
@@ -153,6 +154,30 @@ def test_a_write_to_memory_shows_at_once(debugger):
     *_, before, _, after = debugger.run(program(), LAYOUTS, "run", show, write, show)
     assert "[1] = 11" in before
     assert "[1] = 77" in after
+
+
+@debuggers
+@pytest.mark.parametrize("width", ["-m64", "-m32"])
+def test_long_arrays_print_in_full(debugger, width):
+    crash = cxx("long_arrays/main.cpp", "-O1", width).crash()
+    layouts = [PROGRAMS / "long_arrays/long_arrays.layout"]
+    limit, show = ("set print elements 9999", "print")
+    if debugger is LLDB:
+        limit, show = ("settings set target.max-children-count 9999", "target variable")
+    _, *outputs = debugger.run(crash, layouts, limit, *(f"{show} {name}" for name in crash.truth))
+    for (name, truth), printed in zip(crash.truth.items(), outputs, strict=True):
+        children = re.findall(r"(\[\w+\]) = (<[^>]*>|-?\d+)", printed)
+        assert len(children) == len(truth), name
+        for index, ((label, text), expected) in enumerate(zip(children, truth, strict=True)):
+            assert label in (f"[{index}]", "[error]"), name
+            assert list(differences(Shown(text), expected, f"{name}{label}")) == []
+
+
+def test_lldb_can_edit_an_element():
+    find = "lldb.debugger.GetSelectedTarget().FindFirstGlobalVariable('g_outer').GetChildAtIndex(0)"
+    edit = f"script first = {find}; [*first]; first.GetChildAtIndex(1).SetValueFromCString('77')"
+    *_, printed = LLDB.run(program(), LAYOUTS, "run", edit, "target variable g_numbers")
+    assert "[1] = 77" in printed
 
 
 def test_lldb_paths_go_through_items_fields_and_smart_pointers():

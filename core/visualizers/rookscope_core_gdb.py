@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "d6aed729fdd2d6e4",
+    "runtime": "13e06cc6e007521b",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -347,6 +347,7 @@ def _rookscope_runtime():
     from typing import NamedTuple
     from typing import Sequence
     from typing import Tuple
+    import ast
     import difflib
     import functools
     import gdb
@@ -459,7 +460,8 @@ def _rookscope_runtime():
                 self.lodging_end += PAGE
             return address
 
-        def _page(self, number: int) -> bytes:
+        def page(self, number: int) -> bytes:
+            """Empty if it cannot be read."""
             page = self.pages.get(number)
             if page is None:
                 if len(self.pages) >= CACHED_PAGES:
@@ -483,7 +485,7 @@ def _rookscope_runtime():
                 at = address + len(data)
                 offset = at % PAGE
                 wanted = min(size - len(data), PAGE - offset)
-                part: bytes | None = self._page(at // PAGE)[offset : offset + wanted]
+                part: bytes | None = self.page(at // PAGE)[offset : offset + wanted]
                 if not part:
                     # The sections of a program that is not running end in the middle of a page.
                     part = self._fetch(at, wanted)
@@ -494,7 +496,7 @@ def _rookscope_runtime():
 
         def require(self, address: int, size: int) -> None:
             """Raises unless both ends of an object can be read."""
-            if size and address % PAGE + size > len(self._page(address // PAGE)):
+            if size and address % PAGE + size > len(self.page(address // PAGE)):
                 self.read(address, 1)
                 self.read(address + size - 1, 1)
 
@@ -503,7 +505,7 @@ def _rookscope_runtime():
             data, zero, searched = bytearray(), bytes(width), 0
             while len(data) < most * width:
                 at = address + len(data)
-                data += self._page(at // PAGE)[at % PAGE :] or self.read(at, 1)
+                data += self.page(at // PAGE)[at % PAGE :] or self.read(at, 1)
                 end = data.find(zero, searched)
                 while end > 0 and end % width:
                     end = data.find(zero, end + 1)
@@ -907,6 +909,8 @@ def _rookscope_runtime():
 
     DEEPEST_ANCESTRY = 64
     INTEGER_KINDS = ("int", "bool", "enum")
+    # No layout describes these, and they lead to no other value.
+    LEAF_KINDS = ("int", "bool", "float")
 
     class Member(NamedTuple):
         """A data member or a direct base. A virtual base has no fixed offset."""
@@ -2487,6 +2491,37 @@ def _rookscope_runtime():
         text = repr(value)
         return text[:-2] if text.endswith(".0") else text
 
+    # ---- strides ----
+    """Finds, in a walk's compiled code, whether its items lie evenly spaced."""
+
+    def item_stride(code: str, pointer_size: int) -> int | None:
+        """How far the object of `Item(type, address, None)` moves when the one variable grows by 1."""
+        call = ast.parse(code, mode="eval").body
+        if not code.startswith("Item(") or not isinstance(call, ast.Call) or len(call.args) != 3:
+            return None
+        stride = slope_of(call.args[1], (1 << 8 * pointer_size) - 1)
+        return stride if stride is not None and stride > 0 else None
+
+    def slope_of(node: ast.expr, address_bits: int) -> int | None:
+        """By how much the `address_bits` of `node` grow with the variable, if that is constant."""
+        names = (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+        if not any(map(VARIABLE.fullmatch, names)):
+            return 0
+        if not isinstance(node, ast.BinOp):
+            return 1 if isinstance(node, ast.Name) else None
+        left, right = slope_of(node.left, address_bits), slope_of(node.right, address_bits)
+        if left is None or right is None:
+            return None
+        if isinstance(node.op, (ast.Add, ast.Sub)):
+            return left + right if isinstance(node.op, ast.Add) else left - right
+        for slope, other in ((left, node.right), (right, node.left)):
+            if isinstance(other, ast.Constant) and isinstance(other.value, int):
+                if isinstance(node.op, ast.Mult):
+                    return slope * other.value
+                if isinstance(node.op, ast.BitAnd) and other.value & address_bits == address_bits:
+                    return slope
+        return None
+
     # ---- walks ----
     """Compiles a walk into a generator, or into a function from an index to its item."""
 
@@ -2503,6 +2538,8 @@ def _rookscope_runtime():
         is_indexed: bool
         # Whether finding an item means reading something about it, such as a pointer to it.
         is_indirect: bool
+        # The distance between items, if they are evenly spaced objects with no key and no format.
+        stride: int | None = None
 
     def met_again(node: int) -> Fault:
         return corrupt(f"cycle: the node at {node:#x} is reached again")
@@ -2549,13 +2586,16 @@ def _rookscope_runtime():
             ends = self._index(start), self._index(end)
             variable = self._declare(name, Term(self.operators.long_long, ""))
             reads = self.operators.varying_reads
-            lines = caught(self.expressions, "item", self.expressions.item(body[0][1]))
+            item = self.expressions.item(body[0][1])
+            lines = caught(self.expressions, "item", item)
             is_indirect = self.operators.varying_reads > reads
             lines += [*self._key(*body[0][2:]), "return key, item"]
             hoisted = hoisted_in(lines)
             lines = [f"nonlocal {', '.join(hoisted)}", *lines] if hoisted else lines
             lines = [f"def at({variable}):", *indented(lines), f"return {ends[0]}, {ends[1]}, at"]
-            return BoundWalk(self.unit.function(lines, []), True, is_indirect)
+            function = self.unit.function(lines, [])
+            stride = None if body[0][2:] else item_stride(item, self.unit.program.pointer_size)
+            return BoundWalk(function, True, is_indirect, stride)
 
         def _index(self, expression: list[Any]) -> str:
             term = self.operators.integer(self.expressions.bind(expression))
@@ -2799,6 +2839,7 @@ def _rookscope_runtime():
         done = False
         fault: Fault | None = None
         limit: int | None = None
+        stride: int | None = None
 
         def reach(self, count: int, pauses: int | None) -> None:
             """Looks for `count` items. With `pauses`, gives up after so many, and can go on later."""
@@ -2813,7 +2854,7 @@ def _rookscope_runtime():
             if limit is not None:
                 self.found = min(self.found, limit)
             self.done = True
-            self.is_indirect = walk.walk.is_indirect
+            self.is_indirect, self.stride = walk.walk.is_indirect, walk.walk.stride
 
         def entry(self, index: int) -> Any:
             return self.at(self.start + index)
@@ -2935,6 +2976,14 @@ def _rookscope_runtime():
     Child = Tuple[str, Any]
     FAILURE_NAME = "[error]"
 
+    class Row(NamedTuple):
+        """Children `[first]`, `[first + 1]`... that are numbers, at these offsets in one page."""
+
+        first: int
+        type: Type
+        page: bytes
+        offsets: range
+
     class Listing:
         """Children that may be too many to hold."""
 
@@ -2962,6 +3011,10 @@ def _rookscope_runtime():
                 if child is None:
                     return
                 yield child
+
+        def in_rows(self) -> Iterator[Child]:
+            """The same children, except that a nameless `Row` may stand for many."""
+            return iter(self)
 
     class Line:
         """Bounds the making of one one-line form, however its values refer to each other."""
@@ -3034,11 +3087,11 @@ def _rookscope_runtime():
             """The `Item` of a smart pointer's address."""
             return None
 
-        def children(self) -> Iterator[Child]:
+        def children(self, in_rows: bool = False) -> Iterator[Child]:
             segments = self.segments()
             for segment in segments:
                 if isinstance(segment, Listing):
-                    yield from segment
+                    yield from segment.in_rows() if in_rows else segment
                 else:
                     yield segment
             yield from failures(segments)
@@ -3133,6 +3186,34 @@ def _rookscope_runtime():
                     else:
                         yield self._named(position, key, item)
                 index = end
+
+        def in_rows(self) -> Iterator[Child]:
+            items, run = self.items, self.items.runs[self.walk]
+            if self.walk or run.stride is None:
+                yield from self
+                return
+            index, end = 0, min(items.reach(1), run.found)
+            while index < end:
+                row = self.row(index, end)
+                yield ("", row) if row else self._named(index, *run.entry(index))
+                index += len(row.offsets) if row else 1
+            # As iterating does, this brings a `size` that disagrees to light.
+            items.reach(end + 1)
+
+        def row(self, index: int, end: int) -> Row | None:
+            """As many of the first walk's items from `index` to `end` as make a row, if any do."""
+            run = self.items.runs[0]
+            if run.stride is None or self.node.item.format.style or index >= min(end, run.found):
+                return None
+            item = run.entry(index)[1]
+            if not isinstance(item, Item) or not item.address or item.type.kind not in LEAF_KINDS:
+                return None
+            type, start = item.type, item.address % PAGE
+            page = type.program.memory.page(item.address // PAGE)
+            offsets = range(start, len(page) - type.size + 1, run.stride)[: min(end, run.found) - index]
+            if not offsets or type.native is None:
+                return None
+            return Row(index, type, page, offsets)
 
         def _named(self, index: int, key: Any, item: Any) -> Child:
             node = self.node
@@ -3456,7 +3537,6 @@ def _rookscope_runtime():
 
     REMEMBERED_CHILDREN = 256
     CARRIED_VIEWS = 1 << 16
-    LEAF_KINDS = ("int", "bool", "float")
 
     class Visit:
         """One showing of a view. `stop` says why its children are not to be shown."""
@@ -4095,8 +4175,13 @@ def _rookscope_runtime():
             hand_out, native_value = trail.hand_out, program.native_value
             pages, copies = program.memory.pages, visit.is_tracked
             try:
-                for name, thing in visit.view.children():
+                for name, thing in visit.view.children(in_rows=copies):
                     # `print` has no use for a number's address, and a copy spares GDB a read.
+                    if type(thing) is Row:
+                        page, size, native = thing.page, thing.type.size, thing.type.native
+                        for index, start in enumerate(thing.offsets, thing.first):
+                            yield f"[{index}]", gdb.Value(page[start : start + size], native)
+                        continue
                     if copies and type(thing) is Item and thing.format is PLAIN:
                         element, address = thing.type, thing.address
                         if address and element.kind in LEAF_KINDS and element.native is not None:
@@ -4174,7 +4259,11 @@ def _rookscope_runtime():
             return gdb.Value(b"".join(words), type)
 
         def __call__(self, value: Any) -> LinePrinter | None:
-            native = value.type.strip_typedefs()
+            native = value.type
+            # GDB asks about each number that it prints.
+            if native.code == gdb.TYPE_CODE_INT:
+                return None
+            native = native.strip_typedefs()
             code = native.code
             if code not in CANDIDATE_CODES:
                 return None

@@ -18,6 +18,7 @@ class Run:
     done = False
     fault: Fault | None = None
     limit: int | None = None
+    stride: int | None = None
 
     def reach(self, count: int, pauses: int | None) -> None:
         """Looks for `count` items. With `pauses`, gives up after so many, and can go on later."""
@@ -33,7 +34,7 @@ class IndexedRun(Run):
         if limit is not None:
             self.found = min(self.found, limit)
         self.done = True
-        self.is_indirect = walk.walk.is_indirect
+        self.is_indirect, self.stride = walk.walk.is_indirect, walk.walk.stride
 
     def entry(self, index: int) -> Any:
         return self.at(self.start + index)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any, Iterator
 
 from .faults import Fault
 from .items import Items
-from .model import PLAIN, Format, Item, Type
+from .memory import PAGE
+from .model import LEAF_KINDS, PLAIN, Format, Item, Type
 from .text import TEXT_WIDTHS
-from .views import Child, Line, Listing
+from .views import Child, Line, Listing, Row
 from .walks import Label
 
 if TYPE_CHECKING:
@@ -93,6 +94,34 @@ class ItemListing(Listing):
                 else:
                     yield self._named(position, key, item)
             index = end
+
+    def in_rows(self) -> Iterator[Child]:
+        items, run = self.items, self.items.runs[self.walk]
+        if self.walk or run.stride is None:
+            yield from self
+            return
+        index, end = 0, min(items.reach(1), run.found)
+        while index < end:
+            row = self.row(index, end)
+            yield ("", row) if row else self._named(index, *run.entry(index))
+            index += len(row.offsets) if row else 1
+        # As iterating does, this brings a `size` that disagrees to light.
+        items.reach(end + 1)
+
+    def row(self, index: int, end: int) -> Row | None:
+        """As many of the first walk's items from `index` to `end` as make a row, if any do."""
+        run = self.items.runs[0]
+        if run.stride is None or self.node.item.format.style or index >= min(end, run.found):
+            return None
+        item = run.entry(index)[1]
+        if not isinstance(item, Item) or not item.address or item.type.kind not in LEAF_KINDS:
+            return None
+        type, start = item.type, item.address % PAGE
+        page = type.program.memory.page(item.address // PAGE)
+        offsets = range(start, len(page) - type.size + 1, run.stride)[: min(end, run.found) - index]
+        if not offsets or type.native is None:
+            return None
+        return Row(index, type, page, offsets)
 
     def _named(self, index: int, key: Any, item: Any) -> Child:
         node = self.node

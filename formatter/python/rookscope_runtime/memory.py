@@ -58,7 +58,8 @@ class Memory:
             self.lodging_end += PAGE
         return address
 
-    def _page(self, number: int) -> bytes:
+    def page(self, number: int) -> bytes:
+        """Empty if it cannot be read."""
         page = self.pages.get(number)
         if page is None:
             if len(self.pages) >= CACHED_PAGES:
@@ -82,7 +83,7 @@ class Memory:
             at = address + len(data)
             offset = at % PAGE
             wanted = min(size - len(data), PAGE - offset)
-            part: bytes | None = self._page(at // PAGE)[offset : offset + wanted]
+            part: bytes | None = self.page(at // PAGE)[offset : offset + wanted]
             if not part:
                 # The sections of a program that is not running end in the middle of a page.
                 part = self._fetch(at, wanted)
@@ -93,7 +94,7 @@ class Memory:
 
     def require(self, address: int, size: int) -> None:
         """Raises unless both ends of an object can be read."""
-        if size and address % PAGE + size > len(self._page(address // PAGE)):
+        if size and address % PAGE + size > len(self.page(address // PAGE)):
             self.read(address, 1)
             self.read(address + size - 1, 1)
 
@@ -102,7 +103,7 @@ class Memory:
         data, zero, searched = bytearray(), bytes(width), 0
         while len(data) < most * width:
             at = address + len(data)
-            data += self._page(at // PAGE)[at % PAGE :] or self.read(at, 1)
+            data += self.page(at // PAGE)[at % PAGE :] or self.read(at, 1)
             end = data.find(zero, searched)
             while end > 0 and end % width:
                 end = data.find(zero, end + 1)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 DEEPEST_ANCESTRY = 64
 INTEGER_KINDS = ("int", "bool", "enum")
+# No layout describes these, and they lead to no other value.
+LEAF_KINDS = ("int", "bool", "float")
 
 
 class Member(NamedTuple):

@@ -11,13 +11,12 @@ from collections import deque
 from typing import Any
 
 from .faults import CYCLE, NESTING_DEPTH, POINTERS_FOLLOWED, Fault, failed
-from .model import Item, Type
+from .model import LEAF_KINDS, Item, Type
 from .values import whole_object
 from .views import Leaf, View
 
 REMEMBERED_CHILDREN = 256
 CARRIED_VIEWS = 1 << 16
-LEAF_KINDS = ("int", "bool", "float")
 
 
 class Visit:

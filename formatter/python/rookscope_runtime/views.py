@@ -3,14 +3,23 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, Iterator, Tuple
+from typing import Any, Iterator, NamedTuple, Tuple
 
 from .faults import CYCLE, LINE_DEPTH, LINE_VALUES, LISTING_LENGTH, Fault
-from .model import Item
+from .model import Item, Type
 
 # A name, and an `Item`, a `View`, a `Fault` or a value of the debugger's own.
 Child = Tuple[str, Any]
 FAILURE_NAME = "[error]"
+
+
+class Row(NamedTuple):
+    """Children `[first]`, `[first + 1]`... that are numbers, at these offsets in one page."""
+
+    first: int
+    type: Type
+    page: bytes
+    offsets: range
 
 
 class Listing:
@@ -40,6 +49,10 @@ class Listing:
             if child is None:
                 return
             yield child
+
+    def in_rows(self) -> Iterator[Child]:
+        """The same children, except that a nameless `Row` may stand for many."""
+        return iter(self)
 
 
 class Line:
@@ -114,11 +127,11 @@ class View:
         """The `Item` of a smart pointer's address."""
         return None
 
-    def children(self) -> Iterator[Child]:
+    def children(self, in_rows: bool = False) -> Iterator[Child]:
         segments = self.segments()
         for segment in segments:
             if isinstance(segment, Listing):
-                yield from segment
+                yield from segment.in_rows() if in_rows else segment
             else:
                 yield segment
         yield from failures(segments)

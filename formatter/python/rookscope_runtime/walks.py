@@ -7,6 +7,7 @@ from typing import Any, Callable, NamedTuple
 from .emit import Term, hoisted_in, indented
 from .expressions import Expressions
 from .faults import STEPS_PER_PAUSE, BindError, Fault, corrupt
+from .strides import item_stride
 from .text import printable
 
 
@@ -24,6 +25,8 @@ class BoundWalk(NamedTuple):
     is_indexed: bool
     # Whether finding an item means reading something about it, such as a pointer to it.
     is_indirect: bool
+    # The distance between items, if they are evenly spaced objects with no key and no format.
+    stride: int | None = None
 
 
 def met_again(node: int) -> Fault:
@@ -75,13 +78,16 @@ class WalkCompiler:
         ends = self._index(start), self._index(end)
         variable = self._declare(name, Term(self.operators.long_long, ""))
         reads = self.operators.varying_reads
-        lines = caught(self.expressions, "item", self.expressions.item(body[0][1]))
+        item = self.expressions.item(body[0][1])
+        lines = caught(self.expressions, "item", item)
         is_indirect = self.operators.varying_reads > reads
         lines += [*self._key(*body[0][2:]), "return key, item"]
         hoisted = hoisted_in(lines)
         lines = [f"nonlocal {', '.join(hoisted)}", *lines] if hoisted else lines
         lines = [f"def at({variable}):", *indented(lines), f"return {ends[0]}, {ends[1]}, at"]
-        return BoundWalk(self.unit.function(lines, []), True, is_indirect)
+        function = self.unit.function(lines, [])
+        stride = None if body[0][2:] else item_stride(item, self.unit.program.pointer_size)
+        return BoundWalk(function, True, is_indirect, stride)
 
     def _index(self, expression: list[Any]) -> str:
         term = self.operators.integer(self.expressions.bind(expression))

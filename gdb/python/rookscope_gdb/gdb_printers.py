@@ -7,11 +7,11 @@ from typing import Any, Iterator
 
 from rookscope_runtime.binder import layout_of
 from rookscope_runtime.faults import Fault
-from rookscope_runtime.model import PLAIN, Item
+from rookscope_runtime.model import LEAF_KINDS, PLAIN, Item
 from rookscope_runtime.scripts import Session, load_script, registry, reload_scripts
-from rookscope_runtime.trail import LEAF_KINDS, Visit
+from rookscope_runtime.trail import Visit
 from rookscope_runtime.values import view_of, whole_object
-from rookscope_runtime.views import Line
+from rookscope_runtime.views import Line, Row
 
 import gdb
 
@@ -58,8 +58,13 @@ class TreePrinter(LinePrinter):
         hand_out, native_value = trail.hand_out, program.native_value
         pages, copies = program.memory.pages, visit.is_tracked
         try:
-            for name, thing in visit.view.children():
+            for name, thing in visit.view.children(in_rows=copies):
                 # `print` has no use for a number's address, and a copy spares GDB a read.
+                if type(thing) is Row:
+                    page, size, native = thing.page, thing.type.size, thing.type.native
+                    for index, start in enumerate(thing.offsets, thing.first):
+                        yield f"[{index}]", gdb.Value(page[start : start + size], native)
+                    continue
                 if copies and type(thing) is Item and thing.format is PLAIN:
                     element, address = thing.type, thing.address
                     if address and element.kind in LEAF_KINDS and element.native is not None:
@@ -139,7 +144,11 @@ class GdbSession(Session):
         return gdb.Value(b"".join(words), type)
 
     def __call__(self, value: Any) -> LinePrinter | None:
-        native = value.type.strip_typedefs()
+        native = value.type
+        # GDB asks about each number that it prints.
+        if native.code == gdb.TYPE_CODE_INT:
+            return None
+        native = native.strip_typedefs()
         code = native.code
         if code not in CANDIDATE_CODES:
             return None

@@ -7,8 +7,7 @@ from typing import Any
 from rookscope_runtime.faults import corrupt
 from rookscope_runtime.listings import ItemListing
 from rookscope_runtime.memory import PAGE
-from rookscope_runtime.model import PLAIN, Item
-from rookscope_runtime.trail import LEAF_KINDS
+from rookscope_runtime.model import LEAF_KINDS, PLAIN, Item
 from rookscope_runtime.views import FAILURE_NAME, Child, Listing, View, failures
 
 MOST_CHILDREN = 0x7FFF_0000
@@ -18,8 +17,8 @@ SEARCHED_KEYS = 10_000
 class Neighbours:
     """Most items are numbers next to one that was just checked. This is the short way to those."""
 
-    def __init__(self, listing: ItemListing, count: int, checked: Item, address: int) -> None:
-        run = listing.items.runs[0]
+    def __init__(self, listing: ItemListing, count: int, index: int, checked: Item) -> None:
+        run, address = listing.items.runs[0], checked.address or 0
         # The last item may have to give way to a failure.
         self.count, self.entry = min(run.found, count - 1), run.entry
         self.type = checked.type
@@ -27,15 +26,19 @@ class Neighbours:
         self.page: Any = None
         self.first = address - address % PAGE
         self.last = self.first + PAGE - checked.type.size
+        row = listing.row(index, self.count)
+        self.known = dict(enumerate(row.offsets, index)) if row else {}
 
-    def address(self, index: int) -> int | None:
+    def offset(self, index: int) -> int | None:
+        """From `first`, for an item that is not `known`."""
         if index >= self.count:
             return None
         key, item = self.entry(index)
         if key is not None or type(item) is not Item or item.type is not self.type:
             return None
-        is_near = item.address is not None and self.first <= item.address <= self.last
-        return item.address if is_near and item.format is PLAIN else None
+        if item.address is None or item.format is not PLAIN:
+            return None
+        return item.address - self.first if self.first <= item.address <= self.last else None
 
 
 class Positions:
@@ -78,14 +81,14 @@ class Positions:
         # The damage came to light after the count was given, so it takes an item's place.
         return child if child and index + 1 < count else (FAILURE_NAME, failure)
 
-    def neighbours(self, handed: Any) -> Neighbours | None:
-        """`handed` is what the latest child was given to LLDB as."""
+    def neighbours(self, index: int, handed: Any) -> Neighbours | None:
+        """`handed` is what the child at `index` was given to LLDB as."""
         listing = self.listings[0] if self.listings else None
         if not isinstance(listing, ItemListing) or listing.node.item.format.style:
             return None
         if not isinstance(handed, Item) or not handed.address or handed.type.kind not in LEAF_KINDS:
             return None
-        return Neighbours(listing, self.counts[0], handed, handed.address)
+        return Neighbours(listing, self.counts[0], index, handed)
 
     def index_of(self, name: str) -> int | None:
         for index, (own, _) in enumerate(self.named):

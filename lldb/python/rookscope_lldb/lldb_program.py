@@ -97,6 +97,14 @@ class LldbProgram(LldbTypes):
             return self.from_bytes(creator, name, self.memory.read(address, type.size), type.native)
         return creator.CreateValueFromAddress(name, address, type.native)
 
+    def parent_of_numbers(self, address: int, native: Any) -> Any:
+        """Its children are cheap: LLDB seeks no frame, dynamic type or provider for them."""
+        place = self.target.ResolveLoadAddress(address)
+        value = self.target.CreateValueFromAddress("page", place, native)
+        value.SetPreferDynamicValue(lldb.eNoDynamicValues)
+        value.SetPreferSyntheticValue(False)
+        return value
+
     def from_bytes(self, creator: Any, name: str, content: bytes, native: Any) -> Any:
         data = lldb.SBData()
         data.SetDataWithOwnership(lldb.SBError(), content, self.order, self.pointer_size)

@@ -219,19 +219,20 @@ class Provider:
 
     def get_child_at_index(self, index: int) -> Any:
         near = self.neighbours
-        address = near.address(index) if near else None
-        if near and address:
+        offset = (near.known.get(index) or near.offset(index)) if near else None
+        if near and offset is not None:
             native = near.type.native
             if near.page is None:
-                near.page = self.value.CreateValueFromAddress("page", near.first, native)
-            return near.page.CreateChildAtOffset(f"[{index}]", address - near.first, native)
+                near.page = self.program.parent_of_numbers(near.first, native)
+            return near.page.CreateChildAtOffset(f"[{index}]", offset, native)
         positions = self._current()
         is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)
         child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else positions.child(index)
         if child is None:
             return None
         handed = self.session.trail.hand_out(self.visit, child[1])
-        self.neighbours = positions.neighbours(handed) if child[0] == f"[{index}]" else None
+        is_numbered = child[0] == f"[{index}]"
+        self.neighbours = positions.neighbours(index, handed) if is_numbered else None
         return self.session.native_child(self.program, self.value, self.visit, (child[0], handed))
 
     def _unlisted_child(self, name: str) -> Child | None:
