@@ -103,3 +103,22 @@ def test_size_of_the_cache(index):
         old.touch()
         os.truncate(old, size)
         assert index(SMALLEST_CACHED) == kept
+
+
+def test_length_of_a_types_name(tmp_path):
+    longest = limit("A type's name")
+    at, past = ("T" * (length - len(" *")) for length in (longest, longest + 1))
+    exe = program(f"struct {at}* g_at; struct {past}* g_past; int main() {{}}").exe
+    names = [each["type_name"] for each in report_of(tmp_path, exe)["globals"]]
+    assert names == [f"{at} *", f"{past} …"]
+
+
+def test_members_of_a_class():
+    most = limit("Members of a class")
+    # Compilers are slow over one large class.
+    bases = {f"B{n}": ", ".join(f"m{n}_{k}" for k in range(256)) for n in range(most // 256)}
+    source = "".join(f"struct {name} {{ char {members}; }};" for name, members in bases.items())
+    source += f"struct At : {', '.join(bases)} {{}} g_at; struct Past : At {{ char more; }} g_past;"
+    exe = program(source + "int main() {}").exe
+    for name in "g_at", "g_past":
+        assert len(json.loads(rookscope("export", exe, name).stdout)) == most

@@ -2,7 +2,7 @@
 
 import pytest
 from limits.figures import limit
-from limits.subjects import layout, program
+from limits.subjects import SIDES, layout, program
 
 from harness import GDB, LLDB
 
@@ -12,6 +12,9 @@ STEPS, SLACK = limit("Steps of a walk for one item")
 NESTED = limit("Values expanded or printed")
 VALUES, DEPTH, CHARACTERS = limit("Values with a layout in a one-line form")
 TEXT = limit("A string that `strlen`")
+METHODS = limit("Member functions and smart pointers")
+POINTERS = limit("Pointers that printing")
+KEYS = limit("Items that LLDB searches")
 
 # For each type: its two values of `n`, and its layout.
 CASES = {
@@ -106,3 +109,44 @@ def test_a_string_that_is_measured(shown):
     at, past = shown["Measured"]
     assert at["length"].summary == str(TEXT)
     assert f"longer than {TEXT} characters" in past["length"].summary
+
+
+@pytest.mark.parametrize("debugger", [GDB, LLDB], ids=str)
+def test_member_functions_that_call_each_other(debugger):
+    source = f"""template <int N> struct Nest {{ Nest<N - 1> m; }};
+        template <> struct Nest<1> {{ int end = 7; }};
+        template <int N> struct Probe {{ Nest<N> nest; }};
+        Probe<{METHODS}> g_at;
+        Probe<{METHODS + 1}> g_past;
+        int main() {{ __builtin_trap(); }}"""
+    text = """layout Nest<*> { fn value() = either(end, m.value()); }
+        layout Probe<*> { field value = nest.value(); }"""
+    shown = debugger.read(program(source).crash(), [layout(text)], SIDES)
+    assert shown["g_at"]["value"].summary == "7"
+    assert shown["g_past"].names == ["nest"]
+
+
+def test_pointers_that_printing_follows():
+    source = f"""struct Leaf {{ int n = 7; }} g_leaves[{POINTERS + 1}];
+        struct Fan {{ int count; }} g_fans[] = {{{{{POINTERS}}}, {{{POINTERS + 1}}}}};
+        struct Probe {{ Fan* fan; }} g_at{{g_fans}}, g_past{{g_fans + 1}};
+        int main() {{ __builtin_trap(); }}"""
+    text = """layout Leaf { summary "leaf"; field n = n; }
+        layout Fan { for i in 0..count { yield &g_leaves[i]; } }
+        layout Probe { field fan = fan; }"""
+    commands = ["set print elements unlimited", "print g_at", "print g_past"]
+    _, at, past = GDB.run(program(source).crash(), [layout(text)], *commands)
+    assert at.count("n = 7") == past.count("n = 7") == POINTERS
+    assert ("{...}" in at, "{...}" in past) == (False, True)
+
+
+def test_items_that_lldb_searches_for_a_key():
+    source = "struct Probe { int n; } g_probe; int main() { __builtin_trap(); }"
+    text = f'layout Probe {{ for i in 0..{2 * KEYS} {{ yield "[key {{i}}]" => i; }} }}'
+    probe = "lldb.debugger.GetSelectedTarget().FindFirstGlobalVariable('g_probe')"
+    commands = [
+        f"script print({probe}.GetChildMemberWithName('[key {n}]').IsValid())"
+        for n in (KEYS - 1, KEYS)
+    ]
+    found = LLDB.run(program(source).crash(), [layout(text)], *commands)
+    assert [each.strip() for each in found] == ["True", "False"]

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from limits.figures import limit, stated
-from limits.subjects import heap_with
+from limits.figures import limit, page, stated
+from limits.subjects import heap_with, program
 
 from harness import rookscope
 
@@ -72,3 +72,31 @@ def test_rows_of_a_table():
     assert at.count("%  ") == past.count("%  ") == most + 1
     assert "more rows" not in at
     assert "1 more rows" in past
+
+
+def test_levels_of_folded_stacks():
+    assert "of owners, three deep" in " ".join(page("commands.md").split())
+    source = """struct Box { Box* inner; char bytes[40]; };
+        Box* boxes(int count) { return count ? new Box{boxes(count - 1)} : nullptr; }
+        Box* g_box = boxes(9);
+        int main() { __builtin_trap(); }"""
+    core = program(source).crash().core
+    usual, *chosen = (
+        rookscope("heap", "--folded", core, *depth).stdout
+        for depth in ([], ["--depth", 2], ["--depth", 3], ["--depth", 4])
+    )
+    assert [usual == each for each in chosen] == [False, True, False]
+
+
+def test_levels_that_are_walked_by_type():
+    most = limit("Levels of a value")
+    # The pointer is a level too.
+    source = f"""template <int N> struct Nest {{ Nest<N - 1> m; }};
+        template <> struct Nest<1> {{ long* block = new long; }};
+        Nest<{most - 1}> g_at;
+        Nest<{most}> g_past;
+        int main() {{ __builtin_trap(); }}"""
+    core = program(source).crash().core
+    at, past = (answer("why", core, f"*(long**)&{name}") for name in ("g_at", "g_past"))
+    assert (at["chain"][0]["typed"], past["chain"][0]["typed"]) == (True, False)
+    assert not past["block"]["leaked"]

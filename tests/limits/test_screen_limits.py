@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from limits.figures import limit
+from limits.figures import limit, stated
 from limits.subjects import layout, program
 from tui.tmux import inspector
 
@@ -83,3 +83,18 @@ def test_depth_to_which_an_object_is_split(terminal):
 def test_blocks_of_one_value(terminal):
     for name in "g_owner_at", "g_owner_past":
         assert f"1 of {1 + OWNED}\n" in memory_of(terminal, name)
+
+
+def test_sizes_of_the_terminal(tmp_path):
+    columns, lines = stated("inspector.md", "needs #×#")
+    with_addresses = stated("inspector.md", "from a width of #")
+
+    def resize(width, height):
+        terminal.tmux("resize-window", "-x", width, "-y", height)
+        return terminal.wait(rf"^(?=─).{{{width - 2}}}──$")
+
+    with inspector(tmp_path, program(SOURCE).crash().core, size=(columns, lines)) as terminal:
+        terminal.answer(":", "g_deep_at", "▾ g_deep_at")
+        assert "g_deep_at" in resize(columns - 1, lines - 1)
+        assert "ADDRESS" in resize(with_addresses, lines)
+        assert "ADDRESS" not in resize(with_addresses - 1, lines)

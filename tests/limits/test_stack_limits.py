@@ -58,3 +58,30 @@ def test_frames_whose_locals_are_walked():
     assert re.search(r"%  owner\b", at)
     assert not re.search(r"%  owner\b", past)
     rookscope("leaks", calls_deep(most + 1), status=0)
+
+
+def test_tail_calls_between_two_frames():
+    most = limit("Tail calls")
+
+    def recovered(count):
+        jumps = "".join(
+            f"[[gnu::noipa]] void f{n + 1}() {{ g_steps = {n}; f{n}(); }}" for n in range(count)
+        )
+        source = f"""volatile int g_steps;
+            [[gnu::noipa]] void f0() {{ *(volatile int*)8 = 0; }}
+            {jumps}
+            int main() {{ f{count}(); return 1; }}"""
+        return rookscope("threads", program(source, "-O2").crash().core).stdout.count("(tail call)")
+
+    assert (recovered(most), recovered(most + 1)) == (most, 0)
+
+
+def test_frames_that_are_searched_for_the_programs_own():
+    most = limit("Frames that are searched")
+    source = """#include <cstdlib>
+        [[gnu::nodebug]] void foreign(int left) { left == 1 ? __builtin_trap() : foreign(left - 1); }
+        int main(int, char** arguments) { foreign(atoi(arguments[1])); }"""  # noqa: E501
+    deep = program(source, compiler="clang++")
+    at, past = (rookscope(deep.crash(frames).core).stdout for frames in (most - 1, most))
+    assert f"In:       #{most - 1} main" in at
+    assert "In:       #0 foreign" in past
