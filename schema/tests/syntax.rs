@@ -174,3 +174,12 @@ fn only_commands_index_by_position() {
     assert!(matches!(parse_command("a[#1] as hex").unwrap().value.kind, ExprKind::Position { .. }));
     assert!(parse_expression("a[#1]").is_err());
 }
+
+#[test]
+fn a_keyword_is_no_global_name() {
+    for text in ["::sizeof(a)", "::alignof(a)", "::int(a)", "::true(a)", "::this"] {
+        let shown = parse_command(text).unwrap_err().to_string();
+        assert!(shown.contains("expected a name"), "{shown}");
+    }
+    assert_eq!(expression("::sizeof_a").to_string(), "::sizeof_a");
+}

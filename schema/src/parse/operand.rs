@@ -152,6 +152,11 @@ impl Parser<'_> {
             self.at = before;
         }
         let is_global = self.eat("::");
+        let after = self.at;
+        if is_global && !matches!(self.attempt(Self::keyword_form), Some(None)) {
+            self.at = after;
+            return Err(self.expected("a name"));
+        }
         let (mut scope, name) = self.qualified_name("an expression")?;
         if is_global && scope.is_none() && !self.sees("(") {
             // The global scope, whose name is empty: a member of that name must not hide this.
