@@ -1,7 +1,9 @@
 """Runs commands, rookscope among them."""
 
 import os
+import resource
 import shlex
+import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +48,23 @@ def rookscope(*arguments, **options):
     """Runs the binary under test, with the options of `run`."""
     __tracebackhide__ = True
     return run(binary(), *arguments, **options)
+
+
+def capped():
+    """For `preexec_fn`: allows 30 s of processor time, and 1 GiB besides mapped files."""
+    resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+def disk_with_room_for(size):
+    """For `preexec_fn`: a write that would make a file larger than this fails."""
+
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+    return limit
 
 
 def layout_options(layouts):

@@ -1,17 +1,49 @@
 """What the tests of targets share."""
 
 import json
-import struct
-from dataclasses import dataclass
+import resource
+from pathlib import Path
 
-from harness import cxx, rookscope
+import pytest
 
-PT_LOAD = 1
-SEGMENT = struct.Struct("<IIQQQQQQ")
+from harness import cached, cxx, rookscope, run
+from harness.cache import stamp
 
 
 def program(*flags, **options):
     return cxx("targets/main.cpp", "-pthread", *flags, **options)
+
+
+def allow_cores():
+    _, most = resource.getrlimit(resource.RLIMIT_CORE)
+    resource.setrlimit(resource.RLIMIT_CORE, (most, most))
+
+
+def kernel_core(exe, *arguments, dump_filter="0x33", folder=None):
+    """The folder of a crash, and the core that the kernel wrote there."""
+    pattern = Path("/proc/sys/kernel/core_pattern").read_text()
+    if "/" in pattern or not pattern.startswith("core"):
+        pytest.skip(f"core_pattern sends the kernel's cores elsewhere: {pattern}")
+
+    def crash(folder):
+        command = f'echo {dump_filter} >/proc/self/coredump_filter && exec "$@"'
+        run(
+            "sh",
+            "-c",
+            command,
+            "sh",
+            exe,
+            *arguments,
+            cwd=folder,
+            status=-11,
+            preexec_fn=allow_cores,
+        )
+
+    if folder:
+        crash(folder)
+    else:
+        folder = cached("kernel-core", [stamp(exe), arguments, dump_filter], crash)
+    return folder, next(folder.glob("core*"))
 
 
 def export(target, expression, *options, status=0):
@@ -24,28 +56,3 @@ def assert_holds(target, truth, *options):
 
 def truth_in(folder):
     return json.loads((folder / "truth.json").read_text())
-
-
-@dataclass
-class Segment:
-    kind: int
-    flags: int
-    offset: int
-    address: int
-    physical_address: int
-    file_size: int
-    memory_size: int
-    align: int
-
-
-def segments(core):
-    """The program headers of a 64-bit core, given as bytes."""
-    (table,), (count,) = struct.unpack_from("<Q", core, 32), struct.unpack_from("<H", core, 56)
-    return [Segment(*SEGMENT.unpack_from(core, table + SEGMENT.size * n)) for n in range(count)]
-
-
-def offset_of(core, address):
-    (found,) = (
-        s for s in segments(core) if 0 <= address - s.address < s.file_size and s.kind == PT_LOAD
-    )
-    return found.offset + address - found.address

@@ -1,45 +1,17 @@
 """Cores from every writer and machine, whole, packed and cut."""
 
-import resource
 import struct
 from dataclasses import astuple
 from pathlib import Path
 
 import pytest
-from target_support import (
-    PT_LOAD,
-    SEGMENT,
-    assert_holds,
-    export,
-    offset_of,
-    program,
-    segments,
-    truth_in,
-)
+from target_support import allow_cores, assert_holds, export, kernel_core, program, truth_in
 
 from harness import cached, missing, rookscope, run, tool
 from harness.cache import stamp
+from harness.cores import PT_LOAD, SEGMENT, offset_of, segments
 
 AARCH64_ROOT = Path("/usr/aarch64-linux-gnu")
-
-
-def allow_cores():
-    _, most = resource.getrlimit(resource.RLIMIT_CORE)
-    resource.setrlimit(resource.RLIMIT_CORE, (most, most))
-
-
-def kernel_core(exe, dump_filter="0x33"):
-    """The folder of a crash, and the core that the kernel wrote there."""
-    pattern = Path("/proc/sys/kernel/core_pattern").read_text()
-    if "/" in pattern or not pattern.startswith("core"):
-        pytest.skip(f"core_pattern sends the kernel's cores elsewhere: {pattern}")
-
-    def crash(folder):
-        command = f'echo {dump_filter} >/proc/self/coredump_filter && exec "$0"'
-        run("sh", "-c", command, exe, cwd=folder, status=-11, preexec_fn=allow_cores)
-
-    folder = cached("kernel-core", [stamp(exe), dump_filter], crash)
-    return folder, next(folder.glob("core*"))
 
 
 def assert_is_the_crash(core, truth, *options):
@@ -124,7 +96,7 @@ def test_a_truncated_core_keeps_what_it_has(writer, tmp_path):
 
     done = rookscope("export", *options, cut, "g_large[999]")
     assert int(done.stdout) == truth["g_changed"] + 999
-    end = max(segment.offset + segment.file_size for segment in segments(whole))
+    end = max(segment.end for segment in segments(whole))
     assert f"truncated: {end - length} of {end} bytes" in done.stderr
     assert "truncated" in export(cut, "g_large[1000]", *options, status=1)["$error"]
     assert export(cut, "g_constant", *options) == truth["g_constant"]

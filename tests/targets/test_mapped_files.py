@@ -1,5 +1,6 @@
 """The files that a core names: moved, changed, or not files at all."""
 
+import json
 import os
 import re
 import shutil
@@ -7,9 +8,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from target_support import assert_holds, export, program, truth_in
+from target_support import assert_holds, export, kernel_core, program, truth_in
 
-from harness import binary, rookscope, run, tool
+from harness import binary, cxx, rookscope, run, tool
+from harness.command import capped
 
 
 def gcore(exe, folder, *before):
@@ -108,6 +110,48 @@ def test_a_mapped_file_that_is_not_the_same_is_not_read(home, tmp_path):
         assert "mapped file" in done.stdout, name
         assert "data.bin" in done.stderr, name
     assert_holds(core, truth, "--sysroot", tmp_path / "sysroot")
+
+
+@pytest.mark.parametrize("name", ["program", "libextra.so", ".debug/program"])
+def test_nor_is_a_program_a_library_or_a_debug_file(name, home):
+    run(tool("g++"), "-shared", "-x", "c", "/dev/null", "-o", home / "libextra.so")
+    (home / ".debug").mkdir()
+    run(tool("objcopy"), "--only-keep-debug", "program", ".debug/program", cwd=home)
+    run(tool("objcopy"), "-g", "--add-gnu-debuglink=.debug/program", "program", cwd=home)
+    core = gcore("./program", home, "set environment LD_PRELOAD=./libextra.so", "run")
+    for kind in ("huge", "FIFO", "device"):
+        (home / name).unlink()
+        REPLACEMENTS[kind](home / name)
+        done = rookscope(core, status=None, timeout=60, preexec_fn=capped)
+        assert done.returncode in (0, 2), kind
+        assert Path(name).name in done.stderr, kind
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    """Removed afterwards, since a sparse terabyte would trouble whatever copies it."""
+    yield tmp_path
+    shutil.rmtree(tmp_path)
+
+
+def leaked_from_a_mapped_file(target):
+    done = rookscope("leaks", target, "--json", status=None, preexec_fn=capped)
+    return json.loads(done.stdout)["total"]["blocks"], "too large to be searched" in done.stderr
+
+
+@pytest.mark.parametrize("size", [256 << 20, (256 << 20) + 4096, 1 << 40])
+def test_a_huge_mapped_file_is_read_but_not_searched(size, scratch):
+    _, core = kernel_core(cxx("targets/huge/main.cpp").exe, size, folder=scratch)
+    assert export(core, "g_last") == "last"
+    leaked, warns = leaked_from_a_mapped_file(core)
+    assert (leaked > 90 and warns) if size > 256 << 20 else (leaked, warns) == (0, False)
+
+
+def test_nor_is_one_in_a_live_process(scratch):
+    with cxx("targets/huge/main.cpp").running(scratch, 1 << 40, "wait") as running:
+        assert export(running.target, "g_last") == "last"
+        leaked, warns = leaked_from_a_mapped_file(running.target)
+    assert leaked > 90 and warns
 
 
 def test_a_core_that_shrinks_while_it_is_read_is_an_error(tmp_path):

@@ -46,7 +46,7 @@ pub struct BlockInfo {
 
 impl Heap {
     pub fn analyse(inspector: Arc<Inspector>, progress: &Progress) -> Result<Heap, Cancelled> {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(crate::searched::notes(&**inspector.target()));
         let mut allocators = Vec::new();
         for allocator in inspector.allocators() {
             match allocator {

@@ -21,6 +21,7 @@ mod progress;
 mod ranges;
 mod report;
 mod roots;
+mod searched;
 mod survey;
 mod walk;
 mod why;

@@ -166,7 +166,7 @@ impl Roots {
     /// All that is writable and is neither malloc's, nor a block, nor below a stack pointer.
     /// Stacks come last, since they hold the most stale copies.
     pub(crate) fn untyped(&self, target: &dyn Target, census: &Census) -> Vec<Range<u64>> {
-        let writable = target.regions().iter().filter(|region| region.permissions.write);
+        let writable = crate::searched::regions(target);
         let own = writable.flat_map(|region| census.territory.outside(region.range.clone()));
         let live = own.flat_map(|range| self.below_stacks.outside(range));
         let between = live.flat_map(|range| {

@@ -7,8 +7,7 @@ use crate::ranges::Ranges;
 
 pub(super) fn add(words: Words, malloc: &mut Malloc) {
     let arenas = Ranges::new(malloc.territory.clone());
-    let anonymous =
-        words.target.regions().iter().filter(|it| it.permissions.write && it.file.is_none());
+    let anonymous = crate::searched::regions(words.target).filter(|it| it.file.is_none());
     let mut at = 0;
     for range in anonymous.flat_map(|region| arenas.outside(region.range.clone())) {
         at = at.max(range.start.saturating_add(PAGE - 1) & !(PAGE - 1));
