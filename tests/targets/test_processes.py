@@ -1,7 +1,6 @@
 """Live processes, and snapshots of them."""
 
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -14,6 +13,7 @@ import pytest
 from target_support import assert_holds, export, program
 
 from harness import Crash, binary, gdb, lldb, rookscope, run, tool
+from harness.command import disk_with_room_for
 
 
 def ask(running):
@@ -107,9 +107,9 @@ def test_a_process_that_dies_while_we_read_is_an_error(tmp_path):
     with program().running(tmp_path, "wait") as running, held(running) as reader:
         running.process.kill()
         wait_until(lambda: state(running) == "Z")
-        output, error = reader.communicate(timeout=60)
-    assert reader.returncode in (1, 2)
-    assert b"has exited" in output + error
+        _, error = reader.communicate(timeout=60)
+    assert reader.returncode == 2
+    assert b"has exited" in error
 
 
 def test_a_program_that_was_replaced_while_it_ran(tmp_path):
@@ -133,15 +133,11 @@ def test_a_refusal_says_why(tmp_path):
 
 
 def test_a_snapshot_that_fails_leaves_the_old_file(tmp_path):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
-
     (tmp_path / "out").mkdir()
     old = tmp_path / "out/core"
     old.write_text("old")
     with program().running(tmp_path, "wait") as running:
-        options = {"preexec_fn": limit_file_size, "status": 2}
+        options = {"preexec_fn": disk_with_room_for(1 << 20), "status": 2}
         assert (
             "Nothing was written"
             in rookscope("snapshot", running.target, "-o", old, **options).stderr

@@ -99,6 +99,21 @@ def test_finding_ones_way_in_values(tmp_path):
         terminal.answer(":", "g_wrld", "g_world")
 
 
+def test_an_export_is_written_whole_or_not_at_all(tmp_path):
+    crash, out = engine().crash("--bulk", 20000), tmp_path / "out"
+    core = shutil.copy(crash.core, tmp_path)
+    out.mkdir()
+    with inspector(tmp_path, *LAYOUT, core, prefix="trap '' XFSZ; ulimit -f 8; ") as terminal:
+        terminal.answer(":", "g_bulk_array", r"\[5\]")
+        terminal.answer("x", "out/large", "Cannot write out/large: File too large")
+        terminal.answer(":", "g_world.ids", r"▾ g_world.ids")
+        terminal.answer("x", "out/small", "Wrote out/small")
+        os.truncate(core, os.path.getsize(core) - 1)
+        terminal.answer("x", "out/late", "shrank")
+    assert [file.name for file in out.iterdir()] == ["small"]
+    assert json.loads((out / "small").read_text()) == crash.truth["g_world"]["ids"]
+
+
 def test_damage_is_a_key_away(tmp_path):
     with inspector(tmp_path, *LAYOUT, engine().crash("--corrupt").core) as terminal:
         snapshot(terminal, "problems", terminal.press("P", "corrupt or unreadable"))

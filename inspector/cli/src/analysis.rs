@@ -36,6 +36,7 @@ pub(crate) fn with_progress<T: Send>(
 
 pub(crate) fn analyse(opened: &Opened) -> Result<Heap> {
     let heap = with_progress(|progress| Heap::analyse(opened.inspector.clone(), progress))?;
+    opened.confirm()?;
     heap.notes().iter().for_each(output::warn);
     Ok(heap)
 }

@@ -3,6 +3,7 @@
 use crate::outcome::{Error, Result};
 use std::path::{Path, PathBuf};
 use std::{fs, io, io::Write};
+use tempfile::NamedTempFile;
 
 /// Whether the file holds exactly `content`.
 pub(crate) fn holds(path: &Path, content: &[u8]) -> bool {
@@ -15,22 +16,30 @@ pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
     matches!((a.canonicalize(), b.canonicalize()), (Ok(a), Ok(b)) if a == b)
 }
 
-/// Makes the file hold `content`, creating its folder. Returns whether it had to change.
-pub(crate) fn write(path: &Path, content: &[u8]) -> Result<bool> {
-    if holds(path, content) {
-        return Ok(false);
+/// Makes each file hold its text, creating its folder. Returns those that had to change.
+///
+/// All are written before any is renamed, so that a full disk leaves no mix of old and new.
+pub(crate) fn write(files: &[(PathBuf, String)]) -> Result<Vec<&Path>> {
+    let failed = |path: &Path, error: io::Error| {
+        Error::new(format_args!("cannot write {}: {error}", path.display()))
+    };
+    let (mut changed, mut staged) = (Vec::new(), Vec::new());
+    for (path, text) in files.iter().filter(|(path, text)| !holds(path, text.as_bytes())) {
+        staged.push(stage(path, text.as_bytes()).map_err(|error| failed(path, error))?);
+        changed.push(&**path);
     }
-    match replace(path, content) {
-        Ok(()) => Ok(true),
-        Err(error) => Err(Error::new(format_args!("cannot write {}: {error}", path.display()))),
+    for (file, path) in staged.into_iter().flatten() {
+        file.persist(&path).map_err(|failure| failed(&path, failure.error))?;
     }
+    Ok(changed)
 }
 
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+/// A new file with `content`, and the name that it is to get.
+fn stage(path: &Path, content: &[u8]) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let old = fs::metadata(path).ok();
     // A rename would put a file in the place of a device or a pipe.
     if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return fs::write(path, content);
+        return fs::write(path, content).map(|()| None);
     }
     // A symbolic link stays one.
     let path = path.canonicalize().unwrap_or_else(|_| PathBuf::from(".").join(path));
@@ -45,5 +54,5 @@ fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     }
     file.write_all(content)?;
     file.as_file().sync_data()?;
-    file.persist(&path).map(drop).map_err(|failure| failure.error)
+    Ok(Some((file, path)))
 }

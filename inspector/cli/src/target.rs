@@ -1,6 +1,6 @@
 //! The options of every command that reads a target, and opening one.
 
-use crate::outcome::Result;
+use crate::outcome::{Error, Result};
 use crate::{layouts, output};
 use rookscope_front::threads::find_thread;
 use rookscope_memory::{Options, Target};
@@ -94,7 +94,9 @@ impl Opened {
     /// Evaluates with `--thread` and `--frame`. If that takes a local, also says from which frame.
     pub(crate) fn evaluate(&self, expression: &str) -> Result<(Value, Option<String>)> {
         let thread = self.target.threads().get(self.thread.unwrap_or(0));
-        let evaluated = self.inspector.evaluate(expression, thread, self.frame)?;
+        let evaluated = self.inspector.evaluate(expression, thread, self.frame);
+        // A name may be unknown only because its debug info was cut off.
+        let evaluated = evaluated.or_else(|mistake| self.confirm().and(Err(mistake.into())))?;
         let place = evaluated.frame.zip(thread).map(|(number, thread)| {
             let frame = self.symbols.frame(&self.symbols.stack(thread), number);
             let function = frame.and_then(|frame| frame.function);
@@ -105,8 +107,18 @@ impl Opened {
 
     /// Call when the work is done: fails if what was read cannot be trusted.
     pub(crate) fn confirm(&self) -> Result<()> {
-        Ok(rookscope_front::confirm()?)
+        confirm(&*self.target)
     }
+}
+
+pub(crate) fn confirm(target: &dyn Target) -> Result<()> {
+    if target.has_exited() {
+        return Err(Error::new(
+            "the process has exited while it was being read, so the results may be wrong",
+        ));
+    }
+    rookscope_memory::measure_files();
+    Ok(rookscope_front::confirm()?)
 }
 
 impl Drop for Opened {

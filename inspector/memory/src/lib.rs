@@ -35,7 +35,7 @@ pub use arch::{Arch, ByteOrder, Machine, Os};
 pub use dump::from_bytes;
 pub use error::OpenError;
 pub use facts::{CodeViewId, Facts, Kind, Module, Permissions, Region, hex};
-pub use mapped::{MappedFile, shrunk_file};
+pub use mapped::{MappedFile, measure_files, shrunk_file};
 pub use open::{Options, open, process_id};
 pub use process::snapshot;
 pub use target::{Cause, Fault, Target};

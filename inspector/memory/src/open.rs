@@ -53,11 +53,14 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
     if !options.raw && compressed::is_compressed(&file) {
         let unpacked = compressed::unpack(&file, path, compressed::MAX_UNPACKED, |start| {
             recognise(start).is_some()
-        })?;
+        });
+        require_whole(&file, path)?;
+        let unpacked = unpacked?;
         (file, warning) = (unpacked.file, unpacked.warning);
     }
     let file = Arc::new(file);
-    let mut dump = match recognise(&file) {
+    let (whole, format) = (file.clone(), recognise(&file));
+    let dump = match format {
         _ if options.raw => flat(Kind::Raw, file, &locator),
         Some(Format::Image) => flat(Kind::Image, file.clone(), &locator)
             .and_then(|dump| image::complete(dump, &file, path)),
@@ -66,10 +69,21 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
         Some(Format::Pe) => pe::open(file, path),
         Some(Format::Pdb) => Ok(pe::open_pdb(path)),
         None => Err(OpenError::format(path, describe_unknown(&file))),
-    }?;
+    };
+    require_whole(&whole, path)?;
+    let mut dump = dump?;
     dump.facts.path = Some(path.to_owned());
     dump.facts.warnings.splice(..0, warning);
     Ok(Arc::new(dump))
+}
+
+/// Comes before any other error, which the lost bytes may have caused.
+fn require_whole(file: &MappedFile, path: &Path) -> Result<(), OpenError> {
+    crate::measure_files();
+    if file.has_shrunk() {
+        return Err(OpenError::format(path, "it shrank while it was being read. Run again"));
+    }
+    Ok(())
 }
 
 /// The `N` of `pid:N`, or `None` if `spec` is a path.

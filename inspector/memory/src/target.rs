@@ -129,6 +129,11 @@ pub trait Target: Send + Sync {
         Ok(text)
     }
 
+    /// Whether a read found the process gone, so that whatever was made of its memory lacks parts.
+    fn has_exited(&self) -> bool {
+        false
+    }
+
     /// What sort of target this is.
     fn kind(&self) -> Kind {
         self.facts().kind

@@ -4,7 +4,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
-use rookscope_memory::{Cause, Options, Target, open, shrunk_file};
+use rookscope_memory::{Cause, Options, Target, measure_files, open, shrunk_file};
 
 fn holds(target: &dyn Target, text: &str) -> bool {
     target.regions().iter().filter(|region| region.permissions.write).any(|region| {
@@ -58,4 +58,11 @@ fn a_file_that_shrinks_gives_a_fault_and_not_a_signal() {
     assert_eq!(shrunk_file().as_deref(), Some(file.path()));
     drop(target);
     assert_eq!(shrunk_file(), None);
+
+    // A cut within the last page raises no signal.
+    let target = open(file.path(), &Options { raw: true, ..Options::default() }).unwrap();
+    file.as_file().set_len(5).unwrap();
+    measure_files();
+    assert_eq!(shrunk_file().as_deref(), Some(file.path()));
+    assert_eq!(target.read_uint(9, 1).unwrap_err().cause, Cause::FileShrank);
 }

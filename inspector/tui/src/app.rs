@@ -335,5 +335,10 @@ fn export(item: &Item, path: &Path, control: &Control) -> io::Result<bool> {
     let mut out = Cancellable(file.as_file(), control);
     let has_errors = item.session.inspector.export(value, &mut out)?;
     out.write_all(b"\n")?;
+    file.as_file().sync_data()?;
+    rookscope_memory::measure_files();
+    if let Some(shrunk) = rookscope_memory::shrunk_file() {
+        return Err(io::Error::other(format!("{} shrank", shrunk.display())));
+    }
     file.persist_noclobber(path).map(|_| has_errors).map_err(|failure| failure.error)
 }

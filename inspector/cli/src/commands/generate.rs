@@ -51,12 +51,8 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
 
 /// Returns whether any file had to change.
 fn write(arguments: &Arguments, out: &mut Output) -> Result<bool> {
-    let mut changed = Vec::new();
-    for (path, text) in arguments.generate()? {
-        if files::write(&path, text.as_bytes())? {
-            changed.push(path);
-        }
-    }
+    let outputs = arguments.generate()?;
+    let changed = files::write(&outputs)?;
     // Only now, so that a closed pipe cannot leave some files old.
     for path in &changed {
         out.line(format_args!("wrote {}", path.display()))?;

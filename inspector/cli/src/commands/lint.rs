@@ -84,7 +84,9 @@ fn bind(
     let inspector = Inspector::new(target, &options, schema.clone())?;
     let has_debug_info = inspector.symbols().has_debug_info(0);
     inspector.symbols().take_warnings().iter().for_each(output::warn);
+    let confirm = || crate::target::confirm(&**inspector.target());
     if !has_debug_info {
+        confirm()?;
         return Err(Error::new(format_args!(
             "{} has no debug info to check against. Build it with -g, or give --symbols",
             exe.display()
@@ -101,7 +103,7 @@ fn bind(
     if inspector.symbols().target().arch().os == Os::Windows {
         check_spelling(&arguments.files, inspector.symbols(), found)?;
     }
-    Ok(lint.types)
+    confirm().map(|()| lint.types)
 }
 
 /// Visual Studio is stricter than we are about how a Natvis file spells a type.

@@ -41,7 +41,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     }
     let page = page(&opened, !arguments.no_values)?;
     opened.confirm()?;
-    files::write(&arguments.output, page.to_html().as_bytes())?;
+    files::write(&[(arguments.output.clone(), page.to_html())])?;
     let caution = if page.has_values { "; it holds parts of the program's memory" } else { "" };
     out.line(format_args!("Wrote {}{caution}", arguments.output.display()))?;
     Ok(Status::Fine)

@@ -3,6 +3,8 @@
 //! The handler may take no lock, so watched ranges live in a list of slots that are reused but never freed.
 
 use std::ffi::{c_int, c_void};
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
@@ -14,8 +16,14 @@ struct Slot {
     start: AtomicUsize,
     end: AtomicUsize,
     tripped: AtomicBool,
-    path: Mutex<PathBuf>,
+    file: Mutex<Option<Watched>>,
     next: Option<&'static Slot>,
+}
+
+#[derive(Debug)]
+struct Watched {
+    path: PathBuf,
+    when_mapped: Metadata,
 }
 
 static NEWEST: AtomicPtr<Slot> = AtomicPtr::new(ptr::null_mut());
@@ -29,7 +37,7 @@ static PREVIOUS_HANDLER: OnceLock<libc::sigaction> = OnceLock::new();
 pub(super) struct Watch(&'static Slot);
 
 impl Watch {
-    pub(super) fn new(bytes: &[u8], path: &Path) -> Watch {
+    pub(super) fn new(bytes: &[u8], path: &Path, when_mapped: Metadata) -> Watch {
         PREVIOUS_HANDLER.get_or_init(install);
         let mut free = lock(&FREE);
         let slot = free.pop().unwrap_or_else(|| {
@@ -38,7 +46,7 @@ impl Watch {
             NEWEST.store(ptr::from_ref(slot).cast_mut(), SeqCst);
             slot
         });
-        *lock(&slot.path) = path.to_owned();
+        *lock(&slot.file) = Some(Watched { path: path.to_owned(), when_mapped });
         slot.start.store(bytes.as_ptr().addr(), SeqCst);
         slot.end.store(bytes.as_ptr().addr() + bytes.len(), SeqCst);
         Watch(slot)
@@ -54,6 +62,7 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
+        *lock(&self.0.file) = None;
         self.0.end.store(0, SeqCst);
         self.0.tripped.store(false, SeqCst);
         lock(&FREE).push(self.0);
@@ -64,7 +73,27 @@ pub(super) fn first_tripped() -> Option<PathBuf> {
     if !ANY_TRIPPED.load(SeqCst) {
         return None;
     }
-    slots().find(|slot| slot.tripped.load(SeqCst)).map(|slot| lock(&slot.path).clone())
+    let mut tripped = slots().filter(|slot| slot.tripped.load(SeqCst));
+    tripped.find_map(|slot| Some(lock(&slot.file).as_ref()?.path.clone()))
+}
+
+pub(super) fn measure() {
+    for slot in slots() {
+        if let Some(Watched { path, when_mapped: old }) = &*lock(&slot.file)
+            && let Ok(new) = fs::metadata(path)
+            && (new.dev(), new.ino()) == (old.dev(), old.ino())
+            && new.len() < old.len()
+        {
+            slot.trip();
+        }
+    }
+}
+
+impl Slot {
+    fn trip(&self) {
+        self.tripped.store(true, SeqCst);
+        ANY_TRIPPED.store(true, SeqCst);
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -95,8 +124,7 @@ extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, _context: 
     for slot in slots() {
         let end = slot.end.load(SeqCst);
         if (slot.start.load(SeqCst)..end).contains(&address) && slot.end.load(SeqCst) == end {
-            slot.tripped.store(true, SeqCst);
-            ANY_TRIPPED.store(true, SeqCst);
+            slot.trip();
             let page = address & !(PAGE_SIZE.load(Relaxed) - 1);
             let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
             // SAFETY: this replaces only the lost tail of a mapping that the faulting thread is borrowing.

@@ -49,10 +49,10 @@ impl MappedFile {
         #[cfg(not(unix))]
         let _ = path;
         Ok(MappedFile {
-            #[cfg(unix)]
-            watch: guard::Watch::new(&map, path),
-            map,
             modified: metadata.modified().ok(),
+            #[cfg(unix)]
+            watch: guard::Watch::new(&map, path, metadata),
+            map,
         })
     }
 
@@ -95,6 +95,14 @@ pub fn shrunk_file() -> Option<PathBuf> {
     return guard::first_tripped();
     #[cfg(not(unix))]
     None
+}
+
+/// Makes [`shrunk_file`] know of every file that has shrunk, at the cost of a system call for each.
+///
+/// From a file's new end to the end of that page, a read gives zeros and no signal.
+pub fn measure_files() {
+    #[cfg(unix)]
+    guard::measure();
 }
 
 fn require_regular(metadata: &fs::Metadata) -> io::Result<()> {

@@ -11,6 +11,7 @@ use std::io::{self, Read};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use self::cache::Cache;
 pub use self::snapshot::snapshot;
@@ -47,6 +48,7 @@ struct Process {
     /// Likewise.
     caches: Vec<Cache>,
     threads: Vec<StoppedThread>,
+    has_exited: AtomicBool,
     _tracer: Tracer,
 }
 
@@ -95,14 +97,27 @@ impl Process {
         }
         let caches = mappings.iter().map(|mapping| Cache::new(mapping.range.clone())).collect();
         let memory = File::open(folder.join("mem")).map_err(failed)?;
-        Ok(Process { facts, folder, memory, mappings, caches, threads, _tracer: tracer })
+        let has_exited = AtomicBool::new(false);
+        Ok(Process {
+            facts,
+            folder,
+            memory,
+            mappings,
+            caches,
+            threads,
+            has_exited,
+            _tracer: tracer,
+        })
     }
 
     /// Reads from the process itself, within one mapping. Returns how many bytes came before a hole, at least one.
     fn fetch(&self, address: u64, buffer: &mut [u8]) -> Result<usize, Cause> {
         loop {
             match self.memory.read_at(buffer, address) {
-                Ok(0) => return Err(Cause::ProcessGone),
+                Ok(0) => {
+                    self.has_exited.store(true, Relaxed);
+                    return Err(Cause::ProcessGone);
+                }
                 Ok(count) => return Ok(count),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(_) => return Err(Cause::Unmapped),
@@ -135,6 +150,10 @@ impl Target for Process {
         self.caches[index]
             .run_at(address, |at, buffer| self.fetch(at, buffer))
             .map_err(|cause| Fault { address, cause })
+    }
+
+    fn has_exited(&self) -> bool {
+        self.has_exited.load(Relaxed)
     }
 
     fn is_readable(&self, mut address: u64, len: u64) -> bool {
