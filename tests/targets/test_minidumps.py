@@ -1,7 +1,6 @@
 """Minidumps: of Windows programs with their PDBs, and of Linux programs with DWARF."""
 
 import json
-import random
 import re
 import shutil
 import struct
@@ -112,25 +111,6 @@ def test_constants_from_the_file_are_relocated_to_where_it_was_loaded(tmp_path):
     (tmp_path / "moved.dmp").write_bytes(dump)
     assert export(tmp_path / "moved.dmp", "g_second").startswith("0x7ff61234")
     assert export(tmp_path / "moved.dmp", "*g_second") == 8
-
-
-@pytest.mark.parametrize("victim", ["small.dmp", "types.exe", "types.pdb"])
-def test_damage_never_crashes_us(victim, tmp_path):
-    built, chance = types("-O0"), random.Random(victim)
-    for file in (built.crash().small, built.exe, built.pdb):
-        shutil.copy(file, tmp_path)
-    whole = (tmp_path / victim).read_bytes()
-    used = [at for at in range(0, min(len(whole), 1 << 17), 4) if any(whole[at : at + 4])]
-    options = ("--exe", tmp_path / "types.exe", tmp_path / "small.dmp")
-    for _ in range(20):
-        damaged = bytearray(whole)
-        for at in chance.sample(used, 8):
-            damaged[at + chance.randrange(4)] = chance.choice(
-                [0, 0x7F, 0xFF, chance.randrange(256)]
-            )
-        (tmp_path / victim).write_bytes(damaged)
-        for command in (["threads", *options], ["print", *options, "pair", "g_both"]):
-            assert rookscope(*command, status=None, timeout=60).returncode in (0, 1, 2)
 
 
 def test_a_program_or_a_pdb_alone():

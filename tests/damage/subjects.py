@@ -1,0 +1,236 @@
+"""Real crashes, each with one file to be damaged. The fuzzers take the same ones."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from harness import (
+    ENGINE_LAYOUT,
+    PROGRAMS,
+    Program,
+    cached,
+    cargo,
+    cxx,
+    engine,
+    lldb,
+    rookscope,
+    run,
+    rustc,
+    tool,
+    windows,
+)
+from harness.cache import stamp
+from harness.command import capped
+from harness.cores import PT_LOAD, WRITABLE, is_64_bit, segments
+
+SEEDS = int(os.environ.get("ROOKSCOPE_DAMAGE_SEEDS", 2))
+SECTION = re.compile(r"\] (\.\S+) +\w+ +\w+ (\w+) (\w+)")
+# Long runs of like entries, of which the first stand for the rest.
+UNIFORM = {".debug_str", ".debug_line_str", ".eh_frame", ".eh_frame_hdr", ".symtab"}
+
+
+def survives(*command, **options):
+    """Runs rookscope under caps on time and memory. It has to give an answer or an error."""
+    done = rookscope(*command, preexec_fn=capped, status=None, **options)
+    said = f"{command} {options}\n{done.stderr[-2000:]}"
+    assert done.returncode in (0, 1, 2) and "panicked" not in done.stderr, said
+    assert done.returncode != 2 or "error" in done.stderr, said
+    return done
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Files by the names that they get: `target`, perhaps `exe` and `layout`, and `symbols/…`."""
+
+    files: dict[str, Path]
+    expressions: list[str]
+    victim: str
+    # The offsets in the victim at which damage is likely to be noticed.
+    spots: list[int]
+    # The size of the numbers there.
+    width: int = 4
+
+    def place(self, folder):
+        """Fills `folder` with links to the files, and with a copy of the victim."""
+        (folder / "symbols").mkdir(parents=True)
+        for name, path in self.files.items():
+            if name == self.victim:
+                shutil.copyfile(path, folder / name)
+            else:
+                (folder / name).symlink_to(path)
+
+
+def in_use(file, start, end, width=4):
+    """Each number that is not zero, or is next to one that is not."""
+    used = set()
+    for page in range(start, end, 4096):
+        part = file[page : min(page + 4096, end)]
+        if part != bytes(len(part)):
+            numbers = [page + at for at in range(0, len(part), width) if any(part[at : at + width])]
+            used.update(at + step for at in numbers for step in (-width, 0, width))
+    return sorted(at for at in used if start <= at <= end - width)
+
+
+def _subject(crash, layout, victim, find_spots, width=4, **others):
+    files = {"target": crash.core, "exe": crash.exe, "layout": layout, **others}
+    files = {name: path for name, path in files.items() if path}
+    return Subject(files, list(crash.truth), victim, find_spots(files[victim]), width)
+
+
+def memory(crash, layout=None):
+    """The writable memory of a core."""
+    core = crash.core.read_bytes()
+    width = 8 if is_64_bit(core) else 4
+    writable = [it for it in segments(core) if it.kind == PT_LOAD and it.flags & WRITABLE]
+    spots = [at for it in writable for at in in_use(core, it.offset, it.end, width)]
+    return _subject(crash, layout, "target", lambda _: spots, width)
+
+
+def _headers_and_notes(path):
+    core = path.read_bytes()
+    loads = [it for it in segments(core) if it.kind == PT_LOAD and it.file_size]
+    parts = [(0, min(it.offset for it in loads)), (max(it.end for it in loads), len(core))]
+    parts += [
+        (it.offset, it.offset + 1024) for it in loads if core.startswith(b"\x7fELF", it.offset)
+    ]
+    return [at for part in parts for at in in_use(core, *part)]
+
+
+def _whole(path):
+    return in_use(path.read_bytes(), 0, path.stat().st_size)
+
+
+def _sections(path):
+    """The DWARF of the first units, the start of each other section, and their headers."""
+    sections, spots = SECTION.findall(run(tool("readelf"), "-SW", path).stdout), []
+    for name, start, size in sections:
+        most = 1024 if name in UNIFORM else 1 << 18 if name.startswith(".debug_") else 32
+        spots += range(int(start, 16), int(start, 16) + int(size, 16))[:most]
+    file = path.read_bytes()
+    spots += in_use(file, len(file) - 40 * len(sections), len(file))
+    return [at for at in spots if at + 4 <= len(file)]
+
+
+def notes(crash):
+    """What describes a core: its headers and notes, and the headers of the programs in it."""
+    return _subject(crash, None, "target", _headers_and_notes)
+
+
+def dwarf(crash, layout=None):
+    return _subject(crash, layout, "exe", _sections)
+
+
+def _debug_forms(*flags, compiler="g++"):
+    sources = [f"debug_info/{name}.cpp" for name in ("main", "other", "library")]
+    return cxx(sources, *flags, compiler=compiler).crash()
+
+
+def _split_dwarf():
+    sources = sorted((PROGRAMS / "debug_info").glob("*.[ch]pp"))
+    flags = ["-std=c++17", "-g", "-O2", "-gsplit-dwarf", "-fdebug-types-section"]
+
+    def make(folder):
+        units = [source for source in sources if source.suffix == ".cpp"]
+        run(tool("clang++"), *flags, *units, "-o", "app", cwd=folder)
+        run(tool("llvm-dwp"), "-e", "app", "-o", "package", cwd=folder)
+        # Or they would stand in for a damaged package.
+        for split in folder.glob("*.dwo"):
+            split.unlink()
+
+    folder, name = cached("packed", [flags, *sources], make), "symbols/exe.dwp"
+    crash = Program(folder / "app").crash()
+    return _subject(crash, None, name, _sections, **{name: folder / "package"})
+
+
+def _windows(victim):
+    # Without its folder, or the sound PDB would stand in for a damaged one.
+    link = ["/pdbaltpath:%_PDB%"]
+    built = windows.cxx("windows/types/main.cpp", "-fstandalone-debug", "-O2", link=link)
+    crash = built.crash(full=False)
+    files = {"symbols/types.pdb": built.pdb, "target": crash.small}
+    return _subject(crash, None, victim, _whole, **files)
+
+
+def _threads(*flags):
+    return cxx("targets/main.cpp", "-pthread", *flags).crash()
+
+
+def _linux_minidump():
+    crash = _threads()
+
+    def save(folder):
+        command = f"process save-core --plugin-name=minidump --style stack {folder}/dump"
+        lldb(crash.program, f"process launch --working-dir {folder}", command)
+
+    dump = cached("linux-minidump", [stamp(crash.exe), stamp(tool("lldb"))], save) / "dump"
+    return _subject(crash, None, "target", _whole, target=dump)
+
+
+def _image(package, name):
+    image = _crate(package).folder / name
+    return Subject({"target": image}, ["root"], "target", _whole(image))
+
+
+def _crate(name):
+    return cargo(f"rookscope-{name}", f"{name}_conformance").crash()
+
+
+def _census(*flags):
+    crash = cxx("heap/census/main.cpp", "-pthread", "-O1", *flags).crash()
+    subject = memory(crash, PROGRAMS / "heap/census/census.layout")
+    # Its truth is of tags, and not of expressions.
+    return replace(subject, expressions=["g_blocks"])
+
+
+def language(case):
+    crash = cxx(f"language/{case}/main.cpp", "-O0", "-w").crash()
+    layout = PROGRAMS / f"language/{case}/{case}.layout"
+    return memory(crash, layout if layout.exists() else crash.folder / "written.layout")
+
+
+def _standard(*flags, compiler="g++"):
+    return cxx("std/cxx/main.cpp", *flags, compiler=compiler).crash()
+
+
+ENGINE = {"engine": lambda: memory(engine().crash(), ENGINE_LAYOUT)}
+
+# By the fuzz target that takes them.
+SUBJECTS = {
+    "core_file": {
+        "core": lambda: notes(_threads()),
+        "core-32": lambda: notes(_threads("-m32")),
+        "minidump": partial(_windows, "target"),
+        "linux-minidump": _linux_minidump,
+    },
+    "debug_info": {
+        "gcc": lambda: dwarf(_debug_forms("-O2", "-gdwarf-4")),
+        "clang": lambda: dwarf(_debug_forms("-O2", "-gsimple-template-names", compiler="clang++")),
+        "dwp": _split_dwarf,
+        "engine-dwarf": lambda: dwarf(engine().crash(), ENGINE_LAYOUT),
+        "rustc": lambda: dwarf(rustc("language/rust/main.rs").crash("enums")),
+        "pdb": partial(_windows, "symbols/types.pdb"),
+        "pe": partial(_windows, "exe"),
+        "image": partial(_image, "core", "world.img"),
+    },
+    "evaluation": {
+        case: partial(language, case) for case in ("expressions", "formats", "statements")
+    },
+    "heap": {
+        **ENGINE,
+        "arenas": _census,
+        "arenas-32": partial(_census, "-m32"),
+    },
+    "values": {
+        **ENGINE,
+        "libstdc++": lambda: memory(_standard("-O1", "-std=c++20")),
+        "libc++": lambda: memory(
+            _standard("-O2", "-std=c++20", "-stdlib=libc++", compiler="clang++")
+        ),
+        "rust": lambda: memory(rustc("std/rust/main.rs", "-Copt-level=0").crash()),
+        "core-crate": lambda: memory(_crate("core")),
+        "extras-crate": lambda: memory(_crate("extras")),
+    },
+}
