@@ -1,20 +1,12 @@
-//! A core, with its notes, is refused, or opens as a target that can be asked for each region.
+//! A core or minidump with damaged headers and notes is refused, or can be asked anything.
 #![no_main]
 
-use rookscope_memory::{Options, open};
+use rookscope_fuzz::{Sample, pick, samples};
+use std::sync::LazyLock;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("core");
-    std::fs::write(&path, bytes).unwrap();
-    let options = Options { sysroot: Some(folder.path().to_owned()), ..Options::default() };
-    match open(&path, &options) {
-        Ok(target) => {
-            for region in target.regions() {
-                let _ = target.read(region.range.start, &mut [0; 64]);
-                let _ = target.read_pointer(region.range.end.wrapping_sub(4));
-            }
-        }
-        Err(error) => drop(error.to_string()),
-    }
+static SAMPLES: LazyLock<Vec<Sample>> = LazyLock::new(samples);
+
+libfuzzer_sys::fuzz_target!(init: LazyLock::force(&SAMPLES), |input: &[u8]| {
+    let &[sample, command, ref changes @ ..] = input else { return };
+    pick(&SAMPLES, sample).reopen_damaged(command, changes);
 });
