@@ -8,10 +8,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from limits.figures import limit
 from target_support import assert_holds, export, kernel_core, program, truth_in
 
 from harness import binary, cxx, rookscope, run, tool
 from harness.command import capped
+
+SEARCHED = limit("A writable mapped file")
 
 
 def gcore(exe, folder, *before):
@@ -139,12 +142,12 @@ def leaked_from_a_mapped_file(target):
     return json.loads(done.stdout)["total"]["blocks"], "too large to be searched" in done.stderr
 
 
-@pytest.mark.parametrize("size", [256 << 20, (256 << 20) + 4096, 1 << 40])
+@pytest.mark.parametrize("size", [SEARCHED, SEARCHED + 4096, 1 << 40])
 def test_a_huge_mapped_file_is_read_but_not_searched(size, scratch):
     _, core = kernel_core(cxx("targets/huge/main.cpp").exe, size, folder=scratch)
     assert export(core, "g_last") == "last"
     leaked, warns = leaked_from_a_mapped_file(core)
-    assert (leaked > 90 and warns) if size > 256 << 20 else (leaked, warns) == (0, False)
+    assert (leaked > 90 and warns) if size > SEARCHED else (leaked, warns) == (0, False)
 
 
 def test_nor_is_one_in_a_live_process(scratch):
