@@ -3,8 +3,9 @@
 use crate::error::in_layout;
 use crate::work;
 use pyo3::prelude::*;
+use rookscope_front::generate::{Request, default_name, module_name};
 use rookscope_front::layouts;
-use rookscope_schema::{Schema, plan};
+use rookscope_schema::Schema;
 use rookscope_values::builtin;
 use std::path::PathBuf;
 
@@ -40,22 +41,12 @@ pub(crate) fn generate(
     standard: bool,
 ) -> Warned<Vec<(String, String)>> {
     work::run(py, move |_| {
-        let name =
-            name.map_or_else(|| layouts::default_name(&paths), |it| layouts::identifier(&it));
+        let name = name.map_or_else(|| default_name(&paths, core), |it| module_name(&it));
         let (schema, mut warnings) = load_whole(&paths, core)?;
-        let mut plan = plan::lower(&schema).map_err(in_layout)?;
-        let natvis = rookscope_natvis::generate(&plan, &name);
-        let inputs = layouts::expand(&paths).unwrap_or_default();
-        let own = natvis.warnings.iter().filter(|warning| layouts::concerns(warning, &inputs));
-        warnings.extend(own.map(ToString::to_string));
-        if standard {
-            plan.extend(plan::lower(&Schema::new(builtin::standard())).map_err(in_layout)?);
-        }
-        let files = vec![
-            (format!("{name}.natvis"), natvis.text),
-            (format!("{name}_gdb.py"), rookscope_gdb::generate(&plan, &name)),
-            (format!("{name}_lldb.py"), rookscope_lldb::generate(&plan, &name)),
-        ];
-        Ok((files, warnings))
+        let inputs = &layouts::expand(&paths).unwrap_or_default();
+        let request = Request { name: &name, inputs, with_natvis: true, with_standard: standard };
+        let generated = request.generate(&schema).map_err(in_layout)?;
+        warnings.extend(generated.warnings.iter().map(ToString::to_string));
+        Ok((generated.files, warnings))
     })
 }

@@ -38,6 +38,7 @@ def stamps(folder):
     [
         (["3d my-game.layout"], "_3d_my_game"),
         (["--core"], "rookscope_core"),
+        (["--std"], "rookscope_std"),
         ([".", "--name=x"], "x"),
     ],
 )

@@ -1,10 +1,10 @@
-//! What the heap commands share: the analysis behind a progress bar, and the table of a report.
+//! The analysis of the heap, behind a progress bar.
 
 use crate::outcome::{Error, Result};
-use crate::output::{self, Output, Style};
+use crate::output;
 use crate::target::Opened;
 use indicatif::{ProgressBar, ProgressStyle};
-use rookscope_heap::{By, Cancelled, Heap, Progress, Report, human_bytes};
+use rookscope_heap::{Cancelled, Heap, Progress};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -39,104 +39,4 @@ pub(crate) fn analyse(opened: &Opened) -> Result<Heap> {
     opened.confirm()?;
     heap.notes().iter().for_each(output::warn);
     Ok(heap)
-}
-
-/// How to group blocks.
-#[derive(clap::Args, Debug)]
-pub(crate) struct Grouping {
-    /// Group by tag, owner, type or size [default: tag]
-    #[arg(long, value_name = "WHAT")]
-    by: Option<By>,
-    /// List owners down to N levels below the roots; implies --by owner
-    #[arg(long, value_name = "N")]
-    pub(crate) depth: Option<usize>,
-}
-
-impl Grouping {
-    pub(crate) fn is_default(&self) -> bool {
-        self.by.is_none()
-    }
-
-    pub(crate) fn by(&self) -> Result<By> {
-        match (self.by, self.depth) {
-            (None | Some(By::Owner), Some(_)) => Ok(By::Owner),
-            (Some(by), Some(depth)) if depth > 0 => {
-                Err(Error::new(format_args!("--depth goes with --by owner, not --by {by}")))
-            }
-            (by, _) => Ok(by.unwrap_or(By::Tag)),
-        }
-    }
-}
-
-/// How to write a report.
-#[derive(clap::Args, Debug)]
-pub(crate) struct Listing {
-    /// Write JSON, with every row
-    #[arg(long)]
-    pub(crate) json: bool,
-    /// The most rows of a table
-    #[arg(long, value_name = "N", default_value_t = 30)]
-    pub(crate) top: usize,
-}
-
-/// The headings of a table.
-pub(crate) struct Columns<'a> {
-    pub(crate) name: &'a str,
-    pub(crate) count: &'a str,
-    /// Signs instead of shares.
-    pub(crate) is_difference: bool,
-}
-
-impl Columns<'_> {
-    pub(crate) fn blocks(by: By) -> Self {
-        Self { name: by.word(), count: "blocks", is_difference: false }
-    }
-}
-
-impl Listing {
-    pub(crate) fn write(&self, report: &Report, columns: Columns, out: &mut Output) -> Result<()> {
-        if self.json {
-            return out.json(report);
-        }
-        let figures = |bytes: i64, count: i64| match columns.is_difference {
-            true => format!(
-                "{:>12} {count:>+12}  ",
-                format!("{}{}", if bytes > 0 { "+" } else { "" }, human_bytes(bytes))
-            ),
-            false => format!(
-                "{:>12} {count:>12} {:>6.1}%  ",
-                human_bytes(bytes),
-                100.0 * bytes as f64 / report.total.bytes.max(1) as f64
-            ),
-        };
-        let share = if columns.is_difference { "" } else { "   share" };
-        out.write(
-            Style::Heading,
-            format_args!("{:>12} {:>12}{share}  {}", "bytes", columns.count, columns.name),
-        )?;
-        out.line("")?;
-        for row in report.rows.iter().take(self.top) {
-            out.write(Style::Plain, figures(row.bytes, row.blocks))?;
-            out.write(Style::Name, &row.name)?;
-            row.place
-                .iter()
-                .try_for_each(|place| out.write(Style::Faint, format_args!("  ({place})")))?;
-            out.line("")?;
-        }
-        self.left_out(report.rows.len(), out)?;
-        out.write(Style::Heading, figures(report.total.bytes, report.total.blocks) + "total")?;
-        out.line("")
-    }
-
-    /// Says how many of `count` rows a table did not show.
-    pub(crate) fn left_out(&self, count: usize, out: &mut Output) -> Result<()> {
-        if count > self.top {
-            out.write(
-                Style::Faint,
-                format_args!("… {} more rows; --top N or --json lists them", count - self.top),
-            )?;
-            out.line("")?;
-        }
-        Ok(())
-    }
 }

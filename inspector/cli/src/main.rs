@@ -11,6 +11,7 @@ mod outcome;
 mod output;
 mod overview;
 mod stacks;
+mod table;
 mod target;
 mod watch;
 

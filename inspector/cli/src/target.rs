@@ -42,6 +42,11 @@ pub(crate) struct TargetOptions {
     /// Read the file as memory at address 0, with the types of --exe
     #[arg(long, help_heading = HEADING)]
     pub(crate) raw: bool,
+}
+
+/// Whose locals and thread-locals are seen.
+#[derive(clap::Args, Clone, Copy, Debug)]
+pub(crate) struct Viewpoint {
     /// The thread, by its number in `threads` or its ID [default: the crashed or main one]
     #[arg(long, value_name = "N", help_heading = HEADING)]
     pub(crate) thread: Option<u64>,
@@ -73,10 +78,9 @@ impl TargetOptions {
         let schema = layouts::load(&self.layouts, true)?;
         let target = rookscope_memory::open(spec, options)?;
         target.warnings().iter().for_each(output::warn);
-        let thread = self.thread.map(|number| find_thread(target.threads(), number)).transpose()?;
         let symbols = Arc::new(Symbols::new(target.clone(), options));
         let inspector = Arc::new(Inspector::with_symbols(symbols.clone(), schema)?);
-        Ok(Opened { target, symbols, inspector, thread, frame: self.frame })
+        Ok(Opened { target, symbols, inspector, thread: None, frame: None })
     }
 }
 
@@ -91,6 +95,13 @@ pub(crate) struct Opened {
 }
 
 impl Opened {
+    pub(crate) fn seen_from(mut self, Viewpoint { thread, frame }: Viewpoint) -> Result<Opened> {
+        let threads = self.target.threads();
+        self.thread = thread.map(|number| find_thread(threads, number)).transpose()?;
+        self.frame = frame;
+        Ok(self)
+    }
+
     /// Evaluates with `--thread` and `--frame`. If that takes a local, also says from which frame.
     pub(crate) fn evaluate(&self, expression: &str) -> Result<(Value, Option<String>)> {
         let thread = self.target.threads().get(self.thread.unwrap_or(0));

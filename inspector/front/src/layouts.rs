@@ -136,26 +136,3 @@ fn unreadable(path: &Path, error: &io::Error) -> Error {
         _ => Error::new(format_args!("cannot read {path}: {error}")),
     }
 }
-
-/// The name of the files that are generated from these.
-pub fn default_name(paths: &[PathBuf]) -> String {
-    paths.first().map_or("rookscope_core".to_owned(), |first| identifier(&stem(first)))
-}
-
-fn stem(path: &Path) -> String {
-    // `.` and `..` have a name only once they are resolved.
-    let resolved = path.canonicalize().unwrap_or_default();
-    path.file_stem().or(resolved.file_stem()).unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// LLDB imports a script as a Python module, so its name has to be one.
-pub fn identifier(name: &str) -> String {
-    let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    if name.starts_with(|c: char| !c.is_ascii_digit()) { name } else { format!("_{name}") }
-}
-
-/// Whether a warning is the user's to mend, and not about a built-in layout.
-pub fn concerns(warning: &Diagnostic, inputs: &[PathBuf]) -> bool {
-    let is_input = |file: &str| inputs.iter().any(|input| input.to_string_lossy() == file);
-    warning.span.position().is_none_or(|(file, ..)| is_input(file))
-}

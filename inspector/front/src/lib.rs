@@ -1,6 +1,7 @@
 //! What the command and the Python module share. Internal to rookscope.
 #![forbid(unsafe_code)]
 
+pub mod generate;
 pub mod layouts;
 pub mod threads;
 

@@ -1,8 +1,9 @@
 //! `rookscope diff`: what grew between two targets.
 
-use crate::analysis::{Columns, Grouping, Listing, analyse};
+use crate::analysis::analyse;
 use crate::outcome::{Result, Status};
 use crate::output::Output;
+use crate::table::{Columns, Grouping, Listing};
 use crate::target::TargetOptions;
 use rookscope_heap::Report;
 use std::ffi::OsString;

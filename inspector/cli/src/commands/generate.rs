@@ -4,7 +4,7 @@ use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output};
 use crate::watch::Watcher;
 use crate::{files, layouts};
-use rookscope_schema::{Schema, plan};
+use rookscope_front::generate::{Generated, Request, default_name, module_name};
 use rookscope_values::builtin;
 use std::path::PathBuf;
 
@@ -89,30 +89,18 @@ impl Arguments {
         if self.core {
             schema.files.extend(builtin::core());
         }
-        let mut plan = plan::lower(&schema)?;
-        let name = self.name();
-        let path = |ending: &str| self.output.join(format!("{name}{ending}"));
-        let mut outputs = Vec::new();
-
-        let natvis = path(".natvis");
+        let name = &self.name.clone().unwrap_or_else(|| default_name(&self.files, self.core));
+        let natvis = self.output.join(format!("{name}.natvis"));
         let is_the_only_input = matches!(&inputs[..], [only] if files::is_same_file(only, &natvis));
-        if is_the_only_input && !self.core {
+        let with_natvis = !is_the_only_input || self.core;
+        let request = Request { name, inputs: &inputs, with_natvis, with_standard: self.std };
+        let Generated { files: texts, warnings } = request.generate(&schema)?;
+        warnings.iter().for_each(output::rendered);
+        if !with_natvis {
             output::note(format_args!("{} is the input, and stays as it is", natvis.display()));
-        } else {
-            let generated = rookscope_natvis::generate(&plan, &name);
-            for warning in &generated.warnings {
-                if layouts::concerns(warning, &inputs) {
-                    output::rendered(warning);
-                }
-            }
-            outputs.push((natvis.clone(), generated.text));
         }
-        // Visual Studio has its own for the standard libraries.
-        if self.std {
-            plan.extend(plan::lower(&Schema::new(builtin::standard()))?);
-        }
-        outputs.push((path("_gdb.py"), rookscope_gdb::generate(&plan, &name)));
-        outputs.push((path("_lldb.py"), rookscope_lldb::generate(&plan, &name)));
+        let outputs: Vec<_> =
+            texts.into_iter().map(|(file, text)| (self.output.join(file), text)).collect();
 
         for (path, _) in &outputs {
             let what = if inputs.iter().any(|input| files::is_same_file(input, path)) {
@@ -129,14 +117,10 @@ impl Arguments {
         }
         Ok(outputs)
     }
-
-    fn name(&self) -> String {
-        self.name.clone().unwrap_or_else(|| layouts::default_name(&self.files))
-    }
 }
 
 fn parse_name(name: &str) -> std::result::Result<String, String> {
-    let mended = layouts::identifier(name);
+    let mended = module_name(name);
     if mended == name {
         return Ok(mended);
     }

@@ -1,8 +1,9 @@
 //! `rookscope heap`: where the memory is.
 
-use crate::analysis::{Columns, Grouping, Listing, analyse};
+use crate::analysis::analyse;
 use crate::outcome::{Result, Status};
 use crate::output::{self, Output, Style};
+use crate::table::{Columns, Grouping, Listing};
 use crate::target::TargetArguments;
 use rookscope_heap::{By, Heap, human_bytes};
 

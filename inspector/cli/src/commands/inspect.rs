@@ -2,7 +2,7 @@
 
 use crate::outcome::{Error, Result, Status};
 use crate::output::Output;
-use crate::target::{TargetArguments, TargetOptions};
+use crate::target::{TargetArguments, TargetOptions, Viewpoint};
 use crate::{layouts, overview};
 use rookscope_memory::Options;
 use rookscope_schema::Diagnostics;
@@ -16,6 +16,7 @@ use std::time::SystemTime;
 
 pub(crate) fn run(
     arguments: TargetArguments,
+    viewpoint: Viewpoint,
     baseline: Option<OsString>,
     out: &mut Output,
 ) -> Result {
@@ -26,7 +27,7 @@ pub(crate) fn run(
                 "--baseline needs a terminal. `rookscope diff OLD NEW` prints what grew",
             ));
         }
-        let opened = arguments.open()?;
+        let opened = arguments.open()?.seen_from(viewpoint)?;
         overview::write(out, &opened.inspector, opened.thread)?;
         out.flush()?;
         return opened.confirm().map(|()| Status::Fine);
@@ -34,15 +35,13 @@ pub(crate) fn run(
     let TargetArguments { target, options } = arguments;
     // A process must not stand still for as long as somebody looks at it.
     let memory = Options { copy_process: true, ..options.memory_options() };
-    let opened = options.open_with(&target, &memory)?;
-    let baseline = baseline
-        .map(|old| TargetOptions { thread: None, ..options.clone() }.open_with(&old, &memory))
-        .transpose()?;
+    let opened = options.open_with(&target, &memory)?.seen_from(viewpoint)?;
+    let baseline = baseline.map(|old| options.open_with(&old, &memory)).transpose()?;
     let start = Start {
         inspector: opened.inspector.clone(),
         baseline: baseline.map(|old| old.inspector.clone()),
         thread: opened.thread.unwrap_or(0),
-        frame: options.frame,
+        frame: viewpoint.frame,
         host: Arc::new(Reader { target, options, memory }),
     };
     drop(opened);

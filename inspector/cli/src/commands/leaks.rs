@@ -1,8 +1,9 @@
 //! `rookscope leaks`: the blocks that nothing reaches.
 
-use crate::analysis::{Columns, Listing, analyse};
+use crate::analysis::analyse;
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output, Style};
+use crate::table::{Columns, Listing};
 use crate::target::TargetArguments;
 use rookscope_heap::{By, Heap, human_bytes};
 

@@ -21,7 +21,7 @@ mod why;
 
 use crate::outcome::{Error, Result};
 use crate::output::Output;
-use crate::target::{TargetArguments, TargetOptions};
+use crate::target::{TargetArguments, TargetOptions, Viewpoint};
 use clap::{CommandFactory, Parser, Subcommand};
 use rookscope_schema::near_miss;
 use std::ffi::OsString;
@@ -47,6 +47,8 @@ pub(crate) struct Arguments {
     baseline: Option<OsString>,
     #[command(flatten)]
     options: TargetOptions,
+    #[command(flatten)]
+    viewpoint: Viewpoint,
 }
 
 #[derive(clap::Subcommand)]
@@ -111,6 +113,7 @@ impl Arguments {
             let target = self.target.unwrap_or_default();
             return inspect::run(
                 TargetArguments { target, options: self.options },
+                self.viewpoint,
                 self.baseline,
                 out,
             );

@@ -2,14 +2,16 @@
 
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output, Style};
-use crate::target::TargetArguments;
+use crate::target::{TargetArguments, Viewpoint};
 use rookscope_values::{Ink, Limits, Omitted, Tree};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     target: TargetArguments,
-    /// C++ expressions that also see through layouts, such as 'g_world.names["ada"]'
+    #[command(flatten)]
+    viewpoint: Viewpoint,
+    /// C++ expressions that also see through layouts, such as 'g_world.groups["allies"]'
     #[arg(value_name = "EXPR", required = true, allow_negative_numbers = true)]
     expressions: Vec<String>,
     /// Items to show of each container
@@ -21,7 +23,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let opened = arguments.target.open()?;
+    let opened = arguments.target.open()?.seen_from(arguments.viewpoint)?;
     let limits = Limits { depth: arguments.depth, ..Limits::with_items(arguments.limit) };
     let (mut trees, mut mistakes) = (Vec::new(), Vec::new());
     for expression in &arguments.expressions {

@@ -4,7 +4,7 @@ use crate::analysis::{analyse, with_progress};
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output};
 use crate::stacks::describe;
-use crate::target::{Opened, TargetArguments};
+use crate::target::{Opened, TargetArguments, Viewpoint};
 use crate::{files, layouts};
 use rookscope_report::{Frame, Memory, Page, Thread, Variable};
 use rookscope_symbols::Stack;
@@ -24,12 +24,16 @@ pub(crate) struct Arguments {
     /// Leave out variables' values, keys, samples of leaked blocks and the command line
     #[arg(long)]
     no_values: bool,
+    /// The thread to show first, by its number in `threads` or its ID [default: the crashed or main one]
+    #[arg(long, value_name = "N")]
+    thread: Option<u64>,
     #[command(flatten)]
     target: TargetArguments,
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let opened = arguments.target.open()?;
+    let viewpoint = Viewpoint { thread: arguments.thread, frame: None };
+    let opened = arguments.target.open()?.seen_from(viewpoint)?;
     let mut inputs = layouts::expand(&arguments.target.options.layouts)?;
     inputs.push(Path::new(&arguments.target.target).into());
     inputs.extend(opened.target.facts().modules.iter().map(|module| module.path.clone()));

@@ -1,8 +1,9 @@
 //! `rookscope slack`: unused capacity, by container.
 
-use crate::analysis::{Columns, Listing, analyse, with_progress};
+use crate::analysis::{analyse, with_progress};
 use crate::outcome::{Result, Status};
 use crate::output::Output;
+use crate::table::{Columns, Listing};
 use crate::target::TargetArguments;
 
 #[derive(clap::Args, Debug)]

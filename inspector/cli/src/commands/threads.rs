@@ -3,7 +3,7 @@
 use crate::outcome::{Error, Result, Status};
 use crate::output::Output;
 use crate::stacks::Listing;
-use crate::target::TargetArguments;
+use crate::target::{TargetArguments, Viewpoint};
 use rookscope_front::threads::{CrashJson, ThreadJson};
 
 /// How many of a deep stack's innermost and outermost frames people are shown.
@@ -13,6 +13,8 @@ const SHOWN: (usize, usize) = (150, 50);
 pub(crate) struct Arguments {
     #[command(flatten)]
     target: TargetArguments,
+    #[command(flatten)]
+    viewpoint: Viewpoint,
     /// Write JSON, with every frame
     #[arg(long)]
     json: bool,
@@ -28,7 +30,7 @@ struct Report {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let opened = arguments.target.open()?;
+    let opened = arguments.target.open()?.seen_from(arguments.viewpoint)?;
     let (symbols, threads) = (&*opened.symbols, opened.target.threads());
     if threads.is_empty() {
         return Err(Error::new(format_args!(
@@ -36,7 +38,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
             opened.target.kind()
         )));
     }
-    let frame = arguments.target.options.frame;
+    let frame = arguments.viewpoint.frame;
     let listing = Listing { symbols, frame, locals: arguments.locals.then_some(&opened.inspector) };
     // A frame's number means something only within one thread.
     let chosen = opened.thread.or(frame.map(|_| 0)).map_or(0..threads.len(), |one| one..one + 1);

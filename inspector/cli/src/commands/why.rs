@@ -3,7 +3,7 @@
 use crate::analysis::{analyse, with_progress};
 use crate::outcome::{Error, Result, Status};
 use crate::output::{Output, Style};
-use crate::target::{Opened, TargetArguments};
+use crate::target::{Opened, TargetArguments, Viewpoint};
 use rookscope_heap::{Link, Why, human_bytes};
 use rookscope_values::Shape;
 
@@ -11,6 +11,8 @@ use rookscope_values::Shape;
 pub(crate) struct Arguments {
     #[command(flatten)]
     target: TargetArguments,
+    #[command(flatten)]
+    viewpoint: Viewpoint,
     /// An address: a number, a pointer such as '&g_world.ids[2]', or any other value in memory
     #[arg(value_name = "EXPR")]
     expression: String,
@@ -39,7 +41,7 @@ fn address(opened: &Opened, expression: &str) -> Result<u64> {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let opened = arguments.target.open()?;
+    let opened = arguments.target.open()?.seen_from(arguments.viewpoint)?;
     let address = address(&opened, &arguments.expression)?;
     let heap = analyse(&opened)?;
     let why = with_progress(|progress| heap.why(address, progress))?;
