@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// An expression and where it was written. Parentheses leave no node.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
+#[cfg_attr(not(feature = "internal"), non_exhaustive)]
 pub struct Expr {
     /// What it is.
     pub kind: ExprKind,
@@ -103,13 +104,16 @@ pub enum ExprKind {
         as_value: Box<Expr>,
     },
     /// In plans only: a `var` or loop variable. The name is unique in its walk.
+    #[doc(hidden)]
     Local(String),
     /// In plans only: a member function's parameter, by position.
+    #[doc(hidden)]
     Parameter(usize),
 }
 
 /// An integer literal. Its type follows from all four fields, by C++'s rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(not(feature = "internal"), non_exhaustive)]
 pub struct Integer {
     /// Its value.
     pub value: u64,
@@ -140,6 +144,7 @@ pub enum CastStyle {
 /// The prefix operators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "internal"), non_exhaustive)]
 #[allow(missing_docs)]
 pub enum UnaryOp {
     Negate,
@@ -150,6 +155,7 @@ pub enum UnaryOp {
     AddressOf,
 }
 
+#[doc(hidden)]
 impl UnaryOp {
     pub(crate) const ALL: [Self; 6] =
         [Self::Negate, Self::Plus, Self::Not, Self::Complement, Self::Dereference, Self::AddressOf];
@@ -163,6 +169,7 @@ impl UnaryOp {
 /// The infix operators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "internal"), non_exhaustive)]
 #[allow(missing_docs)]
 pub enum BinaryOp {
     Or,
@@ -185,6 +192,7 @@ pub enum BinaryOp {
     Remainder,
 }
 
+#[doc(hidden)]
 impl BinaryOp {
     /// In the order of the variants, which puts `<<` before `<`, as the parser needs.
     pub(crate) const TABLE: [(Self, &str, u8); 18] = [
@@ -214,13 +222,14 @@ impl BinaryOp {
     }
 
     /// From 1 for `||` to 10 for `*`.
-    pub fn precedence(self) -> u8 {
+    pub(crate) fn precedence(self) -> u8 {
         Self::TABLE[self as usize].2
     }
 }
 
 /// An expression and how to show it: `value as format`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(not(feature = "internal"), non_exhaustive)]
 pub struct Shown {
     /// What is shown.
     pub value: Expr,
@@ -281,6 +290,7 @@ pub enum Style {
     Utf32,
 }
 
+#[doc(hidden)]
 impl Style {
     pub(crate) const WORDS: [(&str, Self); 13] = [
         ("dec", Self::Dec),

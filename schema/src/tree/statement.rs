@@ -28,6 +28,7 @@ pub struct Statement {
 /// The `only(…)` and `except(…)` prefixes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[cfg_attr(not(feature = "internal"), non_exhaustive)]
 pub struct Views {
     /// If not empty, the only views in which something applies.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -37,6 +38,7 @@ pub struct Views {
     pub except: Vec<String>,
 }
 
+#[doc(hidden)]
 impl Views {
     /// Whether something applies in `view`; `None` is the default view.
     pub fn admit(&self, view: Option<&str>) -> bool {
@@ -155,6 +157,7 @@ pub type Template = Vec<Piece>;
 /// A part of a [`Template`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(not(feature = "internal"), non_exhaustive)]
 pub enum Piece {
     /// Literal text.
     Text(String),

@@ -42,21 +42,6 @@ pub enum TypeName {
     Opaque(String),
 }
 
-impl TypeName {
-    /// A name with no scope and no arguments.
-    pub fn plain(name: impl Into<String>) -> Self {
-        Self::Named { scope: None, name: name.into(), arguments: None }
-    }
-
-    /// The name, if it has no scope and no arguments.
-    pub fn as_plain(&self) -> Option<&str> {
-        match self {
-            Self::Named { scope: None, name, arguments: None } => Some(name),
-            _ => None,
-        }
-    }
-}
-
 /// Lists the direct parts of a type name, once for shared and once for mutable access.
 macro_rules! parts {
     ($name:expr, $iter:ident, $deref:ident $(, $mutable:tt)?) => {
@@ -80,6 +65,19 @@ macro_rules! parts {
 
 #[doc(hidden)]
 impl TypeName {
+    /// A name with no scope and no arguments.
+    pub fn plain(name: impl Into<String>) -> Self {
+        Self::Named { scope: None, name: name.into(), arguments: None }
+    }
+
+    /// The name, if it has no scope and no arguments.
+    pub fn as_plain(&self) -> Option<&str> {
+        match self {
+            Self::Named { scope: None, name, arguments: None } => Some(name),
+            _ => None,
+        }
+    }
+
     /// The type names directly inside this one, left to right.
     pub fn parts(&self) -> Vec<&TypeName> {
         parts!(self, iter, as_deref)
