@@ -22,14 +22,14 @@ impl Names {
             each_node(e, &mut |e| {
                 let type_name = e.parts().1.and_then(|name| name.as_plain());
                 let words = bare_name(e).or(type_name).unwrap_or_default();
-                taken.extend(words.split(|c| !is_identifier(c)).map(String::from));
+                taken.extend(words.split(|c| !is_ascii_word(c)).map(String::from));
             });
         }
         Self(taken)
     }
 
     pub(super) fn fresh(&mut self, wanted: &str) -> String {
-        let stem = wanted.split(|c| !is_identifier(c)).next().filter(|stem| !stem.is_empty());
+        let stem = wanted.split(|c| !is_ascii_word(c)).next().filter(|stem| !stem.is_empty());
         let stem = stem.unwrap_or("v");
         let mut candidate = stem.to_owned();
         for suffix in 2.. {
@@ -42,7 +42,7 @@ impl Names {
     }
 }
 
-fn is_identifier(c: char) -> bool {
+fn is_ascii_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 

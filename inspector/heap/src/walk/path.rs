@@ -29,7 +29,7 @@ pub(crate) enum Step<'i> {
 #[derive(Clone, Default)]
 pub(crate) struct Path<'i>(Option<Rc<(Path<'i>, Step<'i>, usize)>>);
 
-pub(crate) fn is_identifier(name: &str) -> bool {
+pub(crate) fn is_qualified_name(name: &str) -> bool {
     !name.starts_with(|c: char| c.is_ascii_digit())
         && !name.is_empty()
         && name.chars().all(|c| c.is_alphanumeric() || "_:".contains(c))
@@ -72,7 +72,7 @@ impl<'i> Path<'i> {
 
     /// The step to a field. One whose name is no identifier can only be named by its address.
     pub(crate) fn field(name: &'i str, value: &Value) -> Step<'i> {
-        if is_identifier(name) || value.address().is_none() {
+        if is_qualified_name(name) || value.address().is_none() {
             Step::Member(name)
         } else {
             Step::At(value.clone())
