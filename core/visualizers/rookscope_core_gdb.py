@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "13e06cc6e007521b",
+    "runtime": "7a249819cff54218",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -359,8 +359,8 @@ def _rookscope_runtime():
     import struct
     import sys
 
-    # ---- faults ----
-    """What can go wrong, and the limits that keep damage from becoming a hang."""
+    # ---- limits ----
+    """The limits that keep damage from becoming a hang."""
 
     # A walk hands control back after this many steps, so that its caller can give up.
     STEPS_PER_PAUSE = 1 << 12
@@ -377,6 +377,9 @@ def _rookscope_runtime():
     POINTERS_FOLLOWED = 200
     METHOD_DEPTH = 32
     MAX_TEXT = 1 << 20
+
+    # ---- faults ----
+    """What can go wrong."""
 
     class Fault(Exception):
         """A value that could not be had. Its text stands where the value would."""
@@ -4135,12 +4138,7 @@ def _rookscope_runtime():
         return text
 
     # ---- gdb_printers ----
-    """Registration with GDB, and its pretty-printer protocol."""
-
-    OBJECT_CODES = frozenset((gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_ENUM))
-    REFERENCE_CODES = frozenset((gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF))
-    CANDIDATE_CODES = OBJECT_CODES | REFERENCE_CODES | {gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY}
-    CARRIER_WORDS = 2
+    """GDB's pretty-printer protocol."""
 
     # GDB 14 and later let a printer have attributes of its own only if they start with an underscore.
     class LinePrinter:
@@ -4208,6 +4206,14 @@ def _rookscope_runtime():
             name = name.replace('\\"', "'").replace('"', "")
             uses[name] = uses.get(name, 0) + 1
             yield name if uses[name] == 1 else f"{name} #{uses[name]}", value
+
+    # ---- gdb_session ----
+    """Registration with GDB: which values get a printer."""
+
+    OBJECT_CODES = frozenset((gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_ENUM))
+    REFERENCE_CODES = frozenset((gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF))
+    CANDIDATE_CODES = OBJECT_CODES | REFERENCE_CODES | {gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY}
+    CARRIER_WORDS = 2
 
     class GdbSession(Session):
         """The look-up function that `info pretty-printer` lists."""

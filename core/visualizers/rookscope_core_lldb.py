@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "66522a2ea4910c44",
+    "runtime": "db6aa427c0d52822",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -363,8 +363,8 @@ def _rookscope_runtime():
     import struct
     import sys
 
-    # ---- faults ----
-    """What can go wrong, and the limits that keep damage from becoming a hang."""
+    # ---- limits ----
+    """The limits that keep damage from becoming a hang."""
 
     # A walk hands control back after this many steps, so that its caller can give up.
     STEPS_PER_PAUSE = 1 << 12
@@ -381,6 +381,9 @@ def _rookscope_runtime():
     POINTERS_FOLLOWED = 200
     METHOD_DEPTH = 32
     MAX_TEXT = 1 << 20
+
+    # ---- faults ----
+    """What can go wrong."""
 
     class Fault(Exception):
         """A value that could not be had. Its text stands where the value would."""
@@ -4573,7 +4576,79 @@ def _rookscope_runtime():
             return None
 
     # ---- lldb_providers ----
-    """Registration with LLDB, and its summary and synthetic-children protocols."""
+    """LLDB's protocol for synthetic children."""
+
+    class Provider:
+        def __init__(self, session: LldbSession, value: Any) -> None:
+            self.session = session
+            self.value = value
+            self.positions: Positions | None = None
+            self.neighbours: Neighbours | None = None
+            self.unlisted: list[Child] = []
+
+        def update(self) -> bool:
+            self.positions = self.neighbours = None
+            self.unlisted = []
+            return False
+
+        def _current(self) -> Positions:
+            if self.positions is None:
+                self.program = self.session.program(self.value.GetTarget())
+                self.visit = self.session.visit(self.program, self.value)
+                self.positions = Positions(Leaf("") if self.visit.stop else self.visit.view)
+            return self.positions
+
+        def num_children(self, most: int) -> int:
+            return min(self._current().count(most), most)
+
+        def has_children(self) -> bool:
+            return bool(self._current().segments)
+
+        def get_child_index(self, name: str) -> int | None:
+            index = self._current().index_of(name)
+            child = None if index is not None else self._unlisted_child(name)
+            if child is None:
+                return index
+            self.unlisted.append(child)
+            return MOST_CHILDREN + len(self.unlisted)
+
+        def get_child_at_index(self, index: int) -> Any:
+            near = self.neighbours
+            offset = (near.known.get(index) or near.offset(index)) if near else None
+            if near and offset is not None:
+                native = near.type.native
+                if near.page is None:
+                    near.page = self.program.parent_of_numbers(near.first, native)
+                return near.page.CreateChildAtOffset(f"[{index}]", offset, native)
+            positions = self._current()
+            is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)
+            child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else positions.child(index)
+            if child is None:
+                return None
+            handed = self.session.trail.hand_out(self.visit, child[1])
+            is_numbered = child[0] == f"[{index}]"
+            self.neighbours = positions.neighbours(index, handed) if is_numbered else None
+            return self.session.native_child(self.program, self.value, self.visit, (child[0], handed))
+
+        def _unlisted_child(self, name: str) -> Child | None:
+            """Paths, and other formatters, still reach a smart pointer's object and the raw members."""
+            if name == "$$dereference$$":
+                return self._pointee()
+            item = self.visit.view.item
+            members = members_of(item.type, item.address or 0, PLAIN) if item else ()
+            return next((member for member in members if member[0] == name), None)
+
+        def _pointee(self) -> Child | None:
+            try:
+                pointer = self.visit.view.held_pointer()
+            except Fault:
+                return None
+            if pointer is None or pointer.type.kind != "pointer" or not pointer.value:
+                return None
+            return f"*{self.value.GetName()}", Item(pointer.type.target, pointer.value)
+
+    # ---- lldb_session ----
+    """Registration with LLDB: which values get a summary and a provider."""
 
     # LLDB has no value for a group, a failure or a format, so one of an unlikely type stands in. Its
     # bytes are the view's number, and its length tells which session knows that number.
@@ -4729,75 +4804,6 @@ def _rookscope_runtime():
         path = lldb.SBStream()
         value.GetExpressionPath(path)
         return (path.GetData() or "").lstrip("*&").startswith("(")
-
-    class Provider:
-        def __init__(self, session: LldbSession, value: Any) -> None:
-            self.session = session
-            self.value = value
-            self.positions: Positions | None = None
-            self.neighbours: Neighbours | None = None
-            self.unlisted: list[Child] = []
-
-        def update(self) -> bool:
-            self.positions = self.neighbours = None
-            self.unlisted = []
-            return False
-
-        def _current(self) -> Positions:
-            if self.positions is None:
-                self.program = self.session.program(self.value.GetTarget())
-                self.visit = self.session.visit(self.program, self.value)
-                self.positions = Positions(Leaf("") if self.visit.stop else self.visit.view)
-            return self.positions
-
-        def num_children(self, most: int) -> int:
-            return min(self._current().count(most), most)
-
-        def has_children(self) -> bool:
-            return bool(self._current().segments)
-
-        def get_child_index(self, name: str) -> int | None:
-            index = self._current().index_of(name)
-            child = None if index is not None else self._unlisted_child(name)
-            if child is None:
-                return index
-            self.unlisted.append(child)
-            return MOST_CHILDREN + len(self.unlisted)
-
-        def get_child_at_index(self, index: int) -> Any:
-            near = self.neighbours
-            offset = (near.known.get(index) or near.offset(index)) if near else None
-            if near and offset is not None:
-                native = near.type.native
-                if near.page is None:
-                    near.page = self.program.parent_of_numbers(near.first, native)
-                return near.page.CreateChildAtOffset(f"[{index}]", offset, native)
-            positions = self._current()
-            is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)
-            child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else positions.child(index)
-            if child is None:
-                return None
-            handed = self.session.trail.hand_out(self.visit, child[1])
-            is_numbered = child[0] == f"[{index}]"
-            self.neighbours = positions.neighbours(index, handed) if is_numbered else None
-            return self.session.native_child(self.program, self.value, self.visit, (child[0], handed))
-
-        def _unlisted_child(self, name: str) -> Child | None:
-            """Paths, and other formatters, still reach a smart pointer's object and the raw members."""
-            if name == "$$dereference$$":
-                return self._pointee()
-            item = self.visit.view.item
-            members = members_of(item.type, item.address or 0, PLAIN) if item else ()
-            return next((member for member in members if member[0] == name), None)
-
-        def _pointee(self) -> Child | None:
-            try:
-                pointer = self.visit.view.held_pointer()
-            except Fault:
-                return None
-            if pointer is None or pointer.type.kind != "pointer" or not pointer.value:
-                return None
-            return f"*{self.value.GetName()}", Item(pointer.type.target, pointer.value)
 
     def reload_command(debugger: Any, command: str, result: Any, namespace: dict[str, Any]) -> None:
         if command.strip():

@@ -23,9 +23,9 @@ macro_rules! modules {
 pub type Modules = &'static [(&'static str, &'static str)];
 
 const RUNTIME: Modules = modules!("../python/rookscope_runtime":
-    faults, memory, names, patterns, model, program, catalog, scope, emit, operators, functions,
-    expressions, text, strides, walks, binder, items, views, listings, members, values, trail,
-    scripts,
+    limits, faults, memory, names, patterns, model, program, catalog, scope, emit, operators,
+    functions, expressions, text, strides, walks, binder, items, views, listings, members, values,
+    trail, scripts,
 );
 
 /// What one debugger's scripts add to the runtime.

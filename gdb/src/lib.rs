@@ -6,7 +6,9 @@ use rookscope_schema::plan::Plan;
 const ADAPTER: Adapter = Adapter {
     debugger: "GDB",
     load_command: "source",
-    modules: modules!("../python/rookscope_gdb": gdb_types, gdb_foreign, gdb_program, gdb_printers),
+    modules: modules!("../python/rookscope_gdb":
+        gdb_types, gdb_foreign, gdb_program, gdb_printers, gdb_session,
+    ),
     start: "_rookscope_runtime()(_rookscope_script)\n",
 };
 

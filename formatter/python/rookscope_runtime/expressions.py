@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any, Callable, Iterator, Sequence
 
 from .emit import Term
-from .faults import METHOD_DEPTH, BindError, failed, suggestion
+from .faults import BindError, failed, suggestion
 from .functions import built_in_call, trait_object
+from .limits import METHOD_DEPTH
 from .model import PLAIN, Format, Symbol, Type
 from .operators import Operators, path_to_base, to_single
 from .patterns import Captures

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import partial
 
 from .emit import Term
-from .faults import MAX_TEXT, PAUSES_PER_ITEM, STEPS_PER_PAUSE, BindError, failed
+from .faults import BindError, failed
+from .limits import MAX_TEXT, PAUSES_PER_ITEM, STEPS_PER_PAUSE
 from .memory import Memory
 from .model import Format, Item
 from .operators import Operators

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, Iterator
 
 from .binder import LimitedWalk, first_result
-from .faults import PAUSES_PER_ITEM, STEPS_PER_PAUSE, Fault, Unreadable, corrupt, failed
+from .faults import Fault, Unreadable, corrupt, failed
+from .limits import PAUSES_PER_ITEM, STEPS_PER_PAUSE
 from .model import Item
 
 NULL_PAGES = 1 << 16

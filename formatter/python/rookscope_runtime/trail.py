@@ -10,7 +10,8 @@ import itertools
 from collections import deque
 from typing import Any
 
-from .faults import CYCLE, NESTING_DEPTH, POINTERS_FOLLOWED, Fault, failed
+from .faults import CYCLE, Fault, failed
+from .limits import NESTING_DEPTH, POINTERS_FOLLOWED
 from .model import LEAF_KINDS, Item, Type
 from .values import whole_object
 from .views import Leaf, View

@@ -5,17 +5,9 @@ from __future__ import annotations
 from typing import Any, Iterator
 
 from .binder import BoundBody, BoundLayout, Rule, first_result, layout_of
-from .faults import (
-    COUNTED_ITEMS,
-    CYCLE,
-    NESTING_DEPTH,
-    PROBE_PAUSES,
-    PROBED_ITEMS,
-    Fault,
-    corrupt,
-    failed,
-)
+from .faults import CYCLE, Fault, corrupt, failed
 from .items import Items, start_run
+from .limits import COUNTED_ITEMS, NESTING_DEPTH, PROBE_PAUSES, PROBED_ITEMS
 from .listings import Elements, ItemListing, inherit_style
 from .members import members_of, step_to
 from .model import Item, Step, Type

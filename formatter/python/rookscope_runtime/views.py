@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import Any, Iterator, NamedTuple, Tuple
 
-from .faults import CYCLE, LINE_DEPTH, LINE_VALUES, LISTING_LENGTH, Fault
+from .faults import CYCLE, Fault
+from .limits import LINE_DEPTH, LINE_VALUES, LISTING_LENGTH
 from .model import Item, Type
 
 # A name, and an `Item`, a `View`, a `Fault` or a value of the debugger's own.

@@ -6,7 +6,8 @@ from typing import Any, Callable, NamedTuple
 
 from .emit import Term, hoisted_in, indented
 from .expressions import Expressions
-from .faults import STEPS_PER_PAUSE, BindError, Fault, corrupt
+from .faults import BindError, Fault, corrupt
+from .limits import STEPS_PER_PAUSE
 from .strides import item_stride
 from .text import printable
 

@@ -6,7 +6,8 @@ import sys
 from typing import Any
 
 from rookscope_runtime.catalog import Catalog
-from rookscope_runtime.faults import MAX_TEXT, failed
+from rookscope_runtime.faults import failed
+from rookscope_runtime.limits import MAX_TEXT
 from rookscope_runtime.model import Item, Member, Type
 from rookscope_runtime.program import INTEGER_NAMES
 from rookscope_runtime.views import View

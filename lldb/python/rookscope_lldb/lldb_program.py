@@ -7,7 +7,7 @@ import sys
 from typing import Any
 
 from rookscope_runtime.catalog import Catalog
-from rookscope_runtime.faults import MAX_TEXT
+from rookscope_runtime.limits import MAX_TEXT
 from rookscope_runtime.model import Item, Member, Type
 from rookscope_runtime.views import Leaf, View
 

@@ -1,0 +1,161 @@
+"""Registration with GDB: which values get a printer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rookscope_runtime.binder import layout_of
+from rookscope_runtime.faults import Fault
+from rookscope_runtime.model import Item
+from rookscope_runtime.scripts import Session, load_script, registry, reload_scripts
+from rookscope_runtime.trail import Visit
+from rookscope_runtime.values import view_of, whole_object
+
+import gdb
+
+from .gdb_printers import LinePrinter, TreePrinter
+from .gdb_program import GdbProgram, encodable
+
+OBJECT_CODES = frozenset((gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_ENUM))
+REFERENCE_CODES = frozenset((gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF))
+CANDIDATE_CODES = OBJECT_CODES | REFERENCE_CODES | {gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY}
+CARRIER_WORDS = 2
+
+
+class GdbSession(Session):
+    """The look-up function that `info pretty-printer` lists."""
+
+    name = "rookscope"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.enabled = True
+        self._programs: dict[Any, GdbProgram] = {}
+        events = gdb.events
+        for event in (events.cont, events.stop, events.memory_changed, events.inferior_call):
+            event.connect(self._memory_changed)
+        events.new_objfile.connect(self.layouts_changed)
+        events.clear_objfiles.connect(self.layouts_changed)
+        events.before_prompt.connect(self._come_first)
+
+    def layouts_changed(self, _event: Any = None) -> None:
+        self._programs.clear()
+        self._come_first()
+
+    def _come_first(self) -> None:
+        """GDB asks the object files' printers first, and the standard libraries' are there."""
+        for progspace in gdb.progspaces():
+            for index, objfile in enumerate(progspace.objfiles()):
+                printers = objfile.pretty_printers
+                if self in printers:
+                    printers.remove(self)
+                if index == 0:
+                    printers.insert(0, self)
+
+    def _memory_changed(self, _event: Any = None) -> None:
+        self.trail.visits.clear()
+        for program in self._programs.values():
+            program.memory.forget()
+
+    def program(self) -> GdbProgram:
+        progspace = gdb.current_progspace()
+        if progspace not in self._programs:
+            self._programs[progspace] = GdbProgram(self.catalog)
+        return self._programs[progspace]
+
+    def carrier(self, number: int) -> Any:
+        """GDB has no value for a group, a failure or a format, so one of an unlikely type stands
+        in. It holds the view's number and, to tell it from a program's value, this session's."""
+        program = self.program()
+        type = program.void.pointer().pointer().pointer().array(CARRIER_WORDS - 1)
+        words = (program.memory.encode(word, program.pointer_size) for word in (id(self), number))
+        return gdb.Value(b"".join(words), type)
+
+    def __call__(self, value: Any) -> LinePrinter | None:
+        native = value.type
+        # GDB asks about each number that it prints.
+        if native.code == gdb.TYPE_CODE_INT:
+            return None
+        native = native.strip_typedefs()
+        code = native.code
+        if code not in CANDIDATE_CODES:
+            return None
+        try:
+            if code == gdb.TYPE_CODE_ARRAY:
+                return self._carried(value, native)
+            if code in OBJECT_CODES:
+                return self._object(value, value.type, None)
+            target = native.target().strip_typedefs()
+            if target.code not in OBJECT_CODES:
+                return None
+            if code in REFERENCE_CODES:
+                return self._object(value.referenced_value(), native.target(), None)
+            return self._object(value, native.target(), int(value)) if int(value) else None
+        except gdb.error:
+            # Optimised out, say. GDB's own words for that are the best.
+            return None
+
+    def _carried(self, value: Any, native: Any) -> LinePrinter | None:
+        if native.target().code != gdb.TYPE_CODE_PTR or value.address is not None:
+            return None
+        program = self.program()
+        if native.sizeof != CARRIER_WORDS * program.pointer_size:
+            return None
+        is_ours = int(value[0]) == id(self) % (1 << 8 * program.pointer_size)
+        visit = self.trail.carried(int(value[1])) if is_ours else None
+        return self._printer(visit, "") if visit else None
+
+    def _object(self, value: Any, native: Any, pointer: int | None) -> LinePrinter | None:
+        program = self.program()
+        type = program.type(native, of_value=True)
+        if not layout_of(type) and not type.is_polymorphic:
+            return None
+        place = value.address
+        place = pointer if place is None else int(place)
+        parent = self.trail.parent_of(place, None if pointer else type)
+        if parent is None:
+            # Not every change of memory has an event: think of `core-file`, or a running thread.
+            program.memory.forget()
+        address = pointer or place
+        item = Item(
+            type, program.memory.lodge(program.bytes_of(value)) if address is None else address
+        )
+        try:
+            if not layout_of(type) and not layout_of(whole_object(item).type):
+                return None
+        except Fault:
+            return None
+        visit = Visit(view_of(item), parent, pointer is not None)
+        return self._printer(visit, "" if pointer is None else f"{pointer:#x}")
+
+    def _printer(self, visit: Visit, prefix: str) -> LinePrinter:
+        # GDB/MI offers to expand whatever has a `children` method, and GDB 13 then hides its text.
+        is_tree = visit.view.has_children and not visit.stop and not visit.view.is_empty()
+        return (TreePrinter if is_tree else LinePrinter)(self, visit, prefix)
+
+
+class Commands(gdb.Command):  # type: ignore[misc]
+    """Commands of the formatters that rookscope generated."""
+
+
+class ReloadCommand(gdb.Command):  # type: ignore[misc]
+    """Read each loaded rookscope script again from its file.
+    Usage: rookscope reload"""
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        if argument:
+            raise gdb.GdbError("rookscope reload takes no arguments")
+        report, problems = reload_scripts("gdb", lambda namespace: None)
+        if report:
+            print(encodable(report))
+        if problems:
+            raise gdb.GdbError(encodable(problems))
+
+
+def install(script: dict[str, Any]) -> None:
+    shared = registry("gdb")
+    if not shared.sessions:
+        Commands("rookscope", gdb.COMMAND_DATA, gdb.COMPLETE_COMMAND, True)
+        ReloadCommand("rookscope reload", gdb.COMMAND_DATA, gdb.COMPLETE_NONE)
+    load_script("gdb", script, GdbSession)
