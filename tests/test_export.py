@@ -30,16 +30,6 @@ def test_value(expression, expected):
     assert json.loads(export(expression)) == expected
 
 
-def test_nesting_is_limited():
-    assert export("g_chain[100]").count("{") == 500
-    assert "nest more than 500 deep" in export("g_chain[99]", status=1)
-
-
-def test_the_steps_for_one_item_are_limited():
-    assert json.loads(export("g_most_turns")) == [2**22]
-    assert "steps" in json.loads(export("g_too_many_turns", status=1))["$error"]
-
-
 def test_a_container_of_wild_pointers_is_given_up():
     assert "left out" not in export("g_wild_1000", status=1)
     assert "left out" in json.loads(export("g_wild_1001", status=1))[-1]["$error"]

@@ -2,7 +2,7 @@
 
 import pytest
 from limits.figures import limit
-from limits.subjects import SIDES, layout, program
+from limits.subjects import SIDES, layout, probes, program
 
 from harness import GDB, LLDB
 
@@ -150,3 +150,11 @@ def test_items_that_lldb_searches_for_a_key():
     ]
     found = LLDB.run(program(source).crash(), [layout(text)], *commands)
     assert [each.strip() for each in found] == ["True", "False"]
+
+
+def test_items_that_lldb_lists_without_a_size():
+    most = limit("Items that LLDB lists")
+    text = f"layout Probe {{ for i in 0..{most} + excess {{ yield i if i >= 0; }} }}"
+    find = "lldb.debugger.GetSelectedTarget().FindFirstGlobalVariable"
+    commands = [f"script print({find}({side!r}).GetNumChildren())" for side in SIDES]
+    assert list(map(int, LLDB.run(probes(), [layout(text)], *commands))) == [most, most]
