@@ -2,6 +2,7 @@
 //!
 //! Random bytes are never a core or a program, so their input is a list of changes to a [`Sample`].
 
+mod alone;
 pub mod exercise;
 mod reach;
 mod sample;

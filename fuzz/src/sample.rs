@@ -1,5 +1,6 @@
 //! The crashes that `seeds.py` lays out, each in a folder of its own.
 
+use crate::alone::without_libraries;
 use crate::{Victim, exercise};
 use rookscope_memory::{OpenError, Options};
 use rookscope_schema::Schema;
@@ -56,13 +57,21 @@ impl Sample {
 
     /// The files stay mapped, so later damage to their bytes shows through.
     pub fn open(&self) -> Result<Arc<Inspector>, OpenError> {
+        self.open_with(true)
+    }
+
+    fn open_with(&self, libraries: bool) -> Result<Arc<Inspector>, OpenError> {
         let target = rookscope_memory::open(&self.target, &self.options)?;
+        let target = if libraries { target } else { without_libraries(target) };
         Ok(Arc::new(Inspector::new(target, &self.options, self.schema.clone()).unwrap()))
     }
 
     /// Opens the sample afresh with `changes` made, and runs the command that `choice` picks.
+    ///
+    /// One input in eight gets the libraries too.
     pub fn reopen_damaged(&self, choice: u8, changes: &[u8]) {
-        self.victim.damaged(&self.spots, changes, || match self.open() {
+        let libraries = changes.iter().fold(0, |all, byte| all ^ byte) < 32;
+        self.victim.damaged(&self.spots, changes, || match self.open_with(libraries) {
             Ok(inspector) => exercise::any(&inspector, &self.expressions, choice),
             Err(error) => drop(error.to_string()),
         });

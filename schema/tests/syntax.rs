@@ -176,6 +176,14 @@ fn only_commands_index_by_position() {
 }
 
 #[test]
+fn a_qualifier_is_no_name_unless_of_a_member() {
+    for text in ["a | b * const", "a | b & volatile", "::const(a)"] {
+        assert!(parse_command(text).is_err(), "{text}");
+    }
+    assert_eq!(expression("a * this->volatile").to_string(), "a * this->volatile");
+}
+
+#[test]
 fn a_keyword_is_no_global_name() {
     for text in ["::sizeof(a)", "::alignof(a)", "::int(a)", "::true(a)", "::this"] {
         let shown = parse_command(text).unwrap_err().to_string();

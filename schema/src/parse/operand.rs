@@ -3,6 +3,7 @@
 use super::cursor::{Parsed, Parser};
 use super::expr::as_value;
 use super::is_fundamental;
+use super::type_name::is_qualifier;
 use crate::pattern::ANONYMOUS_NAMESPACE;
 use crate::{CastStyle, Expr, ExprKind, TypeName, UnaryOp};
 
@@ -106,6 +107,8 @@ impl Parser<'_> {
                 )
             }
             _ if is_fundamental(word) => (self.cast_type()?, CastStyle::Plain),
+            // As a name, it would make `(a * const)` a cast.
+            _ if is_qualifier(word) => return Err(self.expected("an expression")),
             _ => return Ok(None),
         };
         self.cast_argument(to, style).map(Some)

@@ -44,6 +44,10 @@ pub(crate) fn is_fundamental(name: &str) -> bool {
     FUNDAMENTAL_WORDS.contains(&name.split(' ').next().unwrap_or(""))
 }
 
+pub(super) fn is_qualifier(word: &str) -> bool {
+    word == "const" || IGNORED_QUALIFIERS.contains(&word)
+}
+
 fn generic(name: &str, arguments: Vec<TypeName>) -> TypeName {
     TypeName::Named { scope: None, name: name.to_owned(), arguments: Some(arguments) }
 }
@@ -85,7 +89,7 @@ impl Parser<'_> {
     /// Skips qualifiers, and says whether `const` was among them.
     fn qualifiers(&mut self) -> bool {
         let mut is_const = false;
-        while self.word() == "const" || IGNORED_QUALIFIERS.contains(&self.word()) {
+        while is_qualifier(self.word()) {
             is_const |= self.word() == "const";
             self.advance(self.word().len());
         }
