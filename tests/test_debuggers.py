@@ -156,15 +156,31 @@ def test_a_write_to_memory_shows_at_once(debugger):
     assert "[1] = 77" in after
 
 
+def printed_in_full(debugger, crash, names):
+    settings, show = ["set print elements 9999", "set print array-indexes on"], "print"
+    if debugger is LLDB:
+        settings, show = ["settings set target.max-children-count 9999"], "target variable"
+    layouts = [PROGRAMS / "long_arrays/long_arrays.layout"]
+    outputs = debugger.run(crash, layouts, *settings, *(f"{show} {name}" for name in names))
+    return outputs[len(settings) :]
+
+
+@debuggers
+def test_items_print_as_the_elements_of_a_c_array_do(debugger):
+    kinds = ("colours", "points", "pointers", "words", "holders")
+    names = [f"g_{prefix}{name}" for name in kinds for prefix in ("", "span_of_")]
+    outputs = printed_in_full(debugger, cxx("long_arrays/main.cpp", "-O1", "-m64").crash(), names)
+    items = [printed[printed.index("[0] = ") :] for printed in outputs]
+    for array, span in zip(items[::2], items[1::2], strict=True):
+        assert "[599] = " in span
+        assert span.split("[") == array.split("[")
+
+
 @debuggers
 @pytest.mark.parametrize("width", ["-m64", "-m32"])
 def test_long_arrays_print_in_full(debugger, width):
     crash = cxx("long_arrays/main.cpp", "-O1", width).crash()
-    layouts = [PROGRAMS / "long_arrays/long_arrays.layout"]
-    limit, show = ("set print elements 9999", "print")
-    if debugger is LLDB:
-        limit, show = ("settings set target.max-children-count 9999", "target variable")
-    _, *outputs = debugger.run(crash, layouts, limit, *(f"{show} {name}" for name in crash.truth))
+    outputs = printed_in_full(debugger, crash, crash.truth)
     for (name, truth), printed in zip(crash.truth.items(), outputs, strict=True):
         children = re.findall(r"(\[\w+\]) = (<[^>]*>|-?\d+)", printed)
         assert len(children) == len(truth), name

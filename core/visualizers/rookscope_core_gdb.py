@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "7a249819cff54218",
+    "runtime": "c82737d2b6f204b2",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -1193,6 +1193,7 @@ def _rookscope_runtime():
             self.windows = windows
             self.memory = Memory(self.fetch, pointer_size, little_endian)
             self.layouts: dict[tuple[Type, str | None], BoundLayout | None] = {}
+            self.inert: dict[Type, bool] = {}
             self._aliases = fixed_width_aliases(pointer_size)
             self._fundamentals: dict[str, Type] = {}
             self._readers: dict[tuple[int, bool, bool], Callable[[int], Any]] = {}
@@ -2830,6 +2831,30 @@ def _rookscope_runtime():
                 return rule.action(this)
         return None
 
+    # ---- inert ----
+    """Which types a debugger can show with no help, and so be handed in bulk."""
+
+    def is_inert(type: Type) -> bool:
+        """Whether no layout has a part in showing a value of this type, whatever its bytes are."""
+        known = type.program.inert
+        if type not in known:
+            known[type] = type.native is not None and type.size > 0 and has_inert_parts(type)
+        return known[type]
+
+    def has_inert_parts(type: Type) -> bool:
+        if type.kind == "pointer":
+            return is_unclaimed(type.target)
+        if type.kind == "array":
+            return is_inert(type.target)
+        if type.kind not in ("class", "enum"):
+            return type.kind in LEAF_KINDS
+        return is_unclaimed(type) and all(
+            member.bit_offset is not None and is_inert(member.type) for member in type.members
+        )
+
+    def is_unclaimed(type: Type) -> bool:
+        return not layout_of(type) and not type.is_polymorphic and not type.has_variants
+
     # ---- items ----
     """A value's items: found as they are asked for, and held to its `size`."""
 
@@ -2980,10 +3005,11 @@ def _rookscope_runtime():
     FAILURE_NAME = "[error]"
 
     class Row(NamedTuple):
-        """Children `[first]`, `[first + 1]`... that are numbers, at these offsets in one page."""
+        """Children `[first]`, `[first + 1]`... of an inert type, at these offsets in one page."""
 
         first: int
         type: Type
+        page_address: int
         page: bytes
         offsets: range
 
@@ -3209,14 +3235,14 @@ def _rookscope_runtime():
             if run.stride is None or self.node.item.format.style or index >= min(end, run.found):
                 return None
             item = run.entry(index)[1]
-            if not isinstance(item, Item) or not item.address or item.type.kind not in LEAF_KINDS:
+            if not isinstance(item, Item) or not item.address or not is_inert(item.type):
                 return None
-            type, start = item.type, item.address % PAGE
-            page = type.program.memory.page(item.address // PAGE)
+            type, start, memory = item.type, item.address % PAGE, item.type.program.memory
+            page = memory.page(item.address // PAGE)
             offsets = range(start, len(page) - type.size + 1, run.stride)[: min(end, run.found) - index]
-            if not offsets or type.native is None:
+            if not offsets or memory.is_lodged(item.address):
                 return None
-            return Row(index, type, page, offsets)
+            return Row(index, type, item.address - start, page, offsets)
 
         def _named(self, index: int, key: Any, item: Any) -> Child:
             node = self.node
@@ -4174,12 +4200,10 @@ def _rookscope_runtime():
             pages, copies = program.memory.pages, visit.is_tracked
             try:
                 for name, thing in visit.view.children(in_rows=copies):
-                    # `print` has no use for a number's address, and a copy spares GDB a read.
                     if type(thing) is Row:
-                        page, size, native = thing.page, thing.type.size, thing.type.native
-                        for index, start in enumerate(thing.offsets, thing.first):
-                            yield f"[{index}]", gdb.Value(page[start : start + size], native)
+                        yield from children_of_row(program, thing)
                         continue
+                    # `print` has no use for a number's address, and a copy spares GDB a read.
                     if copies and type(thing) is Item and thing.format is PLAIN:
                         element, address = thing.type, thing.address
                         if address and element.kind in LEAF_KINDS and element.native is not None:
@@ -4197,6 +4221,22 @@ def _rookscope_runtime():
                         yield name, session.carrier(trail.carry(child, visit))
             finally:
                 trail.leave(visit)
+
+    def children_of_row(program: GdbProgram, row: Row) -> Iterator[tuple[str, Any]]:
+        page, size, native = row.page, row.type.size, row.type.native
+        if row.type.is_scalar:
+            for index, start in enumerate(row.offsets, row.first):
+                yield f"[{index}]", gdb.Value(page[start : start + size], native)
+            return
+        # Another author's printer may need an object's address.
+        addresses = [row.page_address + start for start in row.offsets]
+        if row.offsets.step == size:
+            first = program.native_value(Item(row.type, addresses[0])).address
+            objects = map(first.__getitem__, range(len(addresses)))
+        else:
+            objects = map(program.native_value, (Item(row.type, each) for each in addresses))
+        for index, value in enumerate(objects, row.first):
+            yield f"[{index}]", value
 
     def with_mi_names(children: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
         """GDB/MI makes a handle of each name. It refuses two that are alike, and front ends send them
@@ -4224,6 +4264,8 @@ def _rookscope_runtime():
             super().__init__()
             self.enabled = True
             self._programs: dict[Any, GdbProgram] = {}
+            # The latest type that was none of ours. In an array, the next one is the same.
+            self._declined: Any = None
             events = gdb.events
             for event in (events.cont, events.stop, events.memory_changed, events.inferior_call):
                 event.connect(self._memory_changed)
@@ -4233,6 +4275,7 @@ def _rookscope_runtime():
 
         def layouts_changed(self, _event: Any = None) -> None:
             self._programs.clear()
+            self._declined = None
             self._come_first()
 
         def _come_first(self) -> None:
@@ -4267,7 +4310,7 @@ def _rookscope_runtime():
         def __call__(self, value: Any) -> LinePrinter | None:
             native = value.type
             # GDB asks about each number that it prints.
-            if native.code == gdb.TYPE_CODE_INT:
+            if native.code == gdb.TYPE_CODE_INT or native == self._declined:
                 return None
             native = native.strip_typedefs()
             code = native.code
@@ -4302,6 +4345,9 @@ def _rookscope_runtime():
             program = self.program()
             type = program.type(native, of_value=True)
             if not layout_of(type) and not type.is_polymorphic:
+                # GDB takes nameless types with the same members to be equal.
+                if native.strip_typedefs().name:
+                    self._declined = value.type
                 return None
             place = value.address
             place = pointer if place is None else int(place)

@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "db6aa427c0d52822",
+    "runtime": "612d3baccdc5919a",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -1197,6 +1197,7 @@ def _rookscope_runtime():
             self.windows = windows
             self.memory = Memory(self.fetch, pointer_size, little_endian)
             self.layouts: dict[tuple[Type, str | None], BoundLayout | None] = {}
+            self.inert: dict[Type, bool] = {}
             self._aliases = fixed_width_aliases(pointer_size)
             self._fundamentals: dict[str, Type] = {}
             self._readers: dict[tuple[int, bool, bool], Callable[[int], Any]] = {}
@@ -2834,6 +2835,30 @@ def _rookscope_runtime():
                 return rule.action(this)
         return None
 
+    # ---- inert ----
+    """Which types a debugger can show with no help, and so be handed in bulk."""
+
+    def is_inert(type: Type) -> bool:
+        """Whether no layout has a part in showing a value of this type, whatever its bytes are."""
+        known = type.program.inert
+        if type not in known:
+            known[type] = type.native is not None and type.size > 0 and has_inert_parts(type)
+        return known[type]
+
+    def has_inert_parts(type: Type) -> bool:
+        if type.kind == "pointer":
+            return is_unclaimed(type.target)
+        if type.kind == "array":
+            return is_inert(type.target)
+        if type.kind not in ("class", "enum"):
+            return type.kind in LEAF_KINDS
+        return is_unclaimed(type) and all(
+            member.bit_offset is not None and is_inert(member.type) for member in type.members
+        )
+
+    def is_unclaimed(type: Type) -> bool:
+        return not layout_of(type) and not type.is_polymorphic and not type.has_variants
+
     # ---- items ----
     """A value's items: found as they are asked for, and held to its `size`."""
 
@@ -2984,10 +3009,11 @@ def _rookscope_runtime():
     FAILURE_NAME = "[error]"
 
     class Row(NamedTuple):
-        """Children `[first]`, `[first + 1]`... that are numbers, at these offsets in one page."""
+        """Children `[first]`, `[first + 1]`... of an inert type, at these offsets in one page."""
 
         first: int
         type: Type
+        page_address: int
         page: bytes
         offsets: range
 
@@ -3213,14 +3239,14 @@ def _rookscope_runtime():
             if run.stride is None or self.node.item.format.style or index >= min(end, run.found):
                 return None
             item = run.entry(index)[1]
-            if not isinstance(item, Item) or not item.address or item.type.kind not in LEAF_KINDS:
+            if not isinstance(item, Item) or not item.address or not is_inert(item.type):
                 return None
-            type, start = item.type, item.address % PAGE
-            page = type.program.memory.page(item.address // PAGE)
+            type, start, memory = item.type, item.address % PAGE, item.type.program.memory
+            page = memory.page(item.address // PAGE)
             offsets = range(start, len(page) - type.size + 1, run.stride)[: min(end, run.found) - index]
-            if not offsets or type.native is None:
+            if not offsets or memory.is_lodged(item.address):
                 return None
-            return Row(index, type, page, offsets)
+            return Row(index, type, item.address - start, page, offsets)
 
         def _named(self, index: int, key: Any, item: Any) -> Child:
             node = self.node
@@ -4413,10 +4439,11 @@ def _rookscope_runtime():
                 return self.from_bytes(creator, name, self.memory.read(address, type.size), type.native)
             return creator.CreateValueFromAddress(name, address, type.native)
 
-        def parent_of_numbers(self, address: int, native: Any) -> Any:
+        def parent_of_scalars(self, address: int) -> Any:
             """Its children are cheap: LLDB seeks no frame, dynamic type or provider for them."""
             place = self.target.ResolveLoadAddress(address)
-            value = self.target.CreateValueFromAddress("page", place, native)
+            # Not of the children's type: a pointer's children lie where it points.
+            value = self.target.CreateValueFromAddress("page", place, self.basic("char").native)
             value.SetPreferDynamicValue(lldb.eNoDynamicValues)
             value.SetPreferSyntheticValue(False)
             return value
@@ -4487,13 +4514,13 @@ def _rookscope_runtime():
     SEARCHED_KEYS = 10_000
 
     class Neighbours:
-        """Most items are numbers next to one that was just checked. This is the short way to those."""
+        """The short way to inert items that are next to one that was just checked."""
 
         def __init__(self, listing: ItemListing, count: int, index: int, checked: Item) -> None:
             run, address = listing.items.runs[0], checked.address or 0
             # The last item may have to give way to a failure.
             self.count, self.entry = min(run.found, count - 1), run.entry
-            self.type = checked.type
+            self.type, self.is_scalar = checked.type, checked.type.is_scalar
             # A value at `first`. LLDB makes a child of that faster than a value of its own.
             self.page: Any = None
             self.first = address - address % PAGE
@@ -4557,7 +4584,7 @@ def _rookscope_runtime():
             listing = self.listings[0] if self.listings else None
             if not isinstance(listing, ItemListing) or listing.node.item.format.style:
                 return None
-            if not isinstance(handed, Item) or not handed.address or handed.type.kind not in LEAF_KINDS:
+            if not isinstance(handed, Item) or not handed.address or not is_inert(handed.type):
                 return None
             return Neighbours(listing, self.counts[0], index, handed)
 
@@ -4617,8 +4644,11 @@ def _rookscope_runtime():
             offset = (near.known.get(index) or near.offset(index)) if near else None
             if near and offset is not None:
                 native = near.type.native
+                if not near.is_scalar:
+                    # Another author's formatter may need an object's frame.
+                    return self.value.CreateValueFromAddress(f"[{index}]", near.first + offset, native)
                 if near.page is None:
-                    near.page = self.program.parent_of_numbers(near.first, native)
+                    near.page = self.program.parent_of_scalars(near.first)
                 return near.page.CreateChildAtOffset(f"[{index}]", offset, native)
             positions = self._current()
             is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)

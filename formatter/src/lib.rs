@@ -24,8 +24,8 @@ pub type Modules = &'static [(&'static str, &'static str)];
 
 const RUNTIME: Modules = modules!("../python/rookscope_runtime":
     limits, faults, memory, names, patterns, model, program, catalog, scope, emit, operators,
-    functions, expressions, text, strides, walks, binder, items, views, listings, members, values,
-    trail, scripts,
+    functions, expressions, text, strides, walks, binder, inert, items, views, listings, members,
+    values, trail, scripts,
 );
 
 /// What one debugger's scripts add to the runtime.

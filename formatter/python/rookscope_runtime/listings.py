@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Iterator
 
 from .faults import Fault
+from .inert import is_inert
 from .items import Items
 from .memory import PAGE
-from .model import LEAF_KINDS, PLAIN, Format, Item, Type
+from .model import PLAIN, Format, Item, Type
 from .text import TEXT_WIDTHS
 from .views import Child, Line, Listing, Row
 from .walks import Label
@@ -114,14 +115,14 @@ class ItemListing(Listing):
         if run.stride is None or self.node.item.format.style or index >= min(end, run.found):
             return None
         item = run.entry(index)[1]
-        if not isinstance(item, Item) or not item.address or item.type.kind not in LEAF_KINDS:
+        if not isinstance(item, Item) or not item.address or not is_inert(item.type):
             return None
-        type, start = item.type, item.address % PAGE
-        page = type.program.memory.page(item.address // PAGE)
+        type, start, memory = item.type, item.address % PAGE, item.type.program.memory
+        page = memory.page(item.address // PAGE)
         offsets = range(start, len(page) - type.size + 1, run.stride)[: min(end, run.found) - index]
-        if not offsets or type.native is None:
+        if not offsets or memory.is_lodged(item.address):
             return None
-        return Row(index, type, page, offsets)
+        return Row(index, type, item.address - start, page, offsets)
 
     def _named(self, index: int, key: Any, item: Any) -> Child:
         node = self.node

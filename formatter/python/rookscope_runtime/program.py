@@ -69,6 +69,7 @@ class Program:
         self.windows = windows
         self.memory = Memory(self.fetch, pointer_size, little_endian)
         self.layouts: dict[tuple[Type, str | None], BoundLayout | None] = {}
+        self.inert: dict[Type, bool] = {}
         self._aliases = fixed_width_aliases(pointer_size)
         self._fundamentals: dict[str, Type] = {}
         self._readers: dict[tuple[int, bool, bool], Callable[[int], Any]] = {}

@@ -15,10 +15,11 @@ FAILURE_NAME = "[error]"
 
 
 class Row(NamedTuple):
-    """Children `[first]`, `[first + 1]`... that are numbers, at these offsets in one page."""
+    """Children `[first]`, `[first + 1]`... of an inert type, at these offsets in one page."""
 
     first: int
     type: Type
+    page_address: int
     page: bytes
     offsets: range
 

@@ -12,7 +12,7 @@ from rookscope_runtime.views import Line, Row
 import gdb
 
 from .gdb_foreign import NativeChild
-from .gdb_program import encodable
+from .gdb_program import GdbProgram, encodable
 
 if TYPE_CHECKING:
     from .gdb_session import GdbSession
@@ -53,12 +53,10 @@ class TreePrinter(LinePrinter):
         pages, copies = program.memory.pages, visit.is_tracked
         try:
             for name, thing in visit.view.children(in_rows=copies):
-                # `print` has no use for a number's address, and a copy spares GDB a read.
                 if type(thing) is Row:
-                    page, size, native = thing.page, thing.type.size, thing.type.native
-                    for index, start in enumerate(thing.offsets, thing.first):
-                        yield f"[{index}]", gdb.Value(page[start : start + size], native)
+                    yield from children_of_row(program, thing)
                     continue
+                # `print` has no use for a number's address, and a copy spares GDB a read.
                 if copies and type(thing) is Item and thing.format is PLAIN:
                     element, address = thing.type, thing.address
                     if address and element.kind in LEAF_KINDS and element.native is not None:
@@ -76,6 +74,23 @@ class TreePrinter(LinePrinter):
                     yield name, session.carrier(trail.carry(child, visit))
         finally:
             trail.leave(visit)
+
+
+def children_of_row(program: GdbProgram, row: Row) -> Iterator[tuple[str, Any]]:
+    page, size, native = row.page, row.type.size, row.type.native
+    if row.type.is_scalar:
+        for index, start in enumerate(row.offsets, row.first):
+            yield f"[{index}]", gdb.Value(page[start : start + size], native)
+        return
+    # Another author's printer may need an object's address.
+    addresses = [row.page_address + start for start in row.offsets]
+    if row.offsets.step == size:
+        first = program.native_value(Item(row.type, addresses[0])).address
+        objects = map(first.__getitem__, range(len(addresses)))
+    else:
+        objects = map(program.native_value, (Item(row.type, each) for each in addresses))
+    for index, value in enumerate(objects, row.first):
+        yield f"[{index}]", value
 
 
 def with_mi_names(children: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:

@@ -31,6 +31,8 @@ class GdbSession(Session):
         super().__init__()
         self.enabled = True
         self._programs: dict[Any, GdbProgram] = {}
+        # The latest type that was none of ours. In an array, the next one is the same.
+        self._declined: Any = None
         events = gdb.events
         for event in (events.cont, events.stop, events.memory_changed, events.inferior_call):
             event.connect(self._memory_changed)
@@ -40,6 +42,7 @@ class GdbSession(Session):
 
     def layouts_changed(self, _event: Any = None) -> None:
         self._programs.clear()
+        self._declined = None
         self._come_first()
 
     def _come_first(self) -> None:
@@ -74,7 +77,7 @@ class GdbSession(Session):
     def __call__(self, value: Any) -> LinePrinter | None:
         native = value.type
         # GDB asks about each number that it prints.
-        if native.code == gdb.TYPE_CODE_INT:
+        if native.code == gdb.TYPE_CODE_INT or native == self._declined:
             return None
         native = native.strip_typedefs()
         code = native.code
@@ -109,6 +112,9 @@ class GdbSession(Session):
         program = self.program()
         type = program.type(native, of_value=True)
         if not layout_of(type) and not type.is_polymorphic:
+            # GDB takes nameless types with the same members to be equal.
+            if native.strip_typedefs().name:
+                self._declined = value.type
             return None
         place = value.address
         place = pointer if place is None else int(place)

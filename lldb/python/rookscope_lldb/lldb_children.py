@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from rookscope_runtime.faults import corrupt
+from rookscope_runtime.inert import is_inert
 from rookscope_runtime.listings import ItemListing
 from rookscope_runtime.memory import PAGE
-from rookscope_runtime.model import LEAF_KINDS, PLAIN, Item
+from rookscope_runtime.model import PLAIN, Item
 from rookscope_runtime.views import FAILURE_NAME, Child, Listing, View, failures
 
 MOST_CHILDREN = 0x7FFF_0000
@@ -15,13 +16,13 @@ SEARCHED_KEYS = 10_000
 
 
 class Neighbours:
-    """Most items are numbers next to one that was just checked. This is the short way to those."""
+    """The short way to inert items that are next to one that was just checked."""
 
     def __init__(self, listing: ItemListing, count: int, index: int, checked: Item) -> None:
         run, address = listing.items.runs[0], checked.address or 0
         # The last item may have to give way to a failure.
         self.count, self.entry = min(run.found, count - 1), run.entry
-        self.type = checked.type
+        self.type, self.is_scalar = checked.type, checked.type.is_scalar
         # A value at `first`. LLDB makes a child of that faster than a value of its own.
         self.page: Any = None
         self.first = address - address % PAGE
@@ -86,7 +87,7 @@ class Positions:
         listing = self.listings[0] if self.listings else None
         if not isinstance(listing, ItemListing) or listing.node.item.format.style:
             return None
-        if not isinstance(handed, Item) or not handed.address or handed.type.kind not in LEAF_KINDS:
+        if not isinstance(handed, Item) or not handed.address or not is_inert(handed.type):
             return None
         return Neighbours(listing, self.counts[0], index, handed)
 

@@ -97,10 +97,11 @@ class LldbProgram(LldbTypes):
             return self.from_bytes(creator, name, self.memory.read(address, type.size), type.native)
         return creator.CreateValueFromAddress(name, address, type.native)
 
-    def parent_of_numbers(self, address: int, native: Any) -> Any:
+    def parent_of_scalars(self, address: int) -> Any:
         """Its children are cheap: LLDB seeks no frame, dynamic type or provider for them."""
         place = self.target.ResolveLoadAddress(address)
-        value = self.target.CreateValueFromAddress("page", place, native)
+        # Not of the children's type: a pointer's children lie where it points.
+        value = self.target.CreateValueFromAddress("page", place, self.basic("char").native)
         value.SetPreferDynamicValue(lldb.eNoDynamicValues)
         value.SetPreferSyntheticValue(False)
         return value

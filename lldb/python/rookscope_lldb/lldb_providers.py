@@ -54,8 +54,11 @@ class Provider:
         offset = (near.known.get(index) or near.offset(index)) if near else None
         if near and offset is not None:
             native = near.type.native
+            if not near.is_scalar:
+                # Another author's formatter may need an object's frame.
+                return self.value.CreateValueFromAddress(f"[{index}]", near.first + offset, native)
             if near.page is None:
-                near.page = self.program.parent_of_numbers(near.first, native)
+                near.page = self.program.parent_of_scalars(near.first)
             return near.page.CreateChildAtOffset(f"[{index}]", offset, native)
         positions = self._current()
         is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)

@@ -1,4 +1,4 @@
-// Numbers over several pages, which the debuggers' scripts list a page at a time where they can.
+// Arrays over several pages, which the debuggers' scripts list a page at a time where they can.
 #include <sys/mman.h>
 
 #include "expect.hpp"
@@ -31,6 +31,19 @@ Twice g_twice{g_plain};
 Overlong g_overlong{g_plain};
 Cells g_cells{g_storage, N};
 
+// Each `g_span_of_X` has to print as the debugger prints `g_X`.
+constexpr int FEW = 600;
+template <class T> struct Span { T* data; int count; };
+enum Colour { Red, Green, Blue };
+struct Point { int x; float y; short z[2]; };
+struct Holder { int id; Plain held; };
+#define ARRAY(T, name) T g_##name[FEW]; Span<T> g_span_of_##name{g_##name, FEW};
+ARRAY(Colour, colours)
+ARRAY(Point, points)
+ARRAY(Point*, pointers)
+ARRAY(char const*, words)
+ARRAY(Holder, holders)
+
 template <class At>
 Json listed(int count, At at) {
   Json items = list({});
@@ -40,6 +53,13 @@ Json listed(int count, At at) {
 
 int main() {
   for (int i = 0; i < N; ++i) g_storage[i].number = g_numbers[i] = i * 7919 - 1'000'000;
+  for (int i = 0; i < FEW; ++i) {
+    g_colours[i] = Colour(i % 3);
+    g_points[i] = {i, i * 0.5f, {short(-i), 1}};
+    g_pointers[i] = i % 5 ? g_points + i : nullptr;
+    g_words[i] = &"rookscope"[i % 9];
+    g_holders[i] = {i, {g_numbers + i, 2}};
+  }
   for (auto name : {"g_plain", "g_bytes", "g_cells"}) holds(name, each(g_numbers));
   holds("g_backwards", listed(N, [](int i) { return g_numbers[N - 1 - i]; }));
   holds("g_wrapping", listed(N, [](int i) { return g_numbers[(i + 100) % N]; }));
