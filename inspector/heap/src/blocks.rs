@@ -57,6 +57,12 @@ impl Block {
     }
 }
 
+/// By address, and the outer of two first. They come in a few sorted runs, which a stable sort merges.
+pub(crate) fn sort(blocks: &mut [Block]) {
+    let ties = |block: &Block| (std::cmp::Reverse(block.end()), block.tag());
+    blocks.sort_by(|a, b| a.start().cmp(&b.start()).then_with(|| ties(a).cmp(&ties(b))));
+}
+
 /// Blocks that lie close together, with a table from an address's high bits to its block.
 struct Cluster {
     start: u64,
@@ -75,9 +81,7 @@ pub(crate) struct Blocks {
 impl Blocks {
     /// A block that holds another is an arena: it is left out, and returned.
     pub(crate) fn new(mut all: Vec<Block>) -> (Self, Vec<std::ops::Range<u64>>) {
-        all.sort_unstable_by_key(|block| {
-            (block.start(), std::cmp::Reverse(block.end()), block.tag())
-        });
+        sort(&mut all);
         let mut arenas = Vec::new();
         all.dedup_by(|inner, outer| {
             let nested = outer.holds(inner.start());
@@ -113,7 +117,14 @@ impl Blocks {
         self.all
     }
 
+    /// No block holds an address outside this.
     #[inline]
+    pub(crate) fn span(&self) -> std::ops::RangeInclusive<u64> {
+        let ends = self.clusters.first().zip(self.clusters.last());
+        ends.map_or(u64::MAX..=u64::MAX, |(first, last)| first.start..=last.end)
+    }
+
+    #[inline(never)]
     pub(crate) fn find(&self, address: u64) -> Option<Node> {
         if address < self.clusters.first()?.start || address > self.clusters.last()?.end {
             return None;
@@ -124,6 +135,23 @@ impl Blocks {
         let (low, high) = (cluster.first[step] as usize, cluster.first[step + 1] as usize);
         let index = low + self.all[low..high].partition_point(|block| block.start() <= address) - 1;
         self.all[index].holds(address).then_some(index as Node)
+    }
+
+    /// As [`Self::find`], and faster if the block is among the few around `near`.
+    #[inline(always)]
+    pub(crate) fn find_near(&self, address: u64, near: Node) -> Option<Node> {
+        let mut at = near as usize;
+        for _ in 0..6 {
+            let Some(block) = self.all.get(at) else { break };
+            if address < block.start() {
+                at = at.wrapping_sub(1);
+            } else if address < block.end() {
+                return Some(at as Node);
+            } else {
+                at += 1;
+            }
+        }
+        self.find(address)
     }
 
     /// The position of the first block that ends after `address`.
@@ -160,6 +188,8 @@ mod tests {
         {
             let scanned = all.iter().position(|block| block.holds(address));
             assert_eq!(blocks.find(address).map(|node| node as usize), scanned);
+            let near = (blocks.first_after(address) + random.usize(..16)).saturating_sub(8);
+            assert_eq!(blocks.find_near(address, near as Node), blocks.find(address));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Every block, with its size and tag.
 
-use crate::blocks::{Block, Blocks, Tag};
+use crate::blocks::{self, Block, Blocks, Tag};
 use crate::malloc::{self, Malloc};
 use crate::ranges::Ranges;
 use crate::{Cancelled, Problem, Progress};
@@ -224,7 +224,7 @@ impl Census {
         }
         let is_whole = notes.is_empty();
         notes.extend((!knows_malloc).then(|| unknown_allocator(inspector)).flatten());
-        blocks.par_sort_unstable_by_key(|block| block.start());
+        blocks::sort(&mut blocks);
         let tags = Tags(Mutex::new((vec!["(untagged)".into()], FxHashMap::default())));
         let mut header_sizes = Vec::new();
         for allocator in allocators.iter().filter(|allocator| allocator.is_in_malloc()) {

@@ -129,20 +129,16 @@ impl<'i> Linker<'i> {
 }
 
 impl<'i> Observer<'i> for Linker<'i> {
-    #[inline]
+    const SHORTCUTS: bool = true;
+
+    #[inline(always)]
     fn edge(&mut self, Edge { from, to, by, is_first, is_weak, .. }: Edge) {
         let Graph { parent, extra } = &mut self.links.graph;
         if is_first {
             parent[to as usize] = from;
             self.links.guessed[to as usize] = by == Means::Guess;
         } else if !is_weak && parent[to as usize] != from && extra.last() != Some(&(to, from)) {
-            // Many pointers between the same few blocks must not take memory of their own.
-            if extra.len() == extra.capacity() && extra.len() > 1 << 20 {
-                extra.sort_unstable();
-                extra.dedup();
-                extra.reserve(extra.len() / 2);
-            }
-            extra.push((to, from));
+            add_extra(extra, (to, from));
         }
     }
 
@@ -183,4 +179,14 @@ impl<'i> Observer<'i> for Linker<'i> {
             .map_or(size, |region| region.range.end - address);
         self.strays.push(described.unwrap_or(Block::untagged(address, size.min(room))));
     }
+}
+
+/// Many pointers between the same few blocks must not take memory of their own.
+fn add_extra(extra: &mut Vec<(Node, Node)>, edge: (Node, Node)) {
+    if extra.len() == extra.capacity() && extra.len() > 1 << 20 {
+        extra.sort_unstable();
+        extra.dedup();
+        extra.reserve(extra.len() / 2);
+    }
+    extra.push(edge);
 }

@@ -81,21 +81,37 @@ impl WordSet {
         Some(self.recent.1 + (word as usize & ((1 << PAGE_BITS) - 1)) / 64)
     }
 
-    #[inline]
+    #[inline(always)]
     fn group(&mut self, word: u64) -> &mut u64 {
-        let position = self.find(word).unwrap_or_else(|| {
-            let start = self.bits.len();
-            self.positions.insert(word >> PAGE_BITS, start);
-            self.bits.resize(start + (1 << PAGE_BITS) / 64, 0);
-            start + (word as usize & ((1 << PAGE_BITS) - 1)) / 64
+        if self.recent.0 != word >> PAGE_BITS {
+            self.turn_to(word >> PAGE_BITS);
+        }
+        &mut self.bits[self.recent.1 + (word as usize & ((1 << PAGE_BITS) - 1)) / 64]
+    }
+
+    #[inline(never)]
+    fn turn_to(&mut self, page: u64) {
+        let position = *self.positions.entry(page).or_insert_with(|| {
+            self.bits.resize(self.bits.len() + (1 << PAGE_BITS) / 64, 0);
+            self.bits.len() - (1 << PAGE_BITS) / 64
         });
-        &mut self.bits[position]
+        self.recent = (page, position);
     }
 
     #[inline]
     pub(crate) fn contains(&mut self, address: u64) -> bool {
         let word = address >> self.word_bits;
         self.find(word).is_some_and(|position| self.bits[position] >> (word % 64) & 1 != 0)
+    }
+
+    /// A bit for each of the `count` words from `address`, which must be from 1 to 64.
+    #[inline]
+    pub(crate) fn bits_from(&mut self, address: u64, count: u64) -> u64 {
+        let word = address >> self.word_bits;
+        let mut group = |word| self.find(word).map_or(0, |position| self.bits[position]);
+        let (low, shift) = (group(word), word % 64);
+        let high = if shift + count > 64 { group(word + 64) << (64 - shift) } else { 0 };
+        (low >> shift | high) & u64::MAX >> (64 - count)
     }
 
     /// Whether the word is new.
@@ -106,6 +122,7 @@ impl WordSet {
         std::mem::replace(group, *group | 1 << (word % 64)) >> (word % 64) & 1 == 0
     }
 
+    #[inline]
     pub(crate) fn insert_all(&mut self, range: Range<u64>) {
         let (mut word, end) = (range.start >> self.word_bits, range.end >> self.word_bits);
         while word < end {

@@ -79,6 +79,7 @@ impl Arch {
             .map(move |pair| (self.uint(&pair[..word]), self.uint(&pair[word..])))
     }
 
+    #[inline]
     pub(crate) fn word(self) -> usize {
         usize::from(self.pointer_size)
     }

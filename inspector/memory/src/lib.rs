@@ -30,6 +30,7 @@ mod process;
 mod space;
 mod target;
 mod thread;
+mod window;
 
 pub use arch::{Arch, ByteOrder, Machine, Os};
 pub use dump::from_bytes;
@@ -40,3 +41,4 @@ pub use open::{Options, open, process_id};
 pub use process::snapshot;
 pub use target::{Cause, Fault, Target};
 pub use thread::{Crash, Registers, Thread};
+pub use window::Window;

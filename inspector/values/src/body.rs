@@ -2,9 +2,9 @@
 
 use rookscope_symbols::TypeId;
 
-use crate::Format;
 use crate::code::{Code, Id};
 use crate::machine::Instruction;
+use crate::{Format, Inspector};
 
 /// A position in the inspector's `bodies`.
 pub(crate) type BodyId = u32;
@@ -29,6 +29,46 @@ impl Body {
         self.parts.iter().filter_map(|part| part.item.as_walk())
     }
 
+    /// The bytes of an item with its key, or of a code unit.
+    pub(crate) fn default_stride(&self, inspector: &Inspector) -> Option<u64> {
+        let size = |show: &Show| inspector.class(show.ty).size;
+        let of_item = || {
+            let output = self.walks().find_map(|walk| walk.outputs.first())?;
+            match &output.key {
+                Some(Naming::Value(key)) => size(&output.value)?.checked_add(size(key)?),
+                _ => size(&output.value),
+            }
+        };
+        of_item().or_else(|| self.texts.first()?.item.format.unit_size().map(u64::from))
+    }
+
+    /// What is evaluated for nearly every object, the most certain first.
+    pub(crate) fn usual_nodes(&self) -> Vec<Id> {
+        fn add<T>(all: &mut Vec<Id>, statements: &[When<T>], of: impl Fn(&T) -> Vec<Id>) {
+            for When { condition, item } in statements {
+                all.extend(condition.iter().copied().chain(of(item)));
+            }
+        }
+        let shown = |show: &Show| match show.form {
+            Form::Run(other) | Form::Dynamic(other) => vec![show.node, other],
+            Form::Computed | Form::Stored => vec![show.node],
+        };
+        let mut all = Vec::new();
+        add(&mut all, &self.checks, |check| vec![check.0]);
+        for statements in [&self.sizes, &self.capacities, &self.owns, &self.strides] {
+            add(&mut all, statements, |&node| vec![node]);
+        }
+        add(&mut all, &self.texts, shown);
+        add(&mut all, &self.parts, |part| match part {
+            Part::Expand(show) => shown(show),
+            Part::Walk(Walk { range: Some((start, end)), packed_from, .. }) => {
+                [*start, *end].into_iter().chain(*packed_from).collect()
+            }
+            _ => Vec::new(),
+        });
+        all
+    }
+
     /// Whether it holds a text, an expansion or a field only sometimes, like a tagged union.
     pub(crate) fn has_alternatives(&self) -> bool {
         self.texts.iter().any(|text| text.condition.is_some())
@@ -51,6 +91,7 @@ pub(crate) enum Part {
 }
 
 impl Part {
+    #[inline]
     pub(crate) fn as_walk(&self) -> Option<&Walk> {
         match self {
             Part::Walk(walk) => Some(walk),
@@ -100,6 +141,8 @@ pub(crate) struct Walk {
     pub(crate) range: Option<(Id, Id)>,
     /// With random access, the bytes from each item to the next, if that is constant.
     pub(crate) slope: Option<u64>,
+    /// If each item starts where the one before it ends, the address of the first.
+    pub(crate) packed_from: Option<Id>,
 }
 
 /// A `yield` or a `block`.

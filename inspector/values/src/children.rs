@@ -230,18 +230,22 @@ impl<'i> Iterator for Items<'i> {
 }
 
 impl<'i> Laid<'i> {
-    /// The fields, groups and expansions, as [`Laid::fields`] gives them but with no state to copy.
-    pub fn named_children(&self) -> impl Iterator<Item = Child<'i>> {
-        let is_named = |part: &&When<Part>| part.item.as_walk().is_none();
-        let parts = self.body.parts.iter().filter(is_named);
-        parts
-            .filter(|part| self.frame.applies(part) != Ok(false))
-            .filter_map(|part| self.field(part))
+    /// The children that are no items: fields, groups and expansions.
+    #[inline]
+    pub fn fields(&self) -> impl Iterator<Item = Child<'i>> {
+        let named = self.body.parts.iter().filter(|part| part.item.as_walk().is_none());
+        named.filter_map(|part| self.field(part))
     }
 
+    /// None if the statement does not apply.
+    #[inline]
     fn field(&self, part: &'i When<Part>) -> Option<Child<'i>> {
         let frame = &self.frame;
-        let unless_failed = |value| frame.applies(part).map_or_else(Value::failed, |_| value);
+        let failure = match frame.applies(part) {
+            Ok(false) => return None,
+            applies => applies.err(),
+        };
+        let unless_failed = |value| failure.map_or(value, Value::failed);
         Some(match &part.item {
             Part::Field(name, show) => {
                 Child::Field { name, value: unless_failed(frame.show(show, &[])) }

@@ -6,15 +6,25 @@ use foldhash::HashMap;
 use rookscope_schema::BinaryOp;
 use rookscope_symbols::{FloatFormat, VirtualBase};
 
+use crate::bind::is_comparison;
 use crate::eval::integer_operation;
 use crate::memory::{BitField, wrap};
+use crate::prologue::Prologue;
 
 /// How many subexpressions one value remembers.
-pub(crate) const CACHE_SLOTS: usize = 16;
+pub(crate) const CACHE_SLOTS: usize = 32;
+/// A slot that is never filled.
+const NO_SLOT: u8 = 63;
 
 /// A position in a [`Code`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Id(u32);
+
+impl Id {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
 
 /// An integer type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -96,7 +106,11 @@ pub(crate) enum Function {
 }
 
 impl Op {
-    fn operands(self) -> [Option<Id>; 3] {
+    fn is_comparison(self) -> bool {
+        matches!(self, Op::Integer { op, .. } if is_comparison(op))
+    }
+
+    pub(crate) fn operands(self) -> [Option<Id>; 3] {
         match self {
             Op::Const(_) | Op::This | Op::Local(_) => [None; 3],
             Op::Load { address: only, .. }
@@ -120,7 +134,9 @@ impl Op {
 pub(crate) struct Node {
     pub(crate) op: Op,
     /// Where a value remembers it.
-    pub(crate) slot: Option<u8>,
+    slot: u8,
+    /// It depends on nothing but the object's own bytes, and cannot fail once those are read.
+    pub(crate) is_own: bool,
     /// It uses a variable of a walk.
     varies: bool,
     /// It reads memory at an address that varies.
@@ -129,19 +145,43 @@ pub(crate) struct Node {
     worth: u32,
 }
 
+impl Node {
+    #[inline]
+    pub(crate) fn slot(&self) -> Option<u8> {
+        (self.slot != NO_SLOT).then_some(self.slot)
+    }
+
+    /// Its slot, if that is among those with a bit in `filled`.
+    #[inline(always)]
+    pub(crate) fn slot_in(&self, filled: u64) -> Option<usize> {
+        (filled >> (self.slot % 64) & 1 == 1).then_some(usize::from(self.slot) % CACHE_SLOTS)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Code(Vec<Node>);
+pub(crate) struct Code {
+    nodes: Vec<Node>,
+    pub(crate) prologue: Prologue,
+}
 
 impl std::ops::Index<Id> for Code {
     type Output = Node;
 
     #[inline]
     fn index(&self, id: Id) -> &Node {
-        &self.0[id.0 as usize]
+        &self.nodes[id.index()]
     }
 }
 
 impl Code {
+    pub(crate) fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(crate) fn set_slot(&mut self, id: Id, slot: u8) {
+        self.nodes[id.index()].slot = slot;
+    }
+
     pub(crate) fn constant(&self, id: Id) -> Option<u64> {
         match self[id].op {
             Op::Const(word) => Some(word),
@@ -187,7 +227,7 @@ impl Builder {
             Err(existing) => return existing,
         };
         if let Some(&id) = self.known.get(&op) {
-            self.code.0[id.0 as usize].worth += 1;
+            self.code.nodes[id.index()].worth += 1;
             return id;
         }
         let operands = op.operands().into_iter().flatten();
@@ -197,17 +237,47 @@ impl Builder {
             Op::Load { .. } | Op::LoadBits { .. } | Op::LoadFloat { .. } | Op::VirtualBase(..)
         );
         let chases = varies && reads || operands.clone().any(|it| self.code[it].chases);
+        let is_own = match op {
+            Op::Load { address, .. } => self.code[address].op == Op::This,
+            Op::Integer { op: BinaryOp::Divide | BinaryOp::Remainder, left, right, .. } => {
+                self.code[left].is_own && self.code.constant(right).is_some_and(|it| it != 0)
+            }
+            Op::Const(_) | Op::This => true,
+            Op::Offset(..) | Op::Wrap(..) | Op::Integer { .. } | Op::Select { .. } => {
+                operands.clone().all(|it| self.code[it].is_own)
+            }
+            _ => false,
+        };
         for operand in operands.filter(|_| varies) {
-            self.code.0[operand.0 as usize].worth += 1000;
+            self.code.nodes[operand.index()].worth += 1000;
         }
-        let id = Id(self.code.0.len() as u32);
-        self.code.0.push(Node { op, slot: None, varies, chases, worth: 0 });
+        let id = Id(self.code.len() as u32);
+        self.code.nodes.push(Node { op, slot: NO_SLOT, is_own, varies, chases, worth: 0 });
         self.known.insert(op, id);
         id
     }
 
     pub(crate) fn constant(&mut self, word: u64) -> Id {
         self.add(Op::Const(word))
+    }
+
+    /// A node that has a [slope](Code::slope), with `value` for its variable.
+    pub(crate) fn substitute(&mut self, id: Id, value: Id) -> Id {
+        let Node { op, varies, .. } = self.code[id];
+        let mut at = |inner| self.substitute(inner, value);
+        let op = match op {
+            _ if !varies => return id,
+            Op::Offset(inner, by) => Op::Offset(at(inner), by),
+            Op::WrapAddress(inner) => Op::WrapAddress(at(inner)),
+            Op::Scaled { base, index, stride } => {
+                Op::Scaled { base: at(base), index: at(index), stride }
+            }
+            Op::Integer { op, width, left, right } => {
+                Op::Integer { op, width, left: at(left), right: at(right) }
+            }
+            _ => return value,
+        };
+        self.add(op)
     }
 
     /// A simpler operation or, as the error, a node that has the same value.
@@ -238,10 +308,31 @@ impl Builder {
                 Ok(constant(value).map_or(op, |word| Op::Const(wrap(word, bits, signed))))
             }
             Op::Integer { op: which, width, left, right } => {
-                let both = constant(left).zip(constant(right));
-                Ok(both
-                    .and_then(|(a, b)| integer_operation(which, width, a, b))
-                    .map_or(op, Op::Const))
+                let is_word = width.bits == 64;
+                match (which, constant(left), constant(right)) {
+                    (_, Some(a), Some(b)) => {
+                        Ok(integer_operation(which, width, a, b).map_or(op, Op::Const))
+                    }
+                    (BinaryOp::Add, _, Some(by)) if is_word => {
+                        self.simplified(Op::Offset(left, by))
+                    }
+                    (BinaryOp::Multiply | BinaryOp::Divide, _, Some(1)) if is_word => Err(left),
+                    (BinaryOp::NotEqual, _, Some(0)) if of(left).is_comparison() => Err(left),
+                    (BinaryOp::Add, ..)
+                        if is_word
+                            && self.code[right].varies
+                            && let Op::Integer {
+                                op: BinaryOp::Multiply,
+                                width,
+                                left: index,
+                                right,
+                            } = of(right)
+                            && let (64, Some(stride)) = (width.bits, constant(right)) =>
+                    {
+                        Ok(Op::Scaled { base: left, index, stride })
+                    }
+                    _ => Ok(op),
+                }
             }
             Op::Select { condition, then, otherwise } => match constant(condition) {
                 Some(0) => Err(otherwise),
@@ -252,16 +343,19 @@ impl Builder {
         }
     }
 
-    /// Gives the cache slots to the nodes that are used most and stay the same through a walk.
-    pub(crate) fn finish(mut self) -> Code {
+    /// Gives cache slots to what a prologue can compute of `wanted`, and the rest to the nodes that
+    /// are used most and stay the same through a walk.
+    pub(crate) fn finish(self, wanted: &[Id]) -> Code {
+        let mut code = self.code;
+        code.prologue = Prologue::new(&mut code, wanted);
         let is_cheap = |op| matches!(op, Op::Const(_) | Op::This | Op::Offset(..));
-        let nodes = self.code.0.iter_mut();
+        let free = code.nodes.iter_mut().filter(|node| node.slot().is_none());
         let mut best: Vec<_> =
-            nodes.filter(|node| !node.varies && node.worth > 0 && !is_cheap(node.op)).collect();
+            free.filter(|node| !node.varies && node.worth > 0 && !is_cheap(node.op)).collect();
         best.sort_by_key(|node| std::cmp::Reverse(node.worth));
-        for (slot, node) in best.into_iter().take(CACHE_SLOTS).enumerate() {
-            node.slot = Some(slot as u8);
+        for (slot, node) in (code.prologue.slots()..CACHE_SLOTS).zip(best) {
+            node.slot = slot as u8;
         }
-        self.code
+        code
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use rookscope_memory::{ByteOrder, Window};
 use rookscope_schema::BinaryOp;
 use rookscope_symbols::TypeId;
 
@@ -9,6 +10,7 @@ use crate::body::{Form, Show, Template, TemplatePiece, When};
 use crate::code::{CACHE_SLOTS, Code, Conversion, Function, Id, Node, Op, Width};
 use crate::failure::Result;
 use crate::memory::{is_scratch, wrap};
+use crate::prologue::Slots;
 use crate::value::Place;
 use crate::{Failure, Format, Inspector, Piece, Value};
 
@@ -20,32 +22,34 @@ pub(crate) struct Frame<'i> {
     pub(crate) this: u64,
     /// How the object is shown. Its number style passes down.
     pub(crate) format: Format,
-    /// The run of memory that was read last, and its address. The next read is usually in it.
-    window: Cell<(u64, &'i [u8])>,
-    filled: Cell<u32>,
-    cache: [Cell<u64>; CACHE_SLOTS],
+    window: Window<'i>,
+    filled: Cell<u64>,
+    cache: Slots,
 }
 
 impl<'i> Frame<'i> {
     #[inline]
     pub(crate) fn new(inspector: &'i Inspector, code: &'i Code, this: u64, format: Format) -> Self {
-        let (window, filled, cache) = Default::default();
+        let (window, (filled, cache)) = (Window::new(&*inspector.target), Default::default());
         Frame { inspector, code, this, format, window, filled, cache }
+    }
+
+    /// Runs the code's prologue where it can. Without it, all is computed on demand.
+    #[inline]
+    pub(crate) fn prepare(&self) {
+        let prologue = &self.code.prologue;
+        if self.inspector.arch.byte_order == ByteOrder::Little
+            && let Some(bytes) = self.window.bytes_at(self.this)
+            && prologue.run(self.this, bytes, &self.cache)
+        {
+            self.filled.set((1 << prologue.slots()) - 1);
+        }
     }
 
     /// As [`Inspector::run_at`].
     #[inline(always)]
     pub(crate) fn run_at(&self, address: u64) -> Result<&'i [u8]> {
-        let (start, bytes) = self.window.get();
-        match usize::try_from(address.wrapping_sub(start)) {
-            Ok(offset) if offset < bytes.len() => Ok(&bytes[offset..]),
-            _ => self.move_window(address),
-        }
-    }
-
-    #[inline(never)]
-    fn move_window(&self, address: u64) -> Result<&'i [u8]> {
-        self.inspector.run_at(address).inspect(|&run| self.window.set((address, run)))
+        self.window.bytes_at(address).map_or_else(|| self.inspector.scratch_at(address), Ok)
     }
 
     #[inline(always)]
@@ -56,41 +60,51 @@ impl<'i> Frame<'i> {
     #[inline(always)]
     pub(crate) fn eval(&self, id: Id, locals: &[u64]) -> Result<u64> {
         let node = &self.code[id];
-        match (node.op, node.slot) {
-            (Op::Const(word), _) => Ok(word),
-            (Op::Local(slot), _) => Ok(locals[usize::from(slot)]),
-            (Op::This, _) => Ok(self.this),
-            (Op::Offset(base, by), _) if let Op::Local(slot) = self.code[base].op => {
+        match node.slot_in(self.filled.get()) {
+            Some(slot) => Ok(self.cache[slot].get()),
+            None => self.compute(node, locals),
+        }
+    }
+
+    /// As [`Self::eval`], for what is likely to use a walk's variables.
+    #[inline(always)]
+    pub(crate) fn operand(&self, id: Id, locals: &[u64]) -> Result<u64> {
+        match self.code[id].op {
+            Op::Const(word) => Ok(word),
+            Op::Local(slot) => Ok(locals[usize::from(slot)]),
+            Op::Offset(base, by) if let Op::Local(slot) = self.code[base].op => {
                 Ok(locals[usize::from(slot)].wrapping_add(by))
             }
-            (_, Some(slot)) if self.filled.get() >> slot & 1 == 1 => {
-                Ok(self.cache[usize::from(slot) % CACHE_SLOTS].get())
-            }
-            _ => self.compute(node, locals),
+            _ => self.eval(id, locals),
         }
     }
 
     fn compute(&self, node: &Node, locals: &[u64]) -> Result<u64> {
         let word = match node.op {
+            Op::Const(word) => word,
+            Op::This => self.this,
+            Op::Local(slot) => locals[usize::from(slot)],
             Op::Load { address, offset, size, signed } => {
-                let address = self.eval(address, locals)?.wrapping_add(offset);
+                let address = self.operand(address, locals)?.wrapping_add(offset);
                 self.read_integer(address, size, signed)?
             }
-            Op::Offset(base, by) => self.eval(base, locals)?.wrapping_add(by),
+            Op::Offset(base, by) => self.operand(base, locals)?.wrapping_add(by),
             Op::Scaled { base, index, stride } => {
-                let base = self.eval(base, locals)?;
-                base.wrapping_add(self.eval(index, locals)?.wrapping_mul(stride))
+                let base = self.operand(base, locals)?;
+                base.wrapping_add(self.operand(index, locals)?.wrapping_mul(stride))
             }
             Op::Integer { op, width, left, right } => {
-                let (left, right) = (self.eval(left, locals)?, self.eval(right, locals)?);
+                let (left, right) = (self.operand(left, locals)?, self.operand(right, locals)?);
                 integer_operation(op, width, left, right).ok_or_else(division_by_zero)?
             }
-            Op::Select { condition, then, otherwise } => self
-                .eval(if self.eval(condition, locals)? != 0 { then } else { otherwise }, locals)?,
-            Op::Wrap(value, width) => wrap(self.eval(value, locals)?, width.bits, width.signed),
+            Op::Select { condition, then, otherwise } => self.operand(
+                if self.operand(condition, locals)? != 0 { then } else { otherwise },
+                locals,
+            )?,
+            Op::Wrap(value, width) => wrap(self.operand(value, locals)?, width.bits, width.signed),
             op => self.compute_rare(op, locals)?,
         };
-        if let Some(slot) = node.slot {
+        if let Some(slot) = node.slot() {
             self.cache[usize::from(slot) % CACHE_SLOTS].set(word);
             self.filled.set(self.filled.get() | 1 << slot);
         }
@@ -147,13 +161,14 @@ impl<'i> Frame<'i> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn applies<T>(&self, statement: &When<T>) -> Result<bool> {
-        statement.condition.map_or(Ok(true), |condition| Ok(self.eval(condition, &[])? != 0))
+        let Some(condition) = statement.condition else { return Ok(true) };
+        Ok(self.eval(condition, &[])? != 0)
     }
 
     /// The first of the statements that applies.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn first<T>(&self, statements: &'i [When<T>]) -> Result<Option<&'i T>> {
         for statement in statements {
             if self.applies(statement)? {
@@ -164,11 +179,13 @@ impl<'i> Frame<'i> {
     }
 
     /// The number that the first statement to apply gives.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn amount(&self, statements: &'i [When<Id>], what: &str) -> Result<Option<u64>> {
-        self.first(statements)?.map(|&id| non_negative(self.eval(id, &[])?, what)).transpose()
+        let Some(&id) = self.first(statements)? else { return Ok(None) };
+        non_negative(self.eval(id, &[])?, what).map(Some)
     }
 
+    #[inline]
     pub(crate) fn check(&self, checks: &[When<(Id, String)>]) -> Result<()> {
         for check in checks {
             if self.applies(check)? && self.eval(check.item.0, &[])? == 0 {
@@ -191,7 +208,7 @@ impl<'i> Frame<'i> {
     #[inline]
     pub(crate) fn show(&self, show: &Show, locals: &[u64]) -> Value {
         let (mut ty, format) = (show.ty, self.format_of(show));
-        let place = self.eval(show.node, locals).and_then(|word| {
+        let place = self.operand(show.node, locals).and_then(|word| {
             Ok(match show.form {
                 Form::Stored => Place::Memory(word),
                 Form::Computed => Place::Word(word),
@@ -224,10 +241,12 @@ impl<'i> Frame<'i> {
 
 #[inline]
 pub(crate) fn non_negative(word: u64, what: &str) -> Result<u64> {
-    match word as i64 {
-        0.. => Ok(word),
-        negative => Err(Failure::corrupt(format!("negative {what} {negative}"))),
-    }
+    if word as i64 >= 0 { Ok(word) } else { Err(negative(word as i64, what)) }
+}
+
+#[cold]
+fn negative(number: i64, what: &str) -> Failure {
+    Failure::corrupt(format!("negative {what} {number}"))
 }
 
 fn division_by_zero() -> Failure {
@@ -235,7 +254,7 @@ fn division_by_zero() -> Failure {
 }
 
 /// None for a division by zero.
-#[inline]
+#[inline(always)]
 pub(crate) fn integer_operation(op: BinaryOp, width: Width, a: u64, b: u64) -> Option<u64> {
     let Width { bits, signed } = width;
     let less = |a: u64, b: u64| if signed { (a as i64) < b as i64 } else { a < b };

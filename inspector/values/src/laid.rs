@@ -2,10 +2,10 @@
 
 use rookscope_symbols::TypeId;
 
-use crate::body::{Body, BodyId, Form, Naming, Part, Show, Walk};
-use crate::eval::Frame;
+use crate::body::{Body, BodyId, Form, Part, Walk, When};
+use crate::eval::{Frame, non_negative};
 use crate::failure::Result;
-use crate::value::Place;
+use crate::memory::is_scratch;
 use crate::{
     Child, Children, Elements, Failure, FailureKind, Format, Inspector, Items, Members, Shape,
     Text, Value,
@@ -13,6 +13,15 @@ use crate::{
 
 /// How many strings may take their text one from another.
 const MAX_TEXT_HOPS: usize = 32;
+
+/// An object, and the layout that it is seen through.
+#[derive(Clone, Copy)]
+pub(crate) struct Placed {
+    pub(crate) body: BodyId,
+    pub(crate) ty: TypeId,
+    pub(crate) address: u64,
+    pub(crate) format: Format,
+}
 
 /// A value whose layout's checks hold.
 #[derive(Clone)]
@@ -22,6 +31,8 @@ pub struct Laid<'i> {
     id: BodyId,
     ty: TypeId,
     pub(crate) size: Option<u64>,
+    /// The address and number of the items of a walk, if they are packed into one run of memory.
+    packed: Option<(u64, u64)>,
 }
 
 /// A part of a summary or a label.
@@ -32,40 +43,49 @@ pub enum Piece<'i> {
 }
 
 impl<'i> Laid<'i> {
-    #[inline]
-    pub(crate) fn new(
-        inspector: &'i Inspector,
-        id: BodyId,
-        ty: TypeId,
-        address: u64,
-        format: Format,
-    ) -> Result<Self> {
+    /// Nothing may be asked of it until [`Self::verify`] has passed. It is too large to return from that.
+    #[inline(always)]
+    pub(crate) fn unverified(inspector: &'i Inspector, placed: Placed) -> Self {
+        let Placed { body: id, ty, address, format } = placed;
         let body = &inspector.bodies[id as usize];
         let frame = Frame::new(inspector, &body.code, address, format);
-        frame.check(&body.checks)?;
-        let size = frame.amount(&body.sizes, "size")?;
-        let laid = Laid { frame, body, id, ty, size };
+        Laid { frame, body, id, ty, size: None, packed: None }
+    }
+
+    pub(crate) fn verify(&mut self) -> Result<()> {
+        let body = self.body;
+        self.frame.prepare();
+        self.frame.check(&body.checks)?;
+        self.size = self.frame.amount(&body.sizes, "size")?;
         // A capacity that cannot be read says nothing against the items.
-        match (size, laid.capacity()) {
+        match (self.size, self.capacity()) {
             (Some(size), Ok(Some(capacity))) if size > capacity => {
                 return Err(Failure::corrupt(format!("size {size} exceeds capacity {capacity}")));
             }
             (_, Err(failure)) if failure.kind() == FailureKind::Corrupt => return Err(failure),
             _ => {}
         }
-        for walk in laid.walks().filter(|walk| walk.range.is_some()) {
-            laid.check_range(walk)?;
+        for part in &body.parts {
+            if let Some(walk) = self.applying_walk(part) {
+                self.packed = self.check_range(walk)?;
+            }
         }
-        Ok(laid)
+        Ok(())
     }
 
-    /// The walks that apply. One whose condition fails is left to the children to report.
+    /// A walk whose condition fails is left to the children to report.
+    #[inline(always)]
+    fn applying_walk(&self, part: &'i When<Part>) -> Option<&'i Walk> {
+        part.item.as_walk().filter(|_| matches!(self.frame.applies(part), Ok(true)))
+    }
+
+    #[inline]
     fn walks(&self) -> impl Iterator<Item = &'i Walk> {
-        let all = self.body.parts.iter().filter_map(|part| Some((part, part.item.as_walk()?)));
-        all.filter(|(part, _)| self.frame.applies(part) == Ok(true)).map(|(_, walk)| walk)
+        self.body.parts.iter().filter_map(|part| self.applying_walk(part))
     }
 
     /// The first index and the number of items of a walk with random access.
+    #[inline]
     pub(crate) fn range(&self, walk: &'i Walk) -> Result<Option<(u64, u64)>> {
         let Some((start, end)) = walk.range else { return Ok(None) };
         let (start, end) = (self.frame.eval(start, &[])?, self.frame.eval(end, &[])?);
@@ -75,28 +95,33 @@ impl<'i> Laid<'i> {
     }
 
     /// Fails at once for a wild pointer or count, which would otherwise fail item by item.
-    fn check_range(&self, walk: &'i Walk) -> Result<()> {
-        let Some((start, count @ 1..)) = self.range(walk)? else { return Ok(()) };
-        let (inspector, item) = (self.frame.inspector, &walk.outputs[0].value);
-        let size = if item.form == Form::Stored { inspector.class(item.ty).size } else { Some(0) };
-        let size = size.unwrap_or(1);
+    /// Gives [`Self::packed`].
+    #[inline]
+    fn check_range(&self, walk: &'i Walk) -> Result<Option<(u64, u64)>> {
+        let Some((start, count @ 1..)) = self.range(walk)? else { return Ok(None) };
         let outside =
             || Failure::corrupt(format!("{count} items reach beyond the program's memory"));
-        if walk.slope.is_some_and(|slope| slope == size) {
-            let first = self.frame.eval(item.node, &[start])?;
+        let (inspector, item) = (self.frame.inspector, &walk.outputs[0].value);
+        if let (Some(first), Some(size)) = (walk.packed_from, walk.slope) {
+            let first = self.frame.eval(first, &[])?;
             let bytes = size.checked_mul(count).ok_or_else(outside)?;
+            if self.frame.run_at(first).is_ok_and(|run| run.len() as u64 >= bytes) {
+                return Ok(Some((first, count)).filter(|_| !is_scratch(first)));
+            }
             return match inspector.check_extent(first, bytes, "the items reach") {
                 // The dump has the first of them.
                 Err(gap)
                     if gap.kind() != FailureKind::Corrupt && inspector.run_at(first).is_ok() =>
                 {
-                    Ok(())
+                    Ok(None)
                 }
-                other => other,
+                other => other.map(|()| None),
             };
         }
         // An item behind a pointer of its own is unreadable alone.
-        let is_direct = size > 0 && !self.frame.code.chases(item.node);
+        let is_direct = item.form == Form::Stored
+            && inspector.class(item.ty).size != Some(0)
+            && !self.frame.code.chases(item.node);
         let probe = |index| {
             let word = self.frame.eval(item.node, &[index])?;
             if is_direct { inspector.run_at(word).map(drop) } else { Ok(()) }
@@ -106,7 +131,7 @@ impl<'i> Laid<'i> {
             (Err(first), Err(_)) if matches!(first.kind(), FailureKind::Unreadable(_)) => {
                 Err(first)
             }
-            _ => Ok(()),
+            _ => Ok(None),
         }
     }
 
@@ -128,21 +153,18 @@ impl<'i> Laid<'i> {
         Ok(template.map(|template| self.frame.pieces(template, &[])))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&self) -> Result<Option<Text>> {
         let Some(show) = self.frame.first(&self.body.texts)? else { return Ok(None) };
-        let value = self.frame.show(show, &[]);
-        match (&value.place, show.format.unit_size()) {
-            (&Place::Run { address, count }, Some(1))
-                if self.frame.run_at(address).is_ok_and(|run| run.len() as u64 >= count) =>
-            {
-                Ok(Some(Text { address, units: count, unit_size: 1 }))
-            }
-            (&Place::Run { address, count }, Some(unit_size)) => {
-                self.frame.inspector.counted_text(address, count, unit_size).map(Some)
-            }
-            _ => self.text_of(value).map(Some),
+        let (Form::Run(count), Some(unit_size)) = (show.form, show.format.unit_size()) else {
+            return self.text_of(self.frame.show(show, &[])).map(Some);
+        };
+        let address = self.frame.eval(show.node, &[])?;
+        let units = non_negative(self.frame.eval(count, &[])?, "length")?;
+        if unit_size == 1 && self.frame.run_at(address).is_ok_and(|run| run.len() as u64 >= units) {
+            return Ok(Some(Text { address, units, unit_size }));
         }
+        self.frame.inspector.counted_text(address, units, unit_size).map(Some)
     }
 
     fn text_of(&self, mut value: Value) -> Result<Text> {
@@ -177,23 +199,19 @@ impl<'i> Laid<'i> {
     }
 
     /// Bytes to each unit of capacity: by default those of an item with its key, or a code unit.
+    #[inline]
     pub fn stride(&self) -> Result<Option<u64>> {
-        let size = |show: &Show| self.frame.inspector.class(show.ty).size;
-        let of_item = || {
-            let output = self.body.walks().find_map(|walk| walk.outputs.first())?;
-            match &output.key {
-                Some(Naming::Value(key)) => size(&output.value)?.checked_add(size(key)?),
-                _ => size(&output.value),
-            }
-        };
-        let of_text = || self.body.texts.first()?.item.format.unit_size().map(u64::from);
-        Ok(self.frame.amount(&self.body.strides, "stride")?.or_else(of_item).or_else(of_text))
+        Ok(self
+            .frame
+            .amount(&self.body.strides, "stride")?
+            .or_else(|| self.body.default_stride(self.frame.inspector)))
     }
 
     /// Whether a walk applies.
+    #[inline]
     pub fn has_items(&self) -> bool {
-        let is_walk = |part: &&crate::body::When<Part>| part.item.as_walk().is_some();
-        self.body.parts.iter().filter(is_walk).any(|part| self.frame.applies(part) != Ok(false))
+        let mut walks = self.body.parts.iter().filter(|part| part.item.as_walk().is_some());
+        walks.any(|part| !matches!(self.frame.applies(part), Ok(false)))
     }
 
     /// The `size`, or else the number of items, counted no further than `at_most` unless that is free.
@@ -211,6 +229,7 @@ impl<'i> Laid<'i> {
     }
 
     /// Whether no statement gives text or children, so that its children are its raw members.
+    #[inline]
     pub fn keeps_members(&self) -> bool {
         self.body.texts.is_empty() && self.body.parts.is_empty()
     }
@@ -225,46 +244,37 @@ impl<'i> Laid<'i> {
         Children::new(self.clone(), true)
     }
 
-    /// The children that are no items.
-    pub fn fields(&self) -> Children<'i> {
-        let mut children = self.children();
-        children.skip_items();
-        children
-    }
-
     pub fn items(&self) -> Items<'i> {
         Items(Children::new(self.clone(), false))
     }
 
     /// The value of the first `expand` that applies.
     pub fn expansion(&self) -> Option<Value> {
-        self.named_children().find_map(|child| match child {
+        self.fields().find_map(|child| match child {
             Child::Expand(value) => Some(value),
             _ => None,
         })
     }
 
     /// The items, if they have no keys and lie in memory as one readable C array.
+    #[inline]
     pub fn contiguous(&self) -> Option<Elements> {
         let mut walks = self.walks();
-        let walk = walks.next().filter(|_| walks.next().is_none())?;
+        let walk =
+            walks.next().filter(|walk| walk.packed_from.is_some() && walks.next().is_none())?;
         let output = walk.outputs.first().filter(|output| output.key.is_none())?;
-        let stride = self.frame.inspector.class(output.value.ty).size.filter(|&size| size > 0)?;
-        let (start, count) = self.range(walk).ok()??;
-        if walk.slope != Some(stride) || self.size.is_some_and(|size| size != count) {
-            return None;
-        }
-        let first = self.frame.show(&output.value, &[start]);
-        let Place::Memory(address) = first.place else { return None };
-        let is_readable =
-            self.frame.inspector.target.is_readable(address, stride.checked_mul(count)?);
-        is_readable.then_some(Elements {
-            element: first.ty,
-            address,
-            count,
-            stride,
-            format: first.format,
-        })
+        let stride = walk.slope.filter(|&size| size > 0)?;
+        let (address, count) = self.packed.or_else(|| self.across_runs(walk, stride))?;
+        let (element, format) = (output.value.ty, self.frame.format_of(&output.value));
+        let elements = Elements { element, address, count, stride, format };
+        self.size.is_none_or(|size| size == count).then_some(elements)
+    }
+
+    fn across_runs(&self, walk: &'i Walk, stride: u64) -> Option<(u64, u64)> {
+        let (_, count) = self.range(walk).ok()??;
+        let address = self.frame.eval(walk.packed_from?, &[]).ok()?;
+        let target = &self.frame.inspector.target;
+        target.is_readable(address, stride.checked_mul(count)?).then_some((address, count))
     }
 
     /// What the `pointer` statement gives.
@@ -274,11 +284,21 @@ impl<'i> Laid<'i> {
     }
 
     /// The addresses that `owns` statements give.
+    #[inline]
     pub fn owns(&self) -> impl Iterator<Item = Result<u64>> {
         self.body.owns.iter().filter_map(|owns| match self.frame.applies(owns) {
             Ok(applies) => applies.then(|| self.frame.eval(owns.item, &[])),
             Err(failure) => Some(Err(failure)),
         })
+    }
+
+    /// The same for two values only if their layout, their type and [`Self::ignored`] are: a small
+    /// number, and some bits.
+    #[inline]
+    pub fn ignored_key(&self) -> Option<(usize, u64)> {
+        let ignores = Some(&self.body.ignores).filter(|all| all.len() <= 64)?;
+        let applies = |it| u64::from(matches!(self.frame.applies(it), Ok(true)));
+        Some((self.id as usize, ignores.iter().fold(0, |bits, it| bits << 1 | applies(it))))
     }
 
     /// The paths of the raw members that ownership does not follow.

@@ -130,10 +130,10 @@ impl<'i> Machine<'i> {
             self.next += 1;
             match instruction {
                 Instruction::Set { slot, value } => {
-                    self.locals[usize::from(slot)] = frame.eval(value, &self.locals)?;
+                    self.locals[usize::from(slot)] = frame.operand(value, &self.locals)?;
                 }
                 Instruction::JumpUnless { condition, to } => {
-                    if frame.eval(condition, &self.locals)? == 0 {
+                    if frame.operand(condition, &self.locals)? == 0 {
                         self.next = to;
                     }
                 }
@@ -169,7 +169,7 @@ impl<'i> Machine<'i> {
                     while self.enter(frame, node, at, "tree")? {
                         self.traversals[node.traversal].ancestors.push(at);
                         self.locals[slot] = at;
-                        at = frame.eval(left, &self.locals)?;
+                        at = frame.operand(left, &self.locals)?;
                     }
                     match self.traversals[node.traversal].ancestors.pop() {
                         Some(next) => self.locals[slot] = next,

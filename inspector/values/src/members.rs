@@ -86,6 +86,7 @@ impl Members<'_> {
 impl<'i> Iterator for Members<'i> {
     type Item = (&'i Member, Value);
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let (member, inspector) = (self.rest.next()?, self.inspector);
         let place = inspector.follow(&member.route, self.address).and_then(|address| {

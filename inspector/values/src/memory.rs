@@ -21,6 +21,7 @@ pub(crate) struct Scratch {
     pub(crate) failure: Failure,
 }
 
+#[inline]
 pub(crate) fn is_scratch(address: u64) -> bool {
     address >> 48 == SCRATCH_TAG
 }
@@ -57,7 +58,7 @@ impl Inspector {
     }
 
     #[cold]
-    fn scratch_at(&self, address: u64) -> Result<&[u8]> {
+    pub(crate) fn scratch_at(&self, address: u64) -> Result<&[u8]> {
         let Some(scratch) = self.scratch_holding(address) else {
             return Ok(self.target.run_at(address)?);
         };

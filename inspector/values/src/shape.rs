@@ -6,12 +6,14 @@ use rookscope_symbols::{Character, Kind, TypeId};
 
 use crate::class::{Class, Repr};
 use crate::failure::Result;
+use crate::laid::Placed;
 use crate::memory::{BitField, is_scratch};
 use crate::value::Place;
 use crate::{Failure, FailureKind, Format, Inspector, Laid, Members, Text, Value};
 
 /// What a value is.
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "a box would cost an allocation for each item")]
 pub enum Shape<'i> {
     Failed(Failure),
     Bool(bool),
@@ -74,6 +76,12 @@ pub struct Elements {
 }
 
 impl Elements {
+    #[inline]
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    #[inline]
     pub fn len(&self) -> u64 {
         self.count
     }
@@ -82,6 +90,7 @@ impl Elements {
         self.count == 0
     }
 
+    #[inline]
     pub fn get(&self, index: u64) -> Value {
         let address = self.address.wrapping_add(index.wrapping_mul(self.stride));
         Value { ty: self.element, format: self.format, place: Place::Memory(address) }
@@ -145,6 +154,40 @@ impl Inspector {
         self.laid_shape(class, value).unwrap_or_else(Shape::Failed)
     }
 
+    /// Lends the [`Laid`] that [`Self::shape`] would give, which is costly to move.
+    ///
+    /// None if there is no layout, or if finding it takes more than the value's type.
+    #[inline(always)]
+    pub fn with_layout<'i, T>(
+        &'i self,
+        value: &Value,
+        work: impl FnOnce(&Laid<'i>) -> T,
+    ) -> Option<Result<T>> {
+        let mut laid = Laid::unverified(self, self.placed(value)?);
+        Some(laid.verify().map(|()| work(&laid)))
+    }
+
+    /// The commonest case: an object in memory, whose own type has the layout.
+    #[inline(always)]
+    fn placed(&self, value: &Value) -> Option<Placed> {
+        let (&Value { ty, format, .. }, class) = (value, self.class(value.ty));
+        let Place::Memory(address) = value.place else { return None };
+        let is_resolved = match class.repr {
+            Repr::Record { has_vtable } => !has_vtable || format.exact,
+            _ => false,
+        };
+        if format.raw || !is_resolved {
+            return None;
+        }
+        let choice = self.choice(class, ty, format.view).filter(|it| it.inherited.is_none())?;
+        Some(Placed { body: choice.body, ty, address, format })
+    }
+
+    fn verified(&self, placed: Placed) -> Result<Shape<'_>> {
+        let mut laid = Laid::unverified(self, placed);
+        laid.verify().map(|()| Shape::Laid(laid))
+    }
+
     /// What a value is without its layout or its dynamic type. A reference is a pointer.
     pub fn raw_shape(&self, value: &Value) -> Shape<'_> {
         self.plain_shape(self.class(value.ty), value).unwrap_or_else(Shape::Failed)
@@ -155,7 +198,7 @@ impl Inspector {
         let (ty, format) = (value.ty, value.format);
         let (address, choice) = match value.place {
             Place::Body { address, body, .. } if !format.raw => {
-                return Laid::new(self, body, ty, address, format).map(Shape::Laid);
+                return self.verified(Placed { body, ty, address, format });
             }
             Place::Memory(address)
                 if !format.raw
@@ -166,11 +209,16 @@ impl Inspector {
             _ => return self.plain_shape(class, value),
         };
         let Some(inherited) = &choice.inherited else {
-            return Laid::new(self, choice.body, ty, address, format).map(Shape::Laid);
+            return self.verified(Placed { body: choice.body, ty, address, format });
         };
         let base = self.follow(&inherited.route, address)?;
         if inherited.members.is_empty() {
-            return Laid::new(self, choice.body, inherited.ty, base, format).map(Shape::Laid);
+            return self.verified(Placed {
+                body: choice.body,
+                ty: inherited.ty,
+                address: base,
+                format,
+            });
         }
         self.run_at(address)?;
         let place = Place::Body { address: base, body: choice.body, is_group: false };

@@ -75,8 +75,15 @@ impl Format {
 
 impl Value {
     /// The object of this type at `address`.
+    #[inline]
     pub fn at(ty: TypeId, address: u64) -> Value {
         Value { ty, format: Format::default(), place: Place::Memory(address) }
+    }
+
+    /// As [`Self::at`], for an object whose vtable has nothing to add.
+    #[inline]
+    pub fn exactly(ty: TypeId, address: u64) -> Value {
+        Value { format: Format { exact: true, ..Format::default() }, ..Value::at(ty, address) }
     }
 
     #[inline]
@@ -89,6 +96,7 @@ impl Value {
     }
 
     /// Where it is in the target. None for what is computed, a bit field, or in a register.
+    #[inline]
     pub fn address(&self) -> Option<u64> {
         match self.place {
             Place::Memory(address) | Place::Run { address, .. } | Place::Body { address, .. } => {
@@ -99,11 +107,13 @@ impl Value {
     }
 
     /// Whether it is a layout's `group`, which has the type and address of its owner.
+    #[inline]
     pub fn is_group(&self) -> bool {
         matches!(self.place, Place::Body { is_group: true, .. })
     }
 
     /// The `n` of `as [n]`.
+    #[inline]
     pub fn length(&self) -> Option<u64> {
         match self.place {
             Place::Run { count, .. } => Some(count),

@@ -5,6 +5,7 @@ use super::arenas::Heap;
 use super::glibc::{ALIGNMENT, IS_MAPPED, NOT_MAIN_ARENA, PREVIOUS_IN_USE, Words};
 use crate::Problem;
 use crate::blocks::Block;
+use rookscope_memory::Window;
 
 /// How many sound chunks in a row show that the walk is back on its way.
 const PROOF: usize = 6;
@@ -24,7 +25,9 @@ pub(super) fn walk(words: Words, heap: &Heap) -> Malloc {
     let mut found = Malloc::default();
     let mut at = heap.chunks.start;
     let mut before: Option<u64> = None;
-    let mut head = words.at(at, 1);
+    let (window, arch) = (Window::new(words.target), words.target.arch());
+    let read = |chunk: u64, index: u64| window.pointer_at(chunk.checked_add(index * word)?, arch);
+    let mut head = read(at, 1);
     while at < end {
         let Some(own) = head else {
             let missing = crate::human_bytes((end - at) as i64);
@@ -45,9 +48,9 @@ pub(super) fn walk(words: Words, heap: &Heap) -> Malloc {
             (before, at, head) = (Some(at), next, words.at(next, 1));
             continue;
         };
-        head = words.at(at + size, 1);
+        head = read(at + size, 1);
         let is_free = head.is_some_and(|next| next & PREVIOUS_IN_USE == 0)
-            && words.at(at + size, 0) == Some(size);
+            && read(at + size, 0) == Some(size);
         if is_free {
             found.free_bytes += size;
         } else {

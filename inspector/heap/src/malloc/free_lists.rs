@@ -5,12 +5,14 @@ use super::arenas::Arena;
 use super::glibc::{ALIGNMENT, Words};
 use crate::Problem;
 use crate::blocks::Block;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 /// A thread's cache is a 16-bit count and a head for each bin: 64 of them, or 76 since 2.42.
 const CACHE_BINS: [u64; 2] = [64, 76];
 /// How far from its thread pointer a thread's pointer to its cache is looked for.
 const THREAD_LOCAL_REACH: u64 = 1 << 16;
+const LISTS_AT_ONCE: usize = 16;
 
 struct Lists<'a> {
     words: Words<'a>,
@@ -25,14 +27,20 @@ pub(super) fn remove_cached(words: Words, arenas: &[Arena], malloc: &mut Malloc)
         let message = "this freed block's link is overwritten, or it was freed twice; the rest of its list counts as in use";
         malloc.problems.extend(damage.map(|address| Problem::at(address, message.into())));
     };
-    for head in arenas.iter().flat_map(|arena| arena.fast_bins(words)) {
-        if let Some(chunk) = words.at(head, 0).filter(|&chunk| chunk != 0) {
-            free(lists.follow(chunk, 2 * words.word));
-        }
+    let bins = arenas.iter().flat_map(|arena| arena.fast_bins(words));
+    let heads: Vec<_> = bins.filter_map(|bin| words.at(bin, 0).filter(|&it| it != 0)).collect();
+    // In batches, since damaged lists may all share one long tail.
+    for heads in heads.chunks(LISTS_AT_ONCE) {
+        let followed = heads.par_iter().map(|&chunk| lists.follow(chunk, 2 * words.word));
+        followed.collect::<Vec<_>>().into_iter().for_each(&mut free);
     }
     let mut thread_locals = None;
+    let word = words.word;
+    let sizes =
+        CACHE_BINS.map(|bins| (bins * (2 + word) + word).next_multiple_of(ALIGNMENT) - word);
     for (index, block) in malloc.blocks.iter().enumerate() {
-        let Some(heads) = lists.cache_heads(*block) else { continue };
+        let Some(kind) = sizes.iter().position(|&size| size == block.size()) else { continue };
+        let Some(heads) = lists.cache_heads(*block, CACHE_BINS[kind]) else { continue };
         if !heads.is_empty()
             || thread_locals
                 .get_or_insert_with(|| lists.near_thread_pointers())
@@ -54,6 +62,17 @@ pub(super) fn remove_cached(words: Words, arenas: &[Arena], malloc: &mut Malloc)
 impl Lists<'_> {
     fn position(&self, address: u64) -> Option<usize> {
         self.blocks.binary_search_by_key(&address, |block| block.start()).ok()
+    }
+
+    /// Blocks that are freed one after another mostly lie close together.
+    fn position_near(&self, address: u64, near: usize) -> Option<usize> {
+        const REACH: usize = 64;
+        let first = near.saturating_sub(REACH);
+        let around = &self.blocks[first..self.blocks.len().min(near + REACH)];
+        if !(around.first()?.start()..=around.last()?.start()).contains(&address) {
+            return self.position(address);
+        }
+        Some(first + around.binary_search_by_key(&address, |block| block.start()).ok()?)
     }
 
     /// The blocks of a list whose links point `lead` bytes before them, and where it is damaged.
@@ -78,7 +97,7 @@ impl Lists<'_> {
                 |&other: &usize| self.blocks[other].size() == block.size() || block.size() > 1040;
             next = links
                 .into_iter()
-                .filter_map(|link| self.position(link.wrapping_add(lead)))
+                .filter_map(|link| self.position_near(link.wrapping_add(lead), index))
                 .find(fits);
             if next.is_none() || next == landmark {
                 return (entries, Some(block.start()));
@@ -87,11 +106,9 @@ impl Lists<'_> {
         (entries, None)
     }
 
-    /// The heads of the bins that hold something, if this block has the shape of a thread's cache.
-    fn cache_heads(&self, block: Block) -> Option<Vec<u64>> {
+    /// The heads of the bins that hold something, if this block has the shape of a cache of so many.
+    fn cache_heads(&self, block: Block, bins: u64) -> Option<Vec<u64>> {
         let word = self.words.word;
-        let usable = |bins: u64| (bins * (2 + word) + word).next_multiple_of(ALIGNMENT) - word;
-        let bins = CACHE_BINS.into_iter().find(|&bins| usable(bins) == block.size())?;
         let mut heads = Vec::new();
         for bin in 0..bins {
             let head = self.words.at(block.start() + 2 * bins, bin)?;

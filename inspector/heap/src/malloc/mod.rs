@@ -8,6 +8,7 @@ mod mapped;
 
 use crate::Problem;
 use crate::blocks::Block;
+use rayon::prelude::*;
 use rookscope_symbols::Symbols;
 use std::ops::Range;
 
@@ -26,7 +27,8 @@ pub(crate) struct Malloc {
 
 impl Malloc {
     fn absorb(&mut self, mut other: Malloc) {
-        self.blocks.append(&mut other.blocks);
+        // Most of the time goes to the first touch of each page.
+        self.blocks.par_extend(other.blocks.par_iter().with_min_len(1 << 16));
         self.territory.append(&mut other.territory);
         self.free_bytes += other.free_bytes;
         self.problems.append(&mut other.problems);

@@ -1,8 +1,7 @@
 //! What the walk has to do for a type, worked out once.
 
 use rookscope_symbols::{Kind, TypeId};
-use rookscope_values::Inspector;
-use rustc_hash::FxHashMap;
+use rookscope_values::{Inspector, Laid};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
@@ -25,11 +24,19 @@ pub(super) struct Facts {
     pub(super) has_vtable: bool,
 }
 
+impl Facts {
+    /// Whether an array of these may hold a pointer, as any array of bytes may.
+    #[inline]
+    pub(super) fn may_point(self) -> bool {
+        self.size == 1 || self.size > 0 && self.class != Class::Inert
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Classes {
     facts: Vec<Option<Facts>>,
-    /// For a container type, the `ignore` paths last seen, by address, and what `is_idle` said.
-    idle: FxHashMap<TypeId, (Vec<usize>, bool)>,
+    /// By the number in a layout's `ignored_key`: the bits last seen, and what `is_idle` said.
+    idle: Vec<Option<(u64, bool)>>,
 }
 
 impl Classes {
@@ -50,23 +57,24 @@ impl Classes {
     #[inline]
     pub(super) fn is_idle(
         &mut self,
-        ty: TypeId,
-        ignored: &[&[String]],
+        laid: &Laid,
         inspector: &Inspector,
         watches: &impl Fn(TypeId) -> bool,
     ) -> bool {
-        let addresses = || ignored.iter().map(|path| path.as_ptr().addr());
-        if let Some((_, is_idle)) =
-            self.idle.get(&ty).filter(|(seen, _)| seen.iter().copied().eq(addresses()))
+        let Some((number, bits)) = laid.ignored_key() else { return false };
+        if let Some(&Some((seen, is_idle))) = self.idle.get(number)
+            && seen == bits
         {
-            return *is_idle;
+            return is_idle;
         }
-        let is_idle = self.members_are_idle(ty, ignored, inspector, watches);
-        self.idle.insert(ty, (addresses().collect(), is_idle));
+        let ignored: Vec<_> = laid.ignored().collect();
+        let is_idle = self.members_are_idle(laid.ty(), &ignored, inspector, watches);
+        self.idle.resize(self.idle.len().max(number + 1), None);
+        self.idle[number] = Some((bits, is_idle));
         is_idle
     }
 
-    fn members_are_idle(
+    pub(super) fn members_are_idle(
         &mut self,
         ty: TypeId,
         ignored: &[&[String]],

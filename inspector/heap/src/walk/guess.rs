@@ -7,6 +7,9 @@ use rookscope_memory::{ByteOrder, Target};
 use rookscope_values::Value;
 use std::ops::Range;
 
+/// The bits of a pointer below any tag.
+const ADDRESS: u64 = (1 << 48) - 1;
+
 /// Calls `each` with the address of every readable word in `range` that points into a block.
 #[inline]
 pub(crate) fn for_each_word(
@@ -15,6 +18,24 @@ pub(crate) fn for_each_word(
     range: Range<u64>,
     mut each: impl FnMut(u64, Node),
 ) {
+    let mut latest = Node::MAX;
+    for_each_candidate(target, blocks, range, |address, value| {
+        if let Some(block) = pointee(blocks, value, latest) {
+            latest = block;
+            each(address, block);
+        }
+    });
+}
+
+/// Calls `each` with the address and value of every readable word in `range` that lies among the blocks.
+#[inline]
+fn for_each_candidate(
+    target: &dyn Target,
+    blocks: &Blocks,
+    range: Range<u64>,
+    mut each: impl FnMut(u64, u64),
+) {
+    let span = blocks.span();
     let arch = target.arch();
     let word = u64::from(arch.pointer_size);
     let mut at = range.start.saturating_add(word - 1) & !(word - 1);
@@ -25,25 +46,23 @@ pub(crate) fn for_each_word(
             continue;
         };
         let run = &run[..(run.len() as u64).min(range.end - at) as usize];
-        let mut consider = |value: u64| {
-            if let Some(block) = pointee(blocks, value) {
-                each(at, block);
+        let is_usual = word == 8 && arch.byte_order == ByteOrder::Little;
+        for bytes in run.chunks_exact(word as usize) {
+            let value = match bytes.first_chunk() {
+                Some(&bytes) if is_usual => u64::from_le_bytes(bytes),
+                _ => arch.uint(bytes),
+            };
+            if span.contains(&(value & ADDRESS)) {
+                each(at, value);
             }
             at += word;
-        };
-        match (word, arch.byte_order) {
-            (8, ByteOrder::Little) => {
-                run.as_chunks().0.iter().for_each(|bytes| consider(u64::from_le_bytes(*bytes)))
-            }
-            _ => run.chunks_exact(word as usize).for_each(|bytes| consider(arch.uint(bytes))),
         }
     }
 }
 
 #[inline]
-fn pointee(blocks: &Blocks, value: u64) -> Option<Node> {
-    const ADDRESS: u64 = (1 << 48) - 1;
-    let found = blocks.find(value & ADDRESS)?;
+fn pointee(blocks: &Blocks, value: u64, near: Node) -> Option<Node> {
+    let found = blocks.find_near(value & ADDRESS, near)?;
     // Under a tag in the high bits, only a block's own address counts.
     (value <= ADDRESS || blocks[found as usize].payload() == value & ADDRESS).then_some(found)
 }
@@ -90,7 +109,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             for value in
                 registers.iter().flat_map(|(_, value)| [value as u64, (value >> 64) as u64])
             {
-                if let Some(block) = pointee(&census.blocks, value) {
+                if let Some(block) = pointee(&census.blocks, value, 0) {
                     let place = || format!("a register of thread {}", thread + 1);
                     self.guess_from_root(None, Step::Register { thread, value }, place, block);
                 }
@@ -127,7 +146,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
 
     /// Scans the listed blocks, and those that their words lead to.
     fn scan(&mut self) {
-        let World { inspector, census, .. } = self.world;
+        let census = self.world.census;
         while self.step() {
             if let Some(Pending { what, holder, path, .. }) = self.guesses.pop() {
                 self.guess(holder, what, false, &path);
@@ -139,21 +158,39 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 continue;
             }
             let block = census.blocks[index as usize];
-            for_each_word(
-                &**inspector.target(),
-                &census.blocks,
-                block.payload()..block.end(),
-                |address, to| {
-                    if !self.covered.contains(address) {
-                        self.guess(
-                            index,
-                            to,
-                            false,
-                            &Path::default().then::<O>(|| Step::Word(address)),
-                        );
-                    }
-                },
-            );
+            self.scan_block(index, block.payload()..block.end());
+        }
+    }
+
+    #[inline(always)]
+    fn scan_block(&mut self, index: Node, range: Range<u64>) {
+        let (blocks, word) = (&self.world.census.blocks, self.word);
+        let consider = |walker: &mut Self, address: u64, value: u64| {
+            if !walker.covered.contains(address)
+                && let Some(to) = pointee(blocks, value, index)
+            {
+                walker.guess(index, to, false, &Path::default().then::<O>(|| Step::Word(address)));
+            }
+        };
+        let count = (range.end - range.start) >> word.trailing_zeros();
+        if !(1..=64).contains(&count)
+            || range.start & (word - 1) != 0
+            || !self.window.has(range.start, count * word)
+        {
+            let target = &**self.world.inspector.target();
+            return for_each_candidate(target, blocks, range, |at, value| {
+                consider(self, at, value)
+            });
+        }
+        // Of a small object with a type, few words are left to look at.
+        let mut left = !self.covered.bits_from(range.start, count) & u64::MAX >> (64 - count);
+        while left != 0 {
+            let address = range.start + u64::from(left.trailing_zeros()) * word;
+            left &= left - 1;
+            let value = self.window.pointer_at(address, self.arch).unwrap_or(0);
+            if blocks.span().contains(&(value & ADDRESS)) {
+                consider(self, address, value);
+            }
         }
     }
 

@@ -36,23 +36,13 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         self.active.push((address, value.ty));
         let bytes = address..address.saturating_add(if is_tracked { facts.size } else { 0 });
         let freed_before = self.freed_seen;
-        let outcome = match inspector.shape(value) {
-            Shape::Laid(laid) => self.layout(&laid, value.is_group(), bytes, at, path),
-            Shape::Failed(failure) => Err(failure),
-            Shape::Inherits { members, base } => {
-                self.value(&base, at, path);
-                self.members(members, at, path);
-                Ok(())
-            }
-            shape => {
-                self.shaped(shape, value, at, path);
-                Ok(())
-            }
-        };
+        let outcome = inspector
+            .with_layout(value, |laid| self.layout(laid, false, bytes.clone(), at, path))
+            .map_or_else(|| self.any_shape(value, bytes, at, path), Result::flatten);
         if let Err(failure) = outcome {
             // Its layout cannot be trusted, so keep alive whatever its members might point at.
             self.shaped(
-                inspector.raw_shape(value),
+                &inspector.raw_shape(value),
                 value,
                 Context::new(at.holder, at.depth, true),
                 path,
@@ -63,6 +53,26 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             }
         }
         self.active.pop();
+    }
+
+    #[inline(never)]
+    fn any_shape(
+        &mut self,
+        value: &Value,
+        bytes: Range<u64>,
+        at: Context,
+        path: &Path<'i>,
+    ) -> Result<(), Failure> {
+        match self.world.inspector.shape(value) {
+            Shape::Laid(laid) => return self.layout(&laid, value.is_group(), bytes, at, path),
+            Shape::Failed(failure) => return Err(failure),
+            Shape::Inherits { members, base } => {
+                self.value(&base, at, path);
+                self.members(members, at, path);
+            }
+            shape => self.shaped(&shape, value, at, path),
+        }
+        Ok(())
     }
 
     fn layout(
@@ -91,7 +101,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 self.covered.insert_all(parent.bytes);
                 return Ok(());
             }
-            owned.extend(self.own(laid, address, &parent, path).map(|block| (block, address)));
+            if let Some(block) = self.own(laid, address, &parent, path) {
+                owned.push((block, address));
+            }
         }
         let mut count = 0;
         if let Some(text) = text {
@@ -103,7 +115,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             count = self.items(laid, &parent, path)?;
         }
         let parent = Parent { container: None, ..parent };
-        for child in laid.named_children() {
+        for child in laid.fields() {
             match child {
                 Child::Field { name, value } => {
                     // A field may show what is not there, such as the header of an empty block.
@@ -115,22 +127,18 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             }
         }
         self.observer.sound(laid, count, path);
-        if container.is_some() && !self.is_shallow {
-            owned.into_iter().for_each(|(block, address)| self.settle(laid, block, address));
+        if container.is_some() && !owned.is_empty() && !self.is_shallow {
+            let capacity = laid.capacity().ok().flatten().zip(laid.stride().ok().flatten());
+            let storage = capacity.map(|(capacity, stride)| capacity.saturating_mul(stride));
+            owned.iter().for_each(|&(block, address)| self.settle(block, address, storage));
         }
         if !is_group {
-            let ignored: SmallVec<[_; 8]> = laid.ignored().collect();
             let in_container = !laid.keeps_members();
-            if !(in_container
-                && self.classes.is_idle(laid.ty(), &ignored, self.world.inspector, &|ty| {
-                    self.observer.watches(ty)
-                }))
-            {
-                self.members(
-                    laid.members(),
-                    Context { in_container, ignored: &ignored, ..at },
-                    path,
-                );
+            let watches = |ty| self.observer.watches(ty);
+            if !(in_container && self.classes.is_idle(laid, self.world.inspector, &watches)) {
+                let ignored: SmallVec<[_; 8]> = laid.ignored().collect();
+                let at = Context { in_container, ignored: &ignored, ..at };
+                self.members(laid.members(), at, path);
             }
             if in_container {
                 self.covered.insert_all(parent.bytes);
@@ -187,10 +195,10 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     }
 
     /// Marks a container's storage as accounted for, so that its unused capacity holds nothing alive.
-    fn settle(&mut self, laid: &Laid<'i>, index: Node, address: u64) {
+    #[inline]
+    pub(super) fn settle(&mut self, index: Node, address: u64, storage: Option<u64>) {
         let block = self.world.census.blocks[index as usize];
-        let capacity = laid.capacity().ok().flatten().zip(laid.stride().ok().flatten());
-        match capacity.map(|(capacity, stride)| capacity.saturating_mul(stride)) {
+        match storage {
             // The storage was cut from a larger block that no allocator describes.
             Some(size)
                 if block.tag() == 0
@@ -245,12 +253,13 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         // An item that is a reference still has to be followed as one.
         let is_pointer = matches!(self.facts(value.ty).class, Class::Pointer(_));
         let value = if is_pointer { value.clone() } else { self.world.inspector.resolve(value) };
-        let size = self.facts(value.ty).size.saturating_mul(value.length().unwrap_or(1));
+        let facts = self.facts(value.ty);
+        let size = facts.size.saturating_mul(value.length().unwrap_or(1));
         let holder = match value.address() {
             Some(address) => self.enter(address, size, parent, Some(value.ty), path)?,
             None => holder,
         };
-        self.cover_rounding(holder, &value);
+        self.cover_rounding(holder, facts, value.address());
         let path = path.clone().bounded(&value);
         self.observer.object(&value, &path);
         if depth < RECURSION {

@@ -4,9 +4,11 @@
 //! block is the first. Each word is followed once.
 
 mod classes;
+
 mod guess;
 mod layouts;
 mod path;
+mod shortcut;
 mod typed;
 
 pub(crate) use guess::for_each_word;
@@ -18,9 +20,11 @@ use crate::ranges::WordSet;
 use crate::roots::{Root, Roots};
 use crate::{Cancelled, Progress};
 use classes::Classes;
+use rookscope_memory::{Arch, Window};
 use rookscope_symbols::TypeId;
 use rookscope_values::{Elements, Inspector, Laid, Value};
 use rustc_hash::FxHashSet;
+use shortcut::Ways;
 use std::collections::VecDeque;
 
 /// What a walk goes over.
@@ -55,6 +59,8 @@ pub(crate) struct Edge<'a, 'i> {
 pub(crate) trait Observer<'i> {
     /// Whether paths are kept. Without them a walk allocates nothing for an item.
     const NAMED: bool = false;
+    /// Whether the walk may take a [`shortcut`], which tells only of edges and types.
+    const SHORTCUTS: bool = false;
 
     fn edge(&mut self, edge: Edge<'_, 'i>) {}
     /// A word without a type became the next root.
@@ -98,6 +104,9 @@ pub(crate) struct Walker<'i, O> {
     pub(crate) observer: O,
     progress: &'i Progress,
     classes: Classes,
+    ways: Ways<'i>,
+    window: Window<'i>,
+    arch: Arch,
     word: u64,
     /// For each block. A shallow walk has none, so that it costs only what it touches.
     state: Vec<u8>,
@@ -126,13 +135,17 @@ pub(crate) struct Walker<'i, O> {
 
 impl<'i, O: Observer<'i>> Walker<'i, O> {
     pub(crate) fn new(world: World<'i>, observer: O, progress: &'i Progress) -> Self {
-        let word = world.inspector.target().arch().pointer_size.into();
+        let arch = world.inspector.target().arch();
+        let word = arch.pointer_size.into();
         let blocks = world.census.blocks.len();
         Self {
             world,
             observer,
             progress,
             classes: Classes::default(),
+            ways: Ways::default(),
+            window: Window::new(&**world.inspector.target()),
+            arch,
             word,
             state: Vec::new(),
             tier: GLOBALS,
@@ -195,15 +208,12 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
 
     #[inline]
     fn block_at(&mut self, address: u64) -> Option<Node> {
-        let blocks = &self.world.census.blocks;
         // Blocks that were allocated together are walked together.
-        let near = (self.latest..self.latest + 2)
-            .find(|&it| blocks.get(it as usize).is_some_and(|block| block.holds(address)));
-        self.latest = near.or_else(|| blocks.find(address))?;
+        self.latest = self.world.census.blocks.find_near(address, self.latest)?;
         Some(self.latest)
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, from: Node, to: Node, by: Means, is_borrow: bool, path: &Path<'i>) -> bool {
         // Of several locals, the first to reach a block owns it, and the others borrow it.
         let is_borrow = is_borrow || self.tier == LOCALS && from as usize >= self.state.len();
@@ -214,7 +224,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         if is_first {
             *state |= self.tier;
             self.reached += 1;
-            self.unscanned.extend((self.tier == GUESSES).then_some(to));
+            if self.tier == GUESSES {
+                self.unscanned.push(to);
+            }
         }
         if from != to {
             self.observer.edge(Edge { from, to, by, is_first, is_weak, path });

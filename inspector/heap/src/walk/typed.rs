@@ -1,6 +1,7 @@
 //! Following members, arrays and raw pointers.
 
 use super::classes::{Class, Facts};
+use super::shortcut::Spot;
 use super::{Means, Observer, Path, Pending, SETTLED, Step, Walker};
 use crate::blocks::Node;
 use crate::census::is_damage;
@@ -9,7 +10,7 @@ use rookscope_values::{Elements, Members, Shape, Value};
 
 /// Values this deep go on a list; only those that are part of their parent may go deeper.
 pub(super) const RECURSION: u32 = 24;
-const MAX_NESTING: u32 = 128;
+pub(super) const MAX_NESTING: u32 = 128;
 /// A run of more elements than this is remembered, and walked once.
 const LONG_RUN: u64 = 32;
 
@@ -30,6 +31,10 @@ pub(super) struct Context<'a> {
 impl Context<'_> {
     pub(super) fn new(holder: Node, depth: u32, is_quiet: bool) -> Self {
         Self { holder, depth, in_container: false, is_quiet, ignored: &[] }
+    }
+
+    fn spot(self) -> Spot {
+        Spot { holder: self.holder, depth: self.depth as u16, is_quiet: self.is_quiet }
     }
 }
 
@@ -64,31 +69,49 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         self.covered.insert(address) || self.active.last().is_some_and(|outer| outer.0 == address)
     }
 
+    #[inline(always)]
     pub(super) fn value(&mut self, value: &Value, at: Context, path: &Path<'i>) {
+        let is_done = O::SHORTCUTS
+            && !at.in_container
+            && at.ignored.is_empty()
+            && value
+                .plain_address()
+                .is_some_and(|address| self.shortcut(value.ty, address, at.spot()));
+        if !is_done {
+            self.any_value(value, at, path);
+        }
+    }
+
+    pub(super) fn any_value(&mut self, value: &Value, at: Context, path: &Path<'i>) {
         let inspector = self.world.inspector;
         let facts = self.facts(value.ty);
         let at = Context { depth: at.depth + 1, ..at };
         if let (true, Some(address)) = (facts.is_watched, value.address()) {
             self.observer.instance(value.ty, address);
         }
-        let shape = match facts.class {
-            _ if at.depth > MAX_NESTING => return,
-            _ if value.length().is_some() => inspector.shape(value),
-            Class::Inert => return,
-            _ if at.in_container && facts.is_array => return,
-            Class::Opaque => return self.opaque(value, facts.size, at, path),
-            Class::Pointer(target) => return self.pointer(value, target, at, path),
-            Class::Compound => inspector.raw_shape(value),
-            Class::Laid => return self.laid_out(value, facts, at, path),
-        };
-        self.shaped(shape, value, at, path);
+        match facts.class {
+            _ if at.depth > MAX_NESTING => {}
+            _ if value.length().is_some() => self.shaped(&inspector.shape(value), value, at, path),
+            Class::Inert => {}
+            _ if at.in_container && facts.is_array => {}
+            Class::Opaque => self.opaque(value, facts.size, at, path),
+            Class::Pointer(target) => self.pointer(value, target, at, path),
+            Class::Compound => self.shaped(&inspector.raw_shape(value), value, at, path),
+            Class::Laid => self.laid_out(value, facts, at, path),
+        }
     }
 
-    pub(super) fn shaped(&mut self, shape: Shape<'i>, value: &Value, at: Context, path: &Path<'i>) {
+    pub(super) fn shaped(
+        &mut self,
+        shape: &Shape<'i>,
+        value: &Value,
+        at: Context,
+        path: &Path<'i>,
+    ) {
         match shape {
-            Shape::Record(members) => self.members(members, at, path),
+            Shape::Record(members) => self.members(members.clone(), at, path),
             Shape::Variant { name, fields, .. } => {
-                self.members(fields, at, &path.then::<O>(|| Step::Member(name)));
+                self.members(fields.clone(), at, &path.then::<O>(|| Step::Member(name)));
                 // What is left of another variant holds nothing alive.
                 let size = self.facts(value.ty).size;
                 value
@@ -96,9 +119,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                     .into_iter()
                     .for_each(|start| self.covered.insert_all(start..start.saturating_add(size)));
             }
-            Shape::Array(elements) => self.elements(&elements, at, path),
+            Shape::Array(elements) => self.elements(elements, at, path),
             Shape::Failed(failure)
-                if is_damage(&failure) && !at.is_quiet && value.length().is_some() =>
+                if is_damage(failure) && !at.is_quiet && value.length().is_some() =>
             {
                 self.observer.problem(|| failure.to_string(), path);
             }
@@ -122,6 +145,8 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             let path = path.then::<O>(|| Step::Member(&member.name));
             if member.in_union {
                 self.opaque(&value, facts.size, at, &path);
+            } else if at.ignored.is_empty() {
+                self.value(&value, at, &path);
             } else {
                 let ignored: Vec<_> = named.map(|ignored| &ignored[1..]).collect();
                 self.value(&value, Context { ignored: &ignored, ..at }, &path);
@@ -133,15 +158,14 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         let (count, facts) = (elements.len(), self.facts(elements.element));
         let start = if count > 0 { elements.get(0).address() } else { return };
         self.observer.elements(elements, path);
-        let is_bytes = facts.class == Class::Inert && facts.size == 1;
-        if facts.class == Class::Inert && !is_bytes || facts.size == 0 {
+        if !facts.may_point() {
             return;
         }
         if let Some(start) = start {
             let size = count.saturating_mul(facts.size);
             if count > LONG_RUN && !self.runs.insert((start, count, elements.element)) {
                 return;
-            } else if is_bytes || facts.class == Class::Opaque {
+            } else if matches!(facts.class, Class::Inert | Class::Opaque) {
                 return self.guess_in(
                     start..start.saturating_add(size),
                     at.holder,
@@ -207,11 +231,11 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     }
 
     /// A vtable gives an object's exact size, so the few bytes that malloc added are only stale.
-    pub(super) fn cover_rounding(&mut self, holder: Node, object: &Value) {
-        let facts = self.facts(object.ty);
+    #[inline]
+    pub(super) fn cover_rounding(&mut self, holder: Node, facts: Facts, address: Option<u64>) {
         if facts.has_vtable
             && let Some(block) = self.world.census.blocks.get(holder as usize)
-            && object.address() == Some(block.start())
+            && address == Some(block.start())
             && block.size().checked_sub(facts.size).is_some_and(|added| added < facts.size.min(32))
         {
             self.covered.insert_all(block.start() + facts.size..block.end());
@@ -242,7 +266,8 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             return;
         }
         let object = self.world.inspector.resolve(&Value::at(ty, address));
-        let (start, size) = (object.address().unwrap_or(address), self.facts(object.ty).size);
+        let facts = self.facts(object.ty);
+        let (start, size) = (object.address().unwrap_or(address), facts.size);
         match block {
             // A pointer that has outlived its object may point at something of another type.
             Some(block) if start.saturating_add(size) > census.blocks[block as usize].end() => {
@@ -255,7 +280,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             None if !self.world.inspector.target().is_readable(start, size.max(1)) => return,
             None => self.observer.stray(start, size, false),
         }
-        self.cover_rounding(holder, &object);
+        self.cover_rounding(holder, facts, object.address());
         let path = path.bounded(&object);
         self.object(&object, holder, is_quiet, &path);
     }

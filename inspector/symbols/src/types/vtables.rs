@@ -1,6 +1,6 @@
 //! What vtables tell: an object's dynamic type, and where its virtual bases lie.
 
-use std::sync::RwLock;
+use std::sync::{OnceLock, RwLock};
 
 use foldhash::HashMap;
 
@@ -10,6 +10,7 @@ use crate::{Symbols, names};
 
 /// Misses come from scanning arbitrary words, so only this many entries are kept for them.
 const MAX_CACHED: usize = 1 << 16;
+const EARLY: usize = 512;
 
 #[derive(Clone, Copy)]
 struct Vtable {
@@ -18,8 +19,17 @@ struct Vtable {
     offset_to_top: i64,
 }
 
-#[derive(Default)]
-pub(crate) struct VtableCache(RwLock<HashMap<u64, Option<Vtable>>>);
+pub(crate) struct VtableCache {
+    all: RwLock<HashMap<u64, Option<Vtable>>>,
+    /// By the pointer's low bits, the first that was found. These are read without a lock.
+    early: Box<[OnceLock<(u64, Vtable)>; EARLY]>,
+}
+
+impl Default for VtableCache {
+    fn default() -> Self {
+        Self { all: RwLock::default(), early: Box::new([const { OnceLock::new() }; EARLY]) }
+    }
+}
 
 impl Symbols {
     /// The most derived type of the C++ object at `address`, and where that whole object starts.
@@ -66,13 +76,22 @@ impl Symbols {
         }
     }
 
+    #[inline]
     fn vtable(&self, pointer: u64) -> Option<Vtable> {
-        if let Some(&known) = self.vtables.0.read().ok()?.get(&pointer) {
+        let early = &self.vtables.early[(pointer / 8) as usize % EARLY];
+        match early.get() {
+            Some(&(known, vtable)) if known == pointer => Some(vtable),
+            _ => self.any_vtable(pointer).inspect(|&vtable| _ = early.set((pointer, vtable))),
+        }
+    }
+
+    fn any_vtable(&self, pointer: u64) -> Option<Vtable> {
+        if let Some(&known) = self.vtables.all.read().ok()?.get(&pointer) {
             return known;
         }
         let module = self.module_at(pointer)?;
         let found = self.identify_vtable(module, pointer);
-        let mut cache = self.vtables.0.write().ok()?;
+        let mut cache = self.vtables.all.write().ok()?;
         if found.is_some() || cache.len() < MAX_CACHED {
             cache.insert(pointer, found);
         }

@@ -9,6 +9,8 @@ mod statements;
 mod types;
 mod walks;
 
+pub(crate) use operators::is_comparison;
+
 use rookscope_schema::pattern::Capture;
 use rookscope_schema::{Diagnostic, Expr, ExprKind, Integer, Shown, Span};
 use rookscope_symbols::TypeId;

@@ -8,7 +8,7 @@ use crate::body::Form;
 use crate::class::Repr;
 use crate::code::{Conversion, Id, Op, Width};
 
-fn is_comparison(op: BinaryOp) -> bool {
+pub(crate) fn is_comparison(op: BinaryOp) -> bool {
     use BinaryOp::{Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual};
     matches!(op, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)
 }

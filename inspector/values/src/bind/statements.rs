@@ -20,7 +20,7 @@ impl<'i> Binder<'i> {
         view: View<'i>,
     ) -> Bound<(Body, Vec<Diagnostic>)> {
         let mut binder = Binder::new(inspector, subject, view);
-        let body = Body {
+        let mut body = Body {
             checks: binder.each(&body.checks, Self::check)?,
             sizes: binder.each(&body.sizes, Self::integer)?,
             capacities: binder.each(&body.capacities, Self::integer)?,
@@ -34,9 +34,10 @@ impl<'i> Binder<'i> {
             })?,
             owns: binder.each(&body.owns, Self::address)?,
             ignores: binder.each(&body.ignores, |binder, it| binder.ignore(it))?,
-            code: binder.code.finish(),
+            code: Default::default(),
             is_built_in: binder.scope.subject.is_built_in,
         };
+        body.code = binder.code.finish(&body.usual_nodes());
         Ok((body, binder.dropped))
     }
 
@@ -181,7 +182,7 @@ impl<'i> Binder<'i> {
             header,
             inspector: self.inspector,
             is_per_instance: !plan.instances.is_empty(),
-            code: self.code.finish(),
+            code: self.code.finish(&[]),
             checks,
             sizes,
             tags,

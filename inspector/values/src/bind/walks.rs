@@ -63,9 +63,12 @@ impl Binder<'_> {
         self.block(&plan.steps, &mut assembly)?;
         let mut walk = assembly.walk;
         if let Some(indexed) = plan.as_indexed() {
-            walk.range = Some((self.integer(indexed.start)?, self.integer(indexed.end)?));
+            let start = self.integer(indexed.start)?;
+            walk.range = Some((start, self.integer(indexed.end)?));
             let item = walk.outputs[0].value;
             walk.slope = self.code.code.slope(item.node).filter(|_| item.form == Form::Stored);
+            let is_packed = walk.slope.is_some() && walk.slope == self.class(item.ty).size;
+            walk.packed_from = is_packed.then(|| self.code.substitute(item.node, start));
         }
         walk.limits = self.each(&plan.limits, Self::integer)?;
         Ok(walk)

@@ -2,12 +2,12 @@
 
 use std::io;
 
-use super::Exporter;
+use super::{Exporter, MAX_DEPTH};
 use crate::body::{Form, Naming, Show};
 use crate::children::Source;
 use crate::eval::Frame;
 use crate::value::Place;
-use crate::{Failure, Laid, Value};
+use crate::{Content, Failure, Laid, Text, Value};
 
 /// A container is given up after so many unreadable items in a row.
 const MAX_UNREADABLE: u64 = 1000;
@@ -69,7 +69,7 @@ impl Exporter<'_, '_> {
         Ok(())
     }
 
-    /// The commonest items, integers, are written without making a [`Value`] of them.
+    /// The commonest items, integers and strings, are written without making a [`Value`] of them.
     #[inline]
     fn shown(&mut self, frame: &Frame, show: &Show, locals: &[u64]) -> io::Result<()> {
         if show.form != Form::Stored {
@@ -77,7 +77,7 @@ impl Exporter<'_, '_> {
         }
         let class = self.inspector.class(show.ty);
         let (size, signed) = (class.width(), class.is_signed());
-        match frame.eval(show.node, locals) {
+        match frame.operand(show.node, locals) {
             Ok(address)
                 if self.is_plain_integer(class, show.ty, show.format.view)
                     && let Ok(word) = frame.read_integer(address, size, signed) =>
@@ -85,9 +85,20 @@ impl Exporter<'_, '_> {
                 self.json.word(word, signed);
                 Ok(())
             }
+            Ok(address) if let Some(text) = self.text_at_a_glance(show, address) => self.text(text),
             address => {
                 self.value(&Value::new(show.ty, frame.format_of(show), address.map(Place::Memory)))
             }
+        }
+    }
+
+    #[inline]
+    fn text_at_a_glance(&mut self, show: &Show, address: u64) -> Option<Text> {
+        (show.format.is_plain() && self.depth < MAX_DEPTH).then_some(())?;
+        let simple = self.simple.entry(show.ty).or_insert_with(|| self.inspector.simple(show.ty));
+        match simple.as_ref()?.glance(address, &self.window)?.content {
+            Content::Text(text) => Some(text),
+            _ => None,
         }
     }
 

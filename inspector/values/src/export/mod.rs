@@ -6,7 +6,8 @@ mod runs;
 
 use std::io::{self, Write};
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
+use rookscope_memory::Window;
 use rookscope_symbols::{Character, Language, TypeId};
 
 use self::json::Json;
@@ -14,7 +15,7 @@ use crate::body::Part;
 use crate::class::{Class, Repr};
 use crate::memory::wrap;
 use crate::value::Place;
-use crate::{Child, Failure, Inspector, Laid, Members, Piece, Shape, Value};
+use crate::{Child, Failure, Inspector, Laid, Members, Piece, Shape, Simple, Value};
 
 /// How deep values may nest.
 pub const MAX_DEPTH: usize = 500;
@@ -30,6 +31,8 @@ struct Exporter<'i, 'o> {
     /// What was found to lie on a cycle. Written once each, a tangle of them stays small.
     on_cycles: HashSet<Identity>,
     failures: u64,
+    window: Window<'i>,
+    simple: HashMap<TypeId, Option<Simple<'i>>>,
 }
 
 impl Inspector {
@@ -42,6 +45,8 @@ impl Inspector {
             path: Vec::new(),
             on_cycles: HashSet::default(),
             failures: 0,
+            window: Window::new(&*self.target),
+            simple: HashMap::default(),
         };
         exporter.value(value)?;
         exporter.json.flush()?;
@@ -117,6 +122,14 @@ impl Exporter<'_, '_> {
     }
 
     fn shape(&mut self, value: &Value) -> io::Result<()> {
+        match self.inspector.with_layout(value, |laid| self.text_or_laid(laid)) {
+            Some(Ok(written)) => written,
+            Some(Err(failure)) => self.fail(&failure),
+            None => self.any_shape(value),
+        }
+    }
+
+    fn any_shape(&mut self, value: &Value) -> io::Result<()> {
         match &self.inspector.shape(value) {
             Shape::Failed(failure) => return self.fail(failure),
             Shape::Bool(flag) => self.json.raw(if *flag { "true" } else { "false" }),
@@ -147,15 +160,18 @@ impl Exporter<'_, '_> {
                 return self.variant(name, fields.clone(), *is_option);
             }
             Shape::Inherits { members, base } => return self.members(members.clone(), Some(base)),
-            Shape::Laid(laid) => {
-                return match laid.text() {
-                    Ok(Some(text)) => self.text(text),
-                    Ok(None) => self.within(laid.identity(), |exporter| exporter.laid(laid)),
-                    Err(failure) => self.fail(&failure),
-                };
-            }
+            Shape::Laid(laid) => return self.text_or_laid(laid),
         }
         Ok(())
+    }
+
+    #[inline]
+    fn text_or_laid(&mut self, laid: &Laid) -> io::Result<()> {
+        match laid.text() {
+            Ok(Some(text)) => self.text(text),
+            Ok(None) => self.within(laid.identity(), |exporter| exporter.laid(laid)),
+            Err(failure) => self.fail(&failure),
+        }
     }
 
     fn laid(&mut self, laid: &Laid) -> io::Result<()> {

@@ -80,11 +80,8 @@ impl Exporter<'_, '_> {
         self.json.raw("\"");
         if text.unit_size == 1
             && (1..SHORT).contains(&text.units)
-            && let Some(bytes) = self
-                .inspector
-                .run_at(text.address)
-                .ok()
-                .and_then(|run| run.get(..text.units as usize))
+            && let Some(run) = self.window.bytes_at(text.address)
+            && let Some(bytes) = run.get(..text.units as usize)
             && is_plain(bytes)
         {
             self.json.buffer.extend_from_slice(bytes);

@@ -1,0 +1,179 @@
+//! A short way through plain records and [simple](Simple) layouts, which hold most blocks.
+//!
+//! It does what [`typed`](super::typed) and [`layouts`](super::layouts) would, with less to look up.
+//! It leaves anything unusual to those, and decides so before it has changed anything.
+
+use super::classes::Class;
+use super::typed::{Context, MAX_NESTING, RECURSION};
+use super::{LOCALS, Means, Observer, Path, Walker};
+use crate::blocks::Node;
+use rookscope_symbols::{Kind, TypeId};
+use rookscope_values::{Content, Glance, Simple, Value};
+use std::rc::Rc;
+
+/// A [`Context`] outside any container's raw members, in one word.
+#[derive(Clone, Copy)]
+pub(super) struct Spot {
+    pub(super) holder: Node,
+    pub(super) depth: u16,
+    pub(super) is_quiet: bool,
+}
+
+impl Spot {
+    fn context(self) -> Context<'static> {
+        Context::new(self.holder, self.depth.into(), self.is_quiet)
+    }
+}
+
+#[derive(Clone)]
+enum Way<'i> {
+    Unknown,
+    None,
+    /// The offsets and types of the members that may hold pointers.
+    Record(Rc<[(u64, TypeId)]>),
+    /// With the object's size.
+    Simple(Rc<(Simple<'i>, u64)>),
+}
+
+/// By the position of a type.
+#[derive(Default)]
+pub(super) struct Ways<'i>(Vec<Way<'i>>);
+
+impl<'i, O: Observer<'i>> Walker<'i, O> {
+    /// Whether it has walked the value.
+    pub(super) fn shortcut(&mut self, ty: TypeId, address: u64, at: Spot) -> bool {
+        let inner = Spot { depth: at.depth + 1, ..at };
+        match self.ways.0.get(ty.index()) {
+            Some(Way::None) => false,
+            _ if u32::from(inner.depth) > MAX_NESTING => false,
+            Some(Way::Record(members)) => {
+                if !self.window.has(address, 1) {
+                    return false;
+                }
+                for &(offset, ty) in members.clone().iter() {
+                    self.object_at(ty, address.wrapping_add(offset), inner);
+                }
+                true
+            }
+            Some(Way::Simple(way)) => {
+                let (simple, size) = &**way;
+                let (size, glance) = (*size, simple.glance(address, &self.window));
+                glance.and_then(|it| self.glanced(it, ty, address, size, inner)).is_some()
+            }
+            Some(Way::Unknown) | None => {
+                self.learn_way(ty);
+                self.shortcut(ty, address, at)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn object_at(&mut self, ty: TypeId, address: u64, at: Spot) {
+        if !self.shortcut(ty, address, at) {
+            self.any_value(&Value::exactly(ty, address), at.context(), &Path::default());
+        }
+    }
+
+    #[inline(always)]
+    fn glanced(
+        &mut self,
+        glance: Glance,
+        ty: TypeId,
+        this: u64,
+        size: u64,
+        at: Spot,
+    ) -> Option<()> {
+        let blocks = &self.world.census.blocks;
+        let bytes = this..this.checked_add(size)?;
+        // A local may have been moved from.
+        let is_local = self.tier == LOCALS && at.holder as usize >= blocks.len();
+        if is_local || u32::from(at.depth) >= RECURSION || self.covered.contains(this) {
+            return None;
+        }
+        let Some(owned) = glance.owns else {
+            let is_empty = match glance.content {
+                Content::Nothing => true,
+                Content::Text(text) => text.units == 0 || bytes.contains(&text.address),
+                Content::Items(items) => items.is_empty(),
+                Content::Object { .. } => false,
+            };
+            return is_empty.then(|| self.covered.insert_all(bytes));
+        };
+        let index = self.block_at(owned).filter(|&index| index != at.holder)?;
+        let block = blocks[index as usize];
+        let (held, start) = match glance.content {
+            Content::Nothing => return None,
+            Content::Text(text) => (ty, text.address),
+            Content::Items(items) => (ty, items.address()),
+            Content::Object { ty, address, is_exact } => {
+                self.whole_object(ty, address, is_exact)?
+            }
+        };
+        if !(block.payload()..block.end()).contains(&start) || block.holds(this) {
+            return None;
+        }
+        self.covered.insert_all(bytes);
+        self.link(at.holder, index, Means::Layout, false, &Path::default());
+        self.observer.typed(index, held);
+        let inside = Spot { holder: index, ..at };
+        match glance.content {
+            Content::Object { .. } => {
+                let facts = self.facts(held);
+                self.cover_rounding(index, facts, Some(start));
+                self.object_at(held, start, inside);
+                return Some(());
+            }
+            Content::Items(items) if self.facts(items.element).may_point() => {
+                self.elements(&items, inside.context(), &Path::default())
+            }
+            _ => {}
+        }
+        self.settle(index, owned, glance.storage);
+        Some(())
+    }
+
+    /// The object's dynamic type, and where that starts.
+    #[inline(always)]
+    fn whole_object(&mut self, ty: TypeId, address: u64, is_exact: bool) -> Option<(TypeId, u64)> {
+        let facts = self.facts(ty);
+        if is_exact || !facts.has_vtable {
+            return (facts.size > 0).then_some((ty, address));
+        }
+        let vtable = self.window.pointer_at(address, self.arch)?;
+        let (ty, to_top) = self.world.inspector.symbols().cpp_vtable_type(vtable)?;
+        Some((ty, address.checked_add_signed(to_top)?))
+    }
+
+    #[cold]
+    fn learn_way(&mut self, ty: TypeId) {
+        let way = self.find_way(ty).unwrap_or(Way::None);
+        let ways = &mut self.ways.0;
+        ways.resize(ways.len().max(ty.index() + 1), Way::Unknown);
+        ways[ty.index()] = way;
+    }
+
+    fn find_way(&mut self, ty: TypeId) -> Option<Way<'i>> {
+        let (inspector, facts) = (self.world.inspector, self.facts(ty));
+        let symbols = inspector.symbols();
+        let Kind::Record(record) = &symbols.ty(symbols.strip(ty)).kind else { return None };
+        if facts.is_watched || record.variants.is_some() || facts.size < self.word {
+            return None;
+        }
+        match facts.class {
+            Class::Laid => {
+                let simple = inspector.simple(ty)?;
+                let watches = |ty| self.observer.watches(ty);
+                let is_idle =
+                    self.classes.members_are_idle(ty, simple.ignored(), inspector, &watches);
+                is_idle.then(|| Way::Simple(Rc::new((simple, facts.size))))
+            }
+            Class::Compound => {
+                let members = inspector.members_of(ty).iter();
+                let members = members.filter(|member| self.facts(member.ty).class != Class::Inert);
+                let placed = members.map(|it| Some((it.offset().filter(|_| !it.in_union)?, it.ty)));
+                placed.collect::<Option<_>>().map(Way::Record)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Reads that mostly lie close to the one before.
+
+use std::cell::Cell;
+
+use crate::Target;
+
+/// A target, and the run of its memory that was read last.
+#[derive(Clone)]
+pub struct Window<'a> {
+    target: &'a dyn Target,
+    latest: Cell<(u64, &'a [u8])>,
+}
+
+impl<'a> Window<'a> {
+    /// A window on nothing yet.
+    #[inline]
+    pub fn new(target: &'a dyn Target) -> Self {
+        Window { target, latest: Cell::default() }
+    }
+
+    /// As [`Target::bytes_at`], but that a file which has shrunk since may give zeros.
+    #[inline(always)]
+    pub fn bytes_at(&self, address: u64) -> Option<&'a [u8]> {
+        let (start, bytes) = self.latest.get();
+        match usize::try_from(address.wrapping_sub(start)) {
+            Ok(offset) if offset < bytes.len() => Some(&bytes[offset..]),
+            _ => self.move_to(address),
+        }
+    }
+
+    #[inline(never)]
+    fn move_to(&self, address: u64) -> Option<&'a [u8]> {
+        self.target.bytes_at(address).inspect(|&run| self.latest.set((address, run)))
+    }
+
+    /// Whether `len` bytes from `address` lie in one run.
+    #[inline(always)]
+    pub fn has(&self, address: u64, len: u64) -> bool {
+        self.bytes_at(address).is_some_and(|run| run.len() as u64 >= len)
+    }
+
+    /// As [`Target::read_pointer`], given the target's `arch`.
+    #[inline(always)]
+    pub fn pointer_at(&self, address: u64, arch: crate::Arch) -> Option<u64> {
+        match self.bytes_at(address)?.get(..arch.word()) {
+            Some(bytes) => Some(arch.uint(bytes)),
+            None => self.target.read_pointer(address).ok(),
+        }
+    }
+}
