@@ -1,74 +1,61 @@
-"""Times the generated GDB and LLDB scripts beside their peers, and prints a Markdown table.
-
-    cargo build && python3 bench/formatters.py [--scale 0.1] [--runs 5]
-
-A figure is the least CPU time that the debugger took for one command, over several sessions.
-"""
+"""The generated GDB and LLDB scripts beside plain formatters, and beside LLDB's own."""
 
 from __future__ import annotations
 
-import argparse
 import re
-import sys
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Iterator
 
-BENCH = Path(__file__).resolve().parent
-sys.path.insert(0, str(BENCH.parent / "tests"))
+from measure import Cost, Job, Result, least
+from workload import BENCH, harness, stl
 
-from harness import ENGINE_LAYOUT, cxx, engine, gdb, generate, lldb  # type: ignore  # noqa: E402
-
-CLOCK = "print('cpu', __import__('time').process_time())"
-DEBUGGERS: dict[str, tuple[Callable[..., list[str]], str, str, str]] = {
-    "gdb": (gdb, "python", "set print elements {}", "print"),
-    "lldb": (lldb, "script", "settings set target.max-children-count {}", "target variable"),
+# The debugger's CPU time, and its anonymous memory in kB.
+GAUGE = (
+    "print(__import__('time').process_time(),"
+    " open('/proc/self/status').read().split('RssAnon:')[1].split()[0])"
+)
+COMMANDS = {
+    "gdb": ("python", "set print elements {}", "print"),
+    "lldb": ("script", "settings set target.max-children-count {}", "target variable"),
 }
+CONTAINERS = {"g_bulk_array": "an array", "g_bulk_map": "a hash map"}
 
 
-def seconds(debugger: str, crash: Any, scripts: list[Path], name: str, shown: int) -> float:
-    """The time to print `shown` elements of a global, once the debugger has read its type."""
-    run, python, limit, show = DEBUGGERS[debugger]
+def listing(debugger: str, crash: Any, scripts: list[Path], name: str, shown: int) -> Job:
+    """Prints `shown` elements of a global, once the debugger has read its type."""
+    python, limit, show = COMMANDS[debugger]
     warm_up = [limit.format(2), f"{show} {name}", limit.format(shown + 1)]
-    clock = f"{python} {CLOCK}"
-    *_, before, printed, after = run(
-        crash, *warm_up, clock, f"{show} {name}", clock, scripts=scripts, timeout=900
-    )
-    if len(re.findall(r"\[\d+\] = ", printed)) < shown:
-        raise SystemExit(f"{debugger} did not list {shown} elements of {name}:\n{printed[:500]}")
-    return float(after.split()[-1]) - float(before.split()[-1])
+    commands = [*warm_up, f"{python} {GAUGE}", f"{show} {name}", f"{python} {GAUGE}"]
+
+    def job() -> Cost:
+        run = getattr(harness, debugger)
+        *_, before, printed, after = run(crash, *commands, scripts=scripts, timeout=900)
+        if len(re.findall(r"\[\d+\] = ", printed)) < shown:
+            raise SystemExit(f"{debugger} did not list {shown} of {name}:\n{printed[:500]}")
+        seconds, kilobytes = (
+            float(after.split()[at]) - float(before.split()[at]) for at in (-2, -1)
+        )
+        return Cost(seconds, max(0, int(kilobytes) * 1024), printed)
+
+    return job
 
 
-def row(work: str, peer: str, runs: int, ours: tuple[Any, ...], theirs: tuple[Any, ...]) -> None:
-    times = [(seconds(*ours), seconds(*theirs)) for _ in range(runs)]
-    own, other = (min(column) for column in zip(*times))
-    print(f"| {work} | {own:.3f} s | {peer} | {other:.3f} s | {other / own:.2f}× |", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1.0, help="multiplies each size")
-    parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--only", choices=["listing", "screen", "map"])
-    options = parser.parse_args()
-    runs, program, scripts = options.runs, engine("-O2"), generate(ENGINE_LAYOUT)
-    listed, huge, entries = (int(size * options.scale) for size in (20_000, 1_000_000, 1_000))
-    print("| Work | Generated | Peer | Its time | Speed-up |\n|---|---|---|---|---|")
-    for debugger in DEBUGGERS:
+def results(divisor: int, runs: int) -> Iterator[Result]:
+    program, scripts = harness.engine("-O2"), harness.generate(harness.ENGINE_LAYOUT)
+    listed, huge, entries = (size // divisor for size in (20_000, 1_000_000, 1_000))
+    for debugger in COMMANDS:
         ours, by_hand = [getattr(scripts, debugger)], [BENCH / f"by_hand_{debugger}.py"]
-        for name in ("g_bulk_array", "g_bulk_map"):
-            if options.only in (None, "listing"):
-                crash = program.crash("--bulk", listed)
-                both = [(debugger, crash, each, name, listed) for each in (ours, by_hand)]
-                row(f"{debugger}: list {listed:,} of `{name}`", "written by hand", runs, *both)
-            if options.only in (None, "screen"):
-                crashes = [program.crash("--bulk", size) for size in (huge, 100)]
-                both = [(debugger, crash, ours, name, 50) for crash in crashes]
-                row(f"{debugger}: 50 of {huge:,} in `{name}`", "50 of 100", runs, *both)
-    if options.only in (None, "map"):
-        crash = cxx(BENCH / "stl.cpp", "-O1", "-pthread").crash(5 * entries, 16)
-        both = [("lldb", crash, each, "g_tree", entries) for each in ([generate("--std").lldb], [])]
-        row(f"lldb: {entries:,} entries of `std::map`", "LLDB's own", 1, *both)
-
-
-if __name__ == "__main__":
-    main()
+        for name, what in CONTAINERS.items():
+            crash = program.crash("--bulk", listed)
+            jobs = (listing(debugger, crash, each, name, listed) for each in (ours, by_hand))
+            own, peer = least(runs, *jobs)
+            yield Result(f"{debugger.upper()}: list {what} of {listed:,}", own, "by hand", peer, 1)
+        for name, what in CONTAINERS.items():
+            crashes = (program.crash("--bulk", size) for size in (huge, 100))
+            own, peer = least(runs, *(listing(debugger, each, ours, name, 50) for each in crashes))
+            work = f"{debugger.upper()}: the first 50 of {what} of {huge:,}"
+            yield Result(work, own, "of 100", peer)
+    crash, ours = stl(5 * entries, 16), [harness.generate("--std").lldb]
+    # LLDB's own takes most of a minute.
+    own, peer = least(1, *(listing("lldb", crash, each, "g_tree", entries) for each in (ours, [])))
+    yield Result(f"LLDB: {entries:,} entries of `std::map`", own, "LLDB's own", peer, 20)

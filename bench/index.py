@@ -1,20 +1,22 @@
-"""Times the first answer from a large debug file beside drgn, and prints a Markdown table.
-
-    apt-get download ceph-mds-dbg && dpkg-deb -x ceph-mds-dbg_*.deb ceph && pip install drgn
-    ROOKSCOPE=target/release/rookscope python3 bench/index.py ceph/…/LARGEST.debug MDSRank
-
-A figure is the least elapsed time of the whole process over several runs. All must print one size.
-"""
+"""The first answer from a large debug file, beside drgn. Both must print the same size."""
 
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
-import tempfile
-import time
+from pathlib import Path
+from typing import Iterator
 
-RUNS = 7
+from measure import Result, least, process
+from workload import harness
+
+# By divisor: Debian's package, and a type in it. The second has a tenth of the first's DWARF.
+PACKAGES = {
+    1: ("ceph-mds-dbg", "MDSRank"),
+    10: ("cephfs-mirror-dbg", "cephfs::mirror::FSMirror"),
+}
 DRGN = """
 import drgn, sys
 program = drgn.Program()
@@ -25,27 +27,38 @@ print(drgn.sizeof(program.type(sys.argv[2])))
 """
 
 
-def main(file: str, name: str) -> None:
-    ours = [os.environ["ROOKSCOPE"], "export", file, f"sizeof({name})"]
-    peer = [sys.executable, "-c", DRGN, file, name]
-    commands = {"drgn": peer, "rookscope, the first time": ours, "rookscope, from its cache": ours}
-    times: dict[str, list[float]] = {label: [] for label in commands}
-    sizes = set()
-    for _ in range(RUNS):
-        with tempfile.TemporaryDirectory() as cache:
-            for label, command in commands.items():
-                start = time.perf_counter()
-                output = subprocess.check_output(
-                    command, env={**os.environ, "XDG_CACHE_HOME": cache}
-                )
-                times[label].append(time.perf_counter() - start)
-                sizes.add(int(output))
-    if len(sizes) != 1:
-        raise SystemExit(f"the sizes differ: {sizes}")
-    print(f"| `sizeof({name})` | Time | Times as fast as drgn |\n|---|---|---|")
-    for label, runs in times.items():
-        print(f"| {label} | {min(runs):.2f} s | {min(times['drgn']) / min(runs):.1f} |")
+def largest_debug_file(package: str) -> Path:
+    def unpack(folder: Path) -> None:
+        print(f"==> Downloading {package} with apt-get, into {folder}", file=sys.stderr)
+        subprocess.run(["apt-get", "-qq", "download", package], cwd=folder, check=True)
+        [archive] = folder.glob("*.deb")
+        subprocess.run(["dpkg-deb", "--extract", archive, folder], check=True)
+        archive.unlink()
+
+    folder = Path(harness.cached(package, [], unpack))
+    return max(folder.rglob("*.debug"), key=lambda file: file.stat().st_size)
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def forget() -> None:
+    """Empties the cache, which table.py has put in a temporary folder."""
+    shutil.rmtree(Path(os.environ["XDG_CACHE_HOME"]) / "rookscope", ignore_errors=True)
+
+
+def results(divisor: int, runs: int) -> Iterator[Result]:
+    package, name = PACKAGES[divisor]
+    try:
+        file = largest_debug_file(package)
+    except (OSError, subprocess.CalledProcessError) as error:
+        print(f"==> Left out, since Debian's {package} cannot be had: {error}", file=sys.stderr)
+        return
+    ours = [harness.binary(), "export", file, f"sizeof({name})"]
+    first, again, peer = least(
+        runs,
+        process(*ours, prepare=forget),
+        process(*ours),
+        process(sys.executable, "-c", DRGN, file, name),
+    )
+    if not int(first.output) == int(again.output) == int(peer.output):
+        raise SystemExit(f"rookscope and drgn disagree about sizeof({name})")
+    yield Result(f"`sizeof({name})`, the first time", first, "drgn", peer, 1.2)
+    yield Result(f"`sizeof({name})`, from the cache", again, "drgn", peer, 10)

@@ -1,0 +1,78 @@
+"""What a job costs, beside what its peer does."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterable
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    memory: int
+    output: str
+
+
+@dataclass(frozen=True)
+class Result:
+    work: str
+    own: Cost
+    peer_name: str = ""
+    peer: Cost | None = None
+    aim: float | None = None
+    remark: str = ""
+
+
+Job = Callable[[], Cost]
+
+
+def least(runs: int, *jobs: Job) -> list[Cost]:
+    """The fastest run of each job. They take turns, so that other work slows all alike."""
+    rounds = [[job() for job in jobs] for _ in range(runs)]
+    return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds)]
+
+
+def process(*command: object, typed: str = "", prepare: Callable[[], None] = lambda: None) -> Job:
+    """Elapsed time, and the peak of anonymous memory, which leaves out mapped files.
+
+    Watching memory takes a core, so it has a run of its own, which also warms the page cache.
+    """
+    words = [str(word) for word in command]
+
+    def run(watch: Callable[[int], Iterable[int]]) -> Cost:
+        prepare()
+        with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as output:
+            given.write(typed)
+            given.seek(0)
+            start = time.perf_counter()
+            child = subprocess.Popen(words, stdin=given, stdout=output, stderr=subprocess.DEVNULL)
+            peak = max(watch(child.pid), default=0)
+            status = child.wait()
+            seconds = time.perf_counter() - start
+            # With 1, `leaks` says that it found some.
+            if status not in (0, 1):
+                raise SystemExit(f"this ended with status {status}: {' '.join(words)}")
+            output.seek(0)
+            return Cost(seconds, peak, output.read())
+
+    peak = run(anonymous_memory).memory
+
+    def timed() -> Cost:
+        cost = run(lambda _: ())
+        return Cost(cost.seconds, peak, cost.output)
+
+    return timed
+
+
+def anonymous_memory(pid: int) -> Iterable[int]:
+    """Samples in bytes, until the process has ended."""
+    while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+        yield int(found[1]) * 1024 if found else 0
+        time.sleep(0.0005)
