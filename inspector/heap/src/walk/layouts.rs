@@ -48,7 +48,13 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 path,
             );
             let was_dropped = self.freed_seen > freed_before && self.may_be_moved(value.ty);
-            if is_damage(&failure) && !at.is_quiet && !was_dropped {
+            let may_repeat =
+                O::NAMED && !is_tracked && value.address().is_some() && !value.is_group();
+            if is_damage(&failure)
+                && !at.is_quiet
+                && !was_dropped
+                && (!may_repeat || self.reported.insert((address, value.ty)))
+            {
                 self.observer.problem(|| failure.to_string(), path);
             }
         }

@@ -117,6 +117,8 @@ pub(crate) struct Walker<'i, O> {
     covered: WordSet,
     /// Long runs that were walked, since many views may share one.
     runs: FxHashSet<(u64, u64, TypeId)>,
+    /// The corrupt values that are smaller than a word, and so may be met again.
+    reported: FxHashSet<(u64, TypeId)>,
     /// The laid-out values being walked.
     active: Vec<(u64, TypeId)>,
     deep: Vec<Pending<'i, Value>>,
@@ -153,6 +155,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             next_root: (blocks + world.roots.variables.len()) as Node,
             covered: WordSet::new(word),
             runs: FxHashSet::default(),
+            reported: FxHashSet::default(),
             active: Vec::new(),
             deep: Vec::new(),
             pointers: VecDeque::new(),
