@@ -12,7 +12,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let again = parse("printed.layout", &printed).unwrap_or_else(|mistakes| panic!("{mistakes}"));
     assert!(again == file, "prints as another tree:\n{printed}");
     match plan::lower(&Schema::new(vec![file])) {
-        Ok(plan) => drop(rookscope_natvis::generate(&plan, "fuzz")),
+        Ok(plan) => {
+            rookscope_natvis::generate(&plan, "fuzz");
+            rookscope_gdb::generate(&plan, "fuzz");
+            rookscope_lldb::generate(&plan, "fuzz");
+        }
         Err(mistakes) => drop(mistakes.to_string()),
     }
 });
