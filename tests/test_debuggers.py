@@ -189,6 +189,21 @@ def test_long_arrays_print_in_full(debugger, width):
             assert list(differences(Shown(text), expected, f"{name}{label}")) == []
 
 
+INT_PRINTER = (
+    "python gdb.pretty_printers.append(lambda value: type('Printer', (), "
+    "{'to_string': lambda _: f'#{int(value)}'})() if value.type.name == 'int' else None)"
+)
+
+
+def test_gdb_shows_items_by_the_users_formats_and_printers():
+    steps = ["print/x g_outer.first", "set output-radix 8", "print g_outer.first"]
+    steps += ["set output-radix 10", INT_PRINTER, "print g_outer.first"]
+    hexadecimal, _, octal, _, _, own = GDB.run(program().crash(), LAYOUTS, *steps)
+    assert "[1] = 0xb" in hexadecimal
+    assert "[1] = 013" in octal
+    assert "[1] = #11" in own
+
+
 def test_lldb_can_edit_an_element():
     find = "lldb.debugger.GetSelectedTarget().FindFirstGlobalVariable('g_outer').GetChildAtIndex(0)"
     edit = f"script first = {find}; [*first]; first.GetChildAtIndex(1).SetValueFromCString('77')"

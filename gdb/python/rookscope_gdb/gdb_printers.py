@@ -43,10 +43,11 @@ class LinePrinter:
 
 class TreePrinter(LinePrinter):
     def children(self) -> Iterator[tuple[str, Any]]:
-        is_for_mi = not self._visit.is_tracked and sys._getframe().f_back is None
-        return with_mi_names(self._children()) if is_for_mi else self._children()
+        is_for_gdb = sys._getframe().f_back is None
+        children = self._children(is_for_gdb)
+        return with_mi_names(children) if is_for_gdb and not self._visit.is_tracked else children
 
-    def _children(self) -> Iterator[tuple[str, Any]]:
+    def _children(self, is_for_gdb: bool) -> Iterator[tuple[str, Any]]:
         session, visit = self._session, self._visit
         trail, program = session.trail, session.program()
         hand_out, native_value = trail.hand_out, program.native_value
@@ -54,7 +55,7 @@ class TreePrinter(LinePrinter):
         try:
             for name, thing in visit.view.children(in_rows=copies):
                 if type(thing) is Row:
-                    yield from children_of_row(program, thing)
+                    yield from children_of_row(program, thing, is_for_gdb)
                     continue
                 # `print` has no use for a number's address, and a copy spares GDB a read.
                 if copies and type(thing) is Item and thing.format is PLAIN:
@@ -76,8 +77,14 @@ class TreePrinter(LinePrinter):
             trail.leave(visit)
 
 
-def children_of_row(program: GdbProgram, row: Row) -> Iterator[tuple[str, Any]]:
+def children_of_row(program: GdbProgram, row: Row, is_for_gdb: bool) -> Iterator[tuple[str, Any]]:
     page, size, native = row.page, row.type.size, row.type.native
+    if is_for_gdb and prints_as_decimal(row):
+        # GDB writes text several times as fast as it writes a value.
+        integer, signed = program.memory.integer, row.type.signed
+        for index, start in enumerate(row.offsets, row.first):
+            yield f"[{index}]", str(integer(page[start : start + size], signed))
+        return
     if row.type.is_scalar:
         for index, start in enumerate(row.offsets, row.first):
             yield f"[{index}]", gdb.Value(page[start : start + size], native)
@@ -91,6 +98,18 @@ def children_of_row(program: GdbProgram, row: Row) -> Iterator[tuple[str, Any]]:
         objects = map(program.native_value, (Item(row.type, each) for each in addresses))
     for index, value in enumerate(objects, row.first):
         yield f"[{index}]", value
+
+
+def prints_as_decimal(row: Row) -> bool:
+    """Whether the command in progress would show these as nothing but decimal integers."""
+    type = row.type
+    if type.native.code != gdb.TYPE_CODE_INT or type.is_character or not 1 < type.size <= 8:
+        return False
+    if not hasattr(gdb, "print_options") or gdb.print_options().get("format"):
+        return False
+    if gdb.parameter("output-radix") != 10:
+        return False
+    return gdb.default_visualizer(gdb.Value(bytes(type.size), type.native)) is None
 
 
 def with_mi_names(children: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
