@@ -1,11 +1,13 @@
 """glibc's heap: exact counts, damaged headers, and what the standard containers keep alive."""
 
 import re
+import struct
 
 import pytest
 from heap_reports import report, rows, tagged
 
 from harness import PROGRAMS, ROOT, Build, cxx, rustc
+from harness.cores import offset_of, segments
 
 CENSUS = ("-l", PROGRAMS / "heap/census/census.layout")
 
@@ -31,6 +33,23 @@ def test_an_overwritten_header_is_reported_with_its_neighbours(header):
         assert any(abs(address - crash.truth[block]) <= 16 for address in named), (block, text)
     found = tagged("heap", *CENSUS, crash.core, "--by", "tag", status=None)
     assert crash.truth["blocks"] - 2 <= found["7"]["blocks"] <= crash.truth["blocks"]
+
+
+@pytest.mark.parametrize("near", ["first", "top"])
+def test_an_arena_whose_top_is_no_chunk_is_reported(near, tmp_path):
+    crash = cxx("heap/overrun/main.cpp", "-O1").crash("own")
+    core = crash.core.read_bytes()
+    (heap,) = (
+        it for it in segments(core) if 0 <= crash.truth["victim"] - it.address < it.file_size
+    )
+    after = heap.address
+    while after < heap.address + heap.file_size:
+        top = after
+        after += struct.unpack_from("<Q", core, offset_of(core, top + 8))[0] & ~7
+    wrong = (heap.address if near == "first" else top) + 1
+    (tmp_path / "core").write_bytes(core.replace(struct.pack("<Q", top), struct.pack("<Q", wrong)))
+    problems = report("verify", tmp_path / "core", status=1)["problems"]
+    assert any(f"top chunk is overwritten with {wrong:#x}" in it["message"] for it in problems)
 
 
 def test_a_list_a_million_long_has_one_owner_and_a_lost_cycle_is_a_leak():

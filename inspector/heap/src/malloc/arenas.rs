@@ -5,7 +5,7 @@
 //! its words always point two words before it. That gives the rest away in any version.
 
 use super::Malloc;
-use super::glibc::{PAGE, Words};
+use super::glibc::{ALIGNMENT, PAGE, Words};
 use crate::Problem;
 use std::ops::Range;
 
@@ -96,8 +96,15 @@ impl Arena {
     /// Also records the arena's territory in `malloc`, and what cannot be walked.
     pub(super) fn heaps(&self, words: Words, malloc: &mut Malloc) -> Vec<Heap> {
         let end = self.tail(words) + 5 * words.word;
-        let top = words.at(self.bins - 2 * words.word, 0).unwrap_or(0);
+        let stated = words.at(self.bins - 2 * words.word, 0).unwrap_or(0);
         let size = words.at(self.tail(words), 3).unwrap_or(0);
+        // The walk counts on whole steps from each chunk to the top one.
+        let top = words.chunk_from(stated.saturating_sub(ALIGNMENT - 1));
+        if top != stated && size > 0 {
+            let message =
+                format!("this arena's pointer to its top chunk is overwritten with {stated:#x}");
+            malloc.problems.push(Problem::at(self.address, message));
+        }
         let heaps = if self.is_main {
             malloc.territory.push(self.address..end);
             main_heap(words, top, size)
