@@ -176,6 +176,11 @@ fn only_commands_index_by_position() {
 }
 
 #[test]
+fn references_collapse() {
+    assert_eq!(expression("(T & && &)x"), expression("(T&)x"));
+}
+
+#[test]
 fn a_qualifier_is_no_name_unless_of_a_member() {
     for text in ["a | b * const", "a | b & volatile", "::const(a)"] {
         assert!(parse_command(text).is_err(), "{text}");

@@ -164,7 +164,10 @@ impl Parser<'_> {
             if self.eat("*") {
                 name = TypeName::Pointer(Box::new(name));
             } else if self.eat("&&") || self.eat("&") {
-                name = TypeName::Reference(Box::new(name));
+                // References collapse, as in C++. Two would print as `&&`, which is one.
+                if !matches!(name, TypeName::Reference(_)) {
+                    name = TypeName::Reference(Box::new(name));
+                }
             } else {
                 break;
             }
