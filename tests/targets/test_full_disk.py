@@ -18,7 +18,7 @@ def assert_fails_cleanly(folder, room, *command, **options):
     before = contents(folder)
     done = rookscope(*command, preexec_fn=disk_with_room_for(room), status=2, **options)
     assert "File too large" in done.stderr
-    assert done.stdout == ""
+    assert done.stdout == "" and ".rookscope" not in done.stderr
     assert contents(folder) == before
     return done.stderr
 

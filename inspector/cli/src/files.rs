@@ -52,7 +52,7 @@ fn stage(path: &Path, content: &[u8]) -> io::Result<Option<(NamedTempFile, PathB
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.write_all(content)?;
+    file.as_file_mut().write_all(content)?;
     file.as_file().sync_data()?;
     Ok(Some((file, path)))
 }
