@@ -50,17 +50,38 @@ def place(frame):
     )
 
 
+def llvm_lines(mappings, address):
+    """The file and line of an instruction, and of each call that it was inlined through."""
+    files = re.findall(r"^\s*(0x\w+)\s+(0x\w+)\s.*?(/.*?)\s*$", mappings, re.M)
+    path = next(path for start, end, path in files if int(start, 0) <= address < int(end, 0))
+    base = min(int(start, 0) for start, _, other in files if other == path)
+    output = run(tool("llvm-symbolizer"), "--output-style=JSON", "-e", path, hex(address - base))
+    return [
+        (Path(it["FileName"]).name, it["Line"]) for it in json.loads(output.stdout)[0]["Symbol"]
+    ]
+
+
 def hold_to_gdb(crash):
     """Fails unless frames and numbers agree. Returns our frames, and how many numbers agreed."""
-    (output,) = gdb(crash, f"source {Path(__file__).with_name('gdb_stacks.py')}")
+    probe = Path(__file__).with_name("gdb_stacks.py")
+    output, mappings = gdb(crash, f"source {probe}", "info proc mappings")
     theirs = json.JSONDecoder().raw_decode(output.partition("@@json@@")[2])[0]
     ours = {str(thread["id"]): thread for thread in threads(crash, "--locals")}
     assert ours.keys() == theirs.keys()
     agreed = 0
     for id, thread in ours.items():
         assert thread["cut_short"] is None
-        assert list(map(place, thread["frames"])) == list(map(place, theirs[id]))
+        is_innermost, was_interrupted = True, True
         for frame, expected in zip(thread["frames"], theirs[id], strict=True):
+            assert place(frame)[:2] == place(expected)[:2]
+            if place(frame) != place(expected):
+                # Of several rows at one address, GDB 13 takes a statement's over the instruction's.
+                address = int(frame["address"], 0) - (not was_interrupted)
+                assert is_innermost
+                assert place(frame)[2:] == llvm_lines(mappings, address)[0]
+            is_innermost = frame["kind"] != "inlined"
+            if is_innermost:
+                was_interrupted = frame["kind"] == "signal"
             if frame["module"] == crash.exe.name and frame["line"]:
                 assert bare(frame["function"]) == bare(expected["function"])
             values = {local["name"]: local["value"] for local in frame["locals"]}

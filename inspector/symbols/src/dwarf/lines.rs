@@ -23,24 +23,19 @@ struct Row {
     line: u32,
 }
 
-/// Chooses among rows as GDB does, so that both name the same line.
+/// Of several rows at one address, the last describes the instruction. The others mark statements
+/// that were optimised away, or the start of an inlined function.
 fn read_rows(unit: &Unit, program: gimli::IncompleteLineProgram<Reader>) -> Vec<Row> {
     let (mut all, mut sequence) = (Vec::new(), Vec::<Row>::new());
-    let (mut rows, mut last_is_statement) = (program.rows(), false);
+    let mut rows = program.rows();
     while let Ok(Some((_, row))) = rows.next_row() {
         let line =
             if row.end_sequence() { 0 } else { row.line().map_or(0, |line| line.get() as u32) };
         if line == 0 && !row.end_sequence() {
             continue;
         }
-        if sequence.last().is_some_and(|last| last.address == row.address()) {
-            if last_is_statement && !row.is_stmt() && !row.end_sequence() {
-                continue;
-            }
-            sequence.pop();
-        }
+        sequence.pop_if(|last| last.address == row.address());
         sequence.push(Row { address: row.address(), file: row.file_index() as u32, line });
-        last_is_statement = row.is_stmt();
         if row.end_sequence() {
             let is_kept = !unit.is_discarded(sequence[0].address);
             all.extend(sequence.drain(..).filter(|_| is_kept));
