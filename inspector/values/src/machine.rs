@@ -183,7 +183,7 @@ impl<'i> Machine<'i> {
     }
 
     /// Whether `node` is a node rather than the end.
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, frame: &Frame, link: Link, node: u64, what: &str) -> Result<bool> {
         if node == self.locals[usize::from(link.slot) + 1] || link.is_pointer && node == 0 {
             return Ok(false);

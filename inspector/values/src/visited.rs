@@ -33,7 +33,7 @@ impl Visited {
         self.mark(address)
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, address: u64) -> bool {
         // Each misalignment gets pages of its own.
         let bit = address.rotate_right(3);

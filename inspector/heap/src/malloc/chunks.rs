@@ -9,6 +9,7 @@ use rookscope_memory::Window;
 
 /// How many sound chunks in a row show that the walk is back on its way.
 const PROOF: usize = 6;
+const MAX_RESERVED: u64 = 1 << 21;
 const MAX_PROBLEMS: usize = 1000;
 
 struct Chunks<'a> {
@@ -27,6 +28,9 @@ pub(super) fn walk(words: Words, heap: &Heap) -> Malloc {
     let mut before: Option<u64> = None;
     let (window, arch) = (Window::new(words.target), words.target.arch());
     let read = |chunk: u64, index: u64| window.pointer_at(chunk.checked_add(index * word)?, arch);
+    // One large reservation goes back to the system when it is freed; a vector that grew may not.
+    let dumped = window.bytes_at(at).map_or(0, |run| run.len() as u64).min(end.saturating_sub(at));
+    found.blocks.reserve((dumped / (4 * word)).min(MAX_RESERVED) as usize);
     let mut head = read(at, 1);
     while at < end {
         let Some(own) = head else {

@@ -3,8 +3,9 @@
 use std::io;
 
 use super::{Exporter, MAX_DEPTH};
-use crate::body::{Form, Naming, Show};
+use crate::body::{Form, Naming, Output, Show};
 use crate::children::Source;
+use crate::code::Width;
 use crate::eval::Frame;
 use crate::value::Place;
 use crate::{Content, Failure, Laid, Text, Value};
@@ -36,6 +37,7 @@ impl Exporter<'_, '_> {
 
     pub(super) fn items(&mut self, laid: &Laid) -> io::Result<()> {
         let (mut children, mut progress) = (laid.items().0, Progress::default());
+        let mut latest: Option<(&Output, [Option<Width>; 2])> = None;
         loop {
             let output = match children.advance() {
                 Ok(Some(Source::Output(output))) => output,
@@ -51,15 +53,19 @@ impl Exporter<'_, '_> {
                 break;
             }
             let ((frame, locals), failures) = (children.locals(), self.failures);
+            let [key_width, value_width] = match latest {
+                Some((known, widths)) if std::ptr::eq(known, output) => widths,
+                _ => latest.insert((output, self.integer_widths(output))).1,
+            };
             if let Some(key) = &output.key {
                 self.json.buffer.push(b'[');
                 match key {
-                    Naming::Value(key) => self.shown(frame, key, locals)?,
+                    Naming::Value(key) => self.shown(frame, key, key_width, locals)?,
                     Naming::Label(label) => self.pieces(&frame.pieces(label, locals))?,
                 }
                 self.json.buffer.push(b',');
             }
-            self.shown(frame, &output.value, locals)?;
+            self.shown(frame, &output.value, value_width, locals)?;
             if output.key.is_some() {
                 self.json.buffer.push(b']');
             }
@@ -69,22 +75,42 @@ impl Exporter<'_, '_> {
         Ok(())
     }
 
+    /// Of the key and of the value, where that is a plain integer in memory.
+    fn integer_widths(&self, output: &Output) -> [Option<Width>; 2] {
+        let key = if let Some(Naming::Value(key)) = &output.key { Some(key) } else { None };
+        [key, Some(&output.value)].map(|show| {
+            let show = show.filter(|show| show.form == Form::Stored)?;
+            let class = self.inspector.class(show.ty);
+            self.is_plain_integer(class, show.ty, show.format.view)
+                .then(|| Width { bits: class.width() * 8, signed: class.is_signed() })
+        })
+    }
+
     /// The commonest items, integers and strings, are written without making a [`Value`] of them.
-    #[inline]
-    fn shown(&mut self, frame: &Frame, show: &Show, locals: &[u64]) -> io::Result<()> {
+    #[inline(always)]
+    fn shown(
+        &mut self,
+        frame: &Frame,
+        show: &Show,
+        integer: Option<Width>,
+        locals: &[u64],
+    ) -> io::Result<()> {
+        if let Some(Width { bits, signed }) = integer
+            && let Ok(address) = frame.operand(show.node, locals)
+            && let Ok(word) = frame.read_integer(address, bits / 8, signed)
+        {
+            self.json.word(word, signed);
+            return Ok(());
+        }
+        self.text_or_value(frame, show, locals)
+    }
+
+    #[inline(never)]
+    fn text_or_value(&mut self, frame: &Frame, show: &Show, locals: &[u64]) -> io::Result<()> {
         if show.form != Form::Stored {
             return self.value(&frame.show(show, locals));
         }
-        let class = self.inspector.class(show.ty);
-        let (size, signed) = (class.width(), class.is_signed());
         match frame.operand(show.node, locals) {
-            Ok(address)
-                if self.is_plain_integer(class, show.ty, show.format.view)
-                    && let Ok(word) = frame.read_integer(address, size, signed) =>
-            {
-                self.json.word(word, signed);
-                Ok(())
-            }
             Ok(address) if let Some(text) = self.text_at_a_glance(show, address) => self.text(text),
             address => {
                 self.value(&Value::new(show.ty, frame.format_of(show), address.map(Place::Memory)))
@@ -103,7 +129,7 @@ impl Exporter<'_, '_> {
     }
 
     /// Whether to go on with the item.
-    #[inline]
+    #[inline(always)]
     fn begin_item(&mut self, progress: &mut Progress) -> io::Result<bool> {
         self.json.flush_if_full()?;
         self.json.buffer.push(if progress.is_open { b',' } else { b'[' });

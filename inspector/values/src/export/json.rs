@@ -39,7 +39,7 @@ impl<'o> Json<'o> {
         self.buffer.extend_from_slice(text.as_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn word(&mut self, word: u64, signed: bool) {
         let is_negative = signed && (word as i64) < 0;
         if is_negative {
