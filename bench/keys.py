@@ -1,6 +1,6 @@
 """Times the inspector's keys in ten million elements, and prints a Markdown table.
 
-    ROOKSCOPE=target/release/rookscope python3 bench/keys.py
+    ROOKSCOPE=target/release/rookscope target/venv/bin/python bench/keys.py
 
 A time runs from starting tmux to send the key until tmux shows the right row, so it includes tmux.
 """
