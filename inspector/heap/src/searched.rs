@@ -5,6 +5,9 @@ use rookscope_memory::{Kind, Region, Target};
 /// The most that is read of a mapping that the dump does not hold.
 const MAX_BORROWED: u64 = 256 << 20;
 
+/// Beyond this many bytes, it pays to ask the target where its zeros end.
+pub(crate) const LONG_SEARCH: u64 = 1 << 20;
+
 pub(crate) fn regions(target: &dyn Target) -> impl Iterator<Item = &Region> {
     writable(target).filter(|region| !is_left_out(target, region))
 }

@@ -1,6 +1,7 @@
 //! The one trait under every reader.
 
 use std::fmt;
+use std::ops::Range;
 
 use crate::{Arch, Crash, Facts, Kind, Module, Region, Thread};
 
@@ -100,6 +101,12 @@ pub trait Target: Send + Sync {
             at = at.saturating_add(run.len() as u64);
         }
         true
+    }
+
+    /// Where a search of `range` may start, since all before that is known to be zeros. A process may
+    /// have reserved terabytes that it never touched.
+    fn past_zeros(&self, range: Range<u64>) -> u64 {
+        range.start
     }
 
     /// Reads an unsigned integer of `size` bytes, at most eight, in the target's byte order.

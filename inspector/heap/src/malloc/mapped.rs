@@ -4,6 +4,7 @@ use super::Malloc;
 use super::glibc::{ALIGNMENT, IS_MAPPED, PAGE, Words};
 use crate::blocks::Block;
 use crate::ranges::Ranges;
+use crate::searched::LONG_SEARCH;
 
 pub(super) fn add(words: Words, malloc: &mut Malloc) {
     let arenas = Ranges::new(malloc.territory.clone());
@@ -14,6 +15,9 @@ pub(super) fn add(words: Words, malloc: &mut Malloc) {
         while at < range.end && words.at(at, 0).is_some() {
             let Some((address, end)) = block_in(words, at) else {
                 at = at.saturating_add(PAGE);
+                if range.end.saturating_sub(at) > LONG_SEARCH {
+                    at = words.target.past_zeros(at..range.end);
+                }
                 continue;
             };
             malloc.blocks.push(Block::untagged(address, end - address));

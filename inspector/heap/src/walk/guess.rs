@@ -3,6 +3,7 @@
 use super::{Means, Observer, Path, Pending, SETTLED, Step, TIER, Walker, World};
 use crate::blocks::{Blocks, Node};
 use crate::roots::Root;
+use crate::searched::LONG_SEARCH;
 use rookscope_memory::{ByteOrder, Target};
 use rookscope_values::Value;
 use std::ops::Range;
@@ -40,6 +41,13 @@ fn for_each_candidate(
     let word = u64::from(arch.pointer_size);
     let mut at = range.start.saturating_add(word - 1) & !(word - 1);
     while at.saturating_add(word) <= range.end {
+        if range.end - at > LONG_SEARCH
+            && let later = target.past_zeros(at..range.end)
+            && later > at
+        {
+            at = later;
+            continue;
+        }
         let Some(run) = target.bytes_at(at).filter(|run| run.len() as u64 >= word) else {
             // A dump leaves out whole mappings, or their ends.
             at = target.region_at(at).map_or(u64::MAX, |region| region.range.end);

@@ -2,18 +2,21 @@
 
 mod cache;
 mod core_format;
+mod pages;
 mod snapshot;
 
 mod tracer;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use self::cache::Cache;
+use self::pages::Pages;
 pub use self::snapshot::snapshot;
 use self::tracer::{StoppedThread, Tracer};
 use crate::elf::header::Header;
@@ -43,6 +46,7 @@ struct Process {
     /// Its folder under `/proc`: that of a thread that is alive, since the main one may have exited.
     folder: PathBuf,
     memory: File,
+    pages: Pages,
     /// One for each of `facts.regions`.
     mappings: Vec<Mapping>,
     /// Likewise.
@@ -100,6 +104,7 @@ impl Process {
         let has_exited = AtomicBool::new(false);
         Ok(Process {
             facts,
+            pages: Pages::open(&folder),
             folder,
             memory,
             mappings,
@@ -150,6 +155,14 @@ impl Target for Process {
         self.caches[index]
             .run_at(address, |at, buffer| self.fetch(at, buffer))
             .map_err(|cause| Fault { address, cause })
+    }
+
+    fn past_zeros(&self, range: Range<u64>) -> u64 {
+        let mapping = self.readable_mapping(range.start).map(|index| &self.mappings[index]);
+        match mapping.filter(|mapping| mapping.is_anonymous && !range.is_empty()) {
+            Some(it) => self.pages.first_touched(range.start..range.end.min(it.range.end)),
+            None => range.start,
+        }
     }
 
     fn has_exited(&self) -> bool {

@@ -19,7 +19,7 @@ use crate::elf::PAGE;
 use crate::elf::header::Segment;
 use crate::maps::Mapping;
 use crate::space::{Source, SpaceBuilder};
-use crate::{Cause, MappedFile, OpenError, Permissions};
+use crate::{Cause, MappedFile, OpenError, Permissions, Target};
 
 /// A larger mapping is left out if it is a read-only file that still exists, or was never touched.
 const MAX_COPIED_NEEDLESSLY: u64 = 256 << 20;
@@ -133,10 +133,8 @@ fn write(
         align: 4,
     };
     let end = (notes_offset + notes.len() as u64).next_multiple_of(PAGE);
-    let pages = File::open(process.folder.join("pagemap")).ok();
     let mut writer = Writer {
         process,
-        pages,
         file,
         end,
         segments: vec![notes_segment],
@@ -159,8 +157,6 @@ fn write(
 
 struct Writer<'a> {
     process: &'a Process,
-    /// The process's page table.
-    pages: Option<File>,
     file: &'a mut File,
     end: u64,
     segments: Vec<Segment>,
@@ -172,7 +168,7 @@ impl Writer<'_> {
         let mut at = mapping.range.start;
         while at < mapping.range.end {
             let wanted = BLOCK.min(mapping.range.end - at);
-            let (len, is_stored) = if mapping.is_anonymous && self.is_untouched(at..at + wanted) {
+            let (len, is_stored) = if self.process.past_zeros(at..at + wanted) == at + wanted {
                 (wanted, true)
             } else {
                 match self.process.fetch(at, &mut self.block[..wanted as usize]) {
@@ -193,17 +189,6 @@ impl Writer<'_> {
             at += len;
         }
         Ok(())
-    }
-
-    /// Whether no page of `range` is in memory or in swap. Reading them would grow the process's page tables.
-    fn is_untouched(&mut self, range: Range<u64>) -> bool {
-        // SAFETY: `sysconf` has no preconditions.
-        let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
-        let entries = &mut self.block[..((range.end - range.start).div_ceil(page) * 8) as usize];
-        self.pages
-            .as_ref()
-            .is_some_and(|pages| pages.read_exact_at(entries, range.start / page * 8).is_ok())
-            && entries.as_chunks().0.iter().all(|entry| u64::from_ne_bytes(*entry) >> 62 == 0)
     }
 
     fn record(&mut self, mapping: &Mapping, range: Range<u64>, is_stored: bool) {
