@@ -1,5 +1,6 @@
 //! A target that does not change: facts, and an address space made of files.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::space::{Source, Space, SpaceBuilder};
@@ -22,6 +23,10 @@ impl Target for Dump {
 
     fn read(&self, address: u64, buffer: &mut [u8]) -> Result<(), Fault> {
         self.space.read(address, buffer)
+    }
+
+    fn past_zeros(&self, range: Range<u64>) -> u64 {
+        self.space.past_zeros(range)
     }
 
     fn is_readable(&self, address: u64, len: u64) -> bool {

@@ -161,6 +161,20 @@ impl Space {
         Ok(())
     }
 
+    /// As [`Target::past_zeros`](crate::Target::past_zeros).
+    pub(crate) fn past_zeros(&self, range: Range<u64>) -> u64 {
+        let Some(piece) = self.piece_at(range.start) else { return range.start };
+        let zeros = match &piece.source {
+            Source::File(file, offset) => {
+                let at = offset + (range.start - piece.range.start);
+                file.past_hole(at) - at
+            }
+            Source::Zeros => u64::MAX,
+            Source::Buffer(..) | Source::Missing(_) => 0,
+        };
+        range.start + zeros.min(piece.range.end.min(range.end).saturating_sub(range.start))
+    }
+
     /// Whether all of `range` comes from `file`.
     pub(crate) fn is_from(&self, file: &Arc<MappedFile>, mut range: Range<u64>) -> bool {
         while !range.is_empty() {

@@ -15,8 +15,8 @@ pub(super) fn add(words: Words, malloc: &mut Malloc) {
         while at < range.end && words.at(at, 0).is_some() {
             let Some((address, end)) = block_in(words, at) else {
                 at = at.saturating_add(PAGE);
-                if range.end.saturating_sub(at) > LONG_SEARCH {
-                    at = words.target.past_zeros(at..range.end);
+                if at.is_multiple_of(LONG_SEARCH) && at < range.end {
+                    at = words.target.past_zeros(at..range.end) & !(PAGE - 1);
                 }
                 continue;
             };

@@ -42,7 +42,7 @@ fn for_each_candidate(
     let mut at = range.start.saturating_add(word - 1) & !(word - 1);
     while at.saturating_add(word) <= range.end {
         if range.end - at > LONG_SEARCH
-            && let later = target.past_zeros(at..range.end)
+            && let later = target.past_zeros(at..range.end) & !(word - 1)
             && later > at
         {
             at = later;
@@ -53,7 +53,7 @@ fn for_each_candidate(
             at = target.region_at(at).map_or(u64::MAX, |region| region.range.end);
             continue;
         };
-        let run = &run[..(run.len() as u64).min(range.end - at) as usize];
+        let run = &run[..(run.len() as u64).min(range.end - at).min(LONG_SEARCH) as usize];
         let is_usual = word == 8 && arch.byte_order == ByteOrder::Little;
         for bytes in run.chunks_exact(word as usize) {
             let value = match bytes.first_chunk() {

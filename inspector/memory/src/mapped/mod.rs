@@ -22,6 +22,9 @@ pub struct MappedFile {
     watch: guard::Watch,
     map: Mmap,
     modified: Option<SystemTime>,
+    /// Kept open only if it has large holes.
+    #[cfg(target_os = "linux")]
+    sparse: Option<File>,
 }
 
 impl MappedFile {
@@ -50,6 +53,13 @@ impl MappedFile {
         let _ = path;
         Ok(MappedFile {
             modified: metadata.modified().ok(),
+            #[cfg(target_os = "linux")]
+            sparse: {
+                let stored = std::os::unix::fs::MetadataExt::blocks(&metadata).saturating_mul(512);
+                (metadata.len().saturating_sub(stored) > 1 << 26)
+                    .then(|| file.try_clone().ok())
+                    .flatten()
+            },
             #[cfg(unix)]
             watch: guard::Watch::new(&map, path, metadata),
             map,
@@ -63,6 +73,23 @@ impl MappedFile {
         return self.watch.tripped();
         #[cfg(not(unix))]
         false
+    }
+
+    /// The end of the hole that `offset` is in, or else `offset`.
+    pub(crate) fn past_hole(&self, offset: u64) -> u64 {
+        #[cfg(target_os = "linux")]
+        if let (Some(file), Ok(from)) = (&self.sparse, offset.try_into()) {
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+            // SAFETY: the descriptor is open, and nothing depends on its position.
+            let data = unsafe { libc::lseek(descriptor, from, libc::SEEK_DATA) };
+            let is_last = || io::Error::last_os_error().raw_os_error() == Some(libc::ENXIO);
+            return match u64::try_from(data) {
+                Ok(data) => data.max(offset),
+                Err(_) if is_last() => offset.max(self.len() as u64),
+                Err(_) => offset,
+            };
+        }
+        offset
     }
 
     /// When the file was last written before it was mapped.
