@@ -136,7 +136,10 @@ impl<'i> Observer<'i> for Linker<'i> {
         let Graph { parent, extra } = &mut self.links.graph;
         if is_first {
             parent[to as usize] = from;
-            self.links.guessed[to as usize] = by == Means::Guess;
+            // Most blocks are not guessed, and pages that are never written take no memory.
+            if by == Means::Guess {
+                self.links.guessed[to as usize] = true;
+            }
         } else if !is_weak && parent[to as usize] != from && extra.last() != Some(&(to, from)) {
             add_extra(extra, (to, from));
         }
