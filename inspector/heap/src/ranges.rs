@@ -53,6 +53,11 @@ pub(crate) fn gaps(whole: Range<u64>, taken: impl Iterator<Item = Range<u64>>) -
 
 const PAGE_BITS: u32 = 15;
 
+#[inline(always)]
+fn group_in_page(word: u64) -> usize {
+    (word as usize & ((1 << PAGE_BITS) - 1)) / 64
+}
+
 /// A bit for each word of the target, in pages that are made when first set.
 pub(crate) struct WordSet {
     word_bits: u32,
@@ -78,7 +83,7 @@ impl WordSet {
         if self.recent.0 != word >> PAGE_BITS {
             self.recent = (word >> PAGE_BITS, *self.positions.get(&(word >> PAGE_BITS))?);
         }
-        Some(self.recent.1 + (word as usize & ((1 << PAGE_BITS) - 1)) / 64)
+        Some(self.recent.1 + group_in_page(word))
     }
 
     #[inline(always)]
@@ -86,7 +91,7 @@ impl WordSet {
         if self.recent.0 != word >> PAGE_BITS {
             self.turn_to(word >> PAGE_BITS);
         }
-        &mut self.bits[self.recent.1 + (word as usize & ((1 << PAGE_BITS) - 1)) / 64]
+        &mut self.bits[self.recent.1 + group_in_page(word)]
     }
 
     #[inline(never)]

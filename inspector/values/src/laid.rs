@@ -66,7 +66,9 @@ impl<'i> Laid<'i> {
             _ => {}
         }
         for part in &body.parts {
-            if let Some(walk) = self.applying_walk(part) {
+            if matches!(part.item, Part::Walk(Walk { range: Some(_), .. }))
+                && let Some(walk) = self.applying_walk(part)
+            {
                 self.packed = self.check_range(walk)?;
             }
         }
