@@ -5,7 +5,7 @@ use crate::eval::Frame;
 use crate::failure::Result;
 use crate::machine::Machine;
 use crate::value::Place;
-use crate::{Failure, Laid, Piece, Value};
+use crate::{Failure, Laid, Message, Piece, Value, message};
 
 /// The most items of a walk that the size of memory does not bound.
 pub(crate) const MAX_ITEMS: u64 = 1 << 28;
@@ -118,10 +118,13 @@ impl<'i> Children<'i> {
             };
             let index = self.index;
             if Some(index) == size {
-                return Err(Failure::corrupt(format!("it has more items than its size, {index}")));
+                return Err(Failure::corrupt(message!("it has more items than its size, {index}")));
             }
             if index >= MAX_ITEMS && running.walk.slope.is_none_or(|slope| slope == 0) {
-                return Err(Failure::error(format!("a walk stops after {MAX_ITEMS} items")));
+                return Err(Failure::error(message!(
+                    "a walk stops after {} items",
+                    Message::own(MAX_ITEMS)
+                )));
             }
             (running.at, running.left) = (running.at.wrapping_add(1), running.left - 1);
             self.index += 1;
@@ -181,9 +184,12 @@ impl<'i> Children<'i> {
         let is_counted =
             || self.has_walked || body.walks().next().is_some() && !body.has_alternatives();
         match self.laid.size {
-            Some(size) if self.with_items && size != self.index && is_counted() => Err(
-                Failure::corrupt(format!("it has {} items, but its size is {size}", self.index)),
-            ),
+            Some(size) if self.with_items && size != self.index && is_counted() => {
+                Err(Failure::corrupt(message!(
+                    "it has {} items, but its size is {size}",
+                    Message::own(self.index)
+                )))
+            }
             _ => Ok(()),
         }
     }

@@ -12,7 +12,7 @@ use crate::failure::Result;
 use crate::memory::{is_scratch, wrap};
 use crate::prologue::Slots;
 use crate::value::Place;
-use crate::{Failure, Format, Inspector, Piece, Value};
+use crate::{Failure, Format, Inspector, Message, Piece, Value, message};
 
 /// An object, and the results about it that no walk can change.
 #[derive(Clone)]
@@ -180,7 +180,11 @@ impl<'i> Frame<'i> {
 
     /// The number that the first statement to apply gives.
     #[inline(always)]
-    pub(crate) fn amount(&self, statements: &'i [When<Id>], what: &str) -> Result<Option<u64>> {
+    pub(crate) fn amount(
+        &self,
+        statements: &'i [When<Id>],
+        what: &'static str,
+    ) -> Result<Option<u64>> {
         let Some(&id) = self.first(statements)? else { return Ok(None) };
         non_negative(self.eval(id, &[])?, what).map(Some)
     }
@@ -189,7 +193,7 @@ impl<'i> Frame<'i> {
     pub(crate) fn check(&self, checks: &[When<(Id, String)>]) -> Result<()> {
         for check in checks {
             if self.applies(check)? && self.eval(check.item.0, &[])? == 0 {
-                return Err(Failure::corrupt(&check.item.1));
+                return Err(Failure::corrupt(Message::own(&check.item.1)));
             }
         }
         Ok(())
@@ -226,7 +230,7 @@ impl<'i> Frame<'i> {
     }
 
     fn behind_vtable(&self, vtable: u64) -> Result<TypeId> {
-        let unknown = || Failure::error(format!("no known type has the vtable at {vtable:#x}"));
+        let unknown = || Failure::error(message!("no known type has the vtable at {vtable:#x}"));
         self.inspector.symbols.rust_vtable_type(vtable).ok_or_else(unknown)
     }
 
@@ -240,13 +244,13 @@ impl<'i> Frame<'i> {
 }
 
 #[inline]
-pub(crate) fn non_negative(word: u64, what: &str) -> Result<u64> {
+pub(crate) fn non_negative(word: u64, what: &'static str) -> Result<u64> {
     if word as i64 >= 0 { Ok(word) } else { Err(negative(word as i64, what)) }
 }
 
 #[cold]
-fn negative(number: i64, what: &str) -> Failure {
-    Failure::corrupt(format!("negative {what} {number}"))
+fn negative(number: i64, what: &'static str) -> Failure {
+    Failure::corrupt(message!("negative {} {number}", what))
 }
 
 fn division_by_zero() -> Failure {
@@ -299,7 +303,7 @@ fn float_operation(op: BinaryOp, a: f64, b: f64) -> Result<u64> {
         BinaryOp::Greater => (a > b).into(),
         BinaryOp::LessEqual => (a <= b).into(),
         BinaryOp::GreaterEqual => (a >= b).into(),
-        _ => return Err(Failure::error(format!("'{}' needs integers", op.symbol()))),
+        _ => return Err(Failure::error(message!("'{}' needs integers", op.symbol()))),
     })
 }
 

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use rookscope_memory::{Cause, Fault};
 
+use crate::{Message, message};
+
 pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
 /// Why a value cannot be shown. It is one word, so that results stay in registers.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure(Arc<(FailureKind, String)>);
+pub struct Failure(Arc<(FailureKind, Message)>);
 
 /// What sort of failure it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,15 +26,15 @@ pub enum FailureKind {
 
 impl Failure {
     #[cold]
-    fn new(kind: FailureKind, message: String) -> Self {
+    fn new(kind: FailureKind, message: Message) -> Self {
         Self(Arc::new((kind, message)))
     }
 
-    pub fn corrupt(message: impl Into<String>) -> Self {
+    pub fn corrupt(message: impl Into<Message>) -> Self {
         Self::new(FailureKind::Corrupt, message.into())
     }
 
-    pub fn error(message: impl Into<String>) -> Self {
+    pub fn error(message: impl Into<Message>) -> Self {
         Self::new(FailureKind::Error, message.into())
     }
 
@@ -44,12 +46,18 @@ impl Failure {
         self.0.0
     }
 
-    /// Without `corrupt:` or `error:`.
-    pub fn message(&self) -> String {
+    /// Why it failed, without `corrupt:` or `error:`. `Message::from` gives the text with them.
+    pub fn cause(&self) -> Message {
         match self.kind() {
-            FailureKind::Unreadable(fault) => fault.to_string(),
+            // Scans meet many faults and show few, so their text is made on demand.
+            FailureKind::Unreadable(fault) => fault.into(),
             _ => self.0.1.clone(),
         }
+    }
+
+    /// [`Self::cause`] as a string.
+    pub fn message(&self) -> String {
+        self.cause().to_string()
     }
 
     /// Whether the program itself had no memory there, so that the dump is not to blame.
@@ -60,18 +68,30 @@ impl Failure {
 
 impl From<Fault> for Failure {
     fn from(fault: Fault) -> Self {
-        Self::new(FailureKind::Unreadable(fault), String::new())
+        Self::new(FailureKind::Unreadable(fault), Message::default())
+    }
+}
+
+impl From<&Failure> for Message {
+    fn from(failure: &Failure) -> Self {
+        let prefix = match failure.kind() {
+            FailureKind::Corrupt => "corrupt: ",
+            FailureKind::Error => "error: ",
+            FailureKind::Unreadable(_) | FailureKind::OptimizedOut => "",
+        };
+        message!("{}{}", prefix, failure.cause())
+    }
+}
+
+impl From<Failure> for Message {
+    fn from(failure: Failure) -> Self {
+        Message::from(&failure)
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = match self.kind() {
-            FailureKind::Corrupt => "corrupt: ",
-            FailureKind::Error => "error: ",
-            FailureKind::Unreadable(_) | FailureKind::OptimizedOut => "",
-        };
-        write!(f, "{prefix}{}", self.message())
+        f.write_str(Message::from(self).as_str())
     }
 }
 

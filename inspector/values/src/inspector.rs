@@ -13,7 +13,7 @@ use crate::body::Body;
 use crate::choose::{Choice, Library};
 use crate::class::Classes;
 use crate::memory::Scratch;
-use crate::{Failure, Value, builtin};
+use crate::{Failure, Message, Value, builtin};
 
 /// Shows a target's values through layouts.
 pub struct Inspector {
@@ -140,7 +140,9 @@ impl Inspector {
             Location::Address(address) => return address,
             Location::Bytes { bytes, missing } => (bytes, missing, Failure::optimized_out()),
             Location::OptimizedOut => (Vec::new(), Vec::new(), Failure::optimized_out()),
-            Location::Unavailable(why) => (Vec::new(), Vec::new(), Failure::error(why)),
+            Location::Unavailable(why) => {
+                (Vec::new(), Vec::new(), Failure::error(Message::own(why)))
+            }
         };
         self.add_scratch(Scratch { bytes, missing, failure })
     }

@@ -6,13 +6,11 @@ use crate::body::{Body, BodyId, Form, Part, Walk, When};
 use crate::eval::{Frame, non_negative};
 use crate::failure::Result;
 use crate::memory::is_scratch;
+use crate::wrapper::MAX_WRAPPERS;
 use crate::{
-    Child, Children, Elements, Failure, FailureKind, Format, Inspector, Items, Members, Shape,
-    Text, Value,
+    Child, Children, Elements, Failure, FailureKind, Format, Inspector, Items, Members, Message,
+    Shape, Text, Value, message,
 };
-
-/// How many strings may take their text one from another.
-const MAX_TEXT_HOPS: usize = 32;
 
 /// An object, and the layout that it is seen through.
 #[derive(Clone, Copy)]
@@ -60,7 +58,7 @@ impl<'i> Laid<'i> {
         // A capacity that cannot be read says nothing against the items.
         match (self.size, self.capacity()) {
             (Some(size), Ok(Some(capacity))) if size > capacity => {
-                return Err(Failure::corrupt(format!("size {size} exceeds capacity {capacity}")));
+                return Err(Failure::corrupt(message!("size {size} exceeds capacity {capacity}")));
             }
             (_, Err(failure)) if failure.kind() == FailureKind::Corrupt => return Err(failure),
             _ => {}
@@ -102,7 +100,7 @@ impl<'i> Laid<'i> {
     fn check_range(&self, walk: &'i Walk) -> Result<Option<(u64, u64)>> {
         let Some((start, count @ 1..)) = self.range(walk)? else { return Ok(None) };
         let outside =
-            || Failure::corrupt(format!("{count} items reach beyond the program's memory"));
+            || Failure::corrupt(message!("{count} items reach beyond the program's memory"));
         let (inspector, item) = (self.frame.inspector, &walk.outputs[0].value);
         if let (Some(first), Some(size)) = (walk.packed_from, walk.slope) {
             let first = self.frame.eval(first, &[])?;
@@ -170,24 +168,22 @@ impl<'i> Laid<'i> {
     }
 
     fn text_of(&self, mut value: Value) -> Result<Text> {
-        for _ in 0..=MAX_TEXT_HOPS {
+        for _ in 0..=MAX_WRAPPERS {
             value = match self.frame.inspector.shape(&value) {
                 Shape::Text(text) => return Ok(text),
                 Shape::Failed(failure) => return Err(failure),
                 Shape::Pointer { address: 0, .. } => {
                     return Err(Failure::corrupt("the text is null"));
                 }
-                Shape::Inherits { base, .. } => base,
-                Shape::Laid(other) => match other.frame.first(&other.body.texts)? {
-                    Some(show) => other.frame.show(show, &[]),
-                    None if let Some(expansion) = other.expansion() => expansion,
-                    None => break,
-                },
+                Shape::Laid(other) if let Some(show) = other.frame.first(&other.body.texts)? => {
+                    other.frame.show(show, &[])
+                }
+                shape if let Some(inner) = shape.wrapped() => inner,
                 _ => break,
             };
         }
         let name = self.frame.inspector.symbols.type_name(value.ty);
-        Err(Failure::error(format!("'{name}' has no text")))
+        Err(Failure::error(message!("'{}' has no text", Message::own(name))))
     }
 
     /// What the `size` statement gives.

@@ -147,7 +147,7 @@ impl Line<'_> {
             self.string(&text, format)?;
         } else if laid.size.is_some() || laid.has_items() {
             self.size(laid)?;
-        } else if let Some(mut inner) = laid.expansion() {
+        } else if let Some(mut inner) = laid.wrapped() {
             inner.format.bare |= format.bare;
             self.value(&inner);
         } else if laid.keeps_members() {

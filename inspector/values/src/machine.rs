@@ -5,12 +5,12 @@ use std::hash::BuildHasher;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 
-use crate::Failure;
 use crate::body::{Output, Walk};
 use crate::code::Id;
 use crate::eval::Frame;
 use crate::failure::Result;
 use crate::visited::Visited;
+use crate::{Failure, message};
 
 /// How often loops may turn for one item. A `for` ends by itself, and may cross a large, emptied
 /// table, so its turns count for less.
@@ -184,7 +184,7 @@ impl<'i> Machine<'i> {
 
     /// Whether `node` is a node rather than the end.
     #[inline(always)]
-    fn enter(&mut self, frame: &Frame, link: Link, node: u64, what: &str) -> Result<bool> {
+    fn enter(&mut self, frame: &Frame, link: Link, node: u64, what: &'static str) -> Result<bool> {
         if node == self.locals[usize::from(link.slot) + 1] || link.is_pointer && node == 0 {
             return Ok(false);
         }
@@ -194,7 +194,7 @@ impl<'i> Machine<'i> {
         }
         match self.traversals[link.traversal].visited.insert(node) {
             true => Ok(true),
-            false => Err(Failure::corrupt(format!("the {what} has a cycle at {node:#x}"))),
+            false => Err(Failure::corrupt(message!("the {} has a cycle at {node:#x}", what))),
         }
     }
 

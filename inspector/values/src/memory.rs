@@ -9,7 +9,7 @@ use rookscope_memory::{ByteOrder, Cause, Fault};
 use rookscope_symbols::FloatFormat;
 
 use crate::failure::Result;
-use crate::{Failure, Inspector};
+use crate::{Failure, Inspector, Message, message};
 
 const SCRATCH_TAG: u64 = 0xA75C;
 const SCRATCH_OFFSET_BITS: u32 = 24;
@@ -129,20 +129,25 @@ impl Inspector {
                 let bits = self.read_wide(address, 10)?;
                 decode_float((bits >> 64 << 63) | (bits % (1 << 63)), 15, 63)
             }
-            _ => return Err(Failure::error(format!("no float format has {size} bytes"))),
+            _ => {
+                return Err(Failure::error(message!(
+                    "no float format has {} bytes",
+                    Message::own(size)
+                )));
+            }
         })
     }
 
     /// Fails unless `length` bytes can be read. What starts well but runs out of the program's
     /// memory is corrupt, and `what` names it.
-    pub(crate) fn check_extent(&self, address: u64, length: u64, what: &str) -> Result<()> {
+    pub(crate) fn check_extent(&self, address: u64, length: u64, what: &'static str) -> Result<()> {
         if length == 0 || self.run_at(address)?.len() as u64 >= length {
             return Ok(());
         }
         if self.target.is_readable(address, length) {
             return Ok(());
         }
-        let outside = || Failure::corrupt(format!("{what} beyond the program's memory"));
+        let outside = || Failure::corrupt(message!("{} beyond the program's memory", what));
         let last = address.checked_add(length - 1).ok_or_else(outside)?;
         if !is_scratch(address) && self.target.run_at(last).is_err_and(is_unmapped) {
             return Err(outside());

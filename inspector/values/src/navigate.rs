@@ -1,10 +1,8 @@
 //! Finds a child by name, key or position, as commands do: through layouts and dynamic types.
 
 use crate::failure::Result;
+use crate::wrapper::MAX_WRAPPERS;
 use crate::{Child, Format, Inspector, Item, Key, Laid, Members, Shape, Value};
-
-/// How many wrappers, such as smart pointers, are looked through.
-const MAX_WRAPPERS: usize = 32;
 
 /// A key, in the form in which keys are compared.
 #[derive(PartialEq)]
@@ -23,17 +21,17 @@ fn member_named(members: Members, name: &str, others: &mut Vec<String>) -> Optio
 }
 
 impl Inspector {
-    /// What a wrapper stands for: a pointer's target, an expansion, a base or an option's value.
+    /// Where a search for a child goes on: in what a wrapper stands for, or else in the one value
+    /// that a pointer, a layout or a Rust variant leads to.
     fn inside(&self, shape: Shape) -> Option<Value> {
-        match shape {
+        shape.wrapped().or_else(|| match shape {
             Shape::Pointer { target, .. } => target,
-            Shape::Inherits { base, .. } => Some(base),
             Shape::Laid(laid) => laid.expansion().or_else(|| laid.pointer()),
             Shape::Variant { mut fields, .. } if fields.is_tuple() && fields.len() == 1 => {
                 fields.next().map(|(_, value)| value)
             }
             _ => None,
-        }
+        })
     }
 
     /// `*value`, for a wrapper without a `pointer` statement.

@@ -9,7 +9,9 @@ use crate::failure::Result;
 use crate::laid::Placed;
 use crate::memory::{BitField, is_scratch};
 use crate::value::Place;
-use crate::{Failure, FailureKind, Format, Inspector, Laid, Members, Text, Value};
+use crate::{
+    Failure, FailureKind, Format, Inspector, Laid, Members, Message, Text, Value, message,
+};
 
 /// What a value is.
 #[derive(Clone)]
@@ -284,7 +286,10 @@ impl Inspector {
                 address_of(place)?;
                 self.warn(self.only_declared(class.bare));
                 let name = self.symbols.type_name(class.bare);
-                return Err(Failure::error(format!("the debug info only declares '{name}'")));
+                return Err(Failure::error(message!(
+                    "the debug info only declares '{}'",
+                    Message::own(name)
+                )));
             }
             Repr::Void | Repr::Unknown => {
                 address_of(place)?;
@@ -343,10 +348,10 @@ impl Inspector {
         count: u64,
         whole: Format,
     ) -> Result<Shape<'_>> {
-        let undefined = || Failure::error(self.only_declared(element));
+        let undefined = || Failure::error(Message::own(self.only_declared(element)));
         let stride = self.class(element).size.ok_or_else(undefined)?;
         if stride == 0 && count > crate::children::MAX_ITEMS {
-            return Err(Failure::corrupt(format!("{count} elements of no size")));
+            return Err(Failure::corrupt(message!("{count} elements of no size")));
         }
         if let Err(failure) =
             self.check_extent(address, stride.saturating_mul(count), "the elements reach")
@@ -360,7 +365,9 @@ impl Inspector {
 
     fn variant(&self, class: &Class, address: u64, format: Format) -> Result<Shape<'_>> {
         let ty = self.symbols.ty(class.bare);
-        let no_variant = || Failure::corrupt(format!("no variant of '{}' has this tag", ty.name));
+        let no_variant = || {
+            Failure::corrupt(message!("no variant of '{}' has this tag", Message::own(&ty.name)))
+        };
         let all =
             ty.as_record().and_then(|record| record.variants.as_ref()).ok_or_else(no_variant)?;
         let tag = all.discriminant.as_ref().map_or(Ok(0), |tag| {

@@ -8,7 +8,7 @@ use crate::children::Source;
 use crate::code::Width;
 use crate::eval::Frame;
 use crate::value::Place;
-use crate::{Content, Failure, Laid, Text, Value};
+use crate::{Content, Failure, Laid, Message, Text, Value, message};
 
 /// A container is given up after so many unreadable items in a row.
 const MAX_UNREADABLE: u64 = 1000;
@@ -135,7 +135,10 @@ impl Exporter<'_, '_> {
         self.json.buffer.push(if progress.is_open { b',' } else { b'[' });
         progress.is_open = true;
         if progress.unreadable_in_a_row == MAX_UNREADABLE {
-            let why = format!("the rest is left out after {MAX_UNREADABLE} unreadable items");
+            let why = message!(
+                "the rest is left out after {} unreadable items",
+                Message::own(MAX_UNREADABLE)
+            );
             return self.fail(&Failure::error(why)).map(|()| false);
         }
         Ok(true)

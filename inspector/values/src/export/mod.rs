@@ -15,10 +15,16 @@ use crate::body::Part;
 use crate::class::{Class, Repr};
 use crate::memory::wrap;
 use crate::value::Place;
-use crate::{Child, Failure, Inspector, Laid, Members, Piece, Shape, Simple, Value};
+use crate::{
+    Child, Failure, Inspector, Laid, Members, Message, Piece, Shape, Simple, Value, message,
+};
 
 /// How deep values may nest.
 pub const MAX_DEPTH: usize = 500;
+
+pub(crate) fn too_deep() -> Failure {
+    Failure::error(message!("values nest more than {} deep", Message::own(MAX_DEPTH)))
+}
 
 /// An object's address, and the body or, counted from the top, the type through which it is seen.
 type Identity = (u64, u32);
@@ -85,7 +91,7 @@ impl Exporter<'_, '_> {
         if self.depth >= MAX_DEPTH {
             // Like a cycle, it would otherwise be met again by every other way down.
             self.on_cycles.extend(&self.path);
-            return self.fail(&Failure::error(format!("values nest more than {MAX_DEPTH} deep")));
+            return self.fail(&too_deep());
         }
         self.depth += 1;
         let written = match class.repr {
@@ -112,8 +118,10 @@ impl Exporter<'_, '_> {
         if earlier.is_some() || !self.on_cycles.is_empty() && self.on_cycles.contains(&identity) {
             self.on_cycles.extend(&self.path[earlier.unwrap_or(self.path.len())..]);
             let address = identity.0;
-            return self
-                .fail(&Failure::error(format!("the object at {address:#x} is part of a cycle")));
+            return self.fail(&Failure::error(message!(
+                "the object at {} is part of a cycle",
+                Message::address(address)
+            )));
         }
         self.path.push(identity);
         let written = write(self);
@@ -186,7 +194,7 @@ impl Exporter<'_, '_> {
                 None => self.items(laid),
             };
         }
-        if let Some(mut inner) = laid.expansion() {
+        if let Some(mut inner) = laid.wrapped() {
             // A pointer's children are those of its object. An atomic pointer stays an address.
             inner.format.no_address |= !body.is_built_in
                 && matches!(self.inspector.class(inner.ty).repr, Repr::Pointer(target) if self.inspector.class(target).is_record());

@@ -1,5 +1,6 @@
 //! A value's children under the names that people see, with `expand`s and bases flattened.
 
+use crate::export::too_deep;
 use crate::{
     Child, Children, Elements, Failure, Inspector, Item, Items, Key, Laid, MAX_DEPTH, Members,
     Shape, Value,
@@ -131,8 +132,7 @@ impl<'i> Rows<'i> {
 
     fn open(&mut self, shape: Shape<'i>, depth: usize) {
         if depth > MAX_DEPTH {
-            let message = format!("values nest more than {MAX_DEPTH} deep");
-            return self.push(Row::end(Failure::error(message)));
+            return self.push(Row::end(too_deep()));
         }
         match shape {
             Shape::Failed(failure) => self.push(Row::end(failure)),

@@ -98,7 +98,7 @@ impl Inspector {
                         && matches!(laid.size(), Ok(None))
                         && !laid.has_items() =>
                 {
-                    match laid.expansion() {
+                    match laid.wrapped() {
                         Some(inner) => inner,
                         None => return Some(value),
                     }
