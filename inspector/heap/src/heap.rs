@@ -1,13 +1,13 @@
 //! A target's heap, analysed.
 
-use crate::blocks::Node;
-use crate::census::Census;
-use crate::dominators::NONE;
-use crate::links::{Linker, Links};
-use crate::owners::Retention;
-use crate::roots::{Root, Roots};
-use crate::walk::{Walker, World};
-use crate::{Cancelled, Progress, Row, Usage};
+use crate::allocators::blocks::Node;
+use crate::allocators::inventory::Inventory;
+use crate::graph::builder::{GraphBuilder, HeapGraph};
+use crate::graph::roots::{Root, Roots};
+use crate::graph::traversal::{Inputs, Traversal};
+use crate::ownership::dominators::NONE;
+use crate::ownership::owners::Retention;
+use crate::{AllocatorSummary, Cancelled, Progress, Row, Usage};
 use rookscope_symbols::TypeId;
 use rookscope_values::{Inspector, Value};
 use std::sync::{Arc, OnceLock};
@@ -18,9 +18,9 @@ const MAX_WALKS: usize = 4;
 /// The blocks of a target, and who holds them.
 pub struct Heap {
     pub(crate) inspector: Arc<Inspector>,
-    pub(crate) census: Census,
+    pub(crate) inventory: Inventory,
     pub(crate) roots: Roots,
-    pub(crate) links: Links,
+    pub(crate) links: HeapGraph,
     pub(crate) retention: OnceLock<Retention>,
     has_unknown_allocator: bool,
 }
@@ -58,45 +58,46 @@ impl Heap {
                 )),
             }
         }
-        let (census, roots) = rayon::join(
-            || Census::take(&inspector, &allocators, progress),
+        let (inventory, roots) = rayon::join(
+            || Inventory::take(&inspector, &allocators, progress),
             || Roots::find(&inspector),
         );
-        let mut census = census?;
+        let mut inventory = inventory?;
         let (mut walks, mut has_unknown_allocator) = (0, false);
         let links = loop {
-            let world = World { inspector: &inspector, census: &census, roots: &roots };
-            let mut linker = Walker::new(world, Linker::new(world, &allocators), progress)
-                .run("Following pointers")?;
+            let inputs = Inputs { inspector: &inspector, inventory: &inventory, roots: &roots };
+            let mut builder =
+                Traversal::new(inputs, GraphBuilder::new(inputs, &allocators), progress)
+                    .run("Following pointers")?;
             let mut problems = Vec::new();
-            let pool_pointers = linker.pool_pointers();
-            let (mut pooled, strays) = linker.discoveries(&mut problems);
+            let pool_pointers = builder.pool_pointers();
+            let (mut pooled, unlisted) = builder.discoveries(&mut problems);
             pooled.retain(|new| {
-                census
+                inventory
                     .blocks
                     .find(new.payload())
-                    .is_none_or(|old| census.blocks[old as usize].size() != new.size())
+                    .is_none_or(|old| inventory.blocks[old as usize].size() != new.size())
             });
             walks += 1;
-            let is_known = pool_pointers.iter().all(|slot| census.pool_pointers.contains(slot));
-            if pooled.is_empty() && strays.is_empty() && is_known || walks == MAX_WALKS {
-                let links = linker.finish();
-                census.problems.append(&mut problems);
+            let is_known = pool_pointers.iter().all(|slot| inventory.pool_pointers.contains(slot));
+            if pooled.is_empty() && unlisted.is_empty() && is_known || walks == MAX_WALKS {
+                let links = builder.finish();
+                inventory.problems.append(&mut problems);
                 break links;
             }
-            drop(linker);
-            has_unknown_allocator |= !strays.is_empty() && census.knows_malloc;
-            census.add(pooled, strays);
-            census.pool_pointers.extend(pool_pointers);
+            drop(builder);
+            has_unknown_allocator |= !unlisted.is_empty() && inventory.knows_malloc;
+            inventory.add(pooled, unlisted);
+            inventory.pool_pointers.extend(pool_pointers);
         };
         drop(allocators);
         if has_unknown_allocator {
             notes.push("some containers own memory from an allocator that is unknown: of that, only what the layouts reach is counted".into());
         }
-        census.notes.append(&mut notes);
+        inventory.notes.append(&mut notes);
         Ok(Heap {
             inspector,
-            census,
+            inventory,
             roots,
             links,
             retention: OnceLock::new(),
@@ -106,7 +107,12 @@ impl Heap {
 
     /// What the figures leave out, and why.
     pub fn notes(&self) -> &[String] {
-        &self.census.notes
+        &self.inventory.notes
+    }
+
+    /// The allocators that were found, each with its coverage.
+    pub fn allocators(&self) -> &[AllocatorSummary] {
+        &self.inventory.allocators
     }
 
     /// Whether every block is known. If not, there may be leaks that cannot be seen.
@@ -115,31 +121,32 @@ impl Heap {
             self.inspector.target().kind(),
             rookscope_memory::Kind::Image | rookscope_memory::Kind::Raw
         );
-        is_file || self.census.knows_malloc && self.census.is_whole && !self.has_unknown_allocator
+        is_file
+            || self.inventory.knows_malloc && self.inventory.is_whole && !self.has_unknown_allocator
     }
 
     /// Whether part of the heap is missing from the dump. If so, what only that part holds looks leaked.
     pub fn has_gaps(&self) -> bool {
-        !self.census.is_whole
+        !self.inventory.is_whole
     }
 
-    pub(crate) fn world(&self) -> World<'_> {
-        World { inspector: &self.inspector, census: &self.census, roots: &self.roots }
+    pub(crate) fn inputs(&self) -> Inputs<'_> {
+        Inputs { inspector: &self.inspector, inventory: &self.inventory, roots: &self.roots }
     }
 
     pub(crate) fn root(&self, node: Node) -> Option<&Root> {
-        let index = (node as usize).checked_sub(self.census.blocks.len())?;
+        let index = (node as usize).checked_sub(self.inventory.blocks.len())?;
         let variables = &self.roots.variables;
         variables.get(index).or_else(|| self.links.words.get(index - variables.len()))
     }
 
     pub(crate) fn is_leaked(&self, block: Node) -> bool {
         self.links.graph.parent[block as usize] == NONE
-            && !self.census.strays.contains(self.census.blocks[block as usize].start())
+            && !self.inventory.unlisted.contains(self.inventory.blocks[block as usize].start())
     }
 
     pub(crate) fn usage(&self, node: Node) -> Usage {
-        self.census
+        self.inventory
             .blocks
             .get(node as usize)
             .map_or(Usage::default(), |block| Usage::block(block.size()))
@@ -147,7 +154,7 @@ impl Heap {
 
     pub(crate) fn type_of(&self, block: Node) -> Option<TypeId> {
         let known = Some(self.links.types[block as usize]).filter(|&ty| ty != TypeId::VOID);
-        known.or_else(|| Some(self.world().object_by_vtable(block)?.ty))
+        known.or_else(|| Some(self.inputs().object_by_vtable(block)?.ty))
     }
 
     pub(crate) fn type_name(&self, ty: TypeId) -> String {
@@ -166,13 +173,13 @@ impl Heap {
     pub(crate) fn ancestors(&self, block: Node) -> impl Iterator<Item = Node> {
         let above = |&node: &Node| self.links.graph.parent.get(node as usize).copied();
         std::iter::successors(Some(block), above)
-            .take_while(|&node| (node as usize) < self.census.blocks.len())
+            .take_while(|&node| (node as usize) < self.inventory.blocks.len())
     }
 
     /// The block that holds `address`, in its payload or in its header.
     pub fn block_at(&self, address: u64) -> Option<BlockInfo> {
-        let index = self.census.blocks.find(address)?;
-        let block = self.census.blocks[index as usize];
+        let index = self.inventory.blocks.find(address)?;
+        let block = self.inventory.blocks[index as usize];
         let header = self
             .inspector
             .allocators()
@@ -193,7 +200,7 @@ impl Heap {
             size: block.size(),
             start: header.as_ref().and_then(Value::address).unwrap_or(u64::MAX).min(block.start()),
             header,
-            tag: self.census.tags.name(block.tag()),
+            tag: self.inventory.tags.name(block.tag()),
             type_name: self.type_of(index).map(|ty| self.type_name(ty)),
             is_leaked: self.is_leaked(index),
             is_guessed: self.ancestors(index).any(|node| self.links.guessed[node as usize]),
@@ -213,14 +220,14 @@ impl Heap {
             "other anonymous memory",
         ];
         let mut usage = [Usage::default(); 7];
-        let (census, symbols) = (&self.census, self.inspector.symbols());
+        let (inventory, symbols) = (&self.inventory, self.inspector.symbols());
         let mut elsewhere = 0;
-        for block in census.blocks.iter() {
+        for block in inventory.blocks.iter() {
             usage[0] += Usage::block(block.size());
             elsewhere +=
-                if census.territory.contains(block.start()) { 0 } else { block.size() as i64 };
+                if inventory.managed.contains(block.start()) { 0 } else { block.size() as i64 };
         }
-        usage[1].bytes = census.free_bytes as i64;
+        usage[1].bytes = inventory.free_bytes as i64;
         // A mapping that cannot be touched only reserves addresses.
         for region in symbols
             .target()
@@ -229,8 +236,8 @@ impl Heap {
             .filter(|it| it.permissions.write || it.file.is_some() && it.permissions.read)
         {
             let whole = Usage::block(region.range.end - region.range.start);
-            let outside: u64 = census
-                .territory
+            let outside: u64 = inventory
+                .managed
                 .outside(region.range.clone())
                 .iter()
                 .map(|part| part.end - part.start)

@@ -1,35 +1,30 @@
-//! Blocks, ownership, leaks and differences. Internal to rookscope.
+//! Says where a program's memory is and who holds it. Internal to rookscope.
 //!
-//! - A [`census`] lists the blocks: those of malloc, then those of the layouts' allocators.
-//! - A [`walk`] from the [`roots`] links them: by type first, and then by guess, so that a block in
-//!   use is never called leaked.
-//! - [`dominators`] say what each root and block retains.
+//! [`Heap::analyse`] takes a target through stages, a folder each:
 //!
-//! Everything for a block lies in flat arrays, and nothing recurses along a chain of blocks. Names
-//! cost more than links, so the answers that need them walk again.
+//! 1. [`allocators`] lists the blocks in use and the freed ranges, and says how complete that is.
+//! 2. [`graph`] links the blocks from the roots: by type first and then by guess, so that a block
+//!    in use is never called leaked.
+//! 3. [`ownership`] works out what each root and block retains.
+//! 4. [`queries`] answers the commands: owners, leaks, slack, corruption and `why`.
+//!
+//! A heap may have tens of millions of blocks. So everything about a block lies in flat arrays, and
+//! nothing recurses along a chain of blocks.
 
-mod blocks;
-mod census;
-mod dominators;
-mod groups;
+mod allocators;
+mod graph;
 mod heap;
-mod leaks;
-mod links;
-mod malloc;
-mod owners;
+mod ownership;
 mod progress;
+mod queries;
 mod ranges;
-mod report;
-mod roots;
 mod searched;
-mod survey;
-mod walk;
-mod why;
 
+pub use allocators::{AllocatorSummary, Coverage};
 pub use heap::{BlockInfo, Heap};
-pub use leaks::LeakGroup;
-pub use owners::Owner;
+pub use ownership::owners::Owner;
 pub use progress::{Cancelled, Progress};
-pub use report::{By, Problem, Report, Row, Usage, human_bytes};
-pub use survey::Survey;
-pub use why::{Link, Why};
+pub use queries::leaks::LeakGroup;
+pub use queries::report::{By, Problem, Report, Row, Usage, human_bytes};
+pub use queries::survey::Survey;
+pub use queries::why::{Link, Why};

@@ -1,8 +1,8 @@
 //! Unused capacity and corruption, each under the name of its container.
 
-use crate::blocks::Node;
-use crate::census::neighbours;
-use crate::walk::{Observer, Path, Walker};
+use crate::allocators::blocks::Node;
+use crate::allocators::inventory::neighbours;
+use crate::graph::traversal::{Path, Traversal, Visitor};
 use crate::{Cancelled, Heap, Problem, Progress, Report, Row, Usage};
 use rookscope_values::Laid;
 use rustc_hash::FxHashSet;
@@ -34,15 +34,15 @@ impl Heap {
             headless: FxHashSet::default(),
         };
         let Surveyor { slack, mut problems, .. } =
-            Walker::new(self.world(), surveyor, progress).run("Checking containers")?;
+            Traversal::new(self.inputs(), surveyor, progress).run("Checking containers")?;
         let mut seen = FxHashSet::default();
         problems.retain(|problem| seen.insert(problem.path.clone()));
-        problems.extend(self.census.problems.iter().cloned());
+        problems.extend(self.inventory.problems.iter().cloned());
         Ok(Survey { slack: Report::new(slack.iter().map(Row::usage).sum(), slack), problems })
     }
 }
 
-impl<'i> Observer<'i> for Surveyor<'i> {
+impl<'i> Visitor<'i> for Surveyor<'i> {
     const NAMED: bool = true;
 
     fn sound(&mut self, laid: &Laid<'i>, count: u64, path: &Path<'i>) {
@@ -59,20 +59,20 @@ impl<'i> Observer<'i> for Surveyor<'i> {
 
     /// A payload that lies one header into a malloc block that has none has lost its header.
     fn owned(&mut self, index: Node, address: u64, path: &Path<'i>) {
-        let census = &self.heap.census;
-        let block = census.blocks[index as usize];
+        let inventory = &self.heap.inventory;
+        let block = inventory.blocks[index as usize];
         let is_reported = || {
-            census
+            inventory
                 .problems
                 .iter()
                 .any(|problem| problem.path == Problem::at(block.payload(), String::new()).path)
         };
         if block.tag() == 0
-            && census.header_sizes.contains(&(address - block.start()))
+            && inventory.header_sizes.contains(&(address - block.start()))
             && self.headless.insert(index)
             && !is_reported()
         {
-            let beside = || neighbours(&census.blocks, index as usize, &census.tags);
+            let beside = || neighbours(&inventory.blocks, index as usize, &inventory.tags);
             self.problem(
                 || {
                     format!(

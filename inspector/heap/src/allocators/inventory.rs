@@ -1,7 +1,7 @@
 //! Every block, with its size and tag.
 
-use crate::blocks::{self, Block, Blocks, Tag};
-use crate::malloc::{self, Malloc};
+use super::{AllocatorSummary, Coverage, MALLOCS, MAX_PROBLEMS, MallocHeap};
+use crate::allocators::blocks::{self, Block, Blocks, Tag};
 use crate::ranges::Ranges;
 use crate::{Cancelled, Problem, Progress};
 use rayon::prelude::*;
@@ -11,9 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use std::sync::Mutex;
 
-const MAX_PROBLEMS: usize = 1000;
-
-pub(crate) struct Census {
+pub(crate) struct Inventory {
     pub(crate) blocks: Blocks,
     pub(crate) tags: Tags,
     /// Whether the system allocator was walked. If not, there are only the blocks that are reached.
@@ -21,11 +19,14 @@ pub(crate) struct Census {
     /// Whether all of it could be read.
     pub(crate) is_whole: bool,
     /// What malloc manages. Outside blocks, it is free.
-    pub(crate) territory: Ranges,
+    pub(crate) managed: Ranges,
+    /// The mallocs' own variables, which keep no block alive.
+    pub(crate) malloc_globals: Ranges,
+    pub(crate) allocators: Vec<AllocatorSummary>,
     /// The blocks that hold other blocks, and so are not counted.
     pub(crate) arenas: Ranges,
     /// The blocks that are known only because a walk reached them, and so cannot be leaks.
-    pub(crate) strays: Ranges,
+    pub(crate) unlisted: Ranges,
     /// The addresses of the pointer members of each instance that an allocator applies to.
     pub(crate) pool_pointers: FxHashSet<u64>,
     pub(crate) free_bytes: u64,
@@ -57,14 +58,14 @@ impl Tags {
 }
 
 /// Turns one allocator's blocks into ours. It remembers tags by their bits, to name each once.
-pub(crate) struct Describer<'a> {
+pub(crate) struct LayoutAllocator<'a> {
     inspector: &'a Inspector,
     pub(crate) allocator: &'a Allocator<'a>,
     tags: &'a Tags,
     known: FxHashMap<Option<(usize, u128)>, Tag>,
 }
 
-impl<'a> Describer<'a> {
+impl<'a> LayoutAllocator<'a> {
     pub(crate) fn new(
         inspector: &'a Inspector,
         allocator: &'a Allocator<'a>,
@@ -200,17 +201,32 @@ pub(crate) fn neighbours(blocks: &[Block], index: usize, tags: &Tags) -> String 
     sides.filter_map(describe).collect()
 }
 
-impl Census {
+impl Inventory {
     pub(crate) fn take(
         inspector: &Inspector,
         allocators: &[Allocator],
         progress: &Progress,
     ) -> Result<Self, Cancelled> {
         progress.begin("Walking malloc", 0)?;
-        let walked = malloc::walk(inspector.symbols());
-        let knows_malloc = walked.is_some();
-        let Malloc { mut blocks, territory, free_bytes, mut problems, gaps: mut notes } =
-            walked.unwrap_or_default();
+        let (mut all, mut summaries) = (MallocHeap::default(), Vec::new());
+        for malloc in MALLOCS {
+            let claimed = Ranges::new(all.managed.clone());
+            let Some(mut heap) = malloc.scan(inspector.symbols(), &claimed) else { continue };
+            summaries.push(AllocatorSummary {
+                name: heap.name.clone(),
+                in_use: heap.blocks.iter().map(|block| crate::Usage::block(block.size())).sum(),
+                free_bytes: Some(heap.free_bytes),
+                coverage: heap.coverage.clone(),
+            });
+            if all.blocks.len() < heap.blocks.len() {
+                std::mem::swap(&mut all.blocks, &mut heap.blocks);
+            }
+            all.absorb(heap);
+        }
+        let knows_malloc = summaries.iter().any(|it| !matches!(it.coverage, Coverage::Unknown(_)));
+        let mut notes: Vec<_> =
+            summaries.iter().filter_map(|it| it.coverage.reason().map(String::from)).collect();
+        let MallocHeap { mut blocks, managed, free_bytes, mut problems, globals, .. } = all;
         let target = inspector.target();
         let is_cut = |end: u64| matches!(target.run_at(end - 1), Err(fault) if fault.cause == Cause::Truncated);
         if target
@@ -244,18 +260,20 @@ impl Census {
         }
         for allocator in allocators.iter().filter(|it| it.has_walk() && !it.is_per_instance()) {
             progress.begin("Walking arenas", 0)?;
-            Describer::new(inspector, allocator, &tags).walk(0, &mut blocks, &mut problems);
+            LayoutAllocator::new(inspector, allocator, &tags).walk(0, &mut blocks, &mut problems);
         }
         let (blocks, arenas) = Blocks::new(blocks);
-        let territory = Ranges::new(territory);
+        let managed = Ranges::new(managed);
         Ok(Self {
             blocks,
             tags,
             knows_malloc,
             is_whole,
-            territory,
+            managed,
+            malloc_globals: Ranges::new(globals),
+            allocators: summaries,
             arenas: Ranges::new(arenas),
-            strays: Ranges::default(),
+            unlisted: Ranges::default(),
             pool_pointers: FxHashSet::default(),
             free_bytes,
             header_sizes,
@@ -264,11 +282,19 @@ impl Census {
         })
     }
 
-    pub(crate) fn add(&mut self, pooled: Vec<Block>, strays: Vec<Block>) {
-        let extents = strays.iter().map(|block| block.start()..block.end());
-        self.strays = Ranges::new(extents.chain(self.strays.iter()).collect());
+    /// Whether a variable at `address` is part of a malloc's own state.
+    pub(crate) fn is_mallocs_own(&self, address: u64) -> bool {
+        self.malloc_globals.contains(address)
+            || self.managed.contains(address)
+                && !self.arenas.contains(address)
+                && self.blocks.find(address).is_none()
+    }
+
+    pub(crate) fn add(&mut self, pooled: Vec<Block>, unlisted: Vec<Block>) {
+        let extents = unlisted.iter().map(|block| block.start()..block.end());
+        self.unlisted = Ranges::new(extents.chain(self.unlisted.iter()).collect());
         let mut all = std::mem::take(&mut self.blocks).into_vec();
-        all.extend(pooled.into_iter().chain(strays));
+        all.extend(pooled.into_iter().chain(unlisted));
         let (blocks, mut arenas) = Blocks::new(all);
         self.blocks = blocks;
         arenas.extend(self.arenas.iter());
@@ -286,10 +312,10 @@ fn read_headers(
 ) -> Vec<(usize, String)> {
     const BATCH: usize = 1 << 14;
     let batches = blocks.par_chunks_mut(BATCH).enumerate().map(|(batch, blocks)| {
-        let mut describer = Describer::new(inspector, allocator, tags);
+        let mut reader = LayoutAllocator::new(inspector, allocator, tags);
         let (mut any, mut faults) = (false, Vec::new());
         for (index, block) in blocks.iter_mut().enumerate().filter(|(_, block)| block.tag() == 0) {
-            let Some((described, fault)) = describer.in_malloc(*block) else { continue };
+            let Some((described, fault)) = reader.in_malloc(*block) else { continue };
             (*block, any) = (described, true);
             faults.extend(
                 fault

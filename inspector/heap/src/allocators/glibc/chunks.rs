@@ -1,29 +1,28 @@
 //! Walks the chunks of one heap, and finds its way again after a header that was overwritten.
 
-use super::Malloc;
-use super::arenas::Heap;
-use super::glibc::{ALIGNMENT, IS_MAPPED, NOT_MAIN_ARENA, PREVIOUS_IN_USE, Words};
+use super::arenas::ArenaHeap;
+use super::{ALIGNMENT, IS_MAPPED, NOT_MAIN_ARENA, PREVIOUS_IN_USE, Words};
 use crate::Problem;
-use crate::blocks::Block;
+use crate::allocators::blocks::Block;
+use crate::allocators::{MAX_PROBLEMS, MallocHeap};
 use rookscope_memory::Window;
 
 /// How many sound chunks in a row show that the walk is back on its way.
 const PROOF: usize = 6;
 const MAX_RESERVED: u64 = 1 << 21;
-const MAX_PROBLEMS: usize = 1000;
 
 struct Chunks<'a> {
     words: Words<'a>,
-    heap: &'a Heap,
+    heap: &'a ArenaHeap,
     /// Where the chunks end: at the top chunk, or at the fence posts of a heap that is full.
     end: u64,
 }
 
-pub(super) fn walk(words: Words, heap: &Heap) -> Malloc {
+pub(super) fn walk(words: Words, heap: &ArenaHeap) -> MallocHeap {
     let word = words.word;
     let end = heap.top.unwrap_or(heap.chunks.end.saturating_sub(4 * word + ALIGNMENT));
     let chunks = Chunks { words, heap, end };
-    let mut found = Malloc::default();
+    let mut found = MallocHeap::default();
     let mut at = heap.chunks.start;
     let mut before: Option<u64> = None;
     let (window, arch) = (Window::new(words.target), words.target.arch());
@@ -35,9 +34,9 @@ pub(super) fn walk(words: Words, heap: &Heap) -> Malloc {
     while at < end {
         let Some(own) = head else {
             let missing = crate::human_bytes((end - at) as i64);
-            found
-                .gaps
-                .push(format!("{missing} of malloc's heap, from {at:#x}, is not in the dump"));
+            found.coverage = crate::Coverage::Missing(format!(
+                "{missing} of malloc's heap, from {at:#x}, is not in the dump"
+            ));
             return found;
         };
         let Some(size) = chunks.size(at, own) else {
@@ -56,7 +55,7 @@ pub(super) fn walk(words: Words, heap: &Heap) -> Malloc {
         let is_free = head.is_some_and(|next| next & PREVIOUS_IN_USE == 0)
             && read(at + size, 0) == Some(size);
         if is_free {
-            found.free_bytes += size;
+            found.add_freed(at..at + size);
         } else {
             found.blocks.push(Block::untagged(at + 2 * word, size - word));
             if let Some(next) = head.filter(|&next| {

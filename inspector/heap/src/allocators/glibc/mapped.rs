@@ -1,13 +1,13 @@
 //! The large blocks that glibc maps one by one. Nothing lists them, so their headers are searched for.
 
-use super::Malloc;
-use super::glibc::{ALIGNMENT, IS_MAPPED, PAGE, Words};
-use crate::blocks::Block;
+use super::{ALIGNMENT, IS_MAPPED, PAGE, Words};
+use crate::allocators::MallocHeap;
+use crate::allocators::blocks::Block;
 use crate::ranges::Ranges;
 use crate::searched::LONG_SEARCH;
 
-pub(super) fn add(words: Words, malloc: &mut Malloc) {
-    let arenas = Ranges::new(malloc.territory.clone());
+pub(super) fn add(words: Words, malloc: &mut MallocHeap) {
+    let arenas = Ranges::new(malloc.managed.clone());
     let anonymous = crate::searched::regions(words.target).filter(|it| it.file.is_none());
     let mut at = 0;
     for range in anonymous.flat_map(|region| arenas.outside(region.range.clone())) {
@@ -21,7 +21,7 @@ pub(super) fn add(words: Words, malloc: &mut Malloc) {
                 continue;
             };
             malloc.blocks.push(Block::untagged(address, end - address));
-            malloc.territory.push(at..end);
+            malloc.managed.push(at..end);
             at = end;
         }
     }

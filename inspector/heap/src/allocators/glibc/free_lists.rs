@@ -1,10 +1,10 @@
 //! The freed blocks that still look used: those in fast bins and in each thread's cache.
 
-use super::Malloc;
 use super::arenas::Arena;
-use super::glibc::{ALIGNMENT, Words};
+use super::{ALIGNMENT, Words};
 use crate::Problem;
-use crate::blocks::Block;
+use crate::allocators::MallocHeap;
+use crate::allocators::blocks::Block;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -19,7 +19,7 @@ struct Lists<'a> {
     blocks: &'a [Block],
 }
 
-pub(super) fn remove_cached(words: Words, arenas: &[Arena], malloc: &mut Malloc) {
+pub(super) fn remove_cached(words: Words, arenas: &[Arena], malloc: &mut MallocHeap) {
     let lists = Lists { words, blocks: &malloc.blocks };
     let mut freed = vec![false; malloc.blocks.len()];
     let mut free = |(entries, damage): (Vec<usize>, Option<u64>)| {

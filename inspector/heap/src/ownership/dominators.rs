@@ -1,6 +1,6 @@
 //! Immediate dominators by Semi-NCA, without recursion, in flat arrays.
 
-use crate::blocks::Node;
+use crate::allocators::blocks::Node;
 
 pub(crate) const NONE: Node = Node::MAX;
 

@@ -1,8 +1,8 @@
 //! What roots and blocks retain, by their dominators, and how that divides among a value's parts.
 
-use crate::blocks::Node;
-use crate::dominators::{Dominators, NONE, Successors};
-use crate::walk::{Edge, Observer, Path, Step, Walker};
+use crate::allocators::blocks::Node;
+use crate::graph::traversal::{Edge, Path, Step, Traversal, Visitor};
+use crate::ownership::dominators::{Dominators, NONE, Successors};
 use crate::{Heap, Progress, Usage};
 use rookscope_values::{Child, Key, Members, Shape, Value};
 use std::ops::Range;
@@ -73,7 +73,7 @@ impl Retention {
 #[derive(Default)]
 struct Direct(Vec<Node>);
 
-impl Observer<'_> for Direct {
+impl Visitor<'_> for Direct {
     fn edge(&mut self, edge: Edge) {
         self.0.extend((self.0.last() != Some(&edge.to)).then_some(edge.to));
     }
@@ -119,7 +119,7 @@ impl Heap {
         let owner = |node: Node| {
             let (mut root, range) = (self.root(node)?.clone(), retention.range(node));
             if !root.is_expression {
-                let first = self.census.blocks[retention.nodes[range.start + 1] as usize];
+                let first = self.inventory.blocks[retention.nodes[range.start + 1] as usize];
                 root.place = Some(format!("{} in {}", root.name, root.place.unwrap_or_default()));
                 (root.name, root.value) = (format!("(void*){:#x}", first.payload()), None);
             }
@@ -141,16 +141,16 @@ impl Heap {
     /// What a value retains: the blocks that it leads to and that its own block or root dominates.
     /// A block that it shares with a neighbour counts for both; [`Heap::below`] tells those apart.
     pub fn retained_by(&self, value: &Value) -> Usage {
-        let (retention, blocks) = (self.retention(), &self.census.blocks);
+        let (retention, blocks) = (self.retention(), &self.inventory.blocks);
         let variable = |address| Some((blocks.len() + self.roots.variable_at(address)?) as Node);
         let holder =
             value.address().and_then(|address| blocks.find(address).or_else(|| variable(address)));
         let allowed = holder.map_or(0..retention.nodes.len(), |holder| retention.range(holder));
         let progress = Progress::default();
-        let mut walker = Walker::new(self.world(), Direct::default(), &progress);
-        walker.shallow(value, holder.unwrap_or(NONE));
+        let mut traversal = Traversal::new(self.inputs(), Direct::default(), &progress);
+        traversal.shallow(value, holder.unwrap_or(NONE));
         let mut ranges: Vec<_> =
-            walker.observer.0.iter().map(|&block| retention.range(block)).collect();
+            traversal.visitor.0.iter().map(|&block| retention.range(block)).collect();
         ranges.retain(|range| range.start > allowed.start && range.start < allowed.end);
         ranges.sort_unstable_by_key(|range| range.start);
         ranges.dedup_by(|inner, outer| inner.start < outer.end);
@@ -160,7 +160,7 @@ impl Heap {
     /// The members, items and fields of an owner that retain something, largest first. Each claims
     /// what it reaches of the owner's blocks; what two claim stays with the owner.
     pub fn below(&self, owner: &Owner) -> Vec<Owner> {
-        let (retention, blocks) = (self.retention(), &self.census.blocks);
+        let (retention, blocks) = (self.retention(), &self.inventory.blocks);
         let successors = retention.successors.get_or_init(|| self.links.graph.successors());
         let Some(value) = &owner.value else { return Vec::new() };
         let retained = match &owner.blocks {
@@ -178,11 +178,11 @@ impl Heap {
             holder(&part).into_iter().for_each(|it| marks[it as usize] = OUTSIDE)
         });
         let progress = Progress::default();
-        let mut walker = Walker::new(self.world(), Direct::default(), &progress);
+        let mut traversal = Traversal::new(self.inputs(), Direct::default(), &progress);
         let mut claimants = Vec::new();
         self.parts(value, &root, 0, &mut |part, path| {
-            walker.shallow(&part, holder(&part).unwrap_or(NONE));
-            let (mark, waiting) = (FIRST_PART + claimants.len() as u32, &mut walker.observer.0);
+            traversal.shallow(&part, holder(&part).unwrap_or(NONE));
+            let (mark, waiting) = (FIRST_PART + claimants.len() as u32, &mut traversal.visitor.0);
             let mut claims = false;
             while let Some(block) = waiting.pop() {
                 let old = marks[block as usize];

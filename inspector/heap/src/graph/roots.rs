@@ -1,6 +1,6 @@
 //! Where ownership starts: variables, which have types, and memory that has none.
 
-use crate::census::Census;
+use crate::allocators::inventory::Inventory;
 use crate::ranges::{Ranges, gaps};
 use rookscope_memory::{Module, Target};
 use rookscope_symbols::{Language, Location, Variable};
@@ -165,20 +165,26 @@ impl Roots {
 
     /// All that is writable and is neither malloc's, nor a block, nor below a stack pointer.
     /// Stacks come last, since they hold the most stale copies.
-    pub(crate) fn untyped(&self, target: &dyn Target, census: &Census) -> Vec<Range<u64>> {
+    pub(crate) fn untyped(&self, target: &dyn Target, inventory: &Inventory) -> Vec<Range<u64>> {
         let writable = crate::searched::regions(target);
-        let own = writable.flat_map(|region| census.territory.outside(region.range.clone()));
+        let own = writable.flat_map(|region| inventory.managed.outside(region.range.clone()));
+        let own = own.flat_map(|range| inventory.malloc_globals.outside(range));
         let live = own.flat_map(|range| self.below_stacks.outside(range));
         let between = live.flat_map(|range| {
-            let blocks = &census.blocks[census.blocks.first_after(range.start)..];
+            let blocks = &inventory.blocks[inventory.blocks.first_after(range.start)..];
             gaps(range, blocks.iter().map(|block| block.start()..block.end()))
         });
         // Before an arena's first block may lie its links to others; after it lie freed blocks.
         let first_block = |start| {
-            census.blocks.get(census.blocks.first_after(start)).map_or(start, |block| block.start())
+            inventory
+                .blocks
+                .get(inventory.blocks.first_after(start))
+                .map_or(start, |block| block.start())
         };
-        let heads =
-            census.arenas.iter().map(|arena| arena.start..first_block(arena.start).min(arena.end));
+        let heads = inventory
+            .arenas
+            .iter()
+            .map(|arena| arena.start..first_block(arena.start).min(arena.end));
         let mut all: Vec<_> = between.chain(heads).collect();
         all.sort_by_cached_key(|range| self.thread_of(range.start).is_some());
         all

@@ -1,10 +1,10 @@
 //! Following a layout: what it owns, then its items and fields, then its raw members.
 
-use super::classes::{Class, Facts};
+use super::type_cache::{Contents, TypeTraits};
 use super::typed::{Context, RECURSION};
-use super::{LOCALS, Means, Observer, Path, Pending, SETTLED, Step, Walker};
-use crate::blocks::Node;
-use crate::census::is_damage;
+use super::{EdgeKind, LOCALS, Path, Pending, SCANNED, Step, Traversal, Visitor};
+use crate::allocators::blocks::Node;
+use crate::allocators::inventory::is_damage;
 use rookscope_symbols::{Language, TypeId};
 use rookscope_values::{Child, Failure, Key, Laid, Shape, Value};
 use smallvec::SmallVec;
@@ -18,11 +18,17 @@ struct Parent<'a> {
     container: Option<TypeId>,
 }
 
-impl<'i, O: Observer<'i>> Walker<'i, O> {
-    pub(super) fn laid_out(&mut self, value: &Value, facts: Facts, at: Context, path: &Path<'i>) {
-        let inspector = self.world.inspector;
+impl<'i, V: Visitor<'i>> Traversal<'i, V> {
+    pub(super) fn laid_out(
+        &mut self,
+        value: &Value,
+        traits: TypeTraits,
+        at: Context,
+        path: &Path<'i>,
+    ) {
+        let inspector = self.inputs.inspector;
         let address = value.address().unwrap_or(0);
-        let is_tracked = value.address().is_some() && facts.size >= self.word;
+        let is_tracked = value.address().is_some() && traits.size >= self.word;
         let is_walked = || {
             self.active
                 .iter()
@@ -34,7 +40,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             return;
         }
         self.active.push((address, value.ty));
-        let bytes = address..address.saturating_add(if is_tracked { facts.size } else { 0 });
+        let bytes = address..address.saturating_add(if is_tracked { traits.size } else { 0 });
         let freed_before = self.freed_seen;
         let outcome = inspector
             .with_layout(value, |laid| self.layout(laid, false, bytes.clone(), at, path))
@@ -49,13 +55,13 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             );
             let was_dropped = self.freed_seen > freed_before && self.may_be_moved(value.ty);
             let may_repeat =
-                O::NAMED && !is_tracked && value.address().is_some() && !value.is_group();
+                V::NAMED && !is_tracked && value.address().is_some() && !value.is_group();
             if is_damage(&failure)
                 && !at.is_quiet
                 && !was_dropped
                 && (!may_repeat || self.reported.insert((address, value.ty)))
             {
-                self.observer.problem(|| failure.to_string(), path);
+                self.visitor.problem(|| failure.to_string(), path);
             }
         }
         self.active.pop();
@@ -69,7 +75,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         at: Context,
         path: &Path<'i>,
     ) -> Result<(), Failure> {
-        match self.world.inspector.shape(value) {
+        match self.inputs.inspector.shape(value) {
             Shape::Laid(laid) => return self.layout(&laid, value.is_group(), bytes, at, path),
             Shape::Failed(failure) => return Err(failure),
             Shape::Inherits { members, base } => {
@@ -101,7 +107,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 && at.holder as usize >= self.state.len()
                 && self
                     .block_at(address)
-                    .is_some_and(|block| self.state[block as usize] & SETTLED != 0)
+                    .is_some_and(|block| self.state[block as usize] & SCANNED != 0)
                 && container.is_some()
             {
                 self.covered.insert_all(parent.bytes);
@@ -126,22 +132,22 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 Child::Field { name, value } => {
                     // A field may show what is not there, such as the header of an empty block.
                     let _ =
-                        self.child(&value, &parent, &path.then::<O>(|| Path::field(name, &value)));
+                        self.child(&value, &parent, &path.then::<V>(|| Path::field(name, &value)));
                 }
                 Child::Expand(value) => self.child(&value, &parent, path)?,
                 Child::Failed(_) | Child::Item(_) => {}
             }
         }
-        self.observer.sound(laid, count, path);
+        self.visitor.sound(laid, count, path);
         if container.is_some() && !owned.is_empty() && !self.is_shallow {
             let capacity = laid.capacity().ok().flatten().zip(laid.stride().ok().flatten());
             let storage = capacity.map(|(capacity, stride)| capacity.saturating_mul(stride));
-            owned.iter().for_each(|&(block, address)| self.settle(block, address, storage));
+            owned.iter().for_each(|&(block, address)| self.mark_scanned(block, address, storage));
         }
         if !is_group {
             let in_container = !laid.keeps_members();
-            let watches = |ty| self.observer.watches(ty);
-            if !(in_container && self.classes.is_idle(laid, self.world.inspector, &watches)) {
+            let watches = |ty| self.visitor.watches(ty);
+            if !(in_container && self.types.leads_nowhere(laid, self.inputs.inspector, &watches)) {
                 let ignored: SmallVec<[_; 8]> = laid.ignored().collect();
                 let at = Context { in_container, ignored: &ignored, ..at };
                 self.members(laid.members(), at, path);
@@ -162,7 +168,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     ) -> Option<Node> {
         let Some(block) = self.block_at(address) else {
             if self.note_if_freed(address) && !parent.at.is_quiet && !self.may_be_moved(laid.ty()) {
-                self.observer.problem(
+                self.visitor.problem(
                     || format!("it owns the memory at {address:#x}, which is freed"),
                     path,
                 );
@@ -170,40 +176,40 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             let units = laid.capacity().ok().flatten().or_else(|| laid.size().ok().flatten());
             // Of several blocks, none is known to be the one that the capacity describes.
             let stride = laid.stride().ok().flatten().filter(|_| laid.owns().count() == 1);
-            self.observer.stray(
+            self.visitor.unlisted(
                 address,
                 units.unwrap_or(0).saturating_mul(stride.unwrap_or(0)),
                 true,
             );
             return None;
         };
-        self.link(parent.at.holder, block, Means::Layout, false, path);
+        self.link(parent.at.holder, block, EdgeKind::Layout, false, path);
         if !parent.at.is_quiet {
-            self.observer.owned(block, address, path);
+            self.visitor.owned(block, address, path);
         }
-        parent.container.into_iter().for_each(|ty| self.observer.typed(block, ty));
+        parent.container.into_iter().for_each(|ty| self.visitor.typed(block, ty));
         Some(block)
     }
 
     /// Whether an address that is in no block is one that malloc took back.
     fn note_if_freed(&mut self, address: u64) -> bool {
-        let census = self.world.census;
-        let in_arena = || census.arenas.contains(address);
-        let is_freed = census.is_whole && census.territory.contains(address) && !in_arena();
+        let inventory = self.inputs.inventory;
+        let in_arena = || inventory.arenas.contains(address);
+        let is_freed = inventory.is_whole && inventory.managed.contains(address) && !in_arena();
         self.freed_seen += u64::from(is_freed);
         is_freed
     }
 
     /// Debug info still lists a Rust local that was moved from, and whose memory is since freed.
     fn may_be_moved(&self, ty: TypeId) -> bool {
-        let symbols = self.world.inspector.symbols();
+        let symbols = self.inputs.inspector.symbols();
         self.tier == LOCALS && symbols.ty(symbols.strip(ty)).language == Language::Rust
     }
 
     /// Marks a container's storage as accounted for, so that its unused capacity holds nothing alive.
     #[inline]
-    pub(super) fn settle(&mut self, index: Node, address: u64, storage: Option<u64>) {
-        let block = self.world.census.blocks[index as usize];
+    pub(super) fn mark_scanned(&mut self, index: Node, address: u64, storage: Option<u64>) {
+        let block = self.inputs.inventory.blocks[index as usize];
         match storage {
             // The storage was cut from a larger block that no allocator describes.
             Some(size)
@@ -213,13 +219,13 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 self.covered.insert_all(address..address.saturating_add(size).min(block.end()));
             }
             None if address != block.payload() => {}
-            _ => self.state[index as usize] |= SETTLED,
+            _ => self.state[index as usize] |= SCANNED,
         }
     }
 
     fn items(&mut self, laid: &Laid<'i>, parent: &Parent, path: &Path<'i>) -> Result<u64, Failure> {
         if let Some(elements) = laid.contiguous() {
-            let size = elements.len().saturating_mul(self.facts(elements.element).size);
+            let size = elements.len().saturating_mul(self.traits(elements.element).size);
             if let Some(start) = (size > 0).then(|| elements.get(0).address()).flatten() {
                 let holder = self.enter(start, size, parent, None, path)?;
                 let at = Context::new(holder, parent.at.depth, parent.at.is_quiet);
@@ -232,12 +238,12 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         let (mut count, mut previous) = (0, None);
         for item in laid.items() {
             let item = item?;
-            let path = path.then::<O>(|| Path::item(&item, &mut previous));
+            let path = path.then::<V>(|| Path::item(&item, &mut previous));
             self.child(&item.value, parent, &path)?;
             if let Some(Key::Value(key)) = &item.key {
                 // An expression cannot name a key.
                 let in_memory = key.address().is_some();
-                let path = if in_memory { path.then::<O>(|| Step::At(key.clone())) } else { path };
+                let path = if in_memory { path.then::<V>(|| Step::At(key.clone())) } else { path };
                 self.child(key, parent, &path)?;
             }
             count += 1;
@@ -257,17 +263,17 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             return Ok(());
         }
         // An item that is a reference still has to be followed as one.
-        let is_pointer = matches!(self.facts(value.ty).class, Class::Pointer(_));
-        let value = if is_pointer { value.clone() } else { self.world.inspector.resolve(value) };
-        let facts = self.facts(value.ty);
-        let size = facts.size.saturating_mul(value.length().unwrap_or(1));
+        let is_pointer = matches!(self.traits(value.ty).contents, Contents::Pointer(_));
+        let value = if is_pointer { value.clone() } else { self.inputs.inspector.resolve(value) };
+        let traits = self.traits(value.ty);
+        let size = traits.size.saturating_mul(value.length().unwrap_or(1));
         let holder = match value.address() {
             Some(address) => self.enter(address, size, parent, Some(value.ty), path)?,
             None => holder,
         };
-        self.cover_rounding(holder, facts, value.address());
+        self.cover_rounding(holder, traits, value.address());
         let path = path.clone().bounded(&value);
-        self.observer.object(&value, &path);
+        self.visitor.object(&value, &path);
         if depth < RECURSION {
             self.value(&value, Context::new(holder, depth, is_quiet), &path);
         } else {
@@ -285,20 +291,20 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         ty: Option<TypeId>,
         path: &Path<'i>,
     ) -> Result<Node, Failure> {
-        let (census, holder) = (self.world.census, parent.at.holder);
+        let (inventory, holder) = (self.inputs.inventory, parent.at.holder);
         if size == 0 || parent.bytes.contains(&address) {
             return Ok(holder);
         }
         let Some(block) = self.block_at(address) else {
-            self.world.inspector.target().run_at(address)?;
+            self.inputs.inspector.target().run_at(address)?;
             self.note_if_freed(address);
-            self.observer.stray(address, size, false);
+            self.visitor.unlisted(address, size, false);
             return Ok(holder);
         };
-        self.link(holder, block, Means::Layout, false, path);
-        let is_payload = address >= census.blocks[block as usize].payload();
+        self.link(holder, block, EdgeKind::Layout, false, path);
+        let is_payload = address >= inventory.blocks[block as usize].payload();
         if let Some(ty) = parent.container.or(ty).filter(|_| block != holder && is_payload) {
-            self.observer.typed(block, ty);
+            self.visitor.typed(block, ty);
         }
         Ok(block)
     }

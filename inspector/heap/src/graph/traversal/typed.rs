@@ -1,10 +1,10 @@
 //! Following members, arrays and raw pointers.
 
-use super::classes::{Class, Facts};
-use super::shortcut::Spot;
-use super::{Means, Observer, Path, Pending, SETTLED, Step, Walker};
-use crate::blocks::Node;
-use crate::census::is_damage;
+use super::fast_path::Location;
+use super::type_cache::{Contents, TypeTraits};
+use super::{EdgeKind, Path, Pending, SCANNED, Step, Traversal, Visitor};
+use crate::allocators::blocks::Node;
+use crate::allocators::inventory::is_damage;
 use rookscope_symbols::{Kind, TypeId};
 use rookscope_values::{Elements, Members, Shape, Value};
 
@@ -33,19 +33,19 @@ impl Context<'_> {
         Self { holder, depth, in_container: false, is_quiet, ignored: &[] }
     }
 
-    fn spot(self) -> Spot {
-        Spot { holder: self.holder, depth: self.depth as u16, is_quiet: self.is_quiet }
+    fn location(self) -> Location {
+        Location { holder: self.holder, depth: self.depth as u16, is_quiet: self.is_quiet }
     }
 }
 
-impl<'i, O: Observer<'i>> Walker<'i, O> {
+impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     #[inline]
-    pub(super) fn facts(&mut self, ty: TypeId) -> Facts {
-        self.classes.of(ty, self.world.inspector, &|ty| self.observer.watches(ty))
+    pub(super) fn traits(&mut self, ty: TypeId) -> TypeTraits {
+        self.types.of(ty, self.inputs.inspector, &|ty| self.visitor.watches(ty))
     }
 
     pub(super) fn object(&mut self, value: &Value, holder: Node, is_quiet: bool, path: &Path<'i>) {
-        self.observer.object(value, path);
+        self.visitor.object(value, path);
         self.value(value, Context::new(holder, 0, is_quiet), path);
     }
 
@@ -71,33 +71,33 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
 
     #[inline(always)]
     pub(super) fn value(&mut self, value: &Value, at: Context, path: &Path<'i>) {
-        let is_done = O::SHORTCUTS
+        let is_done = V::FAST_PATH
             && !at.in_container
             && at.ignored.is_empty()
             && value
                 .plain_address()
-                .is_some_and(|address| self.shortcut(value.ty, address, at.spot()));
+                .is_some_and(|address| self.fast_path(value.ty, address, at.location()));
         if !is_done {
             self.any_value(value, at, path);
         }
     }
 
     pub(super) fn any_value(&mut self, value: &Value, at: Context, path: &Path<'i>) {
-        let inspector = self.world.inspector;
-        let facts = self.facts(value.ty);
+        let inspector = self.inputs.inspector;
+        let traits = self.traits(value.ty);
         let at = Context { depth: at.depth + 1, ..at };
-        if let (true, Some(address)) = (facts.is_watched, value.address()) {
-            self.observer.instance(value.ty, address);
+        if let (true, Some(address)) = (traits.is_watched, value.address()) {
+            self.visitor.instance(value.ty, address);
         }
-        match facts.class {
+        match traits.contents {
             _ if at.depth > MAX_NESTING => {}
             _ if value.length().is_some() => self.shaped(&inspector.shape(value), value, at, path),
-            Class::Inert => {}
-            _ if at.in_container && facts.is_array => {}
-            Class::Opaque => self.opaque(value, facts.size, at, path),
-            Class::Pointer(target) => self.pointer(value, target, at, path),
-            Class::Compound => self.shaped(&inspector.raw_shape(value), value, at, path),
-            Class::Laid => self.laid_out(value, facts, at, path),
+            Contents::NoPointers => {}
+            _ if at.in_container && traits.is_array => {}
+            Contents::Opaque => self.opaque(value, traits.size, at, path),
+            Contents::Pointer(target) => self.pointer(value, target, at, path),
+            Contents::Compound => self.shaped(&inspector.raw_shape(value), value, at, path),
+            Contents::HasLayout => self.laid_out(value, traits, at, path),
         }
     }
 
@@ -111,9 +111,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         match shape {
             Shape::Record(members) => self.members(members.clone(), at, path),
             Shape::Variant { name, fields, .. } => {
-                self.members(fields.clone(), at, &path.then::<O>(|| Step::Member(name)));
+                self.members(fields.clone(), at, &path.then::<V>(|| Step::Member(name)));
                 // What is left of another variant holds nothing alive.
-                let size = self.facts(value.ty).size;
+                let size = self.traits(value.ty).size;
                 value
                     .address()
                     .into_iter()
@@ -123,7 +123,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             Shape::Failed(failure)
                 if is_damage(failure) && !at.is_quiet && value.length().is_some() =>
             {
-                self.observer.problem(|| failure.to_string(), path);
+                self.visitor.problem(|| failure.to_string(), path);
             }
             _ => {}
         }
@@ -131,20 +131,20 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
 
     pub(super) fn members(&mut self, members: Members<'i>, at: Context, path: &Path<'i>) {
         for (member, value) in members {
-            let facts = self.facts(member.ty);
-            if facts.class == Class::Inert {
+            let traits = self.traits(member.ty);
+            if traits.contents == Contents::NoPointers {
                 continue;
             }
             let named = at.ignored.iter().filter(|ignored| ignored.first() == Some(&member.name));
             if named.clone().any(|ignored| ignored.len() == 1) {
                 value.address().into_iter().for_each(|start| {
-                    self.covered.insert_all(start..start.saturating_add(facts.size))
+                    self.covered.insert_all(start..start.saturating_add(traits.size))
                 });
                 continue;
             }
-            let path = path.then::<O>(|| Step::Member(&member.name));
+            let path = path.then::<V>(|| Step::Member(&member.name));
             if member.in_union {
-                self.opaque(&value, facts.size, at, &path);
+                self.opaque(&value, traits.size, at, &path);
             } else if at.ignored.is_empty() {
                 self.value(&value, at, &path);
             } else {
@@ -155,23 +155,23 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     }
 
     pub(super) fn elements(&mut self, elements: &Elements, at: Context, path: &Path<'i>) {
-        let (count, facts) = (elements.len(), self.facts(elements.element));
+        let (count, traits) = (elements.len(), self.traits(elements.element));
         let start = if count > 0 { elements.get(0).address() } else { return };
-        self.observer.elements(elements, path);
-        if !facts.may_point() {
+        self.visitor.elements(elements, path);
+        if !traits.may_point() {
             return;
         }
         if let Some(start) = start {
-            let size = count.saturating_mul(facts.size);
+            let size = count.saturating_mul(traits.size);
             if count > LONG_RUN && !self.runs.insert((start, count, elements.element)) {
                 return;
-            } else if matches!(facts.class, Class::Inert | Class::Opaque) {
+            } else if matches!(traits.contents, Contents::NoPointers | Contents::Opaque) {
                 return self.guess_in(
                     start..start.saturating_add(size),
                     at.holder,
                     &Path::default(),
                 );
-            } else if !self.world.inspector.target().is_readable(start, size.min(1 << 20)) {
+            } else if !self.inputs.inspector.target().is_readable(start, size.min(1 << 20)) {
                 return;
             }
         }
@@ -180,7 +180,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             if !self.step() {
                 return;
             }
-            self.value(&elements.get(index), at, &path.then::<O>(|| Step::Index(index)));
+            self.value(&elements.get(index), at, &path.then::<V>(|| Step::Index(index)));
         }
     }
 
@@ -193,7 +193,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     }
 
     fn pointer(&mut self, value: &Value, target: TypeId, at: Context, path: &Path<'i>) {
-        let inspector = self.world.inspector;
+        let inspector = self.inputs.inspector;
         let address = match value.address() {
             Some(slot) if self.claim(slot) && !self.is_bookkeeping(slot) => {
                 inspector.target().read_pointer(slot).unwrap_or(0)
@@ -208,9 +208,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         if address != 0 {
             let symbols = inspector.symbols();
             let is_reference =
-                O::NAMED && matches!(symbols.ty(symbols.strip(value.ty)).kind, Kind::Reference(_));
+                V::NAMED && matches!(symbols.ty(symbols.strip(value.ty)).kind, Kind::Reference(_));
             let path =
-                if is_reference { path.clone() } else { path.then::<O>(|| Step::Dereference) };
+                if is_reference { path.clone() } else { path.then::<V>(|| Step::Dereference) };
             self.pointers.push_back(Pending {
                 what: (address, target),
                 holder: at.holder,
@@ -222,23 +222,31 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
 
     /// A pool's own pointers into its slots, such as its base or its free list, hold nothing alive.
     fn is_bookkeeping(&self, slot: u64) -> bool {
-        let census = self.world.census;
+        let inventory = self.inputs.inventory;
         let leads_to_slots =
-            |address| census.arenas.contains(address) || !census.territory.contains(address);
-        !census.pool_pointers.is_empty()
-            && census.pool_pointers.contains(&slot)
-            && self.world.inspector.target().read_pointer(slot).is_ok_and(leads_to_slots)
+            |address| inventory.arenas.contains(address) || !inventory.managed.contains(address);
+        !inventory.pool_pointers.is_empty()
+            && inventory.pool_pointers.contains(&slot)
+            && self.inputs.inspector.target().read_pointer(slot).is_ok_and(leads_to_slots)
     }
 
     /// A vtable gives an object's exact size, so the few bytes that malloc added are only stale.
     #[inline]
-    pub(super) fn cover_rounding(&mut self, holder: Node, facts: Facts, address: Option<u64>) {
-        if facts.has_vtable
-            && let Some(block) = self.world.census.blocks.get(holder as usize)
+    pub(super) fn cover_rounding(
+        &mut self,
+        holder: Node,
+        traits: TypeTraits,
+        address: Option<u64>,
+    ) {
+        if traits.has_vtable
+            && let Some(block) = self.inputs.inventory.blocks.get(holder as usize)
             && address == Some(block.start())
-            && block.size().checked_sub(facts.size).is_some_and(|added| added < facts.size.min(32))
+            && block
+                .size()
+                .checked_sub(traits.size)
+                .is_some_and(|added| added < traits.size.min(32))
         {
-            self.covered.insert_all(block.start() + facts.size..block.end());
+            self.covered.insert_all(block.start() + traits.size..block.end());
         }
     }
 
@@ -246,41 +254,41 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         &mut self,
         Pending { what: (address, ty), mut holder, is_quiet, path }: Pending<'i, (u64, TypeId)>,
     ) {
-        let census = self.world.census;
+        let inventory = self.inputs.inventory;
         let block = self.block_at(address);
         if let Some(block) = block {
-            self.link(holder, block, Means::Pointer, false, &path.pointer());
+            self.link(holder, block, EdgeKind::Pointer, false, &path.pointer());
             holder = block;
         }
         if self.is_shallow {
             return;
         }
         let is_dead = match block {
-            Some(block) => self.state[block as usize] & SETTLED != 0,
+            Some(block) => self.state[block as usize] & SCANNED != 0,
             None => {
-                census.territory.contains(address) && !census.arenas.contains(address)
-                    || self.world.roots.below_stacks.contains(address)
+                inventory.managed.contains(address) && !inventory.arenas.contains(address)
+                    || self.inputs.roots.below_stacks.contains(address)
             }
         };
         if is_dead {
             return;
         }
-        let object = self.world.inspector.resolve(&Value::at(ty, address));
-        let facts = self.facts(object.ty);
-        let (start, size) = (object.address().unwrap_or(address), facts.size);
+        let object = self.inputs.inspector.resolve(&Value::at(ty, address));
+        let traits = self.traits(object.ty);
+        let (start, size) = (object.address().unwrap_or(address), traits.size);
         match block {
             // A pointer that has outlived its object may point at something of another type.
-            Some(block) if start.saturating_add(size) > census.blocks[block as usize].end() => {
+            Some(block) if start.saturating_add(size) > inventory.blocks[block as usize].end() => {
                 return;
             }
-            Some(block) if size > 1 && start == census.blocks[block as usize].payload() => {
-                self.observer.typed(block, object.ty)
+            Some(block) if size > 1 && start == inventory.blocks[block as usize].payload() => {
+                self.visitor.typed(block, object.ty)
             }
             Some(_) => {}
-            None if !self.world.inspector.target().is_readable(start, size.max(1)) => return,
-            None => self.observer.stray(start, size, false),
+            None if !self.inputs.inspector.target().is_readable(start, size.max(1)) => return,
+            None => self.visitor.unlisted(start, size, false),
         }
-        self.cover_rounding(holder, facts, object.address());
+        self.cover_rounding(holder, traits, object.address());
         let path = path.bounded(&object);
         self.object(&object, holder, is_quiet, &path);
     }

@@ -1,7 +1,7 @@
 //! Why an address is alive: what it is called, who points at its block, and the way from a root.
 
-use crate::blocks::Node;
-use crate::walk::{Edge, Means, Observer, Path, Step, Walker};
+use crate::allocators::blocks::Node;
+use crate::graph::traversal::{Edge, EdgeKind, Path, Step, Traversal, Visitor};
 use crate::{BlockInfo, Cancelled, Heap, Progress};
 use rookscope_values::{Elements, Shape, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -52,7 +52,7 @@ struct Tracer<'i> {
 
 impl Heap {
     pub fn why(&self, address: u64, progress: &Progress) -> Result<Why, Cancelled> {
-        let block = self.census.blocks.find(address);
+        let block = self.inventory.blocks.find(address);
         let mut ancestors: Vec<_> =
             block.into_iter().flat_map(|block| self.ancestors(block)).collect();
         let skipped = ancestors.len().saturating_sub(2 * CHAIN_ENDS);
@@ -70,14 +70,14 @@ impl Heap {
             holders: FxHashSet::default(),
             more_referrers: 0,
         };
-        let mut tracer = Walker::new(self.world(), tracer, progress).run("Tracing")?;
+        let mut tracer = Traversal::new(self.inputs(), tracer, progress).run("Tracing")?;
         if let Some(block) = block.filter(|&block| self.is_leaked(block)) {
             for other in self.leaked() {
                 let mut points = false;
                 self.leaked_from(other, |to| points |= to == block);
                 if points {
                     let from =
-                        format!("(void*){:#x}", self.census.blocks[other as usize].payload());
+                        format!("(void*){:#x}", self.inventory.blocks[other as usize].payload());
                     tracer.refer(|_| Link {
                         from,
                         place: Some("a block that is leaked too".into()),
@@ -88,10 +88,10 @@ impl Heap {
         }
         let region = match block {
             Some(_) => "the heap".into(),
-            None if self.census.arenas.contains(address) => {
+            None if self.inventory.arenas.contains(address) => {
                 "an arena or pool, in none of its blocks".into()
             }
-            None if self.census.territory.contains(address) => {
+            None if self.inventory.managed.contains(address) => {
                 "malloc's memory, in no block that is in use".into()
             }
             None => self.roots.describe(&self.inspector, address),
@@ -149,8 +149,8 @@ impl<'i> Tracer<'i> {
     }
 
     fn link(&self, edge: &Edge) -> Link {
-        let Heap { inspector, census, roots, .. } = self.heap;
-        let place = match (edge.path.start(), census.blocks.get(edge.from as usize)) {
+        let Heap { inspector, inventory, roots, .. } = self.heap;
+        let place = match (edge.path.start(), inventory.blocks.get(edge.from as usize)) {
             (Some(Step::Register { thread, .. }), _) => {
                 Some(format!("a register of thread {}", thread + 1))
             }
@@ -163,7 +163,7 @@ impl<'i> Tracer<'i> {
             }),
             _ => self.heap.root(edge.from).and_then(|root| root.place.clone()),
         };
-        Link { from: edge.path.spell(inspector), place, is_typed: edge.by != Means::Guess }
+        Link { from: edge.path.spell(inspector), place, is_typed: edge.by != EdgeKind::Guess }
     }
 
     fn refer(&mut self, link: impl FnOnce(&Self) -> Link) {
@@ -175,7 +175,7 @@ impl<'i> Tracer<'i> {
     }
 }
 
-impl<'i> Observer<'i> for Tracer<'i> {
+impl<'i> Visitor<'i> for Tracer<'i> {
     const NAMED: bool = true;
 
     fn edge(&mut self, edge: Edge<'_, 'i>) {
@@ -183,7 +183,7 @@ impl<'i> Observer<'i> for Tracer<'i> {
             self.chain.insert(edge.to, Some(self.link(&edge)));
         }
         if Some(edge.to) == self.block
-            && (edge.by != Means::Layout || self.holders.insert(edge.from))
+            && (edge.by != EdgeKind::Layout || self.holders.insert(edge.from))
         {
             self.refer(|tracer| tracer.link(&edge));
         }

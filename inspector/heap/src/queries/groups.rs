@@ -1,6 +1,6 @@
 //! Blocks grouped by tag, owner, type or size.
 
-use crate::blocks::Node;
+use crate::allocators::blocks::Node;
 use crate::{By, Heap, Owner, Report, Row, Usage, human_bytes};
 use rookscope_symbols::TypeId;
 use rustc_hash::FxHashMap;
@@ -17,7 +17,7 @@ pub(crate) enum Key {
 
 impl Heap {
     pub(crate) fn key(&self, block: Node, by: By) -> Key {
-        let found = self.census.blocks[block as usize];
+        let found = self.inventory.blocks[block as usize];
         match by {
             By::Tag => Key::Tag(found.tag()),
             By::Owner => Key::Owner(self.owner_of(block)),
@@ -28,7 +28,7 @@ impl Heap {
 
     pub(crate) fn name(&self, key: Key) -> String {
         match key {
-            Key::Tag(tag) => self.census.tags.name(tag),
+            Key::Tag(tag) => self.inventory.tags.name(tag),
             Key::Owner(root) => root
                 .and_then(|root| self.root(root))
                 .map_or("(shared or leaked)".into(), |root| root.name.clone()),
@@ -42,7 +42,7 @@ impl Heap {
     }
 
     pub(crate) fn all_blocks(&self) -> std::ops::Range<Node> {
-        0..self.census.blocks.len() as Node
+        0..self.inventory.blocks.len() as Node
     }
 
     pub(crate) fn grouped(&self, blocks: impl Iterator<Item = Node>, by: By) -> Report {

@@ -4,9 +4,9 @@
 //! five words, of which the first links all arenas in a ring. The last bin is never used, so both
 //! its words always point two words before it. That gives the rest away in any version.
 
-use super::Malloc;
-use super::glibc::{ALIGNMENT, PAGE, Words};
+use super::{ALIGNMENT, PAGE, Words};
 use crate::Problem;
+use crate::allocators::MallocHeap;
 use std::ops::Range;
 
 const BIN_WORDS: u64 = 254;
@@ -20,7 +20,7 @@ pub(super) struct Arena {
 }
 
 /// A run of chunks.
-pub(super) struct Heap {
+pub(super) struct ArenaHeap {
     pub(super) chunks: Range<u64>,
     /// The arena's last, free chunk, if it is in this heap.
     pub(super) top: Option<u64>,
@@ -93,35 +93,33 @@ impl Arena {
             .step_by(words.word as usize)
     }
 
-    /// Also records the arena's territory in `malloc`, and what cannot be walked.
-    pub(super) fn heaps(&self, words: Words, malloc: &mut Malloc) -> Vec<Heap> {
+    /// Also records the arena's managed in `malloc`, and what cannot be walked.
+    pub(super) fn heaps(&self, words: Words, malloc: &mut MallocHeap) -> Vec<ArenaHeap> {
         let end = self.tail(words) + 5 * words.word;
         let stated = words.at(self.bins - 2 * words.word, 0).unwrap_or(0);
         let size = words.at(self.tail(words), 3).unwrap_or(0);
         // The walk counts on whole steps from each chunk to the top one.
         let top = words.chunk_from(stated.saturating_sub(ALIGNMENT - 1));
         if top != stated && size > 0 {
-            let message =
-                format!("this arena's pointer to its top chunk is overwritten with {stated:#x}");
-            malloc.problems.push(Problem::at(self.address, message));
+            malloc.add_overwritten(self.address, "this arena's pointer to its top chunk", stated);
         }
         let heaps = if self.is_main {
-            malloc.territory.push(self.address..end);
+            malloc.managed.push(self.address..end);
             main_heap(words, top, size)
-                .inspect(|heap| malloc.territory.push(heap.chunks.clone()))
+                .inspect(|heap| malloc.managed.push(heap.chunks.clone()))
                 .into_iter()
                 .collect()
         } else {
             self.mapped_heaps(words, top, end, malloc)
         };
         let found: u64 =
-            heaps.iter().map(|heap: &Heap| heap.chunks.end - heap.chunks.start + PAGE).sum();
+            heaps.iter().map(|heap: &ArenaHeap| heap.chunks.end - heap.chunks.start + PAGE).sum();
         if found < size {
             let missing = crate::human_bytes((size - found).min(i64::MAX as u64) as i64);
-            malloc.gaps.push(format!(
+            malloc.coverage.lower_to(crate::Coverage::Missing(format!(
                 "{missing} of malloc's arena at {:#x} could not be found",
                 self.address
-            ));
+            )));
         }
         heaps
     }
@@ -132,8 +130,8 @@ impl Arena {
         words: Words,
         top: u64,
         arena_end: u64,
-        malloc: &mut Malloc,
-    ) -> Vec<Heap> {
+        malloc: &mut MallocHeap,
+    ) -> Vec<ArenaHeap> {
         let largest: u64 = if words.word == 8 { 64 << 20 } else { 1 << 20 };
         let first = self.address & !(PAGE - 1);
         let mut starts =
@@ -161,8 +159,8 @@ impl Arena {
             });
             let end = start.saturating_add(size);
             // A heap that shrank keeps its old pages, with stale pointers in them.
-            malloc.territory.push(start..end.max(start.saturating_add(largest)));
-            heaps.push(Heap {
+            malloc.managed.push(start..end.max(start.saturating_add(largest)));
+            heaps.push(ArenaHeap {
                 chunks: chunks.min(end)..end,
                 top: heaps.is_empty().then_some(top),
                 is_main: false,
@@ -174,7 +172,7 @@ impl Arena {
 }
 
 /// The `size` bytes that end with the top chunk, as far as they are one stretch of memory.
-fn main_heap(words: Words, top: u64, size: u64) -> Option<Heap> {
+fn main_heap(words: Words, top: u64, size: u64) -> Option<ArenaHeap> {
     let target = words.target;
     let region = target.region_at(top).filter(|_| size > 0)?;
     let stated = words.at(top, 1).and_then(|head| top.checked_add(head & !7));
@@ -193,7 +191,7 @@ fn main_heap(words: Words, top: u64, size: u64) -> Option<Heap> {
     {
         start = before.range.start;
     }
-    Some(Heap {
+    Some(ArenaHeap {
         chunks: words.chunk_from(start.max(wanted)).min(top)..end,
         top: Some(top),
         is_main: true,

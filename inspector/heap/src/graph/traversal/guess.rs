@@ -1,8 +1,8 @@
 //! Taking any word that lies in a block for a pointer to it.
 
-use super::{Means, Observer, Path, Pending, SETTLED, Step, TIER, Walker, World};
-use crate::blocks::{Blocks, Node};
-use crate::roots::Root;
+use super::{EdgeKind, Inputs, Path, Pending, SCANNED, Step, TIER, Traversal, Visitor};
+use crate::allocators::blocks::{Blocks, Node};
+use crate::graph::roots::Root;
 use crate::searched::LONG_SEARCH;
 use rookscope_memory::{ByteOrder, Target};
 use rookscope_values::Value;
@@ -75,16 +75,16 @@ fn pointee(blocks: &Blocks, value: u64, near: Node) -> Option<Node> {
     (value <= ADDRESS || blocks[found as usize].payload() == value & ADDRESS).then_some(found)
 }
 
-impl<'i, O: Observer<'i>> Walker<'i, O> {
+impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Notes the guesses in part of a typed value, for when all that has a type is done.
     pub(super) fn guess_in(&mut self, range: Range<u64>, holder: Node, path: &Path<'i>) {
-        let World { inspector, census, .. } = self.world;
+        let Inputs { inspector, inventory, .. } = self.inputs;
         let is_one_word = range.end - range.start == self.word && path.start().is_some();
-        for_each_word(&**inspector.target(), &census.blocks, range, |address, block| {
+        for_each_word(&**inspector.target(), &inventory.blocks, range, |address, block| {
             let path =
-                if is_one_word { path.clone() } else { path.then::<O>(|| Step::Word(address)) };
+                if is_one_word { path.clone() } else { path.then::<V>(|| Step::Word(address)) };
             if self.is_shallow || self.state[block as usize] & TIER != 0 {
-                self.link(holder, block, Means::Guess, !self.is_shallow, &path);
+                self.link(holder, block, EdgeKind::Guess, !self.is_shallow, &path);
             } else {
                 self.guesses.push(Pending { what: block, holder, is_quiet: true, path });
             }
@@ -92,22 +92,22 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     }
 
     pub(super) fn guess_everywhere(&mut self) {
-        let World { inspector, census, roots } = self.world;
+        let Inputs { inspector, inventory, roots } = self.inputs;
         let target = &**inspector.target();
         // From here on, `link` lists each block that it reaches for scanning.
         for block in 0..self.state.len() {
-            if self.state[block] & TIER != 0 && self.state[block] & SETTLED == 0 {
+            if self.state[block] & TIER != 0 && self.state[block] & SCANNED == 0 {
                 self.unscanned.push(block as Node);
                 self.scan();
             }
         }
         self.scan();
-        for range in roots.untyped(target, census) {
-            for_each_word(target, &census.blocks, range, |address, block| {
+        for range in roots.untyped(target, inventory) {
+            for_each_word(target, &inventory.blocks, range, |address, block| {
                 if !self.covered.contains(address) && self.step() {
                     let variable = roots
                         .variable_at(address)
-                        .map(|index| (census.blocks.len() + index) as Node);
+                        .map(|index| (inventory.blocks.len() + index) as Node);
                     let place = || roots.describe(inspector, address);
                     self.guess_from_root(variable, Step::Word(address), place, block);
                 }
@@ -117,7 +117,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             for value in
                 registers.iter().flat_map(|(_, value)| [value as u64, (value >> 64) as u64])
             {
-                if let Some(block) = pointee(&census.blocks, value, 0) {
+                if let Some(block) = pointee(&inventory.blocks, value, 0) {
                     let place = || format!("a register of thread {}", thread + 1);
                     self.guess_from_root(None, Step::Register { thread, value }, place, block);
                 }
@@ -133,14 +133,14 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         block: Node,
     ) {
         let is_new = self.state[block as usize] & TIER == 0;
-        if !is_new && !O::NAMED {
+        if !is_new && !V::NAMED {
             return;
         }
         let path = Path::default().with(step);
         let from = variable.unwrap_or(self.next_root);
         if is_new && variable.is_none() {
-            let inspector = self.world.inspector;
-            self.observer.root(|| Root {
+            let inspector = self.inputs.inspector;
+            self.visitor.root(|| Root {
                 name: path.spell(inspector),
                 is_expression: true,
                 place: Some(place()),
@@ -154,7 +154,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
 
     /// Scans the listed blocks, and those that their words lead to.
     fn scan(&mut self) {
-        let census = self.world.census;
+        let inventory = self.inputs.inventory;
         while self.step() {
             if let Some(Pending { what, holder, path, .. }) = self.guesses.pop() {
                 self.guess(holder, what, false, &path);
@@ -162,22 +162,27 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             }
             let Some(index) = self.unscanned.pop() else { return };
             let state = &mut self.state[index as usize];
-            if std::mem::replace(state, *state | SETTLED) & SETTLED != 0 {
+            if std::mem::replace(state, *state | SCANNED) & SCANNED != 0 {
                 continue;
             }
-            let block = census.blocks[index as usize];
+            let block = inventory.blocks[index as usize];
             self.scan_block(index, block.payload()..block.end());
         }
     }
 
     #[inline(always)]
     fn scan_block(&mut self, index: Node, range: Range<u64>) {
-        let (blocks, word) = (&self.world.census.blocks, self.word);
-        let consider = |walker: &mut Self, address: u64, value: u64| {
-            if !walker.covered.contains(address)
+        let (blocks, word) = (&self.inputs.inventory.blocks, self.word);
+        let consider = |traversal: &mut Self, address: u64, value: u64| {
+            if !traversal.covered.contains(address)
                 && let Some(to) = pointee(blocks, value, index)
             {
-                walker.guess(index, to, false, &Path::default().then::<O>(|| Step::Word(address)));
+                traversal.guess(
+                    index,
+                    to,
+                    false,
+                    &Path::default().then::<V>(|| Step::Word(address)),
+                );
             }
         };
         let count = (range.end - range.start) >> word.trailing_zeros();
@@ -185,7 +190,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             || range.start & (word - 1) != 0
             || !self.window.has(range.start, count * word)
         {
-            let target = &**self.world.inspector.target();
+            let target = &**self.inputs.inspector.target();
             return for_each_candidate(target, blocks, range, |at, value| {
                 consider(self, at, value)
             });
@@ -204,22 +209,22 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
 
     /// Links by a guess. A block that starts with a vtable pointer has a type from there on.
     fn guess(&mut self, from: Node, to: Node, is_borrow: bool, path: &Path<'i>) {
-        if !self.link(from, to, Means::Guess, is_borrow, path) {
+        if !self.link(from, to, EdgeKind::Guess, is_borrow, path) {
             return;
         }
-        if let Some(object) = self.world.object_by_vtable(to) {
-            self.observer.typed(to, object.ty);
+        if let Some(object) = self.inputs.object_by_vtable(to) {
+            self.visitor.typed(to, object.ty);
             // It may be a stale or half-built object that only looks alive.
-            self.object(&object, to, true, &path.then::<O>(|| Step::At(object.clone())));
+            self.object(&object, to, true, &path.then::<V>(|| Step::At(object.clone())));
             self.drain();
         }
     }
 }
 
-impl World<'_> {
+impl Inputs<'_> {
     /// The object that a block holds, if it starts with a vtable pointer.
     pub(crate) fn object_by_vtable(&self, block: Node) -> Option<Value> {
-        let (symbols, block) = (self.inspector.symbols(), self.census.blocks[block as usize]);
+        let (symbols, block) = (self.inspector.symbols(), self.inventory.blocks[block as usize]);
         let vtable = symbols.target().read_pointer(block.payload()).ok()?;
         symbols.module_at(vtable)?;
         let (ty, 0) = symbols.cpp_vtable_type(vtable)? else { return None };

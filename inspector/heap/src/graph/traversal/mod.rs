@@ -1,43 +1,43 @@
-//! The walk from the roots over everything that they reach. An [`Observer`] makes use of it.
+//! The walk from the roots over everything that they reach. An [`Visitor`] makes use of it.
 //!
 //! Items come before raw pointers, and all that has a type before any guess, so the best path to a
 //! block is the first. Each word is followed once.
 
-mod classes;
+mod type_cache;
 
+mod fast_path;
 mod guess;
 mod layouts;
 mod path;
-mod shortcut;
 mod typed;
 
 pub(crate) use guess::for_each_word;
 pub(crate) use path::{Path, Step};
 
-use crate::blocks::Node;
-use crate::census::Census;
+use crate::allocators::blocks::Node;
+use crate::allocators::inventory::Inventory;
+use crate::graph::roots::{Root, Roots};
 use crate::ranges::WordSet;
-use crate::roots::{Root, Roots};
 use crate::{Cancelled, Progress};
-use classes::Classes;
+use fast_path::Strategies;
 use rookscope_memory::{Arch, Window};
 use rookscope_symbols::TypeId;
 use rookscope_values::{Elements, Inspector, Laid, Value};
 use rustc_hash::FxHashSet;
-use shortcut::Ways;
 use std::collections::VecDeque;
+use type_cache::TypeCache;
 
 /// What a walk goes over.
 #[derive(Clone, Copy)]
-pub(crate) struct World<'i> {
+pub(crate) struct Inputs<'i> {
     pub(crate) inspector: &'i Inspector,
-    pub(crate) census: &'i Census,
+    pub(crate) inventory: &'i Inventory,
     pub(crate) roots: &'i Roots,
 }
 
 /// What makes an edge.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Means {
+pub(crate) enum EdgeKind {
     Layout,
     Pointer,
     Guess,
@@ -47,7 +47,7 @@ pub(crate) enum Means {
 pub(crate) struct Edge<'a, 'i> {
     pub(crate) from: Node,
     pub(crate) to: Node,
-    pub(crate) by: Means,
+    pub(crate) by: EdgeKind,
     /// The first edge to this block.
     pub(crate) is_first: bool,
     /// A stale copy, a borrow or a guess beside a better edge: it has no share in the block.
@@ -56,11 +56,11 @@ pub(crate) struct Edge<'a, 'i> {
 }
 
 #[allow(unused_variables)]
-pub(crate) trait Observer<'i> {
+pub(crate) trait Visitor<'i> {
     /// Whether paths are kept. Without them a walk allocates nothing for an item.
     const NAMED: bool = false;
-    /// Whether the walk may take a [`shortcut`], which tells only of edges and types.
-    const SHORTCUTS: bool = false;
+    /// Whether the walk may take a [`fast_path`], which tells only of edges and types.
+    const FAST_PATH: bool = false;
 
     fn edge(&mut self, edge: Edge<'_, 'i>) {}
     /// A word without a type became the next root.
@@ -68,7 +68,7 @@ pub(crate) trait Observer<'i> {
     /// A root, or what a pointer or a layout leads to; not their raw members.
     fn object(&mut self, value: &Value, path: &Path<'i>) {}
     fn elements(&mut self, elements: &Elements, path: &Path<'i>) {}
-    /// Any record, laid out or not, of a type that [`Observer::watches`].
+    /// Any record, laid out or not, of a type that [`Visitor::watches`].
     fn instance(&mut self, ty: TypeId, address: u64) {}
     fn watches(&self, ty: TypeId) -> bool {
         false
@@ -79,7 +79,7 @@ pub(crate) trait Observer<'i> {
     fn typed(&mut self, block: Node, ty: TypeId) {}
     fn owned(&mut self, block: Node, address: u64, path: &Path<'i>) {}
     /// Something in no known block that may be on a heap.
-    fn stray(&mut self, address: u64, size: u64, is_owned: bool) {}
+    fn unlisted(&mut self, address: u64, size: u64, is_owned: bool) {}
     fn problem(&mut self, message: impl FnOnce() -> String, path: &Path<'i>) {}
 }
 
@@ -89,7 +89,7 @@ const GLOBALS: u8 = 1;
 const LOCALS: u8 = 2;
 const GUESSES: u8 = 3;
 /// A container has said what in this block is alive, or it was scanned.
-const SETTLED: u8 = 4;
+const SCANNED: u8 = 4;
 
 /// Work that is put off: a pointer to follow, or a value too deep for the stack.
 struct Pending<'i, T> {
@@ -99,12 +99,12 @@ struct Pending<'i, T> {
     path: Path<'i>,
 }
 
-pub(crate) struct Walker<'i, O> {
-    world: World<'i>,
-    pub(crate) observer: O,
+pub(crate) struct Traversal<'i, V> {
+    inputs: Inputs<'i>,
+    pub(crate) visitor: V,
     progress: &'i Progress,
-    classes: Classes,
-    ways: Ways<'i>,
+    types: TypeCache,
+    strategies: Strategies<'i>,
     window: Window<'i>,
     arch: Arch,
     word: u64,
@@ -135,24 +135,24 @@ pub(crate) struct Walker<'i, O> {
     freed_seen: u64,
 }
 
-impl<'i, O: Observer<'i>> Walker<'i, O> {
-    pub(crate) fn new(world: World<'i>, observer: O, progress: &'i Progress) -> Self {
-        let arch = world.inspector.target().arch();
+impl<'i, V: Visitor<'i>> Traversal<'i, V> {
+    pub(crate) fn new(inputs: Inputs<'i>, visitor: V, progress: &'i Progress) -> Self {
+        let arch = inputs.inspector.target().arch();
         let word = arch.pointer_size.into();
-        let blocks = world.census.blocks.len();
+        let blocks = inputs.inventory.blocks.len();
         Self {
-            world,
-            observer,
+            inputs,
+            visitor,
             progress,
-            classes: Classes::default(),
-            ways: Ways::default(),
-            window: Window::new(&**world.inspector.target()),
+            types: TypeCache::default(),
+            strategies: Strategies::default(),
+            window: Window::new(&**inputs.inspector.target()),
             arch,
             word,
             state: Vec::new(),
             tier: GLOBALS,
             reached: 0,
-            next_root: (blocks + world.roots.variables.len()) as Node,
+            next_root: (blocks + inputs.roots.variables.len()) as Node,
             covered: WordSet::new(word),
             runs: FxHashSet::default(),
             reported: FxHashSet::default(),
@@ -170,10 +170,10 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     }
 
     /// Walks all that the roots reach.
-    pub(crate) fn run(mut self, stage: &'static str) -> Result<O, Cancelled> {
-        let World { census, roots, .. } = self.world;
-        self.state = vec![0; census.blocks.len()];
-        self.progress.begin(stage, census.blocks.len())?;
+    pub(crate) fn run(mut self, stage: &'static str) -> Result<V, Cancelled> {
+        let Inputs { inventory, roots, .. } = self.inputs;
+        self.state = vec![0; inventory.blocks.len()];
+        self.progress.begin(stage, inventory.blocks.len())?;
         for (tier, range) in
             [(GLOBALS, 0..roots.first_local), (LOCALS, roots.first_local..roots.variables.len())]
         {
@@ -182,14 +182,17 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 let Root { name, value: Some(value), .. } = &roots.variables[index] else {
                     continue;
                 };
-                let path = Path::default().then::<O>(|| Step::Root(name));
-                self.object(value, (census.blocks.len() + index) as Node, false, &path);
+                if value.address().is_some_and(|at| inventory.is_mallocs_own(at)) {
+                    continue;
+                }
+                let path = Path::default().then::<V>(|| Step::Root(name));
+                self.object(value, (inventory.blocks.len() + index) as Node, false, &path);
             }
             self.drain();
         }
         self.tier = GUESSES;
         self.guess_everywhere();
-        if self.is_cancelled { Err(Cancelled) } else { Ok(self.observer) }
+        if self.is_cancelled { Err(Cancelled) } else { Ok(self.visitor) }
     }
 
     /// Walks one value and its items, but nothing that its raw pointers lead to.
@@ -212,12 +215,19 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
     #[inline]
     fn block_at(&mut self, address: u64) -> Option<Node> {
         // Blocks that were allocated together are walked together.
-        self.latest = self.world.census.blocks.find_near(address, self.latest)?;
+        self.latest = self.inputs.inventory.blocks.find_near(address, self.latest)?;
         Some(self.latest)
     }
 
     #[inline(always)]
-    fn link(&mut self, from: Node, to: Node, by: Means, is_borrow: bool, path: &Path<'i>) -> bool {
+    fn link(
+        &mut self,
+        from: Node,
+        to: Node,
+        by: EdgeKind,
+        is_borrow: bool,
+        path: &Path<'i>,
+    ) -> bool {
         // Of several locals, the first to reach a block owns it, and the others borrow it.
         let is_borrow = is_borrow || self.tier == LOCALS && from as usize >= self.state.len();
         let mut unseen = 0;
@@ -232,7 +242,7 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             }
         }
         if from != to {
-            self.observer.edge(Edge { from, to, by, is_first, is_weak, path });
+            self.visitor.edge(Edge { from, to, by, is_first, is_weak, path });
         }
         is_first
     }

@@ -3,30 +3,30 @@
 //! It does what [`typed`](super::typed) and [`layouts`](super::layouts) would, with less to look up.
 //! It leaves anything unusual to those, and decides so before it has changed anything.
 
-use super::classes::Class;
+use super::type_cache::Contents;
 use super::typed::{Context, MAX_NESTING, RECURSION};
-use super::{LOCALS, Means, Observer, Path, Walker};
-use crate::blocks::Node;
+use super::{EdgeKind, LOCALS, Path, Traversal, Visitor};
+use crate::allocators::blocks::Node;
 use rookscope_symbols::{Kind, TypeId};
 use rookscope_values::{Content, Glance, Simple, Value};
 use std::rc::Rc;
 
 /// A [`Context`] outside any container's raw members, in one word.
 #[derive(Clone, Copy)]
-pub(super) struct Spot {
+pub(super) struct Location {
     pub(super) holder: Node,
     pub(super) depth: u16,
     pub(super) is_quiet: bool,
 }
 
-impl Spot {
+impl Location {
     fn context(self) -> Context<'static> {
         Context::new(self.holder, self.depth.into(), self.is_quiet)
     }
 }
 
 #[derive(Clone)]
-enum Way<'i> {
+enum Strategy<'i> {
     Unknown,
     None,
     /// The offsets and types of the members that may hold pointers.
@@ -37,16 +37,16 @@ enum Way<'i> {
 
 /// By the position of a type.
 #[derive(Default)]
-pub(super) struct Ways<'i>(Vec<Way<'i>>);
+pub(super) struct Strategies<'i>(Vec<Strategy<'i>>);
 
-impl<'i, O: Observer<'i>> Walker<'i, O> {
+impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Whether it has walked the value.
-    pub(super) fn shortcut(&mut self, ty: TypeId, address: u64, at: Spot) -> bool {
-        let inner = Spot { depth: at.depth + 1, ..at };
-        match self.ways.0.get(ty.index()) {
-            Some(Way::None) => false,
+    pub(super) fn fast_path(&mut self, ty: TypeId, address: u64, at: Location) -> bool {
+        let inner = Location { depth: at.depth + 1, ..at };
+        match self.strategies.0.get(ty.index()) {
+            Some(Strategy::None) => false,
             _ if u32::from(inner.depth) > MAX_NESTING => false,
-            Some(Way::Record(members)) => {
+            Some(Strategy::Record(members)) => {
                 if !self.window.has(address, 1) {
                     return false;
                 }
@@ -55,21 +55,21 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
                 }
                 true
             }
-            Some(Way::Simple(way)) => {
+            Some(Strategy::Simple(way)) => {
                 let (simple, size) = &**way;
                 let (size, glance) = (*size, simple.glance(address, &self.window));
                 glance.and_then(|it| self.glanced(it, ty, address, size, inner)).is_some()
             }
-            Some(Way::Unknown) | None => {
-                self.learn_way(ty);
-                self.shortcut(ty, address, at)
+            Some(Strategy::Unknown) | None => {
+                self.learn_strategy(ty);
+                self.fast_path(ty, address, at)
             }
         }
     }
 
     #[inline(always)]
-    fn object_at(&mut self, ty: TypeId, address: u64, at: Spot) {
-        if !self.shortcut(ty, address, at) {
+    fn object_at(&mut self, ty: TypeId, address: u64, at: Location) {
+        if !self.fast_path(ty, address, at) {
             self.any_value(&Value::exactly(ty, address), at.context(), &Path::default());
         }
     }
@@ -81,9 +81,9 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
         ty: TypeId,
         this: u64,
         size: u64,
-        at: Spot,
+        at: Location,
     ) -> Option<()> {
-        let blocks = &self.world.census.blocks;
+        let blocks = &self.inputs.inventory.blocks;
         let bytes = this..this.checked_add(size)?;
         // A local may have been moved from.
         let is_local = self.tier == LOCALS && at.holder as usize >= blocks.len();
@@ -113,65 +113,66 @@ impl<'i, O: Observer<'i>> Walker<'i, O> {
             return None;
         }
         self.covered.insert_all(bytes);
-        self.link(at.holder, index, Means::Layout, false, &Path::default());
-        self.observer.typed(index, held);
-        let inside = Spot { holder: index, ..at };
+        self.link(at.holder, index, EdgeKind::Layout, false, &Path::default());
+        self.visitor.typed(index, held);
+        let inside = Location { holder: index, ..at };
         match glance.content {
             Content::Object { .. } => {
-                let facts = self.facts(held);
-                self.cover_rounding(index, facts, Some(start));
+                let traits = self.traits(held);
+                self.cover_rounding(index, traits, Some(start));
                 self.object_at(held, start, inside);
                 return Some(());
             }
-            Content::Items(items) if self.facts(items.element).may_point() => {
+            Content::Items(items) if self.traits(items.element).may_point() => {
                 self.elements(&items, inside.context(), &Path::default())
             }
             _ => {}
         }
-        self.settle(index, owned, glance.storage);
+        self.mark_scanned(index, owned, glance.storage);
         Some(())
     }
 
     /// The object's dynamic type, and where that starts.
     #[inline(always)]
     fn whole_object(&mut self, ty: TypeId, address: u64, is_exact: bool) -> Option<(TypeId, u64)> {
-        let facts = self.facts(ty);
-        if is_exact || !facts.has_vtable {
-            return (facts.size > 0).then_some((ty, address));
+        let traits = self.traits(ty);
+        if is_exact || !traits.has_vtable {
+            return (traits.size > 0).then_some((ty, address));
         }
         let vtable = self.window.pointer_at(address, self.arch)?;
-        let (ty, to_top) = self.world.inspector.symbols().cpp_vtable_type(vtable)?;
+        let (ty, to_top) = self.inputs.inspector.symbols().cpp_vtable_type(vtable)?;
         Some((ty, address.checked_add_signed(to_top)?))
     }
 
     #[cold]
-    fn learn_way(&mut self, ty: TypeId) {
-        let way = self.find_way(ty).unwrap_or(Way::None);
-        let ways = &mut self.ways.0;
-        ways.resize(ways.len().max(ty.index() + 1), Way::Unknown);
-        ways[ty.index()] = way;
+    fn learn_strategy(&mut self, ty: TypeId) {
+        let way = self.find_strategy(ty).unwrap_or(Strategy::None);
+        let strategies = &mut self.strategies.0;
+        strategies.resize(strategies.len().max(ty.index() + 1), Strategy::Unknown);
+        strategies[ty.index()] = way;
     }
 
-    fn find_way(&mut self, ty: TypeId) -> Option<Way<'i>> {
-        let (inspector, facts) = (self.world.inspector, self.facts(ty));
+    fn find_strategy(&mut self, ty: TypeId) -> Option<Strategy<'i>> {
+        let (inspector, traits) = (self.inputs.inspector, self.traits(ty));
         let symbols = inspector.symbols();
         let Kind::Record(record) = &symbols.ty(symbols.strip(ty)).kind else { return None };
-        if facts.is_watched || record.variants.is_some() || facts.size < self.word {
+        if traits.is_watched || record.variants.is_some() || traits.size < self.word {
             return None;
         }
-        match facts.class {
-            Class::Laid => {
+        match traits.contents {
+            Contents::HasLayout => {
                 let simple = inspector.simple(ty)?;
-                let watches = |ty| self.observer.watches(ty);
-                let is_idle =
-                    self.classes.members_are_idle(ty, simple.ignored(), inspector, &watches);
-                is_idle.then(|| Way::Simple(Rc::new((simple, facts.size))))
+                let watches = |ty| self.visitor.watches(ty);
+                let leads_nowhere =
+                    self.types.members_lead_nowhere(ty, simple.ignored(), inspector, &watches);
+                leads_nowhere.then(|| Strategy::Simple(Rc::new((simple, traits.size))))
             }
-            Class::Compound => {
+            Contents::Compound => {
                 let members = inspector.members_of(ty).iter();
-                let members = members.filter(|member| self.facts(member.ty).class != Class::Inert);
+                let members = members
+                    .filter(|member| self.traits(member.ty).contents != Contents::NoPointers);
                 let placed = members.map(|it| Some((it.offset().filter(|_| !it.in_union)?, it.ty)));
-                placed.collect::<Option<_>>().map(Way::Record)
+                placed.collect::<Option<_>>().map(Strategy::Record)
             }
             _ => None,
         }

@@ -1,8 +1,8 @@
 //! The blocks that nothing reaches, grouped so that their cause can be guessed.
 
-use crate::blocks::Node;
-use crate::groups::Key;
-use crate::walk::for_each_word;
+use crate::allocators::blocks::Node;
+use crate::graph::traversal::for_each_word;
+use crate::queries::groups::Key;
 use crate::{By, Heap, Report, Row, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -48,7 +48,7 @@ impl Heap {
             if usage.blocks > 0 {
                 let ty = self.type_of(head).map_or("void".into(), |ty| self.type_name(ty));
                 rows.push(Row::new(
-                    format!("({ty}*){:#x}", self.census.blocks[head as usize].payload()),
+                    format!("({ty}*){:#x}", self.inventory.blocks[head as usize].payload()),
                     usage,
                 ));
             }
@@ -58,7 +58,7 @@ impl Heap {
 
     /// Calls `each` with the other leaked blocks that a leaked block points at.
     pub(crate) fn leaked_from(&self, block: Node, mut each: impl FnMut(Node)) {
-        let (blocks, found) = (&self.census.blocks, self.census.blocks[block as usize]);
+        let (blocks, found) = (&self.inventory.blocks, self.inventory.blocks[block as usize]);
         for_each_word(&**self.inspector.target(), blocks, found.payload()..found.end(), |_, to| {
             if to != block && self.is_leaked(to) {
                 each(to);
@@ -70,11 +70,11 @@ impl Heap {
     pub fn leak_groups(&self) -> Vec<LeakGroup> {
         let mut groups = FxHashMap::<[Key; 3], LeakGroup>::default();
         for index in self.leaked() {
-            let block = self.census.blocks[index as usize];
+            let block = self.inventory.blocks[index as usize];
             let group = groups
                 .entry([By::Tag, By::Type, By::Size].map(|by| self.key(index, by)))
                 .or_insert_with(|| LeakGroup {
-                    tag: self.census.tags.name(block.tag()),
+                    tag: self.inventory.tags.name(block.tag()),
                     type_name: self.type_of(index).map(|ty| self.type_name(ty)),
                     sizes: (u64::MAX, 0),
                     usage: Usage::default(),

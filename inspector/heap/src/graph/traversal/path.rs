@@ -1,7 +1,7 @@
 //! How a value was reached, as an expression that `print` accepts.
 
-use super::Observer;
-use crate::roots::cast;
+use super::Visitor;
+use crate::graph::roots::cast;
 use rookscope_values::{Inspector, Item, Key, Shape, Value};
 use std::rc::Rc;
 
@@ -25,7 +25,7 @@ pub(crate) enum Step<'i> {
     Dereference,
 }
 
-/// Empty for an observer that wants no names.
+/// Empty for an visitor that wants no names.
 #[derive(Clone, Default)]
 pub(crate) struct Path<'i>(Option<Rc<(Path<'i>, Step<'i>, usize)>>);
 
@@ -37,8 +37,8 @@ pub(crate) fn is_qualified_name(name: &str) -> bool {
 
 impl<'i> Path<'i> {
     #[inline]
-    pub(crate) fn then<O: Observer<'i>>(&self, step: impl FnOnce() -> Step<'i>) -> Self {
-        if O::NAMED { self.with(step()) } else { Self(None) }
+    pub(crate) fn then<V: Visitor<'i>>(&self, step: impl FnOnce() -> Step<'i>) -> Self {
+        if V::NAMED { self.with(step()) } else { Self(None) }
     }
 
     pub(crate) fn with(&self, step: Step<'i>) -> Self {
