@@ -9,6 +9,7 @@
 #![deny(missing_docs)]
 
 mod arch;
+mod atomic_file;
 mod compressed;
 mod dump;
 mod elf;
@@ -28,11 +29,13 @@ mod process;
 #[path = "process/elsewhere.rs"]
 mod process;
 mod space;
+pub mod synthetic;
 mod target;
 mod thread;
 mod window;
 
 pub use arch::{Arch, ByteOrder, Machine, Os};
+pub use atomic_file::AtomicFile;
 pub use dump::from_bytes;
 pub use error::OpenError;
 pub use facts::{CodeViewId, Facts, Kind, Module, Permissions, Region, hex};

@@ -41,14 +41,27 @@ impl Registers {
         self.values.is_empty()
     }
 
+    /// Only an instruction pointer and a stack pointer.
+    pub fn with_pc_and_sp(machine: Machine, pc: u64, sp: u64) -> Registers {
+        let numbered =
+            |(pc_number, sp_number)| vec![(pc_number, pc.into()), (sp_number, sp.into())];
+        Registers { pc, sp, values: pc_and_sp_numbers(machine).map(numbered).unwrap_or_default() }
+    }
+
+    /// Fills in `pc` and `sp` from the numbered registers.
     pub(crate) fn find_pc_and_sp(&mut self, machine: Machine) {
-        let (pc, sp) = match machine {
-            Machine::X86_64 => (16, 7),
-            Machine::X86 => (8, 4),
-            Machine::Aarch64 => (32, 31),
-            Machine::Other => return,
-        };
-        (self.pc, self.sp) = (self.get(pc).unwrap_or(0), self.get(sp).unwrap_or(0));
+        if let Some((pc, sp)) = pc_and_sp_numbers(machine) {
+            (self.pc, self.sp) = (self.get(pc).unwrap_or(0), self.get(sp).unwrap_or(0));
+        }
+    }
+}
+
+fn pc_and_sp_numbers(machine: Machine) -> Option<(u16, u16)> {
+    match machine {
+        Machine::X86_64 => Some((16, 7)),
+        Machine::X86 => Some((8, 4)),
+        Machine::Aarch64 => Some((32, 31)),
+        Machine::Other => None,
     }
 }
 

@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rookscope_memory::MappedFile;
-use tempfile::NamedTempFile;
+use rookscope_memory::{AtomicFile, MappedFile};
 
 /// The entries used least recently are removed to keep the folder within this.
 const MAX_BYTES: u64 = 2 << 30;
@@ -89,11 +88,10 @@ impl Entry {
     }
 
     pub(crate) fn writer(&self) -> Option<Writer<'_>> {
-        let folder = self.path.parent()?;
-        fs::create_dir_all(folder).ok()?;
+        fs::create_dir_all(self.path.parent()?).ok()?;
         Some(Writer {
             entry: self,
-            file: NamedTempFile::new_in(folder).ok()?,
+            file: AtomicFile::create_private(&self.path).ok()?,
             table: self.stamp.clone(),
             size: 0,
         })
@@ -109,7 +107,7 @@ impl Entry {
             let name = file.file_name().to_string_lossy().into_owned();
             if name.ends_with(SUFFIX) {
                 files.push((file.path() == self.path, used, size, file.path()));
-            } else if name.starts_with(".tmp") && used.elapsed().is_ok_and(|age| age > ABANDONED) {
+            } else if name.starts_with('.') && used.elapsed().is_ok_and(|age| age > ABANDONED) {
                 let _ = fs::remove_file(file.path());
             }
         }
@@ -135,7 +133,7 @@ fn describe(name: &str, block: &[u8]) -> String {
 /// An entry being written. Dropping it leaves nothing.
 pub(crate) struct Writer<'a> {
     entry: &'a Entry,
-    file: NamedTempFile,
+    file: AtomicFile,
     table: String,
     size: u64,
 }
@@ -152,7 +150,8 @@ impl Writer<'_> {
     pub(crate) fn finish(mut self) -> Option<()> {
         let length = u32::try_from(self.table.len()).ok()?;
         self.file.write_all(&[self.table.as_bytes(), &length.to_le_bytes()].concat()).ok()?;
-        self.file.persist(&self.entry.path).ok()?;
+        // The checksums catch what a power cut leaves, so there is no need to wait for the disk.
+        self.file.commit().ok()?;
         self.entry.evict_others()
     }
 }

@@ -21,6 +21,7 @@ pub(crate) struct Named {
 }
 
 /// The body of a type that was entered with [`Arena::deferred`](crate::types::Arena::deferred).
+#[derive(Clone)]
 pub(crate) struct Definition {
     pub(crate) kind: Kind,
     pub(crate) size: Option<u64>,

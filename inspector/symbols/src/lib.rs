@@ -18,6 +18,7 @@ mod pdb;
 mod ranges;
 mod stack;
 mod symbols;
+pub mod synthetic;
 mod types;
 mod variable;
 

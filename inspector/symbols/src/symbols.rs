@@ -16,6 +16,11 @@ pub(crate) struct LazyModule {
 }
 
 impl LazyModule {
+    /// Makes `binary` the module's, so that no file is opened for it.
+    pub(crate) fn supply(&mut self, binary: Box<dyn Binary>) {
+        self.binary = Some(binary).into();
+    }
+
     pub(crate) fn debug_info_is_loaded(&self) -> bool {
         self.debug_info.get().is_some()
     }

@@ -1,11 +1,8 @@
 //! Copies a stopped process into a core file.
 
-use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom};
 use std::ops::Range;
-use std::os::fd::AsRawFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
@@ -19,7 +16,7 @@ use crate::elf::PAGE;
 use crate::elf::header::Segment;
 use crate::maps::Mapping;
 use crate::space::{Source, SpaceBuilder};
-use crate::{Cause, MappedFile, OpenError, Permissions, Target};
+use crate::{AtomicFile, Cause, MappedFile, OpenError, Permissions, Target};
 
 /// A larger mapping is left out if it is a read-only file that still exists, or was never touched.
 const MAX_COPIED_NEEDLESSLY: u64 = 256 << 20;
@@ -36,15 +33,7 @@ pub fn snapshot(pid: u32, output: &Path) -> Result<Vec<String>, OpenError> {
         ))
     };
     let existing = fs::metadata(output).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        return Err(failed(io::Error::other("it is not a regular file")));
-    }
-    let destination =
-        fs::canonicalize(output).or_else(|_| std::path::absolute(output)).map_err(failed)?;
-    let folder = destination.parent().unwrap_or(Path::new("/"));
-    let mut file = tempfile::tempfile_in(folder).map_err(|error| failed(error.kind().into()))?;
-    // A core holds whatever secrets the process did.
-    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600)).map_err(failed)?;
+    let mut file = AtomicFile::create_private(output).map_err(failed)?;
 
     let process = Process::attach(pid, true)?;
     let is_output = |path: &Path| {
@@ -61,10 +50,10 @@ pub fn snapshot(pid: u32, output: &Path) -> Result<Vec<String>, OpenError> {
     {
         return Err(failed(io::Error::other("the process has that file mapped")));
     }
-    write(&process, &mut file, |mapping| !mapping.is_secret).map_err(failed)?;
+    write(&process, file.as_file_mut(), |mapping| !mapping.is_secret).map_err(failed)?;
     let warnings = process.facts.warnings.clone();
     drop(process);
-    give_name(file, folder, &destination).map_err(failed)?;
+    file.sync().and_then(|()| file.commit()).map_err(failed)?;
     Ok(warnings)
 }
 
@@ -213,32 +202,4 @@ impl Writer<'_> {
         }
         self.end += file_size;
     }
-}
-
-/// Until now the file had no name, so that nothing is left behind even if we are killed.
-fn give_name(mut file: File, folder: &Path, destination: &Path) -> io::Result<()> {
-    file.sync_all()?;
-    let link = |name: &Path| {
-        let from = CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
-        let to = CString::new(name.as_os_str().as_bytes())?;
-        // SAFETY: both paths are valid C strings.
-        let result = unsafe {
-            libc::linkat(
-                libc::AT_FDCWD,
-                from.as_ptr(),
-                libc::AT_FDCWD,
-                to.as_ptr(),
-                libc::AT_SYMLINK_FOLLOW,
-            )
-        };
-        if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
-    };
-    if let Ok(linked) = tempfile::Builder::new().make_in(folder, link) {
-        return linked.persist(destination).map_err(|error| error.error);
-    }
-    // Not every file system can name a file afterwards.
-    let mut named = tempfile::NamedTempFile::new_in(folder)?;
-    file.rewind()?;
-    io::copy(&mut file, named.as_file_mut())?;
-    named.persist(destination).map(drop).map_err(|error| error.error)
 }
