@@ -13,6 +13,8 @@ LETTER_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 # Fields of the built-in layouts that stand beside an `expand`, and so are not in JSON.
 ANNOTATIONS = {"[strong]", "[weak]", "[index]", "[borrows]", "[locked]", "[poisoned]"}
 BRACKETED_FIELDS = ("[size]", "[capacity]")
+# In a truth, a value that may be shown in any form but a failure.
+ANY_VALUE = object()
 NULLS = ("", "null", "nullptr", "None", "empty", "nullopt", "expired")
 
 
@@ -100,6 +102,9 @@ def differences(shown, expected, path):
             yield f"{path}: shows {shown.summary!r}, not the failure {expected['$error']!r}"
     elif FAILURE.match(shown.summary):
         yield f"{path}: shows {shown.summary}"
+    elif expected is ANY_VALUE:
+        # Its children are not looked at: LLDB lists every variant of a Rust enum, live or not.
+        return
     elif isinstance(expected, dict):
         yield from _member_differences(shown, expected, path)
     elif isinstance(expected, list):
