@@ -1,31 +1,32 @@
-//! The contents of a `Type` or a `Synthetic`.
+//! Writes the contents of a `Type` or a `Synthetic`: its checks, size and children.
 
-use super::Outcome;
-use super::display::{always, failure, shown};
-use super::entry::Entry;
-use super::logic::{all, at_least_zero, boolean, not, not_negative, wide};
+use super::Translated;
+use super::conditions::{all, at_least_zero, boolean, not, not_negative, to_i64};
+use super::display::{failure, is_unconditional, shown};
+use super::entry::EntryWriter;
 use super::xml::Element;
 use crate::build::{binary, conditional, join, name, number};
 use rookscope_schema::plan::{Body, Child, Guard, Guarded, Walk};
 use rookscope_schema::{BinaryOp, Expr, Views};
 
-/// The first of several statements that applies, as one spelled expression.
+/// The first of several statements that applies, as one translated expression.
 #[derive(Clone)]
-pub(super) struct Chosen {
+pub(super) struct Selected {
     pub(super) value: Expr,
-    /// Whether any applies, if that is in doubt.
+    /// The condition that any of them applies. `None` if one always does.
     pub(super) when: Option<Expr>,
 }
 
-impl Chosen {
-    /// A condition that `holds`, wherever the statement applies.
+impl Selected {
+    /// The condition that `holds` is true, or that no statement applies.
     fn implies(&self, holds: Expr) -> Expr {
         implication(self.when.clone(), holds)
     }
 
+    /// The value, or `fallback` where no statement applies.
     pub(super) fn or(&self, fallback: Expr) -> Expr {
         match &self.when {
-            Some(when) => conditional(when.clone(), wide(self.value.clone()), fallback),
+            Some(when) => conditional(when.clone(), to_i64(self.value.clone()), fallback),
             None => self.value.clone(),
         }
     }
@@ -38,49 +39,51 @@ fn implication(premise: Option<Expr>, holds: Expr) -> Expr {
     }
 }
 
-/// What the elements of one body share, spelled.
-pub(super) struct Facts {
+/// The translated expressions that several elements of one body repeat.
+pub(super) struct SharedTerms {
     /// The layout's checks and the language's own, with their messages.
     pub(super) checks: Vec<(Expr, String)>,
-    pub(super) size: Option<Chosen>,
-    pub(super) capacity: Option<Chosen>,
+    pub(super) size: Option<Selected>,
+    pub(super) capacity: Option<Selected>,
     /// The number of items, where there is no `size` but no need to walk either.
-    pub(super) count: Option<Chosen>,
+    pub(super) count: Option<Selected>,
     /// Whether one walk yields all the items, so that `size` is its length.
     pub(super) one_walk: bool,
     /// The items of the walks written so far, from which the next walk's are numbered.
     pub(super) items_before: Option<Expr>,
 }
 
-impl Facts {
+impl SharedTerms {
     /// The terms of the condition under which there are children.
-    pub(super) fn sound(&self) -> Vec<Expr> {
+    pub(super) fn checks_pass(&self) -> Vec<Expr> {
         self.checks.iter().map(|(holds, _)| holds.clone()).collect()
     }
 }
 
-impl Entry<'_> {
+impl EntryWriter<'_> {
     /// The `DisplayString`s, the `StringView`s and the `Expand`.
-    pub(super) fn body(&mut self, body: &Body, is_group: bool) -> Outcome<Vec<Element>> {
-        let mut facts = self.facts(body)?;
-        let mut elements = self.display_strings(body, &facts)?;
-        elements.extend(self.string_views(body, &facts)?);
+    pub(super) fn body(&mut self, body: &Body, is_group: bool) -> Translated<Vec<Element>> {
+        let mut shared = self.shared(body)?;
+        let mut elements = self.display_strings(body, &shared)?;
+        elements.extend(self.string_views(body, &shared)?);
         let mut children = Vec::new();
         for child in &body.children {
-            children.extend(self.guarded(&child.guard, &facts.sound(), |entry, when| {
-                entry.child(child, when, &facts)
-            })?);
+            children.extend(self.guarded(
+                &child.guard,
+                &shared.checks_pass(),
+                |writer, when| writer.child(child, when, &shared),
+            )?);
             if let Child::Walk(walk) = &child.item
-                && always(&child.guard)
+                && is_unconditional(&child.guard)
             {
                 let length = self.length_of(walk)?.map(at_least_zero);
-                facts.items_before =
-                    join(BinaryOp::Add, facts.items_before.take().into_iter().chain(length));
+                shared.items_before =
+                    join(BinaryOp::Add, shared.items_before.take().into_iter().chain(length));
             }
         }
         let keeps_raw_members = body.children.is_empty() && body.texts.is_empty() && !is_group;
-        if keeps_raw_members && !facts.checks.is_empty() {
-            children.push(Element::leaf("ExpandedItem", "*this,!").when(facts.sound()));
+        if keeps_raw_members && !shared.checks.is_empty() {
+            children.push(Element::leaf("ExpandedItem", "*this,!").when(shared.checks_pass()));
         }
         if !children.is_empty() || !(keeps_raw_members || is_group) {
             elements.push(Element::new("Expand").holding(children));
@@ -92,31 +95,33 @@ impl Entry<'_> {
         &mut self,
         child: &Guarded<Child>,
         when: Vec<Expr>,
-        facts: &Facts,
-    ) -> Outcome<Vec<Element>> {
+        shared: &SharedTerms,
+    ) -> Translated<Vec<Element>> {
         let label = |name: &str| if name.is_empty() { " ".to_owned() } else { name.to_owned() };
         let element = match &child.item {
             Child::Field { name, value } => {
-                let value = match self.spell_shown(value) {
+                let value = match self.translate_shown(value) {
                     Ok(value) => shown(&value),
-                    Err(obstacle) if self.spare_fields && !child.guard.optional => {
-                        self.warnings.push(obstacle.costing(&format!("the value of `{name}`")));
+                    Err(reason) if self.replace_unsupported_fields && !child.guard.optional => {
+                        self.warnings.push(reason.omitting(&format!("the value of `{name}`")));
                         failure("error", "Natvis cannot show this")
                     }
-                    Err(obstacle) => return Err(obstacle),
+                    Err(reason) => return Err(reason),
                 };
                 Element::leaf("Item", value).with("Name", label(name))
             }
-            Child::Expand(value) => Element::leaf("ExpandedItem", shown(&self.spell_shown(value)?)),
+            Child::Expand(value) => {
+                Element::leaf("ExpandedItem", shown(&self.translate_shown(value)?))
+            }
             Child::Group { name, body } => {
                 Element::new("Synthetic").with("Name", label(name)).holding(self.body(body, true)?)
             }
-            Child::Walk(walk) => return self.walk(walk, &child.guard, when, facts),
+            Child::Walk(walk) => return self.walk(walk, &child.guard, when, shared),
         };
         Ok(vec![element.when(when)])
     }
 
-    pub(super) fn smart_pointer(&mut self, body: &Body) -> Outcome<Option<Element>> {
+    pub(super) fn smart_pointer(&mut self, body: &Body) -> Translated<Option<Element>> {
         let Some(pointer) = self.first_that_applies(&body.pointers, |e| e)? else {
             return Ok(None);
         };
@@ -128,17 +133,17 @@ impl Entry<'_> {
         Ok(Some(element.with("DefaultExpansion", false)))
     }
 
-    fn facts(&mut self, body: &Body) -> Outcome<Facts> {
+    fn shared(&mut self, body: &Body) -> Translated<SharedTerms> {
         let mut checks = Vec::new();
         for check in &body.checks {
             if self.applies(&check.guard, &check.item.holds) {
-                let premise = self.spell_some(check.guard.condition.as_ref())?;
-                let holds = implication(premise, self.spell(&check.item.holds)?);
+                let premise = self.translate_optional(check.guard.condition.as_ref())?;
+                let holds = implication(premise, self.translate(&check.item.holds)?);
                 checks.push((holds, check.item.message.clone()));
             }
         }
-        let size = self.first_that_applies(&body.sizes, wide)?;
-        let capacity = self.first_that_applies(&body.capacities, wide)?;
+        let size = self.first_that_applies(&body.sizes, to_i64)?;
+        let capacity = self.first_that_applies(&body.capacities, to_i64)?;
         if let Some(size) = &size {
             let stated = |op, other: &Expr| {
                 let term = binary(size.value.clone(), op, other.clone());
@@ -153,7 +158,7 @@ impl Entry<'_> {
                 checks.push((size.implies(holds), "negative size".into()));
             }
             if let Some(capacity) = capacity.as_ref().filter(|_| !within_capacity) {
-                let [used, room] = [size, capacity].map(|count| wide(count.value.clone()));
+                let [used, room] = [size, capacity].map(|count| to_i64(count.value.clone()));
                 let holds = size.implies(capacity.implies(binary(used, BinaryOp::LessEqual, room)));
                 checks.push((holds, "size exceeds capacity".into()));
             }
@@ -165,19 +170,26 @@ impl Entry<'_> {
             })
             .collect();
         let count = if size.is_none() { self.count(&walks)? } else { None };
-        Ok(Facts { checks, size, capacity, count, one_walk: walks.len() == 1, items_before: None })
+        Ok(SharedTerms {
+            checks,
+            size,
+            capacity,
+            count,
+            one_walk: walks.len() == 1,
+            items_before: None,
+        })
     }
 
-    fn count(&mut self, walks: &[(&Guard, &Walk)]) -> Outcome<Option<Chosen>> {
+    fn count(&mut self, walks: &[(&Guard, &Walk)]) -> Translated<Option<Selected>> {
         let mut lengths = Vec::new();
         for (guard, walk) in walks {
             if guard.optional || guard.views != Views::default() {
                 return Ok(None);
             }
             let Some(value) = self.length_of(walk)?.map(at_least_zero) else { return Ok(None) };
-            lengths.push(Chosen {
+            lengths.push(Selected {
                 value,
-                when: self.spell_some(guard.condition.as_ref())?.map(boolean),
+                when: self.translate_optional(guard.condition.as_ref())?.map(boolean),
             });
         }
         if lengths.len() == 1 {
@@ -186,10 +198,11 @@ impl Entry<'_> {
         let conditions: Option<Vec<_>> = lengths.iter().map(|length| length.when.clone()).collect();
         let when = conditions.and_then(|conditions| join(BinaryOp::Or, conditions));
         let total = join(BinaryOp::Add, lengths.iter().map(|length| length.or(number(0))));
-        Ok(total.map(|value| Chosen { value, when }))
+        Ok(total.map(|value| Selected { value, when }))
     }
 
-    /// Whether to write a statement that has no element of its own to carry its prefixes.
+    /// Whether to write a check, size or the like. These have no element of their own that could be
+    /// `Optional` or in a view, so the entry is written both with and without them.
     fn applies(&mut self, guard: &Guard, what: &Expr) -> bool {
         let condition = guard.condition.as_ref().map(Expr::to_string).unwrap_or_default();
         guard.views.admit(self.view.as_deref())
@@ -197,17 +210,18 @@ impl Entry<'_> {
                 || self.choices.take(format!("{what} if {condition}"), 2, false) == 0)
     }
 
-    /// `common` gives the alternatives one type, where there are several.
+    /// Joins the statements into one `?:` expression. `common` casts its branches to one type.
     pub(super) fn first_that_applies(
         &mut self,
         statements: &[Guarded<Expr>],
         common: fn(Expr) -> Expr,
-    ) -> Outcome<Option<Chosen>> {
+    ) -> Translated<Option<Selected>> {
         let mut cases = Vec::new();
         for statement in statements {
             if self.applies(&statement.guard, &statement.item) {
-                let when = self.spell_some(statement.guard.condition.as_ref())?.map(boolean);
-                cases.push((when, self.spell(&statement.item)?));
+                let when =
+                    self.translate_optional(statement.guard.condition.as_ref())?.map(boolean);
+                cases.push((when, self.translate(&statement.item)?));
                 if statement.guard.condition.is_none() {
                     break;
                 }
@@ -221,6 +235,6 @@ impl Entry<'_> {
             Some(when) => conditional(when, common(value), otherwise),
             None => value,
         });
-        Ok(Some(Chosen { value, when }))
+        Ok(Some(Selected { value, when }))
     }
 }

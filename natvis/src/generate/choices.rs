@@ -1,44 +1,49 @@
 //! What depends on types cannot be decided while generating, so each possibility is written out
 //! and the debugger takes the one that parses. This steps through the possibilities.
 
-/// A point at which there is more than one thing to write.
-struct Point {
+/// A place in an entry where there is more than one thing to write.
+struct Decision {
     key: String,
     options: usize,
     taken: usize,
     exclusive: bool,
 }
 
-/// An odometer whose wheels are found as they are asked for.
+/// Enumerates all combinations of options. The decisions are not known beforehand: each is recorded
+/// when the writer first asks for it, and the one recorded last changes fastest.
 #[derive(Default)]
 pub(super) struct Choices {
-    points: Vec<Point>,
+    decisions: Vec<Decision>,
 }
 
 impl Choices {
     /// Which of `options` to write this time; the same for the same key. They are `exclusive` if
     /// at most one can parse.
     pub(super) fn take(&mut self, key: String, options: usize, exclusive: bool) -> usize {
-        if let Some(point) = self.points.iter().find(|point| point.key == key) {
-            return point.taken;
+        if let Some(decision) = self.decisions.iter().find(|decision| decision.key == key) {
+            return decision.taken;
         }
-        self.points.push(Point { key, options, taken: 0, exclusive });
+        self.decisions.push(Decision { key, options, taken: 0, exclusive });
         0
     }
 
-    /// The options taken at the points where order matters.
+    /// The options taken at the decisions that are not exclusive. Lower is better.
     pub(super) fn preference(&self) -> Vec<usize> {
-        self.points.iter().filter(|point| !point.exclusive).map(|point| point.taken).collect()
+        self.decisions
+            .iter()
+            .filter(|decision| !decision.exclusive)
+            .map(|decision| decision.taken)
+            .collect()
     }
 
     /// Moves to the next combination, if there is one.
     pub(super) fn advance(&mut self) -> bool {
-        while let Some(last) = self.points.last_mut() {
+        while let Some(last) = self.decisions.last_mut() {
             if last.taken + 1 < last.options {
                 last.taken += 1;
                 return true;
             }
-            self.points.pop();
+            self.decisions.pop();
         }
         false
     }

@@ -1,10 +1,10 @@
 //! One-line forms: `DisplayString` and `StringView`.
 
-use super::Outcome;
-use super::body::Facts;
-use super::entry::Entry;
-use super::logic::{not, not_negative};
-use super::spell::string_literal;
+use super::Translated;
+use super::body::SharedTerms;
+use super::conditions::{not, not_negative};
+use super::entry::EntryWriter;
+use super::expressions::string_literal;
 use super::xml::Element;
 use crate::build::{binary, expr, number, unary};
 use crate::specifiers;
@@ -28,7 +28,7 @@ pub(super) fn template(pieces: &[Piece]) -> String {
     pieces.iter().map(piece).collect()
 }
 
-/// A child's value that is only a message.
+/// An expression that shows `<kind: message>`, for a child that has no value.
 pub(super) fn failure(kind: &str, message: &str) -> String {
     format!("{},sb", string_literal(&format!("<{kind}: {message}>")))
 }
@@ -37,51 +37,62 @@ fn literal(text: &str) -> String {
     text.replace('{', "{{").replace('}', "}}")
 }
 
-fn line(text: impl std::fmt::Display) -> Element {
+fn display_string(text: impl std::fmt::Display) -> Element {
     Element::leaf("DisplayString", text)
 }
 
-pub(super) fn always(guard: &Guard) -> bool {
+pub(super) fn is_unconditional(guard: &Guard) -> bool {
     guard.condition.is_none() && !guard.optional && guard.views == Default::default()
 }
 
-impl Entry<'_> {
+impl EntryWriter<'_> {
     /// The `DisplayString`s, in the order in which they are tried.
-    pub(super) fn display_strings(&mut self, body: &Body, facts: &Facts) -> Outcome<Vec<Element>> {
+    pub(super) fn display_strings(
+        &mut self,
+        body: &Body,
+        shared: &SharedTerms,
+    ) -> Translated<Vec<Element>> {
         let mut lines = Vec::new();
-        for (holds, message) in &facts.checks {
-            lines.push(line(format!("<corrupt: {}>", literal(message))).when([not(holds.clone())]));
+        for (holds, message) in &shared.checks {
+            lines.push(
+                display_string(format!("<corrupt: {}>", literal(message)))
+                    .when([not(holds.clone())]),
+            );
         }
         for summary in &body.summaries {
-            lines.extend(self.guarded(&summary.guard, &[], |entry, when| {
-                Ok(vec![line(template(&entry.spell_template(&summary.item)?)).when(when)])
+            lines.extend(self.guarded(&summary.guard, &[], |writer, when| {
+                Ok(vec![
+                    display_string(template(&writer.translate_template(&summary.item)?)).when(when),
+                ])
             })?);
-            if always(&summary.guard) {
+            if is_unconditional(&summary.guard) {
                 return Ok(lines);
             }
         }
         for text in &body.texts {
-            lines.extend(self.guarded(&text.guard, &[], |entry, when| {
-                let text = entry.spell_shown(&text.item)?;
+            lines.extend(self.guarded(&text.guard, &[], |writer, when| {
+                let text = writer.translate_shown(&text.item)?;
                 let negative = text.format.length.as_deref().and_then(not_negative).map(|holds| {
-                    line("<corrupt: negative length>")
+                    display_string("<corrupt: negative length>")
                         .when(when.iter().cloned().chain([not(holds)]))
                 });
-                let forms = text_forms(&text, &when, |form| line(format!("{{{form}}}")));
+                let forms = text_forms(&text, &when, |form| display_string(format!("{{{form}}}")));
                 Ok(negative.into_iter().chain(forms).collect())
             })?);
-            if always(&text.guard) {
+            if is_unconditional(&text.guard) {
                 return Ok(lines);
             }
         }
-        if let Some(size) = facts.size.as_ref().or(facts.count.as_ref()) {
+        if let Some(size) = shared.size.as_ref().or(shared.count.as_ref()) {
             let text = format!("size={{{}}}", size.value);
-            if let Some(capacity) = &facts.capacity {
+            if let Some(capacity) = &shared.capacity {
                 let when = size.when.iter().chain(&capacity.when).cloned();
-                lines.push(line(format!("{text} capacity={{{}}}", capacity.value)).when(when));
+                lines.push(
+                    display_string(format!("{text} capacity={{{}}}", capacity.value)).when(when),
+                );
             }
-            if facts.capacity.as_ref().is_none_or(|capacity| capacity.when.is_some()) {
-                lines.push(line(text).when(size.when.clone()));
+            if shared.capacity.as_ref().is_none_or(|capacity| capacity.when.is_some()) {
+                lines.push(display_string(text).when(size.when.clone()));
             }
             if size.when.is_none() {
                 return Ok(lines);
@@ -91,40 +102,55 @@ impl Entry<'_> {
         Ok(lines)
     }
 
-    /// With no line at all, the debugger lists the first children, which suits all other cases.
-    fn lines_from_children(&mut self, body: &Body) -> Outcome<Vec<Element>> {
+    /// The default one-line form of a layout with `expand` or only fields. In other cases none is
+    /// written, and the debugger lists the first children.
+    fn lines_from_children(&mut self, body: &Body) -> Translated<Vec<Element>> {
         let mut lines = Vec::new();
         let mut fields = Vec::new();
         for child in &body.children {
             match &child.item {
                 Child::Expand(value) => {
-                    lines.extend(self.guarded(&child.guard, &[], |entry, when| {
+                    lines.extend(self.guarded(&child.guard, &[], |writer, when| {
                         Ok(vec![
-                            line(format!("{{{}}}", shown(&entry.spell_shown(value)?))).when(when),
+                            display_string(format!(
+                                "{{{}}}",
+                                shown(&writer.translate_shown(value)?)
+                            ))
+                            .when(when),
                         ])
                     })?)
                 }
-                Child::Field { name, value } if always(&child.guard) && !self.spare_fields => {
-                    let value = shown(&self.spell_shown(value)?);
+                Child::Field { name, value }
+                    if is_unconditional(&child.guard) && !self.replace_unsupported_fields =>
+                {
+                    let value = shown(&self.translate_shown(value)?);
                     fields.push(format!("{} = {{{value}}}", literal(name)));
                 }
                 _ => {}
             }
         }
         if !fields.is_empty() && fields.len() == body.children.len() {
-            lines.push(line(format!("{{{{{}}}}}", fields.join(", "))));
+            lines.push(display_string(format!("{{{{{}}}}}", fields.join(", "))));
         }
         Ok(lines)
     }
 
-    pub(super) fn string_views(&mut self, body: &Body, facts: &Facts) -> Outcome<Vec<Element>> {
+    pub(super) fn string_views(
+        &mut self,
+        body: &Body,
+        shared: &SharedTerms,
+    ) -> Translated<Vec<Element>> {
         let mut views = Vec::new();
         for text in &body.texts {
-            views.extend(self.guarded(&text.guard, &facts.sound(), |entry, mut when| {
-                let text = entry.spell_shown(&text.item)?;
-                when.extend(text.format.length.as_deref().and_then(not_negative));
-                Ok(text_forms(&text, &when, |form| Element::leaf("StringView", form)))
-            })?);
+            views.extend(self.guarded(
+                &text.guard,
+                &shared.checks_pass(),
+                |writer, mut when| {
+                    let text = writer.translate_shown(&text.item)?;
+                    when.extend(text.format.length.as_deref().and_then(not_negative));
+                    Ok(text_forms(&text, &when, |form| Element::leaf("StringView", form)))
+                },
+            )?);
         }
         Ok(views)
     }
@@ -154,6 +180,7 @@ fn text_forms(text: &Shown, when: &[Expr], element: impl Fn(String) -> Element) 
     pointers.map(Element::optional).chain([form(None, None)]).collect()
 }
 
+/// The encoding of a pointer's characters, if a cast in the expression shows it.
 fn evident_encoding(pointer: &Expr) -> Option<Style> {
     match &pointer.kind {
         ExprKind::Cast { to, .. } => match to.as_plain()?.replace(" const", "").as_str() {

@@ -1,55 +1,57 @@
-//! The `Type` entries of one layout: one for each way to write it.
+//! Writes the `Type` entries of one layout: one for each view and each combination of choices.
 
 use super::choices::Choices;
-use super::names::Head;
+use super::names::EntryName;
 use super::xml::Element;
-use super::{Obstacle, Outcome, cannot};
+use super::{Translated, Unsupported, unsupported};
 use rookscope_schema::plan::{Body, Child, Guard, LayoutPlan, Plan};
 use rookscope_schema::{Expr, Span, Views};
 use std::collections::BTreeSet;
 
-/// Past this many fallbacks for one layout, `either` becomes an intrinsic, which MIEngine lacks.
-const READABLE_WAYS: usize = 4;
-/// Past this many, the layout is left out.
-const MAX_WAYS: usize = 64;
+/// If a layout would need more entries than this, its `either`s become intrinsics instead.
+const MAX_FALLBACK_ENTRIES: usize = 4;
+/// If a layout still has more combinations of choices than this, it is left out.
+const MAX_COMBINATIONS: usize = 64;
 
 /// The contents of one `Type` element.
 pub(super) struct Variant {
     pub(super) views: Views,
-    /// Variants with equal preferences cannot both parse.
+    /// Ranks the variants that can parse for the same type. Two with equal preferences cannot.
     pub(super) preference: Vec<usize>,
     pub(super) elements: Vec<Element>,
 }
 
 /// The state of writing an entry.
-pub(super) struct Entry<'a> {
+pub(super) struct EntryWriter<'a> {
     pub(super) plan: &'a Plan,
-    pub(super) head: &'a Head,
+    pub(super) name: &'a EntryName,
     /// The view that this entry is for.
     pub(super) view: Option<String>,
     pub(super) choices: Choices,
+    /// Whether an `either` becomes an intrinsic, and not a choice between entries.
     pub(super) prefer_intrinsics: bool,
-    /// Whether a field that Natvis cannot say shows that, rather than cost the entry.
-    pub(super) spare_fields: bool,
+    /// Whether a field with no Natvis form shows an error message. If not, it fails the whole entry.
+    pub(super) replace_unsupported_fields: bool,
     pub(super) intrinsics: Vec<Element>,
     pub(super) intrinsics_named: usize,
     /// Each `either` that has an intrinsic, and the call of it.
     pub(super) eithers: Vec<(String, Expr)>,
+    /// How many calls of member functions are being inlined, one inside the other.
     pub(super) inlining: usize,
     /// The statement being written, for a warning that has no better place.
     pub(super) span: Span,
-    pub(super) warnings: Vec<Obstacle>,
+    pub(super) warnings: Vec<Unsupported>,
 }
 
-impl<'a> Entry<'a> {
-    pub(super) fn new(plan: &'a Plan, head: &'a Head, span: Span) -> Self {
+impl<'a> EntryWriter<'a> {
+    pub(super) fn new(plan: &'a Plan, name: &'a EntryName, span: Span) -> Self {
         Self {
             plan,
-            head,
+            name,
             view: None,
             choices: Choices::default(),
             prefer_intrinsics: false,
-            spare_fields: false,
+            replace_unsupported_fields: false,
             intrinsics: Vec::new(),
             intrinsics_named: 0,
             eithers: Vec::new(),
@@ -59,15 +61,16 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// `called` are the member functions that some layout calls on a value.
+    /// Every entry for the layout, best first. `called` are the member functions that some layout calls on a value.
     pub(super) fn variants(
         &mut self,
         layout: &LayoutPlan,
         called: &BTreeSet<&str>,
-    ) -> Outcome<Vec<Variant>> {
-        // A `size` or `check` reaches into many elements, so a view of one takes its own entry.
+    ) -> Translated<Vec<Variant>> {
+        // A `size` or `check` is repeated in many elements, so a view that changes one needs an
+        // entry of its own.
         let mut special = BTreeSet::new();
-        views_of_facts(&layout.body, &mut special);
+        views_of_shared_terms(&layout.body, &mut special);
         special.retain(|view| layout.views.admit(Some(view)));
         let mut rest = layout.views.clone();
         rest.only.retain(|view| !special.contains(view));
@@ -83,29 +86,33 @@ impl<'a> Entry<'a> {
         let mut variants = Vec::new();
         for (view, views) in cases {
             self.view = view;
-            let mut write = |entry: &mut Self| entry.contents(layout, called);
-            (self.prefer_intrinsics, self.spare_fields) = (false, false);
-            let mut ways = self.each_way(&mut write);
-            let is_few = |ways: &Vec<(Vec<usize>, _)>| {
-                ways.iter().map(|(preference, _)| preference).collect::<BTreeSet<_>>().len()
-                    <= READABLE_WAYS
+            let mut write = |writer: &mut Self| writer.contents(layout, called);
+            (self.prefer_intrinsics, self.replace_unsupported_fields) = (false, false);
+            let mut versions = self.each_combination(&mut write);
+            let is_few = |versions: &Vec<(Vec<usize>, _)>| {
+                versions.iter().map(|(preference, _)| preference).collect::<BTreeSet<_>>().len()
+                    <= MAX_FALLBACK_ENTRIES
             };
-            if !ways.as_ref().is_ok_and(is_few) {
+            if !versions.as_ref().is_ok_and(is_few) {
                 self.prefer_intrinsics = true;
-                ways = self.each_way(&mut write);
+                versions = self.each_combination(&mut write);
             }
-            if ways.is_err() {
-                self.spare_fields = true;
-                ways = self.each_way(&mut write);
+            if versions.is_err() {
+                self.replace_unsupported_fields = true;
+                versions = self.each_combination(&mut write);
             }
             let variant =
                 |(preference, elements)| Variant { views: views.clone(), preference, elements };
-            variants.extend(ways?.into_iter().map(variant));
+            variants.extend(versions?.into_iter().map(variant));
         }
         Ok(variants)
     }
 
-    fn contents(&mut self, layout: &LayoutPlan, called: &BTreeSet<&str>) -> Outcome<Vec<Element>> {
+    fn contents(
+        &mut self,
+        layout: &LayoutPlan,
+        called: &BTreeSet<&str>,
+    ) -> Translated<Vec<Element>> {
         self.intrinsics.clear();
         self.eithers.clear();
         self.intrinsics_named = 0;
@@ -113,9 +120,9 @@ impl<'a> Entry<'a> {
             let methods = layout.methods.iter().filter(|m| m.name == *function && m.arity == 0);
             let bodies: Vec<_> = methods.map(|method| method.body.clone()).collect();
             if !bodies.is_empty()
-                && let Err(obstacle) = self.define(function, &bodies)
+                && let Err(reason) = self.define(function, &bodies)
             {
-                self.warnings.push(obstacle.costing(&format!("`{function}()`")));
+                self.warnings.push(reason.omitting(&format!("`{function}()`")));
             }
         }
         let pointer = self.smart_pointer(&layout.body)?;
@@ -123,26 +130,27 @@ impl<'a> Entry<'a> {
         Ok(self.intrinsics.drain(..).chain(pointer).chain(body).collect())
     }
 
-    /// What `write` gives for each combination of the choices that it makes, best first.
-    pub(super) fn each_way<T: PartialEq>(
+    /// Calls `write` once for each combination of the choices that it makes. Returns the distinct
+    /// results, best first, each with its [`Choices::preference`].
+    pub(super) fn each_combination<T: PartialEq>(
         &mut self,
-        mut write: impl FnMut(&mut Self) -> Outcome<T>,
-    ) -> Outcome<Vec<(Vec<usize>, T)>> {
+        mut write: impl FnMut(&mut Self) -> Translated<T>,
+    ) -> Translated<Vec<(Vec<usize>, T)>> {
         let outer = std::mem::take(&mut self.choices);
-        let mut ways: Vec<(Vec<usize>, T)> = Vec::new();
-        let mut obstacle = None;
+        let mut versions: Vec<(Vec<usize>, T)> = Vec::new();
+        let mut reason = None;
         let mut finished = false;
-        for _ in 0..MAX_WAYS {
+        for _ in 0..MAX_COMBINATIONS {
             match write(self) {
-                Ok(way) => {
-                    if let Some(passed) = obstacle.take().filter(|_| ways.is_empty()) {
-                        self.warnings.push(Obstacle::costing(passed, "this alternative"));
+                Ok(version) => {
+                    if let Some(passed) = reason.take().filter(|_| versions.is_empty()) {
+                        self.warnings.push(Unsupported::omitting(passed, "this alternative"));
                     }
-                    if ways.iter().all(|(_, known)| *known != way) {
-                        ways.push((self.choices.preference(), way));
+                    if versions.iter().all(|(_, known)| *known != version) {
+                        versions.push((self.choices.preference(), version));
                     }
                 }
-                Err(found) => _ = obstacle.get_or_insert(found),
+                Err(found) => _ = reason.get_or_insert(found),
             }
             finished = !self.choices.advance();
             if finished {
@@ -150,26 +158,27 @@ impl<'a> Entry<'a> {
             }
         }
         self.choices = outer;
-        match obstacle {
-            Some(obstacle) if ways.is_empty() => Err(obstacle),
-            _ if finished => Ok(ways),
-            _ => {
-                cannot(&self.span, format!("its alternatives combine in more than {MAX_WAYS} ways"))
-            }
+        match reason {
+            Some(reason) if versions.is_empty() => Err(reason),
+            _ if finished => Ok(versions),
+            _ => unsupported(
+                &self.span,
+                format!("its alternatives combine in more than {MAX_COMBINATIONS} ways"),
+            ),
         }
     }
 
-    /// The elements of one statement, with its prefixes. `write` gets the terms of its condition,
-    /// which start with `first`.
+    /// Writes the elements of one statement, and applies its `optional`, `only` and `except`.
+    /// `write` gets the terms of the statement's condition, after those of `first`.
     pub(super) fn guarded(
         &mut self,
         guard: &Guard,
         first: &[Expr],
-        mut write: impl FnMut(&mut Self, Vec<Expr>) -> Outcome<Vec<Element>>,
-    ) -> Outcome<Vec<Element>> {
-        let mut write = |entry: &mut Self| {
-            let own = entry.spell_some(guard.condition.as_ref())?;
-            let elements = write(entry, first.iter().cloned().chain(own).collect())?;
+        mut write: impl FnMut(&mut Self, Vec<Expr>) -> Translated<Vec<Element>>,
+    ) -> Translated<Vec<Element>> {
+        let mut write = |writer: &mut Self| {
+            let own = writer.translate_optional(guard.condition.as_ref())?;
+            let elements = write(writer, first.iter().cloned().chain(own).collect())?;
             Ok(elements.into_iter().map(|element| element.in_views(&guard.views)).collect())
         };
         if !guard.optional {
@@ -178,18 +187,19 @@ impl<'a> Entry<'a> {
         // An entry with the wrong choice would still parse, without this element. So the choices
         // are made here: each spelling is an optional element, and `either` is an intrinsic.
         let outer = std::mem::replace(&mut self.prefer_intrinsics, true);
-        let ways: Outcome<Vec<(_, Vec<Element>)>> = self.each_way(write);
+        let versions: Translated<Vec<(_, Vec<Element>)>> = self.each_combination(write);
         self.prefer_intrinsics = outer;
-        let ways = ways.unwrap_or_else(|obstacle| {
-            self.warnings.push(obstacle.costing("this statement"));
+        let versions = versions.unwrap_or_else(|reason| {
+            self.warnings.push(reason.omitting("this statement"));
             Vec::new()
         });
-        if ways.iter().any(|(preference, _)| *preference != ways[0].0) {
+        if versions.iter().any(|(preference, _)| *preference != versions[0].0) {
             let message = "Natvis shows this statement once for each alternative that binds";
-            self.warnings.push(Obstacle { span: guard.span.clone(), message: message.into() });
+            self.warnings.push(Unsupported { span: guard.span.clone(), message: message.into() });
         }
         let mut elements = Vec::new();
-        for element in ways.into_iter().flat_map(|(_, way)| way).map(Element::optional) {
+        for element in versions.into_iter().flat_map(|(_, version)| version).map(Element::optional)
+        {
             if !elements.contains(&element) {
                 elements.push(element);
             }
@@ -198,13 +208,14 @@ impl<'a> Entry<'a> {
     }
 }
 
-fn views_of_facts(body: &Body, views: &mut BTreeSet<String>) {
+/// Collects the views that change a check, size, capacity, pointer or limit.
+fn views_of_shared_terms(body: &Body, views: &mut BTreeSet<String>) {
     let mut guards: Vec<_> = body.checks.iter().map(|check| &check.guard).collect();
     let counts = body.sizes.iter().chain(&body.capacities).chain(&body.pointers);
     guards.extend(counts.map(|count| &count.guard));
     for child in &body.children {
         match &child.item {
-            Child::Group { body, .. } => views_of_facts(body, views),
+            Child::Group { body, .. } => views_of_shared_terms(body, views),
             Child::Walk(walk) => {
                 let limits = walk.limits.iter().map(|limit| &limit.guard);
                 guards.extend(limits.filter(|guard| guard.views != child.guard.views));

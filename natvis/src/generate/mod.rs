@@ -1,27 +1,42 @@
-//! A plan as a Natvis file.
+//! Writes a [`Plan`] as a Natvis file.
+//!
+//! The generator sees no types, only layouts. Where the right XML depends on a type, as for
+//! `either`, it writes one `Type` entry for each possibility, and Visual Studio uses the first that
+//! parses. Whatever Natvis cannot express is an [`Unsupported`], and becomes a warning.
+//!
+//! This file orders the layouts and gives their entries priorities. An [`EntryWriter`] then builds
+//! each entry as a tree of [`Element`]s:
+//!
+//! | Module | Writes |
+//! |---|---|
+//! | `entry`, `choices` | One version of an entry for each combination of possibilities |
+//! | `body`, `display` | The children and the one-line form |
+//! | `walk`, `custom_list`, `variables` | Collections: a simple kind if one fits, else a loop |
+//! | `expressions`, `conditions`, `names` | Expressions and type names in the debugger's syntax |
+//! | `miengine` | A separate entry for VS Code, which reads only a subset of Natvis |
 
 mod body;
 mod choices;
-mod custom;
+mod conditions;
+mod custom_list;
 mod display;
 mod entry;
-mod logic;
+mod expressions;
 mod names;
-mod spell;
 mod steps;
 mod variables;
 mod walk;
 mod xml;
 
 use crate::build::each_node;
-use entry::{Entry, Variant};
-use names::Head;
+use entry::{EntryWriter, Variant};
+use names::EntryName;
 use rookscope_schema::plan::Plan;
 use rookscope_schema::{Diagnostic, ExprKind, Pattern, Priority, Span};
 use std::collections::{BTreeMap, BTreeSet};
 use xml::{Element, write_comment};
 
-/// A Natvis file, and what it could not say.
+/// A Natvis file, with warnings about the parts of the layouts that it lacks.
 #[derive(Debug)]
 pub struct Generated {
     /// The XML.
@@ -30,21 +45,22 @@ pub struct Generated {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// Something that Natvis cannot say.
+/// A part of a layout that has no Natvis form, and the reason.
 #[derive(Debug)]
-struct Obstacle {
+struct Unsupported {
     span: Span,
     message: String,
 }
 
-type Outcome<T> = Result<T, Obstacle>;
+type Translated<T> = Result<T, Unsupported>;
 
-fn cannot<T>(span: &Span, message: impl Into<String>) -> Outcome<T> {
-    Err(Obstacle { span: span.clone(), message: message.into() })
+fn unsupported<T>(span: &Span, message: impl Into<String>) -> Translated<T> {
+    Err(Unsupported { span: span.clone(), message: message.into() })
 }
 
-impl Obstacle {
-    fn costing(self, what: &str) -> Self {
+impl Unsupported {
+    /// Adds to the message that `what` is left out because of this.
+    fn omitting(self, what: &str) -> Self {
         Self { message: format!("{what} is left out of the Natvis: {}", self.message), ..self }
     }
 }
@@ -52,25 +68,25 @@ impl Obstacle {
 /// The patterns of one layout that share their entries, and those entries.
 struct Group<'a> {
     layout: usize,
-    heads: Vec<(Head, &'a Pattern)>,
+    names: Vec<(EntryName, &'a Pattern)>,
     variants: Vec<Variant>,
 }
 
 /// Writes the layouts of `plan` as the file `name.natvis`.
 pub fn generate(plan: &Plan, name: &str) -> Generated {
-    let mut obstacles = Vec::new();
-    let mut groups = groups(plan, &mut obstacles);
+    let mut omissions = Vec::new();
+    let mut groups = groups(plan, &mut omissions);
     let called = called_methods(plan);
     let called = called.iter().map(String::as_str).collect();
     for group in &mut groups {
-        let (head, pattern) = &group.heads[0];
-        let mut entry = Entry::new(plan, head, pattern.span.clone());
-        match entry.variants(&plan.layouts[group.layout], &called) {
+        let (entry_name, pattern) = &group.names[0];
+        let mut writer = EntryWriter::new(plan, entry_name, pattern.span.clone());
+        match writer.variants(&plan.layouts[group.layout], &called) {
             Ok(variants) => {
                 group.variants = variants;
-                obstacles.append(&mut entry.warnings);
+                omissions.append(&mut writer.warnings);
             }
-            Err(obstacle) => obstacles.push(obstacle.costing(&format!("`{}`", pattern.name))),
+            Err(reason) => omissions.push(reason.omitting(&format!("`{}`", pattern.name))),
         }
     }
 
@@ -79,53 +95,56 @@ pub fn generate(plan: &Plan, name: &str) -> Generated {
     write_comment(&mut text, &title, 0);
     text +=
         "<AutoVisualizer xmlns=\"http://schemas.microsoft.com/vstudio/debugger/natvis/2010\">\n";
-    for (group, priorities) in groups.iter().zip(priorities(&groups, &mut obstacles)) {
+    for (group, priorities) in groups.iter().zip(priorities(&groups, &mut omissions)) {
         write_group(&mut text, plan, group, &priorities);
     }
     text += "</AutoVisualizer>\n";
 
     let mut seen = BTreeSet::new();
-    obstacles.retain(|found| seen.insert((found.span.location(), found.message.clone())));
-    let warning = |obstacle: Obstacle| Diagnostic::warning(obstacle.span, obstacle.message);
-    Generated { text, warnings: obstacles.into_iter().map(warning).collect() }
+    omissions.retain(|found| seen.insert((found.span.location(), found.message.clone())));
+    let warning = |reason: Unsupported| Diagnostic::warning(reason.span, reason.message);
+    Generated { text, warnings: omissions.into_iter().map(warning).collect() }
 }
 
-/// In the order of the source, except that rivals for a type go best first: MIEngine takes the
-/// first that matches. It ignores views too, so entries for a view go last.
-fn groups<'a>(plan: &'a Plan, obstacles: &mut Vec<Obstacle>) -> Vec<Group<'a>> {
-    let mut rivals: BTreeMap<String, Vec<(usize, Head, &Pattern)>> = BTreeMap::new();
+/// The groups in the order of the source, except that patterns for the same template go best
+/// first, and those for a view last. MIEngine ignores priorities and views, and takes the first.
+fn groups<'a>(plan: &'a Plan, omissions: &mut Vec<Unsupported>) -> Vec<Group<'a>> {
+    let mut candidates: BTreeMap<String, Vec<(usize, EntryName, &Pattern)>> = BTreeMap::new();
     for (pattern, layout) in plan.ranked() {
-        match Head::new(pattern) {
-            Ok(head) => rivals.entry(head.stem().into()).or_default().push((layout, head, pattern)),
-            Err(obstacle) => obstacles.push(obstacle.costing(&format!("`{}`", pattern.name))),
+        match EntryName::new(pattern) {
+            Ok(entry_name) => candidates
+                .entry(entry_name.stem().into())
+                .or_default()
+                .push((layout, entry_name, pattern)),
+            Err(reason) => omissions.push(reason.omitting(&format!("`{}`", pattern.name))),
         }
     }
-    let mut rivals: Vec<_> = rivals.into_values().collect();
-    rivals.sort_by_key(|rivals| {
+    let mut candidates: Vec<_> = candidates.into_values().collect();
+    candidates.sort_by_key(|candidates| {
         let position = |layout: usize, pattern| {
             plan.layouts[layout].patterns.iter().position(|other| std::ptr::eq(other, pattern))
         };
-        rivals.iter().map(|(layout, _, pattern)| (*layout, position(*layout, *pattern))).min()
+        candidates.iter().map(|(layout, _, pattern)| (*layout, position(*layout, *pattern))).min()
     });
 
     let mut groups: Vec<Group> = Vec::new();
     let mut can_share = false;
-    for mut rivals in rivals {
-        rivals.sort_by_key(|(layout, ..)| !plan.layouts[*layout].views.only.is_empty());
-        let alone = rivals.len() == 1;
-        for (layout, head, pattern) in rivals {
+    for mut candidates in candidates {
+        candidates.sort_by_key(|(layout, ..)| !plan.layouts[*layout].views.only.is_empty());
+        let alone = candidates.len() == 1;
+        for (layout, entry_name, pattern) in candidates {
             match groups.last_mut() {
                 Some(last)
                     if alone
                         && can_share
                         && last.layout == layout
-                        && last.heads[0].0.numbers_captures_like(&head) =>
+                        && last.names[0].0.numbers_captures_like(&entry_name) =>
                 {
-                    last.heads.push((head, pattern));
+                    last.names.push((entry_name, pattern));
                 }
                 _ => groups.push(Group {
                     layout,
-                    heads: vec![(head, pattern)],
+                    names: vec![(entry_name, pattern)],
                     variants: Vec::new(),
                 }),
             }
@@ -157,10 +176,10 @@ const PRIORITIES: [&str; 5] = ["Low", "MediumLow", "Medium", "MediumHigh", "High
 
 /// The priority of each variant of each group. Visual Studio promises no order among entries with
 /// one name and one priority, so each fallback takes the next lower.
-fn priorities(groups: &[Group], obstacles: &mut Vec<Obstacle>) -> Vec<Vec<usize>> {
+fn priorities(groups: &[Group], omissions: &mut Vec<Unsupported>) -> Vec<Vec<usize>> {
     let mut ranks: BTreeMap<_, Vec<_>> = BTreeMap::new();
     let key = |group: &Group, variant: &Variant| {
-        (group.heads[0].0.name.clone(), variant.views.only.clone())
+        (group.names[0].0.name.clone(), variant.views.only.clone())
     };
     for (index, group) in groups.iter().enumerate() {
         for variant in &group.variants {
@@ -172,19 +191,19 @@ fn priorities(groups: &[Group], obstacles: &mut Vec<Obstacle>) -> Vec<Vec<usize>
     }
     for rank in ranks.values() {
         if let Some((index, _)) = rank.get(PRIORITIES.len()) {
-            let (head, pattern) = &groups[*index].heads[0];
+            let (entry_name, pattern) = &groups[*index].names[0];
             let message = format!(
                 "Natvis has five priorities, so the order of the last alternatives for `{}` is \
                  up to Visual Studio",
-                head.name
+                entry_name.name
             );
-            obstacles.push(Obstacle { span: pattern.span.clone(), message });
+            omissions.push(Unsupported { span: pattern.span.clone(), message });
         }
     }
     let priority = |index, group: &Group, variant: &Variant| {
         let rank = &ranks[&key(group, variant)];
         let place = rank.iter().position(|found| *found == (index, &variant.preference));
-        let best = groups[rank[0].0].heads[0].1.priority as usize;
+        let best = groups[rank[0].0].names[0].1.priority as usize;
         best.max(rank.len() - 1).min(Priority::High as usize).saturating_sub(place.unwrap_or(0))
     };
     let of_group = |(index, group): (usize, &Group)| {
@@ -201,16 +220,16 @@ fn write_group(out: &mut String, plan: &Plan, group: &Group, priorities: &[usize
         } else {
             write_comment(out, "The same layout, for where the entry above does not apply.", 1);
         }
-        let named = |tag, (head, pattern): &(Head, &Pattern)| {
+        let named = |tag, (entry_name, pattern): &(EntryName, &Pattern)| {
             Element::new(tag)
-                .with("Name", &head.name)
+                .with("Name", &entry_name.name)
                 .with_some("Inheritable", pattern.exact.then_some(false))
         };
         let priority = (priority != Priority::Medium as usize).then_some(PRIORITIES[priority]);
-        named("Type", &group.heads[0])
+        named("Type", &group.names[0])
             .with_some("Priority", priority)
             .in_views(&variant.views)
-            .holding(group.heads[1..].iter().map(|head| named("AlternativeType", head)))
+            .holding(group.names[1..].iter().map(|entry_name| named("AlternativeType", entry_name)))
             .holding(variant.elements.iter().cloned())
             .write(out, 1);
     }

@@ -1,34 +1,34 @@
 //! Type names and patterns as a PDB spells them.
 
-use super::entry::Entry;
-use super::{Outcome, cannot};
+use super::entry::EntryWriter;
+use super::{Translated, unsupported};
 use rookscope_schema::{Pattern, Span, TypeName};
 
 /// A pattern as a `Name` attribute.
 #[derive(Clone, PartialEq)]
-pub(super) struct Head {
+pub(super) struct EntryName {
     pub(super) name: String,
     /// The name of each `*`'s capture, up to the first `*` that takes any number of arguments.
     pub(super) captures: Vec<Option<String>>,
 }
 
-impl Head {
-    pub(super) fn new(pattern: &Pattern) -> Outcome<Self> {
+impl EntryName {
+    pub(super) fn new(pattern: &Pattern) -> Translated<Self> {
         if fundamental(pattern.name.as_plain().unwrap_or_default()).is_some()
             || !matches!(pattern.name, TypeName::Named { .. })
         {
-            return cannot(&pattern.span, "Natvis matches only classes, unions and enums");
+            return unsupported(&pattern.span, "Natvis matches only classes, unions and enums");
         }
         let mut captures = Vec::new();
         let mut seen = Vec::new();
         let mut counting = true;
-        let name = write(&pattern.name, &pattern.span, &mut |part, place| {
-            if place == Place::Elsewhere {
-                return cannot(&pattern.span, "in Natvis a `*` is a whole template argument");
+        let name = write(&pattern.name, &pattern.span, &mut |part, position| {
+            if position == Position::Elsewhere {
+                return unsupported(&pattern.span, "in Natvis a `*` is a whole template argument");
             }
             let capture = match part {
                 TypeName::Capture(name) if seen.contains(name) => {
-                    return cannot(
+                    return unsupported(
                         &pattern.span,
                         "Natvis cannot require two arguments to be equal",
                     );
@@ -37,7 +37,7 @@ impl Head {
                 _ => None,
             };
             seen.extend(capture.clone());
-            counting &= capture.is_some() || place != Place::LastArgument;
+            counting &= capture.is_some() || position != Position::LastArgument;
             if counting {
                 captures.push(capture);
             }
@@ -47,14 +47,15 @@ impl Head {
     }
 
     /// `$T1` for the first capture, and so on.
-    pub(super) fn macro_for(&self, capture: &str, span: &Span) -> Outcome<String> {
+    pub(super) fn macro_for(&self, capture: &str, span: &Span) -> Translated<String> {
         let numbered = capture.strip_prefix('T').is_some_and(|n| n.parse::<u32>().is_ok());
         match self.captures.iter().position(|name| name.as_deref() == Some(capture)) {
             Some(index) => Ok(format!("$T{}", index + 1)),
             None if numbered => Ok(format!("${capture}")),
-            None => {
-                cannot(span, format!("`${capture}` has no fixed number in Natvis after a last `*`"))
-            }
+            None => unsupported(
+                span,
+                format!("`${capture}` has no fixed number in Natvis after a last `*`"),
+            ),
         }
     }
 
@@ -66,62 +67,67 @@ impl Head {
         named(self) == named(other)
     }
 
-    /// The name without its template arguments. Only heads with the same stem compete.
+    /// The name without its template arguments. Only names with the same stem can match one type.
     pub(super) fn stem(&self) -> &str {
         self.name.split('<').next().unwrap_or_default()
     }
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Position {
     Argument,
     LastArgument,
     Elsewhere,
 }
 
-impl Entry<'_> {
-    /// A type in an expression, as a name that prints as it is.
-    pub(super) fn type_name(&mut self, name: &TypeName, span: &Span) -> Outcome<TypeName> {
-        let text = write(&with_fundamentals(name), span, &mut |part, place| {
+impl EntryWriter<'_> {
+    /// Translates a type in an expression. The result is a plain name, which prints verbatim.
+    pub(super) fn type_name(&mut self, name: &TypeName, span: &Span) -> Translated<TypeName> {
+        let text = write(&with_fundamentals(name), span, &mut |part, position| {
             let TypeName::Capture(capture) = part else {
-                return cannot(span, "`*` names no type in an expression");
+                return unsupported(span, "`*` names no type in an expression");
             };
-            let text = self.head.macro_for(capture, span)?;
+            let text = self.name.macro_for(capture, span)?;
             // The argument is pasted in as text, and needs a space if and only if it ends in `>`.
             let spaced =
-                place == Place::LastArgument && self.choices.take(text.clone(), 2, true) == 1;
+                position == Position::LastArgument && self.choices.take(text.clone(), 2, true) == 1;
             Ok(if spaced { text + " " } else { text })
         })?;
         Ok(TypeName::plain(text))
     }
 }
 
-type Holes<'a> = dyn FnMut(&TypeName, Place) -> Outcome<String> + 'a;
+type WriteWildcard<'a> = dyn FnMut(&TypeName, Position) -> Translated<String> + 'a;
 
-fn write(name: &TypeName, span: &Span, hole: &mut Holes) -> Outcome<String> {
-    write_at(name, Place::Elsewhere, span, hole)
+fn write(name: &TypeName, span: &Span, wildcard: &mut WriteWildcard) -> Translated<String> {
+    write_at(name, Position::Elsewhere, span, wildcard)
 }
 
-fn write_at(name: &TypeName, place: Place, span: &Span, hole: &mut Holes) -> Outcome<String> {
+fn write_at(
+    name: &TypeName,
+    position: Position,
+    span: &Span,
+    wildcard: &mut WriteWildcard,
+) -> Translated<String> {
     Ok(match name {
-        TypeName::Capture(_) | TypeName::Wildcard => hole(name, place)?,
+        TypeName::Capture(_) | TypeName::Wildcard => wildcard(name, position)?,
         TypeName::Named { scope, name, arguments } => {
             let mut text = match scope {
-                Some(scope) => write(scope, span, hole)?,
+                Some(scope) => write(scope, span, wildcard)?,
                 None => String::new(),
             };
             text += if text.is_empty() { "" } else { "::" };
             text += match name.as_str() {
-                "long long" if place != Place::Elsewhere => "__int64",
-                "unsigned long long" if place != Place::Elsewhere => "unsigned __int64",
+                "long long" if position != Position::Elsewhere => "__int64",
+                "unsigned long long" if position != Position::Elsewhere => "unsigned __int64",
                 name => name,
             };
             if let Some(arguments) = arguments {
                 let mut written = Vec::new();
                 for (index, argument) in arguments.iter().enumerate() {
                     let last = index + 1 == arguments.len();
-                    let place = if last { Place::LastArgument } else { Place::Argument };
-                    written.push(write_at(argument, place, span, hole)?);
+                    let position = if last { Position::LastArgument } else { Position::Argument };
+                    written.push(write_at(argument, position, span, wildcard)?);
                 }
                 let list = written.join(",");
                 text += &format!("<{list}{}>", if list.ends_with('>') { " " } else { "" });
@@ -130,10 +136,10 @@ fn write_at(name: &TypeName, place: Place, span: &Span, hole: &mut Holes) -> Out
         }
         TypeName::Integer(value) => value.to_string(),
         TypeName::Bool(value) => u8::from(*value).to_string(),
-        TypeName::Const(inner) => write(inner, span, hole)? + " const",
+        TypeName::Const(inner) => write(inner, span, wildcard)? + " const",
         TypeName::Pointer(inner) | TypeName::Reference(inner) => {
             let mark = if matches!(name, TypeName::Pointer(_)) { "*" } else { "&" };
-            let text = write(inner, span, hole)?;
+            let text = write(inner, span, wildcard)?;
             match (&**inner, text.rfind(['[', '('])) {
                 (TypeName::Array { .. } | TypeName::Function { .. }, Some(at)) => {
                     format!("{}({mark}){}", &text[..at], &text[at..])
@@ -142,22 +148,22 @@ fn write_at(name: &TypeName, place: Place, span: &Span, hole: &mut Holes) -> Out
             }
         }
         TypeName::Array { element, .. } if matches!(**element, TypeName::Array { .. }) => {
-            return cannot(span, "Natvis cannot name an array of arrays");
+            return unsupported(span, "Natvis cannot name an array of arrays");
         }
         TypeName::Array { element, length } => {
-            let element = write(element, span, hole)?;
+            let element = write(element, span, wildcard)?;
             let length =
-                length.as_ref().map(|length| write_at(length, Place::Argument, span, hole));
+                length.as_ref().map(|length| write_at(length, Position::Argument, span, wildcard));
             let length = length.transpose()?;
             format!("{element}[{}]", length.unwrap_or_default())
         }
         TypeName::Function { result, parameters } => {
-            let result = write(result, span, hole)?;
-            let parameters: Outcome<Vec<_>> =
-                parameters.iter().map(|parameter| write(parameter, span, hole)).collect();
+            let result = write(result, span, wildcard)?;
+            let parameters: Translated<Vec<_>> =
+                parameters.iter().map(|parameter| write(parameter, span, wildcard)).collect();
             format!("{result}({})", parameters?.join(","))
         }
-        TypeName::Decltype(_) => return cannot(span, "Natvis has no `decltype`"),
+        TypeName::Decltype(_) => return unsupported(span, "Natvis has no `decltype`"),
         TypeName::Opaque(text) => text.clone(),
     })
 }
@@ -193,7 +199,7 @@ fn fundamental(name: &str) -> Option<&'static str> {
     })
 }
 
-/// Whether a spelled type name may be one that the visualized class declares.
+/// Whether a translated type name may be one that the visualized class declares.
 pub(super) fn may_be_nested(name: &TypeName) -> bool {
     let text = name.as_plain().unwrap_or_default().replace(" const", "");
     let text = text.trim_end_matches(['*', '&']);

@@ -1,6 +1,6 @@
 //! Prepares a walk's variables for `CustomListItems`, which declares them all at the top.
 
-use super::spell::prefer_arrow;
+use super::expressions::prefer_arrow;
 use super::steps::{flatten, in_steps, is_local, substitute};
 use crate::build::{bare_name, cast, conditional, each_node, expr, name, number, rewrite, unary};
 use rookscope_schema::plan::Step;
@@ -77,14 +77,14 @@ fn simplify_block(steps: &mut Vec<Step>, assigned: &BTreeSet<String>) {
                 let changes = assigned.contains(&variable)
                     || value
                         .any(&|kind| matches!(kind, ExprKind::Local(n) if assigned.contains(n)));
-                if !changes && is_place(&value) && is_small(&value) {
+                if !changes && is_lvalue(&value) && is_small(&value) {
                     steps.remove(at);
                     for e in in_steps(&mut steps[at..]) {
                         *e = substitute(e, &variable, &value);
                     }
                     continue;
                 }
-                if is_used_as_place(&mut steps[at..], &variable) {
+                if has_member_access(&mut steps[at..], &variable) {
                     hold_address(&mut steps[at..], &variable);
                 }
             }
@@ -99,7 +99,7 @@ fn simplify_block(steps: &mut Vec<Step>, assigned: &BTreeSet<String>) {
     }
 }
 
-fn is_place(e: &Expr) -> bool {
+fn is_lvalue(e: &Expr) -> bool {
     matches!(
         e.kind,
         ExprKind::Name { .. }
@@ -116,7 +116,7 @@ fn is_small(e: &Expr) -> bool {
     nodes < 200
 }
 
-fn is_used_as_place(steps: &mut [Step], variable: &str) -> bool {
+fn has_member_access(steps: &mut [Step], variable: &str) -> bool {
     in_steps(steps).iter().any(|e| {
         e.any(&|kind| {
             matches!(kind, ExprKind::Member { object, arrow: false, .. }

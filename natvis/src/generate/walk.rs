@@ -1,11 +1,11 @@
-//! Walks, as the simplest of Natvis's collections that can say them.
+//! Writes a walk as the simplest of Natvis's collections that can express it.
 
-use super::Outcome;
-use super::body::{Chosen, Facts};
-use super::custom::{self, Bound};
+use super::Translated;
+use super::body::{Selected, SharedTerms};
+use super::conditions::{all, to_i64};
+use super::custom_list::{self, Bound};
 use super::display::{shown, template};
-use super::entry::Entry;
-use super::logic::{all, wide};
+use super::entry::EntryWriter;
 use super::steps::{in_steps, is_local, substitute, uses};
 use super::xml::Element;
 use crate::build::{bare_name, binary, conditional, constant, name, number, rewrite};
@@ -16,12 +16,12 @@ use rookscope_schema::{BinaryOp, Expr, ExprKind, Key, Shown, Source, Views};
 /// A view that nobody asks for. MIEngine ignores views and `CustomListItems`, so it alone shows this.
 const MIENGINE_VIEW: &str = "MIEngine";
 
-impl Entry<'_> {
+impl EntryWriter<'_> {
     /// The number of items of a walk, if it can be had without walking.
-    pub(super) fn length_of(&mut self, walk: &Walk) -> Outcome<Option<Expr>> {
+    pub(super) fn length_of(&mut self, walk: &Walk) -> Translated<Option<Expr>> {
         match walk.as_indexed() {
             Some(indexed) if walk.limits.is_empty() => {
-                Ok(Some(length(&self.spell(indexed.start)?, &self.spell(indexed.end)?)))
+                Ok(Some(length(&self.translate(indexed.start)?, &self.translate(indexed.end)?)))
             }
             _ if walk.limits.is_empty()
                 && walk.steps.iter().all(|step| matches!(step, Step::Yield { .. })) =>
@@ -37,8 +37,8 @@ impl Entry<'_> {
         walk: &Walk,
         guard: &Guard,
         when: Vec<Expr>,
-        facts: &Facts,
-    ) -> Outcome<Vec<Element>> {
+        shared: &SharedTerms,
+    ) -> Translated<Vec<Element>> {
         // The walk's element carries the prefixes that a limit shares with it.
         let mut limits = walk.limits.clone();
         for limit in &mut limits {
@@ -48,14 +48,14 @@ impl Entry<'_> {
                 limit.guard.views = Views::default();
             }
         }
-        let limit = self.first_that_applies(&limits, wide)?;
+        let limit = self.first_that_applies(&limits, to_i64)?;
         let mut steps = walk.steps.clone();
         for e in in_steps(&mut steps) {
-            *e = self.spell(e)?;
+            *e = self.translate(e)?;
         }
-        let bound = bound(facts, limit);
+        let bound = bound(shared, limit);
 
-        let first = facts.items_before.clone();
+        let first = shared.items_before.clone();
         if first.is_none()
             && let [Step::For { variable, source, body }] = &steps[..]
             && let [Step::Yield { key, value }] = &body[..]
@@ -71,21 +71,22 @@ impl Entry<'_> {
                 }
                 // With no size to stop at, only a loop of our own is sure to end.
                 let mut elements =
-                    vec![custom::list(steps.clone(), bound, None).when(when.clone())];
+                    vec![custom_list::list(steps.clone(), bound, None).when(when.clone())];
                 if matches!(source, Source::List { .. }) && guard.views.only.is_empty() {
                     elements.push(linked.when(when).with("IncludeView", MIENGINE_VIEW));
                 }
                 return Ok(elements);
             }
         }
-        Ok(vec![custom::list(steps, bound, first).when(when)])
+        Ok(vec![custom_list::list(steps, bound, first).when(when)])
     }
 }
 
-fn bound(facts: &Facts, limit: Option<Chosen>) -> Option<Bound> {
-    let endless = || number(custom::MAX_ITEMS);
-    let size = facts.size.as_ref().map(|size| {
-        let is_length = facts.one_walk && size.when.is_none();
+/// Combines the body's `size` and the walk's `limit`.
+fn bound(shared: &SharedTerms, limit: Option<Selected>) -> Option<Bound> {
+    let endless = || number(custom_list::MAX_ITEMS);
+    let size = shared.size.as_ref().map(|size| {
+        let is_length = shared.one_walk && size.when.is_none();
         Bound { items: size.or(endless()), is_length, is_exact: is_length }
     });
     let Some(limit) = limit else { return size };
@@ -100,14 +101,14 @@ fn least(a: Expr, b: Expr) -> Expr {
     if a == b {
         return a;
     }
-    let (a, b) = (wide(a), wide(b));
+    let (a, b) = (to_i64(a), to_i64(b));
     conditional(binary(a.clone(), BinaryOp::Less, b.clone()), a, b)
 }
 
 fn length(start: &Expr, end: &Expr) -> Expr {
     match constant(start) {
         Some(0) => end.clone(),
-        _ => binary(wide(end.clone()), BinaryOp::Subtract, wide(start.clone())),
+        _ => binary(to_i64(end.clone()), BinaryOp::Subtract, to_i64(start.clone())),
     }
 }
 
@@ -119,6 +120,7 @@ struct Item<'a> {
 }
 
 impl Item<'_> {
+    /// `ArrayItems` if the item is `pointer[i]`, else `IndexListItems`.
     fn indexed(
         &self,
         start: &Expr,
@@ -133,12 +135,12 @@ impl Item<'_> {
         }
         // A debugger would take a negative size for a huge one. `size` has been checked.
         if constant(&size).is_none() && !bound.is_some_and(|b| b.is_exact && b.items == size) {
-            when.push(binary(wide(size.clone()), BinaryOp::Greater, number(0)));
+            when.push(binary(to_i64(size.clone()), BinaryOp::Greater, number(0)));
         }
         let size = Element::leaf("Size", size);
         let offset = |base: Expr| match from_zero {
             true => base,
-            false => binary(base, BinaryOp::Add, wide(start.clone())),
+            false => binary(base, BinaryOp::Add, to_i64(start.clone())),
         };
 
         if let ExprKind::Index { object, index } = &self.value.value.kind
@@ -154,7 +156,7 @@ impl Item<'_> {
         }
         let mut value = self.value.clone();
         for e in in_shown(&mut value) {
-            *e = substitute(e, self.variable, &offset(wide(name("$i"))));
+            *e = substitute(e, self.variable, &offset(to_i64(name("$i"))));
         }
         let node = Element::leaf("ValueNode", shown(&value));
         Element::new("IndexListItems").when(when).holding([size, node])
@@ -194,7 +196,7 @@ impl Item<'_> {
         Some(Element::new(tag).holding(size).holding([head]).holding(links).holding([node]))
     }
 
-    /// `e` as the node's member function would say it, unless it may need the container.
+    /// Rewrites `e` for evaluation with the node as `this`. `None` if it may need the container.
     fn on_node(&self, e: &Expr) -> Option<Expr> {
         let mut needs_container = false;
         let rewritten = rewrite(e, &mut |e| {

@@ -1,4 +1,4 @@
-//! The XML that is written.
+//! A tree of XML elements, and its text with everything from a layout escaped.
 
 use rookscope_schema::{Expr, Views};
 use std::fmt::{Display, Write};
@@ -35,7 +35,7 @@ impl Element {
 
     /// Adds a `Condition` that all the terms hold, if there are any.
     pub(super) fn when(self, terms: impl IntoIterator<Item = Expr>) -> Self {
-        self.with_some("Condition", super::logic::all(terms))
+        self.with_some("Condition", super::conditions::all(terms))
     }
 
     pub(super) fn in_views(self, views: &Views) -> Self {

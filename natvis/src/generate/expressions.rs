@@ -1,12 +1,12 @@
-//! Expressions in Visual Studio's dialect.
+//! Translates expressions to the syntax that the debugger takes.
 //!
-//! A spelled expression is still a tree, in which whatever the dialect writes differently is a name
-//! that prints as it is. So the layout language's printer places the parentheses for both.
+//! The result is still an expression tree. Syntax that the layout language lacks is held in name
+//! nodes, which print verbatim, so that language's printer can place the parentheses.
 
-use super::entry::Entry;
-use super::names::Head;
+use super::entry::EntryWriter;
+use super::names::EntryName;
 use super::xml::Element;
-use super::{Outcome, cannot};
+use super::{Translated, unsupported};
 use crate::build::{bare_name, expr, member, name, rewrite, unary};
 use rookscope_schema::plan::Method;
 use rookscope_schema::{Expr, ExprKind, Format, Piece, Shown, Span, TypeName, UnaryOp};
@@ -15,32 +15,32 @@ use std::fmt::Write;
 /// How deep member functions with parameters may call each other.
 const MAX_INLINING: usize = 8;
 
-impl Entry<'_> {
-    pub(super) fn spell(&mut self, e: &Expr) -> Outcome<Expr> {
-        let mut spelled = e.clone();
-        self.spell_in_place(&mut spelled)?;
-        Ok(spelled)
+impl EntryWriter<'_> {
+    pub(super) fn translate(&mut self, e: &Expr) -> Translated<Expr> {
+        let mut translated = e.clone();
+        self.translate_in_place(&mut translated)?;
+        Ok(translated)
     }
 
-    pub(super) fn spell_some(&mut self, e: Option<&Expr>) -> Outcome<Option<Expr>> {
-        e.map(|e| self.spell(e)).transpose()
+    pub(super) fn translate_optional(&mut self, e: Option<&Expr>) -> Translated<Option<Expr>> {
+        e.map(|e| self.translate(e)).transpose()
     }
 
-    pub(super) fn spell_shown(&mut self, shown: &Shown) -> Outcome<Shown> {
-        let length = self.spell_some(shown.format.length.as_deref())?.map(Box::new);
+    pub(super) fn translate_shown(&mut self, shown: &Shown) -> Translated<Shown> {
+        let length = self.translate_optional(shown.format.length.as_deref())?.map(Box::new);
         let format = Format { length, ..shown.format.clone() };
-        Ok(Shown { value: self.spell(&shown.value)?, format })
+        Ok(Shown { value: self.translate(&shown.value)?, format })
     }
 
-    pub(super) fn spell_template(&mut self, template: &[Piece]) -> Outcome<Vec<Piece>> {
+    pub(super) fn translate_template(&mut self, template: &[Piece]) -> Translated<Vec<Piece>> {
         let piece = |piece: &Piece| match piece {
-            Piece::Value(shown) => self.spell_shown(shown).map(Piece::Value),
+            Piece::Value(shown) => self.translate_shown(shown).map(Piece::Value),
             Piece::Text(_) => Ok(piece.clone()),
         };
         template.iter().map(piece).collect()
     }
 
-    fn spell_in_place(&mut self, e: &mut Expr) -> Outcome<()> {
+    fn translate_in_place(&mut self, e: &mut Expr) -> Translated<()> {
         let span = e.span.clone();
         match &mut e.kind {
             ExprKind::Either(alternatives) => {
@@ -48,16 +48,16 @@ impl Entry<'_> {
                 *e = self.either(e, &alternatives)?;
             }
             ExprKind::Method { object, name: method, arguments } if arguments.is_empty() => {
-                *e = member(self.spell(object)?, false, format!("{method}()"));
+                *e = member(self.translate(object)?, false, format!("{method}()"));
                 prefer_arrow(e);
             }
             ExprKind::Method { object, name, arguments } => {
                 *e = self.inline_method(object, name, arguments, &span)?;
             }
             ExprKind::Call { name, .. } if name == "base" || name == "dynamic" => {
-                return cannot(&span, format!("Natvis has nothing like `{name}()`"));
+                return unsupported(&span, format!("Natvis has nothing like `{name}()`"));
             }
-            ExprKind::Capture(capture) => *e = name(self.head.macro_for(capture, &span)?),
+            ExprKind::Capture(capture) => *e = name(self.name.macro_for(capture, &span)?),
             ExprKind::Null => *e = name("nullptr"),
             ExprKind::String(text) => *e = name(string_literal(text)),
             ExprKind::Char { value, wide } => *e = name(char_literal(*value, *wide)),
@@ -70,8 +70,8 @@ impl Entry<'_> {
                 if let Some(type_name) = type_name {
                     *type_name = self.type_name(type_name, &span)?;
                 }
-                operands.into_iter().try_for_each(|operand| self.spell_in_place(operand))?;
-                tidy(e);
+                operands.into_iter().try_for_each(|operand| self.translate_in_place(operand))?;
+                normalize(e);
             }
         }
         Ok(())
@@ -87,16 +87,16 @@ impl Entry<'_> {
         }
     }
 
-    fn either(&mut self, whole: &Expr, alternatives: &[Expr]) -> Outcome<Expr> {
+    fn either(&mut self, whole: &Expr, alternatives: &[Expr]) -> Translated<Expr> {
         let possible: Vec<_> = alternatives.iter().filter(|e| self.may_bind(e)).cloned().collect();
         let alternatives = if possible.is_empty() { &alternatives[..1] } else { &possible[..] };
         if let [only] = alternatives {
-            return self.spell(only);
+            return self.translate(only);
         }
         let key = whole.to_string();
         if !self.prefer_intrinsics || whole.any(&|kind| matches!(kind, ExprKind::Local(_))) {
             let taken = self.choices.take(key, alternatives.len(), false);
-            return self.spell(&alternatives[taken]);
+            return self.translate(&alternatives[taken]);
         }
         if let Some((_, call)) = self.eithers.iter().find(|(known, _)| *known == key) {
             return Ok(call.clone());
@@ -110,13 +110,13 @@ impl Entry<'_> {
     }
 
     /// Declares `function()` as the first of `bodies` that parses.
-    pub(super) fn define(&mut self, function: &str, bodies: &[Expr]) -> Outcome<()> {
-        let spellings = self.each_way(|entry| {
-            let taken = entry.choices.take(String::new(), bodies.len(), false);
-            entry.spell(&bodies[taken])
+    pub(super) fn define(&mut self, function: &str, bodies: &[Expr]) -> Translated<()> {
+        let versions = self.each_combination(|writer| {
+            let taken = writer.choices.take(String::new(), bodies.len(), false);
+            writer.translate(&bodies[taken])
         })?;
         // Of two intrinsics with one name, the last wins.
-        for (_, body) in spellings.iter().rev() {
+        for (_, body) in versions.iter().rev() {
             let intrinsic = Element::new("Intrinsic").with("Name", function).optional();
             self.intrinsics.push(intrinsic.with("Expression", body));
         }
@@ -131,10 +131,10 @@ impl Entry<'_> {
         method: &str,
         arguments: &[Expr],
         span: &Span,
-    ) -> Outcome<Expr> {
+    ) -> Translated<Expr> {
         let is_meant = |found: &&Method| found.name == method && found.arity == arguments.len();
         let is_this = *object == unary(UnaryOp::Dereference, expr(ExprKind::This));
-        let is_own_type = |pattern| Head::new(pattern).is_ok_and(|head| head == *self.head);
+        let is_own_type = |pattern| EntryName::new(pattern).is_ok_and(|name| name == *self.name);
         let layouts = self.plan.layouts.iter();
         let siblings = layouts.clone().filter(|l| is_this && l.patterns.iter().any(is_own_type));
         let own = siblings.flat_map(|layout| &layout.methods).find(is_meant);
@@ -143,11 +143,16 @@ impl Entry<'_> {
         let body = match bodies[..] {
             _ if let Some(own) = own => &own.body,
             [body, ..] if bodies.iter().all(|other| *other == body) && !uses_captures(body) => body,
-            [] => return cannot(span, format!("no layout defines this `{method}`")),
-            _ => return cannot(span, format!("Natvis needs the types of `{method}`'s parameters")),
+            [] => return unsupported(span, format!("no layout defines this `{method}`")),
+            _ => {
+                return unsupported(
+                    span,
+                    format!("Natvis needs the types of `{method}`'s parameters"),
+                );
+            }
         };
         if self.inlining == MAX_INLINING {
-            return cannot(span, format!("the calls of `{method}` are nested too deeply"));
+            return unsupported(span, format!("the calls of `{method}` are nested too deeply"));
         }
         let inlined = rewrite(body, &mut |e| match &e.kind {
             ExprKind::Parameter(index) => arguments.get(*index).cloned(),
@@ -156,9 +161,9 @@ impl Entry<'_> {
             _ => bare_name(e).map(|name| member(object.clone(), false, name)),
         });
         self.inlining += 1;
-        let spelled = self.spell(&inlined);
+        let translated = self.translate(&inlined);
         self.inlining -= 1;
-        spelled
+        translated
     }
 }
 
@@ -172,8 +177,8 @@ fn uses_captures(e: &Expr) -> bool {
         || operands.into_iter().any(uses_captures)
 }
 
-/// Mends one node whose operands are spelled.
-fn tidy(e: &mut Expr) {
+/// Fixes the syntax of one node, once its operands are translated.
+fn normalize(e: &mut Expr) {
     match &mut e.kind {
         ExprKind::Member { name, .. } if name.starts_with(|c: char| c.is_ascii_digit()) => {
             name.insert_str(0, "__");
@@ -192,7 +197,7 @@ fn tidy(e: &mut Expr) {
         _ => {}
     }
     prefer_arrow(e);
-    // No variable will hide the member: variables are named after the expressions are spelled.
+    // No variable will hide the member: variables are named after the expressions are translated.
     if let ExprKind::Member { object, arrow: true, scope: None, name: member } = &e.kind
         && object.kind == ExprKind::This
     {

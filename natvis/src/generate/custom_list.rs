@@ -1,7 +1,7 @@
 //! `CustomListItems`: any walk, with counters that make sure that it ends.
 
+use super::conditions::{i64_literal, not, to_i64};
 use super::display::{failure, shown};
-use super::logic::{not, wide, wide_variable};
 
 use super::steps::{flatten, in_steps, substitute};
 use super::variables::{Names, placeholder, simplify};
@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 /// Where a walk that has no size, and could go round for ever, is cut off.
 pub(super) const MAX_ITEMS: u64 = 10_000_000;
-/// The turns of all loops between two items.
+/// The most iterations, of all loops together, between two items.
 const MAX_STEPS: u64 = 1_000_000;
 /// The path from the root to a node is kept in the bits of one variable.
 const MAX_TREE_DEPTH: u64 = 62;
@@ -33,11 +33,12 @@ struct Writer {
     variables: Vec<Element>,
     /// The name in the Natvis of each variable of the plan.
     renamed: BTreeMap<String, String>,
+    /// The names of the variables that count iterations and items.
     steps: String,
     items: String,
     first: Option<Expr>,
-    /// That there is room for another item.
-    room: Option<Expr>,
+    /// The condition that the bound allows another item.
+    has_room: Option<Expr>,
     /// Whether a loop's condition is not enough to keep the items within the bound.
     guard_items: bool,
     /// Whether only declarations have been written so far.
@@ -68,10 +69,10 @@ pub(super) fn list(mut steps: Vec<Step>, bound: Option<Bound>, first: Option<Exp
     let (step_count, items) = (names.fresh("steps"), names.fresh("items"));
     let most = bound
         .as_ref()
-        .map(|b| wide(b.items.clone()))
+        .map(|b| to_i64(b.items.clone()))
         .or((may_cycle || first.is_some()).then(|| number(MAX_ITEMS)));
     let mut writer = Writer {
-        room: most.map(|most| binary(name(&items), BinaryOp::Less, most)),
+        has_room: most.map(|most| binary(name(&items), BinaryOp::Less, most)),
         names,
         variables: Vec::new(),
         renamed: BTreeMap::new(),
@@ -85,16 +86,16 @@ pub(super) fn list(mut steps: Vec<Step>, bound: Option<Bound>, first: Option<Exp
     if has_loops {
         writer.variables.push(variable(&writer.steps, &number(0)));
     }
-    if writer.room.is_some() {
-        writer.variables.push(variable(&writer.items, &wide_variable(0)));
+    if writer.has_room.is_some() {
+        writer.variables.push(variable(&writer.items, &i64_literal(0)));
     }
     let mut code = writer.block(&steps);
-    match (&bound, writer.room.clone()) {
-        (Some(bound), room) if bound.is_exact => {
-            code.push(notice("corrupt", "fewer items than its size").when(room));
+    match (&bound, writer.has_room.clone()) {
+        (Some(bound), has_room) if bound.is_exact => {
+            code.push(message_item("corrupt", "fewer items than its size").when(has_room));
         }
-        (None, Some(room)) if may_cycle => {
-            code.push(notice("error", "too many items").when([not(room)]))
+        (None, Some(has_room)) if may_cycle => {
+            code.push(message_item("error", "too many items").when([not(has_room)]))
         }
         _ => {}
     }
@@ -115,7 +116,7 @@ fn exec(code: String) -> Element {
 }
 
 /// A last item that says why there are no more.
-fn notice(kind: &str, message: &str) -> Element {
+fn message_item(kind: &str, message: &str) -> Element {
     Element::leaf("Item", failure(kind, message)).with("Name", format!("[{kind}]"))
 }
 
@@ -144,7 +145,7 @@ impl Writer {
         fresh
     }
 
-    /// The same for one that the layout does not know.
+    /// Declares a variable of the generator's own, which cannot clash with one of the layout's.
     fn helper(&mut self, wanted: &str, initial: &Expr, code: &mut Vec<Element>) -> String {
         self.declare(&format!("{wanted} helper"), initial, code)
     }
@@ -190,11 +191,11 @@ impl Writer {
             key.as_ref().map(label).or(position.map(|position| format!("[{{{position}}}]")));
         let item = Element::leaf("Item", shown(value)).with_some("Name", label);
         let mut code = vec![item];
-        code.extend(self.room.is_some().then(|| exec(format!("{}++", self.items))));
+        code.extend(self.has_room.is_some().then(|| exec(format!("{}++", self.items))));
         code.extend((!self.steps.is_empty()).then(|| exec(format!("{} = 0", self.steps))));
-        match &self.room {
-            Some(room) if self.guard_items => {
-                vec![Element::new("If").when([room.clone()]).holding(code)]
+        match &self.has_room {
+            Some(has_room) if self.guard_items => {
+                vec![Element::new("If").when([has_room.clone()]).holding(code)]
             }
             _ => code,
         }
@@ -208,29 +209,33 @@ impl Writer {
         body: impl FnOnce(&mut Self) -> Vec<Element>,
     ) {
         self.at_top = false;
-        let spent = compare(&self.steps, BinaryOp::GreaterEqual, MAX_STEPS);
-        let mut turn =
-            vec![exec(format!("{}++", self.steps)), Element::new("Break").when([spent.clone()])];
+        let out_of_steps = compare(&self.steps, BinaryOp::GreaterEqual, MAX_STEPS);
+        let mut iteration = vec![
+            exec(format!("{}++", self.steps)),
+            Element::new("Break").when([out_of_steps.clone()]),
+        ];
         self.loops += 1;
-        turn.extend(body(self));
+        iteration.extend(body(self));
         self.loops -= 1;
-        let terms = self.room.iter().cloned().chain([condition]);
-        code.push(Element::new("Loop").when(terms).holding(turn));
+        let terms = self.has_room.iter().cloned().chain([condition]);
+        code.push(Element::new("Loop").when(terms).holding(iteration));
         code.push(match self.loops {
             0 => {
-                let stop =
-                    [notice("error", "the walk is too long or too deep"), Element::new("Break")];
-                Element::new("If").when([spent]).holding(stop)
+                let stop = [
+                    message_item("error", "the walk is too long or too deep"),
+                    Element::new("Break"),
+                ];
+                Element::new("If").when([out_of_steps]).holding(stop)
             }
-            _ => Element::new("Break").when([spent]),
+            _ => Element::new("Break").when([out_of_steps]),
         });
     }
 
     fn each(&mut self, variable: &str, source: &Source, body: &[Step], code: &mut Vec<Element>) {
         match source {
             Source::Range { start, end } => {
-                let first = constant(start).map_or_else(|| wide(self.named(start)), wide_variable);
-                let mut end = wide(self.named(end));
+                let first = constant(start).map_or_else(|| to_i64(self.named(start)), i64_literal);
+                let mut end = to_i64(self.named(end));
                 let index = self.declare(variable, &first, code);
                 if constant(&end).is_none() {
                     end = name(self.helper("end", &end, code));
@@ -258,7 +263,7 @@ impl Writer {
         }
     }
 
-    /// Natvis has no stack. `path` has a leading 1, then a bit for each turn from the root, 1 for
+    /// Walks a tree in order. Natvis has no stack, so `path` has a leading 1, then a bit for each turn from the root, 1 for
     /// right; to go up, the walk follows the shortened path down again.
     fn in_order(
         &mut self,
@@ -269,8 +274,8 @@ impl Writer {
         body: &[Step],
         code: &mut Vec<Element>,
     ) {
-        let path = self.helper("path", &wide_variable(1), code);
-        let bit = self.helper("bit", &wide_variable(0), code);
+        let path = self.helper("path", &i64_literal(1), code);
+        let bit = self.helper("bit", &i64_literal(0), code);
         let turned_right = |mask| binary(name(&path), BinaryOp::BitAnd, mask);
         let shallow = compare(&path, BinaryOp::Less, 1 << MAX_TREE_DEPTH);
         let has_path = compare(&path, BinaryOp::Greater, 0);
@@ -290,14 +295,14 @@ impl Writer {
             )],
             vec![format!("{bit} = {bit} * 2")],
         );
-        let turn = conditional(turned_right(name(&bit)), right.clone(), left.clone());
+        let child = conditional(turned_right(name(&bit)), right.clone(), left.clone());
         let follow = looping(
             vec![compare(&bit, BinaryOp::Greater, 1)],
-            vec![format!("{bit} = {bit} / 2"), format!("{node} = {turn}")],
+            vec![format!("{bit} = {bit} / 2"), format!("{node} = {child}")],
         );
         let too_deep = [exec(format!("{} = {MAX_STEPS}", self.steps)), Element::new("Break")];
         self.repeat(has_path.clone(), code, |writer| {
-            let mut turn = vec![
+            let mut iteration = vec![
                 descend,
                 Element::new("If").when([is_node(name(node), nil)]).holding(too_deep),
                 climb,
@@ -308,11 +313,11 @@ impl Writer {
                 exec(format!("{node} = {root}")),
                 follow,
             ];
-            turn.extend(writer.block(body));
-            turn.extend(
+            iteration.extend(writer.block(body));
+            iteration.extend(
                 [format!("{node} = {right}"), format!("{path} = {path} * 2 + 1")].map(exec),
             );
-            turn
+            iteration
         });
     }
 }

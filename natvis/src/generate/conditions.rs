@@ -3,36 +3,36 @@
 use crate::build::{binary, cast, conditional, constant, join, number, unary};
 use rookscope_schema::{BinaryOp, Expr, ExprKind, TypeName, UnaryOp};
 
-const WIDE: &str = "long long";
+const I64: &str = "long long";
 
 /// `e` as a signed 64-bit integer, the type of all counts and indices.
-pub(super) fn wide(e: Expr) -> Expr {
+pub(super) fn to_i64(e: Expr) -> Expr {
     match &e.kind {
         ExprKind::Integer(integer) if !integer.unsigned && integer.radix == 10 => e,
-        ExprKind::Cast { to, .. } if to.as_plain() == Some(WIDE) => e,
-        _ => cast(TypeName::plain(WIDE), e),
+        ExprKind::Cast { to, .. } if to.as_plain() == Some(I64) => e,
+        _ => cast(TypeName::plain(I64), e),
     }
 }
 
-/// The same for a variable's initial value, where even a literal needs the cast.
-pub(super) fn wide_variable(value: u64) -> Expr {
-    cast(TypeName::plain(WIDE), number(value))
+/// A constant of that type. A variable takes the type of its initial value, so this has a cast.
+pub(super) fn i64_literal(value: u64) -> Expr {
+    cast(TypeName::plain(I64), number(value))
 }
 
-/// `e >= 0`, unless that is plain to see.
+/// The condition `e >= 0`, or `None` if `e` is a constant.
 pub(super) fn not_negative(e: &Expr) -> Option<Expr> {
-    constant(e).is_none().then(|| binary(wide(e.clone()), BinaryOp::GreaterEqual, number(0)))
+    constant(e).is_none().then(|| binary(to_i64(e.clone()), BinaryOp::GreaterEqual, number(0)))
 }
 
-/// A range that ends before it starts is empty.
+/// Clamps a count at zero, since a range that ends before it starts is empty.
 pub(super) fn at_least_zero(count: Expr) -> Expr {
     match not_negative(&count) {
-        Some(holds) => conditional(holds, wide(count), number(0)),
+        Some(holds) => conditional(holds, to_i64(count), number(0)),
         None => count,
     }
 }
 
-/// A condition that all the terms hold, with each said once.
+/// A condition that all the terms hold, without repeats. `None` if there are no terms.
 pub(super) fn all(terms: impl IntoIterator<Item = Expr>) -> Option<Expr> {
     fn add(term: Expr, found: &mut Vec<Expr>) {
         match term.kind {
