@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import EXPORT, GDB, LLDB, ROOT, Build, rookscope, rustc
+from harness import EXPORT, GDB, LLDB, ROOT, Build, cxx, rookscope, rustc
 
 STD = ["--std"]
 LIBCXX = "-stdlib=libc++"
@@ -31,6 +31,21 @@ def test_cxx(build, reader):
 @pytest.mark.parametrize("build", [GCC, CLANG_LIBCXX], ids=str)
 def test_overwritten_cxx_objects_are_marked(build, reader):
     reader.check(build.cxx("std/cxx/main.cpp").crash("damage"), STD)
+
+
+def test_microsofts_types_are_not_taken_for_those_of_another_library(tmp_path):
+    core = cxx("std/microsoft/main.cpp").crash().core
+
+    def exported(*arguments):
+        return json.loads(rookscope("export", core, *arguments).stdout)
+
+    assert exported("g_array") == {"_Elems": [4, 5]}
+    assert [member["_Val"] for member in exported("g_tuple").values()] == [3, 2, 1]
+    assert "hello" in rookscope("print", core, "g_string").stdout
+    (tmp_path / "a.layout").write_text(
+        "layout std::basic_string<*> { text _Mypair._Myval2._Bx._Buf; }"
+    )
+    assert exported("-l", tmp_path / "a.layout", "g_string") == "hello"
 
 
 def test_values_in_registers():

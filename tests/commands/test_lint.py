@@ -89,3 +89,10 @@ def test_a_syntax_error_is_a_finding(tmp_path):
 def test_a_program_without_debug_info_does_not_pass():
     done = rookscope("lint", ENGINE_LAYOUT, "--exe", cxx(PROGRAM, "-g0").exe, status=2)
     assert "-g" in done.stderr
+
+
+def test_a_layout_that_is_never_chosen_is_a_warning(lint):
+    (found,) = lint("layout lib::Vector<*> { size count; }\nlayout lib::Vector<*> { size 0; }")
+    assert (found["severity"], found["kind"], found["line"]) == ("warning", "shadowed", 2)
+    assert "a.layout:1:" in found["message"]
+    assert found["types"] == ["lib::Vector<float>", "lib::Vector<int>"]

@@ -1,5 +1,6 @@
 """`print`: its form, its limits, locals, and how it treats a terminal and a pipe."""
 
+import json
 import os
 import pty
 import subprocess
@@ -52,11 +53,11 @@ def test_one_mistake_does_not_hide_the_other_values():
     assert "g_world" in done.stderr
 
 
-def test_objects_that_refer_to_each_other_end():
+def test_objects_that_refer_to_each_other_are_a_cycle_and_no_failure():
     folder = PROGRAMS / "language/damage"
     core = cxx(folder / "main.cpp", "-O0").crash().core
-    done = rookscope("print", "-l", folder / "damage.layout", core, "g_friends[0]", status=1)
-    assert "<error" in done.stdout
+    done = rookscope("print", "-l", folder / "damage.layout", core, "g_friends[0]")
+    assert "<cycle: " in done.stdout
 
 
 def test_a_local_comes_with_its_frame():
@@ -102,3 +103,26 @@ def test_a_closed_pipe_ends_it_quietly(command):
 def test_a_misspelt_command_gets_the_near_miss():
     assert "'print'" in rookscope("pirnt", "core", "x", status=2).stderr
     assert "'threads'" in rookscope("thraeds", status=2).stderr
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_pointers_to_members_are_shown_as_members(compiler):
+    core = cxx("print/main.cpp", compiler=compiler).crash().core
+    members = json.loads(rookscope("export", core, "g_members").stdout)
+    assert "slot 1" in members.pop("second") and "offset 8" in members.pop("third")
+    assert members == {
+        "plain": "&Left::plain",
+        "no_function": None,
+        "weight": "&Right::weight",
+        "y": "&Both::y",
+        "no_data": None,
+    }
+    assert rookscope("print", core, "g_members.no_data").stdout.endswith(" = nullptr\n")
+
+
+def test_a_count_that_the_target_has_no_room_for_is_corrupt(tmp_path):
+    walk = "for i in 0..tail - head { yield slots[(head + i) % capacity]; }"
+    (tmp_path / "a.layout").write_text(f"layout Ring {{ {walk} }}")
+    core = cxx("print/main.cpp", compiler="g++").crash().core
+    done = rookscope("print", "-l", tmp_path / "a.layout", core, "g_ring", status=1)
+    assert done.stdout.startswith(f"g_ring = <corrupt: {2**40} items")

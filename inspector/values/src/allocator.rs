@@ -6,7 +6,6 @@ use rookscope_symbols::TypeId;
 
 use crate::bind::{Binder, Subject};
 use crate::body::{Form, Naming, Output, Show, Walk, When};
-use crate::children::MAX_ITEMS;
 use crate::code::{Code, Id};
 use crate::eval::{Frame, non_negative};
 use crate::machine::Machine;
@@ -150,6 +149,7 @@ impl Allocator<'_> {
             frame: self.frame(instance),
             walks: self.walks.iter(),
             running: None,
+            given: 0,
         }
     }
 }
@@ -161,6 +161,8 @@ pub struct Blocks<'a> {
     walks: std::slice::Iter<'a, When<Walk>>,
     /// With how many more blocks it may give.
     running: Option<(Machine<'a>, u64)>,
+    /// How many blocks the running walk has given.
+    given: u64,
 }
 
 impl<'a> Blocks<'a> {
@@ -169,14 +171,19 @@ impl<'a> Blocks<'a> {
             if let Some((machine, left @ 1..)) = &mut self.running
                 && let Some(output) = machine.advance(&self.frame)?
             {
-                *left -= 1;
+                // Each block takes at least a byte.
+                if self.given == self.frame.inspector.room.bytes {
+                    return Err(self.frame.inspector.room.too_many_blocks());
+                }
+                (*left, self.given) = (*left - 1, self.given + 1);
                 return Ok(Some(output));
             }
             self.running = None;
             let Some(walk) = self.walks.next() else { return Ok(None) };
             if self.frame.applies(walk)? {
                 let limit = self.frame.amount(&walk.item.limits, "limit")?;
-                self.running = Some((Machine::new(&walk.item), limit.unwrap_or(MAX_ITEMS)));
+                self.running = Some((Machine::new(&walk.item), limit.unwrap_or(u64::MAX)));
+                self.given = 0;
             }
         }
     }

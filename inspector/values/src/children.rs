@@ -47,6 +47,9 @@ struct Running<'i> {
     walk: &'i Walk,
     /// How many more items it may give.
     left: u64,
+    /// How many it has given, and at what number to compare that with the size of the target.
+    given: u64,
+    check_at: u64,
     /// With random access, the variable: at first, one before its start.
     at: u64,
     machine: Option<Machine<'i>>,
@@ -87,13 +90,15 @@ impl<'i> Children<'i> {
 
     fn start(&mut self, walk: &'i Walk) -> Result<()> {
         self.has_walked = true;
-        self.running = Some(match self.laid.range(walk)? {
-            Some((at, left)) => Running { walk, left, at: at.wrapping_sub(1), machine: None },
+        let (at, left, machine) = match self.laid.range(walk)? {
+            Some((at, left)) => (at.wrapping_sub(1), left, None),
             None => {
                 let left = self.laid.frame.amount(&walk.limits, "limit")?.unwrap_or(u64::MAX);
-                Running { walk, left, at: 0, machine: Some(Machine::new(walk)) }
+                (0, left, Some(Machine::new(walk)))
             }
-        });
+        };
+        let check_at = self.laid.frame.inspector.room.bytes;
+        self.running = Some(Running { walk, left, given: 0, check_at, at, machine });
         Ok(())
     }
 
@@ -126,6 +131,10 @@ impl<'i> Children<'i> {
                     Message::own(MAX_ITEMS)
                 )));
             }
+            if running.given == running.check_at {
+                running.check_at = frame.check_given_count(running.walk, running.given)?;
+            }
+            running.given += 1;
             (running.at, running.left) = (running.at.wrapping_add(1), running.left - 1);
             self.index += 1;
             if index >= self.first_wanted {

@@ -1,12 +1,14 @@
 //! Finds the layout of a type.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use rookscope_memory::Os;
 use rookscope_schema::pattern::{self, Capture};
 use rookscope_schema::plan::{LayoutPlan, Plan};
 use rookscope_schema::{Diagnostic, Pattern, Span, TypeName};
-use rookscope_symbols::{Kind, TypeId};
+use rookscope_symbols::{Kind, Language, TypeId};
 
 use crate::bind::{Binder, Mistake, Subject, View};
 use crate::body::{Body, BodyId};
@@ -64,6 +66,19 @@ pub(crate) struct Match<'i> {
 pub(crate) struct Choice {
     pub(crate) body: BodyId,
     pub(crate) inherited: Option<Inherited>,
+    /// The type, without typedefs, and the pattern that matched it.
+    ty: TypeId,
+    pattern: Pattern,
+}
+
+/// A pattern whose layout has been chosen for at least one type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UsedLayout {
+    pub pattern: String,
+    pub file: String,
+    pub is_built_in: bool,
+    /// For how many types it was chosen.
+    pub types: usize,
 }
 
 /// The base that has the layout.
@@ -95,6 +110,23 @@ impl Inspector {
             Outcome { layout: position, pattern: pattern.span.clone(), is_built_in, result }
         };
         self.matching(ty).into_iter().map(outcome).collect()
+    }
+
+    /// The layouts that have been chosen so far: the user's first, then by file and pattern.
+    pub fn layouts_used(&self) -> Vec<UsedLayout> {
+        let mut used = BTreeMap::<_, HashSet<_>>::new();
+        for (_, Choice { body, ty, pattern, .. }) in &self.choices {
+            let file = pattern.span.position().map_or("", |(file, ..)| file);
+            let key = (self.bodies[*body as usize].is_built_in, file, pattern.name.to_string());
+            used.entry(key).or_default().insert(ty);
+        }
+        let used = used.into_iter().map(|((is_built_in, file, pattern), types)| UsedLayout {
+            pattern,
+            file: file.to_owned(),
+            is_built_in,
+            types: types.len(),
+        });
+        used.collect()
     }
 
     /// The typedefs that lead to a type, outermost first, and then the type, with their names.
@@ -133,8 +165,8 @@ impl Inspector {
             for library in libraries {
                 patterns.extend(library.patterns(stem));
             }
-            patterns.sort_by_cached_key(|(_, it, _)| {
-                Reverse((pattern::specificity(&it.name), it.priority))
+            patterns.sort_by_cached_key(|(library, it, _)| {
+                (library.is_built_in, Reverse((pattern::specificity(&it.name), it.priority)))
             });
             for (library, pattern, position) in patterns {
                 let (layout, is_built_in) = (&library.plan.layouts[position], library.is_built_in);
@@ -183,7 +215,7 @@ impl Inspector {
         if let Kind::Reference(_) = self.symbols.ty(self.class(ty).bare).kind {
             return None;
         }
-        let mut mistakes = Vec::new();
+        let (mut mistakes, mut are_all_built_in) = (Vec::new(), true);
         for (at, ancestor) in self.lineage(ty).into_iter().enumerate() {
             let is_base = at > 0;
             for found in self.matching(if is_base { ancestor.ty } else { ty }) {
@@ -191,12 +223,13 @@ impl Inspector {
                 if is_base && found.pattern.exact || !layout.views.admit(view) {
                     continue;
                 }
+                are_all_built_in &= found.subject.is_built_in;
                 match Binder::layout(self, &layout.body, found.subject, View::One(view)) {
                     Ok((body, _)) => {
                         let inherited = is_base.then(|| self.inherited(ty, ancestor));
-                        return Some(
-                            self.choices.push(Choice { body: self.keep(body), inherited }),
-                        );
+                        let (body, pattern) = (self.keep(body), found.pattern.clone());
+                        let ty = self.class(ty).bare;
+                        return Some(self.choices.push(Choice { body, inherited, ty, pattern }));
                     }
                     Err(mistake) => mistakes.push(mistake),
                 }
@@ -206,8 +239,13 @@ impl Inspector {
             Mistake::most_telling(mistakes).map(|it| it.diagnostic)
         {
             let name = self.symbols.type_name(self.class(ty).bare);
+            let is_cxx = self.symbols.ty(self.class(ty).bare).language == Language::Cpp;
+            let remedy = match are_all_built_in && is_cxx && self.arch.os == Os::Windows {
+                true => ". For Microsoft's standard library, give its STL.natvis with --layout",
+                false => "",
+            };
             self.warn(format!(
-                "'{name}' is shown raw, since no layout binds: {}: {message}",
+                "'{name}' is shown raw, since no layout binds: {}: {message}{remedy}",
                 span.location()
             ));
         }

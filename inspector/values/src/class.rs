@@ -41,6 +41,8 @@ pub(crate) struct Class {
     pub(crate) bare: TypeId,
     pub(crate) repr: Repr,
     pub(crate) size: Option<u64>,
+    /// Expressions treat a pointer to a member as a `void*`, but it is shown as the member.
+    pub(crate) is_member_pointer: bool,
     pub(crate) members: OnceLock<Vec<Member>>,
     /// For the default view, a position in the inspector's `choices`.
     pub(crate) choice: OnceLock<Option<usize>>,
@@ -113,7 +115,8 @@ impl Inspector {
             _ => Repr::Unknown,
         };
         let (members, choice) = (OnceLock::new(), OnceLock::new());
-        Class { bare, repr, size: described.size, members, choice }
+        let is_member_pointer = matches!(described.kind, Kind::MemberPointer { .. });
+        Class { bare, repr, size: described.size, is_member_pointer, members, choice }
     }
 
     /// Says that a type has no definition, and how to get one.

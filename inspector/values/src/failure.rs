@@ -11,7 +11,14 @@ pub(crate) type Result<T> = std::result::Result<T, Failure>;
 
 /// Why a value cannot be shown. It is one word, so that results stay in registers.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Failure(Arc<(FailureKind, Message)>);
+pub struct Failure(Arc<Details>);
+
+#[derive(Debug, PartialEq, Eq)]
+struct Details {
+    kind: FailureKind,
+    cause: Message,
+    is_cycle: bool,
+}
 
 /// What sort of failure it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +33,8 @@ pub enum FailureKind {
 
 impl Failure {
     #[cold]
-    fn new(kind: FailureKind, message: Message) -> Self {
-        Self(Arc::new((kind, message)))
+    fn new(kind: FailureKind, cause: Message) -> Self {
+        Self(Arc::new(Details { kind, cause, is_cycle: false }))
     }
 
     pub fn corrupt(message: impl Into<Message>) -> Self {
@@ -42,8 +49,19 @@ impl Failure {
         Self::new(FailureKind::OptimizedOut, "optimized out".into())
     }
 
+    /// Stands for an object that is met again inside itself.
+    pub(crate) fn cycle() -> Self {
+        let cause = "this object is shown inside itself".into();
+        Self(Arc::new(Details { kind: FailureKind::Error, cause, is_cycle: true }))
+    }
+
+    /// Whether it only says that objects refer to each other, which healthy ones may do.
+    pub fn is_cycle(&self) -> bool {
+        self.0.is_cycle
+    }
+
     pub fn kind(&self) -> FailureKind {
-        self.0.0
+        self.0.kind
     }
 
     /// Why it failed, without `corrupt:` or `error:`. `Message::from` gives the text with them.
@@ -51,7 +69,7 @@ impl Failure {
         match self.kind() {
             // Scans meet many faults and show few, so their text is made on demand.
             FailureKind::Unreadable(fault) => fault.into(),
-            _ => self.0.1.clone(),
+            _ => self.0.cause.clone(),
         }
     }
 
@@ -75,6 +93,7 @@ impl From<Fault> for Failure {
 impl From<&Failure> for Message {
     fn from(failure: &Failure) -> Self {
         let prefix = match failure.kind() {
+            _ if failure.is_cycle() => "cycle: ",
             FailureKind::Corrupt => "corrupt: ",
             FailureKind::Error => "error: ",
             FailureKind::Unreadable(_) | FailureKind::OptimizedOut => "",

@@ -13,6 +13,8 @@ use crate::body::Body;
 use crate::choose::{Choice, Library};
 use crate::class::Classes;
 use crate::memory::Scratch;
+use crate::room::Room;
+use crate::warnings::Warnings;
 use crate::{Failure, Message, Value, builtin};
 
 /// Shows a target's values through layouts.
@@ -29,8 +31,8 @@ pub struct Inspector {
     pub(crate) view_choices: Mutex<HashMap<(TypeId, u16), Option<usize>>>,
     pub(crate) views: Mutex<Vec<String>>,
     pub(crate) scratch: boxcar::Vec<Scratch>,
-    /// Every warning, and how many of them were taken.
-    warnings: Mutex<(Vec<String>, usize)>,
+    pub(crate) room: Room,
+    warnings: Mutex<Warnings>,
 }
 
 /// What a command's expression gives.
@@ -65,7 +67,7 @@ impl Inspector {
         let target = symbols.target().clone();
         Ok(Inspector {
             arch: target.arch(),
-
+            room: Room::of(&*target),
             target,
             symbols,
             schema,
@@ -97,19 +99,25 @@ impl Inspector {
         &self.user.plan
     }
 
-    /// What the user should know about symbols and layouts, and has not been told yet.
+    /// What the user should know about symbols, layouts and values, and has not been told yet.
     pub fn take_warnings(&self) -> Vec<String> {
         let mut taken = self.symbols.take_warnings();
-        let (all, told) = &mut *lock(&self.warnings);
-        taken.extend_from_slice(&all[std::mem::replace(told, all.len())..]);
+        taken.append(&mut lock(&self.warnings).about_types);
+        taken.extend(self.take_value_warnings().iter().map(Message::to_string));
         taken
     }
 
+    /// Takes only the warnings about single values, whose names may hold keys.
+    pub fn take_value_warnings(&self) -> Vec<Message> {
+        std::mem::take(&mut lock(&self.warnings).about_values)
+    }
+
     pub(crate) fn warn(&self, warning: String) {
-        let (all, _) = &mut *lock(&self.warnings);
-        if !all.contains(&warning) {
-            all.push(warning);
-        }
+        lock(&self.warnings).add_about_type(warning);
+    }
+
+    pub(crate) fn warn_about_value(&self, warning: Message) {
+        lock(&self.warnings).add_about_value(warning);
     }
 
     /// Evaluates `expression as format`. A name is a local of `frame` or, without one, of the

@@ -84,6 +84,13 @@ impl<'i> Laid<'i> {
         self.body.parts.iter().filter_map(|part| self.applying_walk(part))
     }
 
+    /// Fails if it cannot be told whether some walk applies, so that [`Self::walks`] may lack it.
+    #[inline]
+    fn check_conditions(&self) -> Result<()> {
+        let mut walks = self.body.parts.iter().filter(|part| part.item.as_walk().is_some());
+        walks.try_for_each(|part| self.frame.applies(part).map(drop))
+    }
+
     /// The first index and the number of items of a walk with random access.
     #[inline]
     pub(crate) fn range(&self, walk: &'i Walk) -> Result<Option<(u64, u64)>> {
@@ -118,6 +125,7 @@ impl<'i> Laid<'i> {
                 other => other.map(|()| None),
             };
         }
+        self.frame.check_stated_count(walk, count)?;
         // An item behind a pointer of its own is unreadable alone.
         let is_direct = item.form == Form::Stored
             && inspector.class(item.ty).size != Some(0)
@@ -218,6 +226,7 @@ impl<'i> Laid<'i> {
             return Ok(size);
         }
         if self.body.walks().all(|walk| walk.range.is_some()) {
+            self.check_conditions()?;
             let add =
                 |sum: u64, walk| Ok(sum.saturating_add(self.range(walk)?.map_or(0, |it| it.1)));
             return self.walks().try_fold(0, add);
@@ -264,8 +273,11 @@ impl<'i> Laid<'i> {
         let stride = walk.slope.filter(|&size| size > 0)?;
         let (address, count) = self.packed.or_else(|| self.across_runs(walk, stride))?;
         let (element, format) = (output.value.ty, self.frame.format_of(&output.value));
-        let elements = Elements { element, address, count, stride, format };
-        self.size.is_none_or(|size| size == count).then_some(elements)
+        let is_all = match self.size {
+            Some(size) => size == count,
+            None => self.check_conditions().is_ok(),
+        };
+        is_all.then_some(Elements { element, address, count, stride, format })
     }
 
     fn across_runs(&self, walk: &'i Walk, stride: u64) -> Option<(u64, u64)> {

@@ -3,7 +3,10 @@
 use rookscope_schema::Style;
 
 use crate::failure::Result;
-use crate::{Child, Failure, Format, Inspector, Integer, Laid, Members, Piece, Shape, Text, Value};
+use crate::warnings::invalid_text;
+use crate::{
+    Child, Failure, Format, Inspector, Integer, Laid, Members, Message, Piece, Shape, Text, Value,
+};
 
 const MAX_VALUES: usize = 256;
 const MAX_DEPTH: usize = 16;
@@ -23,8 +26,10 @@ pub(crate) struct Line<'i> {
     values: usize,
     path: Vec<(u64, u32)>,
     depth: usize,
-    /// The first that is shown.
+    /// The first that is shown. Any other takes the place of a cycle.
     pub(crate) failure: Option<Failure>,
+    /// The first text that is shown with U+FFFD. The caller warns, since it knows the value's name.
+    pub(crate) invalid_text: Option<Text>,
 }
 
 impl Inspector {
@@ -33,15 +38,27 @@ impl Inspector {
         self.join(&[Piece::Value(value.clone())])
     }
 
-    /// A summary or label as text.
-    pub fn join(&self, pieces: &[Piece]) -> String {
-        self.join_checked(pieces).0
+    /// As [`Self::line`]. A warning about the value calls it `name`, rather than by its address.
+    pub fn named_line(&self, name: &str, value: &Value) -> String {
+        self.join_named(&[Piece::Value(value.clone())], Some(name))
     }
 
-    /// Also gives the first failure that the text shows.
-    pub(crate) fn join_checked(&self, pieces: &[Piece]) -> (String, Option<Failure>) {
-        let line = self.write_line(pieces, MAX_UNITS, true);
-        (line.text, line.failure)
+    /// A summary or label as text.
+    pub fn join(&self, pieces: &[Piece]) -> String {
+        self.join_named(pieces, None)
+    }
+
+    fn join_named(&self, pieces: &[Piece], name: Option<&str>) -> String {
+        let line = self.join_checked(pieces);
+        if let Some(text) = &line.invalid_text {
+            self.warn_about_value(invalid_text(text, name.map(Message::own)));
+        }
+        line.text
+    }
+
+    /// As [`Self::join`], with what was found on the way.
+    pub(crate) fn join_checked(&self, pieces: &[Piece]) -> Line<'_> {
+        self.write_line(pieces, MAX_UNITS, true)
     }
 
     /// With at most `max_units` of each string.
@@ -61,6 +78,7 @@ impl Inspector {
             path: Vec::new(),
             depth: 0,
             failure: None,
+            invalid_text: None,
         };
         line.pieces(pieces);
         line
@@ -83,9 +101,22 @@ impl Line<'_> {
             return self.text.push_str("...");
         }
         self.depth += 1;
-        if let Err(failure) = self.shape(self.inspector.shape(value), value.format) {
+        let shape = self.inspector.shape(value);
+        let written = match self.inspector.identity(value, &shape) {
+            Some(identity) if self.path.contains(&identity) => Err(Failure::cycle()),
+            Some(identity) => {
+                self.path.push(identity);
+                let written = self.shape(shape, value.format);
+                self.path.pop();
+                written
+            }
+            None => self.shape(shape, value.format),
+        };
+        if let Err(failure) = written {
             self.text += &format!("<{failure}>");
-            self.failure.get_or_insert(failure);
+            if self.failure.as_ref().is_none_or(Failure::is_cycle) {
+                self.failure = Some(failure);
+            }
         }
         self.depth -= 1;
     }
@@ -114,6 +145,7 @@ impl Line<'_> {
             }
             Shape::Pointer { address, .. } if format.bare => self.text += &format!("{address:x}"),
             Shape::Pointer { address, .. } => self.text += &format!("{address:#x}"),
+            Shape::MemberPointer(member) => self.text += member.as_deref().unwrap_or("nullptr"),
             Shape::Text(text) => self.string(&text, format)?,
             Shape::Array(elements) => {
                 self.list("{}", (0..elements.len()).map(|index| (None, elements.get(index))));
@@ -127,15 +159,7 @@ impl Line<'_> {
                 }
             }
             Shape::Inherits { base, .. } => self.value(&base),
-            Shape::Laid(laid) => {
-                if self.path.contains(&laid.identity()) {
-                    return Err(Failure::corrupt("it refers to itself"));
-                }
-                self.path.push(laid.identity());
-                let written = self.laid(&laid, format);
-                self.path.pop();
-                written?;
-            }
+            Shape::Laid(laid) => self.laid(&laid, format)?,
         }
         Ok(())
     }
@@ -217,7 +241,8 @@ impl Line<'_> {
     }
 
     fn string(&mut self, text: &Text, format: Format) -> Result<()> {
-        let decoded = self.inspector.read_text(text, self.max_units)?;
+        let (decoded, is_valid) = self.inspector.decode(text, self.max_units)?;
+        self.invalid_text = self.invalid_text.or((!is_valid).then_some(*text));
         self.text += &if format.bare { decoded } else { quoted(&decoded, '"') };
         if text.units > self.max_units {
             self.text += &format!("... (length {})", text.units);

@@ -6,7 +6,7 @@
 use crate::bind::{Binder, Subject, View};
 use crate::{Inspector, Outcome};
 use rookscope_schema::plan::{Body, Child, Guarded};
-use rookscope_schema::{Diagnostic, Pattern, Span, TypeName, near_miss, pattern};
+use rookscope_schema::{Diagnostic, Pattern, Span, TypeName, Views, near_miss, pattern};
 use rookscope_symbols::{TypeCandidate, TypeId};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
@@ -17,6 +17,8 @@ pub enum FindingKind {
     DoesNotBind,
     /// The program has no type that it describes.
     MatchesNothing,
+    /// It binds, but another layout is chosen for every type that it binds to.
+    Shadowed,
 }
 
 /// One thing to mend.
@@ -79,6 +81,12 @@ impl Inspector {
                 lint.add_unmatched(&first.span, &first.name, &records);
             }
         }
+        for (index, layout) in layouts.iter().enumerate() {
+            // Member functions are found in any layout, chosen or not.
+            if layout.methods.is_empty() {
+                lint.findings.extend(self.shadowed(index, &tried));
+            }
+        }
         self.lint_allocators(&records, &mut lint);
         lint.findings
             .sort_by(|a, b| a.diagnostic.span.position().cmp(&b.diagnostic.span.position()));
@@ -117,14 +125,52 @@ impl Inspector {
         types.map(|ty| (symbols.type_name(ty).to_owned(), ty)).collect()
     }
 
+    fn pattern_of(&self, outcome: &Outcome) -> Option<&Pattern> {
+        let mut patterns = self.plan().layouts[outcome.layout].patterns.iter();
+        patterns.find(|each| each.span.position() == outcome.pattern.position())
+    }
+
+    /// Reports a layout that is never chosen, unless its author meant it as a fallback.
+    fn shadowed(&self, layout: usize, tried: &[(String, TypeId, Vec<Outcome>)]) -> Option<Finding> {
+        let views = |outcome: &Outcome| &self.plan().layouts[outcome.layout].views;
+        let (mut first, mut types) = (None, Vec::new());
+        for (name, _, outcomes) in tried {
+            let mut binding = outcomes.iter().filter(|it| it.result.is_ok());
+            let Some(own) = binding.clone().find(|it| it.layout == layout) else { continue };
+            let has_its_views =
+                |it: &&Outcome| views(it) == views(own) || *views(it) == Views::default();
+            let winner = binding.find(has_its_views).filter(|it| it.layout != layout)?;
+            let (own, winner) = (self.pattern_of(own)?, self.pattern_of(winner)?);
+            let file = |pattern: &Pattern| pattern.span.position().map(|it| it.0.to_owned());
+            let is_special_case = file(own) == file(winner)
+                && own.priority == winner.priority
+                && pattern::specificity(&own.name) < pattern::specificity(&winner.name);
+            if own.priority == winner.priority && !is_special_case || own.priority > winner.priority
+            {
+                first.get_or_insert((own, winner));
+                types.push(name.clone());
+            }
+        }
+        let (own, winner) = first?;
+        let reason = match pattern::specificity(&own.name) < pattern::specificity(&winner.name) {
+            true => "is more specific",
+            false => "comes first",
+        };
+        let message = format!(
+            "this layout is never used: for '{}', '{}' at {} {reason}",
+            types[0],
+            winner.name,
+            winner.span.location()
+        );
+        let diagnostic = Diagnostic::warning(own.span.clone(), message);
+        Some(Finding { kind: FindingKind::Shadowed, diagnostic, types })
+    }
+
     /// Whether another layout stands in, as intended, for the one at `rank`, which does not bind.
     fn is_excused(&self, outcomes: &[Outcome], rank: usize, binds_elsewhere: bool) -> bool {
         let layout = |outcome: &Outcome| &self.plan().layouts[outcome.layout];
-        let specificity = |outcome: &Outcome| {
-            let mut patterns = layout(outcome).patterns.iter();
-            let own = patterns.find(|each| each.span.position() == outcome.pattern.position());
-            own.map(|own| pattern::specificity(&own.name))
-        };
+        let specificity =
+            |outcome| self.pattern_of(outcome).map(|it| pattern::specificity(&it.name));
         let failed = &outcomes[rank];
         let view = layout(failed).views.only.first().map(String::as_str);
         outcomes.iter().enumerate().any(|(other_rank, other)| {

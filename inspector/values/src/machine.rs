@@ -16,6 +16,7 @@ use crate::{Failure, message};
 /// table, so its turns count for less.
 const MAX_WHILE_TURNS: u32 = 1 << 22;
 const FOR_TURNS_PER_WHILE_TURN: u32 = 32;
+const MAX_TURNS: u32 = MAX_WHILE_TURNS * FOR_TURNS_PER_WHILE_TURN;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Instruction {
@@ -99,6 +100,8 @@ pub(crate) struct Machine<'i> {
     pub(crate) locals: Vec<u64>,
     traversals: Vec<Traversal>,
     history: History,
+    /// How often its loops have turned, for all items together.
+    turns: u64,
 }
 
 impl<'i> Machine<'i> {
@@ -109,6 +112,7 @@ impl<'i> Machine<'i> {
             locals: vec![0; walk.locals],
             traversals: vec![Traversal::default(); walk.traversals],
             history: History::Monotonic { last: Vec::new(), rising: !0, falling: !0, yields: 0 },
+            turns: 0,
         }
     }
 
@@ -116,6 +120,12 @@ impl<'i> Machine<'i> {
     #[inline]
     pub(crate) fn advance(&mut self, frame: &Frame) -> Result<Option<&'i Output>> {
         let Some((output, watched)) = self.run(frame)? else { return Ok(None) };
+        // A walk that yields rarely must not take the budget of one item again for each.
+        if self.turns > (frame.inspector.room.bits().saturating_mul(2)).max(MAX_TURNS.into()) {
+            return Err(Failure::error(
+                "the walk takes more steps than a target of this size needs",
+            ));
+        }
         if let Some(slots) = watched
             && !self.is_new_state(frame, slots.into())?
         {
@@ -140,8 +150,9 @@ impl<'i> Machine<'i> {
                 Instruction::Jump { to } => self.next = to,
                 Instruction::Repeat { to, is_while } => {
                     self.next = to;
+                    self.turns += 1;
                     turns += if is_while { FOR_TURNS_PER_WHILE_TURN } else { 1 };
-                    if turns > MAX_WHILE_TURNS * FOR_TURNS_PER_WHILE_TURN {
+                    if turns > MAX_TURNS {
                         return Err(Failure::error("the walk used up its steps for one item"));
                     }
                 }

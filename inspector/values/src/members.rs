@@ -94,7 +94,8 @@ impl<'i> Iterator for Members<'i> {
             let signed = inspector.class(member.ty).is_signed();
             inspector.read_bits(address, field, signed).map(Place::Word)
         });
-        Some((member, Value::new(member.ty, self.format, place)))
+        let format = Format { in_union: self.format.in_union | member.in_union, ..self.format };
+        Some((member, Value::new(member.ty, format, place)))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -235,7 +236,20 @@ impl Inspector {
 
     pub(crate) fn virtual_base(&self, base: VirtualBase, object: u64) -> Result<u64> {
         self.run_at(object)?;
-        let found = self.symbols.virtual_base(base, object);
-        found.ok_or_else(|| Failure::error("the vtable that locates a virtual base cannot be read"))
+        if let Some(found) = self.symbols.virtual_base(base, object) {
+            return Ok(found);
+        }
+        // Read the table again for its fault, which tells a wild pointer from a gap in the dump.
+        let (pointer, distance) = match base {
+            VirtualBase::BeforeVtable(distance) => (object, distance.wrapping_neg()),
+            VirtualBase::InTable { pointer_offset, slot } => {
+                (object.wrapping_add(pointer_offset), slot.wrapping_mul(4))
+            }
+            VirtualBase::Unknown => {
+                return Err(Failure::error("the debug info does not say where a virtual base is"));
+            }
+        };
+        self.run_at(self.read_word(pointer, self.arch.pointer_size)?.wrapping_add(distance))?;
+        Err(Failure::error("the vtable that locates a virtual base cannot be read"))
     }
 }

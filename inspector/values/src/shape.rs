@@ -33,6 +33,8 @@ pub enum Shape<'i> {
         address: u64,
         target: Option<Value>,
     },
+    /// A C++ pointer to a member, as the member that it names: `&Point::x`. None if it is null.
+    MemberPointer(Option<String>),
     Text(Text),
     Array(Elements),
     Record(Members<'i>),
@@ -156,6 +158,20 @@ impl Inspector {
         self.laid_shape(class, value).unwrap_or_else(Shape::Failed)
     }
 
+    /// What tells an object from the others on a path, if it is one that can lie inside itself: its
+    /// address, and the layout or, counted from the top, the type through which it is seen.
+    pub(crate) fn identity(&self, value: &Value, shape: &Shape) -> Option<(u64, u32)> {
+        match shape {
+            Shape::Laid(laid) => Some(laid.identity()),
+            // Records lead back to themselves through references.
+            Shape::Record(_) => {
+                let object = self.resolve(value);
+                Some((object.address()?, !(self.class(object.ty).bare.index() as u32)))
+            }
+            _ => None,
+        }
+    }
+
     /// Lends the [`Laid`] that [`Self::shape`] would give, which is costly to move.
     ///
     /// None if there is no layout, or if finding it takes more than the value's type.
@@ -254,6 +270,15 @@ impl Inspector {
                 let number = self.integer_at(class, place)?;
                 Shape::Enum { name: self.enumerator_name(class.bare, number), number }
             }
+            Repr::Pointer(_) if class.is_member_pointer => {
+                let &Place::Memory(address) = place else {
+                    return Err(match place {
+                        Place::Failed(failure) => failure.clone(),
+                        _ => Failure::error("a pointer to a member cannot be computed"),
+                    });
+                };
+                Shape::MemberPointer(self.member_pointer(class, address)?)
+            }
             Repr::Pointer(target) | Repr::Reference(target) => self.pointer(
                 target,
                 self.word_at(place, class.width().min(self.arch.pointer_size))?,
@@ -330,13 +355,20 @@ impl Inspector {
         if let Some(unit_size) = format.unit_size().or(class.unit_size())
             && address != 0
         {
-            return self.terminated_text(address, u64::MAX, unit_size).map(Shape::Text);
+            return match self.terminated_text(address, u64::MAX, unit_size) {
+                // It is most likely not the member that is in use, which is no damage.
+                Err(wild) if format.in_union && wild.is_unmapped() => {
+                    Ok(Shape::Pointer { address, target: None })
+                }
+                text => text.map(Shape::Text),
+            };
         }
         if is_scratch(address) {
             return Err(Failure::error("it is not in memory, so it has no address"));
         }
         let has_target = address != 0 && !matches!(class.repr, Repr::Void | Repr::Function);
-        let format = Format { exact: false, view: format.view, ..format.of_part() };
+        let format =
+            Format { exact: false, in_union: false, view: format.view, ..format.of_part() };
         let target = has_target.then(|| Value::new(target, format, Ok(Place::Memory(address))));
         Ok(Shape::Pointer { address, target })
     }
@@ -350,12 +382,17 @@ impl Inspector {
     ) -> Result<Shape<'_>> {
         let undefined = || Failure::error(Message::own(self.only_declared(element)));
         let stride = self.class(element).size.ok_or_else(undefined)?;
-        if stride == 0 && count > crate::children::MAX_ITEMS {
-            return Err(Failure::corrupt(message!("{count} elements of no size")));
+        if stride == 0 && count > self.room.bits().min(crate::children::MAX_ITEMS) {
+            return Err(Failure::error(message!(
+                "{count} elements of no size are too many to show"
+            )));
         }
+        // Elements of which the dump has only some are shown, if there is an end to them.
         if let Err(failure) =
             self.check_extent(address, stride.saturating_mul(count), "the elements reach")
-            && (failure.kind() == FailureKind::Corrupt || !self.has_some_bytes(address))
+            && (failure.kind() == FailureKind::Corrupt
+                || !self.has_some_bytes(address)
+                || stride.saturating_mul(count) > self.room.bits())
         {
             return Err(failure);
         }

@@ -2,6 +2,7 @@
 
 use crate::Inspector;
 use crate::failure::Result;
+use crate::warnings::invalid_text;
 
 const CHUNK_UNITS: u64 = 1 << 14;
 
@@ -49,21 +50,31 @@ impl Inspector {
 
     /// The start of a string, of about `max_units`. What is not valid becomes U+FFFD, with a warning.
     pub fn read_text(&self, text: &Text, max_units: u64) -> Result<String> {
-        let (mut rest, mut decoded) = (*text, String::new());
-        while rest.units > 0 && text.units - rest.units < max_units {
-            let wanted = max_units - (text.units - rest.units);
-            self.decode_some(&mut rest, wanted, &mut decoded)?;
+        let (decoded, is_valid) = self.decode(text, max_units)?;
+        if !is_valid {
+            self.warn_about_value(invalid_text(text, None));
         }
         Ok(decoded)
     }
 
+    /// As [`Self::read_text`], but returns whether the text is valid instead of warning.
+    pub(crate) fn decode(&self, text: &Text, max_units: u64) -> Result<(String, bool)> {
+        let (mut rest, mut decoded, mut is_valid) = (*text, String::new(), true);
+        while rest.units > 0 && text.units - rest.units < max_units {
+            let wanted = max_units - (text.units - rest.units);
+            is_valid &= self.decode_some(&mut rest, wanted, &mut decoded)?;
+        }
+        Ok((decoded, is_valid))
+    }
+
     /// Moves a bounded part from the front of `text` to `decoded`, without splitting a character.
+    /// Returns whether that part is valid.
     pub(crate) fn decode_some(
         &self,
         text: &mut Text,
         wanted: u64,
         decoded: &mut String,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let unit_size = usize::from(text.unit_size);
         let wanted = wanted.min(CHUNK_UNITS).min(text.units) as usize;
         let mut bytes = vec![0; (wanted as u64 + 3).min(text.units) as usize * unit_size];
@@ -91,12 +102,8 @@ impl Inspector {
                 .for_each(|character| push(character.ok())),
             _ => units().take(count).for_each(|unit| push(char::from_u32(unit))),
         }
-        if !is_valid {
-            let bits = unit_size * 8;
-            self.warn(format!("some text is not valid UTF-{bits}; U+FFFD stands for what is not"));
-        }
         text.address = text.address.wrapping_add((count * unit_size) as u64);
         text.units -= count as u64;
-        Ok(())
+        Ok(is_valid)
     }
 }

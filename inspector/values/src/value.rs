@@ -48,6 +48,8 @@ pub struct Format {
     pub(crate) view: u16,
     /// The object is a member, element or base, so its vtable has nothing to add.
     pub(crate) exact: bool,
+    /// The object lies in a union, so its bytes may be those of another member.
+    pub(crate) in_union: bool,
 }
 
 impl Format {
@@ -69,7 +71,8 @@ impl Format {
     /// The format of a member or element.
     pub(crate) fn of_part(self) -> Format {
         let style = self.number_style();
-        Format { style, bare: self.bare && style.is_some(), exact: true, ..Format::default() }
+        let (bare, in_union) = (self.bare && style.is_some(), self.in_union);
+        Format { style, bare, exact: true, in_union, ..Format::default() }
     }
 }
 

@@ -6,8 +6,10 @@
 use crate::failure::Result;
 use crate::{Failure, Inspector, Laid, Message, Shape, Value, message};
 
-/// How many wrappers may lie inside each other. Wrappers that form a cycle reach this limit.
-pub(crate) const MAX_WRAPPERS: usize = 64;
+/// How many wrappers a search for a child or a text looks through. A cycle reaches this limit.
+pub(crate) const MAX_WRAPPERS: usize = 32;
+/// How many [`Inspector::content`] looks through.
+const MAX_CONTENT_WRAPPERS: usize = 64;
 
 impl Laid<'_> {
     /// The value that the layout expands, unless the layout has text or items of its own.
@@ -37,7 +39,7 @@ impl Inspector {
     /// A layout that gives text becomes [`Shape::Text`], and [`Shape::Failed`] becomes the error.
     pub fn content(&self, value: &Value) -> Result<Shape<'_>> {
         let mut shape = self.shape(value);
-        for _ in 0..=MAX_WRAPPERS {
+        for _ in 0..=MAX_CONTENT_WRAPPERS {
             match &shape {
                 Shape::Failed(failure) => return Err(failure.clone()),
                 Shape::Laid(laid) if let Some(text) = laid.text()? => return Ok(Shape::Text(text)),
@@ -46,6 +48,9 @@ impl Inspector {
             let Some(inner) = shape.wrapped() else { return Ok(shape) };
             shape = self.shape(&inner);
         }
-        Err(Failure::error(message!("it expands more than {} times", Message::own(MAX_WRAPPERS))))
+        Err(Failure::error(message!(
+            "it expands more than {} times",
+            Message::own(MAX_CONTENT_WRAPPERS)
+        )))
     }
 }

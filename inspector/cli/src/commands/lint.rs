@@ -97,6 +97,7 @@ fn bind(
         let kind = match finding.kind {
             FindingKind::DoesNotBind => "does_not_bind",
             FindingKind::MatchesNothing => "matches_nothing",
+            FindingKind::Shadowed => "shadowed",
         };
         Problem { kind, diagnostic: finding.diagnostic, types: finding.types }
     }));

@@ -327,6 +327,7 @@ impl<'i> Binder<'i> {
             raw: written.raw,
             view: written.view.as_ref().map_or(0, |view| self.inspector.view_number(view)),
             exact: typed.exact && typed.form == Form::Stored,
+            in_union: false,
         };
         if let Some(length) = &written.length {
             let (address, ty) = self.pointer(typed)?;

@@ -23,12 +23,13 @@ struct Progress {
 impl Exporter<'_, '_> {
     pub(super) fn array(&mut self, values: impl Iterator<Item = Value>) -> io::Result<()> {
         let mut progress = Progress::default();
-        for value in values {
+        for (index, value) in values.enumerate() {
             if !self.begin_item(&mut progress)? {
                 break;
             }
-            let failures = self.failures;
+            let (failures, was_valid) = (self.failures, self.invalid.is_none());
             self.value(&value)?;
+            self.leave_child(was_valid, || format!("[{index}]"));
             self.end_item(&mut progress, failures, || value);
         }
         self.json.raw(if progress.is_open { "]" } else { "[]" });
@@ -38,7 +39,7 @@ impl Exporter<'_, '_> {
     pub(super) fn items(&mut self, laid: &Laid) -> io::Result<()> {
         let (mut children, mut progress) = (laid.items().0, Progress::default());
         let mut latest: Option<(&Output, [Option<Width>; 2])> = None;
-        loop {
+        for index in 0u64.. {
             let output = match children.advance() {
                 Ok(Some(Source::Output(output))) => output,
                 Ok(_) => break,
@@ -53,6 +54,7 @@ impl Exporter<'_, '_> {
                 break;
             }
             let ((frame, locals), failures) = (children.locals(), self.failures);
+            let was_valid = self.invalid.is_none();
             let [key_width, value_width] = match latest {
                 Some((known, widths)) if std::ptr::eq(known, output) => widths,
                 _ => latest.insert((output, self.integer_widths(output))).1,
@@ -69,6 +71,10 @@ impl Exporter<'_, '_> {
             if output.key.is_some() {
                 self.json.buffer.push(b']');
             }
+            self.leave_child(was_valid, || match output.key {
+                Some(_) => format!("[#{index}]"),
+                None => format!("[{index}]"),
+            });
             self.end_item(&mut progress, failures, || frame.show(&output.value, locals));
         }
         self.json.raw(if progress.is_open { "]" } else { "[]" });

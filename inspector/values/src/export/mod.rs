@@ -15,8 +15,9 @@ use crate::body::Part;
 use crate::class::{Class, Repr};
 use crate::memory::wrap;
 use crate::value::Place;
+use crate::warnings::invalid_text;
 use crate::{
-    Child, Failure, Inspector, Laid, Members, Message, Piece, Shape, Simple, Value, message,
+    Child, Failure, Inspector, Laid, Members, Message, Piece, Shape, Simple, Text, Value, message,
 };
 
 /// How deep values may nest.
@@ -29,6 +30,16 @@ pub(crate) fn too_deep() -> Failure {
 /// An object's address, and the body or, counted from the top, the type through which it is seen.
 type Identity = (u64, u32);
 
+/// The first text that was not valid. Its path is put together on the way out of the containers
+/// around it, so that valid text pays nothing for it.
+struct InvalidText {
+    text: Text,
+    /// The steps from the container that was left last.
+    path: String,
+    /// How many more there were.
+    others: u64,
+}
+
 struct Exporter<'i, 'o> {
     inspector: &'i Inspector,
     json: Json<'o>,
@@ -37,6 +48,7 @@ struct Exporter<'i, 'o> {
     /// What was found to lie on a cycle. Written once each, a tangle of them stays small.
     on_cycles: HashSet<Identity>,
     failures: u64,
+    invalid: Option<InvalidText>,
     window: Window<'i>,
     simple: HashMap<TypeId, Option<Simple<'i>>>,
 }
@@ -44,6 +56,11 @@ struct Exporter<'i, 'o> {
 impl Inspector {
     /// Writes a value whole, without a final newline. Returns whether any part is an `$error`.
     pub fn export(&self, value: &Value, out: &mut dyn Write) -> io::Result<bool> {
+        self.export_named(&format!("({})", self.symbols.type_name(value.ty)), value, out)
+    }
+
+    /// As [`Self::export`]. A warning about the value calls it `name`, rather than by its type.
+    pub fn export_named(&self, name: &str, value: &Value, out: &mut dyn Write) -> io::Result<bool> {
         let mut exporter = Exporter {
             inspector: self,
             json: Json::new(out),
@@ -51,11 +68,19 @@ impl Inspector {
             path: Vec::new(),
             on_cycles: HashSet::default(),
             failures: 0,
+            invalid: None,
             window: Window::new(&*self.target),
             simple: HashMap::default(),
         };
         exporter.value(value)?;
         exporter.json.flush()?;
+        if let Some(InvalidText { text, path, others }) = exporter.invalid {
+            let mut warning = invalid_text(&text, Some(Message::own(format_args!("{name}{path}"))));
+            if others > 0 {
+                warning.push(message!(", there and in {} more", Message::own(others)));
+            }
+            self.warn_about_value(warning);
+        }
         Ok(exporter.failures > 0)
     }
 }
@@ -68,6 +93,22 @@ impl Exporter<'_, '_> {
         self.json.string(&failure.to_string());
         self.json.raw("}");
         Ok(())
+    }
+
+    #[cold]
+    fn note_invalid(&mut self, text: Text) {
+        match &mut self.invalid {
+            Some(first) => first.others += 1,
+            None => self.invalid = Some(InvalidText { text, path: String::new(), others: 0 }),
+        }
+    }
+
+    /// Follows the writing of a child. If the first invalid text was in it, `step` joins its path.
+    #[inline(always)]
+    fn leave_child(&mut self, was_valid: bool, step: impl FnOnce() -> String) {
+        if was_valid && let Some(invalid) = &mut self.invalid {
+            invalid.path.insert_str(0, &step());
+        }
     }
 
     /// Whether values of this class are integers of one word that no layout describes.
@@ -150,7 +191,8 @@ impl Exporter<'_, '_> {
             }
             Shape::Integer(number) | Shape::Enum { number, .. } => self.json.integer(*number),
             Shape::Float { value, single } => self.json.float(*value, *single),
-            Shape::Pointer { address: 0, .. } => self.json.raw("null"),
+            Shape::MemberPointer(Some(member)) => self.json.string(member),
+            Shape::Pointer { address: 0, .. } | Shape::MemberPointer(None) => self.json.raw("null"),
             Shape::Pointer { address, .. } => self.json.raw(&format!("\"{address:#x}\"")),
             Shape::Text(text) => return self.text(*text),
             Shape::Array(elements) => return self.elements(elements),
@@ -227,9 +269,13 @@ impl Exporter<'_, '_> {
     }
 
     fn pieces(&mut self, pieces: &[Piece]) -> io::Result<()> {
-        match self.inspector.join_checked(pieces) {
-            (_, Some(failure)) => return self.fail(&failure),
-            (text, None) => self.json.string(&text),
+        let line = self.inspector.join_checked(pieces);
+        if let Some(failure) = &line.failure {
+            return self.fail(failure);
+        }
+        self.json.string(&line.text);
+        if let Some(text) = line.invalid_text {
+            self.note_invalid(text);
         }
         Ok(())
     }
@@ -277,7 +323,12 @@ impl Exporter<'_, '_> {
             }
             self.json.string(name);
             self.json.raw(":");
+            let was_valid = self.invalid.is_none();
             self.value(&value)?;
+            self.leave_child(was_valid, || match name {
+                "$base" => String::new(),
+                _ => format!(".{name}"),
+            });
         }
         self.json.raw("}");
         Ok(())

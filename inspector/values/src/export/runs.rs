@@ -87,14 +87,19 @@ impl Exporter<'_, '_> {
             self.json.buffer.extend_from_slice(bytes);
             text.units = 0;
         }
+        let (whole, mut is_valid) = (text, true);
         while text.units > 0 {
             let mut decoded = String::new();
             // It was readable a moment ago, and half a string cannot be taken back.
-            self.inspector
+            is_valid &= self
+                .inspector
                 .decode_some(&mut text, u64::MAX, &mut decoded)
                 .map_err(io::Error::other)?;
             self.json.escaped(&decoded);
             self.json.flush_if_full()?;
+        }
+        if !is_valid {
+            self.note_invalid(whole);
         }
         self.json.raw("\"");
         Ok(())

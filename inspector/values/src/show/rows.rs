@@ -12,7 +12,8 @@ const FEW_ITEMS: u64 = 1000;
 /// One child.
 #[derive(Clone)]
 pub struct Row {
-    /// `count_`, `[3]`, `["key"]`; `*` for what a pointer points at; `[error]` for a walk's failure.
+    /// `count_`, `[3]`, `["key"]`; `*` for what a pointer points at; `[error]` for a walk's failure;
+    /// `[cycle]` for an object that expands to itself.
     pub name: String,
     /// What it is to its parent.
     pub role: Role,
@@ -106,7 +107,8 @@ impl Row {
     }
 
     fn end(failure: Failure) -> Row {
-        Row { name: "[error]".into(), role: Role::End, value: Err(failure) }
+        let name = if failure.is_cycle() { "[cycle]" } else { "[error]" };
+        Row { name: name.into(), role: Role::End, value: Err(failure) }
     }
 
     /// Whether it is an element or an item.
@@ -150,7 +152,7 @@ impl<'i> Rows<'i> {
                 self.pending.push(Source::Members(laid.members()));
             }
             Shape::Laid(laid) if self.expanded.contains(&laid.identity()) => {
-                self.push(Row::end(cycle()));
+                self.push(Row::end(Failure::cycle()));
             }
             Shape::Laid(laid) => {
                 self.expanded.push(laid.identity());
@@ -295,8 +297,4 @@ fn items_after(laid: &Laid, position: u64) -> Option<u64> {
     let most = position.saturating_add(10 * FEW_ITEMS);
     let count = laid.size().ok()?.or_else(|| laid.count(most).ok().filter(|&n| n < most))?;
     Some(count.saturating_sub(position))
-}
-
-pub(super) fn cycle() -> Failure {
-    Failure::error("cycle: this object is shown inside itself")
 }

@@ -1,7 +1,8 @@
 //! As much of a value as fits some limits, and a record of what did not.
 
-use super::rows::{Role, Row, cycle};
-use crate::{Failure, Inspector, MAX_DEPTH, Piece, Shape, Value};
+use super::rows::{Role, Row};
+use crate::warnings::invalid_text;
+use crate::{Failure, Inspector, MAX_DEPTH, Message, Piece, Shape, Value, message};
 
 /// How much of a value to show.
 #[derive(Clone, Copy, Debug)]
@@ -158,12 +159,38 @@ impl Tree {
 
     fn fail(&mut self, index: usize, failure: &Failure) {
         let node = &mut self.nodes[index];
-        (node.headline, node.is_failure, self.has_failure) = (format!("<{failure}>"), true, true);
+        (node.headline, node.is_failure) = (format!("<{failure}>"), !failure.is_cycle());
+        self.has_failure |= node.is_failure;
+    }
+
+    /// A node, then its parent, and so on.
+    fn ancestry(&self, index: usize) -> impl Iterator<Item = &Node> {
+        let parent = |node: &&Node| node.parent.map(|at| &self.nodes[at]);
+        std::iter::successors(Some(&self.nodes[index]), parent)
+    }
+
+    /// The expression that leads to a node.
+    fn path(&self, index: usize) -> Message {
+        self.ancestry(index).fold(Message::default(), |rest, node| {
+            let name = Message::own(&node.name);
+            match node.role {
+                Role::Named if node.parent.is_some() => message!(".{}{}", name, rest),
+                Role::Named | Role::Position(_) => message!("{}{}", name, rest),
+                Role::Keyed(_) if node.name.starts_with('[') => message!("{}{}", &node.name, rest),
+                Role::Keyed(position) => message!("[#{}]{}", Message::own(position), rest),
+                Role::Pointee | Role::End => rest,
+            }
+        })
     }
 
     fn read(&mut self, inspector: &Inspector, index: usize, value: &Value, limits: &Limits) {
         let is_top = index == 0;
         let shape = inspector.shape(value);
+        let identity = inspector.identity(value, &shape);
+        if identity.is_some() && self.ancestry(index).any(|node| node.identity == identity) {
+            return self.fail(index, &Failure::cycle());
+        }
+        self.nodes[index].identity = identity;
         let opens = match &shape {
             Shape::Failed(failure) => return self.fail(index, failure),
             Shape::Array(_) | Shape::Record(_) | Shape::Inherits { .. } => true,
@@ -172,13 +199,6 @@ impl Tree {
             }
             Shape::Pointer { .. } => is_top,
             Shape::Laid(laid) => {
-                let identity = Some(laid.identity());
-                let parent = |&at: &usize| self.nodes[at].parent;
-                let mut path = std::iter::successors(parent(&index), parent);
-                if path.any(|at| self.nodes[at].identity == identity) {
-                    return self.fail(index, &cycle());
-                }
-                self.nodes[index].identity = identity;
                 self.nodes[index].has_items = laid.has_items();
                 // Inside another value, a string or a summary stands for its raw parts.
                 let is_summed_up = laid.keeps_members() && matches!(laid.summary(), Ok(Some(_)));
@@ -195,16 +215,18 @@ impl Tree {
         }
         let is_leaf = self.nodes[index].is_leaf();
         let mut children = self.nodes[index].children.iter();
-        let ends_in_failure = children.any(|&child| self.nodes[child].role == Role::End);
+        let ends_in_failure = children
+            .any(|&child| self.nodes[child].role == Role::End && self.nodes[child].is_failure);
         // A string inside another value gets less room.
         let units = if is_top { limits.text } else { limits.text / 10 };
-        let mut is_damaged = false;
+        let (mut is_damaged, mut invalid) = (false, None);
         let mut headline = |value: &Value| match inspector.behind_silence(value) {
             Some(object) if !is_leaf => inspector.dynamic_name(&object).to_owned(),
             _ => {
                 let line =
                     inspector.write_line(&[Piece::Value(value.clone())], units, !ends_in_failure);
-                is_damaged |= line.failure.is_some();
+                is_damaged |= line.failure.is_some_and(|failure| !failure.is_cycle());
+                invalid = invalid.or(line.invalid_text);
                 self.omitted.amount |= line.has_cut_text;
                 line.text
             }
@@ -220,7 +242,7 @@ impl Tree {
                 // Like a debugger's. A stale pointer is no damage, so it stays an address.
                 let is_summed_up = |target: &Value| match inspector.shape(target) {
                     Shape::Laid(laid) => {
-                        matches!(laid.summary(), Ok(Some(pieces)) if inspector.join_checked(&pieces).1.is_none())
+                        matches!(laid.summary(), Ok(Some(pieces)) if inspector.join_checked(&pieces).failure.is_none())
                     }
                     _ => false,
                 };
@@ -236,6 +258,9 @@ impl Tree {
             }
             _ => headline(value),
         };
+        if let Some(text) = invalid {
+            inspector.warn_about_value(invalid_text(&text, Some(self.path(index))));
+        }
         let node = &mut self.nodes[index];
         node.headline = text;
         // A count of what was left out would come from a size that cannot be trusted.

@@ -1,0 +1,49 @@
+//! Which layout a type gets, and what `lint` says of those that it does not get.
+
+use super::*;
+use crate::{FindingKind, UsedLayout};
+
+/// A `std::array<int, 2>` with libstdc++'s member, and two instantiations of `Box`.
+fn program() -> Program {
+    let mut program = Program::default();
+    let (int, long) = (program.primitive("int"), program.primitive("long"));
+    let elements = program.array(int, 2);
+    let array = program.record("std::array<int, 2>").type_argument(int).value_argument(long, 2);
+    let array = array.member("_M_elems", elements).finish();
+    program.global("g_array", array);
+    program.structure("Box<int>", &[("value", int)]);
+    program.structure("Box<long>", &[("value", long)]);
+    program
+}
+
+#[test]
+fn a_users_layout_wins_over_a_more_specific_built_in_one() {
+    let own = inspect(program(), "layout std::array<*> priority(low) { summary \"mine\"; }");
+    assert_eq!(line(&own, "g_array"), "mine");
+    let (pattern, file) = ("std::array<*>".into(), "test.layout".into());
+    assert_eq!(own.layouts_used(), [UsedLayout { pattern, file, is_built_in: false, types: 1 }]);
+
+    let stale = inspect(program(), "layout std::array<*> { size gone; }");
+    assert_eq!(line(&stale, "g_array"), "size=2");
+    assert!(stale.layouts_used()[0].is_built_in);
+}
+
+#[test]
+fn lint_reports_a_layout_that_is_never_chosen_unless_it_is_a_fallback() {
+    for (headers, shadowed) in [
+        (&["layout Box<*>", "layout Box<*>"][..], &[2][..]),
+        (&["layout Box<*> priority(high)", "layout Box<$T>"], &[1]),
+        (&["layout Box<*>", "only(short) layout Box<*>"], &[2]),
+        (&["only(short) layout Box<*>", "layout Box<*>"], &[]),
+        (&["layout Box<*>", "layout Box<*> priority(low)"], &[]),
+        (&["layout Box<*>", "layout Box<int>"], &[]),
+        (&["layout Box<*>", "layout Box<int>", "layout Box<long>"], &[]),
+    ] {
+        let text: Vec<_> = headers.iter().map(|it| format!("{it} {{ expand value; }}")).collect();
+        let findings = inspect(program(), &text.join("\n")).lint_program().findings;
+        assert!(findings.iter().all(|it| it.kind == FindingKind::Shadowed), "{findings:?}");
+        let lines: Vec<_> =
+            findings.iter().map(|it| it.diagnostic.span.position().unwrap().1).collect();
+        assert_eq!(lines, shadowed, "{headers:?}");
+    }
+}

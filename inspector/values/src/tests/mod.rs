@@ -1,0 +1,41 @@
+//! Tests of the whole crate on synthetic programs, which need no compiler and no core.
+
+mod bounds;
+mod choosing;
+mod fast_paths;
+mod missing_memory;
+mod showing;
+
+use rookscope_schema::{Schema, parse};
+use rookscope_symbols::synthetic::Program;
+
+use crate::{Inspector, Limits, Value};
+
+/// Where tests map memory of their own.
+const DATA: u64 = 0x5000_0000;
+const PAGE: u64 = 0x1000;
+
+fn inspect(program: Program, layouts: &str) -> Inspector {
+    let file = parse("test.layout", layouts).unwrap();
+    Inspector::with_symbols(program.build(), Schema::new(vec![file])).unwrap()
+}
+
+fn value(inspector: &Inspector, expression: &str) -> Value {
+    inspector.evaluate(expression, None, None).unwrap().value
+}
+
+fn line(inspector: &Inspector, expression: &str) -> String {
+    inspector.line(&value(inspector, expression))
+}
+
+/// What `print` writes, and whether it would report a failure.
+fn print(inspector: &Inspector, expression: &str) -> (String, bool) {
+    let tree = inspector.tree(expression, &value(inspector, expression), &Limits::default());
+    (tree.to_string(), tree.has_failure())
+}
+
+fn json(inspector: &Inspector, value: &Value) -> String {
+    let mut out = Vec::new();
+    inspector.export(value, &mut out).unwrap();
+    String::from_utf8(out).unwrap()
+}

@@ -1,0 +1,85 @@
+//! Cycles, wrappers, pointers to members, and the names in warnings.
+
+use rookscope_memory::{Arch, Os};
+use rookscope_symbols::Kind;
+
+use super::*;
+use crate::Shape;
+
+#[test]
+fn objects_that_refer_to_each_other_are_a_cycle_and_no_failure() {
+    for layout in ["", "layout Node { field next = next; }", "layout Node { summary \"{next}\"; }"]
+    {
+        let mut program = Program::default();
+        let link = program.derived(Kind::Reference(program.declare("Node")));
+        let node = program.structure("Node", &[("next", link)]);
+        let (first, second) = (program.global("g_first", node), program.global("g_second", node));
+        program.memory.write_word(first, second);
+        program.memory.write_word(second, first);
+        let inspector = inspect(program, layout);
+        let (printed, has_failure) = print(&inspector, "g_first");
+        assert!(!has_failure && printed.contains("<cycle: "), "{printed}");
+        assert_eq!(line(&inspector, "g_first").matches("<cycle: ").count(), 1);
+    }
+}
+
+#[test]
+fn a_wrapper_stands_for_what_it_expands_unless_it_has_items() {
+    let mut program = Program::default();
+    let int = program.primitive("int");
+    let cell = program.structure("Cell", &[("value", int)]);
+    let derived = program.record("Derived").base(cell).member("extra", int).finish();
+    let list = program.structure("List", &[("cell", cell)]);
+    let address = program.global("g_derived", derived);
+    program.set(address, derived, &[("value", 7)]);
+    program.global("g_list", list);
+    let layouts = "layout Cell { expand value; } layout List { expand cell; yield 1; }";
+    let inspector = inspect(program, layouts);
+    let content = |name| inspector.content(&value(&inspector, name)).unwrap();
+    assert!(matches!(content("g_derived"), Shape::Integer(number) if number.bits == 7));
+    assert!(matches!(content("g_list"), Shape::Laid(list) if list.has_items()));
+}
+
+#[test]
+fn a_pointer_to_data_names_its_member() {
+    for os in [Os::Linux, Os::Windows] {
+        let mut program = Program::new(Arch { os, ..Arch::X86_64 });
+        let int = program.primitive("int");
+        let base = program.structure("Base", &[("x", int)]);
+        let class = program.record("Point").base(base).member("y", int).finish();
+        let pointer = program.derived(Kind::MemberPointer { class, target: int });
+        let address = program.global("g_all", program.array(pointer, 4));
+        program.memory.write_words(address, &[0, 4, u64::MAX, 2]);
+        let inspector = inspect(program, "");
+        let expected = r#"["&Base::x","&Point::y",null,"the member at offset 2 of Point"]"#;
+        assert_eq!(json(&inspector, &value(&inspector, "g_all")), expected);
+        assert_eq!(line(&inspector, "g_all[2]"), "nullptr");
+    }
+}
+
+#[test]
+fn a_warning_about_text_names_the_value() {
+    let mut program = Program::default();
+    let name = program.array(program.primitive("char"), 4);
+    let user = program.structure("User", &[("name", name)]);
+    let team = program.structure("Team", &[("users", program.array(user, 3))]);
+    let address = program.global("g_team", team);
+    program.memory.write(address, b"ada\0\xff\0\0\0\xfe");
+    let inspector = inspect(program, "layout Team { for i in 0..3 { yield 40 + i => users[i]; } }");
+    let subjects = || {
+        let warnings = inspector.take_value_warnings();
+        let subject = |text: &str| text.split('`').nth(1).unwrap().to_owned();
+        let both = warnings.iter().map(|it| [it.as_str(), it.without_data()].map(subject));
+        both.collect::<Vec<_>>()
+    };
+
+    print(&inspector, "g_team");
+    assert_eq!(
+        subjects(),
+        [["g_team[41].name", "g_team….name"], ["g_team[42].name", "g_team….name"]]
+    );
+    inspector.export_named("g_team", &value(&inspector, "g_team"), &mut Vec::new()).unwrap();
+    assert_eq!(subjects(), [["g_team[#1].name"; 2]]);
+    line(&inspector, "g_team.users");
+    assert!(inspector.take_warnings()[0].contains(&format!("{:#x}", address + 4)));
+}
