@@ -30,7 +30,8 @@ const TYPES: [(&str, &str); 11] = [
     ("Owner", "String"),
     ("Strings", "String"),
 ];
-const OBJECTS: u64 = 300;
+/// More than two pages of them, since the strings are also the elements of other types.
+const OBJECTS: u64 = 350;
 
 /// The same objects in either byte order. The fast paths serve only little-endian targets.
 ///
@@ -67,8 +68,8 @@ fn objects(byte_order: ByteOrder) -> (Inspector, Vec<Value>) {
             let mut words =
                 [page + size * random.u64(..PAGE / size), count, count + random.u64(..4)];
             if random.u8(..3) == 0 {
-                let odd =
-                    [0, 3, 300, u64::MAX, 1 << 62, page + PAGE - size, page + 2 * PAGE - size];
+                let last_in = |pages| page + (pages * PAGE / size - 1) * size;
+                let odd = [0, 3, 300, u64::MAX, 1 << 62, last_in(1), last_in(2)];
                 words[random.usize(..3)] = odd[random.usize(..odd.len())];
             }
             program.memory.write_words(address, &words);
