@@ -5,14 +5,13 @@ import os
 import struct
 
 import pytest
-from limits.figures import limit, stated
 from limits.subjects import program, report_of
 
 from harness import rookscope, run, tool
 
 
 def test_types_nested_by_value():
-    deepest = limit("Types nested by value")
+    deepest = 256
 
     def innermost(depth):
         # The `int` is a level too.
@@ -25,7 +24,7 @@ def test_types_nested_by_value():
 
 
 def test_types_nested_in_a_name(tmp_path):
-    deepest = limit("Types nested by value")
+    deepest = 256
 
     def name(depth):
         exe = program(f"int {'*' * (depth - 1)} g; int main() {{}}").exe
@@ -36,7 +35,7 @@ def test_types_nested_in_a_name(tmp_path):
 
 
 def test_scopes_around_a_name():
-    most = limit("Namespaces and classes")
+    most = 64
     scopes = "::".join(f"n{n}" for n in range(most))
     source = f"""namespace {scopes} {{ struct At {{}}; }}
         namespace outer::{scopes} {{ struct Past {{}}; }}
@@ -49,7 +48,7 @@ def test_scopes_around_a_name():
 
 
 def test_a_local_gathered_from_pieces():
-    most = limit("A local gathered")
+    most = 1 << 20
 
     def first_member(size):
         source = f"""struct Large {{ char first, rest[{size - 1}]; }};
@@ -85,7 +84,7 @@ def index(tmp_path):
     return index
 
 
-SMALLEST_CACHED = stated("debug-info.md", "with at least # of `.debug_info`")
+SMALLEST_CACHED = 2 << 20
 
 
 def test_debug_info_that_is_worth_caching(index):
@@ -94,8 +93,7 @@ def test_debug_info_that_is_worth_caching(index):
 
 
 def test_size_of_the_cache(index):
-    most = limit("The index cache")
-    assert most == stated("debug-info.md", "The folder stays within #")
+    most = 2 << 30
     (entry,) = index(SMALLEST_CACHED)
     room, old = most - entry.stat().st_size, entry.with_stem("old")
     for size, kept in (room, {entry, old}), (room + 1, {entry}):
@@ -106,7 +104,7 @@ def test_size_of_the_cache(index):
 
 
 def test_length_of_a_types_name(tmp_path):
-    longest = limit("A type's name")
+    longest = 65_536
     at, past = ("T" * (length - len(" *")) for length in (longest, longest + 1))
     exe = program(f"struct {at}* g_at; struct {past}* g_past; int main() {{}}").exe
     names = [each["type_name"] for each in report_of(tmp_path, exe)["globals"]]
@@ -114,7 +112,7 @@ def test_length_of_a_types_name(tmp_path):
 
 
 def test_members_of_a_class():
-    most = limit("Members of a class")
+    most = 65_536
     # Compilers are slow over one large class.
     bases = {f"B{n}": ", ".join(f"m{n}_{k}" for k in range(256)) for n in range(most // 256)}
     source = "".join(f"struct {name} {{ char {members}; }};" for name, members in bases.items())

@@ -1,20 +1,19 @@
 """The generated scripts in GDB and LLDB, at each limit and one past it."""
 
 import pytest
-from limits.figures import limit
 from limits.subjects import SIDES, layout, probes, program
 
 from harness import GDB, LLDB
 
-CHECKED = limit("Items of a walk that its one-line form checks")
-COUNTED = limit("Items counted for the one-line form")
-STEPS, SLACK = limit("Steps of a walk for one item")
-NESTED = limit("Values expanded or printed")
-VALUES, DEPTH, CHARACTERS = limit("Values with a layout in a one-line form")
-TEXT = limit("A string that `strlen`")
-METHODS = limit("Member functions and smart pointers")
-POINTERS = limit("Pointers that printing")
-KEYS = limit("Items that LLDB searches")
+CHECKED = 128
+COUNTED = 10_000
+STEPS, SLACK = 4 << 20, 4096
+NESTED = 100
+VALUES, DEPTH, CHARACTERS = 400, 24, 200
+TEXT = 1 << 20
+METHODS = 32
+POINTERS = 200
+KEYS = 10_000
 
 # For each type: its two values of `n`, and its layout.
 CASES = {
@@ -153,7 +152,7 @@ def test_items_that_lldb_searches_for_a_key():
 
 
 def test_items_that_lldb_lists_without_a_size():
-    most = limit("Items that LLDB lists")
+    most = 1 << 20
     text = f"layout Probe {{ for i in 0..{most} + excess {{ yield i if i >= 0; }} }}"
     find = "lldb.debugger.GetSelectedTarget().FindFirstGlobalVariable"
     commands = [f"script print({find}({side!r}).GetNumChildren())" for side in SIDES]

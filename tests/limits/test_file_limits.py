@@ -1,7 +1,6 @@
 """Layout files and Natvis files that are read, at each limit and one past it."""
 
 import pytest
-from limits.figures import limit
 
 from harness import rookscope
 
@@ -35,12 +34,12 @@ def natvis(entries):
 
 
 def test_size_of_a_layout_file(pin):
-    most = limit("Size of a file")
+    most = 16 << 20
     pin(lambda size: "//".ljust(size), most, f"larger than {most >> 20} MiB")
 
 
 def test_size_counts_text_and_not_its_encoding(lint):
-    most = limit("Size of a file")
+    most = 16 << 20
     lint("//".ljust(most), 0, encoding="utf-16")
     assert f"{most >> 20} MiB" in lint("//".ljust(most + 1), 2, encoding="utf-16")
 
@@ -64,7 +63,7 @@ def test_nesting(pin, around, opening, middle, closing, others):
         count = depth - others
         return f"layout A {{ {around.format(opening * count + middle + closing * count)} }}"
 
-    pin(nested, limit("Nesting of blocks"), "nests too deeply")
+    pin(nested, 128, "nests too deeply")
 
 
 @pytest.mark.parametrize("form", ["let a{} = 0;", "var a{} = 0;"])
@@ -72,14 +71,14 @@ def test_names_in_scope(pin, form):
     def names(count):
         return f"layout A {{ {''.join(map(form.format, range(count)))} yield 0; }}"
 
-    pin(names, limit("`let`s, `var`s and parameters"), "names are in scope")
+    pin(names, 1000, "names are in scope")
 
 
 def test_parameters_in_scope(pin):
     def parameters(count):
         return f"fn f({', '.join(f'a{n}' for n in range(count))}) = 0;"
 
-    pin(parameters, limit("`let`s, `var`s and parameters"), "names are in scope")
+    pin(parameters, 1000, "names are in scope")
 
 
 def of_terms(count):
@@ -93,12 +92,12 @@ def of_terms(count):
 
 
 def test_terms_of_one_layout(pin):
-    terms, _ = limit("One layout with its functions")
+    terms = 200_000
     pin(of_terms, terms, "grows too large")
 
 
 def test_terms_of_all_layouts(tmp_path):
-    each, _ = limit("One layout with its functions")
+    each = 200_000
 
     def loaded(terms, status):
         whole, rest = divmod(terms, each)
@@ -106,7 +105,7 @@ def test_terms_of_all_layouts(tmp_path):
         # Unlike `lint`, it does not add the built-in layouts to the count.
         return rookscope("schema", tmp_path / "a.layout", status=status).stderr
 
-    most = limit("All layouts")
+    most = 5_000_000
     assert loaded(most, 0) == ""
     assert "grows too large" in loaded(most + 1, 2)
 
@@ -117,12 +116,12 @@ def test_depth_of_one_layout(pin):
         lets = "".join(f"let a{n + 1} = a{n};" for n in range(depth - 2))
         return f"layout A {{ let a0 = 1; {lets} size a{depth - 2}; }}"
 
-    _, depth = limit("One layout with its functions")
+    depth = 160
     pin(deep, depth, "grows too large")
 
 
 def test_size_of_a_natvis_file(pin):
-    size, _, _ = limit("A file that is read")
+    size = 16 << 20
     pin(lambda size: natvis("").ljust(size), size, f"larger than {size >> 20} MiB", "a.natvis")
 
 
@@ -130,19 +129,19 @@ def test_depth_of_a_natvis_file(pin):
     def nested(depth):
         return natvis("<Other>" * (depth - 1) + "</Other>" * (depth - 1))
 
-    _, depth, _ = limit("A file that is read")
+    depth = 100
     pin(nested, depth, f"more than {depth} deep", "a.natvis")
 
 
 def test_entries_that_are_not_xml(pin):
     entry = '<Type Name="A"><DisplayString>{a < b}</DisplayString></Type>\n'
-    _, _, entries = limit("A file that is read")
+    entries = 50
     pin(lambda count: natvis(entry * count), entries, "this is not valid XML", "a.natvis")
 
 
 @pytest.mark.parametrize(("statement", "kind"), [("size 1 +;", 0), ("size absent();", 1)])
 def test_mistakes_that_are_reported(lint, statement, kind):
-    most = limit("Mistakes that are reported")[kind]
+    most = (200, 500)[kind]
     for count in most, most + 1:
         statements = "\n".join([statement] * count)
         assert lint(f"layout A {{ {statements} }}", 1).count("error: ") == most
@@ -152,7 +151,7 @@ def test_segments_of_a_qualified_name(pin):
     def qualified(count):
         return f"layout A {{ size {'::'.join('a' * count)}; }}"
 
-    pin(qualified, limit("Parts of a qualified name"), "nests too deeply")
+    pin(qualified, 32, "nests too deeply")
 
 
 def test_dimensions_of_a_natvis_array(tmp_path):
@@ -162,7 +161,7 @@ def test_dimensions_of_a_natvis_array(tmp_path):
         (tmp_path / "a.natvis").write_text(natvis(entry))
         return rookscope("import", tmp_path / "a.natvis").stdout
 
-    constant, computed = limit("`Rank` of")
+    constant, computed = 32, 4
     assert f"sizes[{constant - 1}]" in imported(constant)
     assert "unsupported" not in imported(constant)
     assert "[unsupported rank]" in imported(constant + 1)
@@ -185,6 +184,6 @@ def test_terms_of_a_natvis_expression(tmp_path):
         (tmp_path / "a.natvis").write_text(natvis(entry))
         return rookscope("import", tmp_path / "a.natvis", status=None).stderr
 
-    most = limit("A `Size` that is read")
+    most = 2000
     assert warnings(most) == ""
     assert "too large" in warnings(most + 1)

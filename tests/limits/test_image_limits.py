@@ -2,11 +2,9 @@
 
 import struct
 
-from limits.figures import limit
-
 from harness import rookscope
 
-SIZE, NAME = limit("An image's type table")
+SIZE, NAME = 64 << 20, 4096
 
 
 def unsigned_byte(name_length):

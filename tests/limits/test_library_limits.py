@@ -3,13 +3,12 @@
 import json
 
 import pytest
-from limits.figures import stated
 from limits.subjects import program
 
 from harness import rookscope
 
-ELEMENTS = stated("standard-libraries.md", "A `tuple` shows at most # elements")
-ALTERNATIVES = stated("standard-libraries.md", "shows its first # alternatives")
+ELEMENTS = 16
+ALTERNATIVES = 32
 SOURCE = f"""
 #include <tuple>
 #include <variant>

@@ -1,13 +1,12 @@
 """How far the LLDB script searches for what LLDB cannot look up, at each limit and one past it."""
 
-from limits.figures import stated
 from limits.subjects import layout, written
 
 from harness import LLDB, ROOT, cxx, lldb, windows
 
 
 def test_units_that_are_searched_for_an_enumerator():
-    most = stated("debuggers.md", "program has at most # compilation units")
+    most = 64
     main = written("main.cpp", "struct Probe { int n; } g_probe; int main() { __builtin_trap(); }")
     other = written("enum.cpp", "enum Colour { kRed = 7 } g_colour;")
     filler = written("filler.cpp", "[[gnu::used]] static int filler;")
@@ -23,7 +22,7 @@ def test_units_that_are_searched_for_an_enumerator():
 
 def test_types_that_are_searched_in_a_pdb(monkeypatch):
     monkeypatch.setenv("LLDB_USE_NATIVE_PDB_READER", "1")
-    most = stated("debuggers.md", "variables lead to, up to #")
+    most = 20_000
     # With `Root`, the groups and `Holder`, that many are reached before `Holder` is opened.
     fillers = [f"struct F{n}* f{n};" for n in range(most - 102)]
     groups = "".join(f"struct G{n} {{ {''.join(fillers[n::100])} }} g{n};" for n in range(100))

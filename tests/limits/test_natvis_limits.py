@@ -2,13 +2,12 @@
 
 from functools import cache
 
-from limits.figures import limit, stated
 from limits.subjects import SIDES, layout, program
 
 from harness import NATVIS, rookscope
 
-ITEMS, TURNS = stated("natvis.md", "else by # items, and by # turns")
-LEVELS = stated("natvis.md", "is followed # levels deep")
+ITEMS, TURNS = 10_000_000, 1_000_000
+LEVELS = 62
 
 SOURCE = f"""
 #include <cstdlib>
@@ -49,7 +48,7 @@ def test_levels_of_a_tree():
 
 
 def test_ways_that_alternatives_combine(tmp_path):
-    most = limit("Ways in which")
+    most = 64
 
     def generated(ways):
         choices = ", ".join(f"a{n} + i" for n in range(ways))

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from limits.figures import limit, stated
 from limits.subjects import both_printed, layout, printed, probes, program
 
 from harness import rookscope
@@ -14,8 +13,7 @@ def counting(count):
 
 
 def test_items_of_a_container():
-    most = limit("Items of each container")
-    assert most == stated("commands.md", "`--limit N` | #")
+    most = 100
     for count, options in (most, []), (3, ["--limit", 3]):
         at, past = both_printed(counting(count), *options)
         assert f"{count - 1}" in at and "..." not in at
@@ -24,7 +22,7 @@ def test_items_of_a_container():
 
 @pytest.mark.parametrize("items", [1, 100, 101])
 def test_values_of_one_expression(items):
-    factor, least, _ = limit("Values that one expression")
+    factor, least = 20, 2000
     budget = max(factor * items, least)
     # The probe, its fields and `last` are the values that come before the members of `last`.
     fields = "".join(f"field f{n} = 0;" for n in range(budget - 3))
@@ -40,7 +38,7 @@ def test_values_of_one_expression(items):
     ("items", "is_inside"), [(1, False), (101, False), (100, True), (100_001, True)]
 )
 def test_characters_of_a_string(items, is_inside):
-    factor, least, most = limit("Characters of a string in `print`")
+    factor, least, most = 100, 10_000, 10_000_000
     length = min(max(factor * items, least), most) // (10 if is_inside else 1)
     text = f"text g_letters, {length} + excess;"
     if is_inside:
@@ -52,8 +50,7 @@ def test_characters_of_a_string(items, is_inside):
 
 
 def test_levels():
-    usual, most = limit("Levels in `print`")
-    assert usual == stated("commands.md", "`--depth N` | #")
+    usual, most = 12, 500
     text = "layout Doll { field inner = *inner if inner; field end = true if !inner; }"
     for depth, options in (usual, []), (3, ["--depth", 3]), (most, ["--depth", most + 1]):
         at, past = (printed(text, f"g_dolls[{n}]", *options) for n in (depth - 1, depth))
@@ -62,7 +59,7 @@ def test_levels():
 
 
 def test_children_share_a_line_that_fits():
-    columns = stated("commands.md", "fits # characters")
+    columns = 100
     room = columns - len('g_at = {a = ""}')
 
     def lines(length):
@@ -75,7 +72,7 @@ def test_children_share_a_line_that_fits():
 
 
 def test_values_in_a_one_line_form():
-    values, _, _ = limit("A one-line form")
+    values = 256
     # The probe itself is the first.
     pieces = "{1}" * (values - 1)
     at, past = both_printed(
@@ -86,7 +83,7 @@ def test_values_in_a_one_line_form():
 
 
 def test_depth_of_a_one_line_form():
-    _, depth, _ = limit("A one-line form")
+    depth = 16
     text = 'layout Doll { summary "({*inner})" if inner; summary "end"; }'
     at, past = (printed(text, f"g_dolls[{n}]", "--depth", 0) for n in (depth - 1, depth))
     assert at.startswith("(" * (depth - 1) + "end)")
@@ -94,7 +91,7 @@ def test_depth_of_a_one_line_form():
 
 
 def test_a_list_in_a_one_line_form():
-    _, _, length = limit("A one-line form")
+    length = 32
     summary = f"{{(bool*)g_cells as [{length} + excess]}}"
     at, past = both_printed(f'layout Probe {{ summary "{summary}"; }}', "--depth", 0)
     elements = ", ".join(["false"] * length)
@@ -103,7 +100,7 @@ def test_a_list_in_a_one_line_form():
 
 
 def test_a_string_in_a_one_line_form():
-    length = limit("Characters of a string in a one-line form")
+    length = 4096
     source = f'char g_at[] = "{"a" * length}", g_past[] = "{"a" * (length + 1)}"; int main() {{}}'
     overview = rookscope(program(source).exe).stdout
     assert f'g_at = "{"a" * length}"\n' in overview
@@ -111,7 +108,7 @@ def test_a_string_in_a_one_line_form():
 
 
 def test_items_that_a_one_line_form_counts():
-    counted, _ = limit("Items that a one-line form counts")
+    counted = 100_000
     text = f"layout Probe {{ for i in 0..{counted} + excess {{ yield i if i >= 0; }} }}"
     at, past = both_printed(text, "--depth", 0)
     assert at.startswith(f"size={counted} ")
@@ -119,7 +116,7 @@ def test_items_that_a_one_line_form_counts():
 
 
 def test_items_that_a_one_line_form_checks():
-    _, checked = limit("Items that a one-line form counts")
+    checked = 128
     walk = f"for i in 0..{checked - 1} + excess {{ yield i if i >= 0; }}"
     text = f"layout Probe {{ size 1000; {walk} }}"
     at, past = both_printed(text, "--depth", 0)

@@ -3,14 +3,13 @@
 import re
 
 import pytest
-from limits.figures import limit, stated
 from limits.subjects import layout, program
 from tui.tmux import inspector
 
-MATCHES = limit("Rows that a filter finds")
-PLACED = limit("Items placed in the memory screen")
-MEMBERS, DEPTH = limit("Members that an object is split into")
-OWNED = limit("Blocks of one value")
+MATCHES = 10_000
+PLACED = 200_000
+MEMBERS, DEPTH = 400, 8
+OWNED = 16
 
 SOURCE = f"""
 struct Rows {{ long count; }} g_rows_at{{{MATCHES}}}, g_rows_past{{{MATCHES + 1}}};
@@ -86,8 +85,8 @@ def test_blocks_of_one_value(terminal):
 
 
 def test_sizes_of_the_terminal(tmp_path):
-    columns, lines = stated("inspector.md", "needs #×#")
-    with_addresses = stated("inspector.md", "from a width of #")
+    columns, lines = 80, 24
+    with_addresses = 110
 
     def resize(width, height):
         terminal.tmux("resize-window", "-x", width, "-y", height)

@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from limits.figures import limit, stated
 from limits.subjects import calls_deep, frames_deep, program, with_globals
 
 from harness import rookscope
@@ -12,8 +11,8 @@ from harness import rookscope
 @pytest.mark.parametrize(
     ("command", "ends"),
     [
-        (["threads"], stated("debug-info.md", "the innermost # and outermost # frames")),
-        ([], limit("Frames in the overview")),
+        (["threads"], (150, 50)),
+        ([], (25, 5)),
     ],
 )
 def test_frames_that_are_listed(command, ends):
@@ -32,7 +31,7 @@ def test_frames_that_are_listed(command, ends):
 
 
 def test_globals_in_the_overview():
-    most = limit("Globals in the overview")
+    most = 40
     at, past = (rookscope(with_globals(count)).stdout for count in (most, most + 1))
     assert at.count(" = 0\n") == past.count(" = 0\n") == most
     assert " more\n" not in at
@@ -40,7 +39,7 @@ def test_globals_in_the_overview():
 
 
 def test_a_functions_name():
-    longest = limit("A function's name")
+    longest = 60
     at, past = ("f" * (length - len("<int>")) for length in (longest, longest + 1))
     source = f"""template <class T> void {at}() {{ __builtin_trap(); }}
         template <class T> void {past}() {{ {at}<T>(); }}
@@ -51,7 +50,7 @@ def test_a_functions_name():
 
 
 def test_frames_whose_locals_are_walked():
-    most = limit("Frames of one thread whose locals")
+    most = 2000
     at, past = (
         rookscope("heap", "--by", "owner", calls_deep(calls)).stdout for calls in (most, most + 1)
     )
@@ -61,7 +60,7 @@ def test_frames_whose_locals_are_walked():
 
 
 def test_tail_calls_between_two_frames():
-    most = limit("Tail calls")
+    most = 32
 
     def recovered(count):
         jumps = "".join(
@@ -77,7 +76,7 @@ def test_tail_calls_between_two_frames():
 
 
 def test_frames_that_are_searched_for_the_programs_own():
-    most = limit("Frames that are searched")
+    most = 200
     source = """#include <cstdlib>
         [[gnu::nodebug]] void foreign(int left) { left == 1 ? __builtin_trap() : foreign(left - 1); }
         int main(int, char** arguments) { foreign(atoi(arguments[1])); }"""  # noqa: E501

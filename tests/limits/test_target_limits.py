@@ -4,14 +4,13 @@ import mmap
 import time
 
 import pytest
-from limits.figures import limit
 
 from harness import cxx, rookscope
 
 
 @pytest.mark.parametrize("excess", [0, mmap.PAGESIZE])
 def test_mappings_that_a_snapshot_copies(excess, tmp_path):
-    size, core = limit("A read-only mapped file") + excess, tmp_path / "core"
+    size, core = (256 << 20) + excess, tmp_path / "core"
     with cxx("limits/mappings.cpp").running(tmp_path, size) as running:
         rookscope("snapshot", running.target, "-o", core)
     assert rookscope("print", core, "*g_file").stdout == "*g_file = 'x'\n"
@@ -23,7 +22,7 @@ def test_mappings_that_a_snapshot_copies(excess, tmp_path):
 
 def test_waiting_for_a_thread_to_stop(tmp_path):
     """A busy machine blurs time, so the sides are wide apart. The clock is a lower bound."""
-    seconds = limit("Waiting for a thread")
+    seconds = 2
     slow = cxx("limits/slow_to_stop.cpp")
     with slow.running(tmp_path, 500 * seconds) as running:
         done = rookscope("threads", running.target)

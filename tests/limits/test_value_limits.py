@@ -1,14 +1,13 @@
 """Walks, `export` and look-ups, at each limit and one past it."""
 
 import pytest
-from limits.figures import limit, stated
 from limits.subjects import both_printed, exported, layout, printed, probes, program
 
 from harness import rookscope
 
 
 def test_turns_for_one_item():
-    turns, ratio = limit("The step budget")
+    turns, ratio = 4 << 20, 32
     walk = "layout Probe {{ var n = 0; while n < {} {{ n += 1; }} for i in 0..{} {{ }} yield n; }}"
     whiles = walk.format(f"{turns} + excess", 0)
     # Both kinds draw on one budget, so the last turn of `while` buys this many of `for`.
@@ -19,14 +18,14 @@ def test_turns_for_one_item():
 
 
 def test_items_of_a_walk():
-    most = limit("Items of a walk, unless")
+    most = 256 << 20
     text = f"layout Probe {{ for i in 0..{2 * most} {{ yield i; }} }}"
     assert printed(text, f"g_at[{most - 1}]") == str(most - 1)
     assert printed(text, f"g_at[{most}]") == f"<error: a walk stops after {most} items>"
 
 
 def test_nesting_in_export():
-    deepest = limit("Nesting of values in `export`")
+    deepest = 500
     text = "layout Doll { yield *inner if inner; }"
     levels = exported(text, f"g_dolls[{deepest - 1}]")
     assert levels.strip() == "[" * deepest + "]" * deepest
@@ -36,7 +35,7 @@ def test_nesting_in_export():
 
 
 def test_unreadable_items_in_a_row():
-    most = limit("Unreadable items in a row")
+    most = 1000
     text = f"""layout Probe {{
         for i in 0..{most} + excess {{ yield *(i < {most} - 1 + excess ? (long*)8 : &excess); }}
     }}"""
@@ -55,14 +54,14 @@ def test_unreadable_items_in_a_row():
     ],
 )
 def test_wrappers_around_a_child(core, look_up, found, absent):
-    most = limit("Wrappers that")
+    most = 32
     text = f"layout Doll {{ expand *inner if inner; expand {core} if !inner; }}"
     assert printed(text, f"g_dolls[{most - 1}]{look_up}") == found
     assert absent in printed(text, f"g_dolls[{most}]{look_up}")
 
 
 def test_wrappers_around_a_text():
-    most = limit("Wrappers that")
+    most = 32
     at, past = both_printed(f"""
         layout Doll {{ expand *inner if inner; expand g_core.text if !inner; }}
         layout Probe {{ text g_dolls[{most - 1} + excess]; }}""")
@@ -71,7 +70,7 @@ def test_wrappers_around_a_text():
 
 
 def test_the_width_of_arithmetic():
-    widest = stated("limits.md", "compute with at most # bits")
+    widest = 64
     source = "unsigned long g_narrow = -2; unsigned __int128 g_wide = -2; int main() {}"
     exe = program(source).exe
     assert int(rookscope("export", exe, "g_narrow + 1").stdout) == 2**widest - 1
@@ -81,7 +80,7 @@ def test_the_width_of_arithmetic():
 
 
 def test_member_functions_written_out():
-    deepest = limit("An expression with the member functions")
+    deepest = 200
     core = probes().core
 
     def warnings(depth):
