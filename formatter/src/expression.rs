@@ -3,7 +3,7 @@
 use crate::json::{Json, list};
 use rookscope_schema::pattern::ANONYMOUS_NAMESPACE;
 use rookscope_schema::{
-    CastStyle, Expr, ExprKind, Integer, Piece, Shown, Span, Template, TypeName, UnaryOp,
+    CastStyle, Expr, ExprKind, Integer, Overload, Piece, Shown, Span, Template, TypeName, UnaryOp,
 };
 
 #[derive(Default)]
@@ -36,6 +36,7 @@ impl Encoder {
             ExprKind::Float { value, single } => list!["float", &format!("{value:e}"), *single],
             ExprKind::Char { value, wide } => list!["char", *value, *wide],
             ExprKind::String(text) => list!["string", text],
+            ExprKind::WideString { prefix, text } => list!["string", text, &prefix.to_string()],
             ExprKind::Bool(value) => list!["bool", *value],
             ExprKind::Null => list!["null"],
             ExprKind::This => list!["this"],
@@ -70,6 +71,17 @@ impl Encoder {
             }
             ExprKind::Conditional { condition, then, otherwise } => {
                 list!["conditional", sub(condition), sub(then), sub(otherwise)]
+            }
+            ExprKind::Overloaded { arguments, overloads } => {
+                let overloads = overloads.iter().map(|Overload { parameters, optional, body }| {
+                    let types =
+                        parameters.iter().map(|it| it.as_ref().map(|it| self.type_name(it)));
+                    list![types.collect::<Json>(), *optional, sub(body)]
+                });
+                list!["overloaded", with(vec![], arguments), overloads.collect::<Json>(), at()]
+            }
+            ExprKind::Cast { style: CastStyle::Argument, to, operand } => {
+                list!["argument", self.type_name(to), sub(operand), at()]
             }
             ExprKind::Cast { style, to, operand } => {
                 let adjusts = *style != CastStyle::Reinterpret;

@@ -2,7 +2,9 @@
 
 use crate::expression::{Encoder, location};
 use crate::json::{Json, comment, list};
-use rookscope_schema::plan::{Body, Child, Guard, Guarded, LayoutPlan, Step};
+use rookscope_schema::plan::{
+    Body, Child, Guard, Guarded, IMPLIED_METHODS, LayoutPlan, Method, Step,
+};
 use rookscope_schema::{Expr, Key, Source, Views};
 
 type Entries = Vec<(&'static str, Json)>;
@@ -14,15 +16,11 @@ pub(crate) fn entry(layout: &LayoutPlan) -> String {
     let encoder = Encoder { file };
     let mut entries = vec![("file", Json::from(&encoder.file))];
     entries.extend(views(&layout.views));
-    if !layout.methods.is_empty() {
-        let methods = layout.methods.iter().map(|method| {
-            Json::Object(vec![
-                ("name", (&method.name).into()),
-                ("arity", method.arity.into()),
-                ("value", encoder.expression(&method.body)),
-            ])
-        });
-        entries.push(("methods", Json::Lines(methods.collect())));
+    let implied = IMPLIED_METHODS.iter().filter_map(|it| layout.implied_method(it.0, it.1));
+    for (key, methods) in [("methods", &layout.methods), ("implied", &implied.collect())] {
+        if !methods.is_empty() {
+            entries.push((key, Json::Lines(methods.iter().map(|it| encoder.method(it)).collect())));
+        }
     }
     entries.push(("body", encoder.body(&layout.body)));
 
@@ -41,6 +39,14 @@ fn views(views: &Views) -> Entries {
 }
 
 impl Encoder {
+    fn method(&self, method: &Method) -> Json {
+        Json::Object(vec![
+            ("name", (&method.name).into()),
+            ("arity", method.arity.into()),
+            ("value", self.expression(&method.body)),
+        ])
+    }
+
     fn statement(&self, kind: &str, guard: &Guard, content: Entries) -> Json {
         let mut entries = vec![("is", kind.into()), ("at", self.place(&guard.span))];
         entries.extend(guard.optional.then_some(("optional", true.into())));

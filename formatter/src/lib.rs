@@ -8,7 +8,7 @@ mod expression;
 mod json;
 mod layout;
 
-use json::{Json, list};
+use json::Json;
 use rookscope_schema::{pattern, plan::Plan};
 
 /// Embeds Python modules, given the folder as `include_str!` would take it.
@@ -23,7 +23,7 @@ macro_rules! modules {
 pub type Modules = &'static [(&'static str, &'static str)];
 
 const RUNTIME: Modules = modules!("../python/rookscope_runtime":
-    limits, faults, memory, names, patterns, model, program, catalog, scope, emit, operators,
+    limits, faults, memory, names, patterns, model, program, catalog, scope, emit, operators, overloads,
     functions, expressions, text, strides, walks, binder, inert, items, views, listings, members,
     values, trail, scripts,
 );
@@ -77,7 +77,10 @@ def _rookscope_runtime():
 fn patterns(plan: &Plan) -> Json {
     let entries = plan.ranked().into_iter().map(|(pattern, layout)| {
         let (spelled, open) = pattern::specificity(&pattern.name);
-        let rank = list![spelled, open, pattern.priority as usize];
+        // The leading zeros put a built-in layout after the user's, in other scripts too.
+        let zeros = if plan.layouts[layout].is_fallback { &[0; 3][..] } else { &[] };
+        let rank = [zeros, &[spelled, open, pattern.priority as usize]].concat();
+        let rank: Json = rank.into_iter().collect();
         let name = expression::Encoder::default().type_name(&pattern.name);
         let mut entry = vec![("layout", layout.into()), ("rank", rank), ("name", name)];
         entry.extend(pattern.exact.then_some(("exact", true.into())));

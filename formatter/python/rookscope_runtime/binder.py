@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, Callable, NamedTuple
 
 from .catalog import Match
-from .emit import Term, Unit
+from .emit import Omitted, Term, Unit, most_telling
 from .expressions import Expressions, admits
-from .faults import BindError
+from .faults import BindError, failed
 from .model import Step, Type
 from .operators import Operators
 from .text import printable
@@ -68,58 +68,93 @@ def layout_of(type: Type, view: str | None = None) -> BoundLayout | None:
 def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
     if type.kind not in ("class", "enum", "other"):
         return None
-    program, problem = type.program, None
-    for owner, path in type.ancestry():
-        for match in program.catalog.matches(owner, bool(path)):
-            if not admits(match.layout.parsed, view):
-                continue
-            try:
-                return BoundLayout(bind_layout(owner, match, view), owner, path)
-            except BindError as error:
-                problem = problem or f"{error.where}: {error}"
-            except RecursionError:
-                problem = (
-                    problem or f"{match.layout.parsed['file']}: an expression nests too deeply"
-                )
-    if problem and problem not in program.catalog.warned:
-        program.catalog.warned.add(problem)
-        program.warn(printable(f"rookscope: {problem} ({type.name} is shown raw)"))
+    program, errors = type.program, []
+    # Only where no layout binds as a whole is one accepted with some of its children missing.
+    for is_partial in (False, True):
+        for owner, path in type.ancestry():
+            for match in program.catalog.matches(owner, bool(path)):
+                if not admits(match.layout.parsed, view):
+                    continue
+                try:
+                    return BoundLayout(bind_layout(owner, match, view, is_partial), owner, path)
+                except BindError as error:
+                    errors.append(error)
+                except RecursionError:
+                    errors.append(BindError("an expression nests too deeply"))
+                    errors[-1].where = match.layout.parsed["file"]
+        if not any(isinstance(error, Omitted) for error in errors):
+            break
+    if errors:
+        warn_once(type, most_telling(errors), f"{type.name} is shown raw")
     return None
 
 
-def bind_layout(type: Type, match: Match, view: str | None) -> BoundBody:
+def warn_once(type: Type, error: BindError, consequence: str) -> None:
+    program, problem = type.program, f"{error.where}: {error}"
+    if problem not in program.catalog.warned:
+        program.catalog.warned.add(problem)
+        program.warn(printable(f"rookscope: {problem} ({consequence})"))
+
+
+def bind_layout(type: Type, match: Match, view: str | None, is_partial: bool) -> BoundBody:
+    """If `is_partial`, a field, group or expansion that needs a type which the debug info lacks is
+    shown as an error."""
     source = match.layout.parsed
     operators = Operators(Unit(type.program))
     expressions = Expressions(operators, Term(type, "this", True), match.captures, source["file"])
-    rules = bind_statements(expressions, source["body"], view)
+    rules = bind_statements(expressions, source["body"], view, is_partial)
+    for consequence, error in operators.unit.caveats:
+        error.where = error.where or source["file"]
+        warn_once(type, error, f"in {type.name}, {consequence}")
     shaping = ("text", *CHILD_STATEMENTS)
     return BoundBody(rules, not any(statement["is"] in shaping for statement in source["body"]))
 
 
 def bind_statements(
-    expressions: Expressions, statements: list[dict[str, Any]], view: str | None
+    expressions: Expressions,
+    statements: list[dict[str, Any]],
+    view: str | None,
+    is_partial: bool = False,
 ) -> list[Rule]:
     rules = []
     for statement in statements:
         if not admits(statement, view):
             continue
         try:
-            test = expressions.test(statement["if"]) if "if" in statement else "1"
-            applies = None if test == "1" else expressions.unit.evaluator(test)
-            action = bind_action(expressions, statement, view)
-            text = printable(statement.get("name", statement.get("message", "")))
-            rules.append(Rule(statement["is"], applies, action, text))
+            rules.append(bind_rule(expressions, statement, view, is_partial))
         except BindError as error:
             expressions.locate(error, statement["at"])
             if "optional" not in statement:
                 raise
+            if isinstance(error, Omitted):
+                expressions.unit.caveats.append(("an optional part is not shown", error))
     return rules
 
 
-def bind_action(expressions: Expressions, statement: dict[str, Any], view: str | None) -> Any:
+def bind_rule(
+    expressions: Expressions, statement: dict[str, Any], view: str | None, is_partial: bool
+) -> Rule:
+    kind = statement["is"]
+    test = expressions.test(statement["if"]) if "if" in statement else "1"
+    applies = None if test == "1" else expressions.unit.evaluator(test)
+    text = printable(statement.get("name", statement.get("message", "")))
+    try:
+        return Rule(kind, applies, bind_action(expressions, statement, view, is_partial), text)
+    except Omitted as error:
+        if not is_partial or "optional" in statement or kind not in ("field", "group", "expand"):
+            raise
+        expressions.locate(error, statement["at"])
+        expressions.unit.caveats.append(("a child is not shown", error))
+        fault = failed(printable(str(error)))
+        return Rule("field", applies, lambda this: fault, text or "[error]")
+
+
+def bind_action(
+    expressions: Expressions, statement: dict[str, Any], view: str | None, is_partial: bool
+) -> Any:
     kind, unit = statement["is"], expressions.unit
     if kind == "group":
-        return BoundBody(bind_statements(expressions, statement["body"], view), False)
+        return BoundBody(bind_statements(expressions, statement["body"], view, is_partial), False)
     if kind == "walk":
         limits = bind_statements(expressions, statement.get("limits", []), view)
         return LimitedWalk(WalkCompiler(expressions).compile(statement["steps"]), limits)

@@ -22,6 +22,15 @@ LONGEST_CODE = 2000
 LONGEST_HOISTED = 300
 
 
+class Omitted(BindError):
+    """A layout names a type or a qualified constant that the compiler may have left out."""
+
+
+def most_telling(errors: list[BindError]) -> BindError:
+    """Of the reasons why several alternatives fail, the one to tell."""
+    return min(errors, key=lambda error: not isinstance(error, Omitted))
+
+
 class Term(NamedTuple):
     """A bound expression. `code` gives its value or, if `is_place`, its address."""
 
@@ -29,6 +38,12 @@ class Term(NamedTuple):
     code: str
     is_place: bool = False
     constant: Any = None
+    # What it says, if it is a string literal.
+    text: str | None = None
+    # It is a last member such as `char data[1]`, which runs on past the end of its class.
+    is_flexible: bool = False
+    # It was cast from a pointer to 16-bit units, which `wchar_t` only is on Windows.
+    has_16_bit_units: bool = False
 
 
 class Unit:
@@ -41,6 +56,8 @@ class Unit:
         self._constants: dict[int, str] = {}
         self._hoisted: dict[str, str] = {}
         self._count = 0
+        # Warnings that what was bound may not show all, or just what, its author meant.
+        self.caveats: list[tuple[str, BindError]] = []
 
     def fresh(self, prefix: str) -> str:
         self._count += 1

@@ -4,18 +4,29 @@ from __future__ import annotations
 
 from typing import Any, Callable, Iterator, Sequence
 
-from .emit import Term
+from .emit import Omitted, Term, most_telling
 from .faults import BindError, failed, suggestion
-from .functions import built_in_call, trait_object
+from .functions import built_in_call, string_literal, trait_object
 from .limits import METHOD_DEPTH
-from .model import PLAIN, Format, Symbol, Type
+from .model import PLAIN, Format, Step, Symbol, Type
+from .names import spellings
 from .operators import Operators, path_to_base, to_single
+from .overloads import behave_alike, call_overloaded
 from .patterns import Captures
 from .scope import Scope
 
 GLOBAL_SCOPE = ("name", None, "", None)
 # These end in the place where they were written.
-LOCATED = ("name", "capture", "member", "method", "cast", "sizeof_type", "alignof")
+LOCATED = (
+    *("name", "capture", "member", "method", "cast", "argument", "overloaded"),
+    *("sizeof_type", "alignof"),
+)
+ENCODINGS = ("ansi", "utf8", "utf16", "utf32")
+LITERAL_UNITS = {"": "char", "L": "wchar_t", "u": "char16_t", "U": "char32_t"}
+KEEP_UNUSED = (
+    "either the layout is for another version of the code, or the compiler left out an unused "
+    "constant or typedef, which -fno-eliminate-unused-debug-types keeps"
+)
 
 
 def no_pointer() -> int:
@@ -102,6 +113,17 @@ class Expressions:
         term = self.bind(value)
         if value[:2] == ["call", "base"]:
             format = format._replace(static=True)
+        # `enum { kSize = 5 }` is an old way to write a constant, whose number is what is wanted.
+        is_constant = term.type.kind == "enum" and term.constant is not None
+        if is_constant and not format.style and not f"_{term.type.name[-1:] or ' '}".isidentifier():
+            term = self.operators.promote(term)
+        unit = term.type.target if term.type.kind in ("pointer", "array") else None
+        is_text = unit is not None and unit.is_character
+        # `wchar_t` has 16 bits on Windows, so a Natvis file calls every wide string UTF-16.
+        if format.style == "utf16" and unit and is_text and unit.size == 4:
+            format = format if term.has_16_bit_units else format._replace(style="utf32")
+        if term.is_flexible and (format.style in ENCODINGS or (is_text and not format.style)):
+            term = self.operators.load(term)
         parts = [constant(term.type), term.code, "None"]
         if not term.is_place:
             parts = [constant(term.type), "None", term.code]
@@ -118,7 +140,11 @@ class Expressions:
         return f"Item({', '.join(parts)})"
 
     def type(self, name: list[Any]) -> Type:
-        return self.scope.type(self._type_name(name))
+        expanded = self._type_name(name)
+        try:
+            return self.scope.type(expanded)
+        except BindError as error:
+            raise Omitted(*error.args) from None
 
     def _type_name(self, name: list[Any] | None) -> Any:
         return self.scope.expand(name, lambda operand: self.bind(operand).type)
@@ -139,9 +165,8 @@ class Expressions:
         number = self.operators.literal(self.program.basic("unsigned int"), value)
         return self.operators.convert(number, self.program.basic("char32_t" if wide else "char"))
 
-    def _string(self, text: str) -> Term:
-        address = self.program.memory.literal(text.encode())
-        return Term(self.program.basic("char").pointer(), str(address))
+    def _string(self, text: str, prefix: str = "") -> Term:
+        return string_literal(self.program, text, self.program.basic(LITERAL_UNITS[prefix]))
 
     def _bool(self, value: bool) -> Term:
         return self.operators.literal(self.operators.bool, value)
@@ -175,11 +200,25 @@ class Expressions:
         base = path_to_base(self.this.type, owner) if owner else None
         path = owner.find_member(name) if owner else None
         if base is not None and path:
-            return self.operators.follow(self.this, base + path)
+            return self._follow(self.this, base + path)
         symbol = self.scope.symbol(scope_name, name)
         if symbol:
             return self._symbol(symbol)
-        raise missing_member(owner or self.scope.type(scope_name), name)
+        error = missing_member(self.this.type if scope is None else self.type(scope), name)
+        if str(error).endswith("?"):
+            raise error
+        raise (BindError if scope is None else Omitted)(f"{error}; {KEEP_UNUSED}")
+
+    def _follow(self, term: Term, path: tuple[Step, ...]) -> Term:
+        member = self.operators.follow(term, path)
+        if member.type.kind != "array" or member.type.length > 1:
+            return member
+        is_last = all(
+            (other.bit_offset or 0) <= (step.member.bit_offset or 0)
+            for step in path
+            for other in step.owner.members
+        )
+        return member._replace(is_flexible=is_last)
 
     def _global(self, name: str) -> Term:
         symbol = self.program.find_symbol("", name) or self.program.search_enumerator([""], name)
@@ -196,7 +235,7 @@ class Expressions:
             index = name.lstrip("_")
             path = term.type.find_member(f"__{index}") or term.type.find_member(index)
         if path:
-            return self.operators.follow(term, path)
+            return self._follow(term, path)
         symbol = self.scope.symbol_in(term.type, name) if term.type.kind == "class" else None
         if symbol:
             return self._symbol(symbol)
@@ -224,7 +263,14 @@ class Expressions:
         return Term(term.type.pointer(), term.code)
 
     def _index(self, object: list[Any], index: list[Any]) -> Term:
-        return self._pointee(self.operators.binary("+", self.value(object), self.value(index)))
+        term = self.bind(object)
+        try:
+            pointer = self._scalar(term)
+        except BindError:
+            if term.type.kind != "class":
+                raise
+            return self._call_method(term, "[]", [self.bind(index)])
+        return self._pointee(self.operators.binary("+", pointer, self.value(index)))
 
     def _unary(self, symbol: str, operand: list[Any]) -> Term:
         term = self.value(operand)
@@ -256,11 +302,39 @@ class Expressions:
     def _cast(self, name: list[Any], operand: list[Any], adjust: bool) -> Term:
         to, term = self.type(name), self.bind(operand)
         if to.is_scalar and not (name[0] == "ref" and term.is_place):
-            return self.operators.cast(self._scalar(term), to, adjust)
+            term = self._scalar(term)
+            cast = self.operators.cast(term, to, adjust)
+            if to.kind == term.type.kind == "pointer" and to.target.name.endswith("wchar_t"):
+                unit = term.type.target
+                return cast._replace(has_16_bit_units=unit.is_integer and unit.size == 2)
+            return cast
         if not term.is_place or (name[0] != "ref" and path_to_base(term.type, to) is None):
             raise BindError(f"cannot convert {term.type.name} to {to.name}")
         pointer = self.operators.cast(Term(term.type.pointer(), term.code), to.pointer(), adjust)
         return Term(to, pointer.code, True)
+
+    def _argument(self, name: list[Any], operand: list[Any]) -> Term:
+        """An argument as its parameter's type. It stays as it is if it has that type already, so
+        that its address can still be taken."""
+        term = self.bind(operand)
+        try:
+            to = self.type(name)
+        except BindError as error:
+            if term.type.is_number:
+                self.unit.caveats.append(("an argument is not converted", error))
+            return term
+        if behave_alike(term.type, to):
+            return term
+        try:
+            if to.is_scalar:
+                return self.operators.cast(self._scalar(term), to)
+            return self.operators.follow(term, path_to_base(term.type, to) or ())
+        except BindError:
+            return term
+
+    def _overloaded(self, arguments: list[list[Any]], overloads: list[list[Any]]) -> Term:
+        terms = [self.bind(each) for each in arguments]
+        return call_overloaded(overloads, terms, self.type, self.bind)
 
     def _size(self, size: int) -> Term:
         return self.operators.literal(self.program.integer(self.program.pointer_size, False), size)
@@ -277,6 +351,8 @@ class Expressions:
     def _call(self, name: str, *arguments: list[Any]) -> Term:
         if name == "dynamic":
             raise BindError("'dynamic' can only be shown")
+        if name == "nameof":
+            return self._string(next(spellings(self.scope.capture(arguments[0][1]))))
         if name != "base":
             return built_in_call(self.operators, name, [self.value(each) for each in arguments])
         term, index = self.bind(arguments[0]), self.value(arguments[1]).constant
@@ -286,16 +362,24 @@ class Expressions:
         return self.operators.follow(term, paths[index])
 
     def _method(self, object: list[Any], name: str, arguments: list[list[Any]]) -> Term:
-        term, terms = self.bind(object), [self.bind(each) for each in arguments]
-        problem = BindError(f"no layout of {term.type.name} has a function '{name}' that binds")
-        for layout, inner in self._layouts_of(term, terms):
-            for method in layout.get("methods", []):
-                if (method["name"], method["arity"]) == (name, len(terms)):
-                    try:
-                        return inner.bind(method["value"])
-                    except BindError as error:
-                        problem = error
-        raise problem
+        return self._call_method(self.bind(object), name, [self.bind(each) for each in arguments])
+
+    def _call_method(self, term: Term, name: str, arguments: list[Term]) -> Term:
+        """A function that a layout of the object defines, or else one that its statements imply."""
+        errors = []
+        for kind in ("methods", "implied"):
+            for layout, inner in self._layouts_of(term, arguments):
+                for method in layout.get(kind, []):
+                    if (method["name"], method["arity"]) == (name, len(arguments)):
+                        try:
+                            return inner.bind(method["value"])
+                        except BindError as error:
+                            errors.append(error)
+            if errors:
+                raise most_telling(errors)
+        what = "can be indexed" if name == "[]" else f"has a function '{name}'"
+        hint = "; generate the script with --std" if term.type.name.startswith("std::") else ""
+        raise BindError(f"no layout of {term.type.name} {what}{hint}")
 
     def _scalar(self, term: Term) -> Term:
         if term.type.kind == "class":
@@ -346,7 +430,7 @@ def first_that_binds(alternatives: Sequence[Any], bind: Callable[[Any], Any]) ->
             return bind(alternative)
         except BindError as error:
             errors.append(error)
-    raise errors[0]
+    raise most_telling(errors)
 
 
 def complete(type: Type) -> Type:

@@ -101,7 +101,9 @@ pub(crate) enum Conversion {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Function {
     Length { unit_size: u8 },
-    Compare { unit_size: u8 },
+    Compare { unit_size: u8, ignores_case: bool },
+    FindUnit { unit_size: u8, ends_at_nul: bool },
+    FindText { unit_size: u8 },
     FindNonNull { size: u8 },
 }
 

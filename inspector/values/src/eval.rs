@@ -1,5 +1,7 @@
 //! Runs bound expressions for one object.
 
+mod functions;
+
 use std::cell::Cell;
 
 use rookscope_memory::{ByteOrder, Window};
@@ -7,7 +9,7 @@ use rookscope_schema::BinaryOp;
 use rookscope_symbols::TypeId;
 
 use crate::body::{Form, Show, Template, TemplatePiece, When};
-use crate::code::{CACHE_SLOTS, Code, Conversion, Function, Id, Node, Op, Width};
+use crate::code::{CACHE_SLOTS, Code, Conversion, Id, Node, Op, Width};
 use crate::failure::Result;
 use crate::memory::{is_scratch, wrap};
 use crate::prologue::Slots;
@@ -129,35 +131,8 @@ impl<'i> Frame<'i> {
             }
             Op::VirtualBase(object, base) => inspector.virtual_base(base, eval(object)?),
             Op::Convert(value, conversion) => eval(value).map(|word| convert(word, conversion)),
-            Op::Call(function, [a, b, c]) => self.call(function, eval(a)?, eval(b)?, eval(c)?),
+            Op::Call(function, [a, b, c]) => inspector.call(function, eval(a)?, eval(b)?, eval(c)?),
             _ => unreachable!("the common operations are computed by the callers"),
-        }
-    }
-
-    fn call(&self, function: Function, first: u64, second: u64, limit: u64) -> Result<u64> {
-        let inspector = self.inspector;
-        let at = |base: u64, index: u64, size: u8| {
-            inspector.read_word(base.wrapping_add(index.wrapping_mul(size.into())), size)
-        };
-        match function {
-            Function::Length { unit_size } => inspector.units_before_nul(first, unit_size, limit),
-            Function::Compare { unit_size } => {
-                for index in 0..limit {
-                    let (a, b) = (at(first, index, unit_size)?, at(second, index, unit_size)?);
-                    if a != b || a == 0 {
-                        return Ok(a.cmp(&b) as i64 as u64);
-                    }
-                }
-                Ok(0)
-            }
-            Function::FindNonNull { size } => {
-                for index in 0..(limit as i64).max(0) as u64 {
-                    if at(first, index, size)? != 0 {
-                        return Ok(index);
-                    }
-                }
-                Ok(u64::MAX)
-            }
         }
     }
 

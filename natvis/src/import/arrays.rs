@@ -1,14 +1,14 @@
 //! `ArrayItems` and `IndexListItems`.
 
 use super::entry::views;
-use super::statements::{first_of, statement, unused_name};
+use super::statements::{first_of, only_if, statement, unused_name};
 use super::xml::{self, children, flag};
 use super::{Importer, Outcome};
-use crate::build::{binary, conditional, constant, expr, join, name, number, rewrite};
+use crate::build::{binary, cast, conditional, constant, expr, join, name, number, rewrite};
 use crate::parts::in_shown;
 use rookscope_schema::{
     BinaryOp, Expr, ExprKind, Format, Key, Piece, Shown, Source, Span, Statement, StatementKind,
-    Views,
+    TypeName, Views,
 };
 use roxmltree::Node;
 
@@ -40,9 +40,13 @@ fn for_dimension(e: &Expr, dimension: u64) -> Expr {
     e
 }
 
-fn range(variable: &str, end: Expr, body: Vec<Statement>, span: &Span) -> Statement {
+/// A range alone would be empty if its end is negative. With a `limit` that is reported as damage.
+fn range(variable: &str, end: Expr, body: Vec<Statement>, span: &Span) -> Vec<Statement> {
+    let limit =
+        constant(&end).is_none().then(|| statement(StatementKind::Limit(end.clone()), span));
     let source = Source::Range { start: number(0), end };
-    statement(StatementKind::For { variable: variable.into(), source, body }, span)
+    let walk = statement(StatementKind::For { variable: variable.into(), source, body }, span);
+    limit.into_iter().chain([walk]).collect()
 }
 
 /// The shape of an `ArrayItems`.
@@ -94,8 +98,14 @@ impl Shape {
             Expr { kind: ExprKind::Index { object, index }, span: pointer.value.span.clone() };
         let value = Shown { value, format: Format { length: None, ..pointer.format.clone() } };
         let item = StatementKind::Yield { key: (!is_plain).then_some(Key::Label(label)), value };
+        // The product of two negative extents would pass for a size.
+        for extent in sizes.iter().filter(|_| rank > 1) {
+            let signed = cast(TypeName::plain("long long"), extent.clone());
+            let limit = statement(StatementKind::Limit(extent.clone()), span);
+            body.push(only_if(limit, Some(binary(signed, BinaryOp::Less, number(0)))));
+        }
         let count = join(BinaryOp::Multiply, sizes).unwrap_or_else(|| number(0));
-        body.push(range(&variable, count, vec![statement(item, span)], span));
+        body.extend(range(&variable, count, vec![statement(item, span)], span));
         body
     }
 }
@@ -173,7 +183,7 @@ impl Importer<'_> {
         let variable = unused_name("i", used.iter().map(|e| &**e));
         used.iter_mut().for_each(|e| **e = with_index(e, &name(&variable)));
 
-        let walk = |body| vec![range(&variable, size.clone(), body, &span)];
+        let walk = |body| range(&variable, size.clone(), body, &span);
         let items = cases.into_iter().map(|(condition, value)| {
             (condition, vec![statement(StatementKind::Yield { key: None, value }, &span)])
         });

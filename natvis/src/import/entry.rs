@@ -3,7 +3,7 @@
 use super::statements::{as_one, first_of, only_if, statement, unwrap_only_walk};
 use super::text::without_modules;
 use super::xml::{self, children, comment_lines, commented, flag, tag};
-use super::{Importer, Outcome, fail};
+use super::{Importer, Outcome, fail, type_macros};
 use crate::specifiers::view_name;
 use rookscope_schema::{
     Expr, Format, Layout, Pattern, Piece, Priority, Shown, Statement, StatementKind, TypeName,
@@ -188,8 +188,12 @@ impl Importer<'_> {
         }
     }
 
-    fn label(&self, node: Node) -> Outcome<String> {
-        Ok(self.localized(self.required(node, "Name")?.0))
+    fn label(&mut self, node: Node) -> Outcome<String> {
+        let (name, span) = self.required(node, "Name")?;
+        if type_macros::has_macro(name) {
+            self.warn_of_macro(&span);
+        }
+        Ok(self.localized(name))
     }
 
     pub(super) fn condition(&mut self, node: Node) -> Outcome<Option<Expr>> {

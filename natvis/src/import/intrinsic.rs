@@ -1,32 +1,37 @@
 //! An `Intrinsic` as a function.
 
-use super::text::without_modules;
-use super::xml::{children, flag, tag};
+use super::text::{in_standard_spelling, without_modules};
+use super::xml::{children, flag};
 use super::{Importer, Outcome};
-use crate::build::{bare_name, cast, rewrite};
-use rookscope_schema::{Expr, ExprKind, Function, TypeName};
+use crate::build::{cast, expr};
+use rookscope_schema::{Expr, ExprKind, Function, TypeName, parse_expression};
 use roxmltree::Node;
 
-/// The words of the types to which a conversion can change a value, or the size of a pointer's step.
-const CONVERTING: &str = "bool char short int long signed unsigned float double void const size_t \
-    ptrdiff_t intptr_t uintptr_t __int64 int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t \
-    uint64_t";
+/// The words of the types that need no debug info.
+const FUNDAMENTAL: &str = "bool char short int long signed unsigned float double void const size_t \
+    ptrdiff_t intptr_t uintptr_t int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t";
 
-/// A function takes its arguments as they are, so the conversions that matter become casts.
-fn convert(value: &Expr, declared: Option<&str>) -> Option<Expr> {
-    let declared = without_modules(declared?);
-    let mut words = declared.split([' ', '*']).filter(|word| !word.is_empty());
-    if !words.all(|word| CONVERTING.split_whitespace().any(|known| known == word)) {
-        return None;
-    }
-    let to = TypeName::from_debug_name(declared.trim());
-    let is_cast_already = matches!(&value.kind, ExprKind::Cast { to: own, .. } if **own == to);
-    (to.as_plain() != Some("void") && !declared.trim().is_empty())
-        .then(|| if is_cast_already { value.clone() } else { cast(to, value.clone()) })
+/// Whether a type is fundamental, or a pointer to one that is.
+pub(super) fn is_fundamental(name: &TypeName) -> bool {
+    let text = name.to_string();
+    let mut words = text.split([' ', '*']).filter(|word| !word.is_empty());
+    words.all(|word| FUNDAMENTAL.split_whitespace().any(|known| known == word))
 }
 
-fn parameter_types<'a>(intrinsic: Node<'a, '_>) -> Vec<Option<&'a str>> {
-    children(intrinsic, "Parameter").iter().map(|parameter| parameter.attribute("Type")).collect()
+/// A function's result has the type of its expression, so the declared type becomes a cast.
+fn returned(value: Expr, to: TypeName) -> Expr {
+    let is_cast_already = matches!(&value.kind, ExprKind::Cast { to: own, .. } if **own == to);
+    if is_cast_already || to.as_plain() == Some("void") {
+        return value;
+    }
+    if is_fundamental(&to) {
+        return cast(to, value);
+    }
+    // The debug info may lack the type, and the expression nearly always has it already.
+    Expr {
+        span: value.span.clone(),
+        ..expr(ExprKind::Either(vec![cast(to, value.clone()), value]))
+    }
 }
 
 impl Importer<'_> {
@@ -41,47 +46,44 @@ impl Importer<'_> {
             return Ok(None);
         };
         let mut body = self.expression(text, &text_span)?;
-        let mut parameters = Vec::new();
+        if let Some(to) = self.type_in(node, "ReturnType") {
+            body = returned(body, to);
+        }
+        let (mut parameters, mut parameter_types) = (Vec::new(), Vec::new());
         for parameter in children(node, "Parameter") {
             parameters.push(match parameter.has_attribute("Name") {
                 true => self.identifier(parameter)?.to_owned(),
                 false => format!("unused{}", parameters.len()),
             });
+            parameter_types.push(self.type_in(parameter, "Type"));
         }
-
-        let types = parameter_types(node);
-        let is_overload = |other: &Node| {
-            tag(*other) == "Intrinsic" && other.attribute("Name") == Some(name) && {
-                let others = parameter_types(*other);
-                others.len() == types.len() && others != types
-            }
-        };
-        let mut optional = flag(node, "Optional") == Some(true);
-        if node.prev_siblings().chain(node.next_siblings()).any(|other| is_overload(&other)) {
-            let same_body = |other: Node| other.attribute("Expression") == Some(text);
-            let mut earlier = node.prev_siblings().filter(is_overload);
-            if earlier.clone().any(same_body) {
-                return Ok(None);
-            }
-            if !optional && earlier.next().is_some() {
-                let message = "is overloaded by type; the last definition that binds is used";
-                self.warn(&span, format!("`{name}` {message}"));
-                optional = true;
-            }
-        } else {
-            body = rewrite(&body, &mut |e| {
-                let index = parameters.iter().position(|p| Some(p.as_str()) == bare_name(e))?;
-                convert(e, types[index])
-            });
+        if parameter_types.iter().all(Option::is_none) {
+            parameter_types.clear();
         }
-        let body = convert(&body, node.attribute("ReturnType")).unwrap_or(body);
         Ok(Some(Function {
             comments: Vec::new(),
-            optional,
+            optional: flag(node, "Optional") == Some(true),
             name: name.into(),
             parameters,
+            parameter_types,
             body,
             span,
         }))
+    }
+
+    /// The type that an attribute names, with a warning if that does not parse.
+    fn type_in(&mut self, node: Node, attribute: &str) -> Option<TypeName> {
+        let (text, span) = self.attribute(node, attribute).filter(|it| !it.0.trim().is_empty())?;
+        let name = in_standard_spelling(&without_modules(text));
+        if let Ok(Expr { kind: ExprKind::AlignOf(ty), .. }) =
+            parse_expression(&format!("alignof({name})"))
+        {
+            return Some(*ty);
+        }
+        self.warn(
+            &span,
+            format!("`{text}` does not parse as a type, so nothing is converted to it"),
+        );
+        None
     }
 }

@@ -1,13 +1,14 @@
 //! `LinkedListItems` and `TreeItems`.
 
 use super::entry::views;
+use super::intrinsic::is_fundamental;
 use super::statements::{only_if, statement};
 use super::xml::{self, children, flag, tag};
 use super::{Importer, Outcome};
 use crate::build::{bare_name, binary, conditional, expr, member, name, rewrite, unary};
 use crate::parts::in_item;
 use rookscope_schema::{
-    BinaryOp, Expr, ExprKind, Key, Piece, Source, Statement, StatementKind, UnaryOp,
+    BinaryOp, Expr, ExprKind, Key, Piece, Source, Statement, StatementKind, TypeName, UnaryOp,
 };
 use roxmltree::Node;
 
@@ -22,6 +23,46 @@ fn may_be_global(name: &str) -> bool {
         || capital_after('k')
         || capital_after('g')
         || (name.len() > 2 && !name.contains(char::is_lowercase))
+}
+
+/// A type's name as seen from inside the class of `*node`, if it is written as typedefs are.
+fn inside_node(name: &TypeName, node: &Expr) -> Option<TypeName> {
+    let inner = |inner: &TypeName| inside_node(inner, node).map(Box::new);
+    Some(match name {
+        TypeName::Pointer(target) => TypeName::Pointer(inner(target)?),
+        TypeName::Reference(target) => TypeName::Reference(inner(target)?),
+        TypeName::Const(target) => TypeName::Const(inner(target)?),
+        _ => {
+            let is_typedef = |word: &&str| {
+                let endings = ["type", "pointer", "reference", "ptr", "_t"];
+                endings.iter().any(|ending| word.to_lowercase().ends_with(ending))
+            };
+            let word = name.as_plain().filter(is_typedef).filter(|_| !is_fundamental(name))?;
+            let class = TypeName::Decltype(Box::new(unary(UnaryOp::Dereference, node.clone())));
+            TypeName::Named { scope: Some(Box::new(class)), name: word.into(), arguments: None }
+        }
+    })
+}
+
+/// The embedded node that a circular list comes back to, if `head` is that node's `next` link.
+///
+/// Natvis can only end a list at a null pointer or by its size, so Visual Studio would show this
+/// sentinel as an item and then go round for ever.
+fn sentinel(head: &Expr, next: &Expr) -> Option<Expr> {
+    fn without_casts(e: &Expr) -> &Expr {
+        match &e.kind {
+            ExprKind::Cast { operand, .. } => without_casts(operand),
+            _ => e,
+        }
+    }
+    match &without_casts(head).kind {
+        ExprKind::Member { object, arrow: false, name, .. }
+            if bare_name(without_casts(next)) == Some(name) =>
+        {
+            Some(unary(UnaryOp::AddressOf, (**object).clone()))
+        }
+        _ => None,
+    }
 }
 
 impl Importer<'_> {
@@ -44,6 +85,21 @@ impl Importer<'_> {
                 }
                 ExprKind::Ambiguous { as_type, .. } => {
                     return Some(self.on_node(as_type, &pointer));
+                }
+                // A typedef of the node's class hides one of the container's.
+                ExprKind::Cast { style, to, operand }
+                    if let Some(own) = inside_node(to, &pointer) =>
+                {
+                    let operand = Box::new(self.on_node(operand, &pointer));
+                    let cast = |to| Expr {
+                        kind: ExprKind::Cast {
+                            style: *style,
+                            to: Box::new(to),
+                            operand: operand.clone(),
+                        },
+                        span: e.span.clone(),
+                    };
+                    ExprKind::Either(vec![cast(own), cast((**to).clone())])
                 }
                 _ => {
                     let word = bare_name(e)?;
@@ -97,6 +153,10 @@ impl Importer<'_> {
         let condition = self.condition(value_node)?;
 
         let head = self.expression_in(self.child(node, "HeadPointer")?)?;
+        let mut end = None;
+        if tag(node) == "LinkedListItems" && children(node, "Size").is_empty() {
+            end = sentinel(&head, &self.expression_in(self.child(node, "NextPointer")?)?);
+        }
         let mut link = |tag| {
             let link = self.expression_in(self.child(node, tag)?)?;
             Ok(self.on_node(&link, &variable))
@@ -104,7 +164,7 @@ impl Importer<'_> {
         let source = if tag(node) == "LinkedListItems" {
             let next = link("NextPointer")?;
             item = only_if(item, condition.map(|e| self.on_node(&e, &variable)));
-            Source::List { head, next, end: None }
+            Source::List { head, next, end }
         } else {
             // A node that fails the condition is a leaf's sentinel: the walk does not enter it.
             let [root, left, right] =

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod custom;
+mod debugger_functions;
 mod entry;
 mod finish;
 mod intrinsic;
@@ -9,10 +10,11 @@ mod linked;
 mod statements;
 mod stl;
 mod text;
+mod type_macros;
 mod xml;
 
 use crate::build::each_node;
-use rookscope_schema::plan::BUILT_IN_FUNCTIONS;
+use rookscope_schema::plan::{BUILT_IN_FUNCTIONS, YIELDING_FUNCTIONS};
 use rookscope_schema::{Diagnostic, Diagnostics, Expr, File, MAX_FILE_SIZE, SourceFile, Span};
 use roxmltree::{Document, Node};
 use std::collections::{BTreeMap, BTreeSet};
@@ -50,6 +52,8 @@ struct Importer<'a> {
     strings: BTreeMap<String, String>,
     /// The names of the intrinsics outside any entry.
     global_functions: BTreeSet<String>,
+    /// The names of all intrinsics, wherever they are.
+    declared_functions: BTreeSet<String>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -79,6 +83,10 @@ pub fn import(name: &str, text: &str) -> Result<Imported, Diagnostics> {
         source,
         strings: strings.filter_map(|s| Some((s.attribute("Id")?.into(), xml::text(s)))).collect(),
         global_functions: intrinsics
+            .filter_map(|f| f.attribute("Name"))
+            .map(String::from)
+            .collect(),
+        declared_functions: (root.descendants().filter(|node| tag(*node) == "Intrinsic"))
             .filter_map(|f| f.attribute("Name"))
             .map(String::from)
             .collect(),
@@ -144,6 +152,8 @@ impl Importer<'_> {
     fn is_global_function(&self, name: &str) -> bool {
         self.global_functions.contains(name)
             || BUILT_IN_FUNCTIONS.iter().any(|(known, _)| *known == name)
+            || !self.declared_functions.contains(name)
+                && YIELDING_FUNCTIONS.iter().any(|(known, _)| *known == name)
     }
 
     fn check_size(&self, e: &Expr) -> Outcome<()> {

@@ -1,6 +1,6 @@
 //! The small languages inside Natvis's elements: expressions, specifiers and display strings.
 
-use super::{Importer, Outcome, fail};
+use super::{Importer, Outcome, debugger_functions, fail, type_macros};
 use crate::build::{binary, number};
 use crate::specifiers;
 use rookscope_schema::{
@@ -40,7 +40,7 @@ fn without_contexts(text: &str) -> String {
 }
 
 /// Microsoft's own keywords, and four-character codes such as `'RIFF'`, in standard spelling.
-fn in_standard_spelling(text: &str) -> String {
+pub(super) fn in_standard_spelling(text: &str) -> String {
     let mut out = String::new();
     for (index, part) in text.split('\'').enumerate() {
         let is_code = (2..=4).contains(&part.len())
@@ -92,23 +92,21 @@ pub(super) fn place(e: &mut Expr, span: &Span) {
     e.parts_mut().0.into_iter().for_each(|part| place(part, span));
 }
 
-/// The debugger's own functions, as the layout language spells them.
-fn respell_calls(e: &mut Expr) {
-    if let ExprKind::Call { name, .. } = &mut e.kind
-        && name.eq_ignore_ascii_case("__findNonNull")
-    {
-        *name = "__findNonNull".into();
-    }
-    e.parts_mut().0.into_iter().for_each(respell_calls);
-}
-
 impl Importer<'_> {
     fn parse(&self, text: &str, span: &Span) -> Outcome<Expr> {
         let text = in_standard_spelling(&without_modules(text));
+        // `--n` would parse, as two negations.
+        let changes = |&(at, c, _): &(usize, char, usize)| {
+            matches!(c, '+' | '-') && text[at + 1..].starts_with(c)
+        };
+        if unquoted(&text).iter().any(changes) {
+            return fail(span, "`++` and `--` can only be in an `Exec` or in the `Item` of a loop");
+        }
         match parse_expression(&text) {
             Ok(mut e) => {
                 place(&mut e, span);
-                respell_calls(&mut e);
+                debugger_functions::translate(&mut e, &|it| self.declared_functions.contains(it))?;
+                self.check_size(&e)?;
                 Ok(e)
             }
             Err(errors) => {
@@ -135,6 +133,21 @@ impl Importer<'_> {
 
     /// `expression,specifiers`
     pub(super) fn shown(&mut self, text: &str, span: &Span) -> Outcome<Shown> {
+        self.shown_as_written(text, span).map(|shown| self.with_macros(shown))
+    }
+
+    fn with_macros(&mut self, mut shown: Shown) -> Shown {
+        if type_macros::replace_literals(&mut shown.value) {
+            self.warn_of_macro(&shown.value.span);
+        }
+        shown
+    }
+
+    pub(super) fn warn_of_macro(&mut self, span: &Span) {
+        self.warn(span, "`$T` stays as written here; Visual Studio shows the argument's name");
+    }
+
+    fn shown_as_written(&mut self, text: &str, span: &Span) -> Outcome<Shown> {
         let text = &without_contexts(text);
         let commas = unquoted(text).into_iter().filter(|&(_, c, depth)| c == ',' && depth == 0);
         let commas: Vec<_> = commas.map(|(at, ..)| at).rev().take(8).collect();
@@ -168,16 +181,23 @@ impl Importer<'_> {
             } else if c == '{'
                 && let Some(end) = closing_brace(rest)
             {
-                pieces.extend(
-                    (!literal.is_empty()).then(|| Piece::Text(std::mem::take(&mut literal))),
-                );
-                pieces.push(Piece::Value(self.shown(&rest[..end], span)?));
+                type_macros::push_text(&mut pieces, &std::mem::take(&mut literal), span);
+                let shown = self.shown_as_written(&rest[..end], span)?;
+                match &shown.value.kind {
+                    ExprKind::String(text) | ExprKind::WideString { text, .. }
+                        if type_macros::has_macro(text) =>
+                    {
+                        let quote = if shown.format.bare { "" } else { "\"" };
+                        type_macros::push_text(&mut pieces, &format!("{quote}{text}{quote}"), span);
+                    }
+                    _ => pieces.push(Piece::Value(self.with_macros(shown))),
+                }
                 rest = &rest[end + 1..];
                 continue;
             }
             literal.push(c);
         }
-        pieces.extend((!literal.is_empty()).then_some(Piece::Text(literal)));
+        type_macros::push_text(&mut pieces, &literal, span);
         Ok(pieces)
     }
 

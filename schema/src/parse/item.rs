@@ -68,13 +68,21 @@ impl Parser<'_> {
         let span = self.next_span();
         let name = self.identifier("the function's name")?;
         self.expect("(")?;
-        let parameters = self.list(")", |parser| parser.identifier("a parameter's name"))?;
+        let declared = self.list(")", |parser| {
+            let name = parser.identifier("a parameter's name")?;
+            Ok((name, parser.eat(":").then(|| parser.cast_type()).transpose()?))
+        })?;
+        let (parameters, mut parameter_types): (Vec<_>, Vec<_>) = declared.into_iter().unzip();
+        if parameter_types.iter().all(Option::is_none) {
+            parameter_types.clear();
+        }
         self.expect("=")?;
         Ok(Function {
             comments: Vec::new(),
             optional: false,
             name,
             parameters,
+            parameter_types,
             body: self.expression()?,
             span,
         })

@@ -72,7 +72,12 @@ impl Parser<'_> {
         } else if let Some(prefix) = self.sees_quote('\'') {
             self.character(prefix)?
         } else if self.sees_quote('"').is_some() {
-            ExprKind::String(self.string()?)
+            match (self.word(), self.string()?) {
+                ("L", text) => ExprKind::WideString { prefix: 'L', text },
+                ("u", text) => ExprKind::WideString { prefix: 'u', text },
+                ("U", text) => ExprKind::WideString { prefix: 'U', text },
+                (_, text) => ExprKind::String(text),
+            }
         } else if !self.sees(ANONYMOUS_NAMESPACE) && self.sees("(") {
             return self.parenthesised();
         } else if let Some(kind) = self.keyword_form()? {

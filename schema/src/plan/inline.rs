@@ -1,10 +1,9 @@
-//! Resolves `let`s, parameters, variables and calls in expressions.
+//! Resolves `let`s, parameters and variables in expressions.
 
-use super::BUILT_IN_FUNCTIONS;
 use super::lower::Functions;
 use crate::{
-    CastStyle, Diagnostic, Expr, ExprKind, Function, Key, Pattern, Piece, Shown, Span, Template,
-    TypeName, UnaryOp, pattern,
+    Diagnostic, Expr, ExprKind, Function, Key, Pattern, Piece, Shown, Span, Template, TypeName,
+    pattern,
 };
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -14,7 +13,7 @@ const MAX_NODES: usize = 200_000;
 const MAX_SCHEMA_NODES: usize = 5_000_000;
 const MAX_DEPTH: usize = 160;
 /// The most names in scope at once; look-up is linear in them.
-const MAX_NAMES: usize = 1000;
+pub(super) const MAX_NAMES: usize = 1000;
 
 #[derive(Clone)]
 pub(super) enum Meaning<'a> {
@@ -67,7 +66,7 @@ pub(super) struct Definition<'a> {
 }
 
 pub(super) struct Inliner<'a> {
-    functions: &'a Functions<'a>,
+    pub(super) functions: &'a Functions<'a>,
     pub(super) mistakes: Vec<Diagnostic>,
     pub(super) file: usize,
     /// The current layout's member functions.
@@ -76,7 +75,8 @@ pub(super) struct Inliner<'a> {
     patterns: Option<&'a [Pattern]>,
     variables: HashSet<String>,
     pub(super) variable_uses: usize,
-    calling: Vec<&'a Function>,
+    /// The functions that are being written out, to catch recursion.
+    pub(super) calling: Vec<&'a Function>,
     nodes: usize,
     earlier_nodes: usize,
     depth: usize,
@@ -194,7 +194,7 @@ impl<'a> Inliner<'a> {
         copy
     }
 
-    fn is_too_large(&self) -> bool {
+    pub(super) fn is_too_large(&self) -> bool {
         self.nodes > MAX_NODES || self.earlier_nodes + self.nodes > MAX_SCHEMA_NODES
     }
 
@@ -249,7 +249,7 @@ impl<'a> Inliner<'a> {
         }
     }
 
-    fn resolve_type(&mut self, name: &mut TypeName, names: &Names<'a>, span: &Span) {
+    pub(super) fn resolve_type(&mut self, name: &mut TypeName, names: &Names<'a>, span: &Span) {
         self.nodes += 1;
         match name {
             TypeName::Capture(name) => self.check_capture(name, span),
@@ -290,100 +290,5 @@ impl<'a> Inliner<'a> {
                 });
             }
         }
-    }
-
-    /// Inlines a call whose arguments are already resolved.
-    pub(super) fn call(&mut self, name: &str, arguments: Vec<Expr>, span: &Span) -> Expr {
-        let at = |kind| Expr { kind, span: span.clone() };
-        let free = self.functions.free.get(name).map_or(&[][..], Vec::as_slice);
-        let fits = |it: &&Definition| {
-            it.function.name == name && it.function.parameters.len() == arguments.len()
-        };
-        let mut found: Vec<_> = self.members.iter().filter(fits).cloned().collect();
-        if found.is_empty() {
-            found.extend(free.iter().filter(fits).filter(|it| it.file == self.file).cloned());
-        }
-        let built_in = BUILT_IN_FUNCTIONS.contains(&(name, arguments.len()));
-        if found.is_empty() && !built_in {
-            found.extend(free.iter().filter(fits).cloned());
-            if found
-                .iter()
-                .any(|it| it.file != found[0].file && it.function.body != found[0].function.body)
-            {
-                self.mistake(
-                    span,
-                    format!("several other files define '{name}', in different ways"),
-                );
-            }
-        }
-        if !found.is_empty() {
-            let arguments: Vec<_> = arguments.into_iter().map(Rc::new).collect();
-            let first = found.iter().rposition(|it| !it.optional).unwrap_or(0);
-            let mut bodies: Vec<_> =
-                found[first..].iter().rev().map(|it| self.expand(it, &arguments, span)).collect();
-            return if bodies.len() == 1 { bodies.remove(0) } else { at(ExprKind::Either(bodies)) };
-        }
-        let name = name.to_owned();
-        if built_in {
-            return at(ExprKind::Call { name, arguments });
-        }
-        let own = self.members.iter().any(|it| it.function.name == name);
-        if !own && self.functions.member_names.contains(name.as_str()) {
-            let this = at(ExprKind::Unary {
-                op: UnaryOp::Dereference,
-                operand: Box::new(at(ExprKind::This)),
-            });
-            return at(ExprKind::Method { object: Box::new(this), name, arguments });
-        }
-        // `size_t(n)` and the like are casts.
-        if let ([operand], true) = (&arguments[..], name.ends_with("_t")) {
-            let (to, operand) = (Box::new(TypeName::plain(name)), Box::new(operand.clone()));
-            return at(ExprKind::Cast { style: CastStyle::Plain, to, operand });
-        }
-        self.unknown_function(&name, arguments.len(), span);
-        at(ExprKind::Null)
-    }
-
-    fn unknown_function(&mut self, name: &str, given: usize, span: &Span) {
-        if self.mistakes.len() >= 500 {
-            return;
-        }
-        let defined = self.members.iter().chain(self.functions.free.values().flatten());
-        let known: Vec<_> = defined
-            .map(|it| (it.function.name.as_str(), it.function.parameters.len()))
-            .chain(BUILT_IN_FUNCTIONS)
-            .collect();
-        let error = |message| Diagnostic::error(span.clone(), message);
-        self.report(match known.iter().find(|(known, _)| *known == name) {
-            Some((_, 1)) => error(format!("'{name}' takes 1 argument, not {given}")),
-            Some((_, arity)) => error(format!("'{name}' takes {arity} arguments, not {given}")),
-            None => error(format!("unknown function '{name}'"))
-                .suggesting(name, known.iter().map(|(known, _)| *known).chain(["either"]))
-                .with_help("expressions cannot call into the program; define it with 'fn'"),
-        });
-    }
-
-    fn expand(&mut self, definition: &Definition<'a>, arguments: &[Rc<Expr>], span: &Span) -> Expr {
-        let function = definition.function;
-        if self.calling.iter().any(|active| std::ptr::eq(*active, function)) {
-            self.mistake(
-                span,
-                format!("'{}' calls itself, and functions cannot recurse", function.name),
-            );
-            return Expr { kind: ExprKind::Null, span: span.clone() };
-        }
-        let mut names = definition.names.clone();
-        for (index, (name, argument)) in function.parameters.iter().zip(arguments).enumerate() {
-            if index < MAX_NAMES && function.parameters[..index].contains(name) {
-                self.mistake(&function.span, format!("two parameters are called '{name}'"));
-            }
-            self.declare(&mut names, name, Meaning::Argument(argument.clone()), span);
-        }
-        self.calling.push(function);
-        let caller = std::mem::replace(&mut self.file, definition.file);
-        let body = self.expr(&function.body, &names);
-        self.file = caller;
-        self.calling.pop();
-        body
     }
 }

@@ -113,6 +113,7 @@ impl<'a> Inliner<'a> {
             comments: layout.comments.clone(),
             patterns: layout.patterns.clone(),
             views: layout.views.clone(),
+            is_fallback: false,
             methods,
             body: self.body(&layout.body, &Names::default(), true),
         }

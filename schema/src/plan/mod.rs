@@ -7,10 +7,13 @@
 
 mod allocator;
 mod body;
+mod calls;
+mod implied;
 mod inline;
 mod lower;
 mod walk;
 
+pub use implied::{IMPLIED_METHODS, INDEX_METHOD};
 pub use lower::{lower, lower_command};
 
 use crate::{Expr, Key, Pattern, Shown, Source, Span, Template, TypeName, Views};
@@ -32,6 +35,22 @@ pub const BUILT_IN_FUNCTIONS: [(&str, usize); 12] = [
     ("__findNonNull", 2),
 ];
 
+/// More such functions. These yield to any function of the same name that a layout file defines,
+/// because files that are older than they are may define their own.
+pub const YIELDING_FUNCTIONS: [(&str, usize); 11] = [
+    ("nameof", 1),
+    ("stricmp", 2),
+    ("wcsicmp", 2),
+    ("strnicmp", 3),
+    ("wcsnicmp", 3),
+    ("strchr", 2),
+    ("wcschr", 2),
+    ("memchr", 3),
+    ("wmemchr", 3),
+    ("strstr", 2),
+    ("wcsstr", 2),
+];
+
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// In source order, which breaks the last tie between patterns.
@@ -40,9 +59,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Adds layouts that lose ties against those already here.
+    /// Adds layouts that are tried only after those already here, however specific they are.
     pub fn extend(&mut self, other: Plan) {
-        self.layouts.extend(other.layouts);
+        let fallbacks = other.layouts.into_iter().map(|it| LayoutPlan { is_fallback: true, ..it });
+        self.layouts.extend(fallbacks);
         self.allocators.extend(other.allocators);
     }
 
@@ -52,8 +72,9 @@ impl Plan {
         for (index, layout) in self.layouts.iter().enumerate() {
             all.extend(layout.patterns.iter().map(|pattern| (pattern, index)));
         }
-        all.sort_by_cached_key(|(pattern, _)| {
-            std::cmp::Reverse((crate::pattern::specificity(&pattern.name), pattern.priority))
+        all.sort_by_cached_key(|&(pattern, layout)| {
+            let rank = (crate::pattern::specificity(&pattern.name), pattern.priority);
+            (self.layouts[layout].is_fallback, std::cmp::Reverse(rank))
         });
         all
     }
@@ -64,6 +85,8 @@ pub struct LayoutPlan {
     pub comments: Vec<String>,
     pub patterns: Vec<Pattern>,
     pub views: Views,
+    /// It is a built-in layout, which is tried after all of the user's.
+    pub is_fallback: bool,
     /// For `value.name()`: take the first layout of the value's type, or of a base, whose method of
     /// that name and arity binds. The rest of that layout need not bind.
     pub methods: Vec<Method>,

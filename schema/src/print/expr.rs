@@ -84,6 +84,7 @@ impl Display for Expr {
                 }
             }
             Kind::String(text) => write!(f, "\"{}\"", Escaped(text)),
+            Kind::WideString { prefix, text } => write!(f, "{prefix}\"{}\"", Escaped(text)),
             Kind::Bool(value) => write!(f, "{value}"),
             Kind::Null => f.write_str("nullptr"),
             Kind::This => f.write_str("this"),
@@ -104,6 +105,10 @@ impl Display for Expr {
             Kind::Position { object, index } => write!(f, "{}[#{index}]", Operand(object, POSTFIX)),
             Kind::Call { name, arguments } => write!(f, "{name}({})", Commas(arguments)),
             Kind::Either(alternatives) => write!(f, "either({})", Commas(alternatives)),
+            Kind::Overloaded { overloads, .. } => {
+                let bodies: Vec<_> = overloads.iter().map(|overload| &overload.body).collect();
+                write!(f, "either({})", Commas(&bodies))
+            }
             Kind::Method { object, name, arguments } => {
                 let (object, access) = match &object.kind {
                     Kind::Unary { op: UnaryOp::Dereference, operand } => (operand, "->"),

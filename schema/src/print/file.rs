@@ -50,7 +50,12 @@ impl Display for File {
 
 impl Display for Function {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "fn {}({}) = {}", self.name, Commas(&self.parameters), self.body)
+        let parameter = |(index, name): (usize, &String)| match self.parameter_types.get(index) {
+            Some(Some(ty)) => format!("{name}: {ty}"),
+            _ => name.clone(),
+        };
+        let parameters: Vec<_> = self.parameters.iter().enumerate().map(parameter).collect();
+        write!(f, "fn {}({}) = {}", self.name, Commas(&parameters), self.body)
     }
 }
 

@@ -109,6 +109,30 @@ pub enum ExprKind {
     /// In plans only: a member function's parameter, by position.
     #[doc(hidden)]
     Parameter(usize),
+    /// A string literal with the prefix `L`, `u` or `U`.
+    WideString {
+        prefix: char,
+        text: String,
+    },
+    /// In plans only: a call that the types of its arguments decide. The last definition is first.
+    #[doc(hidden)]
+    Overloaded {
+        arguments: Vec<Expr>,
+        overloads: Vec<Overload>,
+    },
+}
+
+/// In plans only: the definitions of a function that have one list of parameter types.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(not(feature = "internal"), non_exhaustive)]
+#[allow(missing_docs)]
+pub struct Overload {
+    pub parameters: Vec<Option<TypeName>>,
+    /// Whether the next best overload is used where this body does not bind.
+    pub optional: bool,
+    /// With the call's arguments written out in it.
+    pub body: Expr,
 }
 
 /// An integer literal. Its type follows from all four fields, by C++'s rules.
@@ -139,6 +163,9 @@ pub enum CastStyle {
     Reinterpret,
     /// A plain cast that is the type reading of an [`ExprKind::Ambiguous`].
     Tentative,
+    /// In plans only: the conversion of an argument to the type of its parameter.
+    #[doc(hidden)]
+    Argument,
 }
 
 /// The prefix operators.
@@ -327,6 +354,10 @@ macro_rules! parts {
             Call { arguments, .. } | Either(arguments) => (arguments.$iter().collect(), None),
             Method { object, arguments, .. } => {
                 ([&$($mutable)? **object].into_iter().chain(arguments).collect(), None)
+            }
+            Overloaded { arguments, overloads } => {
+                let bodies = overloads.$iter().map(|overload| &$($mutable)? overload.body);
+                (arguments.$iter().chain(bodies).collect(), None)
             }
             Unary { operand, .. } | SizeOfValue(operand) => (vec![&$($mutable)? **operand], None),
             Conditional { condition, then, otherwise } => {

@@ -4,6 +4,8 @@ mod expr;
 mod statement;
 mod type_name;
 
+#[doc(hidden)]
+pub use expr::Overload;
 pub use expr::{BinaryOp, CastStyle, Expr, ExprKind, Format, Integer, Shown, Style, UnaryOp};
 pub use statement::{Key, Piece, Source, Statement, StatementKind, Template, Views};
 pub use type_name::TypeName;
@@ -60,6 +62,9 @@ pub struct Function {
     pub name: String,
     /// Its parameters' names.
     pub parameters: Vec<String>,
+    /// The type of each parameter that has one. It is empty if none has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameter_types: Vec<Option<TypeName>>,
     /// What it stands for.
     pub body: Expr,
     /// Where its name is.

@@ -1,7 +1,7 @@
 //! Built-in functions, and what other layouts offer: member functions and `pointer`.
 
-use rookscope_schema::Expr;
-use rookscope_schema::plan::LayoutPlan;
+use rookscope_schema::plan::{INDEX_METHOD, LayoutPlan};
+use rookscope_schema::{Expr, ExprKind, TypeName};
 use rookscope_symbols::TypeId;
 
 use super::{Binder, Bound, Mistake, Scope, Typed};
@@ -16,6 +16,10 @@ impl<'i> Binder<'i> {
             ("dynamic", [pointer, vtable]) => {
                 let (address, vtable) = (self.address(pointer)?, self.address(vtable)?);
                 Ok(Typed { form: Form::Dynamic(vtable), ..Typed::stored(TypeId::UNKNOWN, address) })
+            }
+            ("nameof", [Expr { kind: ExprKind::Capture(capture), .. }]) => {
+                let name = self.substituted(&TypeName::Capture(capture.clone()))?;
+                Ok(self.string(&name.to_string(), "char"))
             }
             ("__log2", [number]) => {
                 let number = self.then(number, Self::promoted)?;
@@ -36,30 +40,6 @@ impl<'i> Binder<'i> {
             }
             _ => self.string_function(name, arguments),
         }
-    }
-
-    fn string_function(&mut self, name: &str, arguments: &[Expr]) -> Bound {
-        let compares = name.ends_with("cmp");
-        let Some((strings, limit)) = arguments.split_at_checked(1 + usize::from(compares)) else {
-            return self.wrong(format!("unknown function '{name}'"));
-        };
-        let (first, character) = self.then(&strings[0], Self::pointer)?;
-        let second = strings.get(1).map_or(Ok(first), |second| self.address(second))?;
-        let limit = match limit.first() {
-            Some(limit) => self.integer(limit)?,
-            None => self.code.constant(u64::MAX),
-        };
-        let unit_size = match self.class(character).width() {
-            _ if name.starts_with("str") => 1,
-            size @ (2 | 4) => size,
-            _ => self.class(self.primitive("wchar_t")).width(),
-        };
-        let (function, ty) = match compares {
-            true => (Function::Compare { unit_size }, "int"),
-            false => (Function::Length { unit_size }, "size_t"),
-        };
-        let node = self.code.add(Op::Call(function, [first, second, limit]));
-        Ok(Typed::computed(self.primitive(ty), node))
     }
 
     fn base(&mut self, object: &Expr, position: &Expr) -> Bound {
@@ -116,11 +96,26 @@ impl<'i> Binder<'i> {
                 layout.methods.iter().find(|it| it.name == name && it.arity == arguments.len())?;
             Some(binder.expr(&method.body))
         });
-        bound.unwrap_or_else(|| {
+        bound.or_else(|| self.implied_method(object, name, &arguments)).unwrap_or_else(|| {
             let message =
                 format!("no layout of '{}' has this function '{name}'", self.name_of(object.ty));
             Err(self.diagnostic(message).suggesting(name, others).into())
         })
+    }
+
+    /// `size()` and the like, which follow from the statements of the object's layout.
+    fn implied_method(&mut self, object: Typed, name: &str, arguments: &[Typed]) -> Option<Bound> {
+        self.in_layouts_of(object, arguments, |binder, layout| {
+            Some(binder.expr(&layout.implied_method(name, arguments.len())?.body))
+        })
+    }
+
+    /// The item at a position, if the object's layout has random access.
+    pub(super) fn item_by_layout(&mut self, object: Typed, index: &Expr) -> Option<Bound> {
+        match self.expr(index) {
+            Ok(index) => self.implied_method(object, INDEX_METHOD, &[index]),
+            Err(mistake) => Some(Err(mistake)),
+        }
     }
 
     /// What the `pointer` statements of an object's layout give; null if none applies.

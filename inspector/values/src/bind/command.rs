@@ -84,6 +84,7 @@ impl<'i> Binder<'i> {
                 return Err(Mistake {
                     diagnostic,
                     lacks_definition: false,
+                    is_omitted: false,
                     failure: Some(failure),
                 });
             }

@@ -183,11 +183,15 @@ impl Binder<'_> {
         to: &TypeName,
         operand: &Expr,
     ) -> Bound {
-        let (ty, adjust) = (self.referent_type(to)?, style != CastStyle::Reinterpret);
+        let (ty, adjust) = (self.required_type(to)?, style != CastStyle::Reinterpret);
         let operand = self.expr(operand)?;
         match to {
             TypeName::Reference(_) => self.same_object_as(operand, ty, adjust),
-            _ => self.cast(operand, ty, adjust),
+            _ => {
+                let has_16_bit_units = self.has_16_bit_units(operand)
+                    && matches!(to, TypeName::Pointer(unit) if unit.to_string().ends_with("wchar_t"));
+                Ok(Typed { has_16_bit_units, ..self.cast(operand, ty, adjust)? })
+            }
         }
     }
 

@@ -5,21 +5,23 @@ mod command;
 mod convert;
 mod names;
 mod operators;
+mod overloads;
 mod statements;
+mod strings;
 mod types;
 mod walks;
 
 pub(crate) use operators::is_comparison;
 
 use rookscope_schema::pattern::Capture;
-use rookscope_schema::{Diagnostic, Expr, ExprKind, Integer, Shown, Span};
+use rookscope_schema::{CastStyle, Diagnostic, Expr, ExprKind, Integer, Shown, Span, TypeName};
 use rookscope_symbols::TypeId;
 
 use self::command::Command;
 use crate::body::{Form, Show};
 use crate::class::{Class, Repr};
 use crate::code::{Builder, Id, Op};
-use crate::memory::{BitField, Scratch, wrap};
+use crate::memory::{BitField, wrap};
 use crate::{Failure, Format, Inspector};
 
 /// Member functions and smart pointers are written out where they are used, within these bounds.
@@ -48,6 +50,8 @@ pub(crate) struct Mistake {
     pub(crate) diagnostic: Diagnostic,
     /// The debug info is to blame rather than the expression.
     lacks_definition: bool,
+    /// It names a type or a qualified constant that the compiler may have left out as unused.
+    is_omitted: bool,
     /// In a command: the expression is sound, but a value on the way to its result is not.
     failure: Option<Failure>,
 }
@@ -55,13 +59,13 @@ pub(crate) struct Mistake {
 impl Mistake {
     /// Of the reasons why several alternatives fail, the one to tell.
     pub(crate) fn most_telling(all: Vec<Mistake>) -> Option<Mistake> {
-        all.into_iter().min_by_key(|mistake| !mistake.lacks_definition)
+        all.into_iter().min_by_key(|mistake| (!mistake.lacks_definition, !mistake.is_omitted))
     }
 }
 
 impl From<Diagnostic> for Mistake {
     fn from(diagnostic: Diagnostic) -> Self {
-        Mistake { diagnostic, lacks_definition: false, failure: None }
+        Mistake { diagnostic, lacks_definition: false, is_omitted: false, failure: None }
     }
 }
 
@@ -80,14 +84,27 @@ struct Typed {
     exact: bool,
     /// It was reached through a reference, which Rust programmers dereference.
     is_referent: bool,
+    /// It is a last member such as `char data[1]`, which runs on past the end of its class.
+    is_flexible: bool,
+    /// It was cast from a pointer to 16-bit units, which `wchar_t` only is on Windows.
+    has_16_bit_units: bool,
     /// In a command: the position of the child that it stands for, which may have a format.
     child: Option<usize>,
 }
 
 impl Typed {
     fn computed(ty: TypeId, node: Id) -> Typed {
-        let form = Form::Computed;
-        Typed { ty, node, form, bits: None, exact: false, is_referent: false, child: None }
+        Typed {
+            ty,
+            node,
+            form: Form::Computed,
+            bits: None,
+            exact: false,
+            is_referent: false,
+            is_flexible: false,
+            has_16_bit_units: false,
+            child: None,
+        }
     }
 
     fn stored(ty: TypeId, address: Id) -> Typed {
@@ -111,6 +128,10 @@ pub(crate) struct Binder<'i> {
     view: View<'i>,
     /// Why each `optional` statement that was dropped does not bind.
     dropped: Vec<Diagnostic>,
+    /// Warnings that what was bound may not show all, or just what, its author meant.
+    caveats: Vec<Diagnostic>,
+    /// Whether a child that needs an omitted type becomes an error in place of the whole layout.
+    is_partial: bool,
     /// Where the expression that is being bound is.
     span: Span,
     depth: usize,
@@ -128,6 +149,8 @@ impl<'i> Binder<'i> {
             command: None,
             view,
             dropped: Vec::new(),
+            caveats: Vec::new(),
+            is_partial: false,
             span: Span::default(),
             depth: 0,
             steps: 0,
@@ -163,7 +186,22 @@ impl<'i> Binder<'i> {
 
     fn undefined<T>(&self, ty: TypeId) -> Bound<T> {
         let diagnostic = self.diagnostic(self.inspector.only_declared(ty));
-        Err(Mistake { diagnostic, lacks_definition: true, failure: None })
+        Err(Mistake { lacks_definition: true, ..diagnostic.into() })
+    }
+
+    /// Notes what follows from a mistake that does not keep the layout from binding.
+    fn caveat(&mut self, consequence: &str, cause: Diagnostic) {
+        let caveat = Diagnostic::warning(cause.span, format!("{consequence}: {}", cause.message));
+        let is_known = |it: &Diagnostic| it.message == caveat.message;
+        if !self.scope.subject.is_built_in && !self.caveats.iter().any(is_known) {
+            self.caveats.push(caveat);
+        }
+    }
+
+    /// As [`Self::referent_type`], and notes if it is only the type itself that is missing.
+    fn required_type(&mut self, name: &TypeName) -> Bound<TypeId> {
+        self.referent_type(name)
+            .map_err(|mistake| Mistake { is_omitted: self.substituted(name).is_ok(), ..mistake })
     }
 
     fn size_of(&self, ty: TypeId) -> Bound<u64> {
@@ -220,6 +258,10 @@ impl<'i> Binder<'i> {
             ExprKind::Conditional { condition, then, otherwise } => {
                 self.conditional(condition, then, otherwise)
             }
+            ExprKind::Overloaded { arguments, overloads } => self.overloaded(arguments, overloads),
+            ExprKind::Cast { style: CastStyle::Argument, to, operand } => {
+                self.argument_as(to, operand)
+            }
             ExprKind::Cast { style, to, operand } => self.written_cast(*style, to, operand),
             ExprKind::Ambiguous { name, as_type, as_value } => {
                 self.ambiguous(name, as_type, as_value)
@@ -244,7 +286,10 @@ impl<'i> Binder<'i> {
                 let class = self.class(ty);
                 self.constant(ty, wrap(value.into(), class.width() * 8, class.is_signed()))
             }
-            ExprKind::String(ref text) => self.string(text),
+            ExprKind::String(ref text) => self.string(text, "char"),
+            ExprKind::WideString { prefix: 'u', ref text } => self.string(text, "char16_t"),
+            ExprKind::WideString { prefix: 'U', ref text } => self.string(text, "char32_t"),
+            ExprKind::WideString { ref text, .. } => self.string(text, "wchar_t"),
             ExprKind::Bool(flag) => self.constant(self.primitive("bool"), flag.into()),
             ExprKind::Null => self.constant(self.inspector.symbols.pointer_to(TypeId::VOID), 0),
             ExprKind::This => match self.scope.this {
@@ -253,7 +298,7 @@ impl<'i> Binder<'i> {
                 None => return self.wrong("there is no 'this' here"),
             },
             ExprKind::SizeOfType(ref name) => {
-                let ty = self.referent_type(name)?;
+                let ty = self.required_type(name)?;
                 self.amount(self.size_of(ty)?)
             }
             ExprKind::SizeOfValue(ref value) => {
@@ -261,7 +306,7 @@ impl<'i> Binder<'i> {
                 self.amount(self.size_of(ty)?)
             }
             ExprKind::AlignOf(ref name) => {
-                let ty = self.referent_type(name)?;
+                let ty = self.required_type(name)?;
                 self.size_of(ty)?;
                 self.amount(self.inspector.symbols.ty(self.class(ty).bare).align)
             }
@@ -295,14 +340,6 @@ impl<'i> Binder<'i> {
         self.primitive("unsigned long long")
     }
 
-    fn string(&mut self, text: &str) -> Typed {
-        let bytes = [text.as_bytes(), &[0]].concat();
-        let ty = self.inspector.symbols.array_of(self.primitive("char"), bytes.len() as u64);
-        let failure = Failure::error("this reads past the end of a string literal");
-        let address = self.inspector.add_scratch(Scratch { bytes, missing: Vec::new(), failure });
-        Typed::stored(ty, self.code.constant(address))
-    }
-
     fn either(&mut self, alternatives: &[Expr]) -> Bound {
         let mut mistakes = Vec::new();
         for alternative in alternatives {
@@ -320,7 +357,7 @@ impl<'i> Binder<'i> {
 
     fn formatted(&mut self, mut typed: Typed, written: &rookscope_schema::Format) -> Bound<Show> {
         let format = Format {
-            style: written.style,
+            style: self.encoding_of(typed, written.style),
             bare: written.bare,
             no_address: written.no_address,
             static_type: written.static_type,
@@ -336,7 +373,24 @@ impl<'i> Binder<'i> {
             }
             return Ok(Show { ty, node: address, form: Form::Run(self.integer(length)?), format });
         }
-        if typed.bits.is_some() {
+        // `enum { kSize = 5 }` is an old way to write a constant, whose number is what is wanted.
+        if matches!(self.class(typed.ty).repr, Repr::Enum { .. })
+            && self.command.is_none()
+            && format.style.is_none()
+            && typed.form == Form::Computed
+            && self.code.code.constant(typed.node).is_some()
+            && !self.name_of(typed.ty).ends_with(|it: char| it.is_alphanumeric() || it == '_')
+        {
+            typed = self.promoted(typed)?;
+        }
+        let is_text = |element| format.style.is_none() && self.class(element).unit_size().is_some();
+        let runs_on = match self.class(typed.ty).repr {
+            Repr::Array { element, .. } if typed.is_flexible => {
+                format.unit_size().is_some() || self.command.is_none() && is_text(element)
+            }
+            _ => false,
+        };
+        if runs_on || typed.bits.is_some() {
             typed = self.scalar(typed)?;
         }
         Ok(Show { ty: typed.ty, node: typed.node, form: typed.form, format })

@@ -1,13 +1,18 @@
 //! Names of values: members, static members, enumerators and globals.
 
+use std::convert::Infallible;
+
 use rookscope_memory::Thread;
 use rookscope_schema::{Expr, TypeName, pattern};
 use rookscope_symbols::{Global, Kind, Location, TypeId, Variable};
 
-use super::{Binder, Bound, Typed};
+use super::{Binder, Bound, Mistake, Typed};
 use crate::body::Form;
 use crate::class::Repr;
 use crate::memory::wrap;
+
+const KEEP_UNUSED: &str = "either the layout is for another version of the code, or the compiler \
+    left out an unused constant or typedef, which -fno-eliminate-unused-debug-types keeps";
 
 /// The last name of a path, without template arguments.
 fn last_stem(name: &str) -> String {
@@ -30,17 +35,32 @@ impl Binder<'_> {
         if let Some(scope) = scope
             && let Ok(owner) = self.type_named(scope)
         {
-            return self
-                .static_member(owner, name)
-                .map_or_else(|| self.no_member(owner, name, &[]), Ok);
+            let missing =
+                |binder: &Self| Mistake { is_omitted: true, ..binder.no_constant(owner, name) };
+            return self.static_member(owner, name).ok_or_else(|| missing(self));
         }
         if is_searched && let Some(global) = self.global(&path, true)? {
             return Ok(global);
         }
         match self.scope.this {
-            Some(this) if scope.is_none() => self.no_member(this.ty, name, &[]),
+            Some(this) if scope.is_none() => Err(self.no_constant(this.ty, name)),
+            Some(_) if let Some(scope) = scope.filter(|it| it.as_plain() != Some("")) => {
+                let omitted = self.diagnostic(format!("unknown name '{path}'; {KEEP_UNUSED}"));
+                let is_omitted = self.substituted(scope).is_ok();
+                Err(Mistake { is_omitted, ..omitted.into() })
+            }
             _ => self.unknown_name(&path),
         }
+    }
+
+    /// Says that a class lacks a name, which may be a constant that the compiler left out.
+    fn no_constant(&self, owner: TypeId, name: &str) -> Mistake {
+        let Err(mut mistake) = self.no_member::<Infallible>(owner, name, &[]);
+        let message = &mut mistake.diagnostic.message;
+        if !mistake.lacks_definition && !self.scope.subject.is_built_in && !message.ends_with('?') {
+            *message += &format!("; {KEEP_UNUSED}");
+        }
+        mistake
     }
 
     /// What a name means without searching the globals.
@@ -59,9 +79,22 @@ impl Binder<'_> {
 
     /// The object as the class, its own or a base, that a qualified name starts with.
     fn as_base(&mut self, object: Typed, scope: &TypeName) -> Option<Typed> {
-        let base = self.class_called(object.ty, scope)?;
-        let address = self.follow(&base.route, object.node);
-        Some(Typed::stored(base.ty, address))
+        let (ty, route) = match self.class_called(object.ty, scope) {
+            Some(base) => (base.ty, base.route),
+            None => {
+                let ty = self.type_seen_from(object, scope)?;
+                (ty, self.inspector.route_to(object.ty, ty)?)
+            }
+        };
+        Some(Typed::stored(ty, self.follow(&route, object.node)))
+    }
+
+    /// As in C++, the name in `object.name::member` is looked up in the object's class first.
+    fn type_seen_from(&mut self, object: Typed, name: &TypeName) -> Option<TypeId> {
+        let outer = self.scope.this.replace(object);
+        let inside = self.type_nearby(name);
+        self.scope.this = outer;
+        inside.or_else(|| self.type_nearby(name))
     }
 
     /// The class, of a type and its bases, that has this name, qualified or not.
@@ -95,6 +128,9 @@ impl Binder<'_> {
         }
         if let Some(scope) = scope {
             let Some(base) = self.as_base(object, scope) else {
+                if self.type_seen_from(object, scope).is_none() {
+                    self.required_type(scope)?;
+                }
                 return self
                     .wrong(format!("'{scope}' is not a base of '{}'", self.name_of(object.ty)));
             };
@@ -123,8 +159,15 @@ impl Binder<'_> {
         let members = self.inspector.members_of(object.ty);
         if let Some(member) = members.iter().find(|member| member.name == name) {
             let address = self.follow(&member.route, object.node);
-            let typed =
-                Typed { bits: member.bits, exact: true, ..Typed::stored(member.ty, address) };
+            let is_short =
+                matches!(self.class(member.ty).repr, Repr::Array { count: None | Some(0 | 1), .. });
+            let is_last = members.iter().all(|other| other.route.offset <= member.route.offset);
+            let typed = Typed {
+                bits: member.bits,
+                exact: true,
+                is_flexible: is_short && is_last,
+                ..Typed::stored(member.ty, address)
+            };
             return Ok(Some(self.referent(typed)));
         }
         let namesakes = members.iter().filter(|member| member.own_name.as_deref() == Some(name));

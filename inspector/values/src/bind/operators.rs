@@ -69,7 +69,11 @@ impl Binder<'_> {
     }
 
     fn subscript(&mut self, object: Typed, index: &Expr) -> Bound {
-        let (base, element) = self.pointer(object)?;
+        let (base, element) = match self.pointer(object) {
+            Ok(pointer) => pointer,
+            Err(mistake) if self.sees_through_layouts() => return Err(mistake),
+            Err(mistake) => return self.item_by_layout(object, index).unwrap_or(Err(mistake)),
+        };
         let (index, stride) = (self.integer(index)?, self.size_of(element)?);
         let address = self.advanced(base, index, stride);
         Ok(self.referent(Typed::stored(element, address)))

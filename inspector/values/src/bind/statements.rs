@@ -9,23 +9,40 @@ use crate::allocator::Search;
 use crate::body::{Body, Form, Part, Show, Template, TemplatePiece, When};
 use crate::class::Repr;
 use crate::code::{Id, Op};
-use crate::{Allocator, Header, Inspector};
+use crate::memory::Scratch;
+use crate::{Allocator, Failure, Header, Inspector, Message};
 
 impl<'i> Binder<'i> {
-    /// Also says why each `optional` statement that was dropped does not bind.
+    /// Also gives, as errors, why each `optional` statement that was dropped does not bind and, as
+    /// warnings, what the user must know about the result.
     pub(crate) fn layout(
         inspector: &'i Inspector,
         body: &plan::Body,
         subject: Subject,
         view: View<'i>,
     ) -> Bound<(Body, Vec<Diagnostic>)> {
-        let mut binder = Binder::new(inspector, subject, view);
+        Binder::new(inspector, subject, view).body(body)
+    }
+
+    /// As [`Self::layout`], for a type that no layout binds to as a whole. A field, group or
+    /// expansion that needs a type which the debug info lacks is shown as an error.
+    pub(crate) fn partial_layout(
+        inspector: &'i Inspector,
+        body: &plan::Body,
+        subject: Subject,
+        view: View<'i>,
+    ) -> Bound<(Body, Vec<Diagnostic>)> {
+        Binder { is_partial: true, ..Binder::new(inspector, subject, view) }.body(body)
+    }
+
+    fn body(self, body: &plan::Body) -> Bound<(Body, Vec<Diagnostic>)> {
+        let mut binder = self;
         let mut body = Body {
             checks: binder.each(&body.checks, Self::check)?,
             sizes: binder.each(&body.sizes, Self::integer)?,
             capacities: binder.each(&body.capacities, Self::integer)?,
             texts: binder.each(&body.texts, Self::text)?,
-            parts: binder.each(&body.children, Self::part)?,
+            parts: binder.children(&body.children)?,
             summaries: binder.each(&body.summaries, |binder, it| binder.template(it))?,
             strides: binder.each(&body.strides, Self::integer)?,
             pointers: binder.each(&body.pointers, |binder, it| {
@@ -38,7 +55,7 @@ impl<'i> Binder<'i> {
             is_built_in: binder.scope.subject.is_built_in,
         };
         body.code = binder.code.finish(&body.usual_nodes());
-        Ok((body, binder.dropped))
+        Ok((body, [binder.dropped, binder.caveats].concat()))
     }
 
     /// Binds the statements of this view, and drops those that are optional and do not bind.
@@ -61,11 +78,49 @@ impl<'i> Binder<'i> {
                     bound.condition.take_if(|_| constant.is_some_and(|word| word != 0));
                     all.push(bound);
                 }
-                Err(mistake) if guard.optional => self.dropped.push(mistake.diagnostic),
+                Err(mistake) if guard.optional => {
+                    if mistake.is_omitted {
+                        self.caveat("an optional part is not shown", mistake.diagnostic.clone());
+                    }
+                    self.dropped.push(mistake.diagnostic);
+                }
                 Err(mistake) => return Err(mistake),
             }
         }
         Ok(all)
+    }
+
+    fn children(&mut self, children: &[Guarded<Child>]) -> Bound<Vec<When<Part>>> {
+        let mut parts = Vec::new();
+        for child in children {
+            parts.extend(self.each(std::slice::from_ref(child), |binder, item| {
+                let is_replaced = binder.is_partial && !child.guard.optional;
+                match (binder.part(item), item) {
+                    (Err(mistake), _) if !(is_replaced && mistake.is_omitted) => Err(mistake),
+                    (Err(mistake), Child::Field { name, .. } | Child::Group { name, .. }) => {
+                        Ok(binder.error_field(name, mistake.diagnostic))
+                    }
+                    (Err(mistake), Child::Expand(_)) => {
+                        Ok(binder.error_field("[error]", mistake.diagnostic))
+                    }
+                    (other, _) => other,
+                }
+            })?);
+        }
+        Ok(parts)
+    }
+
+    /// A field whose value is the reason why it has none.
+    fn error_field(&mut self, name: &str, cause: Diagnostic) -> Part {
+        let failure = Failure::error(Message::own(&cause.message));
+        self.caveat("a child is not shown", cause);
+        let (bytes, missing) = Default::default();
+        let address = self.inspector.add_scratch(Scratch { bytes, missing, failure });
+        let (ty, node) = (self.primitive("int"), self.code.constant(address));
+        Part::Field(
+            name.to_owned(),
+            Show { ty, node, form: Form::Stored, format: Default::default() },
+        )
     }
 
     fn check(&mut self, check: &Check) -> Bound<(Id, String)> {
@@ -124,8 +179,9 @@ impl<'i> Binder<'i> {
             Child::Walk(walk) => Part::Walk(self.walk(walk)?),
             Child::Group { name, body } => {
                 let subject = self.scope.subject.clone();
-                let (body, dropped) = Binder::layout(self.inspector, body, subject, self.view)?;
-                self.dropped.extend(dropped);
+                let group = Binder::new(self.inspector, subject, self.view);
+                let (body, notes) = Binder { is_partial: self.is_partial, ..group }.body(body)?;
+                self.dropped.extend(notes);
                 Part::Group(name.clone(), self.inspector.keep(body))
             }
         })
