@@ -43,7 +43,7 @@ def test_why_names_the_path(build):
 
 @every_build
 def test_verify_finds_exactly_the_damaged_containers(build):
-    assert report("verify", *LAYOUT, crash_of(build).core) == {"problems": []}
+    assert report("verify", *LAYOUT, crash_of(build).core)["problems"] == []
     problems = report("verify", *LAYOUT, crash_of(build, "--corrupt").core, status=1)["problems"]
     damaged = [f"g_world.{name}" for name in ("ids", "names", "timers", "visible")]
     assert sorted(problem["path"] for problem in problems) == damaged

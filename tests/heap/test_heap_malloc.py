@@ -104,10 +104,10 @@ def test_standard_containers_keep_their_blocks_alive_and_their_unused_capacity_n
     crash = build.cxx("std/ownership/main.cpp").crash()
     lost = crash.truth["lost"]
     assert report("leaks", crash.core, status=1)["total"] == {"blocks": lost, "bytes": lost * 1000}
-    assert report("verify", crash.core) == {"problems": []}
+    assert report("verify", crash.core)["problems"] == []
 
 
 def test_rusts_containers_keep_their_blocks_alive():
     core = rustc("std/rust/main.rs", "-Copt-level=0").crash().core
     assert report("leaks", core)["total"]["blocks"] == 0
-    assert report("verify", core) == {"problems": []}
+    assert report("verify", core)["problems"] == []

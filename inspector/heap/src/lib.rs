@@ -14,7 +14,10 @@
 mod allocators;
 mod graph;
 mod heap;
+mod legacy;
 mod ownership;
+mod path;
+pub mod problem;
 mod progress;
 mod queries;
 mod ranges;
@@ -22,9 +25,11 @@ mod searched;
 
 pub use allocators::{AllocatorSummary, Coverage};
 pub use heap::{BlockInfo, Heap};
+pub use legacy::{Problem, Survey};
 pub use ownership::owners::Owner;
+pub use path::Path;
 pub use progress::{Cancelled, Progress};
-pub use queries::leaks::LeakGroup;
-pub use queries::report::{By, Problem, Report, Row, Usage, human_bytes};
-pub use queries::survey::Survey;
+pub use queries::audit::Audit;
+pub use queries::leaks::{KnownLeaks, LeakGroup, Leaks};
+pub use queries::report::{By, Report, Row, Usage, human_bytes};
 pub use queries::why::{Link, Why};

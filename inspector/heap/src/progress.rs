@@ -41,6 +41,15 @@ impl Progress {
         self.cancelled.store(true, Relaxed);
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Relaxed)
+    }
+
+    /// Fails if the work was cancelled.
+    pub fn check(&self) -> Result<(), Cancelled> {
+        if self.is_cancelled() { Err(Cancelled) } else { Ok(()) }
+    }
+
     pub(crate) fn begin(&self, stage: &'static str, total: usize) -> Result<(), Cancelled> {
         if let Ok(mut current) = self.stage.lock() {
             *current = (stage, total as u64);
@@ -50,6 +59,6 @@ impl Progress {
 
     pub(crate) fn reach(&self, done: usize) -> Result<(), Cancelled> {
         self.done.store(done as u64, Relaxed);
-        if self.cancelled.load(Relaxed) { Err(Cancelled) } else { Ok(()) }
+        self.check()
     }
 }

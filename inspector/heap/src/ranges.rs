@@ -3,14 +3,15 @@
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// A few long ranges, sorted and merged.
+/// A set of addresses, as ranges that are sorted and merged.
 #[derive(Default)]
 pub(crate) struct Ranges(Vec<Range<u64>>);
 
 impl Ranges {
     pub(crate) fn new(mut ranges: Vec<Range<u64>>) -> Self {
         ranges.retain(|range| !range.is_empty());
-        ranges.sort_unstable_by_key(|range| range.start);
+        // They come in a few sorted runs, which a stable sort merges.
+        ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|later, earlier| {
             let touches = later.start <= earlier.end;
             earlier.end = if touches { earlier.end.max(later.end) } else { earlier.end };
@@ -107,6 +108,32 @@ impl WordSet {
     pub(crate) fn contains(&mut self, address: u64) -> bool {
         let word = address >> self.word_bits;
         self.find(word).is_some_and(|position| self.bits[position] >> (word % 64) & 1 != 0)
+    }
+
+    /// As [`Self::contains`], for threads that share the set. It is slower.
+    pub(crate) fn get(&self, address: u64) -> bool {
+        let word = address >> self.word_bits;
+        let position = self.positions.get(&(word >> PAGE_BITS));
+        position.is_some_and(|at| self.bits[at + group_in_page(word)] >> (word % 64) & 1 != 0)
+    }
+
+    /// The numbers of the pages that exist, in order.
+    pub(crate) fn pages(&self) -> Vec<u64> {
+        let mut pages: Vec<_> = self.positions.keys().copied().collect();
+        pages.sort_unstable();
+        pages
+    }
+
+    /// Calls `each` with the address of every word of the set that is in one of its [`Self::pages`].
+    #[inline]
+    pub(crate) fn for_each_in(&self, page: u64, mut each: impl FnMut(u64)) {
+        let groups = &self.bits[self.positions[&page]..][..(1 << PAGE_BITS) / 64];
+        for (first, mut bits) in (page << PAGE_BITS..).step_by(64).zip(groups.iter().copied()) {
+            while bits != 0 {
+                each((first + u64::from(bits.trailing_zeros())) << self.word_bits);
+                bits &= bits - 1;
+            }
+        }
     }
 
     /// A bit for each of the `count` words from `address`, which must be from 1 to 64.

@@ -1,10 +1,12 @@
 //! The trait that every malloc implements, and what a scan of one gives.
 
 use super::blocks::Block;
+use crate::Coverage;
+use crate::problem::{Problem, ProblemKind};
 use crate::ranges::Ranges;
-use crate::{Coverage, Problem};
 use rayon::prelude::*;
 use rookscope_symbols::Symbols;
+use rookscope_values::{Message, message};
 use std::ops::Range;
 
 /// One allocator reports at most this many problems, since one overrun can damage millions of blocks.
@@ -31,7 +33,6 @@ pub(crate) struct MallocHeap {
     pub(crate) name: String,
     /// The position of the module that has this malloc's code, if that is known. A module that
     /// defines `malloc` and that no scan names here has an unknown allocator.
-    #[allow(dead_code)]
     pub(crate) module: Option<usize>,
     /// The blocks in use, untagged, each as large as the program may use it.
     pub(crate) blocks: Vec<Block>,
@@ -68,14 +69,22 @@ impl MallocHeap {
     /// Reports damage to this malloc's structures. The message may hold addresses of blocks and
     /// metadata, but no word read from damaged memory, which could be the program's data.
     pub(crate) fn add_damage(&mut self, address: u64, message: impl Into<String>) {
-        if self.problems.len() < MAX_PROBLEMS {
-            self.problems.push(Problem::at(address, message.into()));
-        }
+        self.add_problem(address, Message::own(message.into()));
     }
 
     /// Reports "`what` is overwritten with `found`". A report without values leaves `found` out.
     pub(crate) fn add_overwritten(&mut self, address: u64, what: &str, found: u64) {
-        self.add_damage(address, format!("{what} is overwritten with {found:#x}"));
+        self.add_problem(
+            address,
+            message!("{} is overwritten with {found:#x}", Message::own(what)),
+        );
+    }
+
+    /// Reports damage, with a message that keeps the program's data apart from our words.
+    pub(crate) fn add_problem(&mut self, address: u64, message: Message) {
+        if self.problems.len() < MAX_PROBLEMS {
+            self.problems.push(Problem::at(ProblemKind::DamagedMalloc, address, message));
+        }
     }
 
     /// Adds a part of the same malloc that was scanned separately, such as on another thread.

@@ -6,8 +6,11 @@
 
 pub(crate) mod blocks;
 mod coverage;
+pub(crate) mod described;
 pub(crate) mod inventory;
 mod malloc;
+pub(crate) mod tags;
+mod unknown;
 mod words;
 
 mod glibc;

@@ -1,115 +1,180 @@
-//! The first walk: it builds the graph, and finds the blocks that only a walk can find.
+//! Builds the graph from a traversal, and finds the blocks that only a traversal can find.
+//!
+//! A pool's blocks are known only once the pool itself has been reached, and those of an unknown
+//! allocator only once a container points to them. When a traversal finds such blocks, they are
+//! added to the inventory and the traversal starts again.
 
-use crate::Problem;
+use super::roots::{Root, Roots};
+use super::traversal::{Edge, EdgeKind, Inputs, Trail, Traversal, Visitor};
 use crate::allocators::blocks::{Block, Blocks, Node};
-use crate::allocators::inventory::LayoutAllocator;
-use crate::graph::roots::Root;
-use crate::graph::traversal::{Edge, EdgeKind, Inputs, Visitor};
+use crate::allocators::described::{Findings, LayoutAllocator, Outer, read_headers};
+use crate::allocators::inventory::Inventory;
 use crate::ownership::dominators::{Graph, NONE};
+use crate::problem::ProblemKind;
+use crate::{Cancelled, Coverage, Progress, searched};
 use rookscope_memory::Kind;
 use rookscope_symbols::TypeId;
-use rookscope_values::Allocator;
+use rookscope_values::{Allocator, Inspector, Message};
 use rustc_hash::FxHashSet;
 
-/// Who leads to each block, and what it holds.
+/// Pools may hold further pools, and each level takes a traversal.
+const MAX_TRAVERSALS: usize = 4;
+
+/// The result of the second stage: what leads to each block, and what each holds.
 #[derive(Default)]
 pub(crate) struct HeapGraph {
-    /// The blocks, then the roots, then one top above the roots.
-    pub(crate) graph: Graph,
-    /// `void` where it is not known.
+    /// Its nodes are the blocks, then the roots, then one top node above the roots.
+    pub(crate) edges: Graph,
+    /// The type in each block, or `void` where it is not known.
     pub(crate) types: Vec<TypeId>,
-    /// Whether a block's first link is a guess.
+    /// Whether the first edge to each block is a guess.
     pub(crate) guessed: Vec<bool>,
-    /// The roots that are no variables.
-    pub(crate) words: Vec<Root>,
+    /// The roots that are words without a type. They follow the variables.
+    pub(crate) word_roots: Vec<Root>,
+    /// The addresses of the values whose layout failed.
+    pub(crate) corrupt: FxHashSet<u64>,
+    /// How many values were found corrupt, or own freed memory.
+    pub(crate) problem_count: usize,
+    /// Whether some long container was not followed to its end.
+    is_cut_short: bool,
+    /// The record types that were met and have no layout.
+    pub(crate) records_without_layout: Vec<TypeId>,
 }
 
-pub(crate) struct GraphBuilder<'i> {
+/// Traverses the heap until it finds no new blocks, and adds those that it finds to `inventory`.
+pub(crate) fn build(
+    inspector: &Inspector,
+    allocators: &[Allocator],
+    inventory: &mut Inventory,
+    roots: &Roots,
+    progress: &Progress,
+) -> Result<HeapGraph, Cancelled> {
+    let (mut traversals, mut has_unlisted) = (0, false);
+    loop {
+        let inputs = Inputs { inspector, inventory, roots };
+        let builder = GraphBuilder::<true>::new(inputs, allocators);
+        let mut builder = Traversal::new(inputs, builder, progress).run("Following pointers")?;
+        traversals += 1;
+        let pool_pointers = builder.pool_pointers();
+        let mut findings = Findings::default();
+        let pooled = builder.pooled_blocks(allocators, &mut findings);
+        let unlisted = builder.unlisted_blocks(&pooled);
+        let (known, mut pooled) = (&inventory.blocks, pooled.into_vec());
+        pooled.retain(|new| {
+            known.find(new.payload()).is_none_or(|old| known[old as usize].size() != new.size())
+        });
+        has_unlisted |= !unlisted.is_empty();
+        let is_final = pooled.is_empty()
+            && unlisted.is_empty()
+            && pool_pointers.iter().all(|slot| inventory.pool_pointers.contains(slot));
+        if is_final || traversals == MAX_TRAVERSALS {
+            let graph = builder.finish();
+            inventory.add_findings(findings);
+            if graph.is_cut_short {
+                let reason = "the containers have more items than the target has bits, so some were not followed to their end";
+                inventory.lower_coverage(Coverage::Disagrees(reason.into()));
+            }
+            if has_unlisted && inventory.knows_malloc {
+                inventory.add_unknown_allocator("some containers own memory from an allocator that is unknown: of that, only what the layouts reach is counted".into());
+            }
+            return Ok(graph);
+        }
+        drop(builder);
+        inventory.add_blocks(pooled, unlisted);
+        inventory.pool_pointers.extend(pool_pointers);
+    }
+}
+
+/// The visitor that records the graph. Only tests turn the fast path off, to compare the two.
+pub(crate) struct GraphBuilder<'i, const FAST_PATH: bool> {
     inputs: Inputs<'i>,
-    links: HeapGraph,
-    /// Those for `in malloc`, which can also describe a block that no malloc lists.
-    in_malloc: Vec<LayoutAllocator<'i>>,
-    has_pools: bool,
-    instances: FxHashSet<(u64, TypeId)>,
+    graph: HeapGraph,
+    /// The allocators with a header `in malloc`, which can also describe a block that no malloc lists.
+    with_headers: Vec<LayoutAllocator<'i>>,
+    /// The addresses and types of the pools that were met: the instances that an allocator is `for`.
+    pools: FxHashSet<(u64, TypeId)>,
     unlisted: Vec<Block>,
 }
 
-impl<'i> GraphBuilder<'i> {
+impl<'i, const FAST_PATH: bool> GraphBuilder<'i, FAST_PATH> {
     pub(crate) fn new(inputs: Inputs<'i>, allocators: &'i [Allocator<'i>]) -> Self {
         let count = inputs.inventory.blocks.len();
-        let graph = Graph { parent: vec![NONE; count], extra: Vec::new() };
-        let links = HeapGraph {
-            graph,
+        let graph = HeapGraph {
+            edges: Graph { parent: vec![NONE; count], extra: Vec::new() },
             types: vec![TypeId::VOID; count],
             guessed: vec![false; count],
-            words: Vec::new(),
+            ..HeapGraph::default()
         };
-        let in_malloc = allocators.iter().filter(|allocator| allocator.is_in_malloc());
-        let in_malloc = in_malloc
+        let with_headers = allocators
+            .iter()
+            .filter(|allocator| allocator.is_in_malloc())
             .map(|it| LayoutAllocator::new(inputs.inspector, it, &inputs.inventory.tags))
             .collect();
-        let has_pools = allocators.iter().any(Allocator::is_per_instance);
-        Self {
-            inputs,
-            links,
-            in_malloc,
-            has_pools,
-            instances: FxHashSet::default(),
-            unlisted: Vec::new(),
-        }
+        Self { inputs, graph, with_headers, pools: FxHashSet::default(), unlisted: Vec::new() }
     }
 
-    /// The pointer members of the pools that were met, other than those that lead to more pools.
-    pub(crate) fn pool_pointers(&self) -> Vec<u64> {
+    /// The addresses of the pools' pointer members, other than those that lead to more pools.
+    fn pool_pointers(&self) -> Vec<u64> {
         let (inspector, symbols) = (self.inputs.inspector, self.inputs.inspector.symbols());
-        let is_own = |ty| matches!(symbols.ty(symbols.strip(ty)).kind, rookscope_symbols::Kind::Pointer(target) if !self.watches(target));
-        let pointers = |&(address, ty): &(u64, TypeId)| {
-            let members = inspector.members_of(ty).iter().filter(|member| is_own(member.ty));
-            members.filter_map(move |member| address.checked_add(member.offset()?))
+        let is_own = |ty| match symbols.ty(symbols.strip(ty)).kind {
+            rookscope_symbols::Kind::Pointer(target) => !self.watches(target),
+            _ => false,
         };
-        self.instances.iter().flat_map(pointers).collect()
-    }
-
-    /// The blocks that the inventory lacked: those in pools, and those from an allocator that is unknown.
-    pub(crate) fn discoveries(&mut self, problems: &mut Vec<Problem>) -> (Vec<Block>, Vec<Block>) {
-        let mut pooled = Vec::new();
-        let mut instances: Vec<_> = self.instances.drain().collect();
-        instances.sort_by_key(|(address, ty)| (ty.index(), *address));
-        for of_one_type in instances.chunk_by(|a, b| a.1 == b.1) {
-            for allocator in
-                self.inputs.inspector.allocators_for(of_one_type[0].1).into_iter().flatten()
-            {
-                let mut reader = LayoutAllocator::new(
-                    self.inputs.inspector,
-                    &allocator,
-                    &self.inputs.inventory.tags,
-                );
-                of_one_type
-                    .iter()
-                    .for_each(|(address, _)| reader.walk(*address, &mut pooled, problems));
+        let mut slots = Vec::new();
+        for pools in self.pools_by_type().chunk_by(|a, b| a.1 == b.1) {
+            let members = inspector.members_of(pools[0].1).iter().filter(|it| is_own(it.ty));
+            for offset in members.filter_map(|member| member.offset()) {
+                slots.extend(pools.iter().filter_map(|(address, _)| address.checked_add(offset)));
             }
         }
+        slots
+    }
+
+    fn pools_by_type(&self) -> Vec<(u64, TypeId)> {
+        let mut pools: Vec<_> = self.pools.iter().copied().collect();
+        pools.sort_by_key(|(address, ty)| (ty.index(), *address));
+        pools
+    }
+
+    /// The blocks of the pools that were met.
+    fn pooled_blocks(&self, allocators: &[Allocator], findings: &mut Findings) -> Blocks {
+        let (inspector, tags) = (self.inputs.inspector, &self.inputs.inventory.tags);
+        let (mut blocks, mut budget) = (Vec::new(), searched::max_blocks(&**inspector.target()));
+        for pools in self.pools_by_type().chunk_by(|a, b| a.1 == b.1) {
+            for allocator in inspector.allocators_for(pools[0].1) {
+                let Ok(allocator) = allocator.inspect_err(|cause| findings.add_unbound(cause))
+                else {
+                    continue;
+                };
+                let mut reader = LayoutAllocator::new(inspector, &allocator, tags);
+                for (address, _) in pools {
+                    reader.list(*address, &mut blocks, findings, &mut budget);
+                }
+            }
+        }
+        let mut blocks = Blocks::new(blocks).0.into_vec();
+        read_headers(inspector, allocators, tags, (Outer::LayoutAllocator, &mut blocks), findings);
+        Blocks::new(blocks).0
+    }
+
+    /// What was reached in memory that neither the inventory nor `pooled` lists.
+    fn unlisted_blocks(&mut self, pooled: &Blocks) -> Vec<Block> {
         let mut unlisted = std::mem::take(&mut self.unlisted);
         unlisted.sort_unstable_by_key(|block| (block.start(), std::cmp::Reverse(block.end())));
         unlisted.dedup_by(|inner, outer| outer.holds(inner.start()));
-        let (pooled, _) = Blocks::new(pooled);
-        let is_free = |known: &Blocks, unlisted: &Block| {
-            known
-                .get(known.first_after(unlisted.start()))
-                .is_none_or(|next| next.start() >= unlisted.end())
+        let is_apart = |known: &Blocks, block: &Block| {
+            known.get(known.first_after(block.start())).is_none_or(|it| it.start() >= block.end())
         };
-        unlisted.retain(|unlisted| {
-            unlisted.size() > 0
-                && is_free(&pooled, unlisted)
-                && is_free(&self.inputs.inventory.blocks, unlisted)
-        });
-        (pooled.into_vec(), unlisted)
+        let known = &self.inputs.inventory.blocks;
+        unlisted.retain(|it| it.size() > 0 && is_apart(pooled, it) && is_apart(known, it));
+        unlisted
     }
 
+    /// Adds the roots and the top node.
     pub(crate) fn finish(self) -> HeapGraph {
-        let mut links = self.links;
-        let roots = self.inputs.roots.variables.len() + links.words.len();
-        let Graph { parent, extra } = &mut links.graph;
+        let mut graph = self.graph;
+        let roots = self.inputs.roots.variables.len() + graph.word_roots.len();
+        let Graph { parent, extra } = &mut graph.edges;
         let top = parent.len() + roots;
         parent.reserve_exact(roots + 1);
         parent.resize(top, top as Node);
@@ -117,7 +182,7 @@ impl<'i> GraphBuilder<'i> {
         extra.sort_unstable();
         extra.dedup();
         extra.shrink_to_fit();
-        links
+        graph
     }
 
     /// Whether memory that is in no known block can be on some heap.
@@ -134,17 +199,17 @@ impl<'i> GraphBuilder<'i> {
     }
 }
 
-impl<'i> Visitor<'i> for GraphBuilder<'i> {
-    const FAST_PATH: bool = true;
+impl<'i, const FAST_PATH: bool> Visitor<'i> for GraphBuilder<'i, FAST_PATH> {
+    const FAST_PATH: bool = FAST_PATH;
 
     #[inline(always)]
     fn edge(&mut self, Edge { from, to, by, is_first, is_weak, .. }: Edge) {
-        let Graph { parent, extra } = &mut self.links.graph;
+        let Graph { parent, extra } = &mut self.graph.edges;
         if is_first {
             parent[to as usize] = from;
             // Most blocks are not guessed, and pages that are never written take no memory.
             if by == EdgeKind::Guess {
-                self.links.guessed[to as usize] = true;
+                self.graph.guessed[to as usize] = true;
             }
         } else if !is_weak && parent[to as usize] != from && extra.last() != Some(&(to, from)) {
             add_extra(extra, (to, from));
@@ -152,45 +217,59 @@ impl<'i> Visitor<'i> for GraphBuilder<'i> {
     }
 
     fn root(&mut self, root: impl FnOnce() -> Root) {
-        self.links.words.push(root());
+        self.graph.word_roots.push(root());
     }
 
     fn watches(&self, ty: TypeId) -> bool {
-        self.has_pools && self.inputs.inspector.allocators_for(ty).iter().any(Result::is_ok)
+        !self.inputs.inspector.allocators_for(ty).is_empty()
     }
 
     fn instance(&mut self, ty: TypeId, address: u64) {
-        self.instances.insert((address, self.inputs.inspector.symbols().strip(ty)));
+        self.pools.insert((address, self.inputs.inspector.symbols().strip(ty)));
     }
 
     #[inline]
     fn typed(&mut self, block: Node, ty: TypeId) {
-        let known = &mut self.links.types[block as usize];
+        let known = &mut self.graph.types[block as usize];
         *known = if *known == TypeId::VOID { ty } else { *known };
     }
 
     fn unlisted(&mut self, address: u64, size: u64, is_owned: bool) {
-        // Beside a known malloc, only `owns` is evidence of another allocator.
-        let is_claimed =
-            self.unlisted.last().is_some_and(|last| last.payload() == address && last.size() == 0);
-        if !is_owned && !is_claimed && self.inputs.inventory.knows_malloc
-            || self.unlisted.last().is_some_and(|last| last.size() > 0 && last.holds(address))
+        // Beside a known malloc, only `owns` is evidence of another allocator. A container that
+        // owns storage of an unknown size gives that size with its items, which come next.
+        let last = self.unlisted.last();
+        let gives_size = last.is_some_and(|last| last.payload() == address && last.size() == 0);
+        if !is_owned && !gives_size && self.inputs.inventory.knows_malloc
+            || last.is_some_and(|last| last.size() > 0 && last.holds(address))
             || !self.may_be_heap(address)
         {
             return;
         }
-        let described = self.in_malloc.iter_mut().find_map(|reader| reader.before(address));
-        let room = self
-            .inputs
-            .inspector
-            .target()
-            .region_at(address)
-            .map_or(size, |region| region.range.end - address);
+        let described = self.with_headers.iter_mut().find_map(|it| it.block_with_payload(address));
+        let region = self.inputs.inspector.target().region_at(address);
+        let room = region.map_or(size, |region| region.range.end - address);
         self.unlisted.push(described.unwrap_or(Block::untagged(address, size.min(room))));
+    }
+
+    fn failed(&mut self, address: u64) {
+        self.graph.corrupt.insert(address);
+    }
+
+    fn problem(&mut self, _: ProblemKind, _: Option<u64>, _: impl FnOnce() -> Message, _: &Trail) {
+        self.graph.problem_count += 1;
+    }
+
+    fn gave_up(&mut self) {
+        self.graph.is_cut_short = true;
+    }
+
+    fn finished(&mut self, records_without_layout: &[TypeId]) {
+        self.graph.records_without_layout = records_without_layout.to_vec();
     }
 }
 
-/// Many pointers between the same few blocks must not take memory of their own.
+/// Adds an edge. Duplicates are removed as the list grows, so that many pointers between the same
+/// few blocks take little memory.
 fn add_extra(extra: &mut Vec<(Node, Node)>, edge: (Node, Node)) {
     if extra.len() == extra.capacity() && extra.len() > 1 << 20 {
         extra.sort_unstable();

@@ -6,4 +6,5 @@
 
 pub(crate) mod builder;
 pub(crate) mod roots;
+mod stacks;
 pub(crate) mod traversal;

@@ -1,37 +1,38 @@
 //! Where ownership starts: variables, which have types, and memory that has none.
 
+use super::stacks::Stacks;
+use crate::Path;
 use crate::allocators::inventory::Inventory;
-use crate::ranges::{Ranges, gaps};
+use crate::ranges::gaps;
 use rookscope_memory::{Module, Target};
 use rookscope_symbols::{Language, Location, Variable};
 use rookscope_values::{Inspector, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
-/// How far below the stack pointer a function may keep data.
-const RED_ZONE: u64 = 128;
 /// Frames past this many, in a runaway recursion, are only scanned.
 const MAX_FRAMES: usize = 2000;
 
+/// A variable, or a word without a type, that leads into the heap.
 #[derive(Clone)]
 pub(crate) struct Root {
-    pub(crate) name: String,
-    /// Whether `print` takes the name as it is. A local in another thread's registers has no such name.
+    pub(crate) path: Path,
+    /// Whether `print` takes the path as it is. A local in another thread's registers has no such name.
     pub(crate) is_expression: bool,
     pub(crate) place: Option<String>,
     /// `None` for a word without a type.
     pub(crate) value: Option<Value>,
 }
 
+/// The program's variables, and where its stacks are.
 pub(crate) struct Roots {
     /// Globals and thread-locals, then locals.
     pub(crate) variables: Vec<Root>,
+    /// The position in `variables` of the first local.
     pub(crate) first_local: usize,
     /// The variables in memory, in order of address, with their positions.
     extents: Vec<(Range<u64>, usize)>,
-    /// Of each thread's stack, the part in use.
-    pub(crate) stacks: Vec<Range<u64>>,
-    pub(crate) below_stacks: Ranges,
+    pub(crate) stacks: Stacks,
 }
 
 /// The system's libraries hold little, and their debug info, where it is installed, is large.
@@ -42,23 +43,14 @@ fn is_system_library(module: &Module) -> bool {
             .any(|start| module.path.to_string_lossy().starts_with(start))
 }
 
-/// An expression for the object at an address.
-pub(crate) fn cast(inspector: &Inspector, value: &Value) -> Option<String> {
-    let symbols = inspector.symbols();
-    let (pointer, address) = (symbols.type_name(symbols.pointer_to(value.ty)), value.address()?);
-    // Casts are C++, for Rust's types too.
-    Some(match pointer.starts_with('*') {
-        true => format!("(*({}*){address:#x})", symbols.type_name(value.ty)),
-        false => format!("(*({pointer}){address:#x})"),
-    })
-}
+/// A variable, its place, and whether its name alone leads to it in an expression.
+type Found = (Variable, Option<String>, bool);
 
 impl Roots {
     pub(crate) fn find(inspector: &Inspector) -> Self {
         let (symbols, target) = (inspector.symbols(), inspector.target());
         let threads = target.threads();
-        // Each with its place, and whether its name alone leads to it.
-        let mut found: Vec<(Variable, Option<String>, bool)> = Vec::new();
+        let mut found: Vec<Found> = Vec::new();
         for (index, _) in
             symbols.modules().iter().enumerate().filter(|(_, it)| !is_system_library(it))
         {
@@ -110,7 +102,7 @@ impl Roots {
                         found.push((local.variable, Some(place.clone()), is_named));
                     }
                 }
-                // Rust's debug info still lists a local that was moved from; its heir comes later.
+                // Rust's debug info still lists a local that was moved from; the new owner is declared later.
                 if found[frame_start..]
                     .iter()
                     .any(|(it, ..)| symbols.ty(it.ty).language == Language::Rust)
@@ -121,6 +113,7 @@ impl Roots {
             // Callers own what their callees only borrow.
             found[start..].reverse();
         }
+        name_borrowed_locals(inspector, &mut found[first_local..]);
         let mut extents = Vec::new();
         let mut variables = Vec::new();
         for (Variable { name, ty, location }, place, is_named) in found {
@@ -131,28 +124,22 @@ impl Roots {
                     .address()
                     .map(|address| (address..address.saturating_add(size), variables.len())),
             );
-            variables.push(match cast(inspector, &value).filter(|_| !is_named) {
-                Some(cast) => {
+            variables.push(match (!is_named).then(|| Path::object(inspector, &value)).flatten() {
+                Some(path) => {
                     let place =
                         Some(place.map_or(name.clone(), |place| format!("{name} in {place}")));
-                    Root { name: cast, is_expression: true, place, value: Some(value) }
+                    Root { path, is_expression: true, place, value: Some(value) }
                 }
-                None => Root { name, is_expression: is_named, place, value: Some(value) },
+                None => Root {
+                    path: Path::variable(&name),
+                    is_expression: is_named,
+                    place,
+                    value: Some(value),
+                },
             });
         }
-        name_borrowed_locals(inspector, &mut variables[first_local..]);
         extents.sort_by_key(|(range, _)| range.start);
-        let (mut stacks, mut below) = (Vec::new(), Vec::new());
-        for thread in threads {
-            let region =
-                target.region_at(thread.registers.sp).map_or(0..0, |region| region.range.clone());
-            let lowest =
-                thread.registers.sp.saturating_sub(RED_ZONE).clamp(region.start, region.end);
-            stacks.push(lowest..region.end);
-            // A stack that was cut from a larger mapping may have live data far below it.
-            below.push(region.start.max(lowest.saturating_sub(8 << 20))..lowest);
-        }
-        Self { variables, first_local, extents, stacks, below_stacks: Ranges::new(below) }
+        Self { variables, first_local, extents, stacks: Stacks::find(&**target) }
     }
 
     /// The position of the variable that holds `address`.
@@ -169,7 +156,7 @@ impl Roots {
         let writable = crate::searched::regions(target);
         let own = writable.flat_map(|region| inventory.managed.outside(region.range.clone()));
         let own = own.flat_map(|range| inventory.malloc_globals.outside(range));
-        let live = own.flat_map(|range| self.below_stacks.outside(range));
+        let live = own.flat_map(|range| self.stacks.dead.outside(range));
         let between = live.flat_map(|range| {
             let blocks = &inventory.blocks[inventory.blocks.first_after(range.start)..];
             gaps(range, blocks.iter().map(|block| block.start()..block.end()))
@@ -192,7 +179,7 @@ impl Roots {
 
     /// The position of the thread on whose stack `address` is.
     pub(crate) fn thread_of(&self, address: u64) -> Option<usize> {
-        self.stacks.iter().position(|stack| stack.contains(&address))
+        self.stacks.in_use.iter().position(|stack| stack.contains(&address))
     }
 
     /// What sort of memory an address outside the heap is in.
@@ -215,26 +202,12 @@ impl Roots {
 }
 
 /// A local that an inner frame takes by reference under the same name can go by that name.
-fn name_borrowed_locals(inspector: &Inspector, locals: &mut [Root]) {
-    let referent =
-        |root: &Root| Some((inspector.resolve(root.value.as_ref()?).address()?, root.name.clone()));
-    let names: FxHashSet<_> = locals
-        .iter()
-        .filter(|root| root.is_expression && !root.name.starts_with('('))
-        .filter_map(referent)
-        .collect();
-    for root in locals.iter_mut().filter(|root| root.name.starts_with('(')) {
-        let Some((name, place)) = root.place.as_ref().and_then(|place| place.split_once(" in "))
-        else {
-            continue;
-        };
-        if root
-            .value
-            .as_ref()
-            .and_then(Value::address)
-            .is_some_and(|address| names.contains(&(address, name.to_owned())))
-        {
-            (root.name, root.place) = (name.to_owned(), Some(place.to_owned()));
-        }
+fn name_borrowed_locals(inspector: &Inspector, locals: &mut [Found]) {
+    let referent = |(local, ..): &Found| {
+        Some((inspector.resolve(&inspector.variable(local)).address()?, local.name.clone()))
+    };
+    let names: FxHashSet<_> = locals.iter().filter(|it| it.2).filter_map(referent).collect();
+    for (local, _, is_named) in locals {
+        *is_named |= matches!(local.location, Location::Address(at) if names.contains(&(at, local.name.clone())));
     }
 }

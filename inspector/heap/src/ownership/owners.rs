@@ -1,9 +1,12 @@
 //! What roots and blocks retain, by their dominators, and how that divides among a value's parts.
 
 use crate::allocators::blocks::Node;
-use crate::graph::traversal::{Edge, Path, Step, Traversal, Visitor};
+use crate::graph::traversal::{
+    Edge, ITEMS_OF_CORRUPT, Step, Trail, Traversal, Visitor, readable_count,
+};
 use crate::ownership::dominators::{Dominators, NONE, Successors};
-use crate::{Heap, Progress, Usage};
+use crate::{Heap, Path, Progress, Usage};
+use rookscope_symbols::Kind;
 use rookscope_values::{Child, Key, Members, Shape, Value};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -25,8 +28,9 @@ pub(crate) struct Retention {
 /// A root or a part of one, with the blocks that nothing else reaches.
 #[derive(Clone)]
 pub struct Owner {
-    /// An expression that `print` accepts.
+    /// The text of `path`.
     pub name: String,
+    pub path: Path,
     pub place: Option<String>,
     pub value: Option<Value>,
     pub retained: Usage,
@@ -87,9 +91,9 @@ const FIRST_PART: u32 = 3;
 
 impl Heap {
     fn retention(&self) -> &Retention {
-        let count = self.links.graph.parent.len();
+        let count = self.graph.edges.parent.len();
         self.retention
-            .get_or_init(|| Retention::new(self.links.graph.dominators(count as Node - 1), count))
+            .get_or_init(|| Retention::new(self.graph.edges.dominators(count as Node - 1), count))
     }
 
     fn sum(&self, nodes: &[Node]) -> Usage {
@@ -120,12 +124,13 @@ impl Heap {
             let (mut root, range) = (self.root(node)?.clone(), retention.range(node));
             if !root.is_expression {
                 let first = self.inventory.blocks[retention.nodes[range.start + 1] as usize];
-                root.place = Some(format!("{} in {}", root.name, root.place.unwrap_or_default()));
-                (root.name, root.value) = (format!("(void*){:#x}", first.payload()), None);
+                root.place = Some(format!("{} in {}", root.path, root.place.unwrap_or_default()));
+                (root.path, root.value) = (Path::pointer("void", first.payload()), None);
             }
             let blocks = Retained::Places(range.start + 1..range.end);
             Some(Owner {
-                name: root.name,
+                name: root.path.to_string(),
+                path: root.path,
                 place: root.place,
                 value: root.value,
                 retained: self.retained(node),
@@ -147,8 +152,9 @@ impl Heap {
             value.address().and_then(|address| blocks.find(address).or_else(|| variable(address)));
         let allowed = holder.map_or(0..retention.nodes.len(), |holder| retention.range(holder));
         let progress = Progress::default();
-        let mut traversal = Traversal::new(self.inputs(), Direct::default(), &progress);
-        traversal.shallow(value, holder.unwrap_or(NONE));
+        let mut traversal =
+            Traversal::shallow(self.inputs(), Direct::default(), &progress, &self.graph.corrupt);
+        traversal.visit_shallow(value, holder.unwrap_or(NONE));
         let mut ranges: Vec<_> =
             traversal.visitor.0.iter().map(|&block| retention.range(block)).collect();
         ranges.retain(|range| range.start > allowed.start && range.start < allowed.end);
@@ -161,7 +167,7 @@ impl Heap {
     /// what it reaches of the owner's blocks; what two claim stays with the owner.
     pub fn below(&self, owner: &Owner) -> Vec<Owner> {
         let (retention, blocks) = (self.retention(), &self.inventory.blocks);
-        let successors = retention.successors.get_or_init(|| self.links.graph.successors());
+        let successors = retention.successors.get_or_init(|| self.graph.edges.successors());
         let Some(value) = &owner.value else { return Vec::new() };
         let retained = match &owner.blocks {
             Retained::Places(range) => &retention.nodes[range.clone()],
@@ -171,17 +177,18 @@ impl Heap {
             retention.marks.lock().map(|mut marks| std::mem::take(&mut *marks)).unwrap_or_default();
         marks.resize(blocks.len(), OUTSIDE);
         retained.iter().for_each(|&block| marks[block as usize] = UNCLAIMED);
-        let root = Path::default().with(Step::Root(&owner.name));
+        let root = Trail::default().with(Step::Root(&owner.path));
         // The blocks that hold the parts lead to all of them, so no claim passes through those.
         let holder = |part: &Value| blocks.find(part.address()?);
         self.parts(value, &root, 0, &mut |part, _| {
             holder(&part).into_iter().for_each(|it| marks[it as usize] = OUTSIDE)
         });
         let progress = Progress::default();
-        let mut traversal = Traversal::new(self.inputs(), Direct::default(), &progress);
+        let mut traversal =
+            Traversal::shallow(self.inputs(), Direct::default(), &progress, &self.graph.corrupt);
         let mut claimants = Vec::new();
-        self.parts(value, &root, 0, &mut |part, path| {
-            traversal.shallow(&part, holder(&part).unwrap_or(NONE));
+        self.parts(value, &root, 0, &mut |part, trail| {
+            traversal.visit_shallow(&part, holder(&part).unwrap_or(NONE));
             let (mark, waiting) = (FIRST_PART + claimants.len() as u32, &mut traversal.visitor.0);
             let mut claims = false;
             while let Some(block) = waiting.pop() {
@@ -193,19 +200,19 @@ impl Heap {
                 }
             }
             if claims {
-                claimants.push((part, path().spell(&self.inspector)));
+                claimants.push((part, trail().path(&self.inspector)));
             }
         });
         let mut claimed: Vec<_> =
             retained.iter().copied().filter(|&block| marks[block as usize] >= FIRST_PART).collect();
         claimed.sort_by_key(|&block| marks[block as usize]);
         let part = |own: &[Node]| {
-            let (value, name) = &mut claimants[(marks[own[0] as usize] - FIRST_PART) as usize];
-            let (name, value) = (std::mem::take(name), Some(value.clone()));
+            let (value, path) = claimants[(marks[own[0] as usize] - FIRST_PART) as usize].clone();
             Owner {
-                name,
+                name: path.to_string(),
+                path,
                 place: None,
-                value,
+                value: Some(value),
                 retained: self.sum(own),
                 blocks: Retained::Listed(own.into()),
             }
@@ -223,62 +230,63 @@ impl Heap {
     fn parts<'a>(
         &'a self,
         value: &Value,
-        path: &Path<'a>,
+        trail: &Trail<'a>,
         depth: u32,
-        each: &mut dyn FnMut(Value, &dyn Fn() -> Path<'a>),
+        each: &mut dyn FnMut(Value, &dyn Fn() -> Trail<'a>),
     ) {
         let members = |members: Members<'a>,
-                       path: &Path<'a>,
-                       each: &mut dyn FnMut(Value, &dyn Fn() -> Path<'a>)| {
+                       trail: &Trail<'a>,
+                       each: &mut dyn FnMut(Value, &dyn Fn() -> Trail<'a>)| {
             members
                 .filter(|(member, _)| !member.in_union)
-                .for_each(|(it, value)| each(value, &|| path.with(Step::Member(&it.name))));
+                .for_each(|(it, value)| each(value, &|| trail.with(Step::Member(&it.name))));
         };
         // Plain numbers lead nowhere, however many they are.
         let is_plain = |ty| {
             let ty = self.inspector.symbols().ty(self.inspector.symbols().strip(ty));
-            matches!(
-                ty.kind,
-                rookscope_symbols::Kind::Integer { .. }
-                    | rookscope_symbols::Kind::Float(_)
-                    | rookscope_symbols::Kind::Bool
-            )
+            matches!(ty.kind, Kind::Integer { .. } | Kind::Float(_) | Kind::Bool)
         };
         match self.inspector.shape(value) {
             _ if depth > 8 => {}
             Shape::Pointer { target: Some(target), .. } => {
-                self.parts(&target, &path.with(Step::Dereference), depth + 1, each)
+                self.parts(&target, &trail.with(Step::Dereference), depth + 1, each)
             }
-            Shape::Record(all) => members(all, path, each),
+            Shape::Record(all) => members(all, trail, each),
             Shape::Variant { name, fields, .. } => {
-                members(fields, &path.with(Step::Member(name)), each)
+                members(fields, &trail.with(Step::Member(name)), each)
             }
-            Shape::Inherits { members: own, base } => {
-                members(own, path, each);
-                self.parts(&base, path, depth + 1, each);
+            ref shape @ Shape::Inherits { members: ref own, .. } => {
+                members(own.clone(), trail, each);
+                shape
+                    .wrapped()
+                    .into_iter()
+                    .for_each(|base| self.parts(&base, trail, depth + 1, each));
             }
             Shape::Array(elements) if !is_plain(elements.element) => {
-                (0..elements.len())
-                    .for_each(|index| each(elements.get(index), &|| path.with(Step::Index(index))));
+                (0..readable_count(&self.inspector, &elements)).for_each(|index| {
+                    each(elements.get(index), &|| trail.with(Step::Index(index)))
+                });
             }
-            Shape::Laid(laid) if laid.keeps_members() => members(laid.members(), path, each),
+            Shape::Laid(laid) if laid.keeps_members() => members(laid.members(), trail, each),
             // A container's fields describe its storage, which stays its own.
             Shape::Laid(laid) if laid.has_items() => {
                 let mut previous = None;
-                let items = laid.items().map_while(Result::ok);
+                let is_corrupt = self.graph.corrupt.contains(&laid.address());
+                let most = if is_corrupt { ITEMS_OF_CORRUPT as usize } else { usize::MAX };
+                let items = laid.items().map_while(Result::ok).take(most);
                 for item in items.take_while(|item| !is_plain(item.value.ty) || item.key.is_some())
                 {
                     each(item.value.clone(), &|| {
-                        path.with(Path::item(&item, &mut previous.clone()))
+                        trail.with(Trail::item(&item, &mut previous.clone()))
                     });
                     previous = if let Some(Key::Value(key)) = item.key { Some(key) } else { None };
                 }
             }
             Shape::Laid(laid) => laid.fields().for_each(|child| match child {
                 Child::Field { name, value } => {
-                    each(value.clone(), &|| path.with(Path::field(name, &value)))
+                    each(value.clone(), &|| trail.with(Trail::field(name, &value)))
                 }
-                Child::Expand(value) => self.parts(&value, path, depth + 1, each),
+                Child::Expand(value) => self.parts(&value, trail, depth + 1, each),
                 _ => {}
             }),
             _ => {}

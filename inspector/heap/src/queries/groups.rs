@@ -4,6 +4,7 @@ use crate::allocators::blocks::Node;
 use crate::{By, Heap, Owner, Report, Row, Usage, human_bytes};
 use rookscope_symbols::TypeId;
 use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 /// A group before it has a name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -11,7 +12,7 @@ pub(crate) enum Key {
     Tag(u16),
     Owner(Option<Node>),
     Type(Option<TypeId>),
-    /// Up to two to this power.
+    /// Sizes up to two to this power.
     Size(u32),
 }
 
@@ -28,16 +29,28 @@ impl Heap {
 
     pub(crate) fn name(&self, key: Key) -> String {
         match key {
-            Key::Tag(tag) => self.inventory.tags.name(tag),
+            Key::Tag(tag) => self.inventory.tags.get(tag).name,
             Key::Owner(root) => root
                 .and_then(|root| self.root(root))
-                .map_or("(shared or leaked)".into(), |root| root.name.clone()),
+                .map_or("(shared or leaked)".into(), |root| root.path.to_string()),
             Key::Type(ty) => ty.map_or("(unknown)".into(), |ty| self.type_name(ty)),
             Key::Size(4) => "up to 16 B".into(),
             Key::Size(power) => {
                 format!("{} to {}", human_bytes(1 << (power - 1)), human_bytes(1 << power))
                     .replace(".0", "")
             }
+        }
+    }
+
+    /// The row of a group.
+    fn row(&self, key: Key, usage: Usage) -> Row {
+        let row = Row::new(self.name(key), usage);
+        match key {
+            Key::Tag(tag) => Row { is_data: self.inventory.tags.get(tag).is_data, ..row },
+            Key::Owner(Some(root)) => {
+                Row { path: self.root(root).map(|it| it.path.clone()), ..row }
+            }
+            _ => row,
         }
     }
 
@@ -49,15 +62,16 @@ impl Heap {
         let mut groups = FxHashMap::<Key, Usage>::default();
         blocks
             .for_each(|block| *groups.entry(self.key(block, by)).or_default() += self.usage(block));
-        // Two descriptions of one type share a name.
-        let mut named = FxHashMap::<String, Usage>::default();
-        groups
-            .into_iter()
-            .for_each(|(key, usage)| *named.entry(self.name(key)).or_default() += usage);
-        Report::new(
-            named.values().copied().sum(),
-            named.into_iter().map(|(name, usage)| Row::new(name, usage)).collect(),
-        )
+        // Two descriptions of one type share a name, and so may the tags of two allocators.
+        let mut named = FxHashMap::<String, Row>::default();
+        for (key, usage) in groups {
+            let row = self.row(key, Usage::default());
+            let is_data = row.is_data;
+            let row = named.entry(row.name.clone()).or_insert(row);
+            Usage { blocks: row.blocks, bytes: row.bytes } = [row.usage(), usage].into_iter().sum();
+            row.is_data &= is_data;
+        }
+        Report::new(named.values().map(Row::usage).sum(), named.into_values().collect())
     }
 
     /// Where the memory is. By owner, the roots and what lies up to `depth` levels below them.
@@ -67,11 +81,10 @@ impl Heap {
         }
         let mut rows = Vec::new();
         self.visit_owners(depth, &mut |owners: &[Owner], _| {
-            rows.extend(
-                owners
-                    .last()
-                    .map(|it| Row { place: it.place.clone(), ..Row::new(&it.name, it.retained) }),
-            );
+            rows.extend(owners.last().map(|it| Row {
+                place: it.place.clone(),
+                ..Row::of(it.path.clone(), it.retained)
+            }));
         });
         Report::new(self.all_blocks().map(|block| self.usage(block)).sum(), rows)
     }
@@ -101,7 +114,7 @@ impl Heap {
         let (shared, leaked) = self.unowned();
         lines.extend([
             (vec!["(shared)".into()], shared.bytes),
-            (vec!["(leaked)".into()], leaked.bytes),
+            (vec![if self.has_gaps() { "(not reached)" } else { "(leaked)" }.into()], leaked.bytes),
         ]);
         lines.retain(|line| line.1 > 0);
         lines.sort();
@@ -121,15 +134,16 @@ impl Heap {
                 .map(|key| self.name(*key))
                 .collect()
         };
-        let mut lines: Vec<_> =
-            groups.into_iter().map(|(keys, usage)| (frames(keys), usage.bytes)).collect();
-        lines.sort();
-        lines
+        let mut lines = BTreeMap::<Vec<String>, Usage>::new();
+        groups
+            .into_iter()
+            .for_each(|(keys, usage)| *lines.entry(frames(keys)).or_default() += usage);
+        lines.into_iter().map(|(frames, usage)| (frames, usage.bytes)).collect()
     }
 
     /// What several roots share, and what none reaches.
     pub fn unowned(&self) -> (Usage, Usage) {
-        let leaked: Usage = self.leaked().map(|block| self.usage(block)).sum();
+        let leaked: Usage = self.unreached().map(|block| self.usage(block)).sum();
         let all: Usage = self.all_blocks().map(|block| self.usage(block)).sum();
         let owned: Usage = self.owners().iter().map(|owner| owner.retained).sum();
         (

@@ -3,78 +3,155 @@
 use crate::allocators::blocks::Node;
 use crate::graph::traversal::for_each_word;
 use crate::queries::groups::Key;
-use crate::{By, Heap, Report, Row, Usage};
+use crate::{By, Heap, Path, Report, Row, Usage};
+use rookscope_symbols::TypeId;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeSet;
 
 const SAMPLE_BYTES: u64 = 48;
+
+/// The answer to "what is leaked?".
+pub enum Leaks<'h> {
+    /// If this has no blocks, every block is known and none is leaked.
+    Known(KnownLeaks<'h>),
+    /// Part of the heap is missing from the dump, or no leak was seen but not every block is known.
+    /// The text tells the user why.
+    Unknowable(String),
+}
+
+/// The blocks that no root reaches. There may be more, unless [`Heap::coverage`] is complete.
+pub struct KnownLeaks<'h>(&'h Heap);
+
+impl<'h> KnownLeaks<'h> {
+    pub fn total(&self) -> Usage {
+        self.0.unreached().map(|block| self.0.usage(block)).sum()
+    }
+
+    /// By owner, each row is the block at the head of a leaked structure, with all that it leads to.
+    pub fn report(&self, by: By) -> Report {
+        self.0.leak_report(by)
+    }
+
+    /// The blocks grouped by tag, type and size, largest group first.
+    pub fn groups(&self) -> Vec<LeakGroup> {
+        self.0.group_leaks()
+    }
+
+    /// The reasons why some of these blocks may be in use all the same, or free. Show them with the blocks.
+    pub fn caveats(&self) -> &'h [String] {
+        if self.0.unreached().next().is_some() { self.0.leak_caveats() } else { &[] }
+    }
+}
 
 /// Leaked blocks of one tag and type, and of like size.
 #[derive(Clone, Debug)]
 pub struct LeakGroup {
     pub tag: String,
-    /// By vtable.
+    /// Whether `tag` is data of the program, such as a number read from a header.
+    pub tag_is_data: bool,
+    /// The class that the blocks' vtable pointer names.
     pub type_name: Option<String>,
-    /// The smallest and the largest.
+    /// The sizes of the smallest block and the largest.
     pub sizes: (u64, u64),
     pub usage: Usage,
-    /// Of the first block.
+    /// The address of the first block.
     pub address: u64,
-    /// How that block starts.
+    /// How that block starts. This is data of the program.
     pub sample: String,
 }
 
 impl Heap {
-    pub(crate) fn leaked(&self) -> impl Iterator<Item = Node> {
-        self.all_blocks().filter(|&block| self.is_leaked(block))
+    /// The blocks that no root reaches, or why that cannot be told.
+    pub fn find_leaks(&self) -> Leaks<'_> {
+        match self.coverage().reason() {
+            Some(reason) if self.has_gaps() || self.unreached().next().is_none() => {
+                Leaks::Unknowable(reason.into())
+            }
+            _ => Leaks::Known(KnownLeaks(self)),
+        }
     }
 
-    /// By owner, each row is the block at the head of a leaked structure, with all that hangs on it.
-    pub fn leaks(&self, by: By) -> Report {
+    /// The reasons why a block that no root reaches may not be a leak.
+    pub(crate) fn leak_caveats(&self) -> &[String] {
+        self.leak_caveats.get_or_init(|| {
+            let mut caveats = Vec::from_iter(self.coverage().reason().map(String::from));
+            caveats.extend(crate::searched::notes(&**self.inspector.target()));
+            caveats.extend(match self.graph.problem_count {
+                0 => None,
+                1 => Some("a container is corrupt, and may have held these blocks".into()),
+                count => {
+                    Some(format!("{count} containers are corrupt, and may have held these blocks"))
+                }
+            });
+            caveats.extend(self.unbound_layouts());
+            caveats
+        })
+    }
+
+    /// A caveat, if the traversal met types that layouts match but that none of them binds to.
+    fn unbound_layouts(&self) -> Option<String> {
+        let has_unbound_layout = |ty: &TypeId| {
+            let outcomes = self.inspector.lint(*ty);
+            !outcomes.is_empty() && outcomes.iter().all(|outcome| outcome.result.is_err())
+        };
+        let types = self.graph.records_without_layout.iter().copied().filter(has_unbound_layout);
+        let names: BTreeSet<_> = types.map(|ty| self.type_name(ty)).collect();
+        let others = match names.len() {
+            0 | 1 => String::new(),
+            count => format!(" and {} more", count - 1),
+        };
+        let first = names.first()?;
+        Some(format!("no layout binds to '{first}'{others}, which may hold these blocks"))
+    }
+
+    pub(crate) fn unreached(&self) -> impl Iterator<Item = Node> {
+        self.all_blocks().filter(|&block| self.is_unreached(block))
+    }
+
+    pub(crate) fn leak_report(&self, by: By) -> Report {
         if by != By::Owner {
-            return self.grouped(self.leaked(), by);
+            return self.grouped(self.unreached(), by);
         }
         let mut held = FxHashSet::default();
-        self.leaked().for_each(|block| self.leaked_from(block, |to| held.extend([to])));
+        self.unreached().for_each(|block| self.unreached_from(block, |to| held.extend([to])));
         let mut seen = FxHashSet::default();
         let mut rows = Vec::new();
         // What is left after the heads are cycles.
-        for head in self.leaked().filter(|block| !held.contains(block)).chain(self.leaked()) {
+        for head in self.unreached().filter(|block| !held.contains(block)).chain(self.unreached()) {
             let mut usage = Usage::default();
             let mut waiting = Vec::from_iter(seen.insert(head).then_some(head));
             while let Some(block) = waiting.pop() {
                 usage += self.usage(block);
-                self.leaked_from(block, |to| waiting.extend(seen.insert(to).then_some(to)));
+                self.unreached_from(block, |to| waiting.extend(seen.insert(to).then_some(to)));
             }
             if usage.blocks > 0 {
                 let ty = self.type_of(head).map_or("void".into(), |ty| self.type_name(ty));
-                rows.push(Row::new(
-                    format!("({ty}*){:#x}", self.inventory.blocks[head as usize].payload()),
-                    usage,
-                ));
+                let address = self.inventory.blocks[head as usize].payload();
+                rows.push(Row::of(Path::pointer(&ty, address), usage));
             }
         }
         Report::new(rows.iter().map(Row::usage).sum(), rows)
     }
 
     /// Calls `each` with the other leaked blocks that a leaked block points at.
-    pub(crate) fn leaked_from(&self, block: Node, mut each: impl FnMut(Node)) {
+    pub(crate) fn unreached_from(&self, block: Node, mut each: impl FnMut(Node)) {
         let (blocks, found) = (&self.inventory.blocks, self.inventory.blocks[block as usize]);
         for_each_word(&**self.inspector.target(), blocks, found.payload()..found.end(), |_, to| {
-            if to != block && self.is_leaked(to) {
+            if to != block && self.is_unreached(to) {
                 each(to);
             }
         });
     }
 
-    /// Largest first.
-    pub fn leak_groups(&self) -> Vec<LeakGroup> {
+    pub(crate) fn group_leaks(&self) -> Vec<LeakGroup> {
         let mut groups = FxHashMap::<[Key; 3], LeakGroup>::default();
-        for index in self.leaked() {
+        for index in self.unreached() {
             let block = self.inventory.blocks[index as usize];
             let group = groups
                 .entry([By::Tag, By::Type, By::Size].map(|by| self.key(index, by)))
                 .or_insert_with(|| LeakGroup {
-                    tag: self.inventory.tags.name(block.tag()),
+                    tag: self.inventory.tags.get(block.tag()).name,
+                    tag_is_data: self.inventory.tags.get(block.tag()).is_data,
                     type_name: self.type_of(index).map(|ty| self.type_name(ty)),
                     sizes: (u64::MAX, 0),
                     usage: Usage::default(),
@@ -89,7 +166,7 @@ impl Heap {
         groups
     }
 
-    /// Text in quotes, or else the first words.
+    /// How a block starts: its text in quotes, or else its first words.
     fn sample(&self, address: u64, size: u64) -> String {
         let target = self.inspector.target();
         let mut bytes = vec![0; size.min(SAMPLE_BYTES) as usize];

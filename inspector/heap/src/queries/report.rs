@@ -1,5 +1,6 @@
 //! The one form that `heap`, `slack`, `leaks` and `diff` share.
 
+use crate::Path;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::{fmt, str::FromStr};
@@ -40,11 +41,22 @@ pub struct Row {
     /// For people: where an owner lives, if its name does not say.
     #[serde(skip)]
     pub place: Option<String>,
+    /// The value that the row stands for, whose text is `name`. `None` for a group or a remark.
+    #[serde(skip)]
+    pub path: Option<Path>,
+    /// Whether `name` is a tag that is data of the program, such as a number read from a header.
+    #[serde(skip)]
+    pub is_data: bool,
 }
 
 impl Row {
     pub(crate) fn new(name: impl Into<String>, Usage { blocks, bytes }: Usage) -> Self {
-        Self { name: name.into(), blocks, bytes, place: None }
+        Self { name: name.into(), blocks, bytes, place: None, path: None, is_data: false }
+    }
+
+    /// The row of one value.
+    pub(crate) fn of(path: Path, usage: Usage) -> Self {
+        Self { path: Some(path.clone()), ..Self::new(path.to_string(), usage) }
     }
 
     pub fn usage(&self) -> Usage {
@@ -68,13 +80,15 @@ impl Report {
     /// What grew, largest first, then what shrank. Rows that did not change are left out.
     pub fn diff(old: &Report, new: &Report) -> Report {
         let negated = |usage: Usage| Usage { blocks: -usage.blocks, bytes: -usage.bytes };
-        let mut changes = FxHashMap::<&str, Usage>::default();
-        old.rows
-            .iter()
-            .for_each(|row| *changes.entry(&row.name).or_default() += negated(row.usage()));
-        new.rows.iter().for_each(|row| *changes.entry(&row.name).or_default() += row.usage());
-        changes.retain(|_, change| *change != Usage::default());
-        let rows = changes.into_iter().map(|(name, change)| Row::new(name, change)).collect();
+        let mut changes = FxHashMap::<&str, (&Row, Usage)>::default();
+        let olds = old.rows.iter().map(|row| (row, negated(row.usage())));
+        for (row, change) in olds.chain(new.rows.iter().map(|row| (row, row.usage()))) {
+            changes.entry(&row.name).or_insert((row, Usage::default())).1 += change;
+        }
+        let changed = changes.into_values().filter(|(_, change)| *change != Usage::default());
+        let rows = changed
+            .map(|(row, Usage { blocks, bytes })| Row { blocks, bytes, place: None, ..row.clone() })
+            .collect();
         Report::new([new.total, negated(old.total)].into_iter().sum(), rows)
     }
 }
@@ -107,20 +121,6 @@ impl FromStr for By {
     fn from_str(word: &str) -> Result<Self, String> {
         let found = Self::ALL.into_iter().find(|by| by.word() == word);
         found.ok_or_else(|| format!("cannot group by '{word}': choose tag, owner, type or size"))
-    }
-}
-
-/// Something that is corrupt.
-#[derive(Clone, Debug, Serialize)]
-pub struct Problem {
-    /// An expression that `print` accepts.
-    pub path: String,
-    pub message: String,
-}
-
-impl Problem {
-    pub(crate) fn at(address: u64, message: String) -> Self {
-        Self { path: format!("(void*){address:#x}"), message }
     }
 }
 

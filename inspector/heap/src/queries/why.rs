@@ -1,8 +1,8 @@
-//! Why an address is alive: what it is called, who points at its block, and the way from a root.
+//! Why an address is alive: what it is called, who points at its block, and the chain from a root.
 
 use crate::allocators::blocks::Node;
-use crate::graph::traversal::{Edge, EdgeKind, Path, Step, Traversal, Visitor};
-use crate::{BlockInfo, Cancelled, Heap, Progress};
+use crate::graph::traversal::{Edge, EdgeKind, Step, Trail, Traversal, Visitor};
+use crate::{BlockInfo, Cancelled, Heap, Path, Progress};
 use rookscope_values::{Elements, Shape, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -10,13 +10,14 @@ const MAX_REFERRERS: usize = 50;
 /// Of a longer chain, this many links at each end are kept.
 const CHAIN_ENDS: usize = 16;
 
+/// Why an address is alive, or that it is not.
 pub struct Why {
     pub address: u64,
     pub block: Option<BlockInfo>,
     /// What sort of memory it is in.
     pub region: String,
     /// An expression for the value there, if a type reaches it.
-    pub path: Option<String>,
+    pub path: Option<Path>,
     /// From a root to the block.
     pub chain: Vec<Link>,
     /// How many links are left out of the middle of `chain`.
@@ -29,21 +30,22 @@ pub struct Why {
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Link {
     /// An expression that `print` accepts.
-    pub from: String,
+    pub from: Path,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,
-    /// If not, it is a word that only looks like a pointer.
+    /// Whether a type or a layout says so. If not, it is a word that only looks like a pointer.
     #[serde(rename = "typed")]
     pub is_typed: bool,
 }
 
+/// The visitor that names the edges to one block and to its ancestors.
 struct Tracer<'i> {
     heap: &'i Heap,
     address: u64,
     block: Option<Node>,
     /// The first link to each block of the chain.
     chain: FxHashMap<Node, Option<Link>>,
-    value: Option<(Value, Path<'i>)>,
+    value: Option<(Value, Trail<'i>)>,
     referrers: Vec<Link>,
     /// The holders that a layout links to the block. Its further items say nothing new.
     holders: FxHashSet<Node>,
@@ -51,6 +53,7 @@ struct Tracer<'i> {
 }
 
 impl Heap {
+    /// Traces `address` back to a root. This takes a traversal of the heap.
     pub fn why(&self, address: u64, progress: &Progress) -> Result<Why, Cancelled> {
         let block = self.inventory.blocks.find(address);
         let mut ancestors: Vec<_> =
@@ -71,13 +74,13 @@ impl Heap {
             more_referrers: 0,
         };
         let mut tracer = Traversal::new(self.inputs(), tracer, progress).run("Tracing")?;
-        if let Some(block) = block.filter(|&block| self.is_leaked(block)) {
-            for other in self.leaked() {
+        if let Some(block) = block.filter(|&block| self.is_unreached(block)) {
+            for other in self.unreached() {
                 let mut points = false;
-                self.leaked_from(other, |to| points |= to == block);
+                self.unreached_from(other, |to| points |= to == block);
                 if points {
                     let from =
-                        format!("(void*){:#x}", self.inventory.blocks[other as usize].payload());
+                        Path::pointer("void", self.inventory.blocks[other as usize].payload());
                     tracer.refer(|_| Link {
                         from,
                         place: Some("a block that is leaked too".into()),
@@ -88,6 +91,7 @@ impl Heap {
         }
         let region = match block {
             Some(_) => "the heap".into(),
+            None if self.is_freed(address) => "memory that was freed".into(),
             None if self.inventory.arenas.contains(address) => {
                 "an arena or pool, in none of its blocks".into()
             }
@@ -103,7 +107,7 @@ impl Heap {
             path: tracer
                 .value
                 .take()
-                .map(|(value, path)| tracer.innermost(value, path).spell(&self.inspector)),
+                .map(|(value, trail)| tracer.innermost(value, trail).path(&self.inspector)),
             chain: ancestors.iter().rev().filter_map(|block| tracer.chain.remove(block)?).collect(),
             skipped_links: skipped as u64,
             referrers: tracer.referrers,
@@ -131,7 +135,7 @@ impl<'i> Tracer<'i> {
     }
 
     /// The largest part of `value` that starts at the address, or else the smallest that holds it.
-    fn innermost(&self, mut value: Value, mut path: Path<'i>) -> Path<'i> {
+    fn innermost(&self, mut value: Value, mut trail: Trail<'i>) -> Trail<'i> {
         while self.offset_in(&value).is_some_and(|offset| offset > 0) {
             let part = match self.heap.inspector.raw_shape(&value) {
                 Shape::Record(mut members) => members
@@ -143,14 +147,14 @@ impl<'i> Tracer<'i> {
                 _ => None,
             };
             let Some((step, part)) = part else { break };
-            (value, path) = (part, path.with(step));
+            (value, trail) = (part, trail.with(step));
         }
-        path
+        trail
     }
 
     fn link(&self, edge: &Edge) -> Link {
         let Heap { inspector, inventory, roots, .. } = self.heap;
-        let place = match (edge.path.start(), inventory.blocks.get(edge.from as usize)) {
+        let place = match (edge.trail.start(), inventory.blocks.get(edge.from as usize)) {
             (Some(Step::Register { thread, .. }), _) => {
                 Some(format!("a register of thread {}", thread + 1))
             }
@@ -158,12 +162,12 @@ impl<'i> Tracer<'i> {
                 Some(format!("in the block at {:#x}", block.payload()))
             }
             (Some(Step::Word(address)), None) => Some(match roots.variable_at(*address) {
-                Some(index) => format!("in {}", roots.variables[index].name),
+                Some(index) => format!("in {}", roots.variables[index].path),
                 None => roots.describe(inspector, *address),
             }),
             _ => self.heap.root(edge.from).and_then(|root| root.place.clone()),
         };
-        Link { from: edge.path.spell(inspector), place, is_typed: edge.by != EdgeKind::Guess }
+        Link { from: edge.trail.path(inspector), place, is_typed: edge.by != EdgeKind::Guess }
     }
 
     fn refer(&mut self, link: impl FnOnce(&Self) -> Link) {
@@ -189,15 +193,15 @@ impl<'i> Visitor<'i> for Tracer<'i> {
         }
     }
 
-    fn object(&mut self, value: &Value, path: &Path<'i>) {
+    fn object(&mut self, value: &Value, trail: &Trail<'i>) {
         if self.value.is_none() && self.offset_in(value).is_some() {
-            self.value = Some((value.clone(), path.clone()));
+            self.value = Some((value.clone(), trail.clone()));
         }
     }
 
-    fn elements(&mut self, elements: &Elements, path: &Path<'i>) {
+    fn elements(&mut self, elements: &Elements, trail: &Trail<'i>) {
         if let Some(index) = self.element(elements).filter(|_| self.value.is_none()) {
-            self.value = Some((elements.get(index), path.with(Step::Index(index))));
+            self.value = Some((elements.get(index), trail.with(Step::Index(index))));
         }
     }
 }

@@ -5,7 +5,6 @@
 //! its words always point two words before it. That gives the rest away in any version.
 
 use super::{ALIGNMENT, PAGE, Words};
-use crate::Problem;
 use crate::allocators::MallocHeap;
 use std::ops::Range;
 
@@ -13,7 +12,7 @@ const BIN_WORDS: u64 = 254;
 const MAX_ARENAS: usize = 1 << 14;
 
 pub(super) struct Arena {
-    address: u64,
+    pub(super) address: u64,
     /// Where the bins start.
     bins: u64,
     is_main: bool,
@@ -146,10 +145,7 @@ impl Arena {
             let (Some(size), true) =
                 (size, words.at(start, 0) == Some(self.address) && seen.insert(start))
             else {
-                malloc.problems.push(Problem::at(
-                    start,
-                    "the header of one of malloc's heaps is overwritten".into(),
-                ));
+                malloc.add_damage(start, "the header of one of malloc's heaps is overwritten");
                 break;
             };
             let chunks = words.chunk_from(if start == first {

@@ -2,10 +2,11 @@
 
 use super::arenas::ArenaHeap;
 use super::{ALIGNMENT, IS_MAPPED, NOT_MAIN_ARENA, PREVIOUS_IN_USE, Words};
-use crate::Problem;
 use crate::allocators::blocks::Block;
 use crate::allocators::{MAX_PROBLEMS, MallocHeap};
+use crate::problem::{Problem, ProblemKind};
 use rookscope_memory::Window;
+use rookscope_values::{Message, message};
 
 /// How many sound chunks in a row show that the walk is back on its way.
 const PROOF: usize = 6;
@@ -69,7 +70,7 @@ pub(super) fn walk(words: Words, heap: &ArenaHeap) -> MallocHeap {
     }
     if let Some(top) = heap.top {
         let size = heap.chunks.end - top;
-        found.free_bytes += size;
+        found.add_freed(top..top + size);
         if let Some(head) = words.at(top, 1).filter(|head| (head & !7).abs_diff(size) >= ALIGNMENT)
         {
             found.problems.push(chunks.overwritten(top, head, before, None));
@@ -110,20 +111,19 @@ impl Chunks<'_> {
 
     fn overwritten(&self, at: u64, head: u64, before: Option<u64>, after: Option<u64>) -> Problem {
         let block = |chunk: u64| chunk + 2 * self.words.word;
-        let mut message = format!(
-            "the malloc header of the block at {:#x} is overwritten with {head:#x}",
-            block(at)
+        let mut message = message!(
+            "the malloc header of the block at {} is overwritten with {head:#x}",
+            Message::address(block(at))
         );
         if let Some(before) = before {
-            message += &format!(
-                "; the block before it is at {:#x} ({} bytes)",
-                block(before),
-                at - before - self.words.word
-            );
+            let (address, size) = (block(before), at - before - self.words.word);
+            message.push(Message::own(format!(
+                "; the block before it is at {address:#x} ({size} bytes)"
+            )));
         }
         if let Some(after) = after {
-            message += &format!("; the next sound one is at {:#x}", block(after));
+            message.push(message!("; the next sound one is at {}", Message::address(block(after))));
         }
-        Problem::at(block(at), message)
+        Problem::at(ProblemKind::DamagedMalloc, block(at), message)
     }
 }

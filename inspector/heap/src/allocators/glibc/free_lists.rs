@@ -2,9 +2,9 @@
 
 use super::arenas::Arena;
 use super::{ALIGNMENT, Words};
-use crate::Problem;
 use crate::allocators::MallocHeap;
 use crate::allocators::blocks::Block;
+use crate::problem::{Problem, ProblemKind};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -25,7 +25,9 @@ pub(super) fn remove_cached(words: Words, arenas: &[Arena], malloc: &mut MallocH
     let mut free = |(entries, damage): (Vec<usize>, Option<u64>)| {
         entries.into_iter().for_each(|entry| freed[entry] = true);
         let message = "this freed block's link is overwritten, or it was freed twice; the rest of its list counts as in use";
-        malloc.problems.extend(damage.map(|address| Problem::at(address, message.into())));
+        malloc.problems.extend(
+            damage.map(|address| Problem::at(ProblemKind::DamagedMalloc, address, message.into())),
+        );
     };
     let bins = arenas.iter().flat_map(|arena| arena.fast_bins(words));
     let heads: Vec<_> = bins.filter_map(|bin| words.at(bin, 0).filter(|&it| it != 0)).collect();
@@ -55,6 +57,7 @@ pub(super) fn remove_cached(words: Words, arenas: &[Arena], malloc: &mut MallocH
     malloc.blocks.retain(|block| {
         let is_free = freed.next() == Some(true);
         malloc.free_bytes += if is_free { block.size() + words.word } else { 0 };
+        malloc.freed.extend(is_free.then(|| block.start()..block.end()));
         !is_free
     });
 }

@@ -34,6 +34,7 @@ impl Malloc for Glibc {
         let words = Words::new(target);
         let arenas = (target.arch().os == Os::Linux).then(|| arenas::find(words))??;
         let mut malloc = MallocHeap::named("glibc malloc");
+        malloc.module = symbols.module_at(arenas[0].address);
         let mut heaps: Vec<_> =
             arenas.iter().flat_map(|arena| arena.heaps(words, &mut malloc)).collect();
         heaps.sort_by_key(|heap| heap.chunks.start);

@@ -1,11 +1,12 @@
-//! A short way through plain records and [simple](Simple) layouts, which hold most blocks.
+//! A fast path through plain records and [simple](Simple) layouts, which hold most blocks.
 //!
 //! It does what [`typed`](super::typed) and [`layouts`](super::layouts) would, with less to look up.
-//! It leaves anything unusual to those, and decides so before it has changed anything.
+//! It leaves anything unusual to those, and decides so before it has changed anything. The tests of
+//! `graph` hold both to the same result.
 
 use super::type_cache::Contents;
 use super::typed::{Context, MAX_NESTING, RECURSION};
-use super::{EdgeKind, LOCALS, Path, Traversal, Visitor};
+use super::{EdgeKind, LOCALS, Trail, Traversal, Visitor};
 use crate::allocators::blocks::Node;
 use rookscope_symbols::{Kind, TypeId};
 use rookscope_values::{Content, Glance, Simple, Value};
@@ -25,22 +26,25 @@ impl Location {
     }
 }
 
+/// How the fast path treats a type.
 #[derive(Clone)]
 enum Strategy<'i> {
+    /// The type has not been met yet.
     Unknown,
+    /// The type takes the general path.
     None,
     /// The offsets and types of the members that may hold pointers.
     Record(Rc<[(u64, TypeId)]>),
-    /// With the object's size.
+    /// A simple layout, and the size of the object.
     Simple(Rc<(Simple<'i>, u64)>),
 }
 
-/// By the position of a type.
+/// The strategy of each type, by its index.
 #[derive(Default)]
 pub(super) struct Strategies<'i>(Vec<Strategy<'i>>);
 
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
-    /// Whether it has walked the value.
+    /// Visits the value if the fast path can, and says whether it did.
     pub(super) fn fast_path(&mut self, ty: TypeId, address: u64, at: Location) -> bool {
         let inner = Location { depth: at.depth + 1, ..at };
         match self.strategies.0.get(ty.index()) {
@@ -55,10 +59,10 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 }
                 true
             }
-            Some(Strategy::Simple(way)) => {
-                let (simple, size) = &**way;
+            Some(Strategy::Simple(strategy)) => {
+                let (simple, size) = &**strategy;
                 let (size, glance) = (*size, simple.glance(address, &self.window));
-                glance.and_then(|it| self.glanced(it, ty, address, size, inner)).is_some()
+                glance.and_then(|it| self.simple_layout(it, ty, address, size, inner)).is_some()
             }
             Some(Strategy::Unknown) | None => {
                 self.learn_strategy(ty);
@@ -70,12 +74,12 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     #[inline(always)]
     fn object_at(&mut self, ty: TypeId, address: u64, at: Location) {
         if !self.fast_path(ty, address, at) {
-            self.any_value(&Value::exactly(ty, address), at.context(), &Path::default());
+            self.any_value(&Value::exactly(ty, address), at.context(), &Trail::default());
         }
     }
 
     #[inline(always)]
-    fn glanced(
+    fn simple_layout(
         &mut self,
         glance: Glance,
         ty: TypeId,
@@ -97,6 +101,9 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 Content::Items(items) => items.is_empty(),
                 Content::Object { .. } => false,
             };
+            if is_empty {
+                self.mark_text(&glance.content);
+            }
             return is_empty.then(|| self.covered.insert_all(bytes));
         };
         let index = self.block_at(owned).filter(|&index| index != at.holder)?;
@@ -113,7 +120,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             return None;
         }
         self.covered.insert_all(bytes);
-        self.link(at.holder, index, EdgeKind::Layout, false, &Path::default());
+        self.link(at.holder, index, EdgeKind::Layout, false, &Trail::default());
         self.visitor.typed(index, held);
         let inside = Location { holder: index, ..at };
         match glance.content {
@@ -123,13 +130,18 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.object_at(held, start, inside);
                 return Some(());
             }
-            Content::Items(items) if self.traits(items.element).may_point() => {
-                self.elements(&items, inside.context(), &Path::default())
-            }
-            _ => {}
+            Content::Items(items) => self.elements(&items, inside.context(), &Trail::default()),
+            text => self.mark_text(&text),
         }
         self.mark_scanned(index, owned, glance.storage);
         Some(())
+    }
+
+    #[inline(always)]
+    fn mark_text(&mut self, content: &Content) {
+        if let Content::Text(text) = content {
+            self.mark_data(text.address, text.units * u64::from(text.unit_size));
+        }
     }
 
     /// The object's dynamic type, and where that starts.
@@ -146,10 +158,10 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     #[cold]
     fn learn_strategy(&mut self, ty: TypeId) {
-        let way = self.find_strategy(ty).unwrap_or(Strategy::None);
+        let strategy = self.find_strategy(ty).unwrap_or(Strategy::None);
         let strategies = &mut self.strategies.0;
         strategies.resize(strategies.len().max(ty.index() + 1), Strategy::Unknown);
-        strategies[ty.index()] = way;
+        strategies[ty.index()] = strategy;
     }
 
     fn find_strategy(&mut self, ty: TypeId) -> Option<Strategy<'i>> {

@@ -1,9 +1,10 @@
-//! Taking any word that lies in a block for a pointer to it.
+//! Guesses: taking any aligned word whose value lies in a block for a pointer to that block.
 
-use super::{EdgeKind, Inputs, Path, Pending, SCANNED, Step, TIER, Traversal, Visitor};
+use super::typed::LONG_RUN;
+use super::{Deferred, EdgeKind, Inputs, SCANNED, Step, TIER, Trail, Traversal, Visitor};
 use crate::allocators::blocks::{Blocks, Node};
 use crate::graph::roots::Root;
-use crate::searched::LONG_SEARCH;
+use crate::searched::for_each_run;
 use rookscope_memory::{ByteOrder, Target};
 use rookscope_values::Value;
 use std::ops::Range;
@@ -39,22 +40,9 @@ fn for_each_candidate(
     let span = blocks.span();
     let arch = target.arch();
     let word = u64::from(arch.pointer_size);
-    let mut at = range.start.saturating_add(word - 1) & !(word - 1);
-    while at.saturating_add(word) <= range.end {
-        if range.end - at > LONG_SEARCH
-            && let later = target.past_zeros(at..range.end) & !(word - 1)
-            && later > at
-        {
-            at = later;
-            continue;
-        }
-        let Some(run) = target.bytes_at(at).filter(|run| run.len() as u64 >= word) else {
-            // A dump leaves out whole mappings, or their ends.
-            at = target.region_at(at).map_or(u64::MAX, |region| region.range.end);
-            continue;
-        };
-        let run = &run[..(run.len() as u64).min(range.end - at).min(LONG_SEARCH) as usize];
-        let is_usual = word == 8 && arch.byte_order == ByteOrder::Little;
+    let is_usual = word == 8 && arch.byte_order == ByteOrder::Little;
+    let start = range.start.saturating_add(word - 1) & !(word - 1);
+    for_each_run(target, start..range.end, |mut at, run| {
         for bytes in run.chunks_exact(word as usize) {
             let value = match bytes.first_chunk() {
                 Some(&bytes) if is_usual => u64::from_le_bytes(bytes),
@@ -65,7 +53,7 @@ fn for_each_candidate(
             }
             at += word;
         }
-    }
+    });
 }
 
 #[inline]
@@ -77,20 +65,28 @@ fn pointee(blocks: &Blocks, value: u64, near: Node) -> Option<Node> {
 
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Notes the guesses in part of a typed value, for when all that has a type is done.
-    pub(super) fn guess_in(&mut self, range: Range<u64>, holder: Node, path: &Path<'i>) {
+    pub(super) fn guess_in(&mut self, range: Range<u64>, holder: Node, trail: &Trail<'i>) {
         let Inputs { inspector, inventory, .. } = self.inputs;
-        let is_one_word = range.end - range.start == self.word && path.start().is_some();
+        let size = range.end - range.start;
+        if size > LONG_RUN * self.word && !self.spend(size.min(inventory.target_size) / self.word) {
+            return;
+        }
+        if size != self.word || range.start & (self.word - 1) != 0 {
+            self.mark_data(range.start, size);
+        }
+        let is_one_word = size == self.word && trail.start().is_some();
         for_each_word(&**inspector.target(), &inventory.blocks, range, |address, block| {
-            let path =
-                if is_one_word { path.clone() } else { path.then::<V>(|| Step::Word(address)) };
-            if self.is_shallow || self.state[block as usize] & TIER != 0 {
-                self.link(holder, block, EdgeKind::Guess, !self.is_shallow, &path);
+            let trail =
+                if is_one_word { trail.clone() } else { trail.then::<V>(|| Step::Word(address)) };
+            if self.is_shallow() || self.state[block as usize] & TIER != 0 {
+                self.link(holder, block, EdgeKind::Guess, !self.is_shallow(), &trail);
             } else {
-                self.guesses.push(Pending { what: block, holder, is_quiet: true, path });
+                self.guesses.push(Deferred { what: block, holder, is_quiet: true, trail });
             }
         });
     }
 
+    /// Guesses from the blocks reached so far, then from the memory outside blocks and from the registers.
     pub(super) fn guess_everywhere(&mut self) {
         let Inputs { inspector, inventory, roots } = self.inputs;
         let target = &**inspector.target();
@@ -102,14 +98,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             }
         }
         self.scan();
-        for range in roots.untyped(target, inventory) {
+        let untyped = roots.untyped(target, inventory);
+        for range in untyped.iter().cloned() {
             for_each_word(target, &inventory.blocks, range, |address, block| {
                 if !self.covered.contains(address) && self.step() {
-                    let variable = roots
-                        .variable_at(address)
-                        .map(|index| (inventory.blocks.len() + index) as Node);
-                    let place = || roots.describe(inspector, address);
-                    self.guess_from_root(variable, Step::Word(address), place, block);
+                    self.guess_from_word(address, block);
                 }
             });
         }
@@ -123,6 +116,17 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 }
             }
         }
+        if V::HIDDEN_POINTERS && !self.is_cancelled {
+            self.follow_hidden_pointers(&untyped);
+        }
+    }
+
+    /// Links a block from a word outside all blocks. The word becomes a root unless it is in a variable.
+    pub(super) fn guess_from_word(&mut self, address: u64, block: Node) {
+        let Inputs { inspector, inventory, roots } = self.inputs;
+        let variable = roots.variable_at(address).map(|at| (inventory.blocks.len() + at) as Node);
+        let place = || roots.describe(inspector, address);
+        self.guess_from_root(variable, Step::Word(address), place, block);
     }
 
     fn guess_from_root(
@@ -136,31 +140,34 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         if !is_new && !V::NAMED {
             return;
         }
-        let path = Path::default().with(step);
+        let trail = Trail::default().with(step);
         let from = variable.unwrap_or(self.next_root);
         if is_new && variable.is_none() {
             let inspector = self.inputs.inspector;
             self.visitor.root(|| Root {
-                name: path.spell(inspector),
+                path: trail.path(inspector),
                 is_expression: true,
                 place: Some(place()),
                 value: None,
             });
             self.next_root += 1;
         }
-        self.guess(from, block, true, &path);
+        self.guess(from, block, true, &trail);
         self.scan();
     }
 
     /// Scans the listed blocks, and those that their words lead to.
-    fn scan(&mut self) {
+    pub(super) fn scan(&mut self) {
         let inventory = self.inputs.inventory;
         while self.step() {
-            if let Some(Pending { what, holder, path, .. }) = self.guesses.pop() {
-                self.guess(holder, what, false, &path);
+            if let Some(Deferred { what, holder, trail, .. }) = self.guesses.pop() {
+                self.guess(holder, what, false, &trail);
                 continue;
             }
             let Some(index) = self.unscanned.pop() else { return };
+            if let Some(unreached) = self.unreached.clone() {
+                self.search_late_block(index, &unreached);
+            }
             let state = &mut self.state[index as usize];
             if std::mem::replace(state, *state | SCANNED) & SCANNED != 0 {
                 continue;
@@ -181,7 +188,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                     index,
                     to,
                     false,
-                    &Path::default().then::<V>(|| Step::Word(address)),
+                    &Trail::default().then::<V>(|| Step::Word(address)),
                 );
             }
         };
@@ -208,14 +215,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     }
 
     /// Links by a guess. A block that starts with a vtable pointer has a type from there on.
-    fn guess(&mut self, from: Node, to: Node, is_borrow: bool, path: &Path<'i>) {
-        if !self.link(from, to, EdgeKind::Guess, is_borrow, path) {
+    fn guess(&mut self, from: Node, to: Node, is_borrow: bool, trail: &Trail<'i>) {
+        if !self.link(from, to, EdgeKind::Guess, is_borrow, trail) {
             return;
         }
         if let Some(object) = self.inputs.object_by_vtable(to) {
             self.visitor.typed(to, object.ty);
             // It may be a stale or half-built object that only looks alive.
-            self.object(&object, to, true, &path.then::<V>(|| Step::At(object.clone())));
+            self.object(&object, to, true, &trail.then::<V>(|| Step::At(object.clone())));
             self.drain();
         }
     }

@@ -1,20 +1,22 @@
 //! Following a layout: what it owns, then its items and fields, then its raw members.
 
 use super::type_cache::{Contents, TypeTraits};
-use super::typed::{Context, RECURSION};
-use super::{EdgeKind, LOCALS, Path, Pending, SCANNED, Step, Traversal, Visitor};
+use super::typed::{Context, LONG_RUN, RECURSION};
+use super::{Deferred, EdgeKind, LOCALS, SCANNED, Step, Trail, Traversal, Visitor};
+use super::{ITEMS_OF_CORRUPT, STORAGE};
 use crate::allocators::blocks::Node;
-use crate::allocators::inventory::is_damage;
+use crate::allocators::described::is_damage;
+use crate::problem::ProblemKind;
 use rookscope_symbols::{Language, TypeId};
-use rookscope_values::{Child, Failure, Key, Laid, Shape, Value};
+use rookscope_values::{Child, Failure, Key, Laid, Shape, Value, message};
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// The laid-out value whose children are being walked.
+/// The value whose layout's children are being visited.
 struct Parent<'a> {
     at: Context<'a>,
     bytes: Range<u64>,
-    /// Its type, if it is a container: the blocks that hold its items go by that.
+    /// Its type, if it is a container. That becomes the type of the blocks that hold its items.
     container: Option<TypeId>,
 }
 
@@ -24,44 +26,45 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         value: &Value,
         traits: TypeTraits,
         at: Context,
-        path: &Path<'i>,
+        trail: &Trail<'i>,
     ) {
         let inspector = self.inputs.inspector;
         let address = value.address().unwrap_or(0);
         let is_tracked = value.address().is_some() && traits.size >= self.word;
-        let is_walked = || {
+        let is_active = || {
             self.active
                 .iter()
                 .rev()
                 .take_while(|outer| outer.0 == address)
                 .any(|outer| outer.1 == value.ty)
         };
-        if !value.is_group() && (is_walked() || is_tracked && !self.claim(address)) {
+        if !value.is_group() && (is_active() || is_tracked && !self.claim(address)) {
             return;
         }
         self.active.push((address, value.ty));
         let bytes = address..address.saturating_add(if is_tracked { traits.size } else { 0 });
         let freed_before = self.freed_seen;
         let outcome = inspector
-            .with_layout(value, |laid| self.layout(laid, false, bytes.clone(), at, path))
-            .map_or_else(|| self.any_shape(value, bytes, at, path), Result::flatten);
+            .with_layout(value, |laid| self.layout(laid, false, bytes.clone(), at, trail))
+            .map_or_else(|| self.any_shape(value, bytes, at, trail), Result::flatten);
         if let Err(failure) = outcome {
+            self.visitor.failed(address);
             // Its layout cannot be trusted, so keep alive whatever its members might point at.
             self.shaped(
                 &inspector.raw_shape(value),
                 value,
                 Context::new(at.holder, at.depth, true),
-                path,
+                trail,
             );
             let was_dropped = self.freed_seen > freed_before && self.may_be_moved(value.ty);
-            let may_repeat =
-                V::NAMED && !is_tracked && value.address().is_some() && !value.is_group();
+            let may_repeat = !is_tracked && value.address().is_some() && !value.is_group();
             if is_damage(&failure)
                 && !at.is_quiet
                 && !was_dropped
                 && (!may_repeat || self.reported.insert((address, value.ty)))
             {
-                self.visitor.problem(|| failure.to_string(), path);
+                let kind = ProblemKind::CorruptValue;
+                self.visitor.problem(kind, value.address(), || failure.into(), trail);
             }
         }
         self.active.pop();
@@ -73,16 +76,16 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         value: &Value,
         bytes: Range<u64>,
         at: Context,
-        path: &Path<'i>,
+        trail: &Trail<'i>,
     ) -> Result<(), Failure> {
         match self.inputs.inspector.shape(value) {
-            Shape::Laid(laid) => return self.layout(&laid, value.is_group(), bytes, at, path),
+            Shape::Laid(laid) => return self.layout(&laid, value.is_group(), bytes, at, trail),
             Shape::Failed(failure) => return Err(failure),
             Shape::Inherits { members, base } => {
-                self.value(&base, at, path);
-                self.members(members, at, path);
+                self.value(&base, at, trail);
+                self.members(members, at, trail);
             }
-            shape => self.shaped(&shape, value, at, path),
+            shape => self.shaped(&shape, value, at, trail),
         }
         Ok(())
     }
@@ -93,7 +96,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         is_group: bool,
         bytes: Range<u64>,
         at: Context,
-        path: &Path<'i>,
+        trail: &Trail<'i>,
     ) -> Result<(), Failure> {
         let text = laid.text()?;
         let has_items = laid.has_items();
@@ -102,7 +105,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let mut owned = SmallVec::<[(Node, u64); 2]>::new();
         for address in laid.owns() {
             let address = address?;
-            // Storage that another container has accounted for: this local was moved into that, or dropped.
+            // If another container owns this storage, this Rust local was moved into that one, or dropped.
             if self.may_be_moved(laid.ty())
                 && at.holder as usize >= self.state.len()
                 && self
@@ -110,10 +113,10 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                     .is_some_and(|block| self.state[block as usize] & SCANNED != 0)
                 && container.is_some()
             {
-                self.covered.insert_all(parent.bytes);
+                self.cover(parent.bytes.start, parent.bytes.end - parent.bytes.start);
                 return Ok(());
             }
-            if let Some(block) = self.own(laid, address, &parent, path) {
+            if let Some(block) = self.own(laid, address, &parent, trail) {
                 owned.push((block, address));
             }
         }
@@ -121,25 +124,29 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         if let Some(text) = text {
             count = text.units;
             let size = text.units.saturating_mul(text.unit_size.into());
-            self.enter(text.address, size, &parent, None, path)?;
+            self.enter(text.address, size, &parent, None, trail)?;
+            self.mark_data(text.address, size);
         }
         if has_items {
-            count = self.items(laid, &parent, path)?;
+            count = self.items(laid, &parent, trail)?;
         }
         let parent = Parent { container: None, ..parent };
         for child in laid.fields() {
             match child {
                 Child::Field { name, value } => {
                     // A field may show what is not there, such as the header of an empty block.
-                    let _ =
-                        self.child(&value, &parent, &path.then::<V>(|| Path::field(name, &value)));
+                    let _ = self.child(
+                        &value,
+                        &parent,
+                        &trail.then::<V>(|| Trail::field(name, &value)),
+                    );
                 }
-                Child::Expand(value) => self.child(&value, &parent, path)?,
+                Child::Expand(value) => self.child(&value, &parent, trail)?,
                 Child::Failed(_) | Child::Item(_) => {}
             }
         }
-        self.visitor.sound(laid, count, path);
-        if container.is_some() && !owned.is_empty() && !self.is_shallow {
+        self.visitor.sound(laid, count, trail);
+        if container.is_some() && !owned.is_empty() && !self.is_shallow() {
             let capacity = laid.capacity().ok().flatten().zip(laid.stride().ok().flatten());
             let storage = capacity.map(|(capacity, stride)| capacity.saturating_mul(stride));
             owned.iter().for_each(|&(block, address)| self.mark_scanned(block, address, storage));
@@ -150,10 +157,10 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             if !(in_container && self.types.leads_nowhere(laid, self.inputs.inspector, &watches)) {
                 let ignored: SmallVec<[_; 8]> = laid.ignored().collect();
                 let at = Context { in_container, ignored: &ignored, ..at };
-                self.members(laid.members(), at, path);
+                self.members(laid.members(), at, trail);
             }
             if in_container {
-                self.covered.insert_all(parent.bytes);
+                self.cover(parent.bytes.start, parent.bytes.end - parent.bytes.start);
             }
         }
         Ok(())
@@ -164,13 +171,15 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         laid: &Laid<'i>,
         address: u64,
         parent: &Parent,
-        path: &Path<'i>,
+        trail: &Trail<'i>,
     ) -> Option<Node> {
         let Some(block) = self.block_at(address) else {
             if self.note_if_freed(address) && !parent.at.is_quiet && !self.may_be_moved(laid.ty()) {
                 self.visitor.problem(
-                    || format!("it owns the memory at {address:#x}, which is freed"),
-                    path,
+                    ProblemKind::OwnsFreedMemory,
+                    Some(laid.address()),
+                    || message!("it owns the memory at {address:#x}, which is freed"),
+                    trail,
                 );
             }
             let units = laid.capacity().ok().flatten().or_else(|| laid.size().ok().flatten());
@@ -183,9 +192,9 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             );
             return None;
         };
-        self.link(parent.at.holder, block, EdgeKind::Layout, false, path);
+        self.link(parent.at.holder, block, EdgeKind::Layout, false, trail);
         if !parent.at.is_quiet {
-            self.visitor.owned(block, address, path);
+            self.visitor.owned(block, address, trail);
         }
         parent.container.into_iter().for_each(|ty| self.visitor.typed(block, ty));
         Some(block)
@@ -194,8 +203,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Whether an address that is in no block is one that malloc took back.
     fn note_if_freed(&mut self, address: u64) -> bool {
         let inventory = self.inputs.inventory;
-        let in_arena = || inventory.arenas.contains(address);
-        let is_freed = inventory.is_whole && inventory.managed.contains(address) && !in_arena();
+        // With every block known, the rest of malloc's memory is not the program's either.
+        let is_freed = inventory.freed.contains(address)
+            || inventory.coverage.reason().is_none()
+                && inventory.managed.contains(address)
+                && !inventory.arenas.contains(address);
         self.freed_seen += u64::from(is_freed);
         is_freed
     }
@@ -219,65 +231,82 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.covered.insert_all(address..address.saturating_add(size).min(block.end()));
             }
             None if address != block.payload() => {}
-            _ => self.state[index as usize] |= SCANNED,
+            _ => self.state[index as usize] |= SCANNED | STORAGE,
         }
     }
 
-    fn items(&mut self, laid: &Laid<'i>, parent: &Parent, path: &Path<'i>) -> Result<u64, Failure> {
+    fn items(
+        &mut self,
+        laid: &Laid<'i>,
+        parent: &Parent,
+        trail: &Trail<'i>,
+    ) -> Result<u64, Failure> {
         if let Some(elements) = laid.contiguous() {
             let size = elements.len().saturating_mul(self.traits(elements.element).size);
             if let Some(start) = (size > 0).then(|| elements.get(0).address()).flatten() {
-                let holder = self.enter(start, size, parent, None, path)?;
+                let holder = self.enter(start, size, parent, None, trail)?;
                 let at = Context::new(holder, parent.at.depth, parent.at.is_quiet);
                 if at.depth < RECURSION {
-                    self.elements(&elements, at, path);
+                    self.elements(&elements, at, trail);
                     return Ok(elements.len());
                 }
             }
         }
         let (mut count, mut previous) = (0, None);
+        let is_corrupt = self.known_corrupt.is_some_and(|all| all.contains(&laid.address()));
         for item in laid.items() {
             let item = item?;
-            let path = path.then::<V>(|| Path::item(&item, &mut previous));
-            self.child(&item.value, parent, &path)?;
+            let trail = trail.then::<V>(|| Trail::item(&item, &mut previous));
+            self.child(&item.value, parent, &trail)?;
             if let Some(Key::Value(key)) = &item.key {
                 // An expression cannot name a key.
                 let in_memory = key.address().is_some();
-                let path = if in_memory { path.then::<V>(|| Step::At(key.clone())) } else { path };
-                self.child(key, parent, &path)?;
+                let trail =
+                    if in_memory { trail.then::<V>(|| Step::At(key.clone())) } else { trail };
+                self.child(key, parent, &trail)?;
             }
             count += 1;
-            if !self.step() {
+            if !self.step() || is_corrupt && count >= ITEMS_OF_CORRUPT {
                 break;
+            }
+            if count > LONG_RUN && !self.spend(1) {
+                return Err(Failure::error(
+                    "it was not followed to its end, since the containers so far have more items than the target has bits",
+                ));
             }
         }
         Ok(count)
     }
 
-    fn child(&mut self, value: &Value, parent: &Parent, path: &Path<'i>) -> Result<(), Failure> {
+    fn child(&mut self, value: &Value, parent: &Parent, trail: &Trail<'i>) -> Result<(), Failure> {
         let is_inside =
             |value: &Value| value.address().is_none_or(|address| parent.bytes.contains(&address));
         let Context { holder, depth, is_quiet, .. } = parent.at;
+        // A ring or a deque of numbers may hold a pointer across several of its items.
+        let traits = self.traits(value.ty);
+        if let (true, Some(address)) = (traits.is_numeric(), value.address()) {
+            self.mark_data(address, traits.size);
+        }
         if is_inside(value) || value.is_group() {
-            self.value(value, Context::new(holder, depth, is_quiet), path);
+            self.value(value, Context::new(holder, depth, is_quiet), trail);
             return Ok(());
         }
         // An item that is a reference still has to be followed as one.
-        let is_pointer = matches!(self.traits(value.ty).contents, Contents::Pointer(_));
+        let is_pointer = matches!(traits.contents, Contents::Pointer(_));
         let value = if is_pointer { value.clone() } else { self.inputs.inspector.resolve(value) };
         let traits = self.traits(value.ty);
         let size = traits.size.saturating_mul(value.length().unwrap_or(1));
         let holder = match value.address() {
-            Some(address) => self.enter(address, size, parent, Some(value.ty), path)?,
+            Some(address) => self.enter(address, size, parent, Some(value.ty), trail)?,
             None => holder,
         };
         self.cover_rounding(holder, traits, value.address());
-        let path = path.clone().bounded(&value);
-        self.visitor.object(&value, &path);
+        let trail = trail.clone().bounded(&value);
+        self.visitor.object(&value, &trail);
         if depth < RECURSION {
-            self.value(&value, Context::new(holder, depth, is_quiet), &path);
+            self.value(&value, Context::new(holder, depth, is_quiet), &trail);
         } else {
-            self.deep.push(Pending { what: value, holder, is_quiet, path });
+            self.deep.push(Deferred { what: value, holder, is_quiet, trail });
         }
         Ok(())
     }
@@ -289,7 +318,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         size: u64,
         parent: &Parent,
         ty: Option<TypeId>,
-        path: &Path<'i>,
+        trail: &Trail<'i>,
     ) -> Result<Node, Failure> {
         let (inventory, holder) = (self.inputs.inventory, parent.at.holder);
         if size == 0 || parent.bytes.contains(&address) {
@@ -301,7 +330,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             self.visitor.unlisted(address, size, false);
             return Ok(holder);
         };
-        self.link(holder, block, EdgeKind::Layout, false, path);
+        self.link(holder, block, EdgeKind::Layout, false, trail);
         let is_payload = address >= inventory.blocks[block as usize].payload();
         if let Some(ty) = parent.container.or(ty).filter(|_| block != holder && is_payload) {
             self.visitor.typed(block, ty);

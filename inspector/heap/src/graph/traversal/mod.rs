@@ -1,33 +1,43 @@
-//! The walk from the roots over everything that they reach. An [`Visitor`] makes use of it.
+//! Goes from the roots through everything that they reach, and tells a [`Visitor`] what it meets.
 //!
-//! Items come before raw pointers, and all that has a type before any guess, so the best path to a
-//! block is the first. Each word is followed once.
-
-mod type_cache;
+//! The first edge to a block names it, so the order goes from the best evidence to the worst:
+//!
+//! 1. The globals and then the locals, by their types ([`typed`]) and layouts ([`layouts`]). A
+//!    container's items come before raw pointers. The commonest types take the [`fast_path`].
+//! 2. Guesses: any aligned word that points into a block ([`guess`]).
+//! 3. If blocks are left, pointers that are hidden in text, in numbers or at any alignment ([`hidden`]).
+//!
+//! Each word is followed once, and iteration has a budget, so the time is bounded by the target's size.
 
 mod fast_path;
 mod guess;
+mod hidden;
 mod layouts;
-mod path;
+mod trail;
+mod type_cache;
 mod typed;
+mod visitor;
 
 pub(crate) use guess::for_each_word;
-pub(crate) use path::{Path, Step};
+pub(crate) use trail::{Step, Trail};
+pub(crate) use typed::readable_count;
+pub(crate) use visitor::{Edge, EdgeKind, Visitor};
 
+use super::roots::{Root, Roots};
 use crate::allocators::blocks::Node;
 use crate::allocators::inventory::Inventory;
-use crate::graph::roots::{Root, Roots};
 use crate::ranges::WordSet;
 use crate::{Cancelled, Progress};
 use fast_path::Strategies;
+use hidden::{PlainData, Unreached};
 use rookscope_memory::{Arch, Window};
 use rookscope_symbols::TypeId;
-use rookscope_values::{Elements, Inspector, Laid, Value};
+use rookscope_values::{Inspector, Value};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 use type_cache::TypeCache;
 
-/// What a walk goes over.
+/// What a traversal goes through.
 #[derive(Clone, Copy)]
 pub(crate) struct Inputs<'i> {
     pub(crate) inspector: &'i Inspector,
@@ -35,70 +45,30 @@ pub(crate) struct Inputs<'i> {
     pub(crate) roots: &'i Roots,
 }
 
-/// What makes an edge.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum EdgeKind {
-    Layout,
-    Pointer,
-    Guess,
-}
-
-/// A way in which one node leads to a block.
-pub(crate) struct Edge<'a, 'i> {
-    pub(crate) from: Node,
-    pub(crate) to: Node,
-    pub(crate) by: EdgeKind,
-    /// The first edge to this block.
-    pub(crate) is_first: bool,
-    /// A stale copy, a borrow or a guess beside a better edge: it has no share in the block.
-    pub(crate) is_weak: bool,
-    pub(crate) path: &'a Path<'i>,
-}
-
-#[allow(unused_variables)]
-pub(crate) trait Visitor<'i> {
-    /// Whether paths are kept. Without them a walk allocates nothing for an item.
-    const NAMED: bool = false;
-    /// Whether the walk may take a [`fast_path`], which tells only of edges and types.
-    const FAST_PATH: bool = false;
-
-    fn edge(&mut self, edge: Edge<'_, 'i>) {}
-    /// A word without a type became the next root.
-    fn root(&mut self, root: impl FnOnce() -> Root) {}
-    /// A root, or what a pointer or a layout leads to; not their raw members.
-    fn object(&mut self, value: &Value, path: &Path<'i>) {}
-    fn elements(&mut self, elements: &Elements, path: &Path<'i>) {}
-    /// Any record, laid out or not, of a type that [`Visitor::watches`].
-    fn instance(&mut self, ty: TypeId, address: u64) {}
-    fn watches(&self, ty: TypeId) -> bool {
-        false
-    }
-    /// A value whose layout was walked to its end.
-    fn sound(&mut self, laid: &Laid<'i>, count: u64, path: &Path<'i>) {}
-    /// The block holds an object, or the items of a container, of this type.
-    fn typed(&mut self, block: Node, ty: TypeId) {}
-    fn owned(&mut self, block: Node, address: u64, path: &Path<'i>) {}
-    /// Something in no known block that may be on a heap.
-    fn unlisted(&mut self, address: u64, size: u64, is_owned: bool) {}
-    fn problem(&mut self, message: impl FnOnce() -> String, path: &Path<'i>) {}
-}
-
-/// Which part of the walk first reached a block; 0 if none has.
+/// The bits of a block's state that say which part of the traversal reached it first; 0 if none has.
 const TIER: u8 = 3;
 const GLOBALS: u8 = 1;
 const LOCALS: u8 = 2;
 const GUESSES: u8 = 3;
-/// A container has said what in this block is alive, or it was scanned.
+/// The block needs no scan for guesses, because it has had one or is [`STORAGE`].
 const SCANNED: u8 = 4;
+/// A container owns the block, and only what its layout shows there is alive.
+const STORAGE: u8 = 8;
 
-/// Work that is put off: a pointer to follow, or a value too deep for the stack.
-struct Pending<'i, T> {
+/// How many items are read again of a container that is known to be corrupt. Its count may be anything.
+pub(crate) const ITEMS_OF_CORRUPT: u64 = 1 << 14;
+
+/// Work that is put off: a pointer to follow, a guess, or a value too deep for the call stack.
+struct Deferred<'i, T> {
     what: T,
+    /// The block or root that it is in.
     holder: Node,
+    /// Whether problems below it go unreported.
     is_quiet: bool,
-    path: Path<'i>,
+    trail: Trail<'i>,
 }
 
+/// One pass over the heap. Nodes number the blocks first, and then the roots.
 pub(crate) struct Traversal<'i, V> {
     inputs: Inputs<'i>,
     pub(crate) visitor: V,
@@ -107,29 +77,37 @@ pub(crate) struct Traversal<'i, V> {
     strategies: Strategies<'i>,
     window: Window<'i>,
     arch: Arch,
+    /// The size of a pointer.
     word: u64,
-    /// For each block. A shallow walk has none, so that it costs only what it touches.
+    /// The state of each block. A shallow traversal has none, so that it costs only what it touches.
     state: Vec<u8>,
     tier: u8,
+    /// How many blocks have been reached.
     reached: usize,
+    /// The node of the next word without a type that becomes a root.
     next_root: Node,
     /// The words that were followed, or that a layout accounts for.
     covered: WordSet,
-    /// Long runs that were walked, since many views may share one.
-    runs: FxHashSet<(u64, u64, TypeId)>,
+    data: PlainData,
+    /// Set once the search for hidden pointers has been through the blocks reached before it.
+    unreached: Option<Unreached>,
+    /// The long arrays that were visited, by start, length and element, since many views may share one.
+    arrays: FxHashSet<(u64, u64, TypeId)>,
     /// The corrupt values that are smaller than a word, and so may be met again.
     reported: FxHashSet<(u64, TypeId)>,
-    /// The laid-out values being walked.
+    /// The values whose layouts are being followed, outermost first.
     active: Vec<(u64, TypeId)>,
-    deep: Vec<Pending<'i, Value>>,
-    pointers: VecDeque<Pending<'i, (u64, TypeId)>>,
-    guesses: Vec<Pending<'i, Node>>,
+    deep: Vec<Deferred<'i, Value>>,
+    pointers: VecDeque<Deferred<'i, (u64, TypeId)>>,
+    guesses: Vec<Deferred<'i, Node>>,
     unscanned: Vec<Node>,
-    /// Notes where pointers lead, and follows none.
-    is_shallow: bool,
+    /// For a shallow traversal, the addresses of the containers that the whole one found corrupt.
+    known_corrupt: Option<&'i FxHashSet<u64>>,
+    /// How many more items and elements may be visited in long containers and arrays.
+    budget: u64,
     is_cancelled: bool,
     steps: usize,
-    /// The block found last, which is most often the one wanted next.
+    /// The block found last, which is most often near the one wanted next.
     latest: Node,
     /// How often a layout led into freed memory.
     freed_seen: u64,
@@ -137,31 +115,34 @@ pub(crate) struct Traversal<'i, V> {
 
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     pub(crate) fn new(inputs: Inputs<'i>, visitor: V, progress: &'i Progress) -> Self {
-        let arch = inputs.inspector.target().arch();
-        let word = arch.pointer_size.into();
-        let blocks = inputs.inventory.blocks.len();
+        let target = &**inputs.inspector.target();
+        let (arch, word) = (target.arch(), target.arch().pointer_size.into());
         Self {
             inputs,
             visitor,
             progress,
             types: TypeCache::default(),
             strategies: Strategies::default(),
-            window: Window::new(&**inputs.inspector.target()),
+            window: Window::new(target),
             arch,
             word,
             state: Vec::new(),
             tier: GLOBALS,
             reached: 0,
-            next_root: (blocks + inputs.roots.variables.len()) as Node,
+            next_root: (inputs.inventory.blocks.len() + inputs.roots.variables.len()) as Node,
             covered: WordSet::new(word),
-            runs: FxHashSet::default(),
+            data: PlainData::new(word),
+            unreached: None,
+            arrays: FxHashSet::default(),
             reported: FxHashSet::default(),
             active: Vec::new(),
             deep: Vec::new(),
             pointers: VecDeque::new(),
             guesses: Vec::new(),
             unscanned: Vec::new(),
-            is_shallow: false,
+            known_corrupt: None,
+            // The densest container has an item for each bit.
+            budget: inputs.inventory.target_size.saturating_mul(8),
             is_cancelled: false,
             steps: 0,
             latest: 0,
@@ -169,7 +150,21 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
     }
 
-    /// Walks all that the roots reach.
+    /// A traversal for [`Self::visit_shallow`]. It notes where raw pointers lead, and follows none.
+    pub(crate) fn shallow(
+        inputs: Inputs<'i>,
+        visitor: V,
+        progress: &'i Progress,
+        corrupt: &'i FxHashSet<u64>,
+    ) -> Self {
+        Self { known_corrupt: Some(corrupt), ..Self::new(inputs, visitor, progress) }
+    }
+
+    fn is_shallow(&self) -> bool {
+        self.known_corrupt.is_some()
+    }
+
+    /// Visits all that the roots reach. `stage` is what the progress shows meanwhile.
     pub(crate) fn run(mut self, stage: &'static str) -> Result<V, Cancelled> {
         let Inputs { inventory, roots, .. } = self.inputs;
         self.state = vec![0; inventory.blocks.len()];
@@ -179,30 +174,30 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         {
             self.tier = tier;
             for index in range {
-                let Root { name, value: Some(value), .. } = &roots.variables[index] else {
+                let Root { path, value: Some(value), .. } = &roots.variables[index] else {
                     continue;
                 };
                 if value.address().is_some_and(|at| inventory.is_mallocs_own(at)) {
                     continue;
                 }
-                let path = Path::default().then::<V>(|| Step::Root(name));
-                self.object(value, (inventory.blocks.len() + index) as Node, false, &path);
+                let trail = Trail::default().then::<V>(|| Step::Root(path));
+                self.object(value, (inventory.blocks.len() + index) as Node, false, &trail);
             }
             self.drain();
         }
         self.tier = GUESSES;
         self.guess_everywhere();
+        self.visitor.finished(self.types.records_without_layout());
         if self.is_cancelled { Err(Cancelled) } else { Ok(self.visitor) }
     }
 
-    /// Walks one value and its items, but nothing that its raw pointers lead to.
-    pub(crate) fn shallow(&mut self, value: &Value, holder: Node) {
-        self.is_shallow = true;
-        self.object(value, holder, true, &Path::default());
+    /// Visits one value and its items, but nothing that its raw pointers lead to.
+    pub(crate) fn visit_shallow(&mut self, value: &Value, holder: Node) {
+        self.object(value, holder, true, &Trail::default());
         self.drain();
     }
 
-    /// Whether to go on. Now and then, reports progress.
+    /// Whether to go on. Now and then, it reports progress.
     #[inline]
     fn step(&mut self) -> bool {
         self.steps += 1;
@@ -212,13 +207,27 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         !self.is_cancelled
     }
 
+    /// Takes `items` out of the budget. If they are more than is left, the visitor is told.
+    ///
+    /// Each container is bounded by the target's size, but many damaged ones could share the same memory.
+    #[inline]
+    fn spend(&mut self, items: u64) -> bool {
+        let Some(left) = self.budget.checked_sub(items) else {
+            self.visitor.gave_up();
+            return false;
+        };
+        self.budget = left;
+        true
+    }
+
     #[inline]
     fn block_at(&mut self, address: u64) -> Option<Node> {
-        // Blocks that were allocated together are walked together.
+        // Blocks that were allocated together are mostly visited together.
         self.latest = self.inputs.inventory.blocks.find_near(address, self.latest)?;
         Some(self.latest)
     }
 
+    /// Records an edge, and returns whether it is the first to that block.
     #[inline(always)]
     fn link(
         &mut self,
@@ -226,7 +235,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         to: Node,
         by: EdgeKind,
         is_borrow: bool,
-        path: &Path<'i>,
+        trail: &Trail<'i>,
     ) -> bool {
         // Of several locals, the first to reach a block owns it, and the others borrow it.
         let is_borrow = is_borrow || self.tier == LOCALS && from as usize >= self.state.len();
@@ -242,7 +251,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             }
         }
         if from != to {
-            self.visitor.edge(Edge { from, to, by, is_first, is_weak, path });
+            self.visitor.edge(Edge { from, to, by, is_first, is_weak, trail });
         }
         is_first
     }

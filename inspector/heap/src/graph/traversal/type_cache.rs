@@ -1,14 +1,18 @@
-//! What the walk has to do for a type, worked out once.
+//! What a traversal has to do for each type, worked out when the type is first met.
 
 use rookscope_symbols::{Kind, TypeId};
 use rookscope_values::{Inspector, Laid};
 
+/// What a value of some type can hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Contents {
-    /// Cannot hold a pointer.
+    /// Numbers that are each too small to be a pointer, or floats.
     NoPointers,
-    /// May hold pointers that its type does not declare: a wide integer, bytes, a union.
+    /// As `NoPointers`, but with an array of such numbers, into which a pointer may have been copied.
+    Numbers,
+    /// Something that often holds a pointer that its type does not declare: a wide integer, bytes, a union.
     Opaque,
+    /// A pointer or reference to this type.
     Pointer(TypeId),
     /// A record, array or Rust enum with something to follow in it.
     Compound,
@@ -20,23 +24,26 @@ pub(super) struct TypeTraits {
     pub(super) contents: Contents,
     pub(super) size: u64,
     pub(super) is_array: bool,
+    /// Whether the visitor wants to hear of each instance.
     pub(super) is_watched: bool,
     pub(super) has_vtable: bool,
 }
 
 impl TypeTraits {
-    /// Whether an array of these may hold a pointer, as any array of bytes may.
+    /// Whether it holds only numbers, in which no pointer is expected.
     #[inline]
-    pub(super) fn may_point(self) -> bool {
-        self.size == 1 || self.size > 0 && self.contents != Contents::NoPointers
+    pub(super) fn is_numeric(self) -> bool {
+        matches!(self.contents, Contents::NoPointers | Contents::Numbers)
     }
 }
 
 #[derive(Default)]
 pub(super) struct TypeCache {
+    /// By the index of a type.
     traits: Vec<Option<TypeTraits>>,
     /// By the number in a layout's `ignored_key`: the bits last seen, and what `leads_nowhere` said.
-    idle: Vec<Option<(u64, bool)>>,
+    leads_nowhere: Vec<Option<(u64, bool)>>,
+    records_without_layout: Vec<TypeId>,
 }
 
 impl TypeCache {
@@ -53,7 +60,11 @@ impl TypeCache {
         }
     }
 
-    /// Whether a container's raw members, less those ignored, have nothing to follow.
+    pub(super) fn records_without_layout(&self) -> &[TypeId] {
+        &self.records_without_layout
+    }
+
+    /// Whether a container's raw members, less those that its layout ignores, have nothing to follow.
     #[inline]
     pub(super) fn leads_nowhere(
         &mut self,
@@ -62,18 +73,19 @@ impl TypeCache {
         watches: &impl Fn(TypeId) -> bool,
     ) -> bool {
         let Some((number, bits)) = laid.ignored_key() else { return false };
-        if let Some(&Some((seen, leads_nowhere))) = self.idle.get(number)
+        if let Some(&Some((seen, answer))) = self.leads_nowhere.get(number)
             && seen == bits
         {
-            return leads_nowhere;
+            return answer;
         }
         let ignored: Vec<_> = laid.ignored().collect();
-        let leads_nowhere = self.members_lead_nowhere(laid.ty(), &ignored, inspector, watches);
-        self.idle.resize(self.idle.len().max(number + 1), None);
-        self.idle[number] = Some((bits, leads_nowhere));
-        leads_nowhere
+        let answer = self.members_lead_nowhere(laid.ty(), &ignored, inspector, watches);
+        self.leads_nowhere.resize(self.leads_nowhere.len().max(number + 1), None);
+        self.leads_nowhere[number] = Some((bits, answer));
+        answer
     }
 
+    /// As [`Self::leads_nowhere`], for a container's type and the member paths that are ignored.
     pub(super) fn members_lead_nowhere(
         &mut self,
         ty: TypeId,
@@ -89,7 +101,7 @@ impl TypeCache {
                 || traits.is_array
                 || below.iter().any(|path| path.is_empty())
                 || match traits.contents {
-                    Contents::NoPointers | Contents::Opaque => true,
+                    Contents::NoPointers | Contents::Numbers | Contents::Opaque => true,
                     Contents::Compound => {
                         !below.is_empty()
                             && !traits.is_watched
@@ -107,49 +119,45 @@ impl TypeCache {
         inspector: &Inspector,
         watches: &impl Fn(TypeId) -> bool,
     ) -> TypeTraits {
+        use Contents::*;
         let symbols = inspector.symbols();
         let word = u64::from(inspector.target().arch().pointer_size);
         let ty = symbols.ty(symbols.strip(id));
         let size = ty.size.unwrap_or(0);
         let is_watched = ty.as_record().is_some() && watches(id);
         let mut traits_of = |ty| self.of(ty, inspector, watches);
-        let is_structured = matches!(ty.kind, Kind::Record(_) | Kind::Pointer(_));
+        let can_have_layout = matches!(ty.kind, Kind::Record(_) | Kind::Pointer(_));
         let contents = match &ty.kind {
-            _ if is_structured && inspector.outline(id).is_some() => Contents::HasLayout,
-            Kind::Pointer(target) | Kind::Reference(target) => Contents::Pointer(*target),
-            Kind::Record(record) if is_watched || record.variants.is_some() => Contents::Compound,
-            Kind::Record(record) if record.is_union && size >= word => Contents::Opaque,
-            Kind::Record(_) => {
-                inspector.members_of(id).iter().fold(Contents::NoPointers, |whole, member| {
-                    match (whole, traits_of(member.ty).contents) {
-                        (_, Contents::NoPointers) => whole,
-                        (Contents::NoPointers | Contents::Opaque, Contents::Opaque) => {
-                            Contents::Opaque
-                        }
-                        _ => Contents::Compound,
-                    }
-                })
-            }
-            Kind::Array { element, .. } => match traits_of(*element) {
-                TypeTraits { contents: Contents::NoPointers, size: 1, .. } if size >= word => {
-                    Contents::Opaque
+            _ if can_have_layout && inspector.outline(id).is_some() => HasLayout,
+            Kind::Pointer(target) | Kind::Reference(target) => Pointer(*target),
+            Kind::Record(record) if is_watched || record.variants.is_some() => Compound,
+            Kind::Record(record) if record.is_union && size >= word => Opaque,
+            Kind::Record(_) => inspector.members_of(id).iter().fold(NoPointers, |whole, member| {
+                match (whole, traits_of(member.ty).contents) {
+                    (_, NoPointers) => whole,
+                    (NoPointers | Numbers, Numbers) => Numbers,
+                    (NoPointers | Numbers | Opaque, Numbers | Opaque) => Opaque,
+                    _ => Compound,
                 }
-                TypeTraits {
-                    contents: contents @ (Contents::NoPointers | Contents::Opaque),
-                    ..
-                } => contents,
-                _ => Contents::Compound,
+            }),
+            Kind::Array { element, .. } => match traits_of(*element) {
+                TypeTraits { contents: NoPointers, size: 1, .. } if size >= word => Opaque,
+                TypeTraits { contents: NoPointers, .. } if size >= word => Numbers,
+                TypeTraits { contents: same @ (NoPointers | Numbers | Opaque), .. } => same,
+                _ => Compound,
             },
-            Kind::Integer { .. } | Kind::Unknown if size >= word => Contents::Opaque,
-            _ => Contents::NoPointers,
+            Kind::Integer { .. } | Kind::Unknown if size >= word => Opaque,
+            _ => NoPointers,
         };
-        let has_vtable = ty.as_record().is_some_and(|record| record.has_vtable);
+        if ty.as_record().is_some() && contents != HasLayout {
+            self.records_without_layout.push(id);
+        }
         let traits = TypeTraits {
             contents,
             size,
             is_array: matches!(ty.kind, Kind::Array { .. }),
             is_watched,
-            has_vtable,
+            has_vtable: ty.as_record().is_some_and(|record| record.has_vtable),
         };
         if self.traits.len() <= id.index() {
             self.traits.resize(id.index() + 1, None);

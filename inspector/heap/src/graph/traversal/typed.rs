@@ -2,17 +2,20 @@
 
 use super::fast_path::Location;
 use super::type_cache::{Contents, TypeTraits};
-use super::{EdgeKind, Path, Pending, SCANNED, Step, Traversal, Visitor};
+use super::{Deferred, EdgeKind, SCANNED, Step, Trail, Traversal, Visitor};
 use crate::allocators::blocks::Node;
-use crate::allocators::inventory::is_damage;
+use crate::allocators::described::is_damage;
+use crate::problem::ProblemKind;
+use crate::searched::readable_length;
 use rookscope_symbols::{Kind, TypeId};
-use rookscope_values::{Elements, Members, Shape, Value};
+use rookscope_values::{Elements, Inspector, Members, Shape, Value};
 
-/// Values this deep go on a list; only those that are part of their parent may go deeper.
+/// A child at this depth is deferred, so that a long chain of containers needs no deep call stack.
 pub(super) const RECURSION: u32 = 24;
+/// Members cannot be deferred. Only damaged debug info nests them this deep.
 pub(super) const MAX_NESTING: u32 = 128;
-/// A run of more elements than this is remembered, and walked once.
-const LONG_RUN: u64 = 32;
+/// An array with more elements than this is visited only once, and counts against the budget.
+pub(super) const LONG_RUN: u64 = 32;
 
 /// Where a value is met.
 #[derive(Clone, Copy)]
@@ -20,9 +23,9 @@ pub(super) struct Context<'a> {
     /// The block or root that it is in.
     pub(super) holder: Node,
     pub(super) depth: u32,
-    /// Among the raw members of a container, whose unions and arrays are its layout's business.
+    /// Whether it is among a container's raw members. There, only the layout knows what in a union or an array is alive.
     pub(super) in_container: bool,
-    /// Below something that was already reported.
+    /// Whether problems go unreported, as they do below a corrupt value or a guess.
     pub(super) is_quiet: bool,
     /// What is left of the `ignore` paths that lead here.
     pub(super) ignored: &'a [&'a [String]],
@@ -38,22 +41,51 @@ impl Context<'_> {
     }
 }
 
+/// How many of an array's elements lie before the first byte that cannot be read.
+///
+/// A damaged length can be anything, so this is what bounds a loop over them.
+pub(crate) fn readable_count(inspector: &Inspector, elements: &Elements) -> u64 {
+    if elements.len() < 2 {
+        return elements.len();
+    }
+    let (start, second) = (elements.address(), elements.get(1).address());
+    let stride = second.map_or(0, |second| second.wrapping_sub(start)) as i64;
+    let target = &**inspector.target();
+    match stride {
+        0 => 1,
+        // Elements that go down in memory end with their mapping.
+        ..0 => target.region_at(start).map_or(0, |region| {
+            ((start - region.range.start) / stride.unsigned_abs() + 1).min(elements.len())
+        }),
+        _ => {
+            let size = elements.len().saturating_mul(stride as u64);
+            readable_length(target, start, size).div_ceil(stride as u64)
+        }
+    }
+}
+
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     #[inline]
     pub(super) fn traits(&mut self, ty: TypeId) -> TypeTraits {
         self.types.of(ty, self.inputs.inspector, &|ty| self.visitor.watches(ty))
     }
 
-    pub(super) fn object(&mut self, value: &Value, holder: Node, is_quiet: bool, path: &Path<'i>) {
-        self.visitor.object(value, path);
-        self.value(value, Context::new(holder, 0, is_quiet), path);
+    pub(super) fn object(
+        &mut self,
+        value: &Value,
+        holder: Node,
+        is_quiet: bool,
+        trail: &Trail<'i>,
+    ) {
+        self.visitor.object(value, trail);
+        self.value(value, Context::new(holder, 0, is_quiet), trail);
     }
 
     /// Does the work that was put off, and all that it leads to.
     pub(super) fn drain(&mut self) {
         while self.step() {
-            if let Some(Pending { what, holder, is_quiet, path }) = self.deep.pop() {
-                self.value(&what, Context::new(holder, 0, is_quiet), &path);
+            if let Some(Deferred { what, holder, is_quiet, trail }) = self.deep.pop() {
+                self.value(&what, Context::new(holder, 0, is_quiet), &trail);
             } else if let Some(pointer) = self.pointers.pop_front() {
                 self.follow(pointer);
             } else {
@@ -65,12 +97,12 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Whether this is the first visit to what starts at `address`.
     #[inline]
     pub(super) fn claim(&mut self, address: u64) -> bool {
-        // A first member shares its word with the laid-out value that is being walked.
+        // A first member shares its word with the value whose layout is being followed.
         self.covered.insert(address) || self.active.last().is_some_and(|outer| outer.0 == address)
     }
 
     #[inline(always)]
-    pub(super) fn value(&mut self, value: &Value, at: Context, path: &Path<'i>) {
+    pub(super) fn value(&mut self, value: &Value, at: Context, trail: &Trail<'i>) {
         let is_done = V::FAST_PATH
             && !at.in_container
             && at.ignored.is_empty()
@@ -78,11 +110,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 .plain_address()
                 .is_some_and(|address| self.fast_path(value.ty, address, at.location()));
         if !is_done {
-            self.any_value(value, at, path);
+            self.any_value(value, at, trail);
         }
     }
 
-    pub(super) fn any_value(&mut self, value: &Value, at: Context, path: &Path<'i>) {
+    pub(super) fn any_value(&mut self, value: &Value, at: Context, trail: &Trail<'i>) {
         let inspector = self.inputs.inspector;
         let traits = self.traits(value.ty);
         let at = Context { depth: at.depth + 1, ..at };
@@ -91,13 +123,17 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
         match traits.contents {
             _ if at.depth > MAX_NESTING => {}
-            _ if value.length().is_some() => self.shaped(&inspector.shape(value), value, at, path),
+            _ if value.length().is_some() => self.shaped(&inspector.shape(value), value, at, trail),
             Contents::NoPointers => {}
             _ if at.in_container && traits.is_array => {}
-            Contents::Opaque => self.opaque(value, traits.size, at, path),
-            Contents::Pointer(target) => self.pointer(value, target, at, path),
-            Contents::Compound => self.shaped(&inspector.raw_shape(value), value, at, path),
-            Contents::HasLayout => self.laid_out(value, traits, at, path),
+            Contents::Numbers if at.in_container => {}
+            Contents::Numbers => {
+                value.address().into_iter().for_each(|start| self.mark_data(start, traits.size))
+            }
+            Contents::Opaque => self.opaque(value, traits.size, at, trail),
+            Contents::Pointer(target) => self.pointer(value, target, at, trail),
+            Contents::Compound => self.shaped(&inspector.raw_shape(value), value, at, trail),
+            Contents::HasLayout => self.laid_out(value, traits, at, trail),
         }
     }
 
@@ -106,30 +142,28 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         shape: &Shape<'i>,
         value: &Value,
         at: Context,
-        path: &Path<'i>,
+        trail: &Trail<'i>,
     ) {
         match shape {
-            Shape::Record(members) => self.members(members.clone(), at, path),
+            Shape::Record(members) => self.members(members.clone(), at, trail),
             Shape::Variant { name, fields, .. } => {
-                self.members(fields.clone(), at, &path.then::<V>(|| Step::Member(name)));
+                self.members(fields.clone(), at, &trail.then::<V>(|| Step::Member(name)));
                 // What is left of another variant holds nothing alive.
                 let size = self.traits(value.ty).size;
-                value
-                    .address()
-                    .into_iter()
-                    .for_each(|start| self.covered.insert_all(start..start.saturating_add(size)));
+                value.address().into_iter().for_each(|start| self.cover(start, size));
             }
-            Shape::Array(elements) => self.elements(elements, at, path),
+            Shape::Array(elements) => self.elements(elements, at, trail),
             Shape::Failed(failure)
                 if is_damage(failure) && !at.is_quiet && value.length().is_some() =>
             {
-                self.visitor.problem(|| failure.to_string(), path);
+                let kind = ProblemKind::CorruptValue;
+                self.visitor.problem(kind, value.address(), || failure.into(), trail);
             }
             _ => {}
         }
     }
 
-    pub(super) fn members(&mut self, members: Members<'i>, at: Context, path: &Path<'i>) {
+    pub(super) fn members(&mut self, members: Members<'i>, at: Context, trail: &Trail<'i>) {
         for (member, value) in members {
             let traits = self.traits(member.ty);
             if traits.contents == Contents::NoPointers {
@@ -137,62 +171,84 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             }
             let named = at.ignored.iter().filter(|ignored| ignored.first() == Some(&member.name));
             if named.clone().any(|ignored| ignored.len() == 1) {
-                value.address().into_iter().for_each(|start| {
-                    self.covered.insert_all(start..start.saturating_add(traits.size))
-                });
+                value.address().into_iter().for_each(|start| self.cover(start, traits.size));
                 continue;
             }
-            let path = path.then::<V>(|| Step::Member(&member.name));
+            let trail = trail.then::<V>(|| Step::Member(&member.name));
             if member.in_union {
-                self.opaque(&value, traits.size, at, &path);
+                self.opaque(&value, traits.size, at, &trail);
             } else if at.ignored.is_empty() {
-                self.value(&value, at, &path);
+                self.value(&value, at, &trail);
             } else {
                 let ignored: Vec<_> = named.map(|ignored| &ignored[1..]).collect();
-                self.value(&value, Context { ignored: &ignored, ..at }, &path);
+                self.value(&value, Context { ignored: &ignored, ..at }, &trail);
             }
         }
     }
 
-    pub(super) fn elements(&mut self, elements: &Elements, at: Context, path: &Path<'i>) {
-        let (count, traits) = (elements.len(), self.traits(elements.element));
-        let start = if count > 0 { elements.get(0).address() } else { return };
-        self.visitor.elements(elements, path);
-        if !traits.may_point() {
+    /// Visits the elements of an array, or the items of a container that lie side by side.
+    pub(super) fn elements(&mut self, elements: &Elements, at: Context, trail: &Trail<'i>) {
+        let traits = self.traits(elements.element);
+        if elements.is_empty() {
             return;
         }
-        if let Some(start) = start {
-            let size = count.saturating_mul(traits.size);
-            if count > LONG_RUN && !self.runs.insert((start, count, elements.element)) {
-                return;
-            } else if matches!(traits.contents, Contents::NoPointers | Contents::Opaque) {
-                return self.guess_in(
-                    start..start.saturating_add(size),
-                    at.holder,
-                    &Path::default(),
-                );
-            } else if !self.inputs.inspector.target().is_readable(start, size.min(1 << 20)) {
+        self.visitor.elements(elements, trail);
+        let mut count = elements.len();
+        if let Some(start) = elements.get(0).address() {
+            // Bytes often hold pointers, and are guessed from at once. Other numbers seldom do.
+            if traits.size == 0 || traits.is_numeric() && traits.size > 1 {
+                return self.mark_data(start, count.saturating_mul(traits.size));
+            }
+            if count > LONG_RUN {
+                if !self.arrays.insert((start, count, elements.element)) {
+                    return;
+                }
+                count = readable_count(self.inputs.inspector, elements);
+            }
+            if traits.is_numeric() || traits.contents == Contents::Opaque {
+                let end = start.saturating_add(count.saturating_mul(traits.size));
+                return self.guess_in(start..end, at.holder, &Trail::default());
+            } else if !self.inputs.inspector.target().is_readable(start, traits.size) {
                 return;
             }
+        }
+        if traits.is_numeric() || count > LONG_RUN && !self.spend(count) {
+            return;
         }
         let at = Context::new(at.holder, at.depth, at.is_quiet);
         for index in 0..count {
             if !self.step() {
                 return;
             }
-            self.value(&elements.get(index), at, &path.then::<V>(|| Step::Index(index)));
+            self.value(&elements.get(index), at, &trail.then::<V>(|| Step::Index(index)));
         }
     }
 
-    fn opaque(&mut self, value: &Value, size: u64, at: Context, path: &Path<'i>) {
+    /// Notes that these bytes are text or numbers in use, for the search for hidden pointers.
+    #[inline]
+    pub(super) fn mark_data(&mut self, start: u64, size: u64) {
+        if V::HIDDEN_POINTERS && !self.is_shallow() {
+            self.data.insert(start, size);
+        }
+    }
+
+    /// Marks a value's words as accounted for. A size from damaged debug info can be anything.
+    pub(super) fn cover(&mut self, start: u64, size: u64) {
+        let target = &**self.inputs.inspector.target();
+        let size = if size > 4096 { readable_length(target, start, size) } else { size };
+        self.covered.insert_all(start..start.saturating_add(size));
+    }
+
+    /// Guesses from a value whose type does not say whether it holds pointers.
+    fn opaque(&mut self, value: &Value, size: u64, at: Context, trail: &Trail<'i>) {
         if let (false, Some(start)) = (at.in_container, value.address())
-            && (size < LONG_RUN * self.word || self.runs.insert((start, 0, value.ty)))
+            && (size < LONG_RUN * self.word || self.arrays.insert((start, 0, value.ty)))
         {
-            self.guess_in(start..start.saturating_add(size), at.holder, path);
+            self.guess_in(start..start.saturating_add(size), at.holder, trail);
         }
     }
 
-    fn pointer(&mut self, value: &Value, target: TypeId, at: Context, path: &Path<'i>) {
+    fn pointer(&mut self, value: &Value, target: TypeId, at: Context, trail: &Trail<'i>) {
         let inspector = self.inputs.inspector;
         let address = match value.address() {
             Some(slot) if self.claim(slot) && !self.is_bookkeeping(slot) => {
@@ -209,13 +265,13 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             let symbols = inspector.symbols();
             let is_reference =
                 V::NAMED && matches!(symbols.ty(symbols.strip(value.ty)).kind, Kind::Reference(_));
-            let path =
-                if is_reference { path.clone() } else { path.then::<V>(|| Step::Dereference) };
-            self.pointers.push_back(Pending {
+            let trail =
+                if is_reference { trail.clone() } else { trail.then::<V>(|| Step::Dereference) };
+            self.pointers.push_back(Deferred {
                 what: (address, target),
                 holder: at.holder,
                 is_quiet: at.is_quiet,
-                path,
+                trail,
             });
         }
     }
@@ -252,22 +308,22 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     fn follow(
         &mut self,
-        Pending { what: (address, ty), mut holder, is_quiet, path }: Pending<'i, (u64, TypeId)>,
+        Deferred { what: (address, ty), mut holder, is_quiet, trail }: Deferred<'i, (u64, TypeId)>,
     ) {
         let inventory = self.inputs.inventory;
         let block = self.block_at(address);
         if let Some(block) = block {
-            self.link(holder, block, EdgeKind::Pointer, false, &path.pointer());
+            self.link(holder, block, EdgeKind::Pointer, false, &trail.pointer());
             holder = block;
         }
-        if self.is_shallow {
+        if self.is_shallow() {
             return;
         }
         let is_dead = match block {
             Some(block) => self.state[block as usize] & SCANNED != 0,
             None => {
                 inventory.managed.contains(address) && !inventory.arenas.contains(address)
-                    || self.inputs.roots.below_stacks.contains(address)
+                    || self.inputs.roots.stacks.dead.contains(address)
             }
         };
         if is_dead {
@@ -289,7 +345,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             None => self.visitor.unlisted(start, size, false),
         }
         self.cover_rounding(holder, traits, object.address());
-        let path = path.bounded(&object);
-        self.object(&object, holder, is_quiet, &path);
+        let trail = trail.bounded(&object);
+        self.object(&object, holder, is_quiet, &trail);
     }
 }

@@ -1,19 +1,27 @@
-//! How a value was reached, as an expression that `print` accepts.
+//! How a traversal came to a value.
+//!
+//! A traversal passes millions of values and names few. So a [`Trail`] only borrows names and holds
+//! keys as values, and becomes a [`Path`] when a name is wanted.
 
 use super::Visitor;
-use crate::graph::roots::cast;
+use crate::path::{Path, PathStep};
 use rookscope_values::{Inspector, Item, Key, Shape, Value};
+use std::cell::OnceCell;
 use std::rc::Rc;
 
-/// A longer path starts again from an address, so that a long list gives no endless name.
+/// A longer trail starts again from an address, so that a long list gives no endless name.
 const MAX_STEPS: usize = 48;
+/// A longer key is named by its position.
+const MAX_KEY_LENGTH: u64 = 64;
 
 pub(crate) enum Step<'i> {
-    Root(&'i str),
+    /// Starts at a root or an owner.
+    Root(&'i Path),
     /// Starts again, from a value's type and address.
     At(Value),
-    /// Starts again, from a word without a type.
+    /// Starts again, from the address of a word without a type.
     Word(u64),
+    /// Starts again, from the value in a register.
     Register {
         thread: usize,
         value: u64,
@@ -25,17 +33,26 @@ pub(crate) enum Step<'i> {
     Dereference,
 }
 
-/// Empty for an visitor that wants no names.
+/// The steps to a value. It stays empty for a visitor that wants no names.
 #[derive(Clone, Default)]
-pub(crate) struct Path<'i>(Option<Rc<(Path<'i>, Step<'i>, usize)>>);
+pub(crate) struct Trail<'i>(Option<Rc<LastStep<'i>>>);
 
-pub(crate) fn is_qualified_name(name: &str) -> bool {
+struct LastStep<'i> {
+    before: Trail<'i>,
+    step: Step<'i>,
+    length: usize,
+    /// Kept once it is made, so that the paths of siblings share it.
+    path: OnceCell<Path>,
+}
+
+fn is_qualified_name(name: &str) -> bool {
     !name.starts_with(|c: char| c.is_ascii_digit())
         && !name.is_empty()
         && name.chars().all(|c| c.is_alphanumeric() || "_:".contains(c))
 }
 
-impl<'i> Path<'i> {
+impl<'i> Trail<'i> {
+    /// This trail and one more step, if the visitor wants names.
     #[inline]
     pub(crate) fn then<V: Visitor<'i>>(&self, step: impl FnOnce() -> Step<'i>) -> Self {
         if V::NAMED { self.with(step()) } else { Self(None) }
@@ -45,15 +62,15 @@ impl<'i> Path<'i> {
         let restarts =
             matches!(step, Step::Root(_) | Step::At(_) | Step::Word(_) | Step::Register { .. });
         let before = if restarts { Self(None) } else { self.clone() };
-        let length = before.0.as_ref().map_or(0, |node| node.2) + 1;
-        Self(Some(Rc::new((before, step, length))))
+        let length = before.0.as_ref().map_or(0, |last| last.length) + 1;
+        Self(Some(Rc::new(LastStep { before, step, length, path: OnceCell::new() })))
     }
 
-    /// This path to `value`, or a new one if it is too long.
+    /// This trail to `value`, or a new one if it is too long.
     #[inline]
     pub(crate) fn bounded(self, value: &Value) -> Self {
         match &self.0 {
-            Some(node) if node.2 > MAX_STEPS && value.address().is_some() => {
+            Some(last) if last.length > MAX_STEPS && value.address().is_some() => {
                 self.with(Step::At(value.clone()))
             }
             _ => self,
@@ -79,45 +96,41 @@ impl<'i> Path<'i> {
         }
     }
 
-    /// The path to the pointer whose target this is.
+    /// The trail to the pointer whose target this is.
     pub(crate) fn pointer(&self) -> Self {
         match self.0.as_deref() {
-            Some((pointer, Step::Dereference, _)) => pointer.clone(),
+            Some(LastStep { before, step: Step::Dereference, .. }) => before.clone(),
             _ => self.clone(),
         }
     }
 
-    /// The step that this path starts with.
+    /// The step that this trail starts with.
     pub(crate) fn start(&self) -> Option<&Step<'i>> {
-        std::iter::successors(self.0.as_deref(), |node| node.0.0.as_deref())
-            .last()
-            .map(|node| &node.1)
+        let steps = std::iter::successors(self.0.as_deref(), |last| last.before.0.as_deref());
+        steps.last().map(|first| &first.step)
     }
 
-    pub(crate) fn spell(&self, inspector: &Inspector) -> String {
-        let Some((before, step, _)) = self.0.as_deref() else { return String::new() };
-        let operand = |path: &Self| match path.spell(inspector) {
-            text if text.starts_with('*') => format!("({text})"),
-            text => text,
-        };
-        match step {
-            Step::Root(name) => (*name).to_owned(),
-            Step::At(value) => cast(inspector, value).unwrap_or_default(),
-            Step::Word(address) => format!("*(void**){address:#x}"),
-            Step::Register { value, .. } => format!("(void*){value:#x}"),
-            Step::Member(name) => match before.0.as_deref() {
-                Some((pointer, Step::Dereference, _)) => format!("{}->{name}", operand(pointer)),
-                _ => format!("{}.{name}", operand(before)),
-            },
-            Step::Index(index) => format!("{}[{index}]", operand(before)),
-            Step::Keyed(index, keys) => {
+    /// The path of the value. That of an empty trail is empty.
+    pub(crate) fn path(&self, inspector: &Inspector) -> Path {
+        let empty = || Path::variable("");
+        let Some(LastStep { before, step, path, .. }) = self.0.as_deref() else { return empty() };
+        let then = |step| before.path(inspector).then(step);
+        let make = || match step {
+            Step::Root(path) => Path::clone(path),
+            Step::At(value) => Path::object(inspector, value).unwrap_or_else(empty),
+            Step::Word(address) => Path::word(*address),
+            Step::Register { value, .. } => Path::pointer("void", *value),
+            Step::Member(name) => then(PathStep::Member((*name).into())),
+            Step::Index(index) => then(PathStep::Index(*index)),
+            Step::Keyed(position, keys) => {
                 let [key, previous] =
                     [0, 1].map(|at| keys[at].as_ref().and_then(|key| literal(inspector, key)));
                 let key = key.filter(|key| Some(key) != previous.as_ref());
-                format!("{}[{}]", operand(before), key.unwrap_or_else(|| format!("#{index}")))
+                then(key.map_or(PathStep::Position(*position), |key| PathStep::Key(key.into())))
             }
-            Step::Dereference => format!("*{}", before.spell(inspector)),
-        }
+            Step::Dereference => then(PathStep::Dereference),
+        };
+        path.get_or_init(make).clone()
     }
 }
 
@@ -129,7 +142,8 @@ fn literal(inspector: &Inspector, key: &Value) -> Option<String> {
         Shape::Laid(laid) => laid.text().ok()??,
         _ => return None,
     };
-    let text = inspector.read_text(&text, 64).ok().filter(|_| text.units <= 64)?;
+    (text.units <= MAX_KEY_LENGTH).then_some(())?;
+    let text = inspector.read_text(&text, MAX_KEY_LENGTH as _).ok()?;
     text.chars()
         .all(|c| c == ' ' || c.is_ascii_graphic() && !"\"'\\;".contains(c))
         .then(|| format!("\"{text}\""))

@@ -1,0 +1,255 @@
+//! The last search for pointers, before a block is called leaked.
+//!
+//! Command buffers and packed messages hold pointers where no type declares one: at any alignment,
+//! and in strings and arrays of numbers. Reading all of that is only worth it when some block is
+//! still not reached, and only pointers to such blocks are of interest. So this search comes last,
+//! runs on all cores, and passes over most memory with a few vector instructions.
+
+use super::{Deferred, STORAGE, Step, TIER, Trail, Traversal, Visitor};
+use crate::allocators::blocks::{Blocks, Node};
+use crate::ranges::{Ranges, WordSet};
+use crate::searched::for_each_run;
+use rayon::prelude::*;
+use rookscope_memory::{Arch, ByteOrder, Target, Window};
+use std::ops::Range;
+
+/// Data of more than this many bytes is kept as a range, and not as a bit for each word.
+const LONG_DATA: u64 = 1 << 16;
+/// How many bytes [`Search::may_hold_pointer`] judges at once.
+const CHUNK: usize = 64;
+const BLOCKS_PER_TASK: usize = 1 << 14;
+/// Blocks with less than this between them are read as one range.
+const SMALL_GAP: u64 = 256;
+
+/// The memory that is in use as text, bytes or numbers.
+pub(super) struct PlainData {
+    words: WordSet,
+    long: Vec<Range<u64>>,
+}
+
+impl PlainData {
+    pub(super) fn new(word: u64) -> Self {
+        Self { words: WordSet::new(word), long: Vec::new() }
+    }
+
+    /// Adds the words that end in these bytes, which are those in which a pointer can start.
+    #[inline]
+    pub(super) fn insert(&mut self, start: u64, size: u64) {
+        let range = start..start.saturating_add(size);
+        if size <= LONG_DATA { self.words.insert_all(range) } else { self.long.push(range) }
+    }
+
+    fn contains(&self, address: u64) -> bool {
+        self.words.get(address) || self.long.iter().any(|range| range.contains(&address))
+    }
+}
+
+/// What is known of the blocks that were not reached when the search began, to rule most bytes out.
+#[derive(Clone)]
+pub(super) struct Unreached {
+    span: Range<u64>,
+    /// Every value of bits 40 to 47 of their addresses, if those are few and none is zero.
+    high_bytes: Option<[u8; 4]>,
+}
+
+impl Unreached {
+    fn new(blocks: &Blocks, state: &[u8], arch: Arch) -> Option<Self> {
+        let unreached = blocks.iter().zip(state).filter(|(_, state)| *state & TIER == 0);
+        let (mut span, mut high) = (None::<Range<u64>>, Vec::new());
+        for (block, _) in unreached {
+            span.get_or_insert(block.start()..0).end = block.end().saturating_add(1);
+            high.extend([block.start() >> 40, block.end() >> 40]);
+            high.dedup();
+            high.truncate(5);
+        }
+        let is_usual = arch.pointer_size == 8
+            && arch.byte_order == ByteOrder::Little
+            && high.len() <= 4
+            && high.iter().all(|byte| (1..=0xff).contains(byte));
+        let span = span?;
+        let high_bytes = is_usual.then(|| std::array::from_fn(|at| high[at % high.len()] as u8));
+        Some(Self { span, high_bytes })
+    }
+}
+
+/// The part of a traversal that the threads of the search share.
+struct Search<'a> {
+    target: &'a dyn Target,
+    arch: Arch,
+    blocks: &'a Blocks,
+    state: &'a [u8],
+    covered: &'a WordSet,
+    data: &'a PlainData,
+    unreached: &'a Unreached,
+}
+
+/// The address of a pointer, and the block that it points to.
+type Found = Vec<(u64, Node)>;
+
+impl Search<'_> {
+    /// The block that is not reached and that `value` points to.
+    #[inline]
+    fn pointee(&self, value: u64) -> Option<Node> {
+        let index = self.unreached.span.contains(&value).then(|| self.blocks.find(value))??;
+        let block = self.blocks[index as usize];
+        // Ordinary numbers often look like low addresses, so there only a block's own address counts.
+        let is_convincing = value >> 32 != 0 || value == block.payload();
+        (self.state[index as usize] & TIER == 0 && is_convincing).then_some(index)
+    }
+
+    /// Whether a pointer at this address would keep a block alive.
+    fn is_alive(&self, address: u64) -> bool {
+        let state = self.blocks.find(address).map(|holder| self.state[holder as usize]);
+        let is_storage = state.is_some_and(|state| state & STORAGE != 0);
+        state.is_none_or(|state| state & TIER != 0)
+            && (!is_storage && !self.covered.get(address) || self.data.contains(address))
+    }
+
+    /// Whether a pointer with one of these high bytes can start off a word's boundary in the first
+    /// [`CHUNK`] of these bytes, which start on one. It has no branches, so that it is vectorised.
+    #[inline]
+    fn may_hold_pointer(bytes: &[u8; CHUNK + 7], [a, b, c, d]: [u8; 4]) -> bool {
+        const IS_UNALIGNED: [bool; CHUNK] = {
+            let (mut all, mut at) = ([true; CHUNK], 0);
+            while at < CHUNK {
+                all[at] = false;
+                at += 8;
+            }
+            all
+        };
+        let (mut any, mut at) = (false, 0);
+        while at < CHUNK {
+            let high = bytes[at + 5];
+            let is_high = (high == a) | (high == b) | (high == c) | (high == d);
+            any |= is_high & (bytes[at + 6] | bytes[at + 7] == 0) & IS_UNALIGNED[at];
+            at += 1;
+        }
+        any
+    }
+
+    /// Adds the live pointers that lie in `range` off a word's boundary.
+    fn unaligned(&self, range: Range<u64>, found: &mut Found) {
+        let word = usize::from(self.arch.pointer_size);
+        let mut consider = |at: u64, value: u64| {
+            let is_inside = at >= range.start && at.saturating_add(word as u64) <= range.end;
+            found.extend(
+                self.pointee(value).filter(|_| is_inside && self.is_alive(at)).map(|to| (at, to)),
+            );
+        };
+        for_each_run(self.target, range.start & !(word as u64 - 1)..range.end, |start, run| {
+            for chunk in (0..run.len()).step_by(CHUNK) {
+                if let Some(bytes) = run[chunk..].first_chunk()
+                    && (*bytes == [0; CHUNK + 7]
+                        || self
+                            .unreached
+                            .high_bytes
+                            .is_some_and(|it| !Self::may_hold_pointer(bytes, it)))
+                {
+                    continue;
+                }
+                for offset in
+                    (chunk..run.len().min(chunk + CHUNK)).filter(|at| at & (word - 1) != 0)
+                {
+                    let at = start + offset as u64;
+                    match run.get(offset..offset + word) {
+                        Some(bytes) => consider(at, self.arch.uint(bytes)),
+                        None if range.end - at < word as u64 => break,
+                        // In a live process, reading on after zeros would touch a whole reservation.
+                        None if run[offset..].iter().all(|&byte| byte == 0) => break,
+                        None => consider(at, self.target.read_pointer(at).unwrap_or(0)),
+                    }
+                }
+            }
+        });
+    }
+
+    /// Adds the live pointers that lie in `range` on a word's boundary.
+    fn aligned(&self, range: Range<u64>, found: &mut Found) {
+        let word = usize::from(self.arch.pointer_size);
+        let start = range.start.saturating_add(word as u64 - 1) & !(word as u64 - 1);
+        for_each_run(self.target, start..range.end, |start, run| {
+            for (index, bytes) in run.chunks_exact(word).enumerate() {
+                let at = start + (index * word) as u64;
+                let pointee = self.pointee(self.arch.uint(bytes));
+                found.extend(pointee.filter(|_| self.is_alive(at)).map(|to| (at, to)));
+            }
+        });
+    }
+
+    /// Every live pointer to a block that is not reached, in the blocks and in the `roots`.
+    fn everywhere(&self, roots: &[Range<u64>]) -> Found {
+        let in_blocks = self.blocks.par_chunks(BLOCKS_PER_TASK).flat_map_iter(|blocks| {
+            let mut found = Found::new();
+            for near in blocks.chunk_by(|a, b| b.start().wrapping_sub(a.end()) < SMALL_GAP) {
+                self.unaligned(near[0].payload()..near[near.len() - 1].end(), &mut found);
+            }
+            found
+        });
+        let in_short_data = self.data.words.pages().into_par_iter().flat_map_iter(|page| {
+            let (window, mut found) = (Window::new(self.target), Found::new());
+            self.data.words.for_each_in(page, |at| {
+                let pointee = window.pointer_at(at, self.arch).and_then(|it| self.pointee(it));
+                found.extend(pointee.filter(|_| self.is_alive(at)).map(|to| (at, to)));
+            });
+            found
+        });
+        let mut found: Found = in_blocks.chain(in_short_data).collect();
+        let long = Ranges::new(self.data.long.clone());
+        long.iter().for_each(|range| self.aligned(range, &mut found));
+        // What lies between blocks, or in data that was freed, is not alive.
+        let live = Ranges::new(roots.to_vec());
+        found.retain(|&(at, _)| self.blocks.find(at).is_some() || live.contains(at));
+        roots.iter().for_each(|range| self.unaligned(range.clone(), &mut found));
+        found
+    }
+}
+
+impl<'i, V: Visitor<'i>> Traversal<'i, V> {
+    fn search<'a>(&'a self, unreached: &'a Unreached) -> Search<'a> {
+        Search {
+            target: &**self.inputs.inspector.target(),
+            arch: self.arch,
+            blocks: &self.inputs.inventory.blocks,
+            state: &self.state,
+            covered: &self.covered,
+            data: &self.data,
+            unreached,
+        }
+    }
+
+    /// Links each block that only a hidden pointer leads to. `roots` is the live memory outside blocks.
+    pub(super) fn follow_hidden_pointers(&mut self, roots: &[Range<u64>]) {
+        let blocks = &self.inputs.inventory.blocks;
+        let Some(unreached) = Unreached::new(blocks, &self.state, self.arch) else { return };
+        let found = self.search(&unreached).everywhere(roots);
+        // From here on, each block that is reached is searched as it is scanned.
+        self.unreached = Some(unreached);
+        for (address, to) in found {
+            if self.state[to as usize] & TIER != 0 {
+                continue;
+            }
+            match blocks.find(address) {
+                Some(holder) => {
+                    self.defer_guess(holder, address, to);
+                    self.scan();
+                }
+                None => self.guess_from_word(address, to),
+            }
+        }
+    }
+
+    /// Searches a block that was reached after the search of all others.
+    #[cold]
+    pub(super) fn search_late_block(&mut self, index: Node, unreached: &Unreached) {
+        let (block, mut found) = (self.inputs.inventory.blocks[index as usize], Found::new());
+        let search = self.search(unreached);
+        search.unaligned(block.payload()..block.end(), &mut found);
+        search.aligned(block.payload()..block.end(), &mut found);
+        found.into_iter().for_each(|(address, to)| self.defer_guess(index, address, to));
+    }
+
+    fn defer_guess(&mut self, holder: Node, address: u64, to: Node) {
+        let trail = Trail::default().then::<V>(|| Step::Word(address));
+        self.guesses.push(Deferred { what: to, holder, is_quiet: true, trail });
+    }
+}

@@ -1,0 +1,156 @@
+//! The name of a value, kept as steps until it is printed.
+
+use rookscope_values::{Inspector, Value};
+use std::fmt;
+use std::sync::Arc;
+
+/// The way to a value. It displays as an expression that `print` accepts, such as `users["ada"].cart`.
+///
+/// Paths share their beginnings, so the names of a million items cost one step each.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Path(Arc<(Option<Path>, PathStep)>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum PathStep {
+    /// Starts at a variable.
+    Variable(Box<str>),
+    /// Starts at an object: `(*(T*)0x10)`. An address that is not mapped may be any bytes of the program.
+    Object {
+        pointer_type: Box<str>,
+        address: u64,
+        is_mapped: bool,
+    },
+    /// Starts at an address: `(T*)0x10`.
+    Pointer {
+        target_type: Box<str>,
+        address: u64,
+    },
+    Member(Box<str>),
+    Index(u64),
+    /// An item of a map, by its position: `[#3]`.
+    Position(u64),
+    /// An item of a map, by its key as a literal. This is data of the program.
+    Key(Box<str>),
+    Dereference,
+}
+
+impl Path {
+    pub(crate) fn variable(name: &str) -> Self {
+        Self(Arc::new((None, PathStep::Variable(name.into()))))
+    }
+
+    /// A pointer to `target_type` with the value `address`.
+    pub(crate) fn pointer(target_type: &str, address: u64) -> Self {
+        Self(Arc::new((None, PathStep::Pointer { target_type: target_type.into(), address })))
+    }
+
+    /// The word at `address`, read as a pointer.
+    pub(crate) fn word(address: u64) -> Self {
+        Self::pointer("void*", address).then(PathStep::Dereference)
+    }
+
+    /// Names a value by its type and address, if it has an address.
+    pub(crate) fn object(inspector: &Inspector, value: &Value) -> Option<Self> {
+        let (symbols, address) = (inspector.symbols(), value.address()?);
+        let pointer = symbols.type_name(symbols.pointer_to(value.ty));
+        // A cast is written as in C++, for Rust's types too.
+        let pointer_type = match pointer.starts_with('*') {
+            true => format!("{}*", symbols.type_name(value.ty)).into(),
+            false => pointer.into(),
+        };
+        let is_mapped = inspector.target().region_at(address).is_some();
+        Some(Self(Arc::new((None, PathStep::Object { pointer_type, address, is_mapped }))))
+    }
+
+    pub(crate) fn then(&self, step: PathStep) -> Self {
+        Self(Arc::new((Some(self.clone()), step)))
+    }
+
+    /// The path with `…` in place of each key, so that it holds no data of the program.
+    pub fn without_keys(&self) -> String {
+        Printed { path: self, has_keys: false }.to_string()
+    }
+}
+
+struct Printed<'a> {
+    path: &'a Path,
+    has_keys: bool,
+}
+
+impl fmt::Display for Printed<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let printed = |path| Printed { path, has_keys: self.has_keys };
+        // Writes the left side of `.`, `->` or `[]`, all of which bind tighter than `*` and a cast.
+        let operand = |path: Option<&Path>, f: &mut fmt::Formatter| {
+            let Some(path) = path else { return Ok(()) };
+            let text = Printed { path, has_keys: self.has_keys };
+            match path.0.1 {
+                PathStep::Dereference | PathStep::Pointer { .. } => write!(f, "({text})"),
+                _ => text.fmt(f),
+            }
+        };
+        let (before, step) = (self.path.0.0.as_ref(), &self.path.0.1);
+        match step {
+            PathStep::Variable(name) => f.write_str(name),
+            PathStep::Object { pointer_type, is_mapped: false, .. } if !self.has_keys => {
+                write!(f, "(*({pointer_type})…)")
+            }
+            PathStep::Object { pointer_type, address, .. } => {
+                write!(f, "(*({pointer_type}){address:#x})")
+            }
+            PathStep::Pointer { target_type, address } => write!(f, "({target_type}*){address:#x}"),
+            PathStep::Dereference => before.map_or(Ok(()), |it| write!(f, "*{}", printed(it))),
+            PathStep::Member(name) => match before.map(|path| &*path.0) {
+                Some((pointer, PathStep::Dereference)) => {
+                    operand(pointer.as_ref(), f).and_then(|()| write!(f, "->{name}"))
+                }
+                _ => operand(before, f).and_then(|()| write!(f, ".{name}")),
+            },
+            PathStep::Index(index) => operand(before, f).and_then(|()| write!(f, "[{index}]")),
+            PathStep::Position(at) => operand(before, f).and_then(|()| write!(f, "[#{at}]")),
+            PathStep::Key(key) => {
+                operand(before, f)?;
+                write!(f, "[{}]", if self.has_keys { key } else { "…" })
+            }
+        }
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Printed { path: self, has_keys: true }.fmt(f)
+    }
+}
+
+impl serde::Serialize for Path {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PathStep::*;
+    use super::*;
+
+    fn path(start: Path, steps: impl IntoIterator<Item = PathStep>) -> Path {
+        steps.into_iter().fold(start, |path, step| path.then(step))
+    }
+
+    #[test]
+    fn keys_go_and_indexes_and_positions_stay() {
+        let steps = [Key("\"a]b\"".into()), Member("cart".into()), Index(2), Position(3)];
+        let path = path(Path::variable("users"), steps).then(Key("42".into()));
+        assert_eq!(path.to_string(), "users[\"a]b\"].cart[2][#3][42]");
+        assert_eq!(path.without_keys(), "users[…].cart[2][#3][…]");
+    }
+
+    #[test]
+    fn a_dereference_binds_as_in_cpp() {
+        let text = |steps: &[PathStep]| path(Path::variable("p"), steps.to_vec()).to_string();
+        assert_eq!(text(&[Dereference, Member("x".into())]), "p->x");
+        assert_eq!(text(&[Dereference, Dereference, Member("x".into())]), "(*p)->x");
+        assert_eq!(text(&[Dereference, Index(1), Dereference]), "*(*p)[1]");
+        assert_eq!(Path::word(16).to_string(), "*(void**)0x10");
+    }
+}
