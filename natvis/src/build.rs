@@ -76,6 +76,10 @@ pub(crate) fn rewrite(e: &Expr, replace: &mut impl FnMut(&Expr) -> Option<Expr>)
     copy
 }
 
+pub(crate) fn node_count(e: &Expr) -> usize {
+    1 + e.parts().0.into_iter().map(node_count).sum::<usize>()
+}
+
 /// Calls `visit` for the expression and every node below it.
 pub(crate) fn each_node<'a>(e: &'a Expr, visit: &mut impl FnMut(&'a Expr)) {
     visit(e);

@@ -14,7 +14,7 @@ pub fn load(name: &str, bytes: &[u8]) -> Result<Imported, Diagnostics> {
 }
 
 /// UTF-8, UTF-16 or Windows-1252, with or without a byte order mark, as text whose lines end in
-/// `\n`. An XML declaration is not asked: editors leave it as it is when they change the encoding.
+/// `\n`. An XML declaration is ignored, since editors leave it as it is when they change the encoding.
 pub fn decode(bytes: &[u8]) -> String {
     let (encoding, bytes) = match (Encoding::for_bom(bytes), bytes) {
         (Some((encoding, length)), _) => (Some(encoding), &bytes[length..]),

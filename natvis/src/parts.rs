@@ -1,4 +1,4 @@
-//! The expressions inside what statements and plans have in common.
+//! Lists the expressions inside shown values, templates, keys and loop sources, to rewrite them.
 
 use rookscope_schema::{Expr, Key, Piece, Shown, Source};
 

@@ -19,7 +19,7 @@ pub(crate) const STYLES: [(&str, Style, bool); 13] = [
     ("s32", Style::Utf32, true),
 ];
 
-/// What follows the comma, or nothing.
+/// A format as the specifiers that follow the comma in Natvis. It is empty for the default format.
 pub(crate) fn write(format: &Format) -> String {
     let mut text = format.length.as_ref().map(|length| format!("[{length}]")).unwrap_or_default();
     if let Some(view) = &format.view {
@@ -56,8 +56,8 @@ const SYNONYMS: [(&str, Style, bool); 5] = [
 /// Specifiers that only Visual Studio heeds.
 const HINTS: [&str; 8] = ["nvo", "env", "nr", "hv", "hr", "wc", "wm", "f"];
 
-/// What follows a comma, with the text of its length, which is an expression. `None` if it is
-/// something else, such as the rest of a template's arguments.
+/// Parses the text after a comma as specifiers. Gives the format, and the unparsed expression for
+/// its length. `None` if the text is something else, such as the rest of a template's arguments.
 pub(crate) fn read(mut text: &str) -> Option<(Format, Option<&str>)> {
     let mut format = Format::default();
     let mut length = None;

@@ -84,7 +84,7 @@ impl Span {
 pub struct Diagnostic {
     /// Whether it is an error rather than a warning.
     pub is_error: bool,
-    /// Where.
+    /// The place in the file that it is about.
     pub span: Span,
     /// What is wrong.
     pub message: String,

@@ -3,6 +3,10 @@
 //! This crate does no I/O and knows no types: whether a name is a member, a global or a type is
 //! decided when a layout is bound to a program. No input makes it panic, and nesting is bounded.
 //!
+//! [`parse`] turns the text of one file into a [`File`], a syntax tree that keeps its comments and
+//! prints back as source. A [`Schema`] joins the files that are used together, and
+//! [`Schema::check`] finds their mistakes. Each [`Diagnostic`] has the [`Span`] that it is about.
+//!
 //! ```
 //! let file = rookscope_schema::parse("list.layout", "layout List<*> { size count_; }")?;
 //! assert_eq!(file.layouts[0].patterns[0].name.to_string(), "List<*>");

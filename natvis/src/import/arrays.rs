@@ -1,9 +1,9 @@
-//! `ArrayItems` and `IndexListItems`.
+//! Translates `ArrayItems` and `IndexListItems` into `for` loops over a range.
 
 use super::entry::views;
 use super::statements::{first_of, only_if, statement, unused_name};
 use super::xml::{self, children, flag};
-use super::{Importer, Outcome};
+use super::{ImportResult, Importer};
 use crate::build::{binary, cast, conditional, constant, expr, join, name, number, rewrite};
 use crate::parts::in_shown;
 use rookscope_schema::{
@@ -24,7 +24,7 @@ fn with_index(e: &Expr, index: &Expr) -> Expr {
     rewrite(e, &mut |e| is_index(&e.kind).then(|| Expr { span: e.span.clone(), ..index.clone() }))
 }
 
-/// `e` for one dimension, with `$i == 0 ? rows : columns` decided.
+/// `e` with the number of a dimension for `$i`, and `$i == 0 ? rows : columns` simplified.
 fn for_dimension(e: &Expr, dimension: u64) -> Expr {
     let mut e = with_index(e, &number(dimension));
     while let ExprKind::Conditional { condition, then, otherwise } = &e.kind {
@@ -50,13 +50,13 @@ fn range(variable: &str, end: Expr, body: Vec<Statement>, span: &Span) -> Vec<St
 }
 
 /// The shape of an `ArrayItems`.
-struct Shape {
+struct ArrayShape {
     size: Expr,
     lower_bound: Option<Expr>,
     column_major: bool,
 }
 
-impl Shape {
+impl ArrayShape {
     /// The items in the order of memory, labelled with their coordinates.
     fn walk(&self, rank: u64, pointer: &Shown, span: &Span) -> Vec<Statement> {
         let used = || [&self.size, &pointer.value].into_iter().chain(&self.lower_bound);
@@ -111,8 +111,8 @@ impl Shape {
 }
 
 impl Importer<'_> {
-    /// The first `Size` that applies, as one expression; else no items.
-    fn size(&mut self, node: Node) -> Outcome<Expr> {
+    /// One expression for the first `Size` that applies. It is 0 if none does.
+    fn size(&mut self, node: Node) -> ImportResult<Expr> {
         self.child(node, "Size")?;
         let mut size: Option<Expr> = None;
         for element in children(node, "Size").into_iter().rev() {
@@ -140,20 +140,20 @@ impl Importer<'_> {
     }
 
     /// Each child of this kind, with its condition.
-    fn cases(&mut self, node: Node, tag: &str) -> Outcome<Vec<(Option<Expr>, Shown)>> {
+    fn cases(&mut self, node: Node, tag: &str) -> ImportResult<Vec<(Option<Expr>, Shown)>> {
         self.child(node, tag)?;
         let case = |element| Ok((self.condition(element)?, self.shown_in(element)?));
         children(node, tag).into_iter().map(case).collect()
     }
 
-    pub(super) fn array_items(&mut self, node: Node) -> Outcome<Vec<Statement>> {
+    pub(super) fn array_items(&mut self, node: Node) -> ImportResult<Vec<Statement>> {
         let span = self.span(node);
         let mut optional =
             |tag| children(node, tag).pop().map(|e| self.expression_in(e)).transpose();
         let (rank, lower_bound) = (optional("Rank")?, optional("LowerBound")?);
         let column_major =
             children(node, "Direction").iter().any(|e| xml::text(*e).trim() == "Backward");
-        let shape = Shape { size: self.size(node)?, lower_bound, column_major };
+        let shape = ArrayShape { size: self.size(node)?, lower_bound, column_major };
         let rank = rank.unwrap_or_else(|| number(1));
         let walk = |pointer: &Shown| match constant(&rank) {
             Some(rank @ 1..=MAX_RANK) => shape.walk(rank, pointer, &span),
@@ -172,7 +172,7 @@ impl Importer<'_> {
         ))
     }
 
-    pub(super) fn index_list_items(&mut self, node: Node) -> Outcome<Vec<Statement>> {
+    pub(super) fn index_list_items(&mut self, node: Node) -> ImportResult<Vec<Statement>> {
         let span = self.span(node);
         let size = self.size(node)?;
         let mut cases = self.cases(node, "ValueNode")?;

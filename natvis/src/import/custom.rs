@@ -1,9 +1,9 @@
-//! `CustomListItems`.
+//! Translates `CustomListItems`, Natvis's small programs of variables and loops, into a walk.
 
 use super::statements::{as_one, expressions, first_of, only_if, statement};
 use super::text::{is_word, unquoted};
 use super::xml::{self, commented, tag};
-use super::{Importer, Outcome, fail};
+use super::{ImportResult, Importer, check_size, fail};
 use crate::build::{bare_name, binary, expr, number, rewrite, unary};
 use rookscope_schema::{BinaryOp, Expr, ExprKind, Span, Statement, StatementKind, UnaryOp};
 use roxmltree::Node;
@@ -14,14 +14,14 @@ const COMPOUND: [BinaryOp; 10] = {
 };
 
 /// Code with its `++` and `--` taken out, since a layout's expressions have no side effects.
-struct Separated {
+struct SideEffects {
     before: Vec<Statement>,
     text: String,
     after: Vec<Statement>,
 }
 
-impl Separated {
-    fn new(text: &str, span: &Span) -> Outcome<Self> {
+impl SideEffects {
+    fn new(text: &str, span: &Span) -> ImportResult<Self> {
         let mut found = Self { before: Vec::new(), text: String::new(), after: Vec::new() };
         let mut from = 0;
         for (at, c, _) in unquoted(text) {
@@ -92,7 +92,7 @@ fn repeat(condition: Option<Expr>, mut body: Vec<Statement>, span: &Span) -> Sta
 }
 
 impl Importer<'_> {
-    pub(super) fn custom_list_items(&mut self, node: Node) -> Outcome<Vec<Statement>> {
+    pub(super) fn custom_list_items(&mut self, node: Node) -> ImportResult<Vec<Statement>> {
         let span = self.span(node);
         let is_variable = |s: &Statement| matches!(s.kind, StatementKind::Var { .. });
         let (variables, mut code): (Vec<_>, _) =
@@ -104,7 +104,7 @@ impl Importer<'_> {
             for variable in variables.iter().rev() {
                 let StatementKind::Var { name, value } = &variable.kind else { continue };
                 *e = rewrite(e, &mut |e| (bare_name(e) == Some(name)).then(|| value.clone()));
-                self.check_size(e)?;
+                check_size(e)?;
             }
         }
         // A `Break` outside any loop ends the list.
@@ -117,7 +117,7 @@ impl Importer<'_> {
         Ok(vec![statement(StatementKind::Scope([limits, variables, code].concat()), &span)])
     }
 
-    fn code(&mut self, parent: Node) -> Outcome<Vec<Statement>> {
+    fn code(&mut self, parent: Node) -> ImportResult<Vec<Statement>> {
         let mut code = Vec::new();
         let mut steps = commented(parent, self.text).into_iter().peekable();
         let mut comments = Vec::new();
@@ -160,7 +160,7 @@ impl Importer<'_> {
         Ok(code)
     }
 
-    fn step(&mut self, node: Node, span: &Span) -> Outcome<Vec<Statement>> {
+    fn step(&mut self, node: Node, span: &Span) -> ImportResult<Vec<Statement>> {
         let kind = match tag(node) {
             "Variable" => {
                 let (text, text_span) = self.required(node, "InitialValue")?;
@@ -169,10 +169,10 @@ impl Importer<'_> {
             }
             "Break" => StatementKind::Break,
             "Item" => {
-                let separated = Separated::new(&xml::text(node), span)?;
-                let value = self.shown(&separated.text, &self.text_span(node))?;
+                let effects = SideEffects::new(&xml::text(node), span)?;
+                let value = self.shown(&effects.text, &self.text_span(node))?;
                 let item = StatementKind::Yield { key: self.key(node)?, value };
-                return Ok(separated.around([statement(item, span)]));
+                return Ok(effects.around([statement(item, span)]));
             }
             "Exec" => return self.exec(&xml::text(node), &self.text_span(node)),
             other => return fail(span, format!("`{other}` has no meaning in this place")),
@@ -180,8 +180,8 @@ impl Importer<'_> {
         Ok(vec![statement(kind, span)])
     }
 
-    /// Assignments, parted by commas.
-    fn exec(&mut self, text: &str, span: &Span) -> Outcome<Vec<Statement>> {
+    /// The assignments of an `Exec`, which commas separate.
+    fn exec(&mut self, text: &str, span: &Span) -> ImportResult<Vec<Statement>> {
         let text = text.trim().trim_end_matches(';');
         let starts_statement = |rest: &str| {
             let first = rest.split(',').next().unwrap_or_default().trim();
@@ -195,11 +195,11 @@ impl Importer<'_> {
         let mut code = Vec::new();
         let mut from = 0;
         for end in ends.chain([text.len()]) {
-            let separated = Separated::new(&text[from..end], span)?;
+            let effects = SideEffects::new(&text[from..end], span)?;
             from = end + 1;
             // `a = b = 0` assigns from the right.
             let mut targets = Vec::new();
-            let mut rest = separated.text.as_str();
+            let mut rest = effects.text.as_str();
             while let Some((name, op, value)) = assignment(rest) {
                 targets.push((name.to_owned(), op));
                 rest = value;
@@ -212,7 +212,7 @@ impl Importer<'_> {
                 let value = std::mem::replace(&mut value, crate::build::name(&name));
                 statement(StatementKind::Assign { name, op, value }, span)
             });
-            code.extend(separated.around(assignments));
+            code.extend(effects.around(assignments));
         }
         Ok(code)
     }

@@ -1,7 +1,7 @@
 //! The functions that Visual Studio's debugger provides itself.
 
 use super::text::place;
-use super::{Outcome, fail};
+use super::{ImportResult, check_size, fail};
 use crate::build::{bare_name, rewrite};
 use rookscope_schema::{Expr, ExprKind, parse_expression};
 
@@ -46,7 +46,7 @@ const UNSUPPORTED: [&str; 16] = [
 
 /// Rewrites the calls of such functions in the layout language, but for those that the file
 /// `declares` itself.
-pub(super) fn translate(e: &mut Expr, declares: &impl Fn(&str) -> bool) -> Outcome<()> {
+pub(super) fn translate(e: &mut Expr, declares: &impl Fn(&str) -> bool) -> ImportResult<()> {
     e.parts_mut().0.into_iter().try_for_each(|part| translate(part, declares))?;
     let ExprKind::Call { name, arguments } = &mut e.kind else { return Ok(()) };
     if declares(name) {
@@ -62,6 +62,7 @@ pub(super) fn translate(e: &mut Expr, declares: &impl Fn(&str) -> bool) -> Outco
     {
         place(&mut body, &e.span);
         *e = rewrite(&body, &mut |e| (bare_name(e) == Some("string")).then(|| string.clone()));
+        check_size(e)?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::statements::{as_one, first_of, only_if, statement, unwrap_only_walk};
 use super::text::without_modules;
 use super::xml::{self, children, comment_lines, commented, flag, tag};
-use super::{Importer, Outcome, fail, type_macros};
+use super::{ImportResult, Importer, fail, type_macros};
 use crate::specifiers::view_name;
 use rookscope_schema::{
     Expr, Format, Layout, Pattern, Piece, Priority, Shown, Statement, StatementKind, TypeName,
@@ -24,7 +24,7 @@ fn summary_of(value: Shown) -> StatementKind {
 
 impl Importer<'_> {
     /// One layout or, for an entry that names its most derived type, two.
-    pub(super) fn entry(&mut self, node: Node, comments: Vec<String>) -> Outcome<Vec<Layout>> {
+    pub(super) fn entry(&mut self, node: Node, comments: Vec<String>) -> ImportResult<Vec<Layout>> {
         let mut patterns = vec![self.pattern(node, node)?];
         for alternative in children(node, "AlternativeType") {
             match self.pattern(alternative, node) {
@@ -64,7 +64,7 @@ impl Importer<'_> {
         Ok(vec![exact, layout])
     }
 
-    fn pattern(&self, node: Node, entry: Node) -> Outcome<Pattern> {
+    fn pattern(&self, node: Node, entry: Node) -> ImportResult<Pattern> {
         let (text, span) = self.required(node, "Name")?;
         let name = TypeName::parse_pattern(&without_modules(text)).or_else(|errors| {
             fail(
@@ -85,7 +85,7 @@ impl Importer<'_> {
 
     /// The statements for the children of a `Type`, a `Synthetic` or an `Expand`. Comments for
     /// which there is no statement go to `orphans`.
-    fn body(&mut self, parent: Node, orphans: &mut Vec<String>) -> Outcome<Vec<Statement>> {
+    fn body(&mut self, parent: Node, orphans: &mut Vec<String>) -> ImportResult<Vec<Statement>> {
         let mut body = Vec::new();
         if parent.first_element_child().is_none() {
             let comments = parent.children().filter(Node::is_comment);
@@ -109,7 +109,7 @@ impl Importer<'_> {
         Ok(body)
     }
 
-    fn element(&mut self, node: Node, comments: &mut Vec<String>) -> Outcome<Vec<Statement>> {
+    fn element(&mut self, node: Node, comments: &mut Vec<String>) -> ImportResult<Vec<Statement>> {
         let span = self.span(node);
         let one = |kind| vec![statement(kind, &span)];
         if !matches!(tag(node), "Expand" | "Synthetic" | "CustomListItems") {
@@ -188,7 +188,7 @@ impl Importer<'_> {
         }
     }
 
-    fn label(&mut self, node: Node) -> Outcome<String> {
+    fn label(&mut self, node: Node) -> ImportResult<String> {
         let (name, span) = self.required(node, "Name")?;
         if type_macros::has_macro(name) {
             self.warn_of_macro(&span);
@@ -196,16 +196,16 @@ impl Importer<'_> {
         Ok(self.localized(name))
     }
 
-    pub(super) fn condition(&mut self, node: Node) -> Outcome<Option<Expr>> {
+    pub(super) fn condition(&mut self, node: Node) -> ImportResult<Option<Expr>> {
         let text = self.attribute(node, "Condition").filter(|(text, _)| !text.trim().is_empty());
         text.map(|(text, span)| self.expression(text, &span)).transpose()
     }
 
-    pub(super) fn shown_in(&mut self, node: Node) -> Outcome<Shown> {
+    pub(super) fn shown_in(&mut self, node: Node) -> ImportResult<Shown> {
         self.shown(&xml::text(node), &self.text_span(node))
     }
 
-    pub(super) fn expression_in(&mut self, node: Node) -> Outcome<Expr> {
+    pub(super) fn expression_in(&mut self, node: Node) -> ImportResult<Expr> {
         Ok(self.shown_in(node)?.value)
     }
 }

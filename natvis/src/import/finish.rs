@@ -1,8 +1,9 @@
-//! What can be done only once all the entries are known.
+//! The last stage of an import, which needs to know all the entries: it tells casts from calls,
+//! orders the layouts as Visual Studio would try them, and leaves out what does not pass the checks.
 
 use super::statements::{blocks, each_statement, expressions};
-use super::stl::Portable;
-use super::{Failure, Importer};
+use super::stl::StlFunctions;
+use super::{ImportError, Importer};
 use crate::build::cast;
 use rookscope_schema::{
     Expr, ExprKind, File, Layout, Schema, Span, Statement, StatementKind, TypeName, plan,
@@ -12,13 +13,13 @@ use std::collections::BTreeSet;
 impl Importer<'_> {
     pub(super) fn finish(&mut self, file: &mut File) {
         let methods: BTreeSet<_> = file.layouts.iter().flat_map(own_functions).collect();
-        let mut portable = Portable::default();
+        let mut portable = StlFunctions::default();
         for function in &mut file.functions {
             portable.rewrite(&mut function.body, &function.parameters);
         }
         for layout in &mut file.layouts {
             let is_known = |name: &str| methods.contains(name) || self.is_global_function(name);
-            // An entry for a class of Microsoft's library has no use with any other.
+            // An entry for a `std::` class describes Microsoft's library alone, so its paths stay.
             let is_portable = !layout.patterns[0].name.to_string().starts_with("std::");
             let variables = variables(&mut layout.body);
             each_statement(&mut layout.body, &mut |statement| {
@@ -35,14 +36,14 @@ impl Importer<'_> {
         self.drop_what_fails(file);
     }
 
-    /// Removes, for each error that checking finds, the least that makes it go away.
+    /// For each error that checking finds, removes the optional element or else the entry that has it.
     fn drop_what_fails(&mut self, file: &mut File) {
         while let Err(errors) = plan::lower(&Schema::new(vec![file.clone()])) {
             let mut dropped_any = false;
             for error in errors.iter().filter(|error| error.is_error) {
                 if let Some(what) = drop_at(file, &error.span) {
                     let failure =
-                        Failure { span: error.span.clone(), reason: error.message.clone() };
+                        ImportError { span: error.span.clone(), reason: error.message.clone() };
                     self.leave_out(&what, failure);
                     dropped_any = true;
                 }

@@ -2,7 +2,7 @@
 
 use super::text::{in_standard_spelling, without_modules};
 use super::xml::{children, flag};
-use super::{Importer, Outcome};
+use super::{ImportResult, Importer};
 use crate::build::{cast, expr};
 use rookscope_schema::{Expr, ExprKind, Function, TypeName, parse_expression};
 use roxmltree::Node;
@@ -35,7 +35,7 @@ fn returned(value: Expr, to: TypeName) -> Expr {
 }
 
 impl Importer<'_> {
-    pub(super) fn intrinsic(&mut self, node: Node) -> Outcome<Option<Function>> {
+    pub(super) fn intrinsic(&mut self, node: Node) -> ImportResult<Option<Function>> {
         let span = self.span(node);
         let name = self.identifier(node)?;
         let Some((text, text_span)) = self.attribute(node, "Expression") else {

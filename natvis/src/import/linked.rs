@@ -1,10 +1,10 @@
-//! `LinkedListItems` and `TreeItems`.
+//! Translates `LinkedListItems` and `TreeItems` into `for` loops over a `list` or a `tree`.
 
 use super::entry::views;
 use super::intrinsic::is_fundamental;
 use super::statements::{only_if, statement};
 use super::xml::{self, children, flag, tag};
-use super::{Importer, Outcome};
+use super::{ImportResult, Importer};
 use crate::build::{bare_name, binary, conditional, expr, member, name, rewrite, unary};
 use crate::parts::in_item;
 use rookscope_schema::{
@@ -44,6 +44,11 @@ fn inside_node(name: &TypeName, node: &Expr) -> Option<TypeName> {
     })
 }
 
+fn has_typedef_cast(e: &Expr) -> bool {
+    let node = name(NODE);
+    e.any(&|kind| matches!(kind, ExprKind::Cast { to, .. } if inside_node(to, &node).is_some()))
+}
+
 /// The embedded node that a circular list comes back to, if `head` is that node's `next` link.
 ///
 /// Natvis can only end a list at a null pointer or by its size, so Visual Studio would show this
@@ -77,7 +82,7 @@ impl Importer<'_> {
                     let object = Box::new(unary(UnaryOp::Dereference, pointer));
                     ExprKind::Method { object, name: name.clone(), arguments }
                 }
-                // `(count) - 1` names no type of the container here.
+                // In `(count) - 1`, a plain name is taken for a member of the node, not for a type.
                 ExprKind::Ambiguous { name, as_value, .. }
                     if name.as_plain().is_some_and(|n| !n.ends_with("_t")) =>
                 {
@@ -86,9 +91,11 @@ impl Importer<'_> {
                 ExprKind::Ambiguous { as_type, .. } => {
                     return Some(self.on_node(as_type, &pointer));
                 }
-                // A typedef of the node's class hides one of the container's.
+                // A typedef of the node's class hides one of the container's. Each such cast doubles
+                // its operand, so of nested ones only the innermost is treated so.
                 ExprKind::Cast { style, to, operand }
-                    if let Some(own) = inside_node(to, &pointer) =>
+                    if let Some(own) = inside_node(to, &pointer)
+                        && !has_typedef_cast(operand) =>
                 {
                     let operand = Box::new(self.on_node(operand, &pointer));
                     let cast = |to| Expr {
@@ -114,8 +121,8 @@ impl Importer<'_> {
         })
     }
 
-    /// The `Size` elements of a walk that may end sooner.
-    pub(super) fn limits(&mut self, node: Node) -> Outcome<Vec<Statement>> {
+    /// The `Size` elements as `limit`s, since Visual Studio lets such a walk end with fewer items.
+    pub(super) fn limits(&mut self, node: Node) -> ImportResult<Vec<Statement>> {
         let limit = |size| {
             let limit =
                 statement(StatementKind::Limit(self.expression_in(size)?), &self.span(size));
@@ -126,7 +133,7 @@ impl Importer<'_> {
     }
 
     /// An item's `Name`. `[{key}]` is a key, which can be looked up.
-    pub(super) fn key(&mut self, item: Node) -> Outcome<Option<Key>> {
+    pub(super) fn key(&mut self, item: Node) -> ImportResult<Option<Key>> {
         let Some((text, span)) = self.attribute(item, "Name") else { return Ok(None) };
         let label = self.template(text, &span)?;
         Ok(match &label[..] {
@@ -140,7 +147,7 @@ impl Importer<'_> {
         })
     }
 
-    pub(super) fn linked_items(&mut self, node: Node) -> Outcome<Vec<Statement>> {
+    pub(super) fn linked_items(&mut self, node: Node) -> ImportResult<Vec<Statement>> {
         let span = self.span(node);
         let variable = name(NODE);
         let value_node = self.child(node, "ValueNode")?;

@@ -1,4 +1,9 @@
-//! A Natvis file as a layout file, with the meaning that it has in Visual Studio.
+//! Translates a Natvis file to a layout file with the meaning that it has in Visual Studio.
+//!
+//! `xml` first repairs what shipped files get wrong. The `Importer` then turns each `Type` element
+//! into a layout (`entry`), with a file for each kind of child: `arrays`, `linked`, `custom` and
+//! `intrinsic`. `text` parses the expressions and display strings inside them. `finish` does what
+//! needs all the entries, and leaves out those that do not pass the layout language's checks.
 
 mod arrays;
 mod custom;
@@ -13,15 +18,15 @@ mod text;
 mod type_macros;
 mod xml;
 
-use crate::build::each_node;
-use rookscope_schema::plan::{BUILT_IN_FUNCTIONS, YIELDING_FUNCTIONS};
+use crate::build::node_count;
+use rookscope_schema::plan::{BUILT_IN_FUNCTIONS, OVERRIDABLE_FUNCTIONS};
 use rookscope_schema::{Diagnostic, Diagnostics, Expr, File, MAX_FILE_SIZE, SourceFile, Span};
 use roxmltree::{Document, Node};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use xml::{children, comment_lines, commented, tag};
 
-/// The nodes of one expression into which others have been pasted.
+/// The most nodes that an expression may have once others are pasted into it.
 const MAX_NODES: usize = 2000;
 
 /// A file of layouts, and what was left out of it.
@@ -34,15 +39,19 @@ pub struct Imported {
 }
 
 /// Why an element cannot be imported.
-struct Failure {
+struct ImportError {
     span: Span,
     reason: String,
 }
 
-type Outcome<T> = Result<T, Failure>;
+type ImportResult<T> = Result<T, ImportError>;
 
-fn fail<T>(span: &Span, reason: impl Into<String>) -> Outcome<T> {
-    Err(Failure { span: span.clone(), reason: reason.into() })
+fn fail<T>(span: &Span, reason: impl Into<String>) -> ImportResult<T> {
+    Err(ImportError { span: span.clone(), reason: reason.into() })
+}
+
+fn check_size(e: &Expr) -> ImportResult<()> {
+    if node_count(e) > MAX_NODES { fail(&e.span, "this expression is too large") } else { Ok(()) }
 }
 
 struct Importer<'a> {
@@ -120,7 +129,7 @@ impl Importer<'_> {
                     Err(failure) => self.leave_out("this intrinsic", failure),
                 },
                 "LocalizedStrings" => {}
-                // Such a file holds them by the hundred.
+                // A file may hold hundreds of these, so only the first gets a warning.
                 "HResult" if node.prev_siblings().skip(1).any(|other| tag(other) == "HResult") => {}
                 _ => self.ignore(node),
             }
@@ -132,11 +141,11 @@ impl Importer<'_> {
         self.warnings.push(Diagnostic::warning(span.clone(), message.into()));
     }
 
-    fn leave_out(&mut self, what: &str, failure: Failure) {
+    fn leave_out(&mut self, what: &str, failure: ImportError) {
         self.warn(&failure.span, format!("{what} is left out: {}", failure.reason));
     }
 
-    /// Says why an element has no effect.
+    /// Warns that an element has no effect, and why.
     fn ignore(&mut self, node: Node) {
         let reason = match tag(node) {
             "UIVisualizer" | "CustomVisualizer" => "it needs a Visual Studio extension",
@@ -153,13 +162,7 @@ impl Importer<'_> {
         self.global_functions.contains(name)
             || BUILT_IN_FUNCTIONS.iter().any(|(known, _)| *known == name)
             || !self.declared_functions.contains(name)
-                && YIELDING_FUNCTIONS.iter().any(|(known, _)| *known == name)
-    }
-
-    fn check_size(&self, e: &Expr) -> Outcome<()> {
-        let mut nodes = 0;
-        each_node(e, &mut |_| nodes += 1);
-        if nodes > MAX_NODES { fail(&e.span, "this expression is too large") } else { Ok(()) }
+                && OVERRIDABLE_FUNCTIONS.iter().any(|(known, _)| *known == name)
     }
 
     fn span(&self, node: Node) -> Span {
@@ -182,13 +185,13 @@ impl Importer<'_> {
         Some((attribute.value(), Span::new(&self.source, attribute.range_value())))
     }
 
-    fn required<'a>(&self, node: Node<'a, '_>, name: &str) -> Outcome<(&'a str, Span)> {
+    fn required<'a>(&self, node: Node<'a, '_>, name: &str) -> ImportResult<(&'a str, Span)> {
         let missing = || fail(&self.span(node), format!("`{}` needs a `{name}`", tag(node)));
         self.attribute(node, name).map_or_else(missing, Ok)
     }
 
     /// The `Name` of a variable, a function or a parameter.
-    fn identifier<'a>(&self, node: Node<'a, '_>) -> Outcome<&'a str> {
+    fn identifier<'a>(&self, node: Node<'a, '_>) -> ImportResult<&'a str> {
         let (name, span) = self.required(node, "Name")?;
         let name = name.trim();
         let is_name =
@@ -196,7 +199,7 @@ impl Importer<'_> {
         if is_name { Ok(name) } else { fail(&span, format!("`{name}` cannot be a name")) }
     }
 
-    fn child<'a, 'i>(&self, node: Node<'a, 'i>, name: &str) -> Outcome<Node<'a, 'i>> {
+    fn child<'a, 'i>(&self, node: Node<'a, 'i>, name: &str) -> ImportResult<Node<'a, 'i>> {
         let missing = || fail(&self.span(node), format!("`{}` needs a `{name}`", tag(node)));
         children(node, name).first().copied().map_or_else(missing, Ok)
     }

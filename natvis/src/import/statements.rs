@@ -41,7 +41,8 @@ pub(super) fn first_of(cases: Vec<(Option<Expr>, Vec<Statement>)>, span: &Span) 
     })
 }
 
-/// A walk needs a block of its own only to keep its `limit` and variables from other statements.
+/// Removes the braces around a body's only walk. They are needed only to keep its `limit` and its
+/// variables apart from another walk's.
 pub(super) fn unwrap_only_walk(body: &mut Vec<Statement>) {
     let Some((last, others)) = body.split_last_mut() else { return };
     let mut has_rival = false;

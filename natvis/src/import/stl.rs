@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 const FUNCTIONS: &str = include_str!("microsoft_stl.layout");
 
-/// Each path and the function that stands for it. A path comes before those that end it.
+/// Each path and the function that stands for it. A path comes before any that is a suffix of it.
 const PATHS: [(&str, &str); 20] = [
     ("_Mypair._Myval2._Myfirst", "std_vector_begin"),
     ("_Mypair._Myval2._Mylast", "std_vector_end"),
@@ -33,9 +33,9 @@ const PATHS: [(&str, &str); 20] = [
 
 /// The functions that a file needs, each with the place of its first use.
 #[derive(Default)]
-pub(super) struct Portable(BTreeMap<String, Span>);
+pub(super) struct StlFunctions(BTreeMap<String, Span>);
 
-impl Portable {
+impl StlFunctions {
     /// `variables` are the names that are not members of `this`.
     pub(super) fn rewrite(&mut self, e: &mut Expr, variables: &[String]) {
         self.rewrite_part(e, variables, false);
@@ -88,7 +88,7 @@ impl Portable {
     }
 }
 
-/// The object of which `e` is this path, if it is.
+/// If `e` is `object.path`, gives the object.
 fn owner(e: &Expr, path: &str, variables: &[String]) -> Option<Expr> {
     let (rest, last) =
         path.rsplit_once('.').map_or((None, path), |(rest, last)| (Some(rest), last));

@@ -1,6 +1,6 @@
 //! The small languages inside Natvis's elements: expressions, specifiers and display strings.
 
-use super::{Importer, Outcome, debugger_functions, fail, type_macros};
+use super::{ImportResult, Importer, debugger_functions, fail, type_macros};
 use crate::build::{binary, number};
 use crate::specifiers;
 use rookscope_schema::{
@@ -56,7 +56,7 @@ pub(super) fn in_standard_spelling(text: &str) -> String {
             out += &format!("'{part}'");
         }
     }
-    // An odd quote belongs to a string, or to `anonymous namespace'.
+    // An unpaired quote is inside a string or ends `anonymous namespace', so nothing is a code.
     let text = if text.matches('\'').count().is_multiple_of(2) { &out } else { text };
     let standard = |word| match word {
         "__alignof" => "alignof",
@@ -93,7 +93,7 @@ pub(super) fn place(e: &mut Expr, span: &Span) {
 }
 
 impl Importer<'_> {
-    fn parse(&self, text: &str, span: &Span) -> Outcome<Expr> {
+    fn parse(&self, text: &str, span: &Span) -> ImportResult<Expr> {
         let text = in_standard_spelling(&without_modules(text));
         // `--n` would parse, as two negations.
         let changes = |&(at, c, _): &(usize, char, usize)| {
@@ -106,7 +106,6 @@ impl Importer<'_> {
             Ok(mut e) => {
                 place(&mut e, span);
                 debugger_functions::translate(&mut e, &|it| self.declared_functions.contains(it))?;
-                self.check_size(&e)?;
                 Ok(e)
             }
             Err(errors) => {
@@ -119,7 +118,7 @@ impl Importer<'_> {
     }
 
     /// An expression whose value is not shown. Visual Studio ignores specifiers there.
-    pub(super) fn expression(&mut self, text: &str, span: &Span) -> Outcome<Expr> {
+    pub(super) fn expression(&mut self, text: &str, span: &Span) -> ImportResult<Expr> {
         // `(void)member, true` asks only whether the member is there.
         if let Some((probe, rest)) =
             text.trim().strip_prefix("(void)").and_then(|rest| rest.rsplit_once(','))
@@ -132,7 +131,7 @@ impl Importer<'_> {
     }
 
     /// `expression,specifiers`
-    pub(super) fn shown(&mut self, text: &str, span: &Span) -> Outcome<Shown> {
+    pub(super) fn shown(&mut self, text: &str, span: &Span) -> ImportResult<Shown> {
         self.shown_as_written(text, span).map(|shown| self.with_macros(shown))
     }
 
@@ -147,7 +146,7 @@ impl Importer<'_> {
         self.warn(span, "`$T` stays as written here; Visual Studio shows the argument's name");
     }
 
-    fn shown_as_written(&mut self, text: &str, span: &Span) -> Outcome<Shown> {
+    fn shown_as_written(&mut self, text: &str, span: &Span) -> ImportResult<Shown> {
         let text = &without_contexts(text);
         let commas = unquoted(text).into_iter().filter(|&(_, c, depth)| c == ',' && depth == 0);
         let commas: Vec<_> = commas.map(|(at, ..)| at).rev().take(8).collect();
@@ -169,7 +168,7 @@ impl Importer<'_> {
     }
 
     /// Text with `{expressions}` in it. A brace without a partner stands for itself.
-    pub(super) fn template(&mut self, text: &str, span: &Span) -> Outcome<Template> {
+    pub(super) fn template(&mut self, text: &str, span: &Span) -> ImportResult<Template> {
         let text = one_line(&without_contexts(&self.localized(text)));
         let mut pieces = Vec::new();
         let mut literal = String::new();

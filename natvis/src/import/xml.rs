@@ -6,9 +6,9 @@ use roxmltree::{Document, Node};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Elements within elements. The XML parser recurses.
+/// How deep elements may nest. The XML parser recurses, so the depth must be bounded.
 const MAX_DEPTH: usize = 100;
-/// Entries that are not well-formed. Each costs another parse.
+/// How many entries that are not well-formed may be cut out. Each costs another parse.
 const MAX_REPAIRS: usize = 50;
 
 /// The text as well-formed XML, less the entries that are not.

@@ -1,4 +1,5 @@
-//! The parser's position, and its steps over spaces, comments, words and punctuation.
+//! The parser's position in the text, and the methods that read spaces, comments, words and
+//! punctuation there.
 
 use super::MAX_NESTING;
 use crate::diagnostic::SourceFile;
@@ -17,9 +18,9 @@ pub(super) struct Parser<'a> {
     /// The latest position that blanks and comments were skipped from, and where they end.
     skipped: std::cell::Cell<(usize, usize)>,
     depth: usize,
-    /// Why a reading was given up, if that was for its depth.
+    /// Set when the parser backtracked because something was nested too deeply.
     too_deep: Option<Box<Diagnostic>>,
-    /// Bounds backtracking and the copies that ambiguous casts need.
+    /// The work that may still be spent on backtracking and on copying ambiguous casts.
     fuel: usize,
     pub(super) mistakes: Vec<Diagnostic>,
     pub(super) in_command: bool,
@@ -134,7 +135,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// `rule, rule, …` up to and including `close`.
+    /// Parses a comma-separated list of `rule`, up to and including `close`.
     pub(super) fn list<T>(
         &mut self,
         close: &str,
@@ -150,7 +151,7 @@ impl<'a> Parser<'a> {
         Ok(items)
     }
 
-    /// Runs `rule`, and goes back if it fails.
+    /// Runs `rule`, and restores the position if it fails.
     pub(super) fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Option<T> {
         let start = self.at;
         let mistake = match rule(self) {
@@ -164,7 +165,8 @@ impl<'a> Parser<'a> {
         None
     }
 
-    /// Why the text from `start` failed. If one reading nests too deeply, another's mistake misleads.
+    /// The mistake to report for the text from `start`. If one reading failed only for its depth,
+    /// that is reported, since the mistake of the reading that was tried next would mislead.
     pub(super) fn cause(&mut self, mistake: Diagnostic, start: usize) -> Diagnostic {
         let too_deep = self.too_deep.take().filter(|it| it.span.range().start >= start);
         too_deep.map_or(mistake, |too_deep| *too_deep)
@@ -243,7 +245,7 @@ impl<'a> Parser<'a> {
         self.text[self.at..self.next_start()].contains('\n')
     }
 
-    /// Takes the comments before the next token, as paragraphs that blank lines part. The last one
+    /// Takes the comments before the next token, split into paragraphs at blank lines. The last one
     /// is empty if a blank line comes before the token.
     pub(super) fn comment_paragraphs(&mut self) -> Vec<Vec<String>> {
         let mut paragraphs = Vec::new();

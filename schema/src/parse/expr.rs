@@ -1,5 +1,8 @@
-//! Operators and casts. A run of them is read flat and then given its tree, once for each reading
-//! of a cast that might be a value in parentheses.
+//! Operators and casts.
+//!
+//! `(a) - 1` is a cast if `a` is a type and a subtraction if it is not, and the parser cannot know
+//! which. So a sequence of operands and operators is first read as a flat list, and a tree is then
+//! built from that list for each possible reading.
 
 use super::cursor::{Parsed, Parser};
 use super::is_fundamental;
@@ -11,7 +14,7 @@ enum Link {
     Prefix(UnaryOp, Span),
     Cast(TypeName, CastStyle, Span),
     SizeOf(Span),
-    /// `(name)` before one of `+ - * &`, with its reading as a value.
+    /// `(name)` before one of `+ - * &`. It holds the name both as a type and as a value.
     MaybeCast(TypeName, Expr),
     Operand(Expr),
     Infix(BinaryOp),

@@ -1,5 +1,9 @@
-//! A recursive-descent parser that reads characters directly, because `>>`, `*` and the inside of a
-//! summary mean different things in different places.
+//! Turns the text of a layout file, an expression or a type name into a syntax tree.
+//!
+//! The parser is recursive descent. It has no tokenizer, because `>>`, `*` and the text inside a
+//! summary mean different things in different places. `cursor` holds the `Parser` and its position;
+//! each other file adds the rules for one part of the grammar. After a mistake the parser skips to
+//! the next statement, so that one run reports all the mistakes of a file.
 
 mod cursor;
 mod expr;

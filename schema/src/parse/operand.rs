@@ -112,7 +112,7 @@ impl Parser<'_> {
                 )
             }
             _ if is_fundamental(word) => (self.cast_type()?, CastStyle::Plain),
-            // As a name, it would make `(a * const)` a cast.
+            // If `const` could be a name, `(a * const)` would be both a product and a cast.
             _ if is_qualifier(word) => return Err(self.expected("an expression")),
             _ => return Ok(None),
         };
@@ -167,7 +167,7 @@ impl Parser<'_> {
         }
         let (mut scope, name) = self.qualified_name("an expression")?;
         if is_global && scope.is_none() && !self.sees("(") {
-            // The global scope, whose name is empty: a member of that name must not hide this.
+            // An empty scope stands for a leading `::`, so that a member cannot hide the global.
             scope = Some(Box::new(TypeName::plain("")));
         }
         let span = self.span_from(start);

@@ -1,4 +1,4 @@
-//! Statements and blocks, and going on after a mistake in one.
+//! Statements and blocks, and recovery from a mistake in one of them.
 
 use super::cursor::{Parsed, Parser};
 use crate::{
@@ -179,7 +179,7 @@ impl Parser<'_> {
         }
     }
 
-    /// The operator after the next word, if it assigns: its arithmetic and its text.
+    /// If an assignment operator follows the next word, gives its arithmetic (`+` of `+=`) and text.
     fn sees_assignment(&mut self) -> Option<(Option<BinaryOp>, &'static str)> {
         use BinaryOp::*;
         const COMPOUND: [(BinaryOp, &str); 12] = [

@@ -1,7 +1,7 @@
 //! The statements that only an allocator has.
 
-use super::body::{Parts, Place};
-use super::inline::{Inliner, Names};
+use super::body::{BlockOutput, Enclosing};
+use super::inline::{Inliner, Scope};
 use super::{AllocatorPlan, Child, Guard, Guarded, InMalloc, MALLOC_LOCALS};
 use crate::{Allocator, Shown, Statement, StatementKind as Kind};
 
@@ -16,10 +16,10 @@ impl<'a> Inliner<'a> {
     pub(super) fn allocator(&mut self, allocator: &'a Allocator) -> AllocatorPlan {
         let Allocator { name, header, instances, span, .. } = allocator.clone();
         let own = AllocatorParts { has_header: header.is_some(), ..Default::default() };
-        let mut parts = Parts { allocator: Some(own), ..Default::default() };
-        let place = Place { guard: Guard::default(), is_top: false, in_loop: false };
+        let mut parts = BlockOutput { allocator: Some(own), ..Default::default() };
+        let place = Enclosing { guard: Guard::default(), is_top: false, in_loop: false };
         let mistakes_before = self.mistakes.len();
-        self.block(&allocator.body, &Names::default(), &place, &mut parts);
+        self.block(&allocator.body, &Scope::default(), &place, &mut parts);
         let AllocatorParts { tags, in_malloc, .. } = parts.allocator.unwrap_or_default();
         let body = parts.body;
         let walk = |child: Guarded<Child>| match child.item {
@@ -62,9 +62,9 @@ impl<'a> Inliner<'a> {
     pub(super) fn allocator_statement(
         &mut self,
         statement: &'a Statement,
-        names: &Names<'a>,
+        names: &Scope<'a>,
         guard: Guard,
-        parts: &mut Parts,
+        parts: &mut BlockOutput,
     ) {
         let Some(own) = &mut parts.allocator else { return };
         let span = &statement.span;
@@ -87,7 +87,7 @@ impl<'a> Inliner<'a> {
     }
 
     /// `yield` needs a header in an allocator, and `block` needs an allocator.
-    pub(super) fn check_yield(&mut self, statement: &Statement, parts: &Parts) {
+    pub(super) fn check_yield(&mut self, statement: &Statement, parts: &BlockOutput) {
         let message = match (&statement.kind, &parts.allocator) {
             (Kind::Block { .. }, None) => {
                 "'block' belongs in an allocator; a layout's items come from 'yield'"

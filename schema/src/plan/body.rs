@@ -1,30 +1,31 @@
-//! Sorts a block's statements into declarations, which get a guard, and the steps of walks.
+//! Sorts a block's statements. Loops, variables and `yield`s become the steps of walks; every other
+//! statement gets a guard and goes into the list for its kind.
 
 use super::allocator::AllocatorParts;
-use super::inline::{Inliner, Meaning, Names};
+use super::inline::{Binding, Inliner, Scope};
 use super::{Body, Check, Child, Guard, Guarded, Step, Walk};
 use crate::{BinaryOp, Expr, ExprKind, Statement, StatementKind as Kind, UnaryOp, Views};
 
 /// What a block's statements are added to.
 #[derive(Default)]
-pub(super) struct Parts {
+pub(super) struct BlockOutput {
     pub(super) body: Body,
     /// `Some` in an allocator.
     pub(super) allocator: Option<AllocatorParts>,
-    /// Where among the children the walk being built goes: at its first `yield`.
+    /// The position among the children of the walk that is being built: that of its first `yield`.
     pub(super) walk_position: Option<usize>,
 }
 
-/// Where a statement stands.
+/// What the blocks around a statement impose on it.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct Enclosing {
     pub(super) guard: Guard,
-    /// Directly in a layout, where member functions go.
+    /// The statement is directly in a layout, which is the only place for a member function.
     pub(super) is_top: bool,
     pub(super) in_loop: bool,
 }
 
-fn is_step(statement: &Statement) -> bool {
+fn belongs_to_walk(statement: &Statement) -> bool {
     matches!(
         statement.kind,
         Kind::Yield { .. }
@@ -41,8 +42,8 @@ pub(super) fn uses_variable(expr: &Expr) -> bool {
     expr.any(&|kind| matches!(kind, ExprKind::Local(_)))
 }
 
-impl Place {
-    /// This place inside a statement's prefixes and a further condition.
+impl Enclosing {
+    /// Adds a statement's prefixes and a further condition.
     pub(super) fn within(&self, statement: &Statement, condition: Option<Expr>) -> Self {
         let Guard { condition: outer, optional, views: Views { only, except }, .. } =
             self.guard.clone();
@@ -69,7 +70,7 @@ impl Place {
         Self { guard, is_top: false, in_loop: self.in_loop }
     }
 
-    /// The places of an `if`'s two branches.
+    /// What encloses the statements of each branch of an `if`.
     pub(super) fn branches(&self, statement: &Statement, condition: &Expr) -> [Self; 2] {
         let kind = ExprKind::Unary { op: UnaryOp::Not, operand: Box::new(condition.clone()) };
         let negated = Expr { kind, span: condition.span.clone() };
@@ -81,14 +82,14 @@ impl<'a> Inliner<'a> {
     pub(super) fn body(
         &mut self,
         statements: &'a [Statement],
-        names: &Names<'a>,
+        names: &Scope<'a>,
         is_top: bool,
     ) -> Body {
-        let mut parts = Parts::default();
+        let mut parts = BlockOutput::default();
         self.block(
             statements,
             names,
-            &Place { guard: Guard::default(), is_top, in_loop: false },
+            &Enclosing { guard: Guard::default(), is_top, in_loop: false },
             &mut parts,
         );
         parts.body
@@ -99,9 +100,9 @@ impl<'a> Inliner<'a> {
     pub(super) fn block(
         &mut self,
         statements: &'a [Statement],
-        names: &Names<'a>,
-        place: &Place,
-        parts: &mut Parts,
+        names: &Scope<'a>,
+        place: &Enclosing,
+        parts: &mut BlockOutput,
     ) {
         if statements.iter().any(|it| matches!(it.kind, Kind::Var { .. } | Kind::Limit(_))) {
             let mut limits = Vec::new();
@@ -123,7 +124,7 @@ impl<'a> Inliner<'a> {
                 self.block(otherwise, &names, &no, parts);
             } else if let Kind::Scope(inner) = &statement.kind {
                 self.block(inner, &names, &place.within(statement, None), parts);
-            } else if is_step(statement) {
+            } else if belongs_to_walk(statement) {
                 let condition = statement.condition.as_ref().map(|it| self.expr(it, &names));
                 let place = place.within(statement, condition);
                 let steps: Vec<Step> = self.step(statement, &mut names, &place, parts);
@@ -139,26 +140,26 @@ impl<'a> Inliner<'a> {
     pub(super) fn guard(
         &mut self,
         statement: &Statement,
-        names: &Names<'a>,
-        place: &Place,
+        names: &Scope<'a>,
+        place: &Enclosing,
     ) -> Guard {
         let condition = statement.condition.as_ref().map(|it| self.expr(it, names));
         place.within(statement, condition).guard
     }
 
-    /// Any statement that is no step and no block.
+    /// Adds a statement that is neither a block nor a part of a walk.
     pub(super) fn declaration(
         &mut self,
         statement: &'a Statement,
-        names: &mut Names<'a>,
-        place: &Place,
-        parts: &mut Parts,
+        names: &mut Scope<'a>,
+        place: &Enclosing,
+        parts: &mut BlockOutput,
     ) {
         let span = &statement.span;
         match &statement.kind {
             Kind::Let { name, value } => {
                 self.expr(value, names);
-                return self.declare(names, name, Meaning::Let(value, names.clone()), span);
+                return self.declare(names, name, Binding::Let(value, names.clone()), span);
             }
             Kind::Fn(_) if place.is_top => return,
             Kind::Fn(_) => {
@@ -191,7 +192,7 @@ impl<'a> Inliner<'a> {
     fn layout_statement(
         &mut self,
         statement: &'a Statement,
-        names: &Names<'a>,
+        names: &Scope<'a>,
         guard: Guard,
         body: &mut Body,
     ) {

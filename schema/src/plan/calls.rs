@@ -1,7 +1,7 @@
 //! Finds the function that a call means, and writes its body out in place of the call.
 
-use super::inline::{Definition, Inliner, MAX_NAMES, Meaning};
-use super::{BUILT_IN_FUNCTIONS, YIELDING_FUNCTIONS};
+use super::inline::{Binding, Definition, Inliner, MAX_NAMES};
+use super::{BUILT_IN_FUNCTIONS, OVERRIDABLE_FUNCTIONS};
 use crate::{CastStyle, Diagnostic, Expr, ExprKind, Overload, Span, TypeName, UnaryOp};
 use std::rc::Rc;
 
@@ -18,7 +18,7 @@ impl<'a> Inliner<'a> {
         let is_inherited = !own && self.functions.member_names.contains(name);
         let name = name.to_owned();
         if BUILT_IN_FUNCTIONS.contains(&signature)
-            || YIELDING_FUNCTIONS.contains(&signature) && !is_inherited
+            || OVERRIDABLE_FUNCTIONS.contains(&signature) && !is_inherited
         {
             if name == "nameof" && !matches!(arguments[0].kind, ExprKind::Capture(_)) {
                 self.mistake(span, "'nameof' takes a capture, such as '$T'");
@@ -126,7 +126,7 @@ impl<'a> Inliner<'a> {
         let known: Vec<_> = defined
             .map(|it| (it.function.name.as_str(), it.function.parameters.len()))
             .chain(BUILT_IN_FUNCTIONS)
-            .chain(YIELDING_FUNCTIONS)
+            .chain(OVERRIDABLE_FUNCTIONS)
             .collect();
         let error = |message| Diagnostic::error(span.clone(), message);
         self.report(match known.iter().find(|(known, _)| *known == name) {
@@ -158,7 +158,7 @@ impl<'a> Inliner<'a> {
             if index < MAX_NAMES && function.parameters[..index].contains(name) {
                 self.mistake(&function.span, format!("two parameters are called '{name}'"));
             }
-            self.declare(&mut names, name, Meaning::Argument(argument.clone()), span);
+            self.declare(&mut names, name, Binding::Argument(argument.clone()), span);
         }
         self.calling.push(function);
         let caller = std::mem::replace(&mut self.file, definition.file);

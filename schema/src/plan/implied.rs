@@ -13,6 +13,10 @@ pub const IMPLIED_METHODS: [(&str, usize); 4] =
 
 /// Each optional statement doubles the expression, so only this many statements are combined.
 const MAX_STATEMENTS: usize = 4;
+/// Parts of a layout are copied many times over, so none may have more terms than this.
+const MAX_TERMS: usize = 2000;
+/// The start of a range is copied for each use of its variable.
+const MAX_START_TERMS: usize = 100;
 
 impl LayoutPlan {
     /// The implied function of this name, in the default view, if the statements decide it.
@@ -56,6 +60,11 @@ fn ranges(body: &Body) -> Option<Vec<Range>> {
     for Guarded { guard, item } in in_default_view(&body.children) {
         let Child::Walk(walk) = item else { continue };
         let indexed = walk.as_indexed().filter(|_| !guard.optional)?;
+        if terms(indexed.start) > MAX_START_TERMS
+            || terms(indexed.end) + terms(&indexed.value.value) > MAX_TERMS
+        {
+            return None;
+        }
         let start = signed(indexed.start.clone());
         let mut count = binary(signed(indexed.end.clone()), BinaryOp::Subtract, start.clone());
         count = conditional(binary(count.clone(), BinaryOp::Greater, zero()), count, zero());
@@ -139,6 +148,11 @@ fn guarded(guard: &Guard, value: Expr, otherwise: Option<Expr>) -> Option<Expr> 
         Some(condition) => Some(conditional(condition.clone(), value, otherwise?)),
         None => Some(value),
     }
+    .filter(|result| terms(result) <= MAX_TERMS)
+}
+
+fn terms(expr: &Expr) -> usize {
+    1 + expr.parts().0.into_iter().map(terms).sum::<usize>()
 }
 
 fn replace_variable(expr: &mut Expr, variable: &str, value: &Expr) {

@@ -16,9 +16,9 @@ const MAX_DEPTH: usize = 160;
 pub(super) const MAX_NAMES: usize = 1000;
 
 #[derive(Clone)]
-pub(super) enum Meaning<'a> {
+pub(super) enum Binding<'a> {
     /// An expression as written, with the names that it sees.
-    Let(&'a Expr, Names<'a>),
+    Let(&'a Expr, Scope<'a>),
     /// An argument that is already inlined.
     Argument(Rc<Expr>),
     Variable {
@@ -29,30 +29,30 @@ pub(super) enum Meaning<'a> {
 
 /// The names in scope, innermost first, and their number.
 #[derive(Clone, Default)]
-pub(super) struct Names<'a>(Option<Rc<(&'a str, Meaning<'a>, Names<'a>)>>, usize);
+pub(super) struct Scope<'a>(Option<Rc<(&'a str, Binding<'a>, Scope<'a>)>>, usize);
 
-impl<'a> Names<'a> {
+impl<'a> Scope<'a> {
     /// Past [`MAX_NAMES`] it adds nothing, and [`Inliner::declare`] reports that.
-    pub(super) fn with(&self, name: &'a str, meaning: Meaning<'a>) -> Self {
+    pub(super) fn with(&self, name: &'a str, meaning: Binding<'a>) -> Self {
         match self.1 < MAX_NAMES {
             true => Self(Some(Rc::new((name, meaning, self.clone()))), self.1 + 1),
             false => self.clone(),
         }
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&'a str, &Meaning<'a>)> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&'a str, &Binding<'a>)> {
         std::iter::successors(self.0.as_deref(), |entry| entry.2.0.as_deref())
             .map(|it| (it.0, &it.1))
     }
 
     pub(super) fn without_variables(&self) -> Self {
-        let kept: Vec<_> = self.iter().filter(|(_, it)| matches!(it, Meaning::Let(..))).collect();
+        let kept: Vec<_> = self.iter().filter(|(_, it)| matches!(it, Binding::Let(..))).collect();
         kept.into_iter()
             .rev()
             .fold(Self::default(), |names, (name, it)| names.with(name, it.clone()))
     }
 
-    pub(super) fn get(&self, wanted: &str) -> Option<&Meaning<'a>> {
+    pub(super) fn get(&self, wanted: &str) -> Option<&Binding<'a>> {
         self.iter().find(|(name, _)| *name == wanted).map(|(_, meaning)| meaning)
     }
 }
@@ -62,7 +62,7 @@ pub(super) struct Definition<'a> {
     pub(super) function: &'a Function,
     pub(super) file: usize,
     pub(super) optional: bool,
-    pub(super) names: Names<'a>,
+    pub(super) names: Scope<'a>,
 }
 
 pub(super) struct Inliner<'a> {
@@ -121,9 +121,9 @@ impl<'a> Inliner<'a> {
 
     pub(super) fn declare(
         &mut self,
-        names: &mut Names<'a>,
+        names: &mut Scope<'a>,
         name: &'a str,
-        meaning: Meaning<'a>,
+        meaning: Binding<'a>,
         span: &Span,
     ) {
         if names.1 >= MAX_NAMES {
@@ -135,7 +135,7 @@ impl<'a> Inliner<'a> {
     /// Declares a variable and returns its name in the plan.
     pub(super) fn variable(
         &mut self,
-        names: &mut Names<'a>,
+        names: &mut Scope<'a>,
         name: &'a str,
         assignable: bool,
         span: &Span,
@@ -150,16 +150,16 @@ impl<'a> Inliner<'a> {
 
     pub(super) fn declare_local(
         &mut self,
-        names: &mut Names<'a>,
+        names: &mut Scope<'a>,
         name: &'a str,
         unique: String,
         assignable: bool,
         span: &Span,
     ) {
-        self.declare(names, name, Meaning::Variable { unique, assignable }, span);
+        self.declare(names, name, Binding::Variable { unique, assignable }, span);
     }
 
-    /// Finds the mistakes of a function that nothing may call.
+    /// Checks a function by itself, so that its mistakes are found even if nothing calls it.
     pub(super) fn check_unused(&mut self, definition: Definition<'a>) {
         let Function { parameters, span, .. } = definition.function;
         let arguments = (0..parameters.len())
@@ -167,13 +167,13 @@ impl<'a> Inliner<'a> {
         self.expand(&definition, &arguments.map(Rc::new).collect::<Vec<_>>(), span);
     }
 
-    pub(super) fn shown(&mut self, shown: &Shown, names: &Names<'a>) -> Shown {
+    pub(super) fn shown(&mut self, shown: &Shown, names: &Scope<'a>) -> Shown {
         let mut format = shown.format.clone();
         format.length = format.length.map(|length| Box::new(self.expr(&length, names)));
         Shown { value: self.expr(&shown.value, names), format }
     }
 
-    pub(super) fn template(&mut self, pieces: &[Piece], names: &Names<'a>) -> Template {
+    pub(super) fn template(&mut self, pieces: &[Piece], names: &Scope<'a>) -> Template {
         let piece = |piece: &Piece| match piece {
             Piece::Value(value) => Piece::Value(self.shown(value, names)),
             Piece::Text(_) => piece.clone(),
@@ -181,14 +181,14 @@ impl<'a> Inliner<'a> {
         pieces.iter().map(piece).collect()
     }
 
-    pub(super) fn key(&mut self, key: &Key, names: &Names<'a>) -> Key {
+    pub(super) fn key(&mut self, key: &Key, names: &Scope<'a>) -> Key {
         match key {
             Key::Value(value) => Key::Value(self.shown(value, names)),
             Key::Label(label) => Key::Label(self.template(label, names)),
         }
     }
 
-    pub(super) fn expr(&mut self, expr: &Expr, names: &Names<'a>) -> Expr {
+    pub(super) fn expr(&mut self, expr: &Expr, names: &Scope<'a>) -> Expr {
         let mut copy = expr.clone();
         self.resolve(&mut copy, names);
         copy
@@ -198,7 +198,7 @@ impl<'a> Inliner<'a> {
         self.nodes > MAX_NODES || self.earlier_nodes + self.nodes > MAX_SCHEMA_NODES
     }
 
-    fn resolve(&mut self, expr: &mut Expr, names: &Names<'a>) {
+    fn resolve(&mut self, expr: &mut Expr, names: &Scope<'a>) {
         let was_too_large = self.is_too_large();
         self.nodes += 1;
         if self.is_too_large() || self.depth >= MAX_DEPTH {
@@ -217,7 +217,7 @@ impl<'a> Inliner<'a> {
         self.depth -= 1;
     }
 
-    fn resolve_node(&mut self, expr: &mut Expr, names: &Names<'a>) {
+    fn resolve_node(&mut self, expr: &mut Expr, names: &Scope<'a>) {
         if let ExprKind::Ambiguous { name, as_value, .. } = &mut expr.kind
             && name.as_plain().is_some_and(|name| names.get(name).is_some())
         {
@@ -233,10 +233,10 @@ impl<'a> Inliner<'a> {
         match &mut expr.kind {
             ExprKind::Capture(name) => self.check_capture(name, &span),
             ExprKind::Name { scope: None, name } => match names.get(name) {
-                Some(Meaning::Let(value, seen)) => *expr = self.expr(value, seen),
+                Some(Binding::Let(value, seen)) => *expr = self.expr(value, seen),
                 // Resolved again only so that each copy counts against the limits.
-                Some(Meaning::Argument(value)) => *expr = self.expr(value, &Names::default()),
-                Some(Meaning::Variable { unique, .. }) => {
+                Some(Binding::Argument(value)) => *expr = self.expr(value, &Scope::default()),
+                Some(Binding::Variable { unique, .. }) => {
                     self.variable_uses += 1;
                     expr.kind = ExprKind::Local(unique.clone());
                 }
@@ -249,7 +249,7 @@ impl<'a> Inliner<'a> {
         }
     }
 
-    pub(super) fn resolve_type(&mut self, name: &mut TypeName, names: &Names<'a>, span: &Span) {
+    pub(super) fn resolve_type(&mut self, name: &mut TypeName, names: &Scope<'a>, span: &Span) {
         self.nodes += 1;
         match name {
             TypeName::Capture(name) => self.check_capture(name, span),

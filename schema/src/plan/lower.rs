@@ -1,6 +1,6 @@
 //! From a schema to a plan, collecting every mistake on the way.
 
-use super::inline::{Definition, Inliner, Meaning, Names};
+use super::inline::{Binding, Definition, Inliner, Scope};
 use super::{LayoutPlan, Method, Plan};
 use crate::{Diagnostic, Diagnostics, Expr, ExprKind, Layout, Schema, Shown, StatementKind};
 use std::collections::{BTreeSet, HashMap};
@@ -22,7 +22,7 @@ impl<'a> Functions<'a> {
                     function,
                     file,
                     optional: function.optional,
-                    names: Names::default(),
+                    names: Scope::default(),
                 };
                 functions.free.entry(&function.name).or_default().push(definition);
             }
@@ -49,7 +49,7 @@ pub fn lower(schema: &Schema) -> Result<Plan, Diagnostics> {
                 function,
                 file: index,
                 optional,
-                names: Names::default(),
+                names: Scope::default(),
             });
         }
         for layout in &file.layouts {
@@ -71,18 +71,18 @@ pub fn lower_command(command: &Shown, schema: &Schema) -> Result<Shown, Diagnost
     let functions = Functions::of(schema);
     let mut inliner = Inliner::new(&functions);
     inliner.begin(usize::MAX, Some(&[]));
-    let lowered = inliner.shown(command, &Names::default());
+    let lowered = inliner.shown(command, &Scope::default());
     Diagnostics::result(inliner.mistakes).map(|()| lowered)
 }
 
 impl<'a> Inliner<'a> {
     fn layout(&mut self, layout: &'a Layout) -> LayoutPlan {
         // Member functions may be called above their declaration, and see the `let`s above it.
-        let mut names = Names::default();
+        let mut names = Scope::default();
         for statement in &layout.body {
             match &statement.kind {
                 StatementKind::Let { name, value } => {
-                    names = names.with(name, Meaning::Let(value, names.clone()))
+                    names = names.with(name, Binding::Let(value, names.clone()))
                 }
                 StatementKind::Fn(function) => {
                     let (file, optional) = (self.file, statement.optional);
@@ -115,7 +115,7 @@ impl<'a> Inliner<'a> {
             views: layout.views.clone(),
             is_fallback: false,
             methods,
-            body: self.body(&layout.body, &Names::default(), true),
+            body: self.body(&layout.body, &Scope::default(), true),
         }
     }
 }

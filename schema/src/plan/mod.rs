@@ -1,8 +1,14 @@
-//! A checked schema, in the form that every reader starts from.
+//! A checked schema, in the form that every reader starts from. Not part of the public API.
 //!
-//! `let`s and functions are inlined, variables are [`ExprKind::Local`](crate::ExprKind::Local), and
-//! the conditions and prefixes of enclosing blocks are folded into each statement's [`Guard`].
-//! What is left to a reader is what depends on types. Not part of the public API.
+//! [`lower`] turns a [`Schema`](crate::Schema) into a [`Plan`]. It does all that needs no types, so
+//! that the inspector, the scripts and the Natvis generator need not each do it:
+//!
+//! - `inline` and `calls` write out `let`s and functions where they are used, and give each variable
+//!   a unique name ([`ExprKind::Local`](crate::ExprKind::Local)).
+//! - `body` sorts a layout's statements by kind into a [`Body`]. The conditions and prefixes of the
+//!   enclosing blocks become each statement's [`Guard`].
+//! - `walk` turns loops and `yield`s into the [`Step`]s of a [`Walk`]; `allocator` handles the
+//!   statements that only allocators have.
 #![allow(missing_docs)]
 
 mod allocator;
@@ -35,9 +41,9 @@ pub const BUILT_IN_FUNCTIONS: [(&str, usize); 12] = [
     ("__findNonNull", 2),
 ];
 
-/// More such functions. These yield to any function of the same name that a layout file defines,
-/// because files that are older than they are may define their own.
-pub const YIELDING_FUNCTIONS: [(&str, usize); 11] = [
+/// More such functions. Any function of the same name in a layout file overrides these, because
+/// released files may define their own.
+pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 11] = [
     ("nameof", 1),
     ("stricmp", 2),
     ("wcsicmp", 2),
@@ -125,7 +131,7 @@ pub struct Guarded<T> {
 /// When a statement applies.
 #[derive(Clone, Debug, Default)]
 pub struct Guard {
-    /// Uses no variable of a walk.
+    /// The statement applies if this is true. It never uses a variable of a walk.
     pub condition: Option<Expr>,
     pub optional: bool,
     pub views: Views,
@@ -149,7 +155,7 @@ pub enum Child {
 /// A program that yields items. A body's items are those of all its walks that apply, in order.
 #[derive(Clone, Debug, Default)]
 pub struct Walk {
-    /// The first that applies bounds this walk.
+    /// The walk stops after as many items as the first of these that applies gives.
     pub limits: Vec<Guarded<Expr>>,
     pub steps: Vec<Step>,
 }
@@ -218,9 +224,9 @@ impl Walk {
 #[derive(Clone, Debug)]
 pub struct AllocatorPlan {
     pub name: String,
-    /// `this` in `sizes`, `tags`, `checks` and `in_malloc`.
+    /// The header's type, which is that of `this` in `sizes`, `tags`, `checks` and `in_malloc`.
     pub header: Option<TypeName>,
-    /// `this` in `walks`. With no pattern there is no `this`.
+    /// The types of `this` in `walks`. With no pattern there is no `this`.
     pub instances: Vec<Pattern>,
     pub sizes: Vec<Guarded<Expr>>,
     pub tags: Vec<Guarded<Shown>>,

@@ -1,7 +1,7 @@
-//! The steps of a walk.
+//! Turns loops, variables and `yield`s into the steps of a walk.
 
-use super::body::{Parts, Place, uses_variable};
-use super::inline::{Inliner, Meaning, Names};
+use super::body::{BlockOutput, Enclosing, uses_variable};
+use super::inline::{Binding, Inliner, Scope};
 use super::{Guard, Guarded, Step};
 use crate::{Diagnostic, Expr, ExprKind, Source, Statement, StatementKind as Kind, Views};
 
@@ -10,9 +10,9 @@ impl<'a> Inliner<'a> {
     pub(super) fn steps(
         &mut self,
         statements: &'a [Statement],
-        names: &Names<'a>,
-        place: &Place,
-        parts: &mut Parts,
+        names: &Scope<'a>,
+        place: &Enclosing,
+        parts: &mut BlockOutput,
         mut limits: Option<&mut Vec<Guarded<Expr>>>,
     ) -> Vec<Step> {
         let mut names = names.clone();
@@ -20,7 +20,7 @@ impl<'a> Inliner<'a> {
         for statement in statements {
             let own = match (&statement.kind, &mut limits) {
                 (Kind::Limit(value), Some(limits)) => {
-                    let own = Place { guard: Guard::default(), ..place.clone() };
+                    let own = Enclosing { guard: Guard::default(), ..place.clone() };
                     let limit = Guarded {
                         guard: self.guard(statement, &names, &own),
                         item: self.expr(value, &names),
@@ -60,12 +60,12 @@ impl<'a> Inliner<'a> {
     pub(super) fn step(
         &mut self,
         statement: &'a Statement,
-        names: &mut Names<'a>,
-        place: &Place,
-        parts: &mut Parts,
+        names: &mut Scope<'a>,
+        place: &Enclosing,
+        parts: &mut BlockOutput,
     ) -> Vec<Step> {
         let span = &statement.span;
-        let looping = Place { in_loop: true, is_top: false, guard: Guard::default() };
+        let looping = Enclosing { in_loop: true, is_top: false, guard: Guard::default() };
         if matches!(statement.kind, Kind::Yield { .. } | Kind::Block { .. }) {
             parts.walk_position.get_or_insert(parts.body.children.len());
             self.check_yield(statement, parts);
@@ -144,7 +144,7 @@ impl<'a> Inliner<'a> {
         }]
     }
 
-    fn source(&mut self, source: &Source, outer: &Names<'a>, inner: &Names<'a>) -> Source {
+    fn source(&mut self, source: &Source, outer: &Scope<'a>, inner: &Scope<'a>) -> Source {
         match source {
             Source::Range { start, end } => {
                 Source::Range { start: self.expr(start, outer), end: self.expr(end, outer) }
@@ -163,17 +163,17 @@ impl<'a> Inliner<'a> {
         }
     }
 
-    fn assigned(&mut self, name: &str, names: &Names<'a>, statement: &Statement) -> String {
+    fn assigned(&mut self, name: &str, names: &Scope<'a>, statement: &Statement) -> String {
         let message = match names.get(name) {
-            Some(Meaning::Variable { unique, assignable: true }) => return unique.clone(),
-            Some(Meaning::Variable { .. }) => {
+            Some(Binding::Variable { unique, assignable: true }) => return unique.clone(),
+            Some(Binding::Variable { .. }) => {
                 format!("'{name}' is a loop variable, which only its loop changes")
             }
             Some(_) => format!("'{name}' is a 'let'; only a 'var' can be assigned to"),
             None => format!("no variable '{name}'"),
         };
         let variables =
-            names.iter().filter(|(_, it)| matches!(it, Meaning::Variable { assignable: true, .. }));
+            names.iter().filter(|(_, it)| matches!(it, Binding::Variable { assignable: true, .. }));
         let mistake = Diagnostic::error(statement.span.clone(), message)
             .suggesting(name, variables.map(|it| it.0));
         self.report(

@@ -21,7 +21,8 @@ fn precedence(expr: &Expr) -> u8 {
     }
 }
 
-/// Whether prefixes end in a tentative cast, whose other reading parentheses would cut short.
+/// Whether a chain of prefix operators ends in a cast that may also be a value, as in `-(a)-1`.
+/// Parentheses around that cast would change what it means as a value.
 fn leads_to_tentative_cast(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Unary { operand, .. } | ExprKind::SizeOfValue(operand) => {
@@ -172,7 +173,8 @@ fn before_member(object: &Expr) -> Operand<'_> {
 }
 
 /// An operand of `op`, with the parentheses that compilers ask for around `&&` in `||` and around
-/// arithmetic in bit operations. A tentative cast gets none: they would cut its other reading short.
+/// arithmetic in bit operations. A cast that may also be a value gets none, since they would change
+/// that reading.
 fn beside(op: BinaryOp, operand: &Expr, is_right: u8) -> Operand<'_> {
     use BinaryOp::{And, BitAnd, BitOr, BitXor, Or, ShiftLeft, ShiftRight};
     let unclear = matches!(operand.kind, ExprKind::Binary { op: inner, .. }

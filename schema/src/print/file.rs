@@ -14,7 +14,7 @@ impl Display for File {
             && self.layouts.is_empty()
             && self.allocators.is_empty()
         {
-            // Only a blank line makes the comments the file's own.
+            // Without a blank line, the comments would belong to the first item when parsed again.
             return writeln!(f);
         }
         let mut paragraph = |lines: &[String], f: &mut fmt::Formatter| {
@@ -205,7 +205,7 @@ impl Display for Source {
     }
 }
 
-/// What follows `yield`, where a leading quote would start a label.
+/// The value of a `yield`, written so that it does not start with a quote, which begins a label.
 fn unlabelled(Shown { value, format }: &Shown) -> String {
     let value = value.to_string();
     if value.starts_with('"') { format!("({value}){format}") } else { format!("{value}{format}") }

@@ -1,4 +1,7 @@
-//! The tree as layout source, which parses to the same tree again.
+//! Prints a syntax tree as layout source, through `Display`.
+//!
+//! The text parses to the same tree again. `rookscope import` relies on that, and the fuzz targets
+//! check it.
 
 mod expr;
 mod file;
@@ -6,7 +9,7 @@ mod type_name;
 
 use std::fmt::{self, Display, Write};
 
-/// Items parted by `", "`.
+/// Items separated by `", "`.
 struct Commas<'a, T>(&'a [T]);
 
 impl<T: Display> Display for Commas<'_, T> {

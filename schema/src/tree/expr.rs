@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 #[serde(transparent)]
 #[cfg_attr(not(feature = "internal"), non_exhaustive)]
 pub struct Expr {
-    /// What it is.
+    /// The form of the expression, with its operands.
     pub kind: ExprKind,
-    /// Where it is.
+    /// Where it was written.
     #[serde(skip)]
     pub span: Span,
 }
@@ -260,7 +260,7 @@ impl BinaryOp {
 pub struct Shown {
     /// What is shown.
     pub value: Expr,
-    /// How.
+    /// What followed `as`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub format: Format,
 }
@@ -380,7 +380,7 @@ impl Expr {
         parts!(&self.kind, as_deref, iter)
     }
 
-    /// The same, to change them.
+    /// As [`Self::parts`], but mutable.
     pub fn parts_mut(&mut self) -> (Vec<&mut Expr>, Option<&mut TypeName>) {
         parts!(&mut self.kind, as_deref_mut, iter_mut, mut)
     }

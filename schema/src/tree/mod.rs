@@ -1,4 +1,8 @@
-//! The syntax tree. It keeps what a person wrote, comments included, so it can be printed again.
+//! The syntax tree: a [`Schema`] holds [`File`]s, which hold [`Layout`]s, [`Allocator`]s and
+//! [`Function`]s. Those are made of [`Statement`]s, [`Expr`]essions and [`TypeName`]s.
+//!
+//! The tree keeps what a person wrote, comments included, so that it can be printed again. Its
+//! serde form is the JSON of `rookscope schema`, so a field may be added but never renamed.
 
 mod expr;
 mod statement;
@@ -37,7 +41,7 @@ impl Schema {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(not(feature = "internal"), non_exhaustive)]
 pub struct File {
-    /// The comment lines at the top that a blank line parts from the first item.
+    /// The comment lines at the top, if a blank line separates them from the first item.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub comments: Vec<String>,
     /// The functions outside any layout.
@@ -65,7 +69,7 @@ pub struct Function {
     /// The type of each parameter that has one. It is empty if none has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parameter_types: Vec<Option<TypeName>>,
-    /// What it stands for.
+    /// The expression that a call stands for.
     pub body: Expr,
     /// Where its name is.
     #[serde(skip)]

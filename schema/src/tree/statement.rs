@@ -15,7 +15,7 @@ pub struct Statement {
     /// The views in which it applies.
     #[serde(default, skip_serializing_if = "is_default")]
     pub views: Views,
-    /// What it says.
+    /// The statement itself.
     pub kind: StatementKind,
     /// The trailing `if`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -33,7 +33,7 @@ pub struct Views {
     /// If not empty, the only views in which something applies.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub only: Vec<String>,
-    /// The views in which it does not.
+    /// The views in which it does not apply.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub except: Vec<String>,
 }
