@@ -19,12 +19,19 @@ from harness import (
     windows,
 )
 from harness.natvis import names, validate
-from harness.shown import FAILURE, differences
+from harness.natvis.miengine import MIENGINE, VIEW
+from harness.shown import FAILURE, differences, unquote
 
 AWKWARD = PROGRAMS / "natvis/awkward"
 NAMES = PROGRAMS / "natvis/names"
+VS_CODE = PROGRAMS / "natvis/vscode"
 DAMAGE = PROGRAMS / "language/damage"
 NAMESPACE = {"": "http://schemas.microsoft.com/vstudio/debugger/natvis/2010"}
+
+
+def for_visual_studio(natvis):
+    entries = ElementTree.parse(natvis).findall("Type", NAMESPACE)
+    return [entry for entry in entries if entry.get("IncludeView") != VIEW]
 
 
 def generated(tmp_path, text):
@@ -32,7 +39,7 @@ def generated(tmp_path, text):
     layout = tmp_path / "sample.layout"
     layout.write_text(text)
     warnings = rookscope("gen", layout, "-o", tmp_path).stderr
-    return ElementTree.parse(tmp_path / "sample.natvis").findall("Type", NAMESPACE), warnings
+    return for_visual_studio(tmp_path / "sample.natvis"), warnings
 
 
 def test_the_natvis_of_every_test_program_validates():
@@ -81,20 +88,44 @@ def test_failed_checks_leave_no_children_and_every_walk_ends():
     assert {name: len(shown[name].children) for name in bounded} == bounded
 
 
-def test_the_engine_stays_within_what_miengine_reads():
-    root = ElementTree.parse(generate(ENGINE_LAYOUT).natvis)
+def test_vs_code():
+    MIENGINE.check(cxx(VS_CODE / "main.cpp").crash(), [VS_CODE / "vscode.layout"])
+
+
+def test_vs_code_shows_the_engine_or_says_what_it_cannot():
+    crash = engine().crash()
+    truth = crash.truth["g_world"]
+    world = MIENGINE.read(crash, [ENGINE_LAYOUT], ["g_world"])["g_world"]
+    wrong = {name for name in truth if any(differences(world[name], truth[name], name))}
+    # MIEngine does not look through a typedef, nor for a dynamic type.
+    shown_raw = {"ids", "entries"}
+    with_a_note = {"visible", "contacts", "groups", "walk"}
+    assert wrong == shown_raw | with_a_note | {"names", "scores", "octree"}
+    for value in (*(world[name] for name in with_a_note), world["octree"]["objects"]):
+        assert "load the GDB or LLDB script" in value.names[0]
+    for (_, item), text in zip(world["names"].items, truth["names"], strict=True):
+        is_marked = item.summary.startswith(f"first {len(text.encode())} bytes of ")
+        assert unquote(item.summary).startswith(text) if is_marked else unquote(item.summary) == text
+    nodes = [node for _, node in world["scores"].items]
+    assert [int(node["key"].summary) for node in nodes] == [key for key, _ in truth["scores"]]
+
+
+def test_visual_studio_gets_the_simplest_collection_that_fits():
+    entries = for_visual_studio(generate(ENGINE_LAYOUT).natvis)
     kinds = {
         entry.get("Name"): {child.tag.partition("}")[2] for child in entry.iter()}
-        for entry in root.findall("Type", NAMESPACE)
+        for entry in entries
     }
     assert "ArrayItems" in kinds["eng::Array<*>"]
     assert "IndexListItems" in kinds["eng::Deque<*,*>"] & kinds["eng::Queue<*>"]
     assert "LinkedListItems" in kinds["eng::List<*>"]
     assert "TreeItems" in kinds["eng::SortedMap<*>"]
-    assert not any("Intrinsic" in tags for tags in kinds.values())
-    assert [link.text for link in root.findall(".//NextPointer", NAMESPACE)] == ["next"]
-    for element in root.findall(".//*[@Condition]"):
-        assert re.search("[=!]=| [<>]=? ", element.get("Condition"))
+
+
+def test_an_offset_can_be_appended_to_a_value_pointer(tmp_path):
+    layout = "layout A { for i in 0..n { yield (n > 4 ? heap : local)[i] as hex; } }"
+    (entry,), _ = generated(tmp_path, layout)
+    assert entry.findtext(".//ValuePointer", namespaces=NAMESPACE) == "(n > 4 ? heap : local),x"
 
 
 def test_rust_names_are_those_of_a_pdb(tmp_path):
@@ -121,7 +152,7 @@ def test_rust_names_are_found_in_a_real_pdb():
     pdb = windows.rustc(NAMES / "main.rs", "-Awarnings").pdb
     records = run(tool("llvm-pdbutil"), "dump", "--types", pdb).stdout
     classes = set(re.findall(r"LF_STRUCTURE \[size = \d+\] `(.*)`", records))
-    entries = ElementTree.parse(generate(NAMES / "rust.layout").natvis).findall("Type", NAMESPACE)
+    entries = for_visual_studio(generate(NAMES / "rust.layout").natvis)
     targets = []
     for entry in entries:
         matches = [names.match(entry.get("Name"), name) for name in classes]

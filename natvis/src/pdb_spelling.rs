@@ -3,6 +3,7 @@
 //! It looks a name up as written: with one space between closing brackets, none elsewhere in the
 //! punctuation, and no leading `::`. Our own readers forgive all of these.
 
+use crate::generate::MIENGINE_VIEW;
 use rookscope_schema::{Diagnostic, SourceFile, Span};
 use roxmltree::{Document, Node};
 use std::collections::{BTreeMap, HashMap};
@@ -29,7 +30,10 @@ pub fn misspelled_types(
 
     // For each class: the first fault of the first entry, or None once an entry has none.
     let mut faults: BTreeMap<&str, Option<Fault>> = BTreeMap::new();
-    for entry in document.root_element().children().filter(|node| node.has_tag_name("Type")) {
+    let is_for_visual_studio = |node: &Node| {
+        node.has_tag_name("Type") && node.attribute("IncludeView") != Some(MIENGINE_VIEW)
+    };
+    for entry in document.root_element().children().filter(is_for_visual_studio) {
         let alternatives = entry.children().filter(|node| node.has_tag_name("AlternativeType"));
         let written = written_names(entry);
         for pattern in

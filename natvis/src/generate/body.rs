@@ -3,7 +3,7 @@
 use super::Translated;
 use super::conditions::{all, at_least_zero, boolean, not, not_negative, to_i64};
 use super::display::{failure, is_unconditional, shown};
-use super::entry::EntryWriter;
+use super::entry::{Dialect, EntryWriter};
 use super::xml::Element;
 use crate::build::{binary, conditional, join, name, number};
 use rookscope_schema::plan::{Body, Child, Guard, Guarded, Walk};
@@ -30,6 +30,11 @@ impl Selected {
             None => self.value.clone(),
         }
     }
+}
+
+/// A child's `Name`, which may not be empty.
+pub(super) fn label_of(name: &str) -> &str {
+    if name.is_empty() { " " } else { name }
 }
 
 fn implication(premise: Option<Expr>, holds: Expr) -> Expr {
@@ -63,7 +68,7 @@ impl SharedTerms {
 impl EntryWriter<'_> {
     /// The `DisplayString`s, the `StringView`s and the `Expand`.
     pub(super) fn body(&mut self, body: &Body, is_group: bool) -> Translated<Vec<Element>> {
-        let mut shared = self.shared(body)?;
+        let mut shared = self.shared_terms(body)?;
         let mut elements = self.display_strings(body, &shared)?;
         elements.extend(self.string_views(body, &shared)?);
         let mut children = Vec::new();
@@ -97,7 +102,6 @@ impl EntryWriter<'_> {
         when: Vec<Expr>,
         shared: &SharedTerms,
     ) -> Translated<Vec<Element>> {
-        let label = |name: &str| if name.is_empty() { " ".to_owned() } else { name.to_owned() };
         let element = match &child.item {
             Child::Field { name, value } => {
                 let value = match self.translate_shown(value) {
@@ -108,15 +112,15 @@ impl EntryWriter<'_> {
                     }
                     Err(reason) => return Err(reason),
                 };
-                Element::leaf("Item", value).with("Name", label(name))
+                Element::leaf("Item", value).with("Name", label_of(name))
             }
             Child::Expand(value) => {
                 Element::leaf("ExpandedItem", shown(&self.translate_shown(value)?))
             }
-            Child::Group { name, body } => {
-                Element::new("Synthetic").with("Name", label(name)).holding(self.body(body, true)?)
-            }
-            Child::Walk(walk) => return self.walk(walk, &child.guard, when, shared),
+            Child::Group { name, body } => Element::new("Synthetic")
+                .with("Name", label_of(name))
+                .holding(self.body(body, true)?),
+            Child::Walk(walk) => return Ok(vec![self.walk(walk, &child.guard, when, shared)?]),
         };
         Ok(vec![element.when(when)])
     }
@@ -133,7 +137,7 @@ impl EntryWriter<'_> {
         Ok(Some(element.with("DefaultExpansion", false)))
     }
 
-    fn shared(&mut self, body: &Body) -> Translated<SharedTerms> {
+    pub(super) fn shared_terms(&mut self, body: &Body) -> Translated<SharedTerms> {
         let mut checks = Vec::new();
         for check in &body.checks {
             if self.applies(&check.guard, &check.item.holds) {
@@ -207,6 +211,8 @@ impl EntryWriter<'_> {
         let condition = guard.condition.as_ref().map(Expr::to_string).unwrap_or_default();
         guard.views.admit(self.view.as_deref())
             && (!guard.optional
+                // MIEngine would show the entries with and without it together.
+                || self.dialect == Dialect::MiEngine
                 || self.choices.take(format!("{what} if {condition}"), 2, false) == 0)
     }
 

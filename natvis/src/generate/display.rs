@@ -156,28 +156,43 @@ impl EntryWriter<'_> {
     }
 }
 
-/// The elements that show a `text`. A specifier names the encoding, which the layout leaves to the
-/// width of the characters.
+/// The elements that show a `text`.
 fn text_forms(text: &Shown, when: &[Expr], element: impl Fn(String) -> Element) -> Vec<Element> {
-    let form = |style: Option<Style>, extra: Option<Expr>| {
+    let form = |encoding: Encoding| {
+        let form = element(shown(&encoding.text)).when(when.iter().cloned().chain(encoding.when));
+        if encoding.optional { form.optional() } else { form }
+    };
+    encodings(text).into_iter().map(form).collect()
+}
+
+/// A `text` with the specifier of one encoding, and the condition that this is the right one.
+pub(super) struct Encoding {
+    pub(super) text: Shown,
+    pub(super) when: Option<Expr>,
+    /// Whether the condition may fail to parse.
+    optional: bool,
+}
+
+/// The encodings to try, in order. Natvis needs a specifier, where the layout goes by the width of
+/// the characters.
+pub(super) fn encodings(text: &Shown) -> Vec<Encoding> {
+    // Without a length it may be another string class, which cannot be dereferenced.
+    let is_pointer = text.format.length.is_some();
+    let encoding = |style: Option<Style>, width: Option<u64>| {
+        let character = Box::new(unary(UnaryOp::Dereference, text.value.clone()));
+        let size = expr(ExprKind::SizeOfValue(character));
         let mut text = text.clone();
         text.format.style = style;
-        element(shown(&text)).when(when.iter().cloned().chain(extra))
+        let when = width.map(|bytes| binary(size, BinaryOp::Equal, number(bytes)));
+        Encoding { text, optional: when.is_some() && !is_pointer, when }
     };
     if let Some(style) = text.format.style.or_else(|| evident_encoding(&text.value)) {
-        return vec![form(Some(style), None)];
+        return vec![encoding(Some(style), None)];
     }
-    let width = |bytes| {
-        let character = Box::new(unary(UnaryOp::Dereference, text.value.clone()));
-        Some(binary(expr(ExprKind::SizeOfValue(character)), BinaryOp::Equal, number(bytes)))
-    };
-    let narrow = [form(Some(Style::Utf8), width(1)), form(Some(Style::Utf16), width(2))];
-    if text.format.length.is_some() {
-        return narrow.into_iter().chain([form(Some(Style::Utf32), None)]).collect();
-    }
-    // Without a length it may be another string class, which cannot be dereferenced.
-    let pointers = narrow.into_iter().chain([form(Some(Style::Utf32), width(4))]);
-    pointers.map(Element::optional).chain([form(None, None)]).collect()
+    let mut all = vec![encoding(Some(Style::Utf8), Some(1)), encoding(Some(Style::Utf16), Some(2))];
+    all.push(encoding(Some(Style::Utf32), (!is_pointer).then_some(4)));
+    all.extend((!is_pointer).then(|| encoding(None, None)));
+    all
 }
 
 /// The encoding of a pointer's characters, if a cast in the expression shows it.

@@ -21,10 +21,18 @@ pub(super) struct Variant {
     pub(super) elements: Vec<Element>,
 }
 
+/// The engine that an entry is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Dialect {
+    VisualStudio,
+    MiEngine,
+}
+
 /// The state of writing an entry.
 pub(super) struct EntryWriter<'a> {
     pub(super) plan: &'a Plan,
     pub(super) name: &'a EntryName,
+    pub(super) dialect: Dialect,
     /// The view that this entry is for.
     pub(super) view: Option<String>,
     pub(super) choices: Choices,
@@ -48,6 +56,7 @@ impl<'a> EntryWriter<'a> {
         Self {
             plan,
             name,
+            dialect: Dialect::VisualStudio,
             view: None,
             choices: Choices::default(),
             prefer_intrinsics: false,

@@ -3,7 +3,7 @@
 //! The result is still an expression tree. Syntax that the layout language lacks is held in name
 //! nodes, which print verbatim, so that language's printer can place the parentheses.
 
-use super::entry::EntryWriter;
+use super::entry::{Dialect, EntryWriter};
 use super::names::EntryName;
 use super::xml::Element;
 use super::{Translated, unsupported};
@@ -47,23 +47,29 @@ impl EntryWriter<'_> {
                 let alternatives = alternatives.clone();
                 *e = self.either(e, &alternatives)?;
             }
-            ExprKind::Method { object, name: method, arguments } if arguments.is_empty() => {
+            // MIEngine would hand the call to GDB, which would look for it in the program.
+            ExprKind::Method { object, name: method, arguments }
+                if arguments.is_empty() && self.dialect == Dialect::VisualStudio =>
+            {
                 *e = member(self.translate(object)?, false, format!("{method}()"));
                 prefer_arrow(e);
             }
             ExprKind::Method { object, name, arguments } => {
                 *e = self.inline_method(object, name, arguments, &span)?;
             }
-            ExprKind::Call { name, .. } if name == "base" || name == "dynamic" => {
+            ExprKind::Call { name, .. }
+                if name == "base" || name == "dynamic" || self.dialect == Dialect::MiEngine =>
+            {
                 return unsupported(&span, format!("Natvis has nothing like `{name}()`"));
             }
-            ExprKind::Capture(capture) => *e = name(self.name.macro_for(capture, &span)?),
+            ExprKind::Capture(capture) => *e = name(self.macro_for(capture, &span)?),
             ExprKind::Null => *e = name("nullptr"),
             ExprKind::String(text) => *e = name(string_literal(text)),
             ExprKind::Char { value, wide } => *e = name(char_literal(*value, *wide)),
             ExprKind::Integer(integer) if integer.radix == 2 => integer.radix = 16,
             ExprKind::AlignOf(of) => {
-                *e = name(format!("__alignof({})", self.type_name(of, &span)?))
+                let prefix = if self.dialect == Dialect::VisualStudio { "__" } else { "" };
+                *e = name(format!("{prefix}alignof({})", self.type_name(of, &span)?))
             }
             _ => {
                 let (operands, type_name) = e.parts_mut();

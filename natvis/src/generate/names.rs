@@ -1,6 +1,6 @@
-//! Type names and patterns as a PDB spells them.
+//! Type names and patterns as a PDB spells them or, for MIEngine, as GDB does.
 
-use super::entry::EntryWriter;
+use super::entry::{Dialect, EntryWriter};
 use super::{Translated, unsupported};
 use rookscope_schema::{Pattern, Span, TypeName};
 
@@ -9,7 +9,9 @@ use rookscope_schema::{Pattern, Span, TypeName};
 pub(super) struct EntryName {
     pub(super) name: String,
     /// The name of each `*`'s capture, up to the first `*` that takes any number of arguments.
-    pub(super) captures: Vec<Option<String>>,
+    captures: Vec<Option<String>>,
+    /// For each `*`, its position if it is one of the type's own arguments, and not nested in one.
+    positions: Vec<Option<usize>>,
 }
 
 impl EntryName {
@@ -43,19 +45,28 @@ impl EntryName {
             }
             Ok("*".to_owned())
         })?;
-        Ok(Self { name, captures })
+        Ok(Self { name, captures, positions: wildcard_positions(&pattern.name) })
     }
 
-    /// `$T1` for the first capture, and so on.
-    pub(super) fn macro_for(&self, capture: &str, span: &Span) -> Translated<String> {
-        let numbered = capture.strip_prefix('T').is_some_and(|n| n.parse::<u32>().is_ok());
-        match self.captures.iter().position(|name| name.as_deref() == Some(capture)) {
-            Some(index) => Ok(format!("$T{}", index + 1)),
-            None if numbered => Ok(format!("${capture}")),
-            None => unsupported(
-                span,
-                format!("`${capture}` has no fixed number in Natvis after a last `*`"),
-            ),
+    pub(super) fn for_miengine(pattern: &Pattern) -> Translated<Self> {
+        let mut pattern = pattern.clone();
+        pattern.name = in_gdb_spelling(&pattern.name);
+        Self::new(&pattern)
+    }
+
+    /// The index of a capture among the arguments that the `*`s match.
+    fn index_of(&self, capture: &str) -> Option<usize> {
+        let numbered =
+            || capture.strip_prefix('T')?.parse::<u16>().ok()?.checked_sub(1).map(usize::from);
+        self.captures.iter().position(|name| name.as_deref() == Some(capture)).or_else(numbered)
+    }
+
+    /// MIEngine numbers the type's own arguments, whether or not a `*` matched them.
+    fn index_in_miengine(&self, index: usize) -> Option<usize> {
+        match self.positions[..].split_at(self.captures.len()) {
+            (fixed, _) if index < fixed.len() => fixed[index],
+            (fixed, [last]) => Some((*last)? + index - fixed.len()),
+            _ => None,
         }
     }
 
@@ -80,17 +91,71 @@ enum Position {
     Elsewhere,
 }
 
+fn wildcard_positions(pattern: &TypeName) -> Vec<Option<usize>> {
+    fn is_wildcard(name: &TypeName) -> bool {
+        matches!(name, TypeName::Capture(_) | TypeName::Wildcard)
+    }
+    fn nested(name: &TypeName) -> Vec<Option<usize>> {
+        let own = is_wildcard(name).then_some(None);
+        own.into_iter().chain(name.parts().into_iter().flat_map(nested)).collect()
+    }
+    let TypeName::Named { scope, arguments, .. } = pattern else { return Vec::new() };
+    let mut positions = scope.as_deref().map(nested).unwrap_or_default();
+    for (position, argument) in arguments.iter().flatten().enumerate() {
+        positions.extend(if is_wildcard(argument) {
+            vec![Some(position)]
+        } else {
+            nested(argument)
+        });
+    }
+    positions
+}
+
+/// Fixes the text of the parts that [`write`] would give a PDB's spelling.
+fn in_gdb_spelling(name: &TypeName) -> TypeName {
+    match name {
+        TypeName::Bool(value) => TypeName::Opaque(value.to_string()),
+        _ if let Some(text @ ("long long" | "unsigned long long")) = name.as_plain() => {
+            TypeName::Opaque(text.to_owned())
+        }
+        _ => {
+            let mut name = name.clone();
+            name.parts_mut().into_iter().for_each(|part| *part = in_gdb_spelling(part));
+            name
+        }
+    }
+}
+
 impl EntryWriter<'_> {
+    /// `$T1` for the first capture, and so on.
+    pub(super) fn macro_for(&self, capture: &str, span: &Span) -> Translated<String> {
+        let index = self.name.index_of(capture).and_then(|index| match self.dialect {
+            Dialect::VisualStudio => Some(index),
+            Dialect::MiEngine => self.name.index_in_miengine(index),
+        });
+        match index {
+            Some(index) => Ok(format!("$T{}", index + 1)),
+            None => unsupported(
+                span,
+                format!("`${capture}` has no fixed number in Natvis after a last `*`"),
+            ),
+        }
+    }
+
     /// Translates a type in an expression. The result is a plain name, which prints verbatim.
     pub(super) fn type_name(&mut self, name: &TypeName, span: &Span) -> Translated<TypeName> {
-        let text = write(&with_fundamentals(name), span, &mut |part, position| {
+        let is_for_gdb = self.dialect == Dialect::MiEngine;
+        let name = with_fundamentals(name);
+        let name = if is_for_gdb { in_gdb_spelling(&name) } else { name };
+        let text = write(&name, span, &mut |part, position| {
             let TypeName::Capture(capture) = part else {
                 return unsupported(span, "`*` names no type in an expression");
             };
-            let text = self.name.macro_for(capture, span)?;
+            let text = self.macro_for(capture, span)?;
             // The argument is pasted in as text, and needs a space if and only if it ends in `>`.
-            let spaced =
-                position == Position::LastArgument && self.choices.take(text.clone(), 2, true) == 1;
+            // GDB takes the space either way.
+            let spaced = position == Position::LastArgument
+                && (is_for_gdb || self.choices.take(text.clone(), 2, true) == 1);
             Ok(if spaced { text + " " } else { text })
         })?;
         Ok(TypeName::plain(text))

@@ -13,9 +13,6 @@ use crate::parts::in_shown;
 use rookscope_schema::plan::{Guard, Step, Walk};
 use rookscope_schema::{BinaryOp, Expr, ExprKind, Key, Shown, Source, Views};
 
-/// A view that nobody asks for. MIEngine ignores views and `CustomListItems`, so it alone shows this.
-const MIENGINE_VIEW: &str = "MIEngine";
-
 impl EntryWriter<'_> {
     /// The number of items of a walk, if it can be had without walking.
     pub(super) fn length_of(&mut self, walk: &Walk) -> Translated<Option<Expr>> {
@@ -32,13 +29,13 @@ impl EntryWriter<'_> {
         }
     }
 
-    pub(super) fn walk(
+    /// The steps with their expressions translated, and how many items they may yield.
+    pub(super) fn translate_walk(
         &mut self,
         walk: &Walk,
         guard: &Guard,
-        when: Vec<Expr>,
         shared: &SharedTerms,
-    ) -> Translated<Vec<Element>> {
+    ) -> Translated<(Vec<Step>, Option<Bound>)> {
         // The walk's element carries the prefixes that a limit shares with it.
         let mut limits = walk.limits.clone();
         for limit in &mut limits {
@@ -53,8 +50,17 @@ impl EntryWriter<'_> {
         for e in in_steps(&mut steps) {
             *e = self.translate(e)?;
         }
-        let bound = bound(shared, limit);
+        Ok((steps, bound(shared, limit)))
+    }
 
+    pub(super) fn walk(
+        &mut self,
+        walk: &Walk,
+        guard: &Guard,
+        when: Vec<Expr>,
+        shared: &SharedTerms,
+    ) -> Translated<Element> {
+        let (steps, bound) = self.translate_walk(walk, guard, shared)?;
         let first = shared.items_before.clone();
         if first.is_none()
             && let [Step::For { variable, source, body }] = &steps[..]
@@ -63,22 +69,16 @@ impl EntryWriter<'_> {
             let item = Item { variable, key: key.as_ref(), value };
             if let Source::Range { start, end } = source {
                 if key.is_none() {
-                    return Ok(vec![item.indexed(start, end, bound.as_ref(), when)]);
+                    return Ok(item.indexed(start, end, bound.as_ref(), when));
                 }
-            } else if let Some(linked) = item.linked(source, bound.as_ref()) {
-                if bound.as_ref().is_some_and(|bound| bound.is_length) {
-                    return Ok(vec![linked.when(when)]);
-                }
-                // With no size to stop at, only a loop of our own is sure to end.
-                let mut elements =
-                    vec![custom_list::list(steps.clone(), bound, None).when(when.clone())];
-                if matches!(source, Source::List { .. }) && guard.views.only.is_empty() {
-                    elements.push(linked.when(when).with("IncludeView", MIENGINE_VIEW));
-                }
-                return Ok(elements);
+            } else if let Some(bound) = bound.as_ref().filter(|bound| bound.is_length)
+                && let Some(linked) = item.linked(source, bound)
+            {
+                return Ok(linked.when(when));
             }
         }
-        Ok(vec![custom_list::list(steps, bound, first).when(when)])
+        // This also takes lists and trees with no size, since only a loop of our own is sure to end.
+        Ok(custom_list::list(steps, bound, first).when(when))
     }
 }
 
@@ -97,7 +97,7 @@ fn bound(shared: &SharedTerms, limit: Option<Selected>) -> Option<Bound> {
     Some(Bound { items, is_length: limit.when.is_none(), is_exact: false })
 }
 
-fn least(a: Expr, b: Expr) -> Expr {
+pub(super) fn least(a: Expr, b: Expr) -> Expr {
     if a == b {
         return a;
     }
@@ -105,7 +105,7 @@ fn least(a: Expr, b: Expr) -> Expr {
     conditional(binary(a.clone(), BinaryOp::Less, b.clone()), a, b)
 }
 
-fn length(start: &Expr, end: &Expr) -> Expr {
+pub(super) fn length(start: &Expr, end: &Expr) -> Expr {
     match constant(start) {
         Some(0) => end.clone(),
         _ => binary(to_i64(end.clone()), BinaryOp::Subtract, to_i64(start.clone())),
@@ -113,10 +113,10 @@ fn length(start: &Expr, end: &Expr) -> Expr {
 }
 
 /// The one `yield` of a loop.
-struct Item<'a> {
-    variable: &'a str,
-    key: Option<&'a Key>,
-    value: &'a Shown,
+pub(super) struct Item<'a> {
+    pub(super) variable: &'a str,
+    pub(super) key: Option<&'a Key>,
+    pub(super) value: &'a Shown,
 }
 
 impl Item<'_> {
@@ -149,8 +149,9 @@ impl Item<'_> {
             && self.value.format.length.is_none()
             && !self.value.format.style.is_some_and(crate::specifiers::is_encoding)
         {
-            let first =
-                Shown { value: offset((**object).clone()), format: self.value.format.clone() };
+            // MIEngine appends an offset as text, which without parentheses joins the last operand.
+            let value = name(format!("({})", offset((**object).clone())));
+            let first = Shown { value, format: self.value.format.clone() };
             let pointer = Element::leaf("ValuePointer", shown(&first));
             return Element::new("ArrayItems").when(when).holding([size, pointer]);
         }
@@ -163,12 +164,12 @@ impl Item<'_> {
     }
 
     /// `LinkedListItems` or `TreeItems`, if the node is all that the links and the item need.
-    fn linked(&self, source: &Source, bound: Option<&Bound>) -> Option<Element> {
+    fn linked(&self, source: &Source, bound: &Bound) -> Option<Element> {
         let link = |tag, e: &Expr| Some(Element::leaf(tag, self.on_node(e)?));
         let (tag, head, links, stop) = match source {
             Source::List { head, next, end } => {
                 // Only an exact size stops the debugger before the end node.
-                if end.is_some() && !bound.is_some_and(|bound| bound.is_exact) {
+                if end.is_some() && !bound.is_exact {
                     return None;
                 }
                 ("LinkedListItems", head, vec![link("NextPointer", next)?], None)
@@ -191,13 +192,13 @@ impl Item<'_> {
         let node = Element::leaf("ValueNode", shown(value))
             .with_some("Name", key.as_ref().map(label))
             .with_some("Condition", all(stop));
-        let size = bound.filter(|bound| bound.is_length).map(|b| Element::leaf("Size", &b.items));
+        let size = Element::leaf("Size", &bound.items);
         let head = Element::leaf("HeadPointer", head);
-        Some(Element::new(tag).holding(size).holding([head]).holding(links).holding([node]))
+        Some(Element::new(tag).holding([size, head]).holding(links).holding([node]))
     }
 
     /// Rewrites `e` for evaluation with the node as `this`. `None` if it may need the container.
-    fn on_node(&self, e: &Expr) -> Option<Expr> {
+    pub(super) fn on_node(&self, e: &Expr) -> Option<Expr> {
         let mut needs_container = false;
         let rewritten = rewrite(e, &mut |e| {
             // A plain type name may be a typedef in the container.

@@ -19,7 +19,7 @@ from ..paths import SUPPORT
 from ..programs import cxx
 from ..readers import TreeReader
 from ..shown import Shown
-from ..tools import tool
+from ..tools import missing, tool
 from .limits import unexcused
 from .translate import Translation
 
@@ -35,7 +35,7 @@ def corpus():
     """The folder with Microsoft's schema and public Natvis files, which the project cannot hold."""
     if folder := os.environ.get("ROOKSCOPE_NATVIS_DIR"):
         return Path(folder)
-    return pytest.skip("ROOKSCOPE_NATVIS_DIR does not name a folder with natvis.xsd")
+    return missing("ROOKSCOPE_NATVIS_DIR does not name a folder with natvis.xsd")
 
 
 def validate(*files):

@@ -47,7 +47,7 @@ def _indexed(element, dialect):
 
 
 def _linked(element, dialect):
-    assert element.find("Size") is not None or element.get("IncludeView"), "nothing ends this walk"
+    assert element.find("Size") is not None, "nothing ends this walk"
     on_node = dialect.on_node()
     value = element.find("ValueNode")
     tags = ["NextPointer"] if element.tag == "LinkedListItems" else ["LeftPointer", "RightPointer"]

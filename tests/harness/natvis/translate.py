@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 from .dialect import Dialect, literal
 from .elements import in_view, parts, statement
+from .miengine import VIEW as MIENGINE_VIEW
 from .names import match, specificity
 
 PRIORITIES = ["Low", "MediumLow", "Medium", "MediumHigh", "High"]
@@ -42,7 +43,8 @@ class Translation:
     def _candidates(self, name):
         intrinsics = {e.get("Name") for e in self.root.iter("Intrinsic")}
         found = []
-        for position, entry in enumerate(self.root.findall("Type")):
+        entries = [e for e in self.root.findall("Type") if e.get("IncludeView") != MIENGINE_VIEW]
+        for position, entry in enumerate(entries):
             for head in (entry, *entry.findall("AlternativeType")):
                 if (arguments := match(head.get("Name"), name)) is None:
                     continue
