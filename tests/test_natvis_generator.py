@@ -105,7 +105,9 @@ def test_vs_code_shows_the_engine_or_says_what_it_cannot():
         assert "load the GDB or LLDB script" in value.names[0]
     for (_, item), text in zip(world["names"].items, truth["names"], strict=True):
         is_marked = item.summary.startswith(f"first {len(text.encode())} bytes of ")
-        assert unquote(item.summary).startswith(text) if is_marked else unquote(item.summary) == text
+        assert (
+            unquote(item.summary).startswith(text) if is_marked else unquote(item.summary) == text
+        )
     nodes = [node for _, node in world["scores"].items]
     assert [int(node["key"].summary) for node in nodes] == [key for key, _ in truth["scores"]]
 
@@ -172,6 +174,7 @@ def test_rust_names_are_found_in_a_real_pdb():
         ("layout A { expand dynamic(pointer, vtable); }", "dynamic"),
         ("layout A<$T*> { field b = 1; }", "whole template argument"),
         ("layout A<B<*>, $T> { size sizeof($T); }", "no fixed number"),
+        ("fn f(a: int) = 1; fn f(a: char*) = 2; layout A { size f(b); }", "overloads"),
         ("layout A { size b.count(1); }", "no layout defines this `count`"),
     ],
 )

@@ -59,7 +59,8 @@ STANDARD = {
     "memory": [
         Template(
             f"std::{pointer}<$T>",
-            "if (count()) { $x.reset(new std::decay_t<decltype(*$x)>()); auto& $e = *$x; FILL($e); }",
+            "if (count()) { $x.reset(new std::decay_t<decltype(*$x)>()); "
+            "auto& $e = *$x; FILL($e); }",
             WRITE_POINTEE,
             items=1,
         )

@@ -136,7 +136,7 @@ class CxxProgram:
         namespace = namespace or self.random.choice(self.namespaces)
         self.places[name] = namespace.prefix + name
         header.names.add(namespace.prefix + name)
-        # A leading "::" keeps a nearer namespace of the same name from hiding the one that is meant.
+        # Without the leading "::", a nearer namespace of the same name could hide this one.
         header.lines.append(namespace.around(self._qualified(definition.replace("@", "::@"))))
         return namespace
 

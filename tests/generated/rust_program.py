@@ -1,6 +1,6 @@
-"""Writes a random Rust program: a binary, and two versions of one crate, the second a shared library.
+"""Writes a random Rust program: a binary and two versions of one crate, one of them shared.
 
-Types share their whole name where both versions declare it, and where two blocks of one function do.
+Two types have the same whole name if both versions declare it, or two blocks of one function do.
 """
 
 import random
@@ -27,7 +27,8 @@ class RustProgram:
         self.files = {f"{crate}.rs": self._crate(crate) for crate in ("main", "old", "new")}
         # Every crate is on the stack at the crash, which is where GDB's probe looks for statics.
         self.files["main.rs"] += (
-            "#[unsafe(no_mangle)] static EVERYTHING: support::Everything = support::Everything(1);\n"
+            "#[unsafe(no_mangle)]\n"
+            "static EVERYTHING: support::Everything = support::Everything(1);\n"
             f"fn main() {{ support::begin({seed}); std::hint::black_box(&EVERYTHING); "
             "run(|| old::run(|| new::run(support::crash))) }\n"
         )

@@ -173,6 +173,20 @@ impl EntryWriter<'_> {
                 _ => None,
             })
             .collect();
+        for (guard, walk) in &walks {
+            if !guard.optional
+                && guard.views == Views::default()
+                && let Some(limit) = self.first_that_applies(&walk.limits, to_i64)?
+                && let Some(holds) = not_negative(&limit.value)
+            {
+                let premise = self.translate_optional(guard.condition.as_ref())?;
+                let premise = premise.filter(|own| Some(boolean(own.clone())) != limit.when);
+                let check = (implication(premise, limit.implies(holds)), "negative size".into());
+                if !checks.contains(&check) {
+                    checks.push(check);
+                }
+            }
+        }
         let count = if size.is_none() { self.count(&walks)? } else { None };
         Ok(SharedTerms {
             checks,

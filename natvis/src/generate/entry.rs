@@ -128,9 +128,12 @@ impl<'a> EntryWriter<'a> {
         for function in called {
             let methods = layout.methods.iter().filter(|m| m.name == *function && m.arity == 0);
             let bodies: Vec<_> = methods.map(|method| method.body.clone()).collect();
-            if !bodies.is_empty()
-                && let Err(reason) = self.define(function, &bodies)
-            {
+            if bodies.is_empty() {
+                // The call may well be for another type, so no warning is due if this one fails.
+                if let Some(implied) = layout.implied_method(function, 0) {
+                    _ = self.define(function, &[implied.body]);
+                }
+            } else if let Err(reason) = self.define(function, &bodies) {
                 self.warnings.push(reason.omitting(&format!("`{function}()`")));
             }
         }

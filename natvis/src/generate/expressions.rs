@@ -8,7 +8,7 @@ use super::names::EntryName;
 use super::xml::Element;
 use super::{Translated, unsupported};
 use crate::build::{bare_name, expr, member, name, rewrite, unary};
-use rookscope_schema::plan::Method;
+use rookscope_schema::plan::{IMPLIED_METHODS, Method};
 use rookscope_schema::{Expr, ExprKind, Format, Piece, Shown, Span, TypeName, UnaryOp};
 use std::fmt::Write;
 
@@ -62,6 +62,17 @@ impl EntryWriter<'_> {
             {
                 return unsupported(&span, format!("Natvis has nothing like `{name}()`"));
             }
+            ExprKind::Call { name: function, arguments }
+                if let ("nameof", [Expr { kind: ExprKind::Capture(capture), .. }]) =
+                    (function.as_str(), &arguments[..]) =>
+            {
+                // Visual Studio replaces `$T1` inside a literal too.
+                *e = name(format!("\"{}\"", self.macro_for(capture, &span)?));
+            }
+            ExprKind::Overloaded { .. } => {
+                return unsupported(&span, "choosing among overloads needs the arguments' types");
+            }
+            ExprKind::WideString { prefix, text } => *e = name(wide_literal(*prefix, text)),
             ExprKind::Capture(capture) => *e = name(self.macro_for(capture, &span)?),
             ExprKind::Null => *e = name("nullptr"),
             ExprKind::String(text) => *e = name(string_literal(text)),
@@ -88,7 +99,12 @@ impl EntryWriter<'_> {
         let mut methods = self.plan.layouts.iter().flat_map(|layout| &layout.methods);
         match &e.kind {
             ExprKind::Either(alternatives) => alternatives.iter().any(|e| self.may_bind(e)),
-            ExprKind::Method { name, .. } if methods.all(|method| method.name != *name) => false,
+            ExprKind::Method { name, arguments, .. }
+                if !IMPLIED_METHODS.contains(&(name, arguments.len()))
+                    && methods.all(|method| method.name != *name) =>
+            {
+                false
+            }
             _ => e.parts().0.into_iter().all(|e| self.may_bind(e)),
         }
     }
@@ -146,9 +162,12 @@ impl EntryWriter<'_> {
         let own = siblings.flat_map(|layout| &layout.methods).find(is_meant);
         let methods = layouts.flat_map(|layout| &layout.methods);
         let bodies: Vec<_> = methods.filter(is_meant).map(|found| &found.body).collect();
+        // The object's own layout may imply a function of this name.
+        let is_implied = IMPLIED_METHODS.contains(&(method, arguments.len()));
+        let is_only_definition = |body| !is_implied && bodies.iter().all(|other| *other == body);
         let body = match bodies[..] {
             _ if let Some(own) = own => &own.body,
-            [body, ..] if bodies.iter().all(|other| *other == body) && !uses_captures(body) => body,
+            [body, ..] if is_only_definition(body) && !uses_captures(body) => body,
             [] => return unsupported(span, format!("no layout defines this `{method}`")),
             _ => {
                 return unsupported(
@@ -232,6 +251,15 @@ pub(super) fn string_literal(text: &str) -> String {
         }
     }
     literal + "\""
+}
+
+fn wide_literal(prefix: char, text: &str) -> String {
+    let escaped = text.chars().map(|c| match u32::from(c) {
+        ..0x80 => string_literal(&c.to_string()).replace('"', ""),
+        code @ ..0x1_0000 => format!("\\u{code:04x}"),
+        code => format!("\\U{code:08x}"),
+    });
+    format!("{prefix}\"{}\"", escaped.collect::<String>())
 }
 
 fn char_literal(value: u32, wide: bool) -> String {

@@ -8,7 +8,8 @@ from .names import paste
 LITERAL = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')""")
 DEBUGGER_FUNCTIONS = {
     *("sizeof", "__alignof", "__log2", "__findNonNull", "strlen", "wcslen", "strnlen", "wcsnlen"),
-    *("strcmp", "wcscmp", "strncmp", "wcsncmp"),
+    *("strcmp", "wcscmp", "strncmp", "wcsncmp", "stricmp", "wcsicmp", "strnicmp", "wcsnicmp"),
+    *("strchr", "wcschr", "memchr", "wmemchr", "strstr", "wcsstr"),
 }
 SPECIFIERS = re.compile(
     r"(?P<value>.*?),(?:\[(?P<length>.*)\])?(?:view\((?P<view>\w+)\))?"
@@ -54,6 +55,9 @@ class Dialect:
             piece = paste(pieces[index], self.arguments).replace("$i", "natvis_i")
             piece = re.sub(r"\b__(log2|findNonNull)\b", r"natvis::\1", piece)
             pieces[index] = re.sub(r"\bthis\b", f"(({self.owner}*)this)", piece)
+        for index in range(1, len(pieces), 2):
+            if "$T" in pieces[index]:
+                pieces[index] = paste(pieces[index], self.arguments)
         text = "".join(pieces)
         while call := re.search(r"(\.|->)(\w+)\(\)", text):
             start = _operand_start(text[: call.start()])

@@ -17,6 +17,10 @@
 #include <vector>
 
 #define __int64 long long
+#define stricmp strcasecmp
+#define wcsicmp wcscasecmp
+#define strnicmp strncasecmp
+#define wcsnicmp wcsncasecmp
 #define NATVIS_TRY(...) natvis::value_or_fault([&]() -> natvis::Shown { return __VA_ARGS__; })
 #define NATVIS_CLASS(T)                                      \
   template <>                                                \

@@ -1,6 +1,6 @@
 //! The contents of the `Expand` of an entry for MIEngine.
 
-use super::{Part, is_own_object, is_terminated, with_style_only};
+use super::{Part, as_utf32, is_own_object, is_terminated, with_style_only};
 use crate::build::{bare_name, binary, constant, expr, name, number, unary};
 use crate::generate::Translated;
 use crate::generate::body::{SharedTerms, label_of};
@@ -66,6 +66,16 @@ impl EntryWriter<'_> {
 }
 
 fn field(label: &str, value: &Shown) -> Vec<Part> {
+    let Some((wide, is_wide)) = as_utf32(value) else { return items(label, value) };
+    let forms = [(&wide, is_wide.clone()), (value, not(is_wide))].into_iter();
+    let with = |(value, when): (_, Expr)| {
+        items(label, value).into_iter().map(move |part| part.when([when.clone()]))
+    };
+    forms.flat_map(with).collect()
+}
+
+/// One `Item`, or two for a string with a length: for where it ends there, and where it does not.
+fn items(label: &str, value: &Shown) -> Vec<Part> {
     let item = |label: &str| {
         let element = Element::leaf("Item", shown(&with_style_only(value)));
         Part::new(element.with("Name", label_of(label)), [value.value.clone()])

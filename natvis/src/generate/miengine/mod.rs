@@ -15,9 +15,11 @@ use super::Translated;
 use super::entry::{Dialect, EntryWriter};
 use super::names::EntryName;
 use super::xml::Element;
-use crate::build::{bare_name, binary, cast, constant, each_node, expr, name, number};
+use crate::build::{bare_name, binary, cast, constant, each_node, expr, name, number, unary};
 use rookscope_schema::plan::{Body, Guard, LayoutPlan, Plan};
-use rookscope_schema::{BinaryOp, Expr, ExprKind, Format, Pattern, Shown, Style, TypeName};
+use rookscope_schema::{
+    BinaryOp, Expr, ExprKind, Format, Pattern, Shown, Style, TypeName, UnaryOp,
+};
 
 /// The view of the entries for MIEngine.
 pub(crate) const VIEW: &str = "MIEngine";
@@ -54,12 +56,12 @@ impl Part {
         if self.optional {
             let members = self.reads.iter().chain(&self.when).flat_map(member_names);
             // MIEngine puts a member's path in parentheses, and leaves any other name to GDB, which
-            // may find a local or a global. `decltype name` parses only with those parentheses.
-            let members = members.map(|member| name(format!("sizeof(decltype {member})")));
+            // may find a local or a global. This cast parses only with those parentheses.
+            let members = members.map(|member| name(format!("(static_cast<void> {member}, 1)")));
             let values = self.reads.iter().filter(|e| constant(e).is_none());
             let values = values.filter(|e| bare_name(e).is_none_or(may_be_global));
             let values = values.map(|e| expr(ExprKind::SizeOfValue(Box::new(e.clone()))));
-            terms.extend(members.chain(values).map(|e| binary(e, BinaryOp::NotEqual, number(0))));
+            terms.extend(members.chain(values));
         }
         self.element.when(terms.into_iter().chain(self.when))
     }
@@ -88,9 +90,10 @@ pub(super) fn contents(
     entry_name: &EntryName,
     pattern: &Pattern,
 ) -> Vec<Element> {
-    // An empty entry leaves the value raw, and keeps MIEngine from taking the view's entry.
+    // An entry that shows nothing leaves the value raw. One with no elements crashes MIEngine.
+    let raw = || vec![Element::new("DisplayString").with("Condition", false)];
     if !layout.views.admit(None) {
-        return Vec::new();
+        return raw();
     }
     let mut writer = EntryWriter::new(plan, entry_name, pattern.span.clone());
     writer.dialect = Dialect::MiEngine;
@@ -106,7 +109,8 @@ pub(super) fn contents(
         versions.into_iter().map(|(_, parts)| parts).unzip();
     let keeps_raw_members = layout.body.children.is_empty() && layout.body.texts.is_empty();
     let expand = (!keeps_raw_members).then(|| Element::new("Expand").holding(merge(&children)));
-    merge(&summaries).into_iter().chain(expand).collect()
+    let elements: Vec<_> = merge(&summaries).into_iter().chain(expand).collect();
+    if elements.is_empty() { raw() } else { elements }
 }
 
 /// The parts of all versions as one list that keeps the order of each. A part that some version
@@ -176,6 +180,16 @@ fn is_terminated(shown: &Shown) -> Option<Expr> {
     let object = Box::new(cast(TypeName::plain(unit), shown.value.clone()));
     let after = expr(ExprKind::Index { object, index: shown.format.length.clone()? });
     Some(binary(after, BinaryOp::Equal, number(0)))
+}
+
+/// For a value in UTF-16: the same in UTF-32, and the condition to use that. On Linux and macOS a
+/// `wchar_t` has 32 bits, and a layout means the wide string.
+fn as_utf32(shown: &Shown) -> Option<(Shown, Expr)> {
+    let character = Box::new(unary(UnaryOp::Dereference, shown.value.clone()));
+    let format = Format { style: Some(Style::Utf32), ..shown.format.clone() };
+    let wide = Shown { value: shown.value.clone(), format };
+    (shown.format.style == Some(Style::Utf16))
+        .then(|| (wide, binary(expr(ExprKind::SizeOfValue(character)), BinaryOp::Equal, number(4))))
 }
 
 /// Whether this shows the object itself in another form. MIEngine would ignore the form and apply

@@ -1,6 +1,6 @@
 //! The `DisplayString`s of an entry for MIEngine.
 
-use super::{Part, is_own_object, is_terminated, with_style_only};
+use super::{Part, as_utf32, is_own_object, is_terminated, with_style_only};
 use crate::build::{binary, number};
 use crate::generate::Translated;
 use crate::generate::body::SharedTerms;
@@ -26,9 +26,14 @@ impl EntryWriter<'_> {
         }
         parts.extend(shared.checks.iter().map(|(holds, message)| corrupt(message, holds.clone())));
         for summary in &body.summaries {
-            parts.extend(self.miengine_statement(&summary.guard, |writer| {
+            let written = self.miengine_statement(&summary.guard, |writer| {
                 Ok(lines(&writer.translate_template(&summary.item)?))
-            })?);
+            });
+            match written {
+                // A later line could be wrong where this one applies.
+                Err(_) if self.replace_unsupported_fields => parts.push(line(&[words("{...}")])),
+                written => parts.extend(written?),
+            }
         }
         for text in &body.texts {
             parts.extend(self.miengine_statement(&text.guard, |writer| {
@@ -111,9 +116,24 @@ fn line(pieces: &[Piece]) -> Part {
     Part::new(Element::leaf("DisplayString", template(&pieces)), reads)
 }
 
+fn lines(pieces: &[Piece]) -> Vec<Part> {
+    let (mut wide_pieces, mut are_wide) = (pieces.to_vec(), Vec::new());
+    for piece in &mut wide_pieces {
+        if let Piece::Value(shown) = piece
+            && let Some((wide, is_wide)) = as_utf32(shown)
+        {
+            *shown = wide;
+            are_wide.push(is_wide);
+        }
+    }
+    let wide = if are_wide.is_empty() { Vec::new() } else { lines_with_lengths(&wide_pieces) };
+    let wide = wide.into_iter().map(|part| part.when(are_wide.clone()));
+    wide.chain(lines_with_lengths(pieces)).collect()
+}
+
 /// One line, or two if a value has a length: MIEngine would show more than that length, so the
 /// second line says how much counts. The first is for strings that do end there.
-fn lines(pieces: &[Piece]) -> Vec<Part> {
+fn lines_with_lengths(pieces: &[Piece]) -> Vec<Part> {
     let counted: Vec<_> = values(pieces).filter(|shown| shown.format.length.is_some()).collect();
     if counted.is_empty() {
         return vec![line(pieces)];
@@ -143,7 +163,10 @@ fn text_lines(text: &Shown) -> Vec<Part> {
         parts.push(line(&[words("\"\"")]).when([is_empty]));
     }
     for encoding in encodings(text) {
-        let forms = lines(&[Piece::Value(encoding.text)]).into_iter();
+        let pieces = [Piece::Value(encoding.text)];
+        let forms =
+            if encoding.when.is_some() { lines_with_lengths(&pieces) } else { lines(&pieces) };
+        let forms = forms.into_iter();
         parts.extend(forms.map(|part| part.when(encoding.when.clone())));
     }
     parts
