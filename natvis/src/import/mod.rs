@@ -114,6 +114,9 @@ impl Importer<'_> {
         file.comments = outside.flat_map(|comment| comment_lines(comment, self.text)).collect();
         for (node, comments) in commented(root, self.text) {
             match tag(node) {
+                // The generator wrote these for VS Code; the entries after them say the same in full.
+                "Type" if node.attribute("IncludeView") == Some(crate::generate::MIENGINE_VIEW) => {
+                }
                 "Type" => match self.entry(node, comments) {
                     Ok(layouts) => file.layouts.extend(layouts),
                     Err(failure) => {
