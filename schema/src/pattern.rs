@@ -5,10 +5,14 @@ use crate::TypeName;
 /// The one spelling of an unnamed namespace.
 pub const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
 
+/// The inline namespaces of the standard libraries. A PDB does not mark them as inline, nor does strict DWARF 4.
+pub const STANDARD_INLINE_NAMESPACES: [&str; 6] =
+    ["__1", "__2", "__ndk1", "__Cr", "_V2", "__cxx11"];
+
 /// What only a program's debug info can say about names.
 pub trait Names {
-    /// Whether a namespace of this name is inline.
-    fn is_inline(&self, _namespace: &str) -> bool {
+    /// Whether the namespace with this whole path, from a name in the debug info, is inline.
+    fn is_inline(&self, _namespace: &TypeName) -> bool {
         false
     }
 
@@ -121,6 +125,22 @@ fn number(name: &TypeName) -> Option<i128> {
     }
 }
 
+/// Microsoft's compiler spells a large unsigned argument as a negative one, so a Natvis file has
+/// `span<*,-1>` for what other compilers call `span<int, 18446744073709551615>`.
+fn is_same_number(written: i128, actual: i128) -> bool {
+    let wraps_to =
+        |bits: u32| (-(1 << (bits - 1))..0).contains(&written) && written + (1 << bits) == actual;
+    written == actual || wraps_to(32) || wraps_to(64)
+}
+
+/// The outer scope and the own name of a scope that could be a namespace.
+fn as_namespace(scope: &TypeName) -> Option<(Option<&TypeName>, &str)> {
+    match scope {
+        TypeName::Named { scope, name, arguments: None } => Some((scope.as_deref(), name)),
+        _ => None,
+    }
+}
+
 struct Matcher<'a> {
     names: &'a dyn Names,
     captures: Vec<Capture>,
@@ -184,27 +204,34 @@ impl Matcher<'_> {
                 self.whole(result, returns, None) && self.arguments(parameters, takes, None)
             }
             (Opaque(pattern), Opaque(actual)) => pattern == actual,
-            _ => number(pattern).is_some() && number(pattern) == number(actual),
+            _ => number(pattern).zip(number(actual)).is_some_and(|(a, b)| is_same_number(a, b)),
         }
     }
 
-    fn scope(&mut self, pattern: Option<&TypeName>, actual: Option<&TypeName>) -> bool {
-        match (self.visible(pattern), self.visible(actual)) {
+    /// A pattern may leave out a namespace that is inline or anonymous. One that it writes out must
+    /// be there, unless it only tells builds of a standard library apart.
+    fn scope(&mut self, mut pattern: Option<&TypeName>, mut actual: Option<&TypeName>) -> bool {
+        // `__cxx11` marks a different string and list, so a pattern can insist on it.
+        while let Some((outer, name)) = pattern.and_then(as_namespace)
+            && STANDARD_INLINE_NAMESPACES.contains(&name)
+            && name != "__cxx11"
+        {
+            pattern = outer;
+        }
+        let written = pattern.and_then(as_namespace).map(|(_, name)| name);
+        while let Some(namespace) = actual
+            && let Some((outer, name)) = as_namespace(namespace)
+            && Some(name) != written
+            && (name == ANONYMOUS_NAMESPACE
+                || STANDARD_INLINE_NAMESPACES.contains(&name)
+                || self.names.is_inline(namespace))
+        {
+            actual = outer;
+        }
+        match (pattern, actual) {
             (Some(pattern), Some(actual)) => self.whole(pattern, actual, None),
             (pattern, actual) => pattern.is_none() && actual.is_none(),
         }
-    }
-
-    /// A scope without the inline and anonymous namespaces at its end.
-    fn visible<'n>(&self, mut scope: Option<&'n TypeName>) -> Option<&'n TypeName> {
-        const STANDARD: [&str; 7] =
-            [ANONYMOUS_NAMESPACE, "__1", "__2", "__ndk1", "__Cr", "__cxx11", "_V2"];
-        while let Some(TypeName::Named { scope: outer, name, arguments: None }) = scope
-            && (STANDARD.contains(&name.as_str()) || self.names.is_inline(name))
-        {
-            scope = outer.as_deref();
-        }
-        scope
     }
 
     fn arguments(

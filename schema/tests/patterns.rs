@@ -40,7 +40,13 @@ fn every_compilers_spelling_is_one_name() {
 
 #[test]
 fn captures_take_whole_arguments() {
-    let cases: [(&str, &str, &[&str]); 12] = [
+    let cases: [(&str, &str, &[&str]); 18] = [
+        ("A<*, -1>", "A<int, 18446744073709551615UL>", &["int"]),
+        ("A<-1>", "A<4294967295>", &[]),
+        ("A<$T>", "A<f(long int) const::B>", &["f::B"]),
+        ("std::__1::A", "std::__ndk1::A", &[]),
+        ("std::__cxx11::A", "std::__cxx11::A", &[]),
+        ("std::A", "std::__cxx11::A", &[]),
         ("A<$T, $U>", "A<B<int, char>, C<D<short> > >", &["B<int, char>", "C<D<short>>"]),
         ("A<*>", "A<int, 3, true>", &["int", "3", "true"]),
         ("A<*, int>", "A<char, int>", &["char"]),
@@ -79,6 +85,10 @@ fn other_types_do_not_match() {
         ("A<char>", "A<signed char>"),
         ("A<$T[]>", "A<int[3]>"),
         ("A<1>", "A<-1>"),
+        ("A<-1>", "A<255>"),
+        ("std::__cxx11::A", "std::A"),
+        ("std::__cxx11::A", "std::__1::A"),
+        ("(anonymous namespace)::A", "A"),
         ("&[$T]", "&mut [u8]"),
     ] {
         assert_eq!(captures(text, name), None, "{text} on {name}");
@@ -90,5 +100,26 @@ fn the_pattern_that_spells_out_more_comes_first() {
     let order = ["A<B<int>, int>", "A<B<*>, int>", "A<*, int>", "A<$T, $U>", "A<$T, *>", "A<*>"];
     for pair in order.map(|text| (pattern::specificity(&pattern(text)), text)).windows(2) {
         assert!(pair[0].0 > pair[1].0, "{pair:?}");
+    }
+}
+
+#[test]
+fn only_a_namespace_that_is_inline_may_be_left_out() {
+    struct Program;
+    impl pattern::Names for Program {
+        fn is_inline(&self, namespace: &TypeName) -> bool {
+            ["lib::v1", "lib::v2"].contains(&namespace.to_string().as_str())
+        }
+    }
+    for (text, name, expected) in [
+        ("lib::A", "lib::v2::A", true),
+        ("lib::v2::A", "lib::v2::A", true),
+        ("B<lib::A>", "B<lib::v2::A>", true),
+        ("lib::v1::A", "lib::v2::A", false),
+        ("lib::v2::A", "lib::A", false),
+        ("other::A", "other::v2::A", false),
+    ] {
+        let found = pattern::matches(&pattern(text), &TypeName::from_debug_name(name), &Program);
+        assert_eq!(found.is_some(), expected, "{text} on {name}");
     }
 }

@@ -8,13 +8,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from limits.figures import limit
 from target_support import assert_holds, export, kernel_core, program, truth_in
 
 from harness import binary, cxx, rookscope, run, tool
 from harness.command import capped
 
-SEARCHED = limit("A writable mapped file")
+SEARCHED = 256 << 20
 
 
 def gcore(exe, folder, *before):

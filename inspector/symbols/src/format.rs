@@ -29,6 +29,21 @@ pub(crate) struct Definition {
     pub(crate) align: Option<u64>,
 }
 
+/// A type's structure in brief, for comparing two descriptions: see `types::identity`.
+///
+/// A typedef of a record has the record's outline.
+pub(crate) struct Outline {
+    /// The hash of its unqualified name, without template arguments.
+    pub(crate) name: u64,
+    /// The hash of its size, and of its members' names, places and types, except for `parts`.
+    /// None if the type is only declared.
+    pub(crate) shape: Option<u64>,
+    /// The records and enums that its bases and members are, hold or point to, in order.
+    pub(crate) parts: Vec<Token>,
+    /// The same for its template arguments.
+    pub(crate) arguments: Vec<Token>,
+}
+
 /// How much the debug info knows about a global, most first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Storage {
@@ -66,6 +81,20 @@ pub(crate) struct VtableClass {
     pub(crate) offset_to_top: i64,
     /// Where the vtable ends.
     pub(crate) end: u64,
+    /// The class's description in the vtable's module, if the vtable leads straight to it.
+    pub(crate) token: Option<Token>,
+    /// The optimiser may have merged other vtables into this one, and dropped their symbols.
+    pub(crate) may_hide_others: bool,
+}
+
+/// A Rust type, and a trait for which it has a vtable.
+pub(crate) struct TraitVtable {
+    pub(crate) ty: TypeId,
+    /// The trait's qualified name.
+    pub(crate) trait_name: String,
+    /// The debug info gives this vtable no address, so the optimiser either removed it or merged
+    /// it with another. It would look like the one that was asked about.
+    pub(crate) is_lookalike: bool,
 }
 
 /// What unwind tables say about an activation.
@@ -125,9 +154,14 @@ pub(crate) trait Binary: Send + Sync {
         Vec::new()
     }
 
-    /// The class of the objects that hold this vtable pointer.
-    fn vtable_class(&self, _symbols: &Symbols, _pointer: u64) -> Option<VtableClass> {
-        None
+    /// The classes whose objects may hold this vtable pointer: several if their vtables were merged.
+    fn vtable_classes(&self, _symbols: &Symbols, _pointer: u64) -> Vec<VtableClass> {
+        Vec::new()
+    }
+
+    /// The symbols that start at `address`, as the linker spells them.
+    fn symbols_starting_at(&self, _symbols: &Symbols, _address: u64) -> Vec<String> {
+        Vec::new()
     }
 
     /// None if no unwind table covers the activation.
@@ -185,8 +219,42 @@ pub(crate) trait DebugInfo: Send + Sync {
         None
     }
 
-    fn is_inline_namespace(&self, _symbols: &Symbols, _name: &str) -> bool {
+    /// Whether the debug info shows that the compiler or its runtime library made a global.
+    fn is_generated(&self, _token: Token) -> bool {
         false
+    }
+
+    /// Whether the namespace with this whole path is inline.
+    fn is_inline_namespace(&self, _symbols: &Symbols, _path: &[&str]) -> bool {
+        false
+    }
+
+    /// The structure of a record, enum or typedef. Without one, a type is the same as no other.
+    fn outline(&self, _token: Token) -> Option<Outline> {
+        None
+    }
+
+    fn is_typedef(&self, token: Token) -> bool;
+
+    /// A format may list a type or constant once although many units describe it. These are all
+    /// the descriptions that `token`, whose name ends in `stem`, stands for.
+    fn copies(&self, _symbols: &Symbols, token: Token, _stem: &str) -> Vec<Token> {
+        vec![token]
+    }
+
+    /// The record in which a type, a static member or an enumerator is declared.
+    fn enclosing_record(&self, _token: Token) -> Option<Token> {
+        None
+    }
+
+    /// A number for the unit that a description belongs to. None if units share it.
+    fn unit_of(&self, _token: Token) -> Option<u64> {
+        None
+    }
+
+    /// See [`Symbols::virtual_function`].
+    fn virtual_function(&self, _symbols: &Symbols, _record: Token, _slot: u64) -> Option<String> {
+        None
     }
 
     /// Whether a record is the class with this [`VtableClass::mangled`] name.
@@ -194,9 +262,9 @@ pub(crate) trait DebugInfo: Send + Sync {
         false
     }
 
-    /// Whether the code at `address` is a method of this record.
-    fn has_method_at(&self, _record: Token, _address: u64) -> bool {
-        false
+    /// The record whose method is at `address`.
+    fn method_owner(&self, _address: u64) -> Option<Token> {
+        None
     }
 
     /// Whether a global comes from the same source file as the code at `address`.
@@ -204,9 +272,9 @@ pub(crate) trait DebugInfo: Send + Sync {
         false
     }
 
-    /// The type behind the Rust trait objects with this vtable.
-    fn trait_object_type(&self, _symbols: &Symbols, _vtable: u64) -> Option<TypeId> {
-        None
+    /// The Rust vtables that are, or may be, at this address.
+    fn trait_vtables(&self, _symbols: &Symbols, _address: u64) -> Vec<TraitVtable> {
+        Vec::new()
     }
 
     /// The inlined calls at `address`, innermost first, and last the function that they are in.

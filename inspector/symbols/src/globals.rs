@@ -4,6 +4,7 @@ use foldhash::HashSet;
 use rookscope_memory::{Kind, Thread};
 
 use crate::format::{GlobalEntry, Storage, Token};
+use crate::types::Description;
 use crate::{Location, Source, Symbols, TypeId, Variable, names};
 
 /// A variable, constant or enumerator that has not been read yet: see [`Symbols::variable`].
@@ -30,6 +31,38 @@ impl Global {
     pub fn is_thread_local(&self) -> bool {
         self.storage == Storage::ThreadLocal
     }
+}
+
+/// Whether a global has a name that compilers give to data of their own.
+fn is_generated_name(name: &str) -> bool {
+    const FUNCTION_NAMES: [&str; 5] =
+        ["__PRETTY_FUNCTION__", "__FUNCTION__", "__func__", "__FUNCSIG__", "__FUNCDNAME__"];
+    // Guard variables, the temporaries behind references, vtables and type information, then the
+    // data of the runtime, of coverage and of sanitizers.
+    const PREFIXES: [&str; 14] = [
+        "_ZGV",
+        "_ZGR",
+        "_ZT",
+        "__vtable",
+        "_vtable$",
+        "__tls_guard",
+        "__dso_handle",
+        "__ioinit",
+        "__gcov",
+        "__profc_",
+        "__asan_",
+        "__odr_asan",
+        "__security_cookie",
+        "__JustMyCode",
+    ];
+    let stem = names::last_stem(name);
+    // No identifier has these characters. Microsoft's `__A1B2C3D4_main@cpp` is a Just My Code
+    // flag, `$TSS0` a guard, and `x$initializer$` the pointer to a constructor call.
+    let is_no_identifier =
+        stem.contains(['@', '?', '`', '.', ' ']) || stem.starts_with('$') || stem.ends_with('$');
+    is_no_identifier
+        || FUNCTION_NAMES.contains(&stem)
+        || PREFIXES.iter().any(|prefix| stem.starts_with(prefix))
 }
 
 impl Symbols {
@@ -75,14 +108,18 @@ impl Symbols {
         stored.map(|entry| Global::new(module, entry)).collect()
     }
 
-    /// The program's [`globals`](Self::globals) that its own authors declared.
+    /// The program's [`globals`](Self::globals) that its own authors declared: not those of the
+    /// compiler, such as `__func__`, or of standard libraries and downloaded crates.
     pub fn own_globals(&self) -> Vec<Global> {
         // A raw file's program gives it types, but its globals are not in it.
         let mut globals =
             if self.target.kind() == Kind::Raw { Vec::new() } else { self.globals(0) };
-        globals.retain(|global| {
-            !self.declared_at(global).is_some_and(|source| source.is_third_party())
-        });
+        let is_own = |global: &Global| {
+            !is_generated_name(&global.name)
+                && !self.debug_info(0).is_some_and(|info| info.is_generated(global.token))
+                && !self.declared_at(global).is_some_and(|source| source.is_third_party())
+        };
+        globals.retain(is_own);
         globals
     }
 
@@ -105,7 +142,26 @@ impl Symbols {
             Some(Variable { ty, location, .. }) => (ty, location),
             None => (TypeId::UNKNOWN, Location::Unavailable("its debug info is damaged".into())),
         };
+        let ty = self.type_at_definition(global, ty, &location).unwrap_or(ty);
         Variable { name: global.name.clone(), ty, location }
+    }
+
+    /// If an `extern` declaration has an ambiguous type, the type in the library that defines the variable.
+    fn type_at_definition(
+        &self,
+        global: &Global,
+        ty: TypeId,
+        location: &Location,
+    ) -> Option<TypeId> {
+        let &Location::Address(address) = location else { return None };
+        let home = self
+            .module_at(address)
+            .filter(|&home| !global.is_defined() && home != global.module)?;
+        self.ambiguity(ty)?;
+        let defined = self.globals_among(&global.name, std::iter::once(home));
+        let mut variables =
+            defined.iter().filter(|it| it.is_defined()).map(|it| self.variable(it, None));
+        Some(variables.find(|it| it.location == *location)?.ty)
     }
 
     /// Where a global is declared.
@@ -116,9 +172,24 @@ impl Symbols {
     /// The static member, or the enumerator of a nested enum, that a record has or inherits.
     pub fn static_member(&self, record: TypeId, name: &str) -> Option<Variable> {
         self.find_in_lineage(record, |owner| {
-            let (home, path) =
-                (self.module_of_type(owner)?, format!("{}::{name}", self.type_name(owner)));
-            Some(self.variable(self.globals_among(&path, std::iter::once(home)).first()?, None))
+            let path = format!("{}::{name}", self.type_name(owner));
+            self.modules_of_type(owner).into_iter().find_map(|module| {
+                let info = self.debug_info(module)?;
+                let same = names::matcher(&path);
+                let mut found = info.globals(self, Some(&names::stems(&path)));
+                found.retain(|entry| !entry.by_suffix && same(&entry.name));
+                found.sort_by_key(|entry| entry.storage);
+                // A namesake of the owner may define its member while the owner only declares its own.
+                let of_owner = |entries: &[GlobalEntry]| {
+                    let first = |entry: &GlobalEntry| Description { module, token: entry.token };
+                    let copies =
+                        entries.iter().flat_map(|entry| self.copies_of(first(entry), name));
+                    let Description { token, .. } = self.member_of(owner, copies.collect())?;
+                    Some(Global { name: path.clone(), module, token, storage: entries[0].storage })
+                };
+                let global = found.chunk_by(|a, b| a.storage == b.storage).find_map(of_owner)?;
+                Some(self.variable(&global, None))
+            })
         })
     }
 

@@ -164,6 +164,10 @@ impl DebugInfo for ImageTypes {
         self.id(TypeIndex(token.0 as u32))
     }
 
+    fn is_typedef(&self, _: Token) -> bool {
+        false
+    }
+
     fn define(&self, symbols: &Symbols, token: Token) -> Option<Definition> {
         let (position, variant) =
             (token.0 as u32 as usize, ((token.0 >> 32) as usize).checked_sub(1));

@@ -14,6 +14,11 @@ pub(crate) fn segments(name: &str) -> Vec<&str> {
     if name.starts_with(['&', '*']) || name.starts_with("dyn ") {
         return vec![name];
     }
+    split_outside_brackets(name, "::")
+}
+
+/// Splits a name at each `separator` that stands outside all brackets.
+pub(crate) fn split_outside_brackets<'a>(name: &'a str, separator: &str) -> Vec<&'a str> {
     let bytes = name.as_bytes();
     let (mut parts, mut start, mut depth, mut at) = (Vec::new(), 0, 0usize, 0);
     while let Some(&byte) = bytes.get(at) {
@@ -22,10 +27,10 @@ pub(crate) fn segments(name: &str) -> Vec<&str> {
             b'-' if bytes.get(at + 1) == Some(&b'>') => at += 1,
             b'<' | b'(' | b'[' | b'{' => depth += 1,
             b'>' | b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            b':' if depth == 0 && bytes.get(at + 1) == Some(&b':') => {
+            _ if depth == 0 && bytes[at..].starts_with(separator.as_bytes()) => {
                 parts.push(&name[start..at]);
-                at += 1;
-                start = at + 1;
+                start = at + separator.len();
+                at = start - 1;
             }
             _ => {}
         }
@@ -56,6 +61,34 @@ pub(crate) fn stem(segment: &str) -> &str {
 
 pub(crate) fn stems(name: &str) -> Vec<&str> {
     segments(name).into_iter().map(stem).collect()
+}
+
+/// The stem of the last segment: `Entry` for `eng::Map<int>::Entry`.
+pub(crate) fn last_stem(name: &str) -> &str {
+    stem(segments(name).pop().unwrap_or_default())
+}
+
+/// Whether a type's name shows that no other unit can have that type: it is in an anonymous
+/// namespace, or has no name of its own, or has such a type as a template argument.
+pub(crate) fn is_private(name: &str) -> bool {
+    ["(anonymous", "{anonymous}", "<lambda", "<unnamed"].iter().any(|mark| name.contains(mark))
+}
+
+/// Whether `name` holds the whole of `path`, and not just part of a longer path.
+pub(crate) fn has_path(name: &str, path: &str) -> bool {
+    let is_in_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
+    name.match_indices(path).any(|(at, _)| {
+        !name[..at].ends_with(is_in_path) && !name[at + path.len()..].starts_with(is_in_path)
+    })
+}
+
+/// Whether an Itanium symbol is that of a method of the class whose vtable is `_ZTV` and `class`.
+pub(crate) fn is_method_of(symbol: &str, class: &str) -> bool {
+    // A method's symbol starts with its class's name, abbreviated in the same way.
+    let class =
+        class.strip_prefix('N').and_then(|nested| nested.strip_suffix('E')).unwrap_or(class);
+    let rest = symbol.strip_prefix("_ZN");
+    rest.is_some_and(|rest| rest.trim_start_matches(['V', 'K', 'R', 'O']).starts_with(class))
 }
 
 /// A test of whether a name with the same stems also has the template arguments of `wanted`.

@@ -6,7 +6,7 @@ use rookscope_memory::{Module, Options, Os, Target};
 
 use crate::abi::Abi;
 use crate::format::{Binary, DebugInfo, Symbol};
-use crate::types::{Arena, VtableCache};
+use crate::types::{Arena, OutlineCache, VtableCache};
 use crate::{elf, lock, pdb};
 
 #[derive(Default)]
@@ -34,6 +34,7 @@ pub struct Symbols {
     pub(crate) types: Arena,
     pub(crate) modules: Vec<LazyModule>,
     pub(crate) vtables: VtableCache,
+    pub(crate) outlines: OutlineCache,
     /// The debug files in `options.symbols`, by build ID.
     pub(crate) given_files: OnceLock<foldhash::HashMap<Vec<u8>, std::path::PathBuf>>,
     /// The modules' positions, in order of address.
@@ -59,6 +60,7 @@ impl Symbols {
             types: Arena::new(),
             modules: modules.iter().map(|_| LazyModule::default()).collect(),
             vtables: VtableCache::default(),
+            outlines: OutlineCache::default(),
             given_files: OnceLock::new(),
             by_address,
             warnings: Mutex::default(),
@@ -97,6 +99,12 @@ impl Symbols {
     /// The address of a module's symbol, named as the linker spells it. It needs no debug info.
     pub fn symbol_address(&self, module: usize, name: &str) -> Option<u64> {
         self.binary(module)?.symbol_address(self, name)
+    }
+
+    /// As [`Self::symbol_address`], among the symbols that the module offers to the others. That
+    /// table is much smaller.
+    pub fn exported_address(&self, module: usize, name: &str) -> Option<u64> {
+        self.binary(module)?.exported_address(name)
     }
 
     /// What the user should know and has not been told yet. Warnings arise as debug info is read,

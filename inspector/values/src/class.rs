@@ -121,6 +121,9 @@ impl Inspector {
 
     /// Says that a type has no definition, and how to get one.
     pub(crate) fn only_declared(&self, ty: TypeId) -> String {
+        if let Some(ambiguity) = self.symbols.ambiguity(ty) {
+            return ambiguity.to_owned();
+        }
         format!(
             "the debug info only declares '{}'; compile with -fstandalone-debug (Clang) or \
              -femit-class-debug-always (GCC), or give the symbols of the library that defines it",

@@ -1,14 +1,10 @@
 //! Finds types and globals by names in any spelling.
 
-use foldhash::HashSet;
 use rookscope_schema::TypeName;
 use rookscope_schema::pattern::{self, Names};
 use rookscope_symbols::{Kind, Location, TemplateArgument, TypeId};
 
 use crate::Inspector;
-
-/// How many types around another are searched for one that it names.
-const MAX_NEIGHBOURS: usize = 256;
 
 /// Tells the pattern matcher what the program's names mean.
 pub(crate) struct Aliases<'i> {
@@ -18,8 +14,9 @@ pub(crate) struct Aliases<'i> {
 }
 
 impl Names for Aliases<'_> {
-    fn is_inline(&self, namespace: &str) -> bool {
-        self.inspector.symbols.is_inline_namespace(namespace)
+    fn is_inline(&self, namespace: &TypeName) -> bool {
+        let mut path = Vec::new();
+        stems(namespace, &mut path).is_some() && self.inspector.symbols.is_inline_namespace(&path)
     }
 
     fn is_alias(&self, written: &TypeName, actual: &TypeName) -> bool {
@@ -32,7 +29,7 @@ impl Names for Aliases<'_> {
             return number.is_some() && number == inspector.number_named(actual);
         }
         let named = inspector.symbols.primitive(&written.to_string());
-        let named = named.or_else(|| inspector.type_in(written, &[0]));
+        let named = named.or_else(|| inspector.type_in(written, &[0], None));
         named.is_some_and(|ty| inspector.is_called(inspector.class(ty).bare, actual))
     }
 }
@@ -47,6 +44,19 @@ fn stems<'n>(name: &'n TypeName, path: &mut Vec<&'n str>) -> Option<()> {
         path.push(name);
     }
     Some(())
+}
+
+/// The name with no anonymous namespace anywhere in it.
+fn without_anonymous(name: &TypeName) -> TypeName {
+    let mut copy = name.clone();
+    copy.parts_mut().into_iter().for_each(|part| *part = without_anonymous(part));
+    if let TypeName::Named { scope, .. } = &mut copy
+        && let Some(TypeName::Named { scope: outer, name, .. }) = scope.as_deref_mut()
+        && name == pattern::ANONYMOUS_NAMESPACE
+    {
+        *scope = outer.take();
+    }
+    copy
 }
 
 impl Inspector {
@@ -101,64 +111,105 @@ impl Inspector {
         }
     }
 
-    /// The type with this full name in the first of `modules` that has one. Default template
-    /// arguments may be left out.
-    pub(crate) fn type_in(&self, name: &TypeName, modules: &[usize]) -> Option<TypeId> {
+    /// The type with this full name in `modules`, as the layout of `origin` means it. Default
+    /// template arguments may be left out. If several types fit, the result is an ambiguous type.
+    pub(crate) fn type_in(
+        &self,
+        name: &TypeName,
+        modules: &[usize],
+        origin: Option<TypeId>,
+    ) -> Option<TypeId> {
         let mut path = Vec::new();
         stems(name, &mut path)?;
-        let mut with_defaults = name.clone();
-        if let TypeName::Named { arguments: Some(arguments), .. } = &mut with_defaults {
+        let candidates =
+            modules.iter().flat_map(|&module| self.symbols.types_named_in(module, &path));
+        let candidates: Vec<_> =
+            candidates.map(|it| (TypeName::from_debug_name(&it.name), it)).collect();
+        let choose = |fits: &dyn Fn(&TypeName) -> bool| {
+            let fitting = candidates.iter().filter(|(parsed, _)| fits(parsed));
+            self.symbols.choose_type(&fitting.map(|it| it.1.clone()).collect::<Vec<_>>(), origin)
+        };
+        let matches = |wanted: &TypeName, actual: &TypeName, follow| {
+            pattern::matches(wanted, actual, &Aliases { inspector: self, follow }).is_some()
+        };
+        // In the origin's unit, a type in an anonymous namespace comes before a global one.
+        let from_origin = || {
+            let plain = origin.map(|_| without_anonymous(name))?;
+            choose(&|it| matches(name, it, false) && without_anonymous(it) == plain)
+                .filter(|&ty| self.symbols.ambiguity(ty).is_none())
+        };
+        let with_defaults = || {
+            let mut open = name.clone();
+            let TypeName::Named { arguments: Some(arguments), .. } = &mut open else { return None };
             arguments.push(TypeName::Wildcard);
-        }
-        modules.iter().find_map(|&module| {
-            let kin: Vec<_> = self.symbols.types_named_in(module, &path).collect();
-            let parsed: Vec<_> = kin.iter().map(|it| TypeName::from_debug_name(&it.name)).collect();
-            let all = |wanted, follow| {
-                let (aliases, parsed) = (Aliases { inspector: self, follow }, &parsed);
-                (0..parsed.len())
-                    .filter(move |&at| pattern::matches(wanted, &parsed[at], &aliases).is_some())
-            };
-            let only_completion = || {
-                let mut found = all(&with_defaults, true);
-                found.next().filter(|&first| found.all(|other| parsed[other] == parsed[first]))
-            };
-            let found = (parsed.iter().position(|it| it == name))
-                .or_else(|| all(name, false).next())
-                .or_else(|| all(name, true).next())
-                .or_else(only_completion)?;
-            Some(self.symbols.resolve(&kin[found]))
-        })
+            let mut found = candidates.iter().map(|it| &it.0).filter(|it| matches(&open, it, true));
+            let only = found.next().filter(|&first| found.all(|other| other == first))?;
+            choose(&|it| it == only)
+        };
+        from_origin()
+            .or_else(|| choose(&|it| it == name))
+            .or_else(|| choose(&|it| matches(name, it, false)))
+            .or_else(|| choose(&|it| matches(name, it, true)))
+            .or_else(with_defaults)
     }
 
-    /// A type with this name among those that `origin` is made of. This also finds what no index
-    /// has: lambdas, a function's own types, and types that are only declared.
-    pub(crate) fn type_near(&self, origin: TypeId, name: &TypeName) -> Option<TypeId> {
-        let (mut queue, mut seen) = (vec![origin], HashSet::default());
-        let stem = pattern::stem(name).filter(|stem| !stem.contains(['$', ' '])).unwrap_or("");
-        for at in 0..MAX_NEIGHBOURS {
-            let ty = *queue.get(at)?;
-            if self.symbols.type_name(ty).contains(stem) && self.is_called(ty, name) {
-                return Some(ty);
+    /// The template arguments of a record, each with its spelling in the record's name. None
+    /// unless the debug info lists them all.
+    pub(crate) fn spelled_arguments(
+        &self,
+        ty: TypeId,
+    ) -> Option<Vec<(TypeName, &TemplateArgument)>> {
+        let described = self.symbols.ty(self.symbols.strip(ty));
+        let listed = &described.as_record()?.template_arguments;
+        let TypeName::Named { arguments: Some(written), .. } =
+            TypeName::from_debug_name(&described.name)
+        else {
+            return None;
+        };
+        (listed.len() == written.len()).then(|| written.into_iter().zip(listed).collect())
+    }
+
+    /// The type that the name of `origin` spells as `name`, at any depth of its template arguments.
+    /// This follows the debug info's links, so it holds however many types have that name.
+    pub(crate) fn type_spelled_in(&self, origin: TypeId, name: &TypeName) -> Option<TypeId> {
+        const MAX_SPELLED: usize = 256;
+        let mut queue = vec![(TypeName::from_debug_name(self.symbols.type_name(origin)), origin)];
+        let mut found = Vec::new();
+        for next in 0..MAX_SPELLED {
+            let Some((spelling, ty)) = queue.get(next).cloned() else { break };
+            if spelling == *name {
+                found.push(ty);
             }
-            let mut parts = Vec::new();
-            match &self.symbols.ty(ty).kind {
-                Kind::Pointer(inner)
-                | Kind::Reference(inner)
-                | Kind::Typedef(inner)
-                | Kind::Qualified { target: inner, .. }
-                | Kind::Array { element: inner, .. } => parts.push(*inner),
-                Kind::Record(record) => {
-                    parts.extend(record.template_arguments.iter().filter_map(|it| match it {
-                        TemplateArgument::Type(ty) => Some(*ty),
-                        _ => None,
-                    }));
-                    parts.extend(record.bases.iter().map(|base| base.ty));
-                    parts.extend(record.members.iter().map(|member| member.ty));
+            let bare = self.symbols.strip(ty);
+            match (spelling, &self.symbols.ty(bare).kind) {
+                (TypeName::Const(inner), _) => queue.push((*inner, bare)),
+                (TypeName::Pointer(inner), &Kind::Pointer(target))
+                | (TypeName::Reference(inner), &Kind::Reference(target))
+                | (TypeName::Array { element: inner, .. }, &Kind::Array { element: target, .. }) => {
+                    queue.push((*inner, target));
+                }
+                (TypeName::Named { scope, .. }, _) => {
+                    for (written, argument) in self.spelled_arguments(bare).into_iter().flatten() {
+                        if let &TemplateArgument::Type(argument) = argument {
+                            queue.push((written, argument));
+                        }
+                    }
+                    queue.extend(scope.map(|it| *it).zip(self.symbols.enclosing_type(bare)));
                 }
                 _ => {}
             }
-            queue.extend(parts.into_iter().filter(|&part| seen.insert(part)));
         }
-        None
+        self.symbols.one_of(&found)
+    }
+
+    /// A type with this name among those that `origin` is made of, the nearest first. This also
+    /// finds what no index has: lambdas, a function's own types, and types that are only declared.
+    pub(crate) fn type_near(&self, origin: TypeId, name: &TypeName) -> Option<TypeId> {
+        let stem = pattern::stem(name).filter(|stem| !stem.contains(['$', ' '])).unwrap_or("");
+        let name_of = |ty| self.symbols.type_name(ty);
+        let mut found = self.symbols.types_around(origin);
+        found.retain(|&ty| name_of(ty).contains(stem) && self.is_called(ty, name));
+        let exact = found.iter().find(|&&ty| TypeName::from_debug_name(name_of(ty)) == *name);
+        exact.or(found.first()).copied()
     }
 }

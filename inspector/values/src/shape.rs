@@ -309,6 +309,9 @@ impl Inspector {
             Repr::Function => Shape::Pointer { address: address_of(place)?, target: None },
             Repr::Declared => {
                 address_of(place)?;
+                if let Some(ambiguity) = self.symbols.ambiguity(class.bare) {
+                    return Err(Failure::error(message!("{}", Message::own(ambiguity))));
+                }
                 self.warn(self.only_declared(class.bare));
                 let name = self.symbols.type_name(class.bare);
                 return Err(Failure::error(message!(

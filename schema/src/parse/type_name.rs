@@ -221,6 +221,7 @@ impl Parser<'_> {
     fn segment(&mut self, scope: Option<TypeName>) -> Parsed<TypeName> {
         let name = self.segment_name()?;
         let arguments = if self.sees("<") { Some(self.template_arguments()?) } else { None };
+        self.skip_signature();
         Ok(TypeName::Named { scope: scope.map(Box::new), name, arguments })
     }
 
@@ -244,6 +245,18 @@ impl Parser<'_> {
             self.advance(self.rest().find(']').map_or(1, |end| end + 1));
         }
         Ok(name)
+    }
+
+    /// In a compiler's `f(int) const::Local`, skips what is between the function's name and `::`.
+    fn skip_signature(&mut self) {
+        if self.in_debug_name && self.sees("(") && !self.sees(ANONYMOUS_NAMESPACE) {
+            self.attempt(|parser| {
+                parser.expect("(")?;
+                parser.list(")", Self::any_type)?;
+                parser.qualifiers();
+                if parser.sees("::") { Ok(()) } else { Err(parser.expected("'::'")) }
+            });
+        }
     }
 
     pub(super) fn template_arguments(&mut self) -> Parsed<Vec<TypeName>> {

@@ -1,28 +1,24 @@
-//! Globals, constants and enumerators, and the vtables of Rust's trait objects.
+//! Globals, constants and enumerators.
 
-use foldhash::HashMap;
 use gimli::{AttributeValue, Operation};
 use rookscope_memory::Thread;
 
 use super::Context;
 use super::die::Die;
 use super::index::{Entry, Fit, sort};
-use super::location::{Evaluator, Missing};
+use super::trait_vtables::is_trait_vtable;
 use crate::format::{GlobalEntry, Storage};
-use crate::{Location, TypeId, Variable, names};
+use crate::{Location, Variable, names};
 
 /// The static that `thread_local!` hides in the constant which the program names.
 const RUST_THREAD_LOCAL: &str = "__RUST_STD_INTERNAL_VAL";
-
-fn is_trait_vtable(entry: &Entry<'_>) -> bool {
-    entry.sort() == sort::STATIC && entry.own_name().ends_with(b"::{vtable}")
-}
 
 impl Context<'_> {
     pub(super) fn globals(&self, stems: Option<&[&str]>) -> Vec<GlobalEntry> {
         let global = |entry: Entry<'_>, scopes: Option<&[&str]>| {
             let storage = match entry.sort() {
-                sort::STATIC if !is_trait_vtable(&entry) => Storage::Static,
+                _ if is_trait_vtable(&entry) => return None,
+                sort::STATIC => Storage::Static,
                 sort::THREAD_LOCAL
                     if self.is_discarded_thread_local(&self.info.units.die(entry.die)?) =>
                 {
@@ -147,36 +143,5 @@ impl Context<'_> {
             |other| Some((other, symbols.binary(other)?.exported_thread_local(&symbol)?));
         let address = symbols.linked_address(module, &symbol).map(Location::Address);
         address.or_else(|| symbols.modules_from(0).find_map(exported).map(in_thread))
-    }
-
-    pub(super) fn trait_object_type(&self, vtable: u64) -> Option<TypeId> {
-        let all = self.info.trait_vtables.get_or_init(|| {
-            let mut all = HashMap::<_, Vec<_>>::default();
-            for die in self
-                .index()
-                .entries()
-                .filter(is_trait_vtable)
-                .filter_map(|entry| self.info.units.die(entry.die))
-            {
-                let concrete = die
-                    .follow(gimli::DW_AT_type)
-                    .and_then(|ty| ty.reference(gimli::DW_AT_containing_type));
-                if let (Ok(address), Some(concrete)) = (self.static_address(&die), concrete) {
-                    all.entry(address).or_default().push(concrete);
-                }
-            }
-            all
-        });
-        // Vtables that are alike may have been merged, and then tell nothing.
-        let mut types = all.get(&vtable)?.iter().map(|&concrete| self.type_id(concrete));
-        let first = types.next()?;
-        types.all(|other| other == first).then_some(first)
-    }
-
-    fn static_address(&self, die: &Die<'_>) -> Result<u64, Missing> {
-        let evaluator = Evaluator { context: self, unit: die.unit, environment: &None::<&Thread> };
-        evaluator.number(
-            evaluator.choose(die.value(gimli::DW_AT_location).ok_or(Missing::OptimizedOut)?)?,
-        )
     }
 }

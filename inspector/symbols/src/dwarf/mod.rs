@@ -7,8 +7,10 @@ mod globals;
 mod index;
 mod lines;
 mod location;
+mod outline;
 mod records;
 mod scopes;
+mod trait_vtables;
 mod types;
 mod units;
 
@@ -22,10 +24,12 @@ use rookscope_memory::Thread;
 use units::{Unit, Units};
 
 use crate::elf::{ElfFile, Search};
-use crate::format::{Argument, DebugInfo, Definition, GlobalEntry, Named, TailCall, Token};
+use crate::format::{
+    Argument, DebugInfo, Definition, GlobalEntry, Named, Outline, TailCall, Token, TraitVtable,
+};
 use crate::ranges::RangeMap;
 use crate::stack::MachineFrame;
-use crate::{Language, Local, Source, Symbols, TypeId, Variable};
+use crate::{Language, Local, Source, Symbols, TypeId, Variable, names};
 
 /// Borrows from the files that [`Units`] keeps.
 type Reader = gimli::EndianSlice<'static, gimli::RunTimeEndian>;
@@ -41,7 +45,7 @@ struct Info {
     type_ids: Mutex<HashMap<DieRef, TypeId>>,
     /// For each unit that states no language, that of a unit which imports it.
     imported_languages: OnceLock<HashMap<u32, Language>>,
-    trait_vtables: OnceLock<HashMap<u64, Vec<DieRef>>>,
+    trait_vtables: OnceLock<trait_vtables::Table>,
     /// Units by address: from `.debug_aranges`, and from the units themselves.
     listed_units: OnceLock<RangeMap<u32>>,
     all_units: OnceLock<RangeMap<u32>>,
@@ -204,36 +208,83 @@ impl DebugInfo for Info {
         self.units.die(token.into())?.source(gimli::DW_AT_decl_file, gimli::DW_AT_decl_line)
     }
 
-    fn is_inline_namespace(&self, symbols: &Symbols, name: &str) -> bool {
-        let mut namesakes = self.context(symbols).index().with_stem(name);
-        namesakes.any(|entry| entry.sort() == sort::NAMESPACE && entry.is_transparent())
+    fn is_generated(&self, token: Token) -> bool {
+        self.units
+            .die(token.into())
+            .is_some_and(|die| die.holder(gimli::DW_AT_artificial).is_some())
     }
 
-    fn is_mangled_as(&self, token: Token, mangled: &str) -> bool {
-        let class = mangled
-            .strip_prefix('N')
-            .and_then(|nested| nested.strip_suffix('E'))
-            .unwrap_or(mangled);
-        let Some(die) = self.units.die(token.into()) else { return false };
-        // A method's symbol starts with its class's name, abbreviated in the same way.
-        let mut methods = die
-            .children(|tag| tag == gimli::DW_TAG_subprogram)
-            .filter_map(|method| method.linkage_name());
-        methods.any(|symbol| {
-            symbol.strip_prefix("_ZN").is_some_and(|rest| {
-                rest.trim_start_matches(['V', 'K', 'R', 'O']).starts_with(class)
-            })
+    fn is_inline_namespace(&self, symbols: &Symbols, path: &[&str]) -> bool {
+        let Some((last, outer)) = path.split_last() else { return false };
+        let mut namesakes = self.context(symbols).index().with_stem(last);
+        namesakes.any(|entry| {
+            entry.sort() == sort::NAMESPACE && entry.is_transparent() && entry.is_directly_in(outer)
         })
     }
 
-    fn trait_object_type(&self, symbols: &Symbols, vtable: u64) -> Option<TypeId> {
-        self.context(symbols).trait_object_type(vtable)
+    fn outline(&self, token: Token) -> Option<Outline> {
+        outline::outline(self.units.die(token.into())?)
     }
 
-    fn has_method_at(&self, record: Token, address: u64) -> bool {
-        let function = self.function_at(address.wrapping_sub(self.bias));
-        let class = function.and_then(|function| self.units.parent(function.declaration().at()));
-        class.is_some_and(|class| class.lineage().any(|class| class.at() == record.into()))
+    fn is_typedef(&self, token: Token) -> bool {
+        self.units.die(token.into()).is_some_and(|die| die.tag() == gimli::DW_TAG_typedef)
+    }
+
+    fn copies(&self, symbols: &Symbols, token: Token, stem: &str) -> Vec<Token> {
+        let mut namesakes = self.context(symbols).index().with_stem(stem);
+        let entry =
+            namesakes.find(|entry| entry.die == token.into() && entry.sort() != sort::SCOPE);
+        entry.map_or_else(|| vec![token], |entry| entry.copies().map(Token::from).collect())
+    }
+
+    fn enclosing_record(&self, token: Token) -> Option<Token> {
+        let inner = self.units.die(token.into())?;
+        let mut outer = self.units.parent(inner.declaration().at())?;
+        if inner.tag() == gimli::DW_TAG_enumerator && !outer.flag(gimli::DW_AT_enum_class) {
+            outer = self.units.parent(outer.declaration().at())?;
+        }
+        (die::is_record(outer.tag()) || outer.tag() == gimli::DW_TAG_enumeration_type)
+            .then(|| outer.at().into())
+    }
+
+    fn unit_of(&self, token: Token) -> Option<u64> {
+        let unit = DieRef::from(token).unit;
+        self.units.is_source_file(unit).then_some(unit.into())
+    }
+
+    fn virtual_function(&self, _: &Symbols, record: Token, slot: u64) -> Option<String> {
+        let has_slot = |method: &die::Die<'_>| {
+            let expression =
+                method.value(gimli::DW_AT_vtable_elem_location).and_then(|it| it.exprloc_value());
+            let first =
+                expression.and_then(|it| it.operations(method.unit.raw.encoding()).next().ok()?);
+            // Clang gives every destructor slot 0, and no pointer to a member can name one.
+            first == Some(gimli::Operation::UnsignedConstant { value: slot })
+                && method.name().is_some_and(|name| !name.starts_with('~'))
+        };
+        let mut methods =
+            self.units.die(record.into())?.children(|tag| tag == gimli::DW_TAG_subprogram);
+        Some(methods.find(has_slot)?.name()?.into())
+    }
+
+    fn is_mangled_as(&self, token: Token, mangled: &str) -> bool {
+        let Some(die) = self.units.die(token.into()) else { return false };
+        let methods = die.children(|tag| tag == gimli::DW_TAG_subprogram);
+        methods
+            .filter_map(|it| it.linkage_name())
+            .any(|symbol| names::is_method_of(&symbol, mangled))
+    }
+
+    fn trait_vtables(&self, symbols: &Symbols, address: u64) -> Vec<TraitVtable> {
+        self.context(symbols).trait_vtables(address)
+    }
+
+    fn method_owner(&self, address: u64) -> Option<Token> {
+        let function = self.function_at(address.wrapping_sub(self.bias))?;
+        let class = self.units.parent(function.declaration().at())?;
+        let class = class.follow(gimli::DW_AT_signature).unwrap_or(class);
+        (die::is_record(class.tag()) && !class.flag(gimli::DW_AT_declaration))
+            .then(|| class.at().into())
     }
 
     fn shares_unit(&self, token: Token, address: u64) -> bool {

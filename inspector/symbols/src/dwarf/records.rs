@@ -252,7 +252,7 @@ fn operations(die: &Die<'_>) -> Option<Vec<Operation<super::Reader>>> {
     expression.operations(die.unit.raw.encoding()).collect::<Result<_, _>>().ok()
 }
 
-fn fixed_offset(die: &Die<'_>) -> Option<u64> {
+pub(super) fn fixed_offset(die: &Die<'_>) -> Option<u64> {
     if !die.has(gimli::DW_AT_data_member_location) {
         return Some(0);
     }

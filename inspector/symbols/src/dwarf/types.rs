@@ -7,8 +7,9 @@ use rookscope_memory::Machine;
 
 use super::Context;
 use super::die::{Die, DieRef, is_record};
-use crate::types::{MAX_DEPTH, fingerprint};
-use crate::{Character, FloatFormat, Kind, Language, Record, TypeId, lock};
+use crate::format::DebugInfo;
+use crate::types::{DeclarationSite, Description, MAX_DEPTH};
+use crate::{Character, FloatFormat, Kind, Language, Record, TypeId, lock, names};
 
 /// More than any array has, and few enough to name.
 const MAX_DIMENSIONS: usize = 64;
@@ -97,12 +98,12 @@ impl Context<'_> {
                 }
                 _ => TypeId::VOID,
             },
-            tag if is_record(tag) && die.flag(gimli::DW_AT_declaration) => types.declaration(
-                self.qualified_name(die),
-                language,
-                tag == gimli::DW_TAG_union_type,
-                self.info.module,
-            ),
+            tag if is_record(tag) && die.flag(gimli::DW_AT_declaration) => {
+                let name = self.qualified_name(die);
+                let unit = self.info.unit_of(die.at().into()).filter(|_| names::is_private(&name));
+                let site = DeclarationSite { module: self.info.module, unit };
+                types.declaration(name, language, tag == gimli::DW_TAG_union_type, site)
+            }
             tag if is_record(tag) || tag == gimli::DW_TAG_enumeration_type => {
                 self.deferred(die, language)
             }
@@ -115,17 +116,17 @@ impl Context<'_> {
         let mut at = die.at();
         // An enum may be declared with its size, and have its enumerators elsewhere.
         if die.flag(gimli::DW_AT_declaration) {
-            let mut kin = self.types_named(&crate::names::stems(&name)).into_iter();
-            at = kin.find(|kin| kin.name == name).map_or(at, |kin| kin.token.into());
+            let mut namesakes = self.types_named(&names::stems(&name));
+            namesakes.retain(|it| it.name == name && !self.info.is_typedef(it.token));
+            // The same enum has the same size and line everywhere, and so one entry in the index.
+            if let [only] = &namesakes[..]
+                && !names::is_private(&name)
+            {
+                at = only.token.into();
+            }
         }
-        let is_private = ["(anonymous", "{anonymous}", "<lambda", "<unnamed"]
-            .iter()
-            .any(|mark| name.contains(mark));
-        let identity = match self.info.units.die(at) {
-            Some(definition) if !is_private => shape(&definition),
-            _ => fingerprint((self.info.module, at)),
-        };
-        self.symbols.types.deferred(name, language, identity, self.info.module, at.into())
+        let described = Description { module: self.info.module, token: at.into() };
+        self.symbols.intern_definition(name, language, described)
     }
 
     fn base_type(&self, die: &Die<'_>, language: Language, size: u64) -> Option<TypeId> {
@@ -182,15 +183,10 @@ impl Context<'_> {
     }
 
     fn array(&self, die: &Die<'_>) -> Option<TypeId> {
-        let count = |range: Die<'_>| {
-            let from_bound = || match range.entry.attr_value_raw(gimli::DW_AT_upper_bound)? {
-                AttributeValue::Sdata(-1) | AttributeValue::Data4(u32::MAX) => Some(0),
-                bound => Some(bound.udata_value()?.wrapping_add(1)),
-            };
-            range.number(gimli::DW_AT_count).or_else(from_bound)
-        };
-        let mut counts: Vec<_> =
-            die.children(|tag| tag == gimli::DW_TAG_subrange_type).map(count).collect();
+        let mut counts: Vec<_> = die
+            .children(|tag| tag == gimli::DW_TAG_subrange_type)
+            .map(|it| element_count(&it))
+            .collect();
         if counts.is_empty() {
             counts.push(None);
         }
@@ -221,18 +217,11 @@ impl Context<'_> {
     }
 }
 
-/// Tells apart records that share a name: two C files' `struct node`, two versions of a crate.
-fn shape(die: &Die<'_>) -> u64 {
-    let is_part = |tag| {
-        matches!(tag, gimli::DW_TAG_member | gimli::DW_TAG_enumerator | gimli::DW_TAG_variant_part)
+/// The length of one dimension of an array.
+pub(super) fn element_count(range: &Die<'_>) -> Option<u64> {
+    let from_bound = || match range.entry.attr_value_raw(gimli::DW_AT_upper_bound)? {
+        AttributeValue::Sdata(-1) | AttributeValue::Data4(u32::MAX) => Some(0),
+        bound => Some(bound.udata_value()?.wrapping_add(1)),
     };
-    let parts = die.children(is_part).filter(|part| !part.has(gimli::DW_AT_declaration));
-    parts.fold(fingerprint(die.number(gimli::DW_AT_byte_size)), |hash, part| {
-        let place =
-            [gimli::DW_AT_data_member_location, gimli::DW_AT_bit_size, gimli::DW_AT_const_value];
-        let ty = part
-            .follow(gimli::DW_AT_type)
-            .and_then(|ty| ty.holder(gimli::DW_AT_name)?.string(gimli::DW_AT_name));
-        fingerprint((hash, part.string(gimli::DW_AT_name), place.map(|name| part.number(name)), ty))
-    })
+    range.number(gimli::DW_AT_count).or_else(from_bound)
 }

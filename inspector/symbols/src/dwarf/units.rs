@@ -64,6 +64,7 @@ pub(super) struct Unit {
     /// A partial unit states none.
     pub(super) language: Option<Language>,
     pub(super) skeleton: Option<u32>,
+    is_source_file: bool,
     pub(super) scopes: OnceLock<Scopes>,
     pub(super) lines: OnceLock<Lines>,
     pub(super) functions: OnceLock<RangeMap<DieRef>>,
@@ -264,6 +265,12 @@ impl Units {
         full.filter_map(|(_, index)| self.get(index))
     }
 
+    /// Whether a unit describes one source file. Partial units and type units are shared, and
+    /// link-time optimisation in GCC makes units that complete the entries of many files.
+    pub(super) fn is_source_file(&self, index: u32) -> bool {
+        self.get(index).is_some_and(|unit| unit.is_source_file)
+    }
+
     /// The units that `.debug_aranges` lists, by address.
     pub(super) fn listed_ranges(&self) -> RangeMap<u32> {
         let mut ranges = Vec::new();
@@ -370,6 +377,10 @@ impl Units {
         if let Some(skeleton) = skeleton {
             raw.copy_relocated_attributes(&self.get(*skeleton)?.raw);
         }
+        let name =
+            root.attr_value(gimli::DW_AT_name).and_then(|it| part.types.attr_string(&raw, it).ok());
+        let is_source_file = root.tag == gimli::DW_TAG_compile_unit
+            && name.is_none_or(|name| name.slice() != b"<artificial>");
         let (scopes, lines, functions) = Default::default();
         Some(Unit {
             index,
@@ -377,6 +388,7 @@ impl Units {
             raw,
             language,
             skeleton: *skeleton,
+            is_source_file,
             scopes,
             lines,
             functions,

@@ -5,6 +5,7 @@ mod file;
 mod search;
 mod symtab;
 mod tls;
+mod vtables;
 
 use std::sync::{Arc, OnceLock};
 
@@ -141,22 +142,15 @@ impl Binary for Elf {
         exports.starting_at(self.in_file(address)).map(|entry| exports.name(entry)).collect()
     }
 
-    fn vtable_class(&self, symbols: &Symbols, pointer: u64) -> Option<VtableClass> {
-        // Before the functions lie the offset to the top and the type info. There may be no functions.
-        let header = pointer.checked_sub(2 * symbols.abi.pointer_size)?;
-        let table = self.table(symbols)?;
-        let entry = table.at(self.in_file(header))?;
-        let (symbol, end) =
-            (table.name(entry), self.in_target(entry.address).saturating_add(entry.size));
-        // Link-time optimisation appends to the names of private symbols.
-        let mangled = symbol.strip_prefix("_ZTV")?.split('.').next()?;
-        let name = names::demangle(&format!("_ZTS{mangled}"))
-            .strip_prefix("typeinfo name for ")?
-            .to_owned();
-        let offset_to_top = symbols.read_signed_word(header)?;
-        let is_plausible = (-(1 << 32)..=0).contains(&offset_to_top)
-            && pointer.is_multiple_of(symbols.abi.pointer_size);
-        is_plausible.then(|| VtableClass { name, mangled: mangled.into(), offset_to_top, end })
+    fn vtable_classes(&self, symbols: &Symbols, pointer: u64) -> Vec<VtableClass> {
+        self.table(symbols)
+            .and_then(|table| vtables::classes(self, symbols, table, pointer))
+            .unwrap_or_default()
+    }
+
+    fn symbols_starting_at(&self, symbols: &Symbols, address: u64) -> Vec<String> {
+        let Some(table) = self.table(symbols) else { return Vec::new() };
+        table.starting_at(self.in_file(address)).map(|entry| table.name(entry)).collect()
     }
 
     fn unwind(&self, symbols: &Symbols, frame: &Activation) -> Option<Step> {

@@ -11,7 +11,7 @@ pub(super) struct Entry {
     /// In the file.
     pub(super) address: u64,
     pub(super) size: u64,
-    is_global: bool,
+    pub(super) is_global: bool,
     name: Range<usize>,
 }
 

@@ -1,16 +1,69 @@
 //! Template arguments. A PDB has none, so they are read from the name.
 
 use super::info::Context;
+use super::leaves::Tag;
+use super::outline::only;
 use super::spelling::{source_name, template};
-use crate::types::MAX_DEPTH;
+use crate::types::{DeclarationSite, MAX_DEPTH};
 use crate::{Kind, Language, TemplateArgument, TypeId, names};
 
+/// The type in whose name another is spelled.
+#[derive(Clone, Copy)]
+pub(super) struct Speller<'a> {
+    language: Language,
+    /// Its mangled name. Unlike the plain one, this says which unit or function an argument is private to.
+    unique_name: &'a str,
+}
+
+impl Speller<'_> {
+    pub(super) const RUST: Speller<'static> = Speller { language: Language::Rust, unique_name: "" };
+
+    /// Whether the type called `stem` is declared in a function. Its scope then starts with a number, as in `Item@?1??f@@`.
+    fn has_local(&self, stem: &str) -> bool {
+        let marker = format!("{stem}@?");
+        let mut rests = self.unique_name.split(&marker).skip(1);
+        rests.any(|rest| !rest.starts_with('$') && !rest.starts_with("A0x"))
+    }
+}
+
 impl Context<'_> {
-    pub(super) fn template_arguments(
-        &self,
-        raw_name: &str,
-        language: Language,
-    ) -> Vec<TemplateArgument> {
+    /// The class, union or enum that `speller` means by `text`. The error is for one that it means
+    /// but that cannot be told from its namesakes.
+    fn definition_spelled(&self, text: &str, speller: Speller) -> Result<Option<u32>, ()> {
+        let (pdb, index) = (&self.info.pdb, self.info.type_index());
+        let is_in_unique_name = |&candidate: &u32| {
+            let unique_name = pdb.types().tag(candidate).and_then(|tag| tag.unique_name);
+            unique_name.is_some_and(|it| {
+                it.strip_prefix(".?A").is_some_and(|it| speller.unique_name.contains(it))
+            })
+        };
+        let stem = names::last_stem(text);
+        if speller.has_local(stem) {
+            // Clang writes a function's own type without the function.
+            let is_spelled =
+                |&it: &u32| pdb.types().tag(it).is_some_and(|tag| tag.name.ends_with(text));
+            return only(index.by_stem.get(stem).filter(is_spelled).filter(is_in_unique_name))
+                .map(Some)
+                .ok_or(());
+        }
+        let mut found = index.definitions_named(pdb, text);
+        found.retain(|&it| {
+            self.info.private_unit(it).is_none_or(|unit| {
+                speller.unique_name.to_lowercase().contains(&format!("{unit:x}@"))
+            })
+        });
+        match found[..] {
+            [] => Ok(None),
+            [single] => Ok(Some(single)),
+            _ => only(found.into_iter().filter(is_in_unique_name)).map(Some).ok_or(()),
+        }
+    }
+
+    /// The arguments in `raw_name`, which is the name of `owner` or, for a Rust enum, part of it.
+    pub(super) fn template_arguments(&self, raw_name: &str, owner: &Tag) -> Vec<TemplateArgument> {
+        let language = owner.language();
+        let speller =
+            Speller { language, unique_name: owner.unique_name.as_deref().unwrap_or_default() };
         let own = names::segments(raw_name)
             .pop()
             .and_then(template)
@@ -25,7 +78,7 @@ impl Context<'_> {
                     (self.symbols.integer(size, value <= i64::MAX.into()), value)
                 }),
             };
-            let ty = || self.type_spelled(text, language, 0).map(TemplateArgument::Type);
+            let ty = || self.type_spelled(text, speller, 0).map(TemplateArgument::Type);
             let known = value.map(|(ty, value)| TemplateArgument::Value { ty, value }).or_else(ty);
             known.unwrap_or_else(|| {
                 TemplateArgument::Other(source_name(text, language == Language::Rust).into())
@@ -38,17 +91,24 @@ impl Context<'_> {
     pub(super) fn type_spelled(
         &self,
         text: &str,
-        language: Language,
+        speller: Speller,
         depth: usize,
     ) -> Option<TypeId> {
-        let (text, types) = (text.trim(), &self.symbols.types);
-        if let Some(index) = self.info.type_index().definition(&self.info.pdb, text) {
-            return Some(self.type_id(index, language));
+        let (text, types, language) = (text.trim(), &self.symbols.types, speller.language);
+        let name = source_name(text, language == Language::Rust);
+        match self.definition_spelled(text, speller) {
+            Ok(Some(index)) => return Some(self.type_id(index, language)),
+            Ok(None) => {}
+            Err(()) => {
+                let message = format!(
+                    "the type '{name}' is ambiguous: the PDB does not say which type of that name this template argument is"
+                );
+                return Some(types.ambiguous(name.into(), language, message));
+            }
         }
         let inner = |text| {
-            if depth < MAX_DEPTH { self.type_spelled(text, language, depth + 1) } else { None }
+            if depth < MAX_DEPTH { self.type_spelled(text, speller, depth + 1) } else { None }
         };
-        let name = source_name(text, language == Language::Rust);
         let named = |kind| types.named(name.to_string(), language, kind, None);
         if let Some((stem, arguments)) = template(text).filter(|_| language == Language::Rust) {
             match (stem, arguments.as_slice()) {
@@ -124,9 +184,13 @@ impl Context<'_> {
         let is_name = name.starts_with(|c: char| c.is_alphabetic() || "_([&*".contains(c))
             && !text.ends_with(')')
             && !text.starts_with('&');
-        let declared = || {
-            is_name.then(|| types.declaration(name.to_string(), language, false, self.info.module))
+        // A private type that is not defined must not take the definition of another unit.
+        let site = DeclarationSite {
+            module: self.info.module,
+            unit: names::is_private(&name).then_some(u64::MAX),
         };
+        let declared =
+            || is_name.then(|| types.declaration(name.to_string(), language, false, site));
         // A C++ class may well be called `u8` or `f32`, but then it was found above.
         self.primitive(&name, language).or_else(declared)
     }

@@ -42,6 +42,8 @@ pub(super) struct Unit {
     symbols_size: usize,
     lines_at: usize,
     lines_size: usize,
+    /// It comes from Microsoft's C or C++ runtime library.
+    pub(super) is_runtime: bool,
     stream: OnceLock<Stream>,
 }
 
@@ -185,19 +187,38 @@ impl Pdb {
     }
 }
 
+fn is_runtime_library(path: &str) -> bool {
+    const NAMES: [&str; 9] = [
+        "libcmt",
+        "libcpmt",
+        "libconcrt",
+        "libucrt",
+        "libvcruntime",
+        "msvcprt",
+        "msvcrt",
+        "ucrt",
+        "vcruntime",
+    ];
+    let file = path.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
+    // The debug build of each has a `d` after its name.
+    let is_named = |name: &&str| matches!(file.strip_prefix(name), Some(".lib" | "d.lib"));
+    NAMES.iter().any(is_named)
+}
+
 fn read_units(mut list: Cursor) -> Vec<Unit> {
     let read = || {
         let number = list.skip(34)?.u16()?;
         let (symbols_size, old_lines_size, lines_size) =
             (list.u32()? as usize, list.u32()? as usize, list.u32()? as usize);
         list.skip(16)?.text()?;
-        list.text()?;
+        let library = list.text()?;
         list.skip(list.0.len() % 4)?;
         Some(Unit {
             number,
             symbols_size,
             lines_at: symbols_size + old_lines_size,
             lines_size,
+            is_runtime: is_runtime_library(&library),
             stream: OnceLock::new(),
         })
     };

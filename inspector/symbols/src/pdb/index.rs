@@ -8,8 +8,9 @@ use super::info::Handle;
 use super::leaves::{Field, Sort, Tag};
 use super::spelling::source_name;
 use super::symbol::{self, Datum, Meaning};
+use crate::Language;
+use crate::names::last_stem;
 use crate::types::fingerprint;
-use crate::{Language, names};
 
 /// Numbers by the fingerprint of a name. A caller checks the name itself.
 #[derive(Default)]
@@ -44,8 +45,8 @@ impl TypeIndex {
         let (mut by_stem, mut by_name) = (Table::default(), Table::default());
         for (index, tag) in definitions(pdb) {
             by_stem.add(last_stem(&tag.source_name()), index);
-            by_name.add(&tag.name, index);
-            tag.unique_name.iter().for_each(|name| by_name.add(name, index));
+            by_name.add(&source_name(&tag.name, false), index);
+            tag.unique_name.iter().for_each(|name| by_name.add(&source_name(name, false), index));
         }
         TypeIndex { by_stem: by_stem.sorted(), by_name: by_name.sorted() }
     }
@@ -54,7 +55,24 @@ impl TypeIndex {
     pub(super) fn definition(&self, pdb: &Pdb, name: &str) -> Option<u32> {
         let is_named =
             |tag: Tag| tag.name == name || tag.unique_name.is_some_and(|unique| unique == name);
-        self.by_name.get(name).filter(|&index| pdb.types().tag(index).is_some_and(is_named)).last()
+        self.by_name
+            .get(&source_name(name, false))
+            .filter(|&index| pdb.types().tag(index).is_some_and(is_named))
+            .last()
+    }
+
+    /// The current definition of each type that has this name, as the PDB spells it.
+    pub(super) fn definitions_named(&self, pdb: &Pdb, name: &str) -> Vec<u32> {
+        let mut current = HashMap::default();
+        // Clang spells an anonymous namespace in one way as a scope, and in another in an argument.
+        let name = source_name(name, false);
+        for index in self.by_name.get(&name) {
+            let tag = pdb.types().tag(index).filter(|tag| source_name(&tag.name, false) == name);
+            current.extend(tag.map(|tag| (tag.unique_name, index)));
+        }
+        let mut indices: Vec<_> = current.into_values().collect();
+        indices.sort_unstable();
+        indices
     }
 }
 
@@ -99,10 +117,6 @@ pub(super) fn enumerators(pdb: &Pdb) -> Table {
         }
     }
     table.sorted()
-}
-
-pub(super) fn last_stem(name: &str) -> &str {
-    names::stem(names::segments(name).pop().unwrap_or_default())
 }
 
 /// The statics of every function, each with the function's name and `::`.

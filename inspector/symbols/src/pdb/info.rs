@@ -6,13 +6,15 @@ use std::sync::{Arc, Mutex, OnceLock};
 use foldhash::{HashMap, HashSet};
 use rookscope_memory::Thread;
 
+use super::arguments::Speller;
 use super::cursor::records;
 use super::file::Pdb;
-use super::index::{self, Table, TypeIndex, definitions, last_stem};
-use super::leaves::{Field, Sort};
+use super::index::{self, Table, TypeIndex, definitions};
+use super::leaves::{Field, Sort, Tag};
 use super::spelling::{ends_with_path, source_name, template};
 use super::symbol::{self, Datum, Meaning};
-use crate::format::{DebugInfo, Definition, GlobalEntry, Named, Token};
+use crate::format::{DebugInfo, Definition, GlobalEntry, Named, Outline, Token, TraitVtable};
+use crate::names::last_stem;
 use crate::stack::MachineFrame;
 use crate::{Language, Local, Source, Symbols, TypeId, Variable};
 
@@ -117,6 +119,32 @@ impl Info {
         self.function_statics.get_or_init(|| index::function_statics(&self.pdb))
     }
 
+    /// The definition of the class, union or enum at `index`, which may be a forward reference.
+    pub(super) fn defined(&self, index: u32) -> Option<(u32, Tag<'_>)> {
+        let (pdb, tag) = (&self.pdb, self.pdb.types().tag(index)?);
+        if !tag.is_forward {
+            return Some((index, tag));
+        }
+        let index =
+            self.type_index().definition(pdb, tag.unique_name.as_ref().unwrap_or(&tag.name))?;
+        Some((index, pdb.types().tag(index)?))
+    }
+
+    /// The type that a token describes or, if it is a typedef, stands for.
+    fn type_behind(&self, handle: Handle) -> Option<u32> {
+        match handle {
+            Handle::Type(index) => Some(index),
+            Handle::Field(index, position) => {
+                let types = self.pdb.types();
+                match types.fields(types.tag(index)?.fields).nth(position as usize)? {
+                    Field::Nested { ty, .. } => Some(ty),
+                    _ => None,
+                }
+            }
+            handle => Some(self.datum(handle)?.ty),
+        }
+    }
+
     pub(super) fn datum(&self, handle: Handle) -> Option<Datum<'_>> {
         symbol::datum(match handle {
             Handle::Global(offset) => records(&self.pdb.symbols, offset).next()?,
@@ -217,9 +245,9 @@ impl DebugInfo for Arc<Info> {
         let mut found: Vec<_> =
             tags.map(|(index, name)| Named { name, token: Handle::Type(index).into() }).collect();
         // Every class is also listed as a typedef of its own name.
-        let mut seen: HashSet<_> = found.iter().map(|named| named.name.clone()).collect();
+        let classes: HashSet<_> = found.iter().map(|named| named.name.clone()).collect();
         found.extend(
-            self.typedefs_named(stems).into_iter().filter(|named| seen.insert(named.name.clone())),
+            self.typedefs_named(stems).into_iter().filter(|it| !classes.contains(&it.name)),
         );
         found
     }
@@ -264,6 +292,56 @@ impl DebugInfo for Arc<Info> {
         })
     }
 
+    fn outline(&self, token: Token) -> Option<Outline> {
+        self.outline_of(self.type_behind(token.into())?)
+    }
+
+    fn is_typedef(&self, token: Token) -> bool {
+        !matches!(token.into(), Handle::Type(_))
+    }
+
+    fn enclosing_record(&self, token: Token) -> Option<Token> {
+        let outer = match token.into() {
+            Handle::Type(index) => self.class_around(index)?,
+            // An enumerator is a member of the class around its enum.
+            Handle::Field(index, _) if self.type_behind(token.into()).is_none() => {
+                self.class_around(index)?
+            }
+            Handle::Field(index, _) => index,
+            _ => return None,
+        };
+        Some(Handle::Type(outer).into())
+    }
+
+    fn unit_of(&self, token: Token) -> Option<u64> {
+        let (Handle::Type(index) | Handle::Field(index, _)) = token.into() else { return None };
+        self.private_unit(index)
+    }
+
+    fn virtual_function(&self, symbols: &Symbols, record: Token, slot: u64) -> Option<String> {
+        let (Handle::Type(index), types) = (record.into(), self.pdb.types()) else { return None };
+        let wanted = slot.checked_mul(symbols.abi.pointer_size)?;
+        types.fields(types.tag(index)?.fields).find_map(|field| match field {
+            Field::NewVirtual { name, vtable_offset } if u64::from(vtable_offset) == wanted => {
+                Some(name.into())
+            }
+            _ => None,
+        })
+    }
+
+    fn is_generated(&self, token: Token) -> bool {
+        let unit = |datum: Datum| match datum.meaning {
+            Meaning::Static(place) | Meaning::ThreadLocal(place) => {
+                self.pdb.unit_at(self.pdb.rva(place)?)
+            }
+            _ => None,
+        };
+        self.datum(token.into()).is_some_and(|datum| {
+            datum.name.starts_with("std::")
+                || unit(datum).and_then(|it| self.pdb.units.get(it)).is_some_and(|it| it.is_runtime)
+        })
+    }
+
     fn define(&self, symbols: &Symbols, token: Token) -> Option<Definition> {
         let Handle::Type(index) = token.into() else { return None };
         self.context(symbols).define(index)
@@ -287,16 +365,19 @@ impl DebugInfo for Arc<Info> {
     }
 
     /// rustc describes a vtable as the static `impl$<Type, Trait>::vtable$`.
-    fn trait_object_type(&self, symbols: &Symbols, vtable: u64) -> Option<TypeId> {
-        let rva = self.rva(vtable)?;
-        let mut types =
-            self.data_before(rva).filter(|(start, _)| *start == rva).map(|(_, datum)| {
-                let (_, arguments) = template(datum.name.strip_suffix("::vtable$")?)?;
-                self.context(symbols).type_spelled(arguments.first()?, Language::Rust, 0)
-            });
-        // The linker folds vtables that are alike.
-        let first = types.next()??;
-        types.all(|other| other == Some(first)).then_some(first)
+    fn trait_vtables(&self, symbols: &Symbols, address: u64) -> Vec<TraitVtable> {
+        let Some(rva) = self.rva(address) else { return Vec::new() };
+        let vtable = |(_, datum): (u32, Datum)| {
+            let (_, arguments) = template(datum.name.strip_suffix("::vtable$")?)?;
+            let [ty, trait_name] = arguments[..] else { return None };
+            let ty = self.context(symbols).type_spelled(ty, Speller::RUST, 0)?;
+            Some(TraitVtable {
+                ty,
+                trait_name: source_name(trait_name, true).into(),
+                is_lookalike: false,
+            })
+        };
+        self.data_before(rva).filter(|(start, _)| *start == rva).filter_map(vtable).collect()
     }
 
     fn functions_at(&self, address: u64) -> Vec<Token> {

@@ -66,7 +66,12 @@ pub(super) enum Field<'a> {
         name: Cow<'a, str>,
         ty: u32,
     },
-    /// A method, static member or friend.
+    /// A virtual function that is not overloaded and overrides none.
+    NewVirtual {
+        name: Cow<'a, str>,
+        vtable_offset: u32,
+    },
+    /// Another method, or a static member or friend.
     Other,
     /// The list cannot be read from here on.
     Damaged,
@@ -172,10 +177,10 @@ fn field<'a>(kind: u16, body: &mut Cursor<'a>) -> Option<Field<'a>> {
         0x1510 | 0x1512 => Field::Nested { ty: body.u32()?, name: body.text()? },
         0x150c | 0x150e | 0x150f => body.skip(4)?.text().map(|_| Field::Other)?,
         0x140a => body.skip(4).map(|_| Field::Other)?,
-        0x1511 => {
-            let has_slot = matches!(attributes >> 2 & 7, 4 | 6);
-            body.skip(if has_slot { 8 } else { 4 })?.text().map(|_| Field::Other)?
+        0x1511 if matches!(attributes >> 2 & 7, 4 | 6) => {
+            Field::NewVirtual { vtable_offset: body.skip(4)?.u32()?, name: body.text()? }
         }
+        0x1511 => body.skip(4)?.text().map(|_| Field::Other)?,
         _ => return None,
     })
 }

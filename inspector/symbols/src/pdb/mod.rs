@@ -13,6 +13,7 @@ mod leaves;
 mod lines;
 mod locals;
 mod msf;
+mod outline;
 mod publics;
 mod records;
 mod scopes;
@@ -95,9 +96,12 @@ impl Binary for Pe {
         Some(self.module.base.wrapping_add(self.publics(symbols).named(name)?.into()))
     }
 
-    fn vtable_class(&self, symbols: &Symbols, pointer: u64) -> Option<VtableClass> {
-        let names = self.publics(symbols).starting_at(self.rva(pointer)?);
-        self.info(symbols)?.context(symbols).vtable_class(self.image(symbols), pointer, names)
+    fn vtable_classes(&self, symbols: &Symbols, pointer: u64) -> Vec<VtableClass> {
+        let Some((info, rva)) = self.info(symbols).zip(self.rva(pointer)) else {
+            return Vec::new();
+        };
+        let names = self.publics(symbols).starting_at(rva);
+        info.context(symbols).vtable_classes(self.image(symbols), pointer, names)
     }
 
     fn unwind(&self, symbols: &Symbols, frame: &Activation) -> Option<Step> {

@@ -47,7 +47,7 @@ impl Context<'_> {
 
     fn record(&self, tag: &Tag) -> Option<Record> {
         let language = tag.language();
-        let template_arguments = self.template_arguments(&tag.name, language);
+        let template_arguments = self.template_arguments(&tag.name, tag);
         let mut record =
             Record { is_union: tag.sort == Sort::Union, template_arguments, ..Record::default() };
         for field in self.info.pdb.types().fields(tag.fields) {
@@ -123,7 +123,7 @@ impl Context<'_> {
                     discriminant = self.member("", U128, offset, Language::Rust);
                 }
                 Field::Member { name, ty, .. } if name.starts_with("variant") => {
-                    wrappers.push(self.defined(ty)?.1)
+                    wrappers.push(self.info.defined(ty)?.1)
                 }
                 Field::Damaged => return None,
                 _ => {}
@@ -163,7 +163,7 @@ impl Context<'_> {
             variants.push(Variant { name, ty, offset, values });
         }
         let inner = tag.name.strip_prefix("enum2$<")?.strip_suffix('>')?;
-        let template_arguments = self.template_arguments(inner, Language::Rust);
+        let template_arguments = self.template_arguments(inner, tag);
         Some(Record {
             template_arguments,
             variants: Some(Variants { discriminant, variants }),

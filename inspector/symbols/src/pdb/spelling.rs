@@ -33,18 +33,9 @@ pub(super) fn template(segment: &str) -> Option<(&str, Vec<&str>)> {
 }
 
 fn arguments(list: &str) -> Vec<&str> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0usize);
-    for (at, byte) in list.bytes().enumerate() {
-        match byte {
-            b'<' | b'(' | b'[' | b'{' => depth += 1,
-            b'>' | b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' if depth == 0 => {
-                parts.push(list[std::mem::replace(&mut start, at + 1)..at].trim())
-            }
-            _ => {}
-        }
-    }
-    parts.extend(Some(list[start..].trim()).filter(|last| !last.is_empty()));
+    let mut parts: Vec<_> =
+        names::split_outside_brackets(list, ",").into_iter().map(str::trim).collect();
+    parts.pop_if(|last| last.is_empty());
     parts
 }
 

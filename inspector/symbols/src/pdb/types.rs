@@ -3,7 +3,7 @@
 use super::cursor::Raw;
 use super::info::{Context, Handle};
 use super::leaves::{self, FIRST_INDEX, Sort, Tag};
-use crate::types::{MAX_DEPTH, fingerprint};
+use crate::types::{DeclarationSite, Description, MAX_DEPTH};
 use crate::{Character, FloatFormat, Kind, Language, TypeId, lock};
 
 impl Context<'_> {
@@ -93,39 +93,18 @@ impl Context<'_> {
         self.symbols.types.named(name.into(), Language::Cpp, Kind::Typedef(target), None)
     }
 
-    /// The definition of the class, union or enum at `index`, which may be a forward reference.
-    pub(super) fn defined(&self, index: u32) -> Option<(u32, Tag<'_>)> {
-        let (pdb, tag) = (&self.info.pdb, self.info.pdb.types().tag(index)?);
-        if !tag.is_forward {
-            return Some((index, tag));
-        }
-        let index = self
-            .info
-            .type_index()
-            .definition(pdb, tag.unique_name.as_ref().unwrap_or(&tag.name))?;
-        Some((index, pdb.types().tag(index)?))
-    }
-
     fn tagged(&self, index: u32, tag: &Tag) -> TypeId {
-        let (types, module) = (&self.symbols.types, self.info.module);
-        let (name, language) = (tag.source_name(), tag.language());
-        match self.defined(index) {
-            Some((index, tag)) => {
-                // The same type in two DLLs is one type, unless it is private or has no name.
-                let is_private = name.contains("(anonymous")
-                    || name.contains("<unnamed")
-                    || name.contains("<lambda");
-                let identity = fingerprint((
-                    &tag.unique_name,
-                    tag.size,
-                    is_private.then_some((module, index)),
-                ));
-                types.deferred(name, language, identity, module, Handle::Type(index).into())
+        let (name, language, module) = (tag.source_name(), tag.language(), self.info.module);
+        let is_enum = matches!(tag.sort, Sort::Enum { .. });
+        match self.info.defined(index).map(|it| it.0).or(is_enum.then_some(index)) {
+            Some(index) => {
+                let described = Description { module, token: Handle::Type(index).into() };
+                self.symbols.intern_definition(name, language, described)
             }
-            None if matches!(tag.sort, Sort::Enum { .. }) => {
-                types.deferred(name, language, 0, module, Handle::Type(index).into())
+            None => {
+                let site = DeclarationSite { module, unit: self.info.private_unit(index) };
+                self.symbols.types.declaration(name, language, tag.sort == Sort::Union, site)
             }
-            None => types.declaration(name, language, tag.sort == Sort::Union, module),
         }
     }
 
@@ -143,7 +122,7 @@ impl Context<'_> {
             leaves::ARRAY => body.skip(8)?.size(),
             _ => match self.info.pdb.types().tag(index)?.sort {
                 Sort::Enum { underlying } => inner(underlying),
-                _ => self.defined(index).map(|(_, tag)| tag.size),
+                _ => self.info.defined(index).map(|(_, tag)| tag.size),
             },
         }
     }

@@ -1,7 +1,8 @@
 //! Which class a vtable is for, under Microsoft's ABI.
 
 use super::image::Image;
-use super::info::Context;
+use super::info::{Context, Handle};
+use super::publics::demangle;
 use crate::format::VtableClass;
 use crate::types::MAX_DEPTH;
 use crate::{BaseOffset, Language, TypeId, names};
@@ -11,25 +12,29 @@ const MAX_BASES: usize = 4096;
 
 impl Context<'_> {
     /// `symbols` are the public names of the address `pointer`.
-    pub(super) fn vtable_class(
+    pub(super) fn vtable_classes(
         &self,
         image: Image,
         pointer: u64,
         symbols: Vec<&str>,
-    ) -> Option<VtableClass> {
-        let (index, offset) = match (self.by_type_information(image, pointer), symbols.as_slice()) {
-            (Some(found), _) => found,
-            (None, [symbol]) => self.by_symbol(symbol)?,
-            // The linker folds vtables that are alike, and then they tell nothing.
-            (None, _) => return None,
+    ) -> Vec<VtableClass> {
+        let class = |found: Option<(u32, u32)>, symbol: &str| {
+            let tag = found.and_then(|(index, _)| self.info.pdb.types().tag(index));
+            VtableClass {
+                name: tag.map_or_else(|| demangle(symbol), |tag| tag.source_name()),
+                mangled: String::new(),
+                offset_to_top: found.map_or(0, |(_, offset)| -i64::from(offset)),
+                end: pointer,
+                token: found.map(|(index, _)| Handle::Type(index).into()),
+                may_hide_others: false,
+            }
         };
-        let tag = self.info.pdb.types().tag(index)?;
-        Some(VtableClass {
-            name: tag.source_name(),
-            mangled: tag.unique_name?.into(),
-            offset_to_top: -i64::from(offset),
-            end: pointer,
-        })
+        if let Some(found) = self.by_type_information(image, pointer) {
+            return vec![class(Some(found), "")];
+        }
+        // Without RTTI, the linker folds identical vtables and keeps all their symbols.
+        let vtables = symbols.into_iter().filter(|symbol| symbol.starts_with("??_7"));
+        vtables.map(|symbol| class(self.by_symbol(symbol), symbol)).collect()
     }
 
     /// With RTTI, the word before a vtable leads to the vtable pointer's offset and the class's unique name.

@@ -193,17 +193,17 @@ impl Symbols {
         let frames = || {
             (0..MAX_FOREIGN_FRAMES).map_while(|number| Some((number, self.frame(stack, number)?)))
         };
+        frames().find(|(_, frame)| self.is_own_code(frame)).or_else(|| frames().next())
+    }
+
+    /// Whether a frame is at a line that the program's authors wrote.
+    pub fn is_own_code(&self, frame: &Frame) -> bool {
         let is_system = |module: usize| {
-            module != 0
-                && SYSTEM_FOLDERS
-                    .iter()
-                    .any(|folder| self.modules()[module].path.starts_with(folder))
+            let path = &self.modules()[module].path;
+            module != 0 && SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
         };
-        let is_own = |frame: &Frame| {
-            frame.source.as_ref().is_some_and(|source| !source.is_third_party())
-                && !frame.module.is_some_and(is_system)
-        };
-        frames().find(|(_, frame)| is_own(frame)).or_else(|| frames().next())
+        frame.source.as_ref().is_some_and(|source| !source.is_third_party())
+            && !frame.module.is_some_and(is_system)
     }
 
     pub(crate) fn debug_info_at(&self, address: u64) -> Option<&dyn DebugInfo> {

@@ -149,6 +149,12 @@ impl Program {
         pointer
     }
 
+    /// Makes `class` use the vtable of another, as a linker that folds identical data does.
+    pub fn share_vtable(&mut self, class: TypeId, pointer: u64) {
+        let name = self.types.type_name(class).to_owned();
+        self.contents().vtables.push((pointer, name));
+    }
+
     /// Finds room for an object, full of zeros, in anonymous memory that belongs to no malloc.
     pub fn allocate(&mut self, ty: TypeId) -> u64 {
         if self.allocated_end == ALLOCATIONS.start {

@@ -75,10 +75,16 @@ impl Binary for Arc<Contents> {
         self.symbols.iter().find(|symbol| symbol.name == name).map(|symbol| symbol.address)
     }
 
-    fn vtable_class(&self, _: &Symbols, pointer: u64) -> Option<VtableClass> {
-        let (_, name) = self.vtables.iter().find(|vtable| vtable.0 == pointer)?;
-        let (name, mangled) = (name.clone(), String::new());
-        Some(VtableClass { name, mangled, offset_to_top: 0, end: pointer })
+    fn vtable_classes(&self, _: &Symbols, pointer: u64) -> Vec<VtableClass> {
+        let class = |(_, name): &(u64, String)| VtableClass {
+            name: name.clone(),
+            mangled: String::new(),
+            offset_to_top: 0,
+            end: pointer,
+            token: None,
+            may_hide_others: false,
+        };
+        self.vtables.iter().filter(|vtable| vtable.0 == pointer).map(class).collect()
     }
 
     fn unwind(&self, symbols: &Symbols, frame: &Activation) -> Option<Step> {
@@ -108,6 +114,10 @@ impl DebugInfo for Arc<Contents> {
 
     fn type_id(&self, _: &Symbols, token: Token) -> TypeId {
         self.types[token.0 as usize]
+    }
+
+    fn is_typedef(&self, token: Token) -> bool {
+        self.bodies[token.0 as usize].is_none()
     }
 
     fn define(&self, _: &Symbols, token: Token) -> Option<Definition> {

@@ -2,6 +2,7 @@
 
 use super::Program;
 use crate::format::{Definition, Token};
+use crate::types::DeclarationSite;
 use crate::{
     Base, BaseOffset, Enum, Enumerator, Kind, Member, Record, TemplateArgument, TypeId, Variants,
 };
@@ -30,7 +31,8 @@ impl Program {
 
     /// A forward declaration of a record, for pointers to one that is defined later or never.
     pub fn declare(&self, name: &str) -> TypeId {
-        self.types.types.declaration(name.into(), self.language, false, self.module())
+        let site = DeclarationSite { module: self.module(), unit: None };
+        self.types.types.declaration(name.into(), self.language, false, site)
     }
 
     /// A typedef. Give a nested one its qualified name.

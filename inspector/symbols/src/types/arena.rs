@@ -28,8 +28,20 @@ pub(super) struct Slot {
     pub(super) body: Body,
     pub(super) ty: OnceLock<Type>,
     pub(super) stripped: OnceLock<TypeId>,
-    /// The module in which to look first for a declaration's definition.
-    pub(super) home: OnceLock<usize>,
+    /// For a declaration, where it was first met. The search for its definition starts there.
+    pub(super) declared_in: OnceLock<DeclarationSite>,
+    /// For a record or enum, the modules other than its own in which it has been met.
+    pub(super) also_in: Mutex<Vec<usize>>,
+    /// For a name that several types have, the sentence that says so.
+    pub(super) ambiguity: OnceLock<String>,
+}
+
+/// Where a record is declared without being defined.
+#[derive(Clone, Copy, Hash)]
+pub(crate) struct DeclarationSite {
+    pub(crate) module: usize,
+    /// Given if only this unit can have the definition: see [`DebugInfo::unit_of`](crate::format::DebugInfo::unit_of).
+    pub(crate) unit: Option<u64>,
 }
 
 pub(crate) struct Arena {
@@ -84,8 +96,18 @@ impl Arena {
     ) -> TypeId {
         let key = (name, fingerprint((identity, language == Language::Rust)));
         *lock(&self.ids).entry(key).or_insert_with_key(|(name, _)| {
-            let (ty, stripped, home) = Default::default();
-            let slot = Slot { name: name.clone(), hole, language, body, ty, stripped, home };
+            let (ty, stripped, declared_in, also_in, ambiguity) = Default::default();
+            let slot = Slot {
+                name: name.clone(),
+                hole,
+                language,
+                body,
+                ty,
+                stripped,
+                declared_in,
+                also_in,
+                ambiguity,
+            };
             TypeId(self.slots.push(slot) as u32)
         })
     }
@@ -102,18 +124,41 @@ impl Arena {
         self.intern(name, hole, language, Body::Known { kind, size }, identity)
     }
 
-    /// A record of which `module` knows only the name.
+    /// A record of which only the name is known at `site`.
     pub(crate) fn declaration(
         &self,
         name: String,
         language: Language,
         is_union: bool,
-        module: usize,
+        site: DeclarationSite,
     ) -> TypeId {
-        let record = super::Record { is_union, is_declaration: true, ..Default::default() };
-        let id = self.named(name, language, Kind::Record(record), None);
-        self.slot(id).home.get_or_init(|| module);
+        let id = self.undefined(name, language, is_union, fingerprint((is_union, site)));
+        self.slot(id).declared_in.get_or_init(|| site);
         id
+    }
+
+    /// Stands in for a type that cannot be told from others. `message` says so.
+    pub(crate) fn ambiguous(&self, name: String, language: Language, message: String) -> TypeId {
+        let id = self.undefined(name, language, false, fingerprint(&message));
+        self.slot(id).ambiguity.get_or_init(|| message);
+        id
+    }
+
+    fn undefined(&self, name: String, language: Language, is_union: bool, identity: u64) -> TypeId {
+        let record = super::Record { is_union, is_declaration: true, ..Default::default() };
+        let (hole, body) = (name.len(), Body::Known { kind: Kind::Record(record), size: None });
+        self.intern(name, hole, language, body, identity)
+    }
+
+    /// Records that `module` describes a record or enum.
+    pub(super) fn note_module(&self, id: TypeId, module: usize) {
+        let slot = self.slot(id);
+        if matches!(slot.body, Body::Deferred { module: own, .. } if own != module) {
+            let mut others = lock(&slot.also_in);
+            if !others.contains(&module) {
+                others.push(module);
+            }
+        }
     }
 
     /// A record or enum. Those with the same name and `identity` are one type.

@@ -2,9 +2,11 @@
 
 use foldhash::HashSet;
 
-use super::{Language, Record, TypeId};
+use super::arena::Body;
+use super::identity::Description;
+use super::{DeclarationSite, Record, TypeId};
 use crate::format::{Named, Token};
-use crate::{Symbols, names};
+use crate::{Symbols, lock, names};
 
 /// A named type that has not been read yet. [`Symbols::resolve`] gives its id.
 #[derive(Clone, Debug)]
@@ -14,6 +16,12 @@ pub struct TypeCandidate {
     /// A position in [`Symbols::modules`].
     pub module: usize,
     token: Token,
+}
+
+impl TypeCandidate {
+    pub(super) fn description(&self) -> Description {
+        Description { module: self.module, token: self.token }
+    }
 }
 
 impl Symbols {
@@ -45,84 +53,105 @@ impl Symbols {
         all.filter(|record| seen.insert(record.name.clone())).collect()
     }
 
-    /// The id of a type that was found by name.
+    /// The id of a candidate. If other units have other types of that name, this is only one of
+    /// them: [`Self::choose_type`] takes them all into account.
     pub fn resolve(&self, candidate: &TypeCandidate) -> TypeId {
-        let info = self.debug_info(candidate.module);
-        info.map_or(TypeId::UNKNOWN, |info| info.type_id(self, candidate.token))
+        self.id_of(candidate.description())
     }
 
     /// The primitive, record, enum or typedef with this qualified name, in any compiler's
-    /// spelling. Every template argument must be written out.
+    /// spelling. Every template argument must be written out. The result may be
+    /// [ambiguous](Self::ambiguity).
     pub fn find_type(&self, name: &str) -> Option<TypeId> {
         let (stems, same) = (names::stems(name), names::matcher(name));
-        let defined = || self.types_named(&stems).find(|kin| same(&kin.name));
-        self.primitive(name).or_else(|| Some(self.resolve(&defined()?)))
+        let defined_in = |module| {
+            let found = self.types_named_in(module, &stems).filter(|it| same(&it.name));
+            self.choose_type(&found.collect::<Vec<_>>(), None)
+        };
+        self.primitive(name).or_else(|| (0..self.modules.len()).find_map(defined_in))
     }
 
-    /// The definition of a record that is only declared.
+    /// A module's definitions with this name, which must be whole: here `std::string` is not
+    /// `std::__cxx11::string`.
+    pub(super) fn definitions_in(&self, module: usize, name: &str) -> Vec<TypeCandidate> {
+        let (stems, same) = (names::stems(name), names::matcher(name));
+        let is_it = |it: &TypeCandidate| same(&it.name) && names::stems(&it.name) == stems;
+        let mut found: Vec<_> = self.types_named_in(module, &stems).filter(is_it).collect();
+        // Some differences, such as `volatile`, are lost when names are compared in any spelling.
+        super::namesakes::prefer(&mut found, |it| it.name == name);
+        found
+    }
+
+    /// The definition of a record that is only declared: from the module that declares it, or else
+    /// from all the others, which must then agree.
     pub(super) fn definition(&self, declaration: TypeId) -> Option<TypeId> {
         let slot = self.types.slot(declaration);
-        let (stems, same) = (names::stems(&slot.name), names::matcher(&slot.name));
-        // Here an inline namespace counts: `std::string` and `std::__cxx11::string` differ.
-        let is_it = |kin: &TypeCandidate| {
-            same(&kin.name) && names::segments(&kin.name).len() == stems.len()
+        let &DeclarationSite { module: home, unit } = slot.declared_in.get()?;
+        let records_in = |module| {
+            let Some(info) = self.debug_info(module) else { return Vec::new() };
+            let mut found = self.definitions_in(module, &slot.name);
+            found.retain(|it| !info.is_typedef(it.token));
+            let Some(unit) = unit else { return self.sample(&found, None) };
+            let copies = found.iter().flat_map(|candidate| self.copies(candidate));
+            copies.filter(|copy| info.unit_of(copy.token).is_none_or(|it| it == unit)).collect()
         };
-        let found =
-            self.modules_from(slot.home.get().copied().unwrap_or(0)).find_map(|module| {
-                let ids =
-                    self.types_named_in(module, &stems).filter(is_it).map(|kin| self.resolve(&kin));
-                let records: Vec<_> =
-                    ids.filter(|&id| self.types.known_kind(id).is_none()).collect();
-                (!records.is_empty()).then_some(records)
-            })?;
-        // In C and in anonymous namespaces, several files may each have a type of this name.
-        let is_unique =
-            slot.language != Language::C && !slot.name.contains(names::ANONYMOUS_NAMESPACE);
-        (is_unique || found.iter().all(|&other| other == found[0])).then_some(found[0])
+        let mut found = records_in(home);
+        if found.is_empty() && !names::is_private(&slot.name) {
+            found.extend(self.modules_from(home).skip(1).flat_map(records_in));
+        }
+        self.only_type(&slot.name, &self.group_by_type(found))
     }
 
-    /// Whether a namespace of this name, such as `__cxx11`, is inline in the program or in a
-    /// library whose debug info has been read.
-    pub fn is_inline_namespace(&self, name: &str) -> bool {
-        names::is_versioning_namespace(name)
-            || (0..self.modules.len())
-                .filter(|&module| module == 0 || self.modules[module].debug_info_is_loaded())
-                .any(|module| {
-                    self.debug_info(module).is_some_and(|info| info.is_inline_namespace(self, name))
-                })
+    /// Whether the namespace with this whole path, such as `["absl", "lts_2023"]`, is inline in the
+    /// program or in a library whose debug info has been read.
+    pub fn is_inline_namespace(&self, path: &[&str]) -> bool {
+        let is_read = |&module: &usize| module == 0 || self.modules[module].debug_info_is_loaded();
+        let mut modules =
+            (0..self.modules.len()).filter(is_read).filter_map(|it| self.debug_info(it));
+        modules.any(|info| info.is_inline_namespace(self, path))
     }
 
     /// The type or typedef `name` declared in a record or inherited by it.
     pub fn nested_type(&self, record: TypeId, name: &str) -> Option<TypeId> {
         self.find_in_lineage(record, |owner| {
-            let home = self.module_of_type(owner)?;
-            let path = format!("{}::{name}", self.type_name(owner));
             // What is nested in a record is described with it, so no other module is read.
-            let same = names::matcher(&path);
-            let found =
-                self.types_named_in(home, &names::stems(&path)).find(|found| same(&found.name))?;
-            Some(self.resolve(&found))
+            let (path, modules) =
+                (format!("{}::{name}", self.type_name(owner)), self.modules_of_type(owner));
+            let found = modules.into_iter().flat_map(|module| self.definitions_in(module, &path));
+            let described =
+                self.member_of(owner, found.flat_map(|it| self.copies(&it)).collect())?;
+            Some(self.id_of(described))
         })
+    }
+
+    /// The unqualified name of the virtual function that a class itself declares for a slot of its
+    /// vtable. The first slot is 0.
+    pub fn virtual_function(&self, class: TypeId, slot: u64) -> Option<String> {
+        let Description { module, token } = self.description_of(self.strip(class))?;
+        self.debug_info(module)?.virtual_function(self, token, slot)
     }
 
     /// A type's name as Visual Studio sees it, if a PDB describes it: `enum2$<core::option::Option<u8> >`
     /// for what [`Self::type_name`] calls `core::option::Option<u8>`. Otherwise the same as that.
     pub fn recorded_name(&self, id: TypeId) -> String {
         let recorded = match self.types.slot(id).body {
-            super::arena::Body::Deferred { module, token } => {
+            Body::Deferred { module, token } => {
                 self.debug_info(module).and_then(|info| info.recorded_name(token))
             }
-            super::arena::Body::Known { .. } => None,
+            Body::Known { .. } => None,
         };
         recorded.unwrap_or_else(|| self.type_name(id).to_owned())
     }
 
-    /// The module whose debug info defines a record or enum.
+    /// The module from whose debug info a record or enum is read.
     pub fn module_of_type(&self, id: TypeId) -> Option<usize> {
-        match self.types.slot(id).body {
-            super::arena::Body::Deferred { module, .. } => Some(module),
-            super::arena::Body::Known { .. } => None,
-        }
+        Some(self.description_of(id)?.module)
+    }
+
+    /// [`Self::module_of_type`], and then the other modules in which the type has been met so far.
+    pub fn modules_of_type(&self, id: TypeId) -> Vec<usize> {
+        let others = lock(&self.types.slot(id).also_in).clone();
+        self.module_of_type(id).into_iter().chain(others).collect()
     }
 
     /// Asks a record and then each of its bases, nearest first, until one answers.

@@ -2,12 +2,15 @@
 
 mod arena;
 mod complete;
+mod identity;
 mod lookup;
 mod model;
+mod namesakes;
 mod primitives;
 mod vtables;
 
-pub(crate) use arena::{Arena, bounded, fingerprint};
+pub(crate) use arena::{Arena, DeclarationSite, bounded, fingerprint};
+pub(crate) use identity::{Description, OutlineCache};
 pub use lookup::TypeCandidate;
 pub use model::*;
 pub(crate) use vtables::VtableCache;

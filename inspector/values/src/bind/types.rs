@@ -88,14 +88,17 @@ impl<'i> Binder<'i> {
             }
         }
         let written = full.to_string();
-        let mut mistake = self.diagnostic(format!("the debug info has no type '{written}'"));
+        let message = format!("the debug info has no type '{written}'");
         if self.sees_through_layouts() {
-            mistake = mistake.suggesting(
-                &written,
-                self.inspector.symbols.records(0).into_iter().map(|it| it.name),
-            );
+            let records = self.inspector.symbols.records(0).into_iter().map(|it| it.name);
+            let near_miss = self.diagnostic(message.clone()).suggesting(&written, records);
+            if near_miss.help.is_some() {
+                return Err(near_miss.into());
+            }
         }
-        Err(mistake.into())
+        self.wrong(format!(
+            "{message}; if the program never uses it, compile with -fno-eliminate-unused-debug-types"
+        ))
     }
 
     /// A named type, if it can be found without reading every library.
@@ -127,10 +130,22 @@ impl<'i> Binder<'i> {
         }
     }
 
+    /// The type that a name means in the scopes around `this`. Unless `anywhere`, only the program
+    /// and the modules of the layout's type are read.
     fn global_type(&self, name: &TypeName, anywhere: bool) -> Option<TypeId> {
-        let modules = self.modules(anywhere);
+        let origin = Some(self.scope.subject.ty).filter(|&ty| ty != TypeId::VOID);
+        // Modules are searched together, so that a name which two of them define is not taken from the first.
+        let mut near =
+            origin.map(|ty| self.inspector.symbols.modules_of_type(ty)).unwrap_or_default();
+        near.extend((!near.contains(&0)).then_some(0));
+        let others = self.modules(anywhere).into_iter().filter(|module| !near.contains(module));
+        let (runtime, libraries): (Vec<_>, Vec<_>) =
+            others.partition(|&it| self.inspector.is_c_runtime(it));
+        let groups = || [&near[..], &libraries].into_iter().chain(runtime.chunks(1));
         let relative = self.enclosing_scopes().into_iter().filter_map(|scope| inside(&scope, name));
-        relative.chain([unrooted(name)]).find_map(|full| self.inspector.type_in(&full, &modules))
+        relative.chain([unrooted(name)]).find_map(|full| {
+            groups().find_map(|modules| self.inspector.type_in(&full, modules, origin))
+        })
     }
 
     /// The module that defines `this`, the program and, if `all`, the other libraries. Only commands
@@ -175,7 +190,7 @@ impl<'i> Binder<'i> {
         })
     }
 
-    fn capture(&self, name: &str) -> Bound<Capture> {
+    pub(super) fn capture(&self, name: &str) -> Bound<Capture> {
         match pattern::find(&self.scope.subject.captures, name) {
             Some(capture) => Ok(capture.clone()),
             None => self.wrong(format!(
@@ -189,14 +204,7 @@ impl<'i> Binder<'i> {
     fn argument(&self, capture: &Capture) -> Option<&'i TemplateArgument> {
         let (mut ty, mut found) = (self.scope.subject.ty, None);
         for &position in capture.route.as_ref()? {
-            let described = self.inspector.symbols.ty(self.class(ty).bare);
-            let listed = &described.as_record()?.template_arguments;
-            let TypeName::Named { arguments: Some(written), .. } =
-                TypeName::from_debug_name(&described.name)
-            else {
-                return None;
-            };
-            let argument = listed.get(position).filter(|_| listed.len() == written.len())?;
+            let &(_, argument) = self.inspector.spelled_arguments(ty)?.get(position)?;
             ty = if let TemplateArgument::Type(inner) = argument { *inner } else { TypeId::VOID };
             found = Some(argument);
         }
@@ -211,7 +219,9 @@ impl<'i> Binder<'i> {
         if matches!(capture.value, TypeName::Integer(_) | TypeName::Bool(_)) {
             return self.wrong(format!("'${name}' is the value {}, not a type", capture.value));
         }
-        if let Some(near) = self.inspector.type_near(self.scope.subject.ty, &capture.value) {
+        let (inspector, origin) = (self.inspector, self.scope.subject.ty);
+        let linked = inspector.type_spelled_in(origin, &capture.value);
+        if let Some(near) = linked.or_else(|| inspector.type_near(origin, &capture.value)) {
             return Ok(near);
         }
         // The name is the compiler's, so it is complete and means nothing inside `this`.

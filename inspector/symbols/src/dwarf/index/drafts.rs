@@ -15,6 +15,8 @@ pub(super) struct Drafts<'a> {
     /// What has been entered, by where its name is stored: most entries repeat an earlier unit's,
     /// and need not have their names read.
     pub(super) repeats: HashMap<u64, Node>,
+    /// Each description of a type or nested constant, with the position of its entry.
+    pub(super) copies: Vec<(u32, DieRef)>,
     pub(super) damaged: usize,
 }
 
@@ -42,6 +44,8 @@ impl<'a> Drafts<'a> {
             let parent = moved.get(draft.parent as usize).copied().unwrap_or(NONE);
             moved.push(self.add(Draft { parent, ..draft }));
         }
+        self.copies
+            .extend(other.copies.into_iter().map(|(entry, die)| (moved[entry as usize], die)));
         self.damaged += other.damaged;
     }
 }
@@ -66,7 +70,31 @@ pub(super) struct Draft<'a> {
     pub(super) flags: u32,
 }
 
-pub(super) fn serialize(drafts: &[Draft<'_>]) -> Vec<u8> {
+/// Sorts the copies by entry. Returns them, and each entry's first position and count. An entry with
+/// one copy needs no list.
+fn group_copies(entries: usize, copies: &[(u32, DieRef)]) -> (Vec<DieRef>, Vec<[u32; 2]>) {
+    let mut counts = vec![0u32; entries];
+    copies.iter().for_each(|&(entry, _)| counts[entry as usize] += 1);
+    let mut total = 0;
+    let mut start = |&count: &u32| {
+        let first = total;
+        total += if count > 1 { count } else { 0 };
+        [first, 0]
+    };
+    let mut runs: Vec<_> = counts.iter().map(&mut start).collect();
+    let mut grouped = vec![DieRef { unit: 0, offset: 0 }; total as usize];
+    for &(entry, die) in copies.iter().filter(|(entry, _)| counts[*entry as usize] > 1) {
+        let [first, count] = &mut runs[entry as usize];
+        grouped[(*first + *count) as usize] = die;
+        *count += 1;
+    }
+    // The order must not depend on which thread scanned a unit.
+    runs.iter().for_each(|&[first, count]| grouped[first as usize..][..count as usize].sort());
+    (grouped, runs)
+}
+
+pub(super) fn serialize(Drafts { all: drafts, copies, .. }: &Drafts<'_>) -> Vec<u8> {
+    let (copies, runs) = group_copies(drafts.len(), copies);
     let mut buckets = vec![NONE; drafts.len() / 2 + 1];
     let text_size: usize = drafts.iter().map(|draft| draft.name.len()).sum();
     // Offsets are 32 bits wide. Only damaged debug info has this much in names.
@@ -74,18 +102,21 @@ pub(super) fn serialize(drafts: &[Draft<'_>]) -> Vec<u8> {
         return Vec::new();
     }
     let mut bytes = Vec::with_capacity(
-        4 * (HEADER_WORDS + ENTRY_WORDS * drafts.len() + buckets.len()) + text_size,
+        4 * (HEADER_WORDS + ENTRY_WORDS * drafts.len() + buckets.len() + 2 * copies.len())
+            + text_size,
     );
     let mut put = |words: &[u32]| words.iter().for_each(|word| bytes.extend(word.to_le_bytes()));
-    put(&[drafts.len() as u32, buckets.len() as u32]);
+    put(&[drafts.len() as u32, buckets.len() as u32, copies.len() as u32]);
     let mut text_offset = 0;
     for (position, Draft { die, parent, name, flags, .. }) in drafts.iter().enumerate() {
         let bucket = stem_hash(&name[..names::stem_length(name)]) % buckets.len();
         let next = std::mem::replace(&mut buckets[bucket], position as u32);
         put(&[die.unit, die.offset, *parent, next, text_offset, name.len() as u32, *flags]);
+        put(&runs[position]);
         text_offset += name.len() as u32;
     }
     put(&buckets);
+    copies.iter().for_each(|die| put(&[die.unit, die.offset]));
     drafts.iter().for_each(|draft| bytes.extend_from_slice(draft.name));
     bytes
 }

@@ -1,7 +1,8 @@
 //! The names that a module defines, as a tree of scopes in one block of bytes.
 //!
-//! The block holds two counts, the entries, a hash table of them by stem, and the text of the
-//! names. It needs no parsing, so the cache stores it as it is.
+//! The block holds three counts, the entries, a hash table of them by stem, the places of the
+//! entries that several units repeat, and the text of the names. It needs no parsing, so the cache
+//! stores it as it is.
 
 mod drafts;
 mod scan;
@@ -16,8 +17,8 @@ use crate::elf::Bytes;
 use crate::names;
 
 const NONE: u32 = u32::MAX;
-const HEADER_WORDS: usize = 2;
-const ENTRY_WORDS: usize = 7;
+const HEADER_WORDS: usize = 3;
+const ENTRY_WORDS: usize = 9;
 
 /// What an entry is. The low byte of its flags.
 pub(super) mod sort {
@@ -43,6 +44,7 @@ pub(super) struct Index {
     bytes: Bytes,
     count: usize,
     buckets: usize,
+    copies: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +56,8 @@ pub(super) struct Entry<'a> {
     next: u32,
     name: &'a [u8],
     flags: u32,
+    /// The position and length of its run in the list of copies.
+    copies: (u32, u32),
 }
 
 /// FNV-1a, which unlike the hash tables' hash is the same in every build.
@@ -70,15 +74,19 @@ fn word(bytes: &[u8], position: usize) -> Option<u32> {
 impl Index {
     pub(super) fn new(bytes: Bytes) -> Index {
         let header = |position| word(&bytes, position).unwrap_or(0) as usize;
-        Index { count: header(0), buckets: header(1).max(1), bytes }
+        Index { count: header(0), buckets: header(1).max(1), copies: header(2), bytes }
+    }
+
+    /// In words. Each copy is two: its unit and its offset.
+    fn copies_start(&self) -> usize {
+        HEADER_WORDS + ENTRY_WORDS * self.count + self.buckets
     }
 
     fn entry(&self, position: u32) -> Option<Entry<'_>> {
         let first =
             HEADER_WORDS + ENTRY_WORDS * Some(position as usize).filter(|&at| at < self.count)?;
         let field = |offset| word(&self.bytes, first + offset);
-        let text =
-            self.bytes.get(4 * (HEADER_WORDS + ENTRY_WORDS * self.count + self.buckets)..)?;
+        let text = self.bytes.get(4 * (self.copies_start() + 2 * self.copies)..)?;
         Some(Entry {
             index: self,
             position,
@@ -87,6 +95,7 @@ impl Index {
             next: field(3)?,
             name: text.get(field(4)? as usize..)?.get(..field(5)? as usize)?,
             flags: field(6)?,
+            copies: (field(7)?, field(8)?),
         })
     }
 
@@ -128,6 +137,23 @@ impl<'a> Entry<'a> {
 
     pub(super) fn own_name(&self) -> &'a [u8] {
         self.name
+    }
+
+    /// The place of this type or constant in every unit that has one of its name, size and line.
+    pub(super) fn copies(&self) -> impl Iterator<Item = DieRef> + use<'a> {
+        let (index, (first, count)) = (self.index, self.copies);
+        let listed = (0..count as usize).map_while(move |position| {
+            let at = index.copies_start() + 2 * (first as usize + position);
+            Some(DieRef { unit: word(&index.bytes, at)?, offset: word(&index.bytes, at + 1)? })
+        });
+        listed.chain((count == 0).then_some(self.die))
+    }
+
+    /// Whether the scopes around it, other than anonymous namespaces, have exactly these names.
+    pub(super) fn is_directly_in(&self, path: &[&str]) -> bool {
+        let named =
+            self.scopes().filter(|scope| scope.name != names::ANONYMOUS_NAMESPACE.as_bytes());
+        named.map(|scope| scope.name).eq(path.iter().rev().map(|name| name.as_bytes()))
     }
 
     fn has_stem(&self, stem: &str) -> bool {

@@ -43,7 +43,7 @@ pub(in crate::dwarf) fn build(units: &Units) -> (Vec<u8>, usize) {
         }
         drafts
     });
-    (serialize(&drafts.all), drafts.damaged)
+    (serialize(&drafts), drafts.damaged)
 }
 
 /// An entry whose children are being scanned.
@@ -54,6 +54,7 @@ struct Open {
     node: Option<Node>,
     is_scope: bool,
     in_function: bool,
+    in_record: bool,
 }
 
 /// The attributes that matter to the index.
@@ -66,6 +67,7 @@ struct Facts {
     is_inline: bool,
     is_scoped: bool,
     size: u64,
+    line: u64,
     location: Option<AttributeValue<Reader>>,
     constant: Option<AttributeValue<Reader>>,
 }
@@ -107,6 +109,7 @@ impl<'a, 'b> Scan<'a, 'b> {
                 node: Some(ROOT),
                 is_scope: false,
                 in_function: false,
+                in_record: false,
             });
         }
         while let Some(&around) = self.open.last().filter(|_| !cursor.raw.is_empty()) {
@@ -137,8 +140,13 @@ impl<'a, 'b> Scan<'a, 'b> {
         let has = |name| specs.iter().any(|spec| spec.name() == name);
         let at = DieRef { unit: self.unit.index, offset: offset.try_into().ok()? };
         self.reached = at.offset;
-        let mut inner =
-            Open { scope: at.offset, node: None, is_scope: true, in_function: around.in_function };
+        let mut inner = Open {
+            scope: at.offset,
+            node: None,
+            is_scope: true,
+            in_record: around.in_record || is_record(tag),
+            ..around
+        };
         match tag {
             gimli::DW_TAG_subprogram | gimli::DW_TAG_lexical_block
                 if abbreviation.has_children() =>
@@ -173,7 +181,11 @@ impl<'a, 'b> Scan<'a, 'b> {
                 }
                 let facts = read_facts(cursor, specs)?;
                 if let Some((sort, variety)) = self.storage(&facts, around.in_function) {
-                    self.enter(at, tag, &facts, sort, variety);
+                    let node = self.enter(at, tag, &facts, sort, variety);
+                    // Each of several classes with one name has its own constants.
+                    if around.in_record && sort == sort::CONSTANT {
+                        self.drafts.copies.extend(node.map(|node| (node.position, at)));
+                    }
                 }
                 return if abbreviation.has_children() { cursor.skip_children() } else { Some(()) };
             }
@@ -192,7 +204,14 @@ impl<'a, 'b> Scan<'a, 'b> {
                     _ if is_record(tag) => (is_named && is_definition).then_some(sort::RECORD),
                     _ => is_definition.then_some(sort::OTHER_TYPE),
                 };
-                inner.node = sort.and_then(|sort| self.enter(at, tag, &facts, sort, facts.size));
+                // Types with one name get entries of their own if their sizes or lines differ. The
+                // rest are told apart when they are looked up, by comparing their copies.
+                let is_tagged = is_record(tag) || tag == gimli::DW_TAG_enumeration_type;
+                let variety = facts.size ^ if is_tagged { facts.line << 32 } else { 0 };
+                inner.node = sort.and_then(|sort| self.enter(at, tag, &facts, sort, variety));
+                if is_tagged || tag == gimli::DW_TAG_typedef {
+                    self.drafts.copies.extend(inner.node.map(|node| (node.position, at)));
+                }
             }
             _ => return cursor.skip(abbreviation),
         }
@@ -383,6 +402,7 @@ fn read_facts(cursor: &mut Cursor<'_>, specs: &[gimli::AttributeSpecification]) 
         match spec.name() {
             gimli::DW_AT_name => facts.name = Some(read()?),
             gimli::DW_AT_byte_size => facts.size = read()?.udata_value().unwrap_or(0),
+            gimli::DW_AT_decl_line => facts.line = read()?.udata_value().unwrap_or(0),
             gimli::DW_AT_location => facts.location = Some(read()?),
             gimli::DW_AT_const_value => facts.constant = Some(read()?),
             gimli::DW_AT_specification | gimli::DW_AT_abstract_origin => facts.is_linked = true,
