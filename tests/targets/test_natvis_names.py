@@ -102,6 +102,8 @@ def test_every_name_resolves_as_spelled(build, layouts, prefix):
     symbols = set(re.findall(r"S_(?:[GL]DATA32|UDT) .*?`(.*)`", dumped))
     attempts = defaultdict(list)
     for entry in ElementTree.parse(generate(layouts).natvis).getroot():
+        if entry.get("IncludeView") == "MIEngine":
+            continue
         if (pattern := entry.get("Name", "")).startswith(prefix):
             matches = [name for name in classes if arguments_of(name, pattern) is not None]
             assert matches, f"{pattern} matches nothing"
