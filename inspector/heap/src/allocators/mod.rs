@@ -13,11 +13,14 @@ pub(crate) mod tags;
 mod unknown;
 mod words;
 
+mod common;
 mod glibc;
+mod jemalloc;
 
 pub use coverage::{AllocatorSummary, Coverage};
 pub(crate) use malloc::{MAX_PROBLEMS, Malloc, MallocHeap};
 pub(crate) use words::Words;
 
 /// The mallocs that can be read, in the order in which they are scanned.
-const MALLOCS: &[&dyn Malloc] = &[&glibc::Glibc];
+const MALLOCS: &[&dyn Malloc] =
+    &[&glibc::Glibc, &jemalloc::Jemalloc];
