@@ -16,6 +16,7 @@ mod words;
 mod common;
 mod glibc;
 mod jemalloc;
+mod mimalloc;
 
 pub use coverage::{AllocatorSummary, Coverage};
 pub(crate) use malloc::{MAX_PROBLEMS, Malloc, MallocHeap};
@@ -23,4 +24,4 @@ pub(crate) use words::Words;
 
 /// The mallocs that can be read, in the order in which they are scanned.
 const MALLOCS: &[&dyn Malloc] =
-    &[&glibc::Glibc, &jemalloc::Jemalloc];
+    &[&glibc::Glibc, &jemalloc::Jemalloc, &mimalloc::Mimalloc];
