@@ -17,6 +17,7 @@ mod common;
 mod glibc;
 mod jemalloc;
 mod mimalloc;
+mod tcmalloc;
 
 pub use coverage::{AllocatorSummary, Coverage};
 pub(crate) use malloc::{MAX_PROBLEMS, Malloc, MallocHeap};
@@ -24,4 +25,4 @@ pub(crate) use words::Words;
 
 /// The mallocs that can be read, in the order in which they are scanned.
 const MALLOCS: &[&dyn Malloc] =
-    &[&glibc::Glibc, &jemalloc::Jemalloc, &mimalloc::Mimalloc];
+    &[&glibc::Glibc, &jemalloc::Jemalloc, &mimalloc::Mimalloc, &tcmalloc::Tcmalloc];
