@@ -17,6 +17,7 @@ mod common;
 mod glibc;
 mod jemalloc;
 mod mimalloc;
+mod musl;
 mod tcmalloc;
 
 pub use coverage::{AllocatorSummary, Coverage};
@@ -25,4 +26,4 @@ pub(crate) use words::Words;
 
 /// The mallocs that can be read, in the order in which they are scanned.
 const MALLOCS: &[&dyn Malloc] =
-    &[&glibc::Glibc, &jemalloc::Jemalloc, &mimalloc::Mimalloc, &tcmalloc::Tcmalloc];
+    &[&glibc::Glibc, &jemalloc::Jemalloc, &mimalloc::Mimalloc, &tcmalloc::Tcmalloc, &musl::Musl];
