@@ -1,13 +1,14 @@
 //! Asks what the commands ask, and drops the answers.
 
-use rookscope_front::threads::ThreadJson;
-use rookscope_heap::{By, Heap, Progress};
+use rookscope_session::heap::{By, Leaks};
+use rookscope_session::threads::Frames;
+use rookscope_session::{Inputs, Progress, Session};
 use rookscope_values::{Inspector, Limits, Tree, Value};
 use std::sync::Arc;
 
 /// A damaged count can make a value rightly huge, so `export` has a reader that soon has enough.
 const EXPORTED: usize = 1 << 16;
-const FRAMES: usize = 50;
+const FRAMES: Frames = Frames::Ends { inner: 50, outer: 0 };
 
 /// The command that `choice` picks.
 pub(crate) fn any(inspector: &Arc<Inspector>, texts: &[String], choice: u8) {
@@ -41,30 +42,33 @@ pub fn expressions(inspector: &Inspector, texts: &[String]) {
 }
 
 /// `threads --locals`.
-fn threads(inspector: &Inspector) {
-    let symbols = inspector.symbols();
-    for thread in inspector.target().threads() {
-        let stack = symbols.stack(thread);
-        symbols.own_frame(&stack);
-        ThreadJson::new(symbols, 1, &stack, 0..stack.len().min(FRAMES), Some(inspector));
+fn threads(inspector: &Arc<Inspector>) {
+    let session = Session::with_inspector(Inputs::default(), inspector.clone());
+    for thread in 0..session.facts().threads.len() {
+        session.own_frame(thread);
+        session.stack(thread, FRAMES, true).unwrap();
     }
 }
 
 /// One of the commands that analyse the heap.
 pub fn heap(inspector: &Arc<Inspector>, choice: u8) {
+    let session = Session::with_inspector(Inputs::default(), inspector.clone());
     let progress = Progress::default();
-    let heap = Heap::analyse(inspector.clone(), &progress).unwrap();
-    heap.overview();
+    let heap = session.heap(&progress).unwrap();
+    heap.all_memory().unwrap();
     match choice % 8 {
-        by @ 0..4 => drop(heap.report(By::ALL[usize::from(by)], 2)),
+        by @ 0..4 => drop(heap.usage(By::ALL[usize::from(by)], 2)),
         4 => {
-            for group in heap.leak_groups().iter().take(2) {
-                heap.block_at(group.address);
+            let Leaks::Known(leaks) = heap.leaks().unwrap() else { return };
+            for group in leaks.groups().unwrap().iter().take(2) {
                 heap.why(group.address, &progress).unwrap();
             }
         }
-        5 => drop(heap.survey(&progress)),
-        6 => drop(heap.folded(3)),
-        _ => drop(rookscope_report::Memory::gather(&heap, true, &progress)),
+        5 => drop(heap.verify(&progress)),
+        6 => drop(heap.folded(By::Owner, None)),
+        _ => {
+            let options = rookscope_report::Options { with_values: choice & 8 == 0, thread: None };
+            rookscope_report::html(&session, options, &progress).unwrap();
+        }
     }
 }

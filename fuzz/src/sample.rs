@@ -39,7 +39,7 @@ impl Sample {
         let present = |name| Some(folder.join(name)).filter(|path| path.exists());
         let text = |name| fs::read_to_string(folder.join(name)).unwrap();
         let layouts = Vec::from_iter(present("layout"));
-        let parsed = rookscope_front::layouts::parse(&layouts, true).unwrap();
+        let (schema, _) = rookscope_session::layouts::load(&layouts, true).unwrap();
         let width = text("width").parse().unwrap();
         Sample {
             victim: Victim::new(&folder.join("intact"), &folder.join("victim"), width),
@@ -51,7 +51,7 @@ impl Sample {
                 symbols: vec![folder.join("symbols")],
                 ..Options::default()
             },
-            schema: parsed.accept(drop).unwrap(),
+            schema,
         }
     }
 

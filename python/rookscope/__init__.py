@@ -1,7 +1,7 @@
 """Read cores, minidumps and live processes through the layouts of your own containers."""
 
 from . import _native
-from ._dump import Dump, open
+from ._dump import Dump, Rows, open, snapshot
 from ._errors import (
     CorruptError,
     Error,
@@ -11,7 +11,7 @@ from ._errors import (
     ReadError,
     UnreadableError,
 )
-from ._layouts import generate, schema
+from ._layouts import generate, import_natvis, lint, schema
 from ._values import Value
 
 __version__ = _native.VERSION
@@ -23,13 +23,17 @@ __all__ = [
     "LayoutError",
     "OpenError",
     "ReadError",
+    "Rows",
     "UnreadableError",
     "Value",
     "generate",
+    "import_natvis",
+    "lint",
     "open",
     "schema",
+    "snapshot",
 ]
 
-# Tracebacks and pickles name them as users do.
+# This makes tracebacks and pickles say `rookscope.Error`, not `rookscope._errors.Error`.
 for _name in __all__:
     globals()[_name].__module__ = __name__

@@ -1,34 +1,61 @@
-"""An open target."""
+"""An open target, with a method for each of the command's questions."""
 
 import json
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from . import _native
 from ._errors import ExpressionError
 from ._layouts import Path, Paths, listed, warn
-from ._values import Value, wrap
+from ._values import Pointer, Value, wrap
 
-Rows: TypeAlias = list[dict[str, Any]]
+Row: TypeAlias = dict[str, Any]
 By: TypeAlias = Literal["tag", "owner", "type", "size"]
+T = TypeVar("T")
+
+
+class Rows(list[Row]):
+    """The rows of an answer about the heap, and how far they can be trusted."""
+
+    total: dict[str, int] | None
+    """The `blocks` and `bytes` of the whole, where the command's JSON has a total."""
+    complete: bool
+    """False if some blocks are unknown, or the dump lacks some memory."""
+    reason: str | None
+    """Why it is not complete."""
+    caveats: list[str]
+    """Why a leak may not be one, or what `verify` did not check."""
+
+
+def rows_of(text: str, caveats: Iterable[str] = (), key: str = "rows") -> Rows:
+    answer = json.loads(text)
+    rows = Rows(answer[key])
+    rows.total, rows.caveats = answer.get("total"), list(caveats)
+    rows.complete, rows.reason = answer["complete"], answer.get("reason")
+    return rows
+
+
+def check_depth(by: By, depth: int | None) -> None:
+    if depth and by != "owner":
+        raise ValueError('depth goes with by="owner"')
 
 
 class Dump:
     """A target, seen through layouts. `rookscope.open` makes one."""
 
-    # Or Python would iterate by asking for dump[0].
+    # Without this, Python would iterate over a dump by asking for dump[0], dump[1] and so on.
     __iter__ = None
 
     def __init__(self, session: _native.Session, name: str) -> None:
         self._session = session
         self._name = name
-        self._told = 0
 
     def __repr__(self) -> str:
         return f"<rookscope.Dump {self._name!r}>"
 
     def __getitem__(self, expression: str) -> Value:
-        return self._evaluate(expression, None, None)
+        return wrap(self._ask(self._session.evaluate, expression, None, None))
 
     def __contains__(self, expression: str) -> bool:
         try:
@@ -38,41 +65,107 @@ class Dump:
         return True
 
     def _ipython_key_completions_(self) -> list[str]:
-        return list(json.loads(self._session.globals()))
+        return self._session.globals()
 
     def evaluate(
         self, expression: str, *, thread: int | None = None, frame: int | None = None
     ) -> Value:
         """`dump[expression]`, with the locals of this thread (its number or ID) and frame."""
-        return self._evaluate(expression, thread, frame)
+        return wrap(self._ask(self._session.evaluate, expression, thread, frame))
 
     def heap(self, by: By = "tag", *, depth: int = 0) -> Rows:
         """Where the memory is: `name`, `blocks`, `bytes`. Owners go `depth` below the roots."""
-        if depth and by != "owner":
-            raise ValueError('depth goes with by="owner"')
-        return list(self._parse(self._session.heap(by, depth)))
+        check_depth(by, depth)
+        return rows_of(self._ask(self._session.heap, by, depth))
+
+    def diff(self, earlier: "Dump", by: By = "tag", *, depth: int = 0) -> Rows:
+        """What grew since an earlier dump, in the rows of `heap`. What shrank is negative."""
+        check_depth(by, depth)
+        try:
+            return rows_of(self._ask(self._session.diff, earlier._session, by, depth))
+        finally:
+            warn(earlier._session.take_warnings())
+
+    def all_memory(self) -> Rows:
+        """All the target's memory by kind, such as heap, stacks and mapped files."""
+        return rows_of(self._ask(self._session.all_memory))
+
+    def allocators(self) -> list[Row]:
+        """The allocators that were found: `name`, `blocks`, `bytes`, `free_bytes`, `complete`."""
+        return list(json.loads(self._ask(self._session.allocators)))
+
+    def folded(self, by: By = "owner", *, depth: int | None = None) -> list[str]:
+        """The lines of a flame graph, as `rookscope heap --folded` prints them."""
+        check_depth(by, depth)
+        return self._ask(self._session.folded, by, depth)
+
+    def over_budget(self, budgets: Mapping[str, int | str]) -> Rows:
+        """The tags that hold more than their bytes, or than a size such as "64MiB".
+
+        It raises `Error` in place of an empty list if not every block could be counted.
+        """
+        written = [f"{tag}={size}" for tag, size in budgets.items()]
+        return rows_of(self._ask(self._session.over_budget, written), key="overruns")
 
     def leaks(self, by: By = "tag") -> Rows:
-        """The blocks that nothing reaches: `name`, `blocks`, `bytes`."""
-        return list(self._parse(self._session.leaks(by)))
+        """The blocks that nothing reaches: `name`, `blocks`, `bytes`.
+
+        It raises `Error` if that cannot be known, so an empty list means that nothing has leaked.
+        """
+        rows = rows_of(*self._ask(self._session.leaks, by))
+        warn(rows.caveats)
+        return rows
+
+    def leak_samples(self) -> list[Row]:
+        """The leaks by tag, type and size, each group with the `address` and `sample` of one."""
+        text, caveats = self._ask(self._session.leak_samples)
+        warn(caveats)
+        return list(json.loads(text))
 
     def slack(self) -> Rows:
         """Unused capacity: `name`, `blocks` (the number of containers), `bytes`."""
-        return list(self._parse(self._session.survey())["slack"])
+        return rows_of(self._ask(self._session.slack))
 
     def verify(self) -> Rows:
         """Every reachable container and header that is corrupt: `path`, `message`."""
-        return list(self._parse(self._session.survey())["problems"])
+        return rows_of(*self._ask(self._session.verify), key="problems")
+
+    def why(
+        self, what: str | int | Value, *, thread: int | None = None, frame: int | None = None
+    ) -> Row:
+        """For an expression, an address or a value: its block, and what leads to that."""
+        if isinstance(what, Value):
+            address = int(what) if isinstance(what, Pointer) else what.address
+            if address is None:
+                raise ValueError(f"this {what.type} is not in memory")
+            what = address
+        expression = what if isinstance(what, str) else hex(what)
+        return dict(json.loads(self._ask(self._session.why, expression, thread, frame)))
+
+    def report(self, path: Path, *, values: bool = True, thread: int | None = None) -> None:
+        """Writes the HTML report. With `values=False`, it holds none of the program's data."""
+        self._ask(self._session.report, path, values, thread)
+
+    def stacks(
+        self, *, thread: int | None = None, frame: int | None = None, locals: bool = False
+    ) -> list[Row]:
+        """`threads`, or just one thread or frame, and on request with each frame's `locals`."""
+        return list(json.loads(self._ask(self._session.stacks, thread, frame, locals)))
 
     @cached_property
-    def threads(self) -> Rows:
+    def threads(self) -> list[Row]:
         """The threads and their frames, as in `rookscope threads --json`."""
-        return list(self._parse(self._session.threads()))
+        return self.stacks()
 
     @property
-    def crash(self) -> dict[str, Any] | None:
+    def facts(self) -> Row:
+        """What the target is: `kind`, `arch`, `pid`, `program`, `libraries`, `command`."""
+        return dict(json.loads(self._session.facts()))
+
+    @property
+    def crash(self) -> Row | None:
         """The signal or exception, if there was one: `name`, `detail`, `address`."""
-        crash: dict[str, Any] | None = json.loads(self._session.crash())
+        crash: Row | None = json.loads(self._session.crash())
         return crash
 
     @property
@@ -80,20 +173,12 @@ class Dump:
         """What has been warned of so far, such as missing debug info or a truncated file."""
         return self._session.warnings()
 
-    def _evaluate(self, expression: str, thread: int | None, frame: int | None) -> Value:
+    def _ask(self, question: Callable[..., T], *arguments: object) -> T:
+        """Calls a native method, and passes on the warnings that arose, even if it fails."""
         try:
-            return wrap(self._session.evaluate(expression, thread, frame))
+            return question(*arguments)
         finally:
-            self._tell(5)
-
-    def _parse(self, report: str) -> Any:
-        self._tell(5)
-        return json.loads(report)
-
-    def _tell(self, stacklevel: int) -> None:
-        fresh = self.warnings[self._told :]
-        self._told += len(fresh)
-        warn(fresh, stacklevel)
+            warn(self._session.take_warnings(), stacklevel=4)
 
 
 def open(
@@ -107,6 +192,10 @@ def open(
 ) -> Dump:
     """Opens a core, minidump, image or program. "pid:N" copies a process, which then runs on."""
     session = _native.Session(target, listed(layouts), exe, listed(symbols), sysroot, raw)
-    dump = Dump(session, str(target))
-    dump._tell(4)
-    return dump
+    warn(session.take_warnings())
+    return Dump(session, str(target))
+
+
+def snapshot(process: int | str, core: Path) -> None:
+    """Writes a core of a live process, given by its ID or as "pid:N". The process runs on."""
+    warn(_native.snapshot(process if isinstance(process, str) else f"pid:{process}", core))

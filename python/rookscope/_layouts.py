@@ -1,4 +1,4 @@
-"""The schema and the generators."""
+"""The functions that work on layout files, and need no target."""
 
 import json
 import warnings
@@ -35,3 +35,17 @@ def generate(
     files, messages = _native.generate(listed(layouts), name, core, std)
     warn(messages)
     return dict(files)
+
+
+def lint(layouts: Paths, *, exe: Path | None = None, symbols: Paths = ()) -> dict[str, Any]:
+    """The layouts' mistakes, as `rookscope lint --json` gives them. `exe` has the types."""
+    text, messages = _native.lint(listed(layouts), exe, listed(symbols))
+    warn(messages)
+    return dict(json.loads(text))
+
+
+def import_natvis(path: Path) -> str:
+    """A Natvis file as the text of a layout. What cannot be translated gives a warning."""
+    text, messages = _native.import_natvis(path)
+    warn(messages)
+    return text

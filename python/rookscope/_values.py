@@ -1,4 +1,4 @@
-"""Lazy values. Each kind is a subclass of `Value` that behaves as its like in Python does."""
+"""Lazy values. Each kind is a subclass of `Value` that behaves like the matching Python type."""
 
 import json
 import math
@@ -19,9 +19,9 @@ PREVIEW = 8
 class Value:
     """A value in a target. It is read as it is used, and keeps its dump open."""
 
-    def __init__(self, node: Node, held: Any = None) -> None:
+    def __init__(self, node: Node, scalar: Any = None) -> None:
         self._node = node
-        self._held = held
+        self._scalar = scalar
 
     @property
     def type(self) -> str:
@@ -36,9 +36,14 @@ class Value:
     def to_python(self) -> Any:
         """All of it, as `rookscope export` writes it: a damaged part is `{"$error": ...}`."""
         text, has_errors = self._node.export()
+        warn(self._node.take_warnings())
         if has_errors:
             warn(['some parts could not be read; each is {"$error": ...}'])
         return json.loads(text)
+
+    def show(self, *, limit: int | None = None, depth: int | None = None) -> str:
+        """Its tree as `rookscope print` shows it, with `limit` items of each container."""
+        return self._node.show(limit, depth)
 
     def __repr__(self) -> str:
         return f"({self.type}) {self._node.line()}"
@@ -47,17 +52,17 @@ class Value:
         return self._node.line()
 
     def __bool__(self) -> bool:
-        # A null smart pointer and an empty optional have nothing to show.
-        return bool(self._node.fields(False)) or self._whole() != b"null"
+        # A null smart pointer and an empty optional have no fields, and export as null.
+        return bool(self._node.fields(False)) or self._json() != b"null"
 
     def __eq__(self, other: object) -> bool:
-        other = json.loads(other._whole()) if isinstance(other, Value) else other
-        return bool(json.loads(self._whole()) == other)
+        other = json.loads(other._json()) if isinstance(other, Value) else other
+        return bool(json.loads(self._json()) == other)
 
     def __hash__(self) -> int:
-        return hash(self._whole())
+        return hash(self._json())
 
-    def _whole(self) -> bytes:
+    def _json(self) -> bytes:
         text, has_errors = self._node.export()
         if has_errors:
             cause = "a part of it cannot be read"
@@ -66,7 +71,7 @@ class Value:
 
     def __getattr__(self, name: str) -> Any:
         # Libraries probe for hooks with names like `_repr_html_`.
-        is_hook = name in ("_node", "_held") or (name.startswith("_") and name.endswith("_"))
+        is_hook = name in ("_node", "_scalar") or (name.startswith("_") and name.endswith("_"))
         if is_hook or (field := self._field(name)) is None:
             raise AttributeError(name if is_hook else f"{self.type} has no field {name!r}")
         return field
@@ -127,35 +132,35 @@ class Value:
 
 
 class Damaged(Value):
-    """It can be shown and exported. Any other use raises its `ReadError`."""
+    """A value that cannot be read. Any use but showing or exporting raises its `ReadError`."""
 
     def _fail(self, *_: Any) -> Any:
-        raise type(self._held)(*self._held.args)
+        raise type(self._scalar)(*self._scalar.args)
 
 
 class Scalar(Value):
     def __bool__(self) -> bool:
-        return bool(self._held)
+        return bool(self._scalar)
 
     def __hash__(self) -> int:
-        return hash(self._held)
+        return hash(self._scalar)
 
     def __format__(self, form: str) -> str:
-        return format(self._held, form) if form else str(self)
+        return format(self._scalar, form) if form else str(self)
 
     def __getattr__(self, name: str) -> Any:
-        is_method = not name.startswith("_") and hasattr(self._held, name)
+        is_method = not name.startswith("_") and hasattr(self._scalar, name)
         if is_method and not isinstance(self, Pointer):
-            return getattr(self._held, name)
+            return getattr(self._scalar, name)
         return super().__getattr__(name)
 
     def _array(self, numpy: Any) -> Any:
-        return self._held
+        return self._scalar
 
 
 class Number(Scalar):
     def __str__(self) -> str:
-        return str(self._held)
+        return str(self._scalar)
 
 
 class Integer(Number):
@@ -163,20 +168,20 @@ class Integer(Number):
 
 
 class Enum(Integer):
-    """It equals both its name and its number."""
+    """An enumerator, which equals both its name and its number."""
 
-    def __init__(self, node: Node, held: tuple[str, int]) -> None:
-        self._name, number = held
+    def __init__(self, node: Node, scalar: tuple[str, int]) -> None:
+        self._name, number = scalar
         super().__init__(node, number)
 
     def __eq__(self, other: object) -> bool:
-        return plain(other) in (self._name, self._held)
+        return plain(other) in (self._name, self._scalar)
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
     def __hash__(self) -> int:
-        return hash(self._held)
+        return hash(self._scalar)
 
     def __str__(self) -> str:
         return self._name
@@ -185,12 +190,12 @@ class Enum(Integer):
 class Pointer(Integer):
     """Its number is the address that it holds, and its fields are those of `pointer[0]`."""
 
-    def __init__(self, node: Node, held: tuple[int, Node | None]) -> None:
-        address, self._target = held
+    def __init__(self, node: Node, scalar: tuple[int, Node | None]) -> None:
+        address, self._target = scalar
         super().__init__(node, address)
 
     def __str__(self) -> str:
-        return hex(self._held)
+        return hex(self._scalar)
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
@@ -208,16 +213,16 @@ class Pointer(Integer):
 
 class Text(Scalar):
     def __str__(self) -> str:
-        return str(self._held)
+        return str(self._scalar)
 
     def __len__(self) -> int:
-        return len(self._held)
+        return len(self._scalar)
 
     def __iter__(self) -> Iterator[str]:
         return iter(str(self))
 
     def __getitem__(self, key: Any) -> Any:
-        return super().__getitem__(key) if isinstance(key, str) else self._held[key]
+        return super().__getitem__(key) if isinstance(key, str) else self._scalar[key]
 
 
 class Container(Value):
@@ -256,7 +261,7 @@ class List(Container, Sequence[Any]):
             positions = range(len(self))[key]
             if positions.step == 1 and positions:
                 batch = self._node.items(positions.start, len(positions))
-                # A batch stops short of damage, which the next item then raises.
+                # A batch ends before a damaged item, and asking for that item raises the error.
                 return [wrap(it) for _, it in batch] + [self[at] for at in positions[len(batch) :]]
             return [self[at] for at in positions]
         position = operator.index(key)
@@ -298,7 +303,7 @@ class Map(Container, Mapping[Any, Any]):
 
 
 class Pairs(ItemsView[Any, Any]):
-    """Walks once, where the default view would look each key up."""
+    """Iterates over the container once. The default view would look up each key."""
 
     _mapping: Map
 
@@ -318,7 +323,7 @@ class NoItem(KeyError, IndexError):
 
 
 class Empty(Map):
-    """With no item to tell by, it serves as both a sequence and a mapping."""
+    """An empty container. No item shows whether it has keys, so it is a sequence and a mapping."""
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
@@ -337,21 +342,21 @@ KINDS = {"record": Value, "enum": Enum, "pointer": Pointer, "text": Text}
 
 def wrap(node: Node) -> Value:
     try:
-        kind, held = node.read()
+        kind, scalar = node.read()
         if kind == "items":
             first = node.items(0, 1)
             return (Empty if not first else List if first[0][0] is None else Map)(node)
     except ReadError as error:
         return Damaged(node, error.with_traceback(None))
     if kind == "number":
-        return (Number if isinstance(held, float) else Integer)(node, held)
-    return KINDS[kind](node, held)
+        return (Number if isinstance(scalar, float) else Integer)(node, scalar)
+    return KINDS[kind](node, scalar)
 
 
 def plain(value: Any) -> Any:
     if isinstance(value, Damaged):
         value._fail()
-    return value._held if isinstance(value, Scalar) else value
+    return value._scalar if isinstance(value, Scalar) else value
 
 
 def forward(kind: type, name: str, function: Callable[..., Any], reflect: bool = False) -> None:

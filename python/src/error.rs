@@ -1,9 +1,10 @@
-//! The engine's errors as the package's exceptions.
+//! Turns the session's errors into the package's exceptions.
 
+use crate::terms::in_python_terms;
+use pyo3::exceptions::PyValueError;
 use pyo3::import_exception;
 use pyo3::prelude::*;
 use rookscope_values::{Failure, FailureKind};
-use std::fmt::Display;
 
 import_exception!(rookscope, Error);
 import_exception!(rookscope, OpenError);
@@ -13,26 +14,33 @@ import_exception!(rookscope, ReadError);
 import_exception!(rookscope, CorruptError);
 import_exception!(rookscope, UnreadableError);
 
-pub(crate) fn in_layout(error: impl Display) -> PyErr {
-    LayoutError::new_err(error.to_string())
+pub(crate) fn exception(error: rookscope_session::Error) -> PyErr {
+    use rookscope_session::Error::*;
+    let text = in_python_terms(&error);
+    match error {
+        Open(_) | NoDebugInfo(_) => OpenError::new_err(text),
+        LayoutFile(_) | Layouts(_) => LayoutError::new_err(text),
+        Expression(_) | NoAddress { failure: None, .. } => ExpressionError::new_err(text),
+        NoAddress { failure: Some(failure), .. } => read_error(&failure, None),
+        NoThreads(_)
+        | NoSuchThread { .. }
+        | NoSuchFrame { .. }
+        | NotAProcess(_)
+        | WouldOverwrite(_) => PyValueError::new_err(text),
+        Output(source) => source.into(),
+        Write { source, .. } => std::io::Error::new(source.kind(), text).into(),
+        Exited | Shrank(_) | Cancelled => Error::new_err(text),
+    }
 }
 
-/// `address` is that of the value; a failed read knows a better one.
-pub(crate) fn failed(failure: &Failure, address: Option<u64>) -> PyErr {
-    let (text, cause) = (failure.to_string(), failure.message());
+/// `address` is that of the value. For unreadable memory, the address of the failed read is used.
+pub(crate) fn read_error(failure: &Failure, address: Option<u64>) -> PyErr {
+    let (text, cause) = (failure.to_string(), failure.cause().to_string());
     match failure.kind() {
         FailureKind::Corrupt => CorruptError::new_err((text, address, cause)),
         FailureKind::Unreadable(fault) => {
             UnreadableError::new_err((text, fault.address, fault.cause.to_string()))
         }
-        FailureKind::Error | FailureKind::OptimizedOut => {
-            ReadError::new_err((text, address, cause))
-        }
+        _ => ReadError::new_err((text, address, cause)),
     }
-}
-
-/// Hands over a result, unless a file shrank while it was read.
-pub(crate) fn confirmed<T>(result: PyResult<T>) -> PyResult<T> {
-    rookscope_front::confirm().map_err(|error| Error::new_err(error.0))?;
-    result
 }

@@ -1,27 +1,28 @@
-//! One lazy value.
+//! One value in a target. The classes in `_values.py` read it step by step, as Python uses it.
 
-use crate::error::{confirmed, failed};
-use crate::work::{self, Interrupt};
+use crate::error::{exception, read_error};
+use crate::terms::in_python_terms;
+use crate::work;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
+use rookscope_session::{Progress, Session};
 use rookscope_symbols::Character;
-use rookscope_values::{Failure, Inspector, Integer, Key, Role, Shape, Value};
+use rookscope_values::{Failure, Inspector, Integer, Key, Limits, Role, Row, Shape, Value};
 use std::io::{self, Write};
 use std::sync::Arc;
 
-/// Up to here, items are quicker read than handed to a thread.
+/// Reading this many items takes less time than starting a thread for them.
 const FEW_ITEMS: u64 = 256;
-/// Of `expand`s within each other.
-const MAX_WRAPPERS: usize = 64;
 
 #[pyclass(frozen, module = "rookscope._native")]
 pub(crate) struct Node {
-    inspector: Arc<Inspector>,
+    session: Arc<Session>,
     value: Value,
 }
 
+/// An item's key.
 #[derive(IntoPyObject)]
 enum Name {
     Value(Node),
@@ -34,48 +35,39 @@ type Entry = (Option<Name>, Node);
 type Entries<'a> = Box<dyn Iterator<Item = PyResult<Entry>> + 'a>;
 
 impl Node {
-    pub(crate) fn new(inspector: &Arc<Inspector>, value: &Value) -> Node {
-        Node { inspector: inspector.clone(), value: inspector.resolve(value) }
+    pub(crate) fn new(session: &Arc<Session>, value: &Value) -> Node {
+        Node { session: session.clone(), value: session.inspector().resolve(value) }
+    }
+
+    fn inspector(&self) -> &Inspector {
+        self.session.inspector()
+    }
+
+    /// Returns `result` unless the target has changed, which may have made it wrong.
+    fn checked<T>(&self, result: PyResult<T>) -> PyResult<T> {
+        self.session.check_unchanged_cheaply().map_err(exception).and(result)
     }
 
     fn child(&self, value: &Value) -> Node {
-        Node::new(&self.inspector, value)
+        Node::new(&self.session, value)
     }
 
     fn error(&self, failure: Failure) -> PyErr {
-        failed(&failure, self.value.address())
+        read_error(&failure, self.value.address())
     }
 
     fn run<T: Send + 'static>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&Node, &Interrupt) -> PyResult<T> + Send + 'static,
+        work: impl FnOnce(&Node, &Progress) -> PyResult<T> + Send + 'static,
     ) -> PyResult<T> {
         let node = self.child(&self.value);
-        confirmed(work::run(py, move |interrupt| work(&node, interrupt)))
+        self.checked(work::run(py, move |progress| work(&node, progress)))
     }
 
-    /// The shape of what it stands for: through `expand`s, and to a base with a layout.
+    /// The shape of what the value stands for, seen through smart pointers and other wrappers.
     fn content(&self) -> PyResult<Shape<'_>> {
-        let mut shape = self.inspector.shape(&self.value);
-        for _ in 0..=MAX_WRAPPERS {
-            let inner = match &shape {
-                Shape::Failed(failure) => return Err(self.error(failure.clone())),
-                Shape::Inherits { base, .. } => Some(base.clone()),
-                Shape::Laid(laid) => match laid.text().map_err(|it| self.error(it))? {
-                    Some(text) => return Ok(Shape::Text(text)),
-                    None if laid.has_items() => None,
-                    None => laid.expansion(),
-                },
-                Shape::Variant { fields, is_option: true, .. } => {
-                    fields.clone().next().map(|it| it.1)
-                }
-                _ => None,
-            };
-            let Some(inner) = inner else { return Ok(shape) };
-            shape = self.inspector.shape(&inner);
-        }
-        Err(self.error(Failure::error(format!("it expands more than {MAX_WRAPPERS} times"))))
+        self.inspector().content(&self.value).map_err(|failure| self.error(failure))
     }
 
     fn entries(&self, start: u64) -> PyResult<Entries<'_>> {
@@ -95,7 +87,7 @@ impl Node {
                     let item = item.map_err(|failure| self.error(failure))?;
                     let name = item.key.map(|key| match key {
                         Key::Value(key) => Name::Value(self.child(&key)),
-                        Key::Label(pieces) => Name::Label(self.inspector.join(&pieces)),
+                        Key::Label(pieces) => Name::Label(self.inspector().join(&pieces)),
                     });
                     Ok((name, self.child(&item.value)))
                 }))
@@ -104,7 +96,7 @@ impl Node {
         })
     }
 
-    /// What comes before a failure is handed over; the next batch starts with it.
+    /// Up to `limit` items. A batch ends before a damaged item, so that the next batch raises its error.
     fn batch(&self, start: u64, limit: u64) -> PyResult<Vec<Entry>> {
         let mut batch = Vec::new();
         for entry in self.entries(start)?.take(limit as usize) {
@@ -117,14 +109,17 @@ impl Node {
         Ok(batch)
     }
 
-    fn json(&self, interrupt: &Interrupt) -> PyResult<(Vec<u8>, bool)> {
-        let mut sink = Sink { bytes: Vec::new(), interrupt };
-        let has_errors = self.inspector.export(&self.value, &mut sink)?;
-        Ok((sink.bytes, has_errors))
+    fn json(&self, progress: &Progress) -> PyResult<(Vec<u8>, bool)> {
+        let mut buffer = Buffer::default();
+        let has_errors = self
+            .session
+            .export(&self.type_name(), &self.value, &mut buffer, progress)
+            .map_err(exception)?;
+        Ok((buffer.0, has_errors))
     }
 
-    /// The addresses of the items, as runs of neighbours, and one item.
-    fn runs(&self, interrupt: &Interrupt) -> PyResult<(Vec<Run>, Option<Value>)> {
+    /// The items' addresses, as runs of adjacent items, and one item as a sample of their type.
+    fn runs(&self, progress: &Progress) -> PyResult<(Vec<Run>, Option<Value>)> {
         let whole = match self.content()? {
             Shape::Array(elements) => Some(elements),
             Shape::Laid(laid) => laid.contiguous(),
@@ -139,7 +134,7 @@ impl Node {
         }
         let (mut runs, mut sample) = (Vec::new(), None::<Value>);
         for entry in self.entries(0)? {
-            interrupt.check()?;
+            work::check(progress)?;
             let (None, item) = entry? else { return Err(not_plain()) };
             let is_alike = sample.get_or_insert_with(|| item.value.clone()).ty == item.value.ty;
             runs.push((item.value.address().filter(|_| is_alike).ok_or_else(not_plain)?, 1));
@@ -156,16 +151,14 @@ fn integer(py: Python<'_>, number: Integer) -> PyResult<Py<PyAny>> {
     if number.signed { (number.bits as i128).into_py_any(py) } else { number.bits.into_py_any(py) }
 }
 
-struct Sink<'a> {
-    bytes: Vec<u8>,
-    interrupt: &'a Interrupt,
-}
+/// Collects an export. Running out of memory raises `MemoryError`, and does not abort the interpreter.
+#[derive(Default)]
+struct Buffer(Vec<u8>);
 
-impl Write for Sink<'_> {
+impl Write for Buffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.interrupt.check().map_err(|_| io::ErrorKind::Other)?;
-        self.bytes.try_reserve(bytes.len())?;
-        self.bytes.write(bytes)
+        self.0.try_reserve(bytes.len())?;
+        self.0.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -176,8 +169,7 @@ impl Write for Sink<'_> {
 #[pymethods]
 impl Node {
     fn type_name(&self) -> String {
-        let name = self.inspector.symbols().type_name(self.value.ty);
-        self.value.length().map_or_else(|| name.to_string(), |length| format!("{name}[{length}]"))
+        self.session.type_name(&self.value)
     }
 
     fn address(&self) -> Option<u64> {
@@ -185,10 +177,23 @@ impl Node {
     }
 
     fn line(&self, py: Python<'_>) -> PyResult<String> {
-        confirmed(Ok(py.detach(|| self.inspector.line(&self.value))))
+        self.checked(Ok(py.detach(|| self.inspector().line(&self.value))))
     }
 
-    /// Its kind, and what a scalar holds.
+    fn show(&self, py: Python<'_>, limit: Option<u64>, depth: Option<usize>) -> PyResult<String> {
+        let limits = limit.map_or_else(Limits::default, Limits::with_items);
+        let limits = Limits { depth: depth.unwrap_or(limits.depth), ..limits };
+        self.run(py, move |node, _| {
+            let tree = node.session.show("value", &node.value, &limits).map_err(exception)?;
+            Ok(tree.to_string())
+        })
+    }
+
+    fn take_warnings(&self) -> Vec<String> {
+        self.session.take_warnings().into_iter().map(in_python_terms).collect()
+    }
+
+    /// The kind of Python class that it needs, and for a scalar its value.
     fn read(&self, py: Python<'_>) -> PyResult<(&'static str, Py<PyAny>)> {
         let read = || {
             Ok(match self.content()? {
@@ -210,9 +215,10 @@ impl Node {
                     ("pointer", (address, target.map(|it| self.child(&it))).into_py_any(py)?)
                 }
                 Shape::Text(text) => {
-                    let text = py.detach(|| self.inspector.read_text(&text, u64::MAX));
+                    let text = py.detach(|| self.inspector().read_text(&text, u64::MAX));
                     ("text", text.map_err(|it| self.error(it))?.into_py_any(py)?)
                 }
+                Shape::MemberPointer(Some(name)) => ("text", name.into_py_any(py)?),
                 Shape::Array(_) => ("items", py.None()),
                 Shape::Record(members) | Shape::Variant { fields: members, .. }
                     if members.len() > 0 && members.is_tuple() =>
@@ -225,22 +231,24 @@ impl Node {
                 _ => ("record", py.None()),
             })
         };
-        confirmed(read())
+        self.checked(read())
     }
 
     /// The named children: what the layout shows, or with `raw` the members.
     fn fields(&self, raw: bool) -> PyResult<Vec<(String, Node)>> {
         let mut value = self.value.clone();
         value.format.raw |= raw;
-        if let Shape::Failed(failure) = self.inspector.shape(&value) {
-            return confirmed(Err(self.error(failure)));
+        if let Shape::Failed(failure) = self.inspector().shape(&value) {
+            return self.checked(Err(self.error(failure)));
         }
-        let mut rows = self.inspector.rows(&value);
+        let mut rows = self.inspector().rows(&value);
         rows.skip_items();
-        let named = rows.filter(|row| matches!(row.role, Role::Named | Role::End));
+        let is_cycle = |row: &Row| row.value.as_ref().is_err_and(Failure::is_cycle);
+        let named =
+            rows.filter(|row| matches!(row.role, Role::Named | Role::End) && !is_cycle(row));
         let fields =
             named.map(|row| Ok((row.name, self.child(&row.value.map_err(|it| self.error(it))?))));
-        confirmed(fields.collect())
+        self.checked(fields.collect())
     }
 
     fn count(&self, py: Python<'_>) -> PyResult<u64> {
@@ -253,17 +261,17 @@ impl Node {
             _ => None,
         };
         if let Some(count) = stated {
-            return confirmed(Ok(count));
+            return self.checked(Ok(count));
         }
-        self.run(py, |node, interrupt| {
+        self.run(py, |node, progress| {
             node.entries(0)?
-                .try_fold(0, |count, entry| interrupt.check().and(entry).map(|_| count + 1))
+                .try_fold(0, |count, entry| work::check(progress).and(entry).map(|_| count + 1))
         })
     }
 
     fn items(&self, py: Python<'_>, start: u64, limit: u64) -> PyResult<Vec<Entry>> {
         if start.saturating_add(limit) <= FEW_ITEMS {
-            return confirmed(self.batch(start, limit));
+            return self.checked(self.batch(start, limit));
         }
         self.run(py, move |node, _| node.batch(start, limit))
     }
@@ -272,14 +280,14 @@ impl Node {
     fn find(&self, py: Python<'_>, key: &str) -> PyResult<Option<Node>> {
         let wanted = serde_json::from_str::<serde_json::Value>(key)
             .map_err(|it| PyValueError::new_err(it.to_string()))?;
-        self.run(py, move |node, interrupt| {
+        self.run(py, move |node, progress| {
             let mut is_damaged = false;
             for entry in node.entries(0)? {
-                interrupt.check()?;
+                work::check(progress)?;
                 let (name, item) = entry?;
                 let key = match name {
                     Some(Name::Value(key)) => {
-                        let (json, has_errors) = key.json(interrupt)?;
+                        let (json, has_errors) = key.json(progress)?;
                         is_damaged |= has_errors;
                         serde_json::from_slice(&json).unwrap_or_default()
                     }
@@ -307,18 +315,18 @@ impl Node {
 
     /// The items' dtype, as JSON, and a copy of their bytes.
     fn array<'py>(&self, py: Python<'py>) -> PyResult<(String, Bound<'py, PyByteArray>)> {
-        let (dtype, bytes) = self.run(py, |node, interrupt| {
-            let (runs, Some(sample)) = node.runs(interrupt)? else {
+        let (dtype, bytes) = self.run(py, |node, progress| {
+            let (runs, Some(sample)) = node.runs(progress)? else {
                 return Ok(("null".to_owned(), Vec::new()));
             };
             node.child(&sample).content()?;
             let (dtype, size) =
-                crate::plain::dtype(&node.inspector, &sample, 0).ok_or_else(not_plain)?;
-            let (target, mut bytes) = (node.inspector.target(), Vec::new());
+                crate::plain::dtype(node.inspector(), &sample, 0).ok_or_else(not_plain)?;
+            let (target, mut bytes) = (node.session.target(), Vec::new());
             for (mut address, count) in runs {
                 let end = address.saturating_add(count.saturating_mul(size));
                 while address < end {
-                    interrupt.check()?;
+                    work::check(progress)?;
                     let run = target.run_at(address).map_err(|fault| node.error(fault.into()))?;
                     let run = &run[..(run.len() as u64).min(end - address) as usize];
                     bytes.try_reserve(run.len()).map_err(io::Error::from)?;

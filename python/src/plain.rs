@@ -7,8 +7,8 @@ use serde_json::json;
 
 const MAX_NESTING: usize = 16;
 
-/// The argument of `numpy.dtype` for values like `sample`, and their size. None unless their bytes
-/// mean just what the value does: no layout, no bit field, no union.
+/// The argument of `numpy.dtype` for values like `sample`, and their size. `None` if a copy of the
+/// bytes would not be the value, as with a layout, a bit field or a union.
 pub(crate) fn dtype(
     inspector: &Inspector,
     sample: &Value,

@@ -1,58 +1,57 @@
-//! An open target and its reports, which cross into Python as the command's JSON.
+//! An open target. Each method is one command, and returns that command's JSON.
 
-use crate::error::{Error, ExpressionError, OpenError, confirmed, in_layout};
+use crate::error::Error;
 use crate::node::Node;
-use crate::work::{self, Interrupt};
+use crate::terms::in_python_terms;
+use crate::work;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use rookscope_front::threads::{CrashJson, ThreadJson, find_thread};
-use rookscope_heap::{By, Cancelled, Heap, Progress};
 use rookscope_memory::Options;
-use rookscope_values::Inspector;
+use rookscope_session::heap::{Analysis, Budget, By, KnownLeaks, Leaks, Table};
+use rookscope_session::threads::{CrashJson, Frames};
+use rookscope_session::{Inputs, Progress, Result};
+use serde::Serialize;
 use serde_json::json;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::Arc;
 
 #[pyclass(frozen, module = "rookscope._native")]
-pub(crate) struct Session(Arc<State>);
+pub(crate) struct Session(Arc<rookscope_session::Session>);
 
-struct State {
-    inspector: Arc<Inspector>,
-    heap: OnceLock<Heap>,
-    warnings: Mutex<Vec<String>>,
-}
-
-fn cancelled(error: Cancelled) -> PyErr {
-    Error::new_err(error.to_string())
+pub(crate) fn to_json(result: &impl Serialize) -> String {
+    serde_json::to_string(result).expect("every result has only strings for keys")
 }
 
 fn grouping(by: &str) -> PyResult<By> {
-    by.parse::<By>().map_err(|error| PyValueError::new_err(error.to_string()))
-}
-
-impl State {
-    fn heap(&self, progress: &Progress) -> PyResult<&Heap> {
-        if let Some(heap) = self.heap.get() {
-            return Ok(heap);
-        }
-        let heap = Heap::analyse(self.inspector.clone(), progress).map_err(cancelled)?;
-        heap.notes().iter().for_each(|note| self.warn(note));
-        Ok(self.heap.get_or_init(|| heap))
-    }
-
-    fn warn(&self, warning: &str) {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning.to_owned());
-    }
+    by.parse::<By>().map_err(PyValueError::new_err)
 }
 
 impl Session {
-    fn report(
+    /// Analyses the heap unless that has been done, and asks a question about it.
+    fn ask_heap<T: Send + 'static>(
         &self,
         py: Python<'_>,
-        make: impl FnOnce(&State, &Interrupt) -> PyResult<serde_json::Value> + Send + 'static,
-    ) -> PyResult<String> {
-        let state = self.0.clone();
-        confirmed(work::run(py, move |interrupt| Ok(make(&state, interrupt)?.to_string())))
+        question: impl FnOnce(&Analysis, &Progress) -> Result<T> + Send + 'static,
+    ) -> PyResult<T> {
+        let session = self.0.clone();
+        work::ask(py, move |progress| question(&session.heap(progress)?, progress))
+    }
+
+    /// The answer's JSON and its caveats. Raises if leaks cannot be known.
+    fn ask_leaks(
+        &self,
+        py: Python<'_>,
+        question: impl FnOnce(&KnownLeaks) -> Result<String> + Send + 'static,
+    ) -> PyResult<(String, Vec<String>)> {
+        self.ask_heap(py, |heap, _| match heap.leaks()? {
+            Leaks::Known(leaks) => {
+                let caveats = leaks.caveats().into_iter().map(in_python_terms).collect();
+                Ok(Ok((question(&leaks)?, caveats)))
+            }
+            Leaks::Unknowable(why) => {
+                Ok(Err(Error::new_err(format!("leaks cannot be known: {}", in_python_terms(why)))))
+            }
+        })?
     }
 }
 
@@ -68,17 +67,13 @@ impl Session {
         sysroot: Option<PathBuf>,
         raw: bool,
     ) -> PyResult<Self> {
-        // Values live as long as Python likes, and a process cannot wait for that.
+        // A live process is copied, because it cannot stay stopped for as long as Python keeps a value.
         let options = Options { exe, sysroot, symbols, raw, copy_process: true };
-        confirmed(work::run(py, move |_| {
-            let (schema, mut warnings) = crate::layouts::load(&layouts, true)?;
-            let target = rookscope_memory::open(target, &options)
-                .map_err(|error| OpenError::new_err(error.to_string()))?;
-            warnings.extend(target.warnings().iter().cloned());
-            let inspector = Arc::new(Inspector::new(target, &options, schema).map_err(in_layout)?);
-            let state = State { inspector, heap: OnceLock::new(), warnings: Mutex::new(warnings) };
-            Ok(Session(Arc::new(state)))
-        }))
+        let inputs = Inputs { target: target.into(), layouts, options };
+        work::ask(py, move |_| {
+            let session = rookscope_session::Session::open(inputs)?;
+            session.check_unchanged().map(|()| Session(session))
+        })
     }
 
     fn evaluate(
@@ -88,74 +83,161 @@ impl Session {
         thread: Option<u64>,
         frame: Option<usize>,
     ) -> PyResult<Node> {
-        let inspector = self.0.inspector.clone();
-        confirmed(work::run(py, move |_| {
-            let threads = inspector.target().threads();
-            let position = thread.map(|number| find_thread(threads, number)).transpose();
-            let position = position.map_err(|error| PyValueError::new_err(error.0))?;
-            let evaluated = inspector
-                .evaluate(&expression, position.map(|position| &threads[position]), frame)
-                .map_err(|error| ExpressionError::new_err(error.to_string()))?;
-            Ok(Node::new(&inspector, &evaluated.value))
-        }))
-    }
-
-    fn globals(&self, py: Python<'_>) -> PyResult<String> {
-        self.report(py, |state, _| {
-            let globals = state.inspector.symbols().own_globals();
-            Ok(globals.into_iter().map(|global| global.name).collect())
+        let session = self.0.clone();
+        work::ask(py, move |_| {
+            let found = session.evaluate(&expression, session.scope(thread, frame)?)?;
+            Ok(Node::new(&session, &found.value))
         })
     }
 
-    fn crash(&self) -> String {
-        json!(self.0.inspector.target().crash().map(CrashJson::from)).to_string()
+    fn globals(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        let session = self.0.clone();
+        work::ask(py, move |_| {
+            let names = session.globals().iter().map(|global| global.name.clone()).collect();
+            session.check_unchanged().map(|()| names)
+        })
     }
 
-    fn threads(&self, py: Python<'_>) -> PyResult<String> {
-        self.report(py, |state, interrupt| {
-            let symbols = state.inspector.symbols();
-            let describe = |(number, thread)| {
-                interrupt.check()?;
-                let stack = symbols.stack(thread);
-                Ok(json!(ThreadJson::new(symbols, number, &stack, 0..stack.len(), None)))
+    fn facts(&self) -> String {
+        let facts = self.0.facts();
+        let mut modules = facts.modules.iter().map(|module| module.path.display().to_string());
+        let (program, libraries) = (modules.next(), modules.collect::<Vec<_>>());
+        to_json(&json!({
+            "kind": facts.kind.to_string(), "arch": facts.arch.to_string(), "pid": facts.pid,
+            "program": program, "libraries": libraries, "command": facts.command_line,
+        }))
+    }
+
+    fn crash(&self) -> String {
+        to_json(&self.0.target().crash().map(CrashJson::from))
+    }
+
+    fn stacks(
+        &self,
+        py: Python<'_>,
+        thread: Option<u64>,
+        frame: Option<usize>,
+        locals: bool,
+    ) -> PyResult<String> {
+        let (session, frames) = (self.0.clone(), frame.map_or(Frames::All, Frames::One));
+        work::ask(py, move |progress| {
+            let stack = |thread| {
+                progress.check()?;
+                session.stack(thread, frames, locals)
             };
-            (1..).zip(symbols.target().threads()).map(describe).collect()
+            let stacks = session.chosen_threads(thread, frame)?.map(stack);
+            Ok(to_json(&stacks.collect::<Result<Vec<_>>>()?))
         })
     }
 
     fn heap(&self, py: Python<'_>, by: &str, depth: usize) -> PyResult<String> {
         let by = grouping(by)?;
-        self.report(py, move |state, it| {
-            Ok(json!(state.heap(&it.progress)?.report(by, depth).rows))
+        self.ask_heap(py, move |heap, _| Ok(to_json(&heap.usage(by, depth)?)))
+    }
+
+    fn diff(&self, py: Python<'_>, earlier: &Session, by: &str, depth: usize) -> PyResult<String> {
+        let (by, earlier) = (grouping(by)?, earlier.0.clone());
+        self.ask_heap(py, move |heap, progress| {
+            let old = earlier.heap(progress)?.usage(by, depth)?;
+            Ok(to_json(&Table::diff(&old, &heap.usage(by, depth)?)))
         })
     }
 
-    fn leaks(&self, py: Python<'_>, by: &str) -> PyResult<String> {
+    fn all_memory(&self, py: Python<'_>) -> PyResult<String> {
+        self.ask_heap(py, |heap, _| Ok(to_json(&heap.all_memory()?)))
+    }
+
+    fn allocators(&self, py: Python<'_>) -> PyResult<String> {
+        self.ask_heap(py, |heap, _| Ok(to_json(&heap.allocators())))
+    }
+
+    fn folded(&self, py: Python<'_>, by: &str, depth: Option<usize>) -> PyResult<Vec<String>> {
         let by = grouping(by)?;
-        self.report(py, move |state, interrupt| {
-            let heap = state.heap(&interrupt.progress)?;
-            if heap.has_gaps() {
-                return Err(Error::new_err(
-                    "leaks cannot be told: the dump lacks part of the memory",
-                ));
-            }
-            if !heap.is_complete() {
-                state.warn("not every block is known, so some leaks may go unseen");
-            }
-            Ok(json!(heap.leaks(by).rows))
+        self.ask_heap(py, move |heap, _| heap.folded(by, depth))
+    }
+
+    /// Each budget is written as for the command: `Render=64MiB`.
+    fn over_budget(&self, py: Python<'_>, budgets: Vec<String>) -> PyResult<String> {
+        let budgets =
+            budgets.iter().map(|text| text.parse::<Budget>().map_err(PyValueError::new_err));
+        let budgets = budgets.collect::<PyResult<Vec<_>>>()?;
+        let check = self.ask_heap(py, move |heap, _| heap.check_budgets(&budgets))?;
+        match check.completeness.reason() {
+            Some(why) if check.overruns.is_empty() => Err(Error::new_err(format!(
+                "the budgets cannot be shown to be kept: {}",
+                in_python_terms(why)
+            ))),
+            _ => Ok(to_json(&check)),
+        }
+    }
+
+    fn leaks(&self, py: Python<'_>, by: &str) -> PyResult<(String, Vec<String>)> {
+        let by = grouping(by)?;
+        self.ask_leaks(py, move |leaks| Ok(to_json(&leaks.table(by)?)))
+    }
+
+    fn leak_samples(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
+        self.ask_leaks(py, |leaks| {
+            let rows = leaks.groups()?.into_iter().map(|group| {
+                json!({
+                    "tag": group.tag, "type": group.type_name, "blocks": group.usage.blocks,
+                    "bytes": group.usage.bytes, "smallest": group.sizes.0, "largest": group.sizes.1,
+                    "address": format!("{:#x}", group.address), "sample": group.sample,
+                })
+            });
+            Ok(to_json(&rows.collect::<Vec<_>>()))
         })
     }
 
-    fn survey(&self, py: Python<'_>) -> PyResult<String> {
-        self.report(py, |state, Interrupt { progress, .. }| {
-            let survey = state.heap(progress)?.survey(progress).map_err(cancelled)?;
-            Ok(json!({ "slack": survey.slack.rows, "problems": survey.problems }))
+    fn slack(&self, py: Python<'_>) -> PyResult<String> {
+        self.ask_heap(py, |heap, progress| Ok(to_json(&heap.slack(progress)?)))
+    }
+
+    fn verify(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
+        self.ask_heap(py, |heap, progress| {
+            let found = heap.verify(progress)?;
+            Ok((to_json(&found), found.caveats().into_iter().map(in_python_terms).collect()))
         })
+    }
+
+    fn why(
+        &self,
+        py: Python<'_>,
+        expression: String,
+        thread: Option<u64>,
+        frame: Option<usize>,
+    ) -> PyResult<String> {
+        let session = self.0.clone();
+        work::ask(py, move |progress| {
+            let address = session.address_of(&expression, session.scope(thread, frame)?)?;
+            Ok(session.heap(progress)?.why(address, progress)?.to_json().to_string())
+        })
+    }
+
+    fn report(
+        &self,
+        py: Python<'_>,
+        path: PathBuf,
+        values: bool,
+        thread: Option<u64>,
+    ) -> PyResult<()> {
+        let session = self.0.clone();
+        let options = rookscope_report::Options { with_values: values, thread };
+        work::ask(py, move |progress| rookscope_report::write(&session, &path, options, progress))
     }
 
     fn warnings(&self) -> Vec<String> {
-        let mut all = self.0.warnings.lock().unwrap_or_else(PoisonError::into_inner);
-        all.extend(self.0.inspector.take_warnings());
-        all.clone()
+        self.0.warnings().into_iter().map(in_python_terms).collect()
     }
+
+    fn take_warnings(&self) -> Vec<String> {
+        self.0.take_warnings().into_iter().map(in_python_terms).collect()
+    }
+}
+
+/// Returns the warnings.
+#[pyfunction]
+pub(crate) fn snapshot(py: Python<'_>, process: PathBuf, core: PathBuf) -> PyResult<Vec<String>> {
+    let warnings = work::ask(py, move |_| rookscope_session::snapshot(process.as_os_str(), &core))?;
+    Ok(warnings.into_iter().map(in_python_terms).collect())
 }

@@ -1,37 +1,23 @@
-//! Long work: without the GIL, and stopped by Ctrl-C.
+//! Runs long work without the GIL, so that other threads go on and Ctrl-C stops it.
 
-use crate::error::Error;
+use crate::error::{Error, exception};
 use pyo3::prelude::*;
-use rookscope_heap::Progress;
+use rookscope_session::Progress;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-/// Deeply nested values need more than a thread has by default.
+/// Deeply nested values need a larger stack than a thread has by default.
 const STACK: usize = 16 << 20;
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(30);
 
-/// Tells the work that nobody waits for it any more.
-#[derive(Default)]
-pub(crate) struct Interrupt {
-    pub(crate) progress: Progress,
-    is_raised: AtomicBool,
-}
-
-impl Interrupt {
-    pub(crate) fn check(&self) -> PyResult<()> {
-        if self.is_raised.load(Relaxed) { Err(Error::new_err("interrupted")) } else { Ok(()) }
-    }
-}
-
-/// Runs `work` on a thread of its own. After Ctrl-C this returns at once, and the work winds down.
+/// Runs `work` on a thread of its own. Ctrl-C cancels its `Progress`, and returns without waiting.
 pub(crate) fn run<T: Send + 'static>(
     py: Python<'_>,
-    work: impl FnOnce(&Interrupt) -> PyResult<T> + Send + 'static,
+    work: impl FnOnce(&Progress) -> PyResult<T> + Send + 'static,
 ) -> PyResult<T> {
-    let interrupt = Arc::new(Interrupt::default());
-    let (shared, (sender, receiver)) = (interrupt.clone(), mpsc::channel());
+    let progress = Arc::new(Progress::default());
+    let (shared, (sender, receiver)) = (progress.clone(), mpsc::channel());
     std::thread::Builder::new().stack_size(STACK).spawn(move || _ = sender.send(work(&shared)))?;
     py.detach(move || {
         loop {
@@ -42,12 +28,24 @@ pub(crate) fn run<T: Send + 'static>(
                 }
                 Err(RecvTimeoutError::Timeout) => {}
             }
-            // A daemon thread may still be here while the interpreter exits.
+            // Attaching can fail, because a daemon thread may still be here while the interpreter exits.
             if let Some(Err(signal)) = Python::try_attach(|py| py.check_signals()) {
-                interrupt.is_raised.store(true, Relaxed);
-                interrupt.progress.cancel();
+                progress.cancel();
                 return Err(signal);
             }
         }
     })
+}
+
+/// As [`run`], for work that fails with one of the session's errors.
+pub(crate) fn ask<T: Send + 'static>(
+    py: Python<'_>,
+    work: impl FnOnce(&Progress) -> rookscope_session::Result<T> + Send + 'static,
+) -> PyResult<T> {
+    run(py, move |progress| work(progress).map_err(exception))
+}
+
+/// Fails if nobody waits for the work any more.
+pub(crate) fn check(progress: &Progress) -> PyResult<()> {
+    progress.check().map_err(|cancelled| exception(cancelled.into()))
 }

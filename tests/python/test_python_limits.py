@@ -1,12 +1,11 @@
 """The module's own limits, at each and one past it."""
 
 import pytest
-from limits.figures import limit
 from limits.subjects import layout, probes, program
 
 
 def test_expands_that_a_value_looks_through(module):
-    most = limit("`expand`s that a value in Python")
+    most = 64
     text = "layout Doll { expand *inner if inner; expand g_core.items if !inner; }"
     dump = module.open(probes().core, layouts=[layout(text)])
     assert list(dump[f"g_dolls[{most - 1}]"]) == [8, 9]
@@ -17,7 +16,7 @@ def test_expands_that_a_value_looks_through(module):
 def test_nesting_in_a_numpy_array(module):
     import numpy
 
-    most = limit("Nesting of structs and arrays")
+    most = 16
     source = f"""template <int N> struct Nest {{ Nest<N - 1> m; }};
         template <> struct Nest<1> {{ int end = 7; }};
         Nest<{most - 1}> g_at[1];

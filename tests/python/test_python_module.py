@@ -138,9 +138,11 @@ def test_bad_input_is_named(module, dump, crash, tmp_path):
 def test_a_live_process_runs_on(module, tmp_path):
     with engine().running(tmp_path, "--wait") as running:
         world = module.open(running.target, ENGINE_LAYOUT)["g_world"]
+        module.snapshot(running.process.pid, tmp_path / "snapshot")
         with open(f"/proc/{running.target[4:]}/status") as status:
             assert "TracerPid:\t0\n" in status.read()
     assert world.to_python() == running.truth["g_world"]
+    assert module.open(tmp_path / "snapshot", ENGINE_LAYOUT)["g_world"] == world
 
 
 def test_long_work_frees_the_gil_and_ctrl_c_stops_it(module, tmp_path):
@@ -200,3 +202,68 @@ def test_the_examples_in_the_docs_run(site, crash, tmp_path):
     database = duckdb.connect()
     database.execute(f"SET file_search_path = '{tmp_path}'")
     assert [row[:3] for row in database.sql(blocks("sql")).fetchall()] == [("SIGABRT", 2, 1)]
+
+
+def test_it_answers_what_the_command_does(module, dump, crash, tmp_path):
+    def printed(*words, status=0):
+        return rookscope(words[0], "-l", ENGINE_LAYOUT, *words[1:], status=status).stdout
+
+    def answer(*words, status=0):
+        return json.loads(printed(*words, "--json", status=status))
+
+    core, item = crash.core, dump["g_world"].ids[2]
+    why = answer("why", core, "&g_world.ids[2]")
+    assert why["path"] == "g_world.ids[2]"
+    for what in ("&g_world.ids[2]", item, item.address, dump["&g_world.ids[2]"]):
+        assert dump.why(what) == why
+
+    larger = engine().crash("--bulk", 20000)
+    grown = module.open(larger.core, ENGINE_LAYOUT).diff(dump)
+    expected = answer("diff", core, larger.core)
+    assert grown and (grown, grown.total, grown.complete) == (expected["rows"], expected["total"], True)
+
+    assert dump.folded() == printed("heap", core, "--folded").splitlines()
+    assert dump.allocators() == answer("heap", core)["allocators"]
+    assert {"name": "heap blocks in use", **dump.heap().total} in dump.all_memory()
+    assert dump.stacks(thread=1, locals=True) == answer("threads", core, "--thread", 1, "--locals")["threads"]
+    shown = printed("print", core, "g_world.entries", "--limit", 2).partition(" = ")[2]
+    assert dump["g_world.entries"].show(limit=2).strip() == "value = " + shown.strip()
+    assert sum(row["blocks"] for row in dump.leak_samples()) == dump.leaks().total["blocks"]
+    assert dump.facts["program"] == str(crash.exe)
+
+    used = crash.truth["tags"]["Render"]["bytes"]
+    assert dump.over_budget({"Render": used, "Audio": "1GiB"}) == []
+    assert dump.over_budget({"Render": used - 1}) == [{"name": "Render", "bytes": used, "budget": used - 1}]
+
+    dump.report(tmp_path / "python.html", values=False)
+    assert '"has_values":false' in (tmp_path / "python.html").read_text()
+    with pytest.raises(ValueError, match="overwrite"):
+        dump.report(crash.core)
+
+    linted = rookscope("lint", ENGINE_LAYOUT, "--exe", crash.exe, "--json").stdout
+    assert module.lint(ENGINE_LAYOUT, exe=crash.exe) == json.loads(linted)
+    natvis = generate(ENGINE_LAYOUT).natvis
+    assert module.import_natvis(natvis) == rookscope("import", natvis).stdout
+
+
+def test_messages_name_pythons_arguments(module, dump, tmp_path):
+    (tmp_path / "--raw.bin").write_text("no dump")
+    with pytest.raises(module.OpenError, match="/--raw.bin: .* pass raw=True and exe=$"):
+        module.open(tmp_path / "--raw.bin")
+    with pytest.raises(ValueError, match="`dump.threads` lists them"):
+        dump.stacks(thread=99)
+
+
+def test_a_file_that_shrinks_is_noticed(module, crash, tmp_path):
+    def read_after_shrinking():
+        core = shutil.copy(crash.core, tmp_path)
+        dump = module.open(core, ENGINE_LAYOUT)
+        # No read fails, since the file loses less than a page.
+        os.truncate(core, os.path.getsize(core) - 1)
+        try:
+            dump["g_world"]
+        except module.Error as error:
+            return str(error)
+
+    assert "shrank" in read_after_shrinking()
+    gc.collect()

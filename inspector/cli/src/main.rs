@@ -1,19 +1,20 @@
-//! The `rookscope` binary: arguments and output only.
+//! The `rookscope` command. It parses arguments and prints results, and decides nothing itself.
 //!
-//! Results go to standard output through [`output::Output`], everything else to standard error.
-//! A command never prints by itself, so that text from a target cannot reach the terminal unescaped.
+//! Each command is one file in [`commands`]. It opens a session ([`target`]), asks the session crate
+//! one question, and renders the typed answer as text or as JSON. To add a command, first add its
+//! question to the session crate, whose introduction lists the steps.
+//!
+//! Results go to standard output through [`output::Output`], and everything else to standard error.
+//! No command prints by any other means, so text from a target cannot reach the terminal unescaped.
 
-mod analysis;
 mod commands;
-mod files;
-mod layouts;
 mod outcome;
 mod output;
 mod overview;
+mod progress_bar;
 mod stacks;
 mod table;
 mod target;
-mod watch;
 
 use outcome::{Error, Status};
 use std::process::ExitCode;
@@ -22,7 +23,7 @@ fn main() -> ExitCode {
     let mut out = output::Output::stdout();
     let outcome = commands::Arguments::from_process().and_then(|arguments| arguments.run(&mut out));
     match (outcome, out.finish()) {
-        // The reader has seen enough, which is no failure.
+        // A reader such as `head` closes the pipe when it has seen enough. That is not a failure.
         (Err(Error::PipeClosed), _) | (Ok(Status::Fine), Ok(()) | Err(Error::PipeClosed)) => {
             ExitCode::SUCCESS
         }

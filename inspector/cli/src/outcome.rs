@@ -1,4 +1,4 @@
-//! How a command ends, and so its exit status.
+//! How a command ends, which decides its exit status.
 
 use crate::output;
 use std::fmt::Display;
@@ -11,7 +11,8 @@ pub(crate) type Result<T = Status> = std::result::Result<T, Error>;
 pub(crate) enum Status {
     /// Exit status 0.
     Fine,
-    /// Exit status 1: a leak, corruption, an unreadable part, a stale file, a lint error.
+    /// Exit status 1: a leak, corruption, an unreadable part, a stale file, a lint error, or an
+    /// answer that is too incomplete to pass a check.
     Found,
 }
 
@@ -26,9 +27,9 @@ impl Status {
 pub(crate) enum Error {
     /// What went wrong and what to do.
     Message(String),
-    /// Diagnostics, which carry their own `error:` and show their lines.
-    Rendered(String),
-    /// Nobody reads the output any more. Not reported.
+    /// Mistakes in a layout or an expression. The text has its own `error:` labels and quotes the source.
+    Diagnostics(String),
+    /// Nobody reads the output any more. This is not reported.
     PipeClosed,
 }
 
@@ -40,13 +41,13 @@ impl Error {
     pub(crate) fn report(&self) {
         match self {
             Error::Message(message) => output::error(message),
-            Error::Rendered(text) => output::rendered(text),
+            Error::Diagnostics(text) => output::labelled(text),
             Error::PipeClosed => {}
         }
     }
 }
 
-/// For writes to standard output. An error about a file should name it: see [`crate::files`].
+/// Only for writes to standard output. An error about a file must name that file.
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Error {
         match error.kind() {
@@ -56,20 +57,13 @@ impl From<io::Error> for Error {
     }
 }
 
-impl From<rookscope_memory::OpenError> for Error {
-    fn from(error: rookscope_memory::OpenError) -> Error {
-        Error::new(error)
-    }
-}
-
-impl From<rookscope_schema::Diagnostics> for Error {
-    fn from(diagnostics: rookscope_schema::Diagnostics) -> Error {
-        Error::Rendered(diagnostics.to_string())
-    }
-}
-
-impl From<rookscope_front::Error> for Error {
-    fn from(error: rookscope_front::Error) -> Error {
-        Error::Message(error.0)
+impl From<rookscope_session::Error> for Error {
+    fn from(error: rookscope_session::Error) -> Error {
+        use rookscope_session::Error::{Expression, Layouts, Output};
+        match error {
+            Layouts(mistakes) | Expression(mistakes) => Error::Diagnostics(mistakes.to_string()),
+            Output(error) => error.into(),
+            other => Error::new(other),
+        }
     }
 }

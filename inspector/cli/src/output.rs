@@ -1,11 +1,12 @@
-//! Standard output and standard error: colour, and text that stays text.
+//! Writes to standard output and standard error, with colour, and with control characters escaped.
 
 use crate::outcome::Result;
+use rookscope_session::escape_for_terminal;
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 
-/// What a piece of text is, and so its colour.
+/// The role of a piece of text, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Style {
     Plain,
@@ -45,7 +46,9 @@ impl Output {
     /// Writes part of a line. Control characters are escaped, line breaks too.
     pub(crate) fn write(&mut self, style: Style, text: impl Display) -> Result<()> {
         let text = text.to_string();
-        Ok(self.writer.write_all(style.paint(&escape(&text), self.colour).as_bytes())?)
+        Ok(self
+            .writer
+            .write_all(style.paint(&escape_for_terminal(&text), self.colour).as_bytes())?)
     }
 
     /// Writes plain text, escaped, and ends the line.
@@ -54,13 +57,19 @@ impl Output {
         Ok(self.writer.write_all(b"\n")?)
     }
 
+    /// Writes a whole line in one style.
+    pub(crate) fn styled_line(&mut self, style: Style, text: impl Display) -> Result<()> {
+        self.write(style, text)?;
+        self.line("")
+    }
+
     /// Writes indented JSON and ends the line.
     pub(crate) fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
         serde_json::to_writer_pretty(&mut self.writer, value).map_err(io::Error::from)?;
         self.line("")
     }
 
-    /// For formats that do their own escaping.
+    /// The stream itself, for formats that do their own escaping.
     pub(crate) fn raw(&mut self) -> &mut BufWriter<Stdout> {
         &mut self.writer
     }
@@ -81,40 +90,24 @@ fn wants_colour(stream: &impl IsTerminal) -> bool {
         && std::env::var_os("TERM").map_or(cfg!(unix), |terminal| terminal != "dumb")
 }
 
-/// `text` with whatever could move the cursor or reorder the line spelled out.
-pub(crate) fn escape(text: &str) -> Cow<'_, str> {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_active) {
-        return text.into();
-    }
-    let spell = |c: char| match c {
-        _ if !is_active(c) => c.to_string(),
-        '\n' | '\r' | '\t' => c.escape_default().to_string(),
-        '\0'..='\x7f' => format!("\\x{:02x}", c as u32),
-        _ => c.escape_unicode().to_string(),
-    };
-    text.chars().map(spell).collect::<String>().into()
-}
-
 pub(crate) fn error(message: impl Display) {
-    rendered(format_args!("error: {message}"));
+    labelled(format_args!("error: {message}"));
 }
 
 pub(crate) fn warn(message: impl Display) {
-    rendered(format_args!("warning: {message}"));
+    labelled(format_args!("warning: {message}"));
 }
 
 pub(crate) fn note(message: impl Display) {
-    rendered(format_args!("note: {message}"));
+    labelled(format_args!("note: {message}"));
 }
 
 /// Writes lines to standard error, with colour on an `error:` or `warning:` that starts one.
-pub(crate) fn rendered(text: impl Display) {
+pub(crate) fn labelled(text: impl Display) {
     let mut stderr = io::stderr().lock();
     let colour = wants_colour(&stderr);
     for line in text.to_string().lines() {
-        let line = escape(line);
+        let line = escape_for_terminal(line);
         let (label, style) = [("error:", Style::Error), ("warning:", Style::Warning)]
             .into_iter()
             .find(|(label, _)| line.starts_with(label))
@@ -122,15 +115,5 @@ pub(crate) fn rendered(text: impl Display) {
         let line = format!("{}{}\n", style.paint(label, colour), &line[label.len()..]);
         // There is nowhere left to report a failure.
         let _ = stderr.write_all(line.as_bytes());
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::escape;
-
-    #[test]
-    fn text_cannot_steer_the_terminal() {
-        assert_eq!(escape("a\x1b[2J\n\u{9b}\u{202e}é"), r"a\x1b[2J\n\u{9b}\u{202e}é");
     }
 }

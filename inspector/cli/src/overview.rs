@@ -1,26 +1,24 @@
-//! What `rookscope TARGET` prints when its output is no terminal.
-
-use rookscope_values::Inspector;
+//! What `rookscope TARGET` prints when its output is not a terminal.
 
 use crate::outcome::Result;
 use crate::output::Output;
-use crate::stacks::{Listing, describe};
+use crate::stacks;
+use rookscope_session::tree::Node;
+use rookscope_session::{Scope, Session};
+use std::sync::Arc;
 
 /// How many of the innermost and outermost frames are shown.
-const FRAMES: (usize, usize) = (25, 5);
-const GLOBALS: usize = 40;
+const SHOWN_FRAMES: (usize, usize) = (25, 5);
+const SHOWN_GLOBALS: usize = 40;
 
-pub(crate) fn write(out: &mut Output, inspector: &Inspector, thread: Option<usize>) -> Result<()> {
-    let symbols = inspector.symbols();
-    let target = symbols.target();
-    let facts = target.facts();
+pub(crate) fn write(session: &Arc<Session>, scope: Scope, out: &mut Output) -> Result<()> {
+    let facts = session.facts();
     let pid = facts.pid.map(|pid| format!(", process {pid}")).unwrap_or_default();
     out.line(format_args!("Target:   {}, {}{pid}", facts.kind, facts.arch))?;
     if let Some((program, libraries)) = facts.modules.split_first() {
-        let libraries = if libraries.is_empty() {
-            String::new()
-        } else {
-            format!(", with {} libraries", libraries.len())
+        let libraries = match libraries.len() {
+            0 => String::new(),
+            count => format!(", with {count} libraries"),
         };
         out.line(format_args!("Program:  {}{libraries}", program.path.display()))?;
     }
@@ -31,33 +29,26 @@ pub(crate) fn write(out: &mut Output, inspector: &Inspector, thread: Option<usiz
         out.line(format_args!("Crash:    {crash}"))?;
     }
 
-    let position = thread.unwrap_or(0);
-    let thread = facts.threads.get(position);
-    if let Some(stack) = thread.map(|thread| symbols.stack(thread)) {
-        if let Some((number, frame)) = symbols.own_frame(&stack) {
-            out.line(format_args!("In:       #{number} {}", describe(symbols, &frame)))?;
+    if !facts.threads.is_empty() {
+        if let Some(frame) = session.own_frame(scope.thread) {
+            out.line(format_args!("In:       #{} {}", frame.number, frame.describe()))?;
         }
         out.line(format_args!("Threads:  {}", facts.threads.len()))?;
         out.line("")?;
-        Listing { symbols, frame: None, locals: None }.write(out, position + 1, &stack, FRAMES)?;
+        let frames = stacks::ends(session, scope.thread, SHOWN_FRAMES);
+        stacks::write(session, &session.stack(scope.thread, frames, false)?, out)?;
     }
 
-    let globals = symbols.own_globals();
-    let mut globals = globals.iter().peekable();
-    if globals.peek().is_some() {
+    let count = session.globals().len();
+    if count > 0 {
         out.line("")?;
         out.line("Globals")?;
     }
-    for global in globals.by_ref().take(GLOBALS) {
-        out.line(format_args!(
-            "  {} = {}",
-            global.name,
-            inspector.line(&inspector.variable(&symbols.variable(global, thread)))
-        ))?;
+    for global in Node::globals(session, scope).children(0).take(SHOWN_GLOBALS) {
+        out.line(format_args!("  {} = {}", global.name, global.summary))?;
     }
-    match globals.count() {
-        0 => {}
-        more => out.line(format_args!("  ... and {more} more"))?,
+    if count > SHOWN_GLOBALS {
+        out.line(format_args!("  ... and {} more", count - SHOWN_GLOBALS))?;
     }
     out.line("")?;
     out.line(

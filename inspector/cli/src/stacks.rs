@@ -1,100 +1,42 @@
-//! Writes threads and their stacks, for people and as JSON.
-
-use rookscope_front::threads::{self, ThreadJson};
-use rookscope_symbols::{Frame, FrameKind, Stack, Symbols};
-use rookscope_values::Inspector;
+//! Writes a thread and its stack as text.
 
 use crate::outcome::Result;
 use crate::output::{Output, Style};
+use rookscope_session::Session;
+use rookscope_session::threads::{Frames, ThreadStack};
 
-/// Which frames to write, and how.
-pub(crate) struct Listing<'a> {
-    pub(crate) symbols: &'a Symbols,
-    /// Only this frame.
-    pub(crate) frame: Option<usize>,
-    /// For the values of locals. None to leave them out.
-    pub(crate) locals: Option<&'a Inspector>,
+/// Chooses the innermost and outermost frames of a deep stack.
+pub(crate) fn ends(session: &Session, thread: usize, (inner, outer): (usize, usize)) -> Frames {
+    // A single frame is never left out, since the line that says so would take as much room.
+    let is_deep = session.unwound(thread).is_some_and(|stack| stack.len() > inner + outer + 1);
+    if is_deep { Frames::Ends { inner, outer } } else { Frames::All }
 }
 
-impl Listing<'_> {
-    fn frames(&self, stack: &Stack) -> std::ops::Range<usize> {
-        self.frame.map_or(0..stack.len(), |frame| frame..frame.saturating_add(1).min(stack.len()))
+pub(crate) fn write(session: &Session, stack: &ThreadStack, out: &mut Output) -> Result<()> {
+    out.write(Style::Heading, stack.title())?;
+    if let Some(crash) = session.crash_in(stack.number - 1) {
+        out.write(Style::Error, format_args!(": {crash}"))?;
     }
-
-    /// Writes a thread. Of a deep stack, only so many of the innermost and outermost frames.
-    pub(crate) fn write(
-        &self,
-        out: &mut Output,
-        number: usize,
-        stack: &Stack,
-        (inner, outer): (usize, usize),
-    ) -> Result<()> {
-        let thread = stack.thread();
-        let name = thread.name.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
-        out.write(Style::Heading, format_args!("Thread {number}{name} (ID {})", thread.id))?;
-        if let Some(crash) =
-            self.symbols.target().crash().filter(|_| threads::has_crashed(self.symbols, thread))
-        {
-            out.write(Style::Error, format_args!(": {crash}"))?;
+    out.line("")?;
+    let width = if session.target().arch().pointer_size == 4 { 10 } else { 14 };
+    for frame in &stack.frames {
+        if frame.number == stack.left_out.end && !stack.left_out.is_empty() {
+            let count = stack.left_out.len();
+            out.line(format_args!("  ... {count} frames left out; `threads --json` has them all"))?;
         }
-        out.line("")?;
-        let frames = self.frames(stack);
-        let gap = if frames.len() > inner + outer + 1 {
-            inner..frames.end - outer
-        } else {
-            frames.end..frames.end
-        };
-        for frame in frames.start..gap.start {
-            self.write_frame(out, stack, frame)?;
-        }
-        if !gap.is_empty() {
-            out.line(format_args!(
-                "  ... {} frames left out; `threads --json` has them all",
-                gap.len()
-            ))?;
-        }
-        for frame in gap.end..frames.end {
-            self.write_frame(out, stack, frame)?;
-        }
-        match stack.cut_short().filter(|_| frames.end == stack.len()) {
-            Some(why) => out.line(format_args!("  The stack is cut short: {why}")),
-            None => Ok(()),
-        }
-    }
-
-    fn write_frame(&self, out: &mut Output, stack: &Stack, number: usize) -> Result<()> {
-        let Some(frame) = self.symbols.frame(stack, number) else { return Ok(()) };
-        let width = if self.symbols.target().arch().pointer_size == 4 { 10 } else { 14 };
-        out.write(Style::Faint, format_args!("  #{number:<3} {:#0width$x}  ", frame.pc))?;
-        out.line(describe(self.symbols, &frame))?;
-        for local in self.locals.iter().flat_map(|it| threads::locals(it, stack, number)) {
+        out.write(
+            Style::Faint,
+            format_args!("  #{:<3} {:#0width$x}  ", frame.number, frame.frame.pc),
+        )?;
+        out.line(frame.describe())?;
+        for local in frame.locals.iter().flatten() {
             out.write(Style::Name, format_args!("         {}", local.name))?;
             out.line(format_args!(" = {}", local.value))?;
         }
-        Ok(())
     }
-
-    pub(crate) fn json(&self, number: usize, stack: &Stack) -> ThreadJson {
-        ThreadJson::new(self.symbols, number, stack, self.frames(stack), self.locals)
+    let shows_the_end = stack.frames.last().is_none_or(|last| last.number + 1 == stack.depth);
+    match &stack.cut_short {
+        Some(why) if shows_the_end => out.line(format_args!("  The stack is cut short: {why}")),
+        _ => Ok(()),
     }
-}
-
-/// A frame's function and line.
-pub(crate) fn describe(symbols: &Symbols, frame: &Frame) -> String {
-    let function = frame.short_name().unwrap_or_else(|| "??".into());
-    let kind = match frame.kind {
-        FrameKind::Signal => return "<signal handler called>".into(),
-        FrameKind::Call => "",
-        FrameKind::Inlined => " (inlined)",
-        FrameKind::TailCall => " (tail call)",
-    };
-    let guessed = if frame.is_guessed { " (guessed)" } else { "" };
-    let place = match (&frame.source, frame.module.map(|module| &symbols.modules()[module])) {
-        (Some(source), _) => format!(" at {source}"),
-        (None, Some(module)) => {
-            format!(" in {}+{:#x}", module.name(), frame.pc.wrapping_sub(module.base))
-        }
-        (None, None) => String::new(),
-    };
-    format!("{function}{kind}{guessed}{place}")
 }

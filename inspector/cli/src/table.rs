@@ -2,7 +2,7 @@
 
 use crate::outcome::{Error, Result};
 use crate::output::{Output, Style};
-use rookscope_heap::{By, Report, human_bytes};
+use rookscope_session::heap::{By, Table, human_bytes};
 
 /// How to group blocks.
 #[derive(clap::Args, Debug)]
@@ -31,9 +31,9 @@ impl Grouping {
     }
 }
 
-/// How to write a report.
+/// How to write a table.
 #[derive(clap::Args, Debug)]
-pub(crate) struct Listing {
+pub(crate) struct TableOptions {
     /// Write JSON, with every row
     #[arg(long)]
     pub(crate) json: bool,
@@ -46,7 +46,7 @@ pub(crate) struct Listing {
 pub(crate) struct Columns<'a> {
     pub(crate) name: &'a str,
     pub(crate) count: &'a str,
-    /// Signs instead of shares.
+    /// Whether the figures are changes, which get a sign and no share of the total.
     pub(crate) is_difference: bool,
 }
 
@@ -56,10 +56,10 @@ impl Columns<'_> {
     }
 }
 
-impl Listing {
-    pub(crate) fn write(&self, report: &Report, columns: Columns, out: &mut Output) -> Result<()> {
+impl TableOptions {
+    pub(crate) fn write(&self, table: &Table, columns: Columns, out: &mut Output) -> Result<()> {
         if self.json {
-            return out.json(report);
+            return out.json(table);
         }
         let figures = |bytes: i64, count: i64| match columns.is_difference {
             true => format!(
@@ -69,7 +69,7 @@ impl Listing {
             false => format!(
                 "{:>12} {count:>12} {:>6.1}%  ",
                 human_bytes(bytes),
-                100.0 * bytes as f64 / report.total.bytes.max(1) as f64
+                100.0 * bytes as f64 / table.total.bytes.max(1) as f64
             ),
         };
         let share = if columns.is_difference { "" } else { "   share" };
@@ -78,7 +78,7 @@ impl Listing {
             format_args!("{:>12} {:>12}{share}  {}", "bytes", columns.count, columns.name),
         )?;
         out.line("")?;
-        for row in report.rows.iter().take(self.top) {
+        for row in table.rows.iter().take(self.top) {
             out.write(Style::Plain, figures(row.bytes, row.blocks))?;
             out.write(Style::Name, &row.name)?;
             row.place
@@ -86,9 +86,13 @@ impl Listing {
                 .try_for_each(|place| out.write(Style::Faint, format_args!("  ({place})")))?;
             out.line("")?;
         }
-        self.left_out(report.rows.len(), out)?;
-        out.write(Style::Heading, figures(report.total.bytes, report.total.blocks) + "total")?;
-        out.line("")
+        self.left_out(table.rows.len(), out)?;
+        out.write(Style::Heading, figures(table.total.bytes, table.total.blocks) + "total")?;
+        out.line("")?;
+        match table.completeness.reason() {
+            Some(why) => out.styled_line(Style::Warning, format_args!("This is incomplete: {why}")),
+            None => Ok(()),
+        }
     }
 
     /// Says how many of `count` rows a table did not show.

@@ -1,12 +1,13 @@
-//! The options of every command that reads a target, and opening one.
+//! The options of every command that reads a target, and the session that they open.
 
-use crate::outcome::{Error, Result};
-use crate::{layouts, output};
-use rookscope_front::threads::find_thread;
-use rookscope_memory::{Options, Target};
-use rookscope_symbols::Symbols;
-use rookscope_values::{Inspector, Value};
+use crate::outcome::Result;
+use crate::output;
+use crate::progress_bar::with_progress;
+use rookscope_memory::Options;
+use rookscope_session::heap::Analysis;
+use rookscope_session::{Inputs, Scope, Session, WarningKind};
 use std::ffi::{OsStr, OsString};
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ pub(crate) struct TargetArguments {
 
 impl TargetArguments {
     pub(crate) fn open(&self) -> Result<Opened> {
-        self.options.open(&self.target)
+        Opened::new(self.options.inputs(&self.target))
     }
 }
 
@@ -46,7 +47,7 @@ pub(crate) struct TargetOptions {
 
 /// Whose locals and thread-locals are seen.
 #[derive(clap::Args, Clone, Copy, Debug)]
-pub(crate) struct Viewpoint {
+pub(crate) struct ScopeOptions {
     /// The thread, by its number in `threads` or its ID [default: the crashed or main one]
     #[arg(long, value_name = "N", help_heading = HEADING)]
     pub(crate) thread: Option<u64>,
@@ -55,85 +56,68 @@ pub(crate) struct Viewpoint {
     pub(crate) frame: Option<usize>,
 }
 
+impl ScopeOptions {
+    pub(crate) fn resolve(self, session: &Session) -> Result<Scope> {
+        Ok(session.scope(self.thread, self.frame)?)
+    }
+}
+
 const HEADING: &str = "Reading the target";
 
 impl TargetOptions {
-    pub(crate) fn memory_options(&self) -> Options {
-        Options {
+    pub(crate) fn inputs(&self, target: &OsStr) -> Inputs {
+        let options = Options {
             exe: self.exe.clone(),
             sysroot: self.sysroot.clone(),
             symbols: self.symbols.clone(),
             raw: self.raw,
             ..Options::default()
-        }
-    }
-
-    /// Opens a target. A live process is stopped until the result is dropped.
-    pub(crate) fn open(&self, spec: &OsStr) -> Result<Opened> {
-        self.open_with(spec, &self.memory_options())
-    }
-
-    pub(crate) fn open_with(&self, spec: &OsStr, options: &Options) -> Result<Opened> {
-        // First, so that a mistake in a layout stops no process.
-        let schema = layouts::load(&self.layouts, true)?;
-        let target = rookscope_memory::open(spec, options)?;
-        target.warnings().iter().for_each(output::warn);
-        let symbols = Arc::new(Symbols::new(target.clone(), options));
-        let inspector = Arc::new(Inspector::with_symbols(symbols.clone(), schema)?);
-        Ok(Opened { target, symbols, inspector, thread: None, frame: None })
+        };
+        Inputs { target: target.into(), layouts: self.layouts.clone(), options }
     }
 }
 
-/// An open target. Dropping it prints the warnings that arose, so they come before any error.
-pub(crate) struct Opened {
-    pub(crate) target: Arc<dyn Target>,
-    pub(crate) symbols: Arc<Symbols>,
-    pub(crate) inspector: Arc<Inspector>,
-    /// The position in `target.threads()` that `--thread` chose.
-    pub(crate) thread: Option<usize>,
-    frame: Option<usize>,
-}
+/// A session whose warnings go to standard error.
+///
+/// They are printed after opening, after the heap is analysed, and when this is dropped. So they come
+/// before the error that ends a command.
+pub(crate) struct Opened(Arc<Session>);
 
 impl Opened {
-    pub(crate) fn seen_from(mut self, Viewpoint { thread, frame }: Viewpoint) -> Result<Opened> {
-        let threads = self.target.threads();
-        self.thread = thread.map(|number| find_thread(threads, number)).transpose()?;
-        self.frame = frame;
-        Ok(self)
+    /// Opens a target. A live process stays stopped until the result is dropped.
+    pub(crate) fn new(inputs: Inputs) -> Result<Opened> {
+        let opened = Opened(Session::open(inputs)?);
+        opened.print_warnings();
+        Ok(opened)
     }
 
-    /// Evaluates with `--thread` and `--frame`. If that takes a local, also says from which frame.
-    pub(crate) fn evaluate(&self, expression: &str) -> Result<(Value, Option<String>)> {
-        let thread = self.target.threads().get(self.thread.unwrap_or(0));
-        let evaluated = self.inspector.evaluate(expression, thread, self.frame);
-        // A name may be unknown only because its debug info was cut off.
-        let evaluated = evaluated.or_else(|mistake| self.confirm().and(Err(mistake.into())))?;
-        let place = evaluated.frame.zip(thread).map(|(number, thread)| {
-            let frame = self.symbols.frame(&self.symbols.stack(thread), number);
-            let function = frame.and_then(|frame| frame.function);
-            format!("frame {number}, {}", function.as_deref().unwrap_or("an unknown function"))
-        });
-        Ok((evaluated.value, place))
+    /// Analyses the heap, behind a progress bar.
+    pub(crate) fn analyse(&self) -> Result<Analysis> {
+        let analysis = with_progress(|progress| self.0.heap(progress))?;
+        self.print_warnings();
+        Ok(analysis)
     }
 
-    /// Call when the work is done: fails if what was read cannot be trusted.
-    pub(crate) fn confirm(&self) -> Result<()> {
-        confirm(&*self.target)
+    pub(crate) fn print_warnings(&self) {
+        for warning in self.0.take_warnings() {
+            match warning.kind {
+                WarningKind::LayoutFile => output::labelled(warning),
+                _ => output::warn(warning),
+            }
+        }
     }
 }
 
-pub(crate) fn confirm(target: &dyn Target) -> Result<()> {
-    if target.has_exited() {
-        return Err(Error::new(
-            "the process has exited while it was being read, so the results may be wrong",
-        ));
+impl Deref for Opened {
+    type Target = Arc<Session>;
+
+    fn deref(&self) -> &Arc<Session> {
+        &self.0
     }
-    rookscope_memory::measure_files();
-    Ok(rookscope_front::confirm()?)
 }
 
 impl Drop for Opened {
     fn drop(&mut self) {
-        self.inspector.take_warnings().iter().for_each(output::warn);
+        self.print_warnings();
     }
 }

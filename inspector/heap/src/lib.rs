@@ -14,7 +14,6 @@
 mod allocators;
 mod graph;
 mod heap;
-mod legacy;
 mod ownership;
 mod path;
 pub mod problem;
@@ -25,7 +24,7 @@ mod searched;
 
 pub use allocators::{AllocatorSummary, Coverage};
 pub use heap::{BlockInfo, Heap};
-pub use legacy::{Problem, Survey};
+pub use problem::{Problem, ProblemKind};
 pub use ownership::owners::Owner;
 pub use path::Path;
 pub use progress::{Cancelled, Progress};

@@ -1,32 +1,42 @@
-//! Gathers the heap's reports, cut to a size that a browser and a bug tracker can take.
+//! Gathers the heap's tables, the treemaps, the leaks and the problems.
 
-use crate::redact::without_keys;
-use rookscope_heap::{By, Cancelled, Heap, Owner, Progress, Row, Usage};
+use crate::privacy::Privacy;
+use rookscope_session::heap::{self, Analysis, By, Leaks, Owner, Usage};
+use rookscope_session::{Progress, Result};
 use serde::Serialize;
+use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 const MAX_ROWS: usize = 500;
-/// How many tiles of the treemap can be zoomed into, and how many each of them shows.
-const MAX_OPENED: usize = 100;
+/// How many owners and how many tags can be zoomed into.
+const MAX_OPENED_OWNERS: usize = 100;
 const MAX_OPENED_TAGS: usize = 16;
+/// How many tiles one level of a treemap has.
 const MAX_TILES: usize = 60;
 
 #[derive(Serialize)]
-pub struct Memory {
-    notes: Vec<String>,
+pub(crate) struct Memory {
+    /// Why the figures do not cover the whole heap.
+    incomplete: Option<String>,
     total: Usage,
-    overview: Table<Row>,
+    all_memory: Table<Row>,
+    allocators: Vec<Allocator>,
     owners: Vec<Tile>,
+    /// The blocks that have no one owner. With the roots, these add up to the total.
+    unowned: [Row; 2],
     tags: Vec<Tile>,
     by_tag: Table<Row>,
     by_owner: Table<Row>,
     by_type: Table<Row>,
     by_size: Table<Row>,
-    /// None if memory is missing from the dump, since it may hold the pointers.
-    leaks: Option<Total<Leak>>,
-    all_blocks_known: bool,
-    slack: Total<Row>,
+    leaks: LeaksSection,
+    slack: Table<Row>,
+    slack_bytes: i64,
     problems: Table<Problem>,
+    /// What to say if there are no problems.
+    nothing_found: String,
+    /// What the search for problems did not cover.
+    unchecked: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -36,19 +46,41 @@ struct Table<T> {
 }
 
 #[derive(Serialize)]
-struct Total<T> {
-    total: Usage,
-    #[serde(flatten)]
-    table: Table<T>,
-}
-
-/// One of a flat list, in which a parent comes before its children.
-#[derive(Serialize)]
-struct Tile {
+struct Row {
     name: String,
     #[serde(flatten)]
     usage: Usage,
+}
+
+/// A tile of a treemap. The tiles form a flat list, in which a parent comes before its children.
+#[derive(Serialize)]
+struct Tile {
+    #[serde(flatten)]
+    row: Row,
     parent: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Allocator {
+    name: String,
+    #[serde(flatten)]
+    in_use: Usage,
+    free_bytes: Option<u64>,
+    incomplete: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum LeaksSection {
+    Known {
+        total: Usage,
+        caveats: Vec<String>,
+        #[serde(flatten)]
+        groups: Table<Leak>,
+    },
+    Unknowable {
+        unknowable: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -68,11 +100,21 @@ struct Problem {
     message: String,
 }
 
-fn table<T>(rows: impl IntoIterator<Item = T>) -> Table<T> {
-    let mut all = rows.into_iter();
-    Table { rows: all.by_ref().take(MAX_ROWS).collect(), left_out: all.count() }
+/// The first [`MAX_ROWS`] of `all`, converted.
+fn table<A, T>(all: &[A], convert: impl FnMut(&A) -> T) -> Table<T> {
+    let rows: Vec<_> = all.iter().take(MAX_ROWS).map(convert).collect();
+    Table { left_out: all.len() - rows.len(), rows }
 }
 
+fn row(row: &heap::Row, privacy: &Privacy) -> Row {
+    let name = match &row.path {
+        Some(path) => privacy.path(path),
+        None => privacy.tag(&row.name, row.is_data),
+    };
+    Row { name: placed(name, &row.place), usage: row.usage() }
+}
+
+/// An owner's name, with where it lives if the name does not say.
 fn placed(name: String, place: &Option<String>) -> String {
     match place {
         Some(place) => format!("{name} ({place})"),
@@ -80,82 +122,99 @@ fn placed(name: String, place: &Option<String>) -> String {
     }
 }
 
+fn sentences(all: Vec<String>, privacy: &Privacy) -> Vec<String> {
+    all.iter().map(|text| privacy.sentence(text)).collect()
+}
+
 impl Memory {
-    /// Without `values`, leaves out samples of leaked blocks, and the keys in paths.
-    pub fn gather(heap: &Heap, values: bool, progress: &Progress) -> Result<Self, Cancelled> {
-        let path = |path: &str| if values { path.to_owned() } else { without_keys(path) };
-        let paths = |rows: Vec<Row>| {
-            table(
-                rows.into_iter()
-                    .map(|row| Row { name: placed(path(&row.name), &row.place), ..row }),
-            )
-        };
-        let survey = heap.survey(progress)?;
-        let by_tag = heap.report(By::Tag, 0);
-        let leaks = (!heap.has_gaps()).then(|| {
-            let groups = heap.leak_groups();
-            let total = groups.iter().map(|group| group.usage).sum();
-            let leaks = groups.into_iter().map(|group| Leak {
-                tag: group.tag,
-                type_name: group.type_name,
-                sizes: group.sizes,
-                usage: group.usage,
-                address: format!("{:#x}", group.address),
-                sample: values.then_some(group.sample),
-            });
-            Total { total, table: table(leaks) }
+    pub(crate) fn gather(heap: &Analysis, privacy: &Privacy, progress: &Progress) -> Result<Self> {
+        let rows = |found: &heap::Table| table(&found.rows, |it| row(it, privacy));
+        let (by_tag, slack) = (heap.usage(By::Tag, 0)?, heap.slack(progress)?);
+        let (verification, leaks) = (heap.verify(progress)?, leaks(heap, privacy)?);
+        let allocators = heap.allocators().into_iter().map(|allocator| Allocator {
+            incomplete: allocator.completeness.reason().map(|why| privacy.sentence(why)),
+            name: allocator.name,
+            in_use: allocator.in_use,
+            free_bytes: allocator.free_bytes,
         });
-        let problems = survey.problems.into_iter();
+        let unowned = heap.unowned();
+        let unreached = match &leaks {
+            LeaksSection::Known { caveats, .. } if !caveats.is_empty() => "possibly leaked",
+            _ => unowned.unreached_name,
+        };
         Ok(Self {
-            notes: heap.notes().to_vec(),
+            incomplete: by_tag.completeness.reason().map(|why| privacy.sentence(why)),
             total: by_tag.total,
-            overview: table(heap.overview()),
-            owners: owner_tiles(heap, &path),
-            tags: tag_tiles(heap, &by_tag.rows),
-            by_tag: table(by_tag.rows),
-            by_owner: paths(heap.report(By::Owner, 0).rows),
-            by_type: table(heap.report(By::Type, 0).rows),
-            by_size: table(heap.report(By::Size, 0).rows),
+            all_memory: rows(&heap.all_memory()?),
+            allocators: allocators.collect(),
+            owners: owner_tiles(heap, privacy, progress)?,
+            unowned: [
+                Row { name: "(shared by several owners)".into(), usage: unowned.shared },
+                Row { name: format!("({unreached})"), usage: unowned.unreached },
+            ],
+            tags: tag_tiles(heap, &by_tag.rows, privacy)?,
+            by_tag: rows(&by_tag),
+            by_owner: rows(&heap.usage(By::Owner, 0)?),
+            by_type: rows(&heap.usage(By::Type, 0)?),
+            by_size: rows(&heap.usage(By::Size, 0)?),
             leaks,
-            all_blocks_known: heap.is_complete(),
-            slack: Total { total: survey.slack.total, table: paths(survey.slack.rows) },
-            problems: table(
-                problems.map(|it| Problem { path: path(&it.path), message: it.message }),
-            ),
+            slack: rows(&slack),
+            slack_bytes: slack.total.bytes,
+            problems: table(verification.problems, |problem| Problem {
+                path: privacy.path(&problem.path),
+                message: privacy.message(&problem.message),
+            }),
+            nothing_found: verification.nothing_found(),
+            unchecked: sentences(verification.caveats(), privacy),
         })
     }
 }
 
+fn leaks(heap: &Analysis, privacy: &Privacy) -> Result<LeaksSection> {
+    Ok(match heap.leaks()? {
+        Leaks::Unknowable(why) => LeaksSection::Unknowable { unknowable: privacy.sentence(&why) },
+        Leaks::Known(leaks) => LeaksSection::Known {
+            total: leaks.total(),
+            caveats: sentences(leaks.caveats(), privacy),
+            groups: table(&leaks.groups()?, |group| Leak {
+                tag: privacy.tag(&group.tag, group.tag_is_data),
+                type_name: group.type_name.clone(),
+                sizes: group.sizes,
+                usage: group.usage,
+                address: format!("{:#x}", group.address),
+                sample: privacy.data(group.sample.clone()),
+            }),
+        },
+    })
+}
+
 /// The roots, and what lies below the owners that retain most.
-fn owner_tiles(heap: &Heap, path: &dyn Fn(&str) -> String) -> Vec<Tile> {
+fn owner_tiles(heap: &Analysis, privacy: &Privacy, progress: &Progress) -> Result<Vec<Tile>> {
     let (mut tiles, mut owners) = (Vec::new(), Vec::<Owner>::new());
-    let mut largest = BinaryHeap::new();
+    let mut unopened = BinaryHeap::new();
     let mut parent = None;
-    for _ in 0..=MAX_OPENED {
-        let below = parent.map_or_else(|| heap.owners(), |at: usize| heap.below(&owners[at]));
-        for owner in below.into_iter().take(MAX_TILES) {
-            // Of equals, the shallowest is opened first.
-            largest.push((owner.retained.bytes, std::cmp::Reverse(tiles.len())));
-            tiles.push(Tile {
-                name: placed(path(&owner.name), &owner.place),
-                usage: owner.retained,
-                parent,
-            });
+    for _ in 0..=MAX_OPENED_OWNERS {
+        progress.check()?;
+        for owner in heap.owners(parent.map(|at: usize| &owners[at]))?.into_iter().take(MAX_TILES) {
+            // Of owners of equal size, the one nearest to the roots is opened first.
+            unopened.push((owner.retained.bytes, Reverse(tiles.len())));
+            let name = placed(privacy.path(&owner.path), &owner.place);
+            tiles.push(Tile { row: Row { name, usage: owner.retained }, parent });
             owners.push(owner);
         }
-        let Some((_, next)) = largest.pop() else { break };
-        parent = Some(next.0);
+        let Some((_, Reverse(largest))) = unopened.pop() else { break };
+        parent = Some(largest);
     }
-    tiles
+    Ok(tiles)
 }
 
 /// The tags, and the types within each.
-fn tag_tiles(heap: &Heap, tags: &[Row]) -> Vec<Tile> {
-    let tile = |row: &Row, parent| Tile { name: row.name.clone(), usage: row.usage(), parent };
+fn tag_tiles(heap: &Analysis, tags: &[heap::Row], privacy: &Privacy) -> Result<Vec<Tile>> {
+    let tile = |found: &heap::Row, parent| Tile { row: row(found, privacy), parent };
     let mut tiles: Vec<_> = tags.iter().take(MAX_TILES).map(|tag| tile(tag, None)).collect();
     for (at, tag) in tags.iter().take(MAX_OPENED_TAGS).enumerate() {
-        let types = heap.within(By::Tag, &tag.name, By::Type).rows;
+        let types = heap.usage_within(By::Tag, &tag.name, By::Type)?.rows;
         tiles.extend(types.iter().take(MAX_TILES).map(|row| tile(row, Some(at))));
     }
-    tiles
+    Ok(tiles)
 }

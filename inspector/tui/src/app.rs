@@ -6,30 +6,32 @@ use std::time::Duration;
 
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
-use rookscope_heap::By;
+use rookscope_memory::AtomicFile;
+use rookscope_session::heap::By;
+use rookscope_session::tree::Node;
+use rookscope_session::{Progress, Scope};
 
 use crate::keys::{self, Command};
 use crate::model::Model;
 use crate::prompt::{Outcome, Prompt, Question};
 use crate::screens::{HeapScreen, Link, MemoryScreen, OverviewScreen, Screen, ValuesScreen, View};
-use crate::task::{Control, Task, finished};
-use crate::tree::Item;
-use crate::{Start, frame};
+use crate::task::{Task, finished};
+use crate::{Start, window};
 
-/// What only the terminal can do.
+/// Something that the main loop must do, because it has the terminal.
 pub(crate) enum Request {
     Copy(String),
     Suspend,
     Quit,
 }
 
-/// How something that the user asked for has ended.
-enum Done {
-    Say(String),
+/// What to do when an action has finished.
+enum Finished {
+    Message(String),
     Select(Vec<u64>),
     Copy(String),
-    Show(String, crate::session::Scope),
-    /// The prompt comes back, with the mistake.
+    Show(String, Scope),
+    /// Show the prompt again, with this message about the mistake in it.
     Retry(Box<Prompt>, String),
 }
 
@@ -45,7 +47,8 @@ pub(crate) struct App {
     pub(crate) prompt: Option<Prompt>,
     pub(crate) shows_help: bool,
     pub(crate) message: Option<String>,
-    errand: Option<Task<Done>>,
+    /// What the user last asked for, while it is running: an evaluation, a jump, a copy or an export.
+    action: Option<Task<Finished>>,
     pub(crate) request: Option<Request>,
 }
 
@@ -62,13 +65,13 @@ impl App {
             prompt: None,
             shows_help: false,
             message: None,
-            errand: None,
+            action: None,
             request: None,
         }
     }
 
-    pub(crate) fn has_errand(&self) -> bool {
-        self.errand.is_some()
+    pub(crate) fn is_working(&self) -> bool {
+        self.action.is_some()
     }
 
     pub(crate) fn press(&mut self, key: KeyEvent) {
@@ -99,13 +102,13 @@ impl App {
                 self.show(Screen::ALL[(position as isize + step).rem_euclid(4) as usize])
             }
             Command::Click { column, row: 0 } => {
-                frame::screen_at(column).into_iter().for_each(|screen| self.show(screen));
+                window::screen_at(column).into_iter().for_each(|screen| self.show(screen));
             }
             Command::ShowView(view) => {
                 self.heap = HeapScreen::new(view);
                 self.go(Screen::Heap);
             }
-            Command::Escape if self.errand.take().is_some() => {
+            Command::Escape if self.action.take().is_some() => {
                 self.message = Some("Cancelled".into())
             }
             Command::Escape | Command::Back => self.go_back(),
@@ -113,8 +116,8 @@ impl App {
             Command::Interval => {
                 self.ask(Question::Interval, if self.model.interval.is_some() { "0" } else { "2" })
             }
-            Command::Mark => {
-                let said = if self.model.mark() {
+            Command::MoveBaseline => {
+                let said = if self.model.move_baseline() {
                     "This is the baseline now. D shows what grows"
                 } else {
                     "The heap has not been analysed yet"
@@ -125,16 +128,18 @@ impl App {
             Command::Evaluate => {
                 let selected = self.values.selection().filter(|_| self.screen == Screen::Values);
                 self.ask(
-                    Question::Expression(selected.map_or(self.model.scope, |item| item.scope)),
+                    Question::Expression(selected.map_or(self.model.scope, |node| node.scope)),
                     "",
                 );
             }
-            Command::Click { column, row } => self.pass_on(Command::Click { column, row: row - 1 }),
-            command => self.pass_on(command),
+            Command::Click { column, row } => {
+                self.apply_to_screen(Command::Click { column, row: row - 1 })
+            }
+            command => self.apply_to_screen(command),
         }
     }
 
-    fn pass_on(&mut self, command: Command) {
+    fn apply_to_screen(&mut self, command: Command) {
         let mut link = None;
         match self.screen {
             Screen::Overview => link = self.overview.apply(command),
@@ -164,25 +169,27 @@ impl App {
     }
 
     fn apply_to_values(&mut self, command: Command) {
-        let value = self.values.selection().filter(|item| item.value().is_some()).cloned();
+        let value = self.values.selection().filter(|node| node.value().is_some()).cloned();
         match (command, self.values.container(), value) {
-            (Command::Jump, Some((path, item)), _) => self.ask(Question::Jump(path, item), ""),
+            (Command::Jump, Some((path, node)), _) => self.ask(Question::Jump(path, node), ""),
             (Command::Filter, Some((path, _)), _) => self.ask(Question::Filter(path), ""),
-            (Command::Export, _, Some(item)) => {
-                let words: Vec<_> = item
+            (Command::Export, _, Some(node)) => {
+                let words: Vec<_> = node
                     .expression
                     .split(|c: char| !c.is_alphanumeric() && c != '_')
                     .filter(|word| !word.is_empty())
                     .collect();
                 let name = format!("{}.json", words.join("."));
-                self.ask(Question::Export(item), &name);
+                self.ask(Question::Export(node), &name);
             }
-            (Command::Copy, _, Some(item)) => {
-                let copy = move |_: &Control| {
-                    item.checked_expression()
-                        .map_or(Done::Say("No expression gives this value".into()), Done::Copy)
+            (Command::Copy, _, Some(node)) => {
+                let copy = move |_: &Progress| {
+                    node.checked_expression().map_or(
+                        Finished::Message("No expression gives this value".into()),
+                        Finished::Copy,
+                    )
                 };
-                self.errand = Some(Task::start(copy));
+                self.action = Some(Task::start(copy));
             }
             (Command::Export | Command::Copy, _, None) => {
                 self.message = Some("Select a value first".into())
@@ -227,9 +234,9 @@ impl App {
             self.model.session.clone(),
             format!("{}{}", prompt.before, prompt.after).trim().to_owned(),
         );
-        self.errand = Some(Task::start(move |_| match session.evaluate(&text, scope) {
-            Ok(_) => Done::Show(text, scope),
-            Err(mistake) => Done::Retry(Box::new(prompt), mistake),
+        self.action = Some(Task::start(move |_| match session.evaluate(&text, scope) {
+            Ok(_) => Finished::Show(text, scope),
+            Err(mistake) => Finished::Retry(Box::new(prompt), mistake.one_line()),
         }));
     }
 
@@ -241,17 +248,17 @@ impl App {
             }
             _ if text.is_empty() => {}
             Question::Expression(_) => self.evaluate(prompt),
-            Question::Jump(path, item) => {
-                self.errand = Some(Task::start(move |control| {
-                    match item.find(text.trim_matches(['[', ']']), control) {
-                        Some(position) => Done::Select([path, vec![position]].concat()),
-                        None => Done::Say(format!("{} has no [{text}]", item.name)),
+            Question::Jump(path, node) => {
+                self.action = Some(Task::start(move |progress| {
+                    match node.find(text.trim_matches(['[', ']']), progress) {
+                        Some(position) => Finished::Select([path, vec![position]].concat()),
+                        None => Finished::Message(format!("{} has no [{text}]", node.name)),
                     }
                 }));
             }
-            Question::Export(item) => {
-                self.errand = Some(Task::start(move |control| {
-                    Done::Say(match export(&item, Path::new(&text), control) {
+            Question::Export(node) => {
+                self.action = Some(Task::start(move |progress| {
+                    Finished::Message(match export(&node, Path::new(&text), progress) {
                         Ok(false) => format!("Wrote {text}"),
                         Ok(true) => {
                             format!("Wrote {text}. Parts that cannot be read are marked \"$error\"")
@@ -279,27 +286,27 @@ impl App {
     /// Brings everything that is shown up to date, for a terminal of this size.
     pub(crate) fn update(&mut self, size: Rect) {
         self.model.update();
-        match finished(&mut self.errand) {
-            Some(Done::Say(message)) => self.message = Some(message),
-            Some(Done::Select(path)) => {
+        match finished(&mut self.action) {
+            Some(Finished::Message(message)) => self.message = Some(message),
+            Some(Finished::Select(path)) => {
                 self.values.filter(&path[..path.len() - 1], None);
                 self.values.select(path);
             }
-            Some(Done::Copy(text)) => {
+            Some(Finished::Copy(text)) => {
                 (self.message, self.request) =
                     (Some(format!("Copied {text}")), Some(Request::Copy(text)))
             }
-            Some(Done::Show(text, scope)) => {
+            Some(Finished::Show(text, scope)) => {
                 self.values.add_expression(text, scope);
                 self.go(Screen::Values);
             }
-            Some(Done::Retry(prompt, mistake)) => {
+            Some(Finished::Retry(prompt, mistake)) => {
                 (self.prompt, self.message) = (Some(*prompt), Some(mistake))
             }
             None => {}
         }
         self.prompt.iter_mut().for_each(Prompt::update);
-        let area = frame::body(self, size);
+        let area = window::body(self, size);
         match self.screen {
             Screen::Overview => self.overview.update(&self.model, area),
             Screen::Values => self.values.update(&self.model, area),
@@ -313,32 +320,14 @@ impl App {
 }
 
 /// Writes a new file, whole or not at all. Returns whether some of the value could not be read.
-fn export(item: &Item, path: &Path, control: &Control) -> io::Result<bool> {
-    struct Cancellable<'a>(&'a std::fs::File, &'a Control);
-    impl Write for Cancellable<'_> {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            if self.1.is_cancelled() {
-                Err(io::Error::other("cancelled"))
-            } else {
-                self.0.write(bytes)
-            }
-        }
-
-        fn flush(&mut self) -> io::Result<()> {
-            self.0.flush()
-        }
-    }
-    let value = item.value().ok_or(io::ErrorKind::InvalidInput)?;
-    let file = tempfile::NamedTempFile::new_in(
-        Path::new(".").join(path).parent().unwrap_or(Path::new(".")),
-    )?;
-    let mut out = Cancellable(file.as_file(), control);
-    let has_errors = item.session.inspector.export(value, &mut out)?;
-    out.write_all(b"\n")?;
-    file.as_file().sync_data()?;
-    rookscope_memory::measure_files();
-    if let Some(shrunk) = rookscope_memory::shrunk_file() {
-        return Err(io::Error::other(format!("{} shrank", shrunk.display())));
-    }
-    file.persist_noclobber(path).map(|_| has_errors).map_err(|failure| failure.error)
+fn export(node: &Node, path: &Path, progress: &Progress) -> io::Result<bool> {
+    let value = node.value().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut file = AtomicFile::create_private(path)?;
+    let has_errors = node
+        .session
+        .export(&node.expression, value, &mut file, progress)
+        .map_err(io::Error::other)?;
+    file.write_all(b"\n")?;
+    file.sync()?;
+    file.commit_new().map(|()| has_errors)
 }

@@ -1,4 +1,4 @@
-//! Keys and the mouse, as commands.
+//! Translates keys and the mouse into commands, and moves a cursor through a list.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
@@ -35,7 +35,7 @@ pub(crate) enum Command {
     Export,
     Refresh,
     Interval,
-    Mark,
+    MoveBaseline,
     ToggleAnalysis,
     Help,
     Suspend,
@@ -88,7 +88,7 @@ pub(crate) fn of_key(key: KeyEvent) -> Option<Command> {
         Char('x') => Export,
         KeyCode::F(5) | Char('R') => Refresh,
         Char('i') => Interval,
-        Char('m') => Mark,
+        Char('m') => MoveBaseline,
         Char('c') => ToggleAnalysis,
         KeyCode::F(1) | Char('?') => Help,
         Char('q') => Quit,

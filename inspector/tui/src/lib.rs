@@ -1,49 +1,40 @@
 //! The terminal inspector. Internal to rookscope.
 //!
-//! - Keys become commands, commands change state, and drawing only reads.
-//! - Whatever reads the target is a [`task`]: a key never waits more than a moment for one.
-//! - A screen costs what is on it, however large the container.
+//! It renders a [`Session`], and decides nothing about the target itself. The main loop is in
+//! [`terminal`], and each turn of it goes through these steps:
+//!
+//! 1. [`keys`] turns a key or a click into a command.
+//! 2. [`app`] applies the command to its own state, or passes it to one of the four [`screens`].
+//! 3. The [`model`] and the visible screen start the work that they need, and take in finished work.
+//! 4. [`window`] draws the state. Drawing changes nothing.
+//!
+//! Whatever reads the target runs as a [`task`] on another thread, so a key never waits for it. Only
+//! the rows on the screen are read ([`tree`]), however large a container is.
 
 mod app;
-mod frame;
+mod bytes;
 mod keys;
-mod memory;
 mod model;
 mod prompt;
 mod screens;
-mod session;
 mod task;
 mod terminal;
 mod text;
 mod tree;
+mod window;
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use rookscope_symbols::Symbols;
-use rookscope_values::Inspector;
+use rookscope_session::{LayoutWatcher, Scope, Session};
 pub use terminal::run;
-
-/// What the inspector needs of the command line that started it. Errors are messages for the user.
-pub trait Host: Send + Sync {
-    /// Reads the target again. A live process is copied, and runs on.
-    fn reopen(&self) -> Result<Inspector, String>;
-
-    /// Reads the layout files again, for the same target.
-    fn relayout(&self, symbols: Arc<Symbols>) -> Result<Inspector, String>;
-
-    /// When each layout file was last written.
-    fn layout_times(&self) -> Vec<SystemTime>;
-}
 
 /// What the inspector opens with.
 pub struct Start {
-    pub host: Arc<dyn Host>,
-    pub inspector: Arc<Inspector>,
+    pub session: Arc<Session>,
     /// An earlier state of the program, to show what grew since.
-    pub baseline: Option<Arc<Inspector>>,
-    /// The position of the thread to show first.
-    pub thread: usize,
-    /// The frame in which expressions are evaluated.
-    pub frame: Option<usize>,
+    pub baseline: Option<Arc<Session>>,
+    /// The thread to show first, and the frame in which expressions are evaluated.
+    pub scope: Scope,
+    /// Watches the session's layout files, since before they were loaded.
+    pub watcher: LayoutWatcher,
 }

@@ -2,86 +2,106 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use rookscope_heap::{Cancelled, Report};
 use rookscope_memory::Kind;
-use rookscope_values::Inspector;
+use rookscope_session::heap::{Analysis, By, Table};
+use rookscope_session::{Error, LayoutWatcher, Progress, Result, Scope, Session, WarningKind};
 
-use crate::session::{Analysis, Scope, Session};
+use crate::Start;
 use crate::task::{Task, finished};
-use crate::{Host, Start};
 
+/// How often the layout files are checked for changes.
 const LAYOUT_POLL: Duration = Duration::from_millis(400);
 /// How many readings a sparkline keeps.
 const HISTORY: usize = 60;
 
+/// The heap's main tables at one reading. Two of these give what grew.
+pub(crate) struct Totals {
+    pub(crate) tags: Table,
+    pub(crate) owners: Table,
+    pub(crate) types: Table,
+}
+
+fn measure(session: &Arc<Session>, progress: &Progress) -> Result<(Analysis, Arc<Totals>)> {
+    let heap = session.heap(progress)?;
+    let [tags, owners, types] = [By::Tag, By::Owner, By::Type].map(|by| heap.usage(by, 0));
+    Ok((heap, Arc::new(Totals { tags: tags?, owners: owners?, types: types? })))
+}
+
+/// The reading that growth is measured from.
+#[derive(Clone)]
+pub(crate) struct Baseline {
+    /// Counts up each time the baseline is moved.
+    pub(crate) version: u64,
+    pub(crate) totals: Arc<Totals>,
+}
+
+type Measuring = Task<Result<(Analysis, Arc<Totals>)>>;
+
 pub(crate) struct Model {
-    host: Arc<dyn Host>,
     pub(crate) session: Arc<Session>,
     pub(crate) scope: Scope,
-    /// May be of an earlier session, while that of this one is under way.
-    pub(crate) analysis: Option<Arc<Analysis>>,
-    analysing: Option<Task<Result<Arc<Analysis>, Cancelled>>>,
-    /// Counts up when the baseline changes.
-    pub(crate) baseline: Option<(u64, Arc<[Report; 3]>)>,
-    measuring_baseline: Option<Task<Option<[Report; 3]>>>,
+    /// This and `totals` may be of an earlier session, while the current one is being analysed.
+    pub(crate) analysis: Option<Analysis>,
+    pub(crate) totals: Option<Arc<Totals>>,
+    analysing: Option<Measuring>,
+    pub(crate) baseline: Option<Baseline>,
+    measuring_baseline: Option<Measuring>,
     /// Each tag's bytes at each reading.
     pub(crate) history: HashMap<String, Vec<i64>>,
+    /// How often the target is read again, if the user asked for that.
     pub(crate) interval: Option<Duration>,
     pub(crate) warnings: Vec<String>,
     /// Why the target or the layouts could not be read again. What was read before is still shown.
-    pub(crate) trouble: Option<String>,
-    opening: Option<Task<Result<Inspector, String>>>,
+    pub(crate) error: Option<String>,
+    opening: Option<Task<Result<Arc<Session>>>>,
     read_at: Instant,
-    layouts: (Instant, Vec<SystemTime>),
+    watcher: LayoutWatcher,
+    layouts_checked_at: Instant,
 }
 
 impl Model {
-    pub(crate) fn new(start: Start) -> Model {
-        let measure = |old| {
-            Task::spawn(|control| {
-                Some(Analysis::new(Session::new(old), &control.progress).ok()?.reports.clone())
-            })
-        };
+    pub(crate) fn new(Start { session, baseline, scope, watcher }: Start) -> Model {
         let mut model = Model {
-            warnings: start.inspector.target().warnings().to_vec(),
-            session: Session::new(start.inspector),
-            scope: Scope { thread: start.thread, frame: start.frame },
+            session,
+            scope,
             analysis: None,
+            totals: None,
             analysing: None,
             baseline: None,
-            measuring_baseline: start.baseline.map(measure),
+            measuring_baseline: baseline.map(|old| Task::spawn(move |it| measure(&old, it))),
             history: HashMap::new(),
             interval: None,
-            trouble: None,
+            warnings: Vec::new(),
+            error: None,
             opening: None,
             read_at: Instant::now(),
-            layouts: (Instant::now(), start.host.layout_times()),
-            host: start.host,
+            watcher,
+            layouts_checked_at: Instant::now(),
         };
         model.analyse();
         model
     }
 
     pub(crate) fn is_live(&self) -> bool {
-        self.session.inspector.target().kind() == Kind::Process
+        self.session.facts().kind == Kind::Process
     }
 
-    /// The analysis, if it is of what the screens show.
-    pub(crate) fn current_analysis(&self) -> Option<&Arc<Analysis>> {
-        self.analysis.as_ref().filter(|analysis| analysis.session.id == self.session.id)
+    /// The analysis, unless it is of an earlier session.
+    pub(crate) fn current_analysis(&self) -> Option<&Analysis> {
+        self.analysis.as_ref().filter(|analysis| analysis.session().id() == self.session.id())
     }
 
     fn analyse(&mut self) {
         let session = self.session.clone();
-        self.analysing = Some(Task::spawn(|control| Analysis::new(session, &control.progress)));
+        self.analysing = Some(Task::spawn(move |progress| measure(&session, progress)));
     }
 
     /// Cancels the analysis, or starts one that was cancelled.
     pub(crate) fn toggle_analysis(&mut self) {
         if self.analysing.take().is_some() {
-            (self.interval, self.analysis) = (None, None);
+            (self.interval, self.analysis, self.totals) = (None, None, None);
         } else if self.current_analysis().is_none() {
             self.analyse();
         }
@@ -91,89 +111,82 @@ impl Model {
         self.analysing.is_some()
     }
 
-    /// What is going on in the background.
+    /// The stage and progress of the analysis that is running, if one is.
     pub(crate) fn activity(&self) -> Option<String> {
-        let analysis = self.analysing.as_ref().map(|task| &task.control);
-        Some(analysis.or(self.measuring_baseline.as_ref().map(|task| &task.control))?.activity())
+        Some(self.analysing.as_ref().or(self.measuring_baseline.as_ref())?.activity())
     }
 
+    /// Starts to read the target again.
     pub(crate) fn refresh(&mut self) {
-        let host = self.host.clone();
-        self.opening.get_or_insert_with(|| Task::spawn(move |_| host.reopen()));
+        let session = self.session.clone();
+        self.opening.get_or_insert_with(|| Task::spawn(move |_| session.reopen()));
     }
 
-    /// Takes the present as the baseline. False if it is not known yet.
-    pub(crate) fn mark(&mut self) -> bool {
-        let reports = self.current_analysis().map(|analysis| analysis.reports.clone());
-        reports.map(|reports| self.set_baseline(reports)).is_some()
+    /// Makes the current reading the baseline. Returns false if its heap has not been analysed yet.
+    pub(crate) fn move_baseline(&mut self) -> bool {
+        let totals = self.current_analysis().and(self.totals.clone());
+        totals.map(|totals| self.set_baseline(totals)).is_some()
     }
 
-    fn set_baseline(&mut self, reports: [Report; 3]) {
-        self.baseline =
-            Some((self.baseline.as_ref().map_or(0, |old| old.0 + 1), Arc::new(reports)));
+    fn set_baseline(&mut self, totals: Arc<Totals>) {
+        let version = self.baseline.as_ref().map_or(0, |old| old.version + 1);
+        self.baseline = Some(Baseline { version, totals });
     }
 
-    /// Takes in what the background has finished, and starts what is due.
+    /// Takes in the work that has finished, and starts the work that is due.
     pub(crate) fn update(&mut self) {
-        match finished(&mut self.opening) {
-            Some(Ok(inspector)) => {
-                self.warnings = inspector.target().warnings().to_vec();
-                (self.session, self.trouble, self.read_at) =
-                    (Session::new(Arc::new(inspector)), None, Instant::now());
-                self.analyse();
-            }
-            Some(Err(trouble)) => (self.trouble, self.interval) = (Some(trouble), None),
-            None => {}
+        if let Err(error) = self.take_finished().and(self.session.check_unchanged()) {
+            (self.error, self.interval) = (Some(error.to_string()), None);
         }
-        if let Some(Some(reports)) = finished(&mut self.measuring_baseline) {
-            self.set_baseline(reports);
-        }
-        if let Some(Ok(analysis)) = finished(&mut self.analysing) {
-            self.record(&analysis);
-            self.analysis = Some(analysis);
-            if self.is_live() && self.baseline.is_none() && self.measuring_baseline.is_none() {
-                self.mark();
-            }
-        }
-        let shrunk = rookscope_memory::shrunk_file();
-        if let Some(path) = shrunk {
-            self.trouble = Some(format!(
-                "{} shrank while it was being read, so values may be wrong. Start again",
-                path.display()
-            ));
-        }
-        // On a screen, the replacement character speaks for itself.
-        let warnings = self.session.inspector.take_warnings();
-        self.warnings.extend(warnings.into_iter().filter(|warning| !warning.contains("U+FFFD")));
+        // A layout file's warnings were printed at the start, and a value shows its own faults.
+        let warnings = self.session.warnings().into_iter();
+        let shown =
+            warnings.filter(|it| !matches!(it.kind, WarningKind::LayoutFile | WarningKind::Value));
+        self.warnings = shown.map(|warning| warning.text).collect();
 
         if self.opening.is_some() {
             return;
         }
-        if self.analysing.is_none()
-            && self.interval.is_some_and(|interval| self.read_at.elapsed() >= interval)
-        {
+        let is_due = self.interval.is_some_and(|interval| self.read_at.elapsed() >= interval);
+        if is_due && self.analysing.is_none() {
             self.refresh();
-        } else if self.layouts.0.elapsed() >= LAYOUT_POLL {
-            let (_, before) =
-                std::mem::replace(&mut self.layouts, (Instant::now(), self.host.layout_times()));
-            if before != self.layouts.1 {
-                let (host, symbols) = (self.host.clone(), self.session.inspector.shared_symbols());
-                self.opening = Some(Task::spawn(move |_| host.relayout(symbols)));
+        } else if self.layouts_checked_at.elapsed() >= LAYOUT_POLL {
+            self.layouts_checked_at = Instant::now();
+            if self.watcher.has_changed() {
+                let session = self.session.clone();
+                self.opening = Some(Task::spawn(move |_| session.reload_layouts()));
             }
         }
     }
 
-    fn record(&mut self, analysis: &Analysis) {
+    fn take_finished(&mut self) -> std::result::Result<(), Error> {
+        if let Some(session) = finished(&mut self.opening).transpose()? {
+            (self.session, self.error, self.read_at) = (session, None, Instant::now());
+            self.analyse();
+        }
+        if let Some((_, totals)) = finished(&mut self.measuring_baseline).transpose()? {
+            self.set_baseline(totals);
+        }
+        if let Some((analysis, totals)) = finished(&mut self.analysing).transpose()? {
+            self.add_to_history(&totals.tags);
+            (self.analysis, self.totals) = (Some(analysis), Some(totals));
+            if self.is_live() && self.baseline.is_none() && self.measuring_baseline.is_none() {
+                self.move_baseline();
+            }
+        }
+        Ok(())
+    }
+
+    fn add_to_history(&mut self, tags: &Table) {
         if !self.is_live() {
             return;
         }
         let readings = self.history.values().map(Vec::len).max().unwrap_or(0);
-        let rows = &analysis.tags().rows;
-        for row in rows {
+        for row in &tags.rows {
             self.history.entry(row.name.clone()).or_insert_with(|| vec![0; readings]);
         }
         for (tag, bytes) in &mut self.history {
-            bytes.push(rows.iter().find(|row| row.name == *tag).map_or(0, |row| row.bytes));
+            bytes.push(tags.rows.iter().find(|row| row.name == *tag).map_or(0, |row| row.bytes));
             bytes.drain(..bytes.len().saturating_sub(HISTORY));
         }
     }

@@ -1,21 +1,19 @@
 //! The line at the bottom into which the user types, and completing an expression in it.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use rookscope_values::Role;
+use rookscope_session::tree::Node;
+use rookscope_session::{Scope, Session};
 
-use crate::session::{Scope, Session};
 use crate::task::{Task, finished};
-use crate::tree::Item;
 
-/// What is being asked for.
+/// What the prompt asks for. A `Vec<u64>` is the path to a row of the tree of values.
 pub(crate) enum Question {
     Expression(Scope),
-    Jump(Vec<u64>, Item),
+    Jump(Vec<u64>, Node),
     Filter(Vec<u64>),
-    Export(Item),
+    Export(Node),
     Interval,
 }
 
@@ -46,8 +44,8 @@ impl Prompt {
                 format!("Evaluate in frame {frame}")
             }
             Question::Expression(_) => "Evaluate".into(),
-            Question::Jump(_, item) => {
-                format!("Index, key or #number in {}", crate::text::cut(&item.name, 24))
+            Question::Jump(_, node) => {
+                format!("Index, key or #number in {}", crate::text::cut(&node.name, 24))
             }
             Question::Filter(_) => "Show only rows with".into(),
             Question::Export(_) => "Export to".into(),
@@ -86,7 +84,7 @@ impl Prompt {
         Outcome::Typing
     }
 
-    /// Takes in what Tab found.
+    /// Completes what has been typed, once the names for Tab have been found.
     pub(crate) fn update(&mut self) {
         let Some(names) = finished(&mut self.completing) else { return };
         let (Some(first), Some(last)) = (names.first(), names.last()) else { return };
@@ -120,39 +118,16 @@ fn last_operand(text: &str) -> &str {
 
 /// The names that may follow what has been typed, in order.
 fn completions(session: &Session, scope: Scope, typed: &str) -> Vec<String> {
-    let ((head, start), inspector, symbols) = (split(typed), &session.inspector, session.symbols());
-    let mut names = BTreeSet::new();
-    let owner = head.strip_suffix('.').map(|owner| last_operand(owner).to_owned());
-    if let Some(owner) =
-        owner.or_else(|| Some(format!("*({})", last_operand(head.strip_suffix("->")?))))
-    {
-        let Ok(value) = session.evaluate(&owner, scope) else { return Vec::new() };
-        let mut rows = inspector.rows(&value);
-        rows.skip_items();
-        names.extend(rows.filter(|row| row.role == Role::Named).map(|row| row.name));
-        names.extend(
-            inspector
-                .members_of(inspector.resolve(&value).ty)
-                .iter()
-                .map(|member| member.name.clone()),
-        );
-    } else {
-        names.extend(
-            session
-                .globals()
-                .iter()
-                .map(|global| global.name.replace("(anonymous namespace)::", "")),
-        );
-        if let Some(stack) = session.stack(scope.thread) {
-            let own = symbols.own_frame(stack).map_or(0, |frame| frame.0);
-            let frames = scope.frame.map_or(own..own + 20, |frame| frame..frame + 1);
-            names.extend(
-                frames
-                    .flat_map(|frame| symbols.locals(stack, frame))
-                    .map(|local| local.variable.name),
-            );
+    let (head, start) = split(typed);
+    let before_dot = head.strip_suffix('.').map(|owner| last_operand(owner).to_owned());
+    let before_arrow = head.strip_suffix("->").map(|owner| format!("*({})", last_operand(owner)));
+    let names = match before_dot.or(before_arrow) {
+        Some(owner) => {
+            let found = session.evaluate(&owner, scope);
+            found.map(|owner| session.member_names(&owner.value)).unwrap_or_default()
         }
-    }
+        None => session.variable_names(scope),
+    };
     names.into_iter().filter(|name| name.starts_with(start)).collect()
 }
 

@@ -1,62 +1,43 @@
-//! Work on another thread.
+//! Runs work on another thread, so that the screen stays responsive.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use rookscope_heap::Progress;
+use rookscope_session::Progress;
 
-/// Work that is done within this is shown with the key that asked for it, without a flicker.
-const MOMENT: Duration = Duration::from_millis(8);
-/// Deeply nested values need more than a thread has by default.
+/// How long a key waits for its work. A result that comes within this is drawn without a flicker.
+const BRIEF_WAIT: Duration = Duration::from_millis(8);
+/// Deeply nested values need a larger stack than a thread has by default.
 const STACK: usize = 64 << 20;
 
 static RUNNING: AtomicUsize = AtomicUsize::new(0);
 
-/// Whether any task is at work.
+/// Whether any task is running.
 pub(crate) fn any_running() -> bool {
     RUNNING.load(Relaxed) > 0
 }
 
-/// Shared between a task and its owner.
-#[derive(Default)]
-pub(crate) struct Control {
-    pub(crate) progress: Progress,
-    cancelled: AtomicBool,
-}
-
-impl Control {
-    pub(crate) fn activity(&self) -> String {
-        let stage =
-            Some(self.progress.stage()).filter(|stage| !stage.is_empty()).unwrap_or("reading");
-        format!("{stage} {:.0}%", 100.0 * self.progress.fraction())
-    }
-
-    pub(crate) fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Relaxed)
-    }
-}
-
-/// Dropping it cancels the work.
+/// Work that is running on its own thread. Dropping the task cancels the work.
 pub(crate) struct Task<T> {
-    pub(crate) control: Arc<Control>,
+    progress: Arc<Progress>,
     receiver: Receiver<T>,
     result: Option<T>,
 }
 
 impl<T: Send + 'static> Task<T> {
-    /// Starts the work and gives it a moment.
-    pub(crate) fn start(work: impl FnOnce(&Control) -> T + Send + 'static) -> Self {
+    /// Starts the work, and waits briefly in case it is quick.
+    pub(crate) fn start(work: impl FnOnce(&Progress) -> T + Send + 'static) -> Self {
         let mut task = Self::spawn(work);
-        task.result = task.receiver.recv_timeout(MOMENT).ok();
+        task.result = task.receiver.recv_timeout(BRIEF_WAIT).ok();
         task
     }
 
-    /// Starts work that is known to be long.
-    pub(crate) fn spawn(work: impl FnOnce(&Control) -> T + Send + 'static) -> Self {
-        let (control, (sender, receiver)) = (Arc::new(Control::default()), channel());
-        let shared = control.clone();
+    /// Starts the work without waiting for it.
+    pub(crate) fn spawn(work: impl FnOnce(&Progress) -> T + Send + 'static) -> Self {
+        let (progress, (sender, receiver)) = (Arc::new(Progress::default()), channel());
+        let shared = progress.clone();
         RUNNING.fetch_add(1, Relaxed);
         let run = move || {
             // Nobody listens if the task was dropped.
@@ -64,7 +45,13 @@ impl<T: Send + 'static> Task<T> {
             RUNNING.fetch_sub(1, Relaxed);
         };
         std::thread::Builder::new().stack_size(STACK).spawn(run).expect("cannot start a thread");
-        Task { control, receiver, result: None }
+        Task { progress, receiver, result: None }
+    }
+
+    /// The stage that the work is in, and how far that has come.
+    pub(crate) fn activity(&self) -> String {
+        let stage = Some(self.progress.stage()).filter(|stage| !stage.is_empty());
+        format!("{} {:.0}%", stage.unwrap_or("reading"), 100.0 * self.progress.fraction())
     }
 }
 
@@ -78,12 +65,12 @@ pub(crate) fn finished<T>(slot: &mut Option<Task<T>>) -> Option<T> {
 
 impl<T> Drop for Task<T> {
     fn drop(&mut self) {
-        self.control.cancelled.store(true, Relaxed);
-        self.control.progress.cancel();
+        self.progress.cancel();
     }
 }
 
-/// Something worked out from inputs that change. The old result stays until there is a new one.
+/// A value that is computed in the background, and again whenever its key changes. The old value
+/// stays until there is a new one.
 pub(crate) struct Derived<K, T> {
     key: Option<K>,
     task: Option<Task<T>>,
@@ -100,7 +87,7 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
     /// Starts `work` unless it has been started for `key`. Returns whether a new result has come.
     pub(crate) fn update<W>(&mut self, key: K, work: impl FnOnce() -> W) -> bool
     where
-        W: FnOnce(&Control) -> T + Send + 'static,
+        W: FnOnce(&Progress) -> T + Send + 'static,
     {
         if self.key.as_ref() != Some(&key) {
             (self.key, self.task) = (Some(key), Some(Task::start(work())));
@@ -109,7 +96,7 @@ impl<K: PartialEq, T: Send + 'static> Derived<K, T> {
     }
 
     pub(crate) fn activity(&self) -> Option<String> {
-        Some(self.task.as_ref()?.control.activity())
+        Some(self.task.as_ref()?.activity())
     }
 
     pub(crate) fn is_pending(&self) -> bool {

@@ -14,7 +14,7 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::style::Color;
 
 use crate::app::{App, Request};
-use crate::{Start, frame, keys, task};
+use crate::{Start, keys, task, window};
 
 /// How long to wait for a key before drawing again, with and without work in the background.
 /// Just after a key, its work may come in several short steps, each of which waits for a tick.
@@ -71,16 +71,16 @@ fn interact(mut app: App) -> io::Result<()> {
         }
     }
     let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    // Left to itself, crossterm answers NO_COLOR by resetting bold and reverse as well.
+    // With NO_COLOR, crossterm would drop bold and reverse too, so we remove the colours ourselves.
     crossterm::style::force_color_output(true);
     let mut terminal = enter()?;
     let mut pressed = Instant::now();
     while !must_end.load(Relaxed) {
-        // Asked first: work that ends after this is drawn at the next tick.
+        // This is read before drawing, so that work that ends meanwhile is drawn at the next short tick.
         let was_busy = task::any_running();
         terminal.draw(|frame| {
             app.update(frame.area());
-            frame::draw(&app, frame);
+            window::draw(&app, frame);
             if !has_colour {
                 frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
             }

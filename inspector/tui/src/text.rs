@@ -1,12 +1,13 @@
 //! Styles, and fitting text from the target into columns.
 //!
-//! The colours are the terminal's own and no background is set, so any theme works. Whatever a
-//! colour says, a sign or an attribute says too.
+//! The colours are the terminal's own and no background is set, so any theme works. Nothing is
+//! shown by colour alone: there is always a sign or an attribute as well.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line, Span};
+use rookscope_session::escape_for_terminal;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 pub(crate) const PLAIN: Style = Style::new();
@@ -19,16 +20,13 @@ pub(crate) const CHANGED: Style = BOLD.fg(Color::Magenta);
 pub(crate) const SELECTED: Style =
     PLAIN.fg(Color::Reset).add_modifier(Modifier::REVERSED).remove_modifier(Modifier::DIM);
 
-/// At most `width` cells of `text`, with what could steer the terminal spelled out.
+/// At most `width` cells of `text`, with control characters escaped.
 pub(crate) fn cut(text: &str, width: usize) -> String {
-    let is_active =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let spelled = text
-        .chars()
-        .flat_map(|c| if is_active(c) { c.escape_default().collect() } else { vec![c] });
     let (mut shown, mut used) = (String::new(), 0);
-    // Marks of no width must not make a line of any length.
-    for c in spelled.take(4 * width + 1) {
+    // Combining marks have no width, so the number of characters needs a limit of its own.
+    let most = 4 * width + 1;
+    let start: String = text.chars().take(most).collect();
+    for c in escape_for_terminal(&start).chars().take(most) {
         if used + c.width().unwrap_or(0) > width {
             while used >= width
                 && let Some(last) = shown.pop()
@@ -43,18 +41,19 @@ pub(crate) fn cut(text: &str, width: usize) -> String {
     shown
 }
 
-/// Exactly `width` cells.
+/// `text` cut or padded to exactly `width` cells, at the left.
 pub(crate) fn left(text: &str, width: usize, style: Style) -> Span<'static> {
     let shown = cut(text, width);
     Span::styled(format!("{shown}{}", " ".repeat(width.saturating_sub(shown.width()))), style)
 }
 
+/// As [`left`], but at the right.
 pub(crate) fn right(text: &str, width: usize, style: Style) -> Span<'static> {
     let shown = cut(text, width);
     Span::styled(format!("{}{shown}", " ".repeat(width.saturating_sub(shown.width()))), style)
 }
 
-/// As wide as it is.
+/// `text` at its own width, with control characters escaped.
 pub(crate) fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
     Span::styled(cut(text.as_ref(), 1000), style)
 }
@@ -68,12 +67,12 @@ pub(crate) fn draw(
 ) {
     for (line, row) in lines.into_iter().zip(area.rows()) {
         buffer.set_line(row.x, row.y, &line, row.width);
-        // A number that is cut must not pass for a smaller one.
+        // Mark a line that is cut off, or a number at its end would look like a smaller one.
         if line.to_string().trim_end_matches([' ', '─']).width() > row.width.into() {
             row.positions().last().into_iter().for_each(|last| _ = buffer[last].set_symbol("…"));
         }
         if selected == Some((row.y - area.y).into()) {
-            // A bar would turn into a gap.
+            // Bars are not highlighted, because in reverse video a full bar looks empty.
             let is_bar = |symbol: &str| symbol.starts_with(|c| matches!(c, '▁'..='▏'));
             for cell in row.positions() {
                 if !is_bar(buffer[cell].symbol()) {
@@ -103,7 +102,14 @@ pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
     lines
 }
 
-/// `1,234,567`.
+/// A warning, wrapped to `width` cells, with an exclamation mark before its first line.
+pub(crate) fn wrap_with_mark(text: &str, width: usize) -> impl Iterator<Item = Line<'static>> {
+    let marks = [" ! "].into_iter().chain(std::iter::repeat("   "));
+    let lines = wrap(text.lines().next().unwrap_or_default(), width).into_iter().zip(marks);
+    lines.map(|(line, mark)| vec![span(mark, BAD), span(line, PLAIN)].into())
+}
+
+/// A number with commas between its thousands: `1,234,567`.
 pub(crate) fn grouped(number: impl Into<i128>) -> String {
     let number = number.into();
     let digits = number.unsigned_abs().to_string();
@@ -132,7 +138,7 @@ pub(crate) fn sparkline(readings: &[i64], width: usize) -> String {
     readings.iter().map(level).collect()
 }
 
-/// A cell that is this full.
+/// A character whose height shows `share`, which is between 0 and 1.
 pub(crate) fn fullness(share: f64) -> char {
     if share <= 0.0 { '·' } else { LEVELS[((share * 8.0).ceil() as usize).clamp(1, 8) - 1] }
 }
@@ -142,8 +148,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn text_stays_text_and_keeps_to_its_column() {
-        assert_eq!(cut("a\x1b[2J\n", 20), r"a\u{1b}[2J\n");
+    fn text_is_escaped_and_keeps_to_its_column() {
+        assert_eq!(cut("a\x1b[2J\n", 20), r"a\x1b[2J\n");
         assert_eq!(cut("abcd", 4), "abcd");
         assert_eq!(cut("abcde", 4), "abc…");
         assert_eq!(left("烏烏烏", 4, PLAIN).content, "烏… ");

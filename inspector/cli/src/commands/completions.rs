@@ -1,4 +1,4 @@
-//! `rookscope completions`.
+//! `rookscope completions`: the script that completes arguments in a shell.
 
 use crate::outcome::{Result, Status};
 use crate::output::Output;

@@ -1,11 +1,10 @@
 //! `rookscope diff`: what grew between two targets.
 
-use crate::analysis::analyse;
 use crate::outcome::{Result, Status};
 use crate::output::Output;
-use crate::table::{Columns, Grouping, Listing};
-use crate::target::TargetOptions;
-use rookscope_heap::Report;
+use crate::table::{Columns, Grouping, TableOptions};
+use crate::target::{Opened, TargetOptions};
+use rookscope_session::heap::Table;
 use std::ffi::OsString;
 
 #[derive(clap::Args, Debug)]
@@ -17,25 +16,20 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     grouping: Grouping,
     #[command(flatten)]
-    listing: Listing,
+    table: TableOptions,
     #[command(flatten)]
     options: TargetOptions,
 }
 
-pub(crate) fn run(
-    Arguments { old, new, grouping, listing, options }: Arguments,
-    out: &mut Output,
-) -> Result {
+pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
+    let Arguments { old, new, grouping, table, options } = arguments;
     let by = grouping.by()?;
-    let mut has_gaps = false;
-    let mut report = |target: &OsString| -> Result<Report> {
-        let opened = options.open(target)?;
-        let heap = analyse(&opened)?;
-        let report = heap.report(by, grouping.depth.unwrap_or(0));
-        has_gaps |= heap.has_gaps();
-        opened.confirm().map(|()| report)
+    // Each target is closed before the next is opened, so only one analysis is in memory.
+    let measure = |target: &OsString| -> Result<Table> {
+        let session = Opened::new(options.inputs(target))?;
+        Ok(session.analyse()?.usage(by, grouping.depth.unwrap_or(0))?)
     };
-    let difference = Report::diff(&report(&old)?, &report(&new)?);
-    listing.write(&difference, Columns { is_difference: true, ..Columns::blocks(by) }, out)?;
-    Ok(Status::found_if(has_gaps))
+    let growth = Table::diff(&measure(&old)?, &measure(&new)?);
+    table.write(&growth, Columns { is_difference: true, ..Columns::blocks(by) }, out)?;
+    Ok(Status::found_if(growth.completeness.is_memory_missing()))
 }

@@ -1,11 +1,9 @@
-//! `rookscope gen`.
+//! `rookscope gen`: writes a Natvis file and the debuggers' scripts from layouts.
 
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output};
-use crate::watch::Watcher;
-use crate::{files, layouts};
-use rookscope_front::generate::{Generated, Request, default_name, module_name};
-use rookscope_values::builtin;
+use rookscope_session::generate::{Generated, Request, default_name, module_name};
+use rookscope_session::{LayoutWatcher, files, layouts};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -53,7 +51,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
 fn write(arguments: &Arguments, out: &mut Output) -> Result<bool> {
     let outputs = arguments.generate()?;
     let changed = files::write(&outputs)?;
-    // Only now, so that a closed pipe cannot leave some files old.
+    // This is printed after all are written, so that a closed pipe cannot leave some files old.
     for path in &changed {
         out.line(format_args!("wrote {}", path.display()))?;
     }
@@ -62,11 +60,11 @@ fn write(arguments: &Arguments, out: &mut Output) -> Result<bool> {
 }
 
 fn watch(arguments: &Arguments, out: &mut Output) -> Result {
-    // A path that is wrong from the start is a mistake in the command, which no edit will mend.
+    // A path that is wrong from the start is a mistake in the command, which no edit will fix.
     for path in layouts::expand(&arguments.files)? {
         layouts::read(&path)?;
     }
-    let mut watcher = Watcher::new(&arguments.files);
+    let mut watcher = LayoutWatcher::new(&arguments.files);
     loop {
         match write(arguments, out) {
             Ok(true) => output::note("watching for changes; Ctrl-C stops"),
@@ -85,17 +83,15 @@ impl Arguments {
     /// The path and text of each file to be written.
     fn generate(&self) -> Result<Vec<(PathBuf, String)>> {
         let inputs = layouts::expand(&self.files)?;
-        let mut schema = layouts::load(&inputs, self.core)?;
-        if self.core {
-            schema.files.extend(builtin::core());
-        }
+        let (schema, warnings) = layouts::load_with_built_in(&inputs, self.core)?;
+        warnings.iter().for_each(output::labelled);
         let name = &self.name.clone().unwrap_or_else(|| default_name(&self.files, self.core));
         let natvis = self.output.join(format!("{name}.natvis"));
         let is_the_only_input = matches!(&inputs[..], [only] if files::is_same_file(only, &natvis));
         let with_natvis = !is_the_only_input || self.core;
         let request = Request { name, inputs: &inputs, with_natvis, with_standard: self.std };
         let Generated { files: texts, warnings } = request.generate(&schema)?;
-        warnings.iter().for_each(output::rendered);
+        warnings.iter().for_each(output::labelled);
         if !with_natvis {
             output::note(format_args!("{} is the input, and stays as it is", natvis.display()));
         }
@@ -120,9 +116,9 @@ impl Arguments {
 }
 
 fn parse_name(name: &str) -> std::result::Result<String, String> {
-    let mended = module_name(name);
-    if mended == name {
-        return Ok(mended);
+    let identifier = module_name(name);
+    if identifier == name {
+        return Ok(identifier);
     }
-    Err(format!("LLDB needs a Python identifier, such as '{mended}'"))
+    Err(format!("LLDB needs a Python identifier, such as '{identifier}'"))
 }

@@ -1,110 +1,88 @@
 //! `rookscope heap`: where the memory is.
 
-use crate::analysis::analyse;
 use crate::outcome::{Result, Status};
 use crate::output::{self, Output, Style};
-use crate::table::{Columns, Grouping, Listing};
+use crate::table::{Columns, Grouping, TableOptions};
 use crate::target::TargetArguments;
-use rookscope_heap::{By, Heap, human_bytes};
-
-/// How deep a flame graph goes unless told.
-const FOLDED_DEPTH: usize = 3;
+use rookscope_session::heap::{Allocator, Analysis, Budget, By, Table, human_bytes};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     grouping: Grouping,
     #[command(flatten)]
-    listing: Listing,
+    table: TableOptions,
     /// Write folded stacks for a flame graph: of owners, or with --by, of those groups and their types
     #[arg(long, conflicts_with = "json")]
     folded: bool,
-    /// Exit with status 1 if a tag holds more than this, as in Render=64MiB; repeatable
-    #[arg(long, value_name = "TAG=SIZE", value_parser = budget)]
-    budget: Vec<(String, i64)>,
+    /// Exit with status 1 if a tag holds more than this or may do so, as in Render=64MiB; repeatable
+    #[arg(long, value_name = "TAG=SIZE")]
+    budget: Vec<Budget>,
     #[command(flatten)]
     target: TargetArguments,
 }
 
-fn budget(text: &str) -> std::result::Result<(String, i64), String> {
-    let (tag, size) = text.rsplit_once('=').ok_or("write a tag and a size, as in Render=64MiB")?;
-    let size = size.trim().to_ascii_lowercase();
-    let (number, unit) =
-        size.split_at(size.find(|c: char| c.is_ascii_alphabetic()).unwrap_or(size.len()));
-    let scale = |(power, prefix): (i32, &str)| match unit.strip_prefix(prefix)? {
-        "" | "ib" => Some(1024f64.powi(power)),
-        "b" => Some(1000f64.powi(power)),
-        _ => None,
-    };
-    match (number.trim().parse::<f64>(), (0..).zip(["", "k", "m", "g", "t"]).find_map(scale)) {
-        (Ok(number), Some(scale)) if number >= 0.0 => {
-            Ok((tag.trim().to_owned(), (number * scale) as i64))
-        }
-        _ => {
-            Err("write the size in bytes, KiB, MiB, GiB or TiB (or kB, MB, GB or TB, in thousands)"
-                .into())
-        }
-    }
+#[derive(serde::Serialize)]
+struct Json {
+    #[serde(flatten)]
+    table: Table,
+    allocators: Vec<Allocator>,
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let Arguments { grouping, listing, .. } = &arguments;
+    let Arguments { grouping, table, folded, budget: budgets, target } = arguments;
     let by = grouping.by()?;
-    let opened = arguments.target.open()?;
-    let heap = analyse(&opened)?;
-    if arguments.folded {
-        folded(&heap, if grouping.is_default() { By::Owner } else { by }, grouping.depth, out)?;
+    let session = target.open()?;
+    let heap = session.analyse()?;
+    let usage = || heap.usage(by, grouping.depth.unwrap_or(0));
+    if folded {
+        let by = if grouping.is_default() { By::Owner } else { by };
+        heap.folded(by, grouping.depth)?.into_iter().try_for_each(|line| out.line(line))?;
+    } else if table.json {
+        out.json(&Json { table: usage()?, allocators: heap.allocators() })?;
     } else {
-        listing.write(&heap.report(by, grouping.depth.unwrap_or(0)), Columns::blocks(by), out)?;
-    }
-    if !arguments.folded && !listing.json {
+        table.write(&usage()?, Columns::blocks(by), out)?;
         if by == By::Owner {
-            let (shared, leaked) = heap.unowned();
-            let [shared, leaked] = [shared, leaked].map(|usage| human_bytes(usage.bytes));
-            out.line(format_args!(
-                "Of that, several roots share {shared}, and none reaches {leaked}."
-            ))?;
+            write_unowned(&heap, out)?;
         }
-        out.line("")?;
-        out.write(Style::Heading, "All memory")?;
-        out.line("")?;
-        heap.overview().iter().try_for_each(|row| {
-            out.line(format_args!("{:>12}  {}", human_bytes(row.bytes), row.name))
-        })?;
+        write_all_memory(&heap, out)?;
     }
     out.flush()?;
-    let is_over = !arguments.budget.is_empty() && is_over_budget(&heap, &arguments.budget);
-    opened.confirm()?;
-    Ok(Status::found_if(is_over || heap.has_gaps()))
+    if budgets.is_empty() {
+        return Ok(Status::found_if(heap.completeness().is_memory_missing()));
+    }
+    let check = heap.check_budgets(&budgets)?;
+    session.print_warnings();
+    check.overruns.iter().for_each(output::error);
+    if let Some(why) = check.completeness.reason() {
+        output::error(format_args!("the budgets cannot be shown to be kept: {why}"));
+    }
+    Ok(Status::found_if(!check.has_passed()))
 }
 
-fn folded(heap: &Heap, by: By, depth: Option<usize>, out: &mut Output) -> Result<()> {
-    let lines = match by {
-        By::Owner => heap.folded(depth.unwrap_or(FOLDED_DEPTH)),
-        _ => heap.folded_by(by),
-    };
-    lines.into_iter().try_for_each(|(frames, bytes)| {
-        let frames: Vec<_> = frames.iter().map(|frame| frame.replace(';', ",")).collect();
-        out.line(format_args!("{} {bytes}", frames.join(";")))
+fn write_unowned(heap: &Analysis, out: &mut Output) -> Result<()> {
+    let unowned = heap.unowned();
+    let [shared, unreached] = [unowned.shared, unowned.unreached].map(|it| human_bytes(it.bytes));
+    out.line(match heap.completeness().is_memory_missing() {
+        true => format!(
+            "Of that, several roots share {shared}, and the owner of {unreached} is unknown."
+        ),
+        false => format!("Of that, several roots share {shared}, and none reaches {unreached}."),
     })
 }
 
-fn is_over_budget(heap: &Heap, budgets: &[(String, i64)]) -> bool {
-    let tags = heap.report(By::Tag, 0).rows;
-    let is_over = |(tag, budget): &&(String, i64)| {
-        let Some(row) = tags.iter().find(|row| row.name == *tag) else {
-            let near = rookscope_schema::near_miss(tag, tags.iter().map(|row| &row.name));
-            let near = near.map(|near| format!("; did you mean '{near}'?")).unwrap_or_default();
-            output::warn(format_args!("no block has the tag '{tag}'{near}"));
-            return false;
-        };
-        if row.bytes > *budget {
-            let [held, allowed, over] = [row.bytes, *budget, row.bytes - budget].map(human_bytes);
-            output::error(format_args!(
-                "{tag} holds {held}, which is {over} over its budget of {allowed}"
-            ));
-        }
-        row.bytes > *budget
-    };
-    budgets.iter().filter(is_over).count() > 0
+fn write_all_memory(heap: &Analysis, out: &mut Output) -> Result<()> {
+    out.line("")?;
+    out.styled_line(Style::Heading, "All memory")?;
+    for row in heap.all_memory()?.rows {
+        out.line(format_args!("{:>12}  {}", human_bytes(row.bytes), row.name))?;
+    }
+    out.line("")?;
+    out.styled_line(Style::Heading, "Allocators")?;
+    let allocators = heap.allocators();
+    for allocator in &allocators {
+        out.write(Style::Name, format_args!("  {}", allocator.name))?;
+        out.line(format_args!(": {}", allocator.describe()))?;
+    }
+    if allocators.is_empty() { out.line("  None was found.") } else { Ok(()) }
 }

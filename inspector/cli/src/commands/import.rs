@@ -1,8 +1,8 @@
 //! `rookscope import`: prints a Natvis file as a layout.
 
-use crate::layouts;
 use crate::outcome::{Result, Status};
 use crate::output::{self, Output};
+use rookscope_session::layouts;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -14,10 +14,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let text = rookscope_natvis::decode(&layouts::read(&arguments.file)?);
-    let imported = rookscope_natvis::import(&arguments.file.to_string_lossy(), &text)?;
-    imported.warnings.iter().for_each(output::rendered);
-    // The printer escapes control characters in the language's own way.
-    write!(out.raw(), "{}", imported.file)?;
+    let (layout, warnings) = layouts::import(&arguments.file)?;
+    warnings.iter().for_each(output::labelled);
+    // Control characters are already escaped, in the layout language's own way.
+    out.raw().write_all(layout.as_bytes())?;
     Ok(Status::Fine)
 }

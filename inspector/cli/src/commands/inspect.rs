@@ -1,22 +1,17 @@
-//! `rookscope TARGET`: the interactive inspector, or into a pipe an overview.
+//! `rookscope TARGET`: the terminal inspector, or an overview if there is no terminal.
 
 use crate::outcome::{Error, Result, Status};
 use crate::output::Output;
-use crate::target::{TargetArguments, TargetOptions, Viewpoint};
-use crate::{layouts, overview};
-use rookscope_memory::Options;
-use rookscope_schema::Diagnostics;
-use rookscope_symbols::Symbols;
-use rookscope_tui::{Host, Start};
-use rookscope_values::Inspector;
+use crate::overview;
+use crate::target::{Opened, ScopeOptions, TargetArguments};
+use rookscope_session::LayoutWatcher;
+use rookscope_tui::Start;
 use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::sync::Arc;
-use std::time::SystemTime;
 
 pub(crate) fn run(
     arguments: TargetArguments,
-    viewpoint: Viewpoint,
+    scope: ScopeOptions,
     baseline: Option<OsString>,
     out: &mut Output,
 ) -> Result {
@@ -27,58 +22,23 @@ pub(crate) fn run(
                 "--baseline needs a terminal. `rookscope diff OLD NEW` prints what grew",
             ));
         }
-        let opened = arguments.open()?.seen_from(viewpoint)?;
-        overview::write(out, &opened.inspector, opened.thread)?;
+        let session = arguments.open()?;
+        overview::write(&session, scope.resolve(&session)?, out)?;
         out.flush()?;
-        return opened.confirm().map(|()| Status::Fine);
+        session.check_unchanged()?;
+        return Ok(Status::Fine);
     }
-    let TargetArguments { target, options } = arguments;
-    // A process must not stand still for as long as somebody looks at it.
-    let memory = Options { copy_process: true, ..options.memory_options() };
-    let opened = options.open_with(&target, &memory)?.seen_from(viewpoint)?;
-    let baseline = baseline.map(|old| options.open_with(&old, &memory)).transpose()?;
-    let start = Start {
-        inspector: opened.inspector.clone(),
-        baseline: baseline.map(|old| old.inspector.clone()),
-        thread: opened.thread.unwrap_or(0),
-        frame: viewpoint.frame,
-        host: Arc::new(Reader { target, options, memory }),
+    let open = |target: &OsString| -> Result<_> {
+        let mut inputs = arguments.options.inputs(target);
+        // A live process is copied, because it must not stay stopped while somebody looks at it.
+        inputs.options.copy_process = true;
+        Ok(Opened::new(inputs)?.clone())
     };
-    drop(opened);
-    rookscope_tui::run(start)
+    let watcher = LayoutWatcher::new(&arguments.options.layouts);
+    let session = open(&arguments.target)?;
+    let scope = scope.resolve(&session)?;
+    let baseline = baseline.as_ref().map(open).transpose()?;
+    rookscope_tui::run(Start { session, baseline, scope, watcher })
         .map_err(|error| Error::new(format_args!("cannot use the terminal: {error}")))?;
     Ok(Status::Fine)
-}
-
-/// Reads the target and the layouts again. It prints nothing, for the inspector has the terminal.
-struct Reader {
-    target: OsString,
-    options: TargetOptions,
-    memory: Options,
-}
-
-impl Host for Reader {
-    fn reopen(&self) -> std::result::Result<Inspector, String> {
-        let target = rookscope_memory::open(&self.target, &self.memory)
-            .map_err(|error| error.to_string())?;
-        self.relayout(Arc::new(Symbols::new(target, &self.memory)))
-    }
-
-    fn relayout(&self, symbols: Arc<Symbols>) -> std::result::Result<Inspector, String> {
-        let load = || -> Result<Inspector> {
-            let mut parsed = layouts::parse(&self.options.layouts, true)?;
-            parsed.diagnostics.retain(|diagnostic| diagnostic.is_error);
-            Diagnostics::result(parsed.diagnostics)?;
-            Ok(Inspector::with_symbols(symbols, parsed.schema)?)
-        };
-        load().map_err(|error| match error {
-            Error::Message(text) | Error::Rendered(text) => text,
-            Error::PipeClosed => String::new(),
-        })
-    }
-
-    fn layout_times(&self) -> Vec<SystemTime> {
-        let files = layouts::expand(&self.options.layouts).unwrap_or_default();
-        files.iter().filter_map(|file| file.metadata().ok()?.modified().ok()).collect()
-    }
 }

@@ -1,11 +1,10 @@
 //! `rookscope leaks`: the blocks that nothing reaches.
 
-use crate::analysis::analyse;
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output, Style};
-use crate::table::{Columns, Listing};
+use crate::table::{Columns, TableOptions};
 use crate::target::TargetArguments;
-use rookscope_heap::{By, Heap, human_bytes};
+use rookscope_session::heap::{By, LeakGroup, Leaks, human_bytes};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Arguments {
@@ -13,57 +12,52 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "WHAT", default_value = "tag")]
     by: By,
     #[command(flatten)]
-    listing: Listing,
+    table: TableOptions,
     #[command(flatten)]
     target: TargetArguments,
 }
 
-pub(crate) fn run(Arguments { by, listing, target }: Arguments, out: &mut Output) -> Result {
-    let opened = target.open()?;
-    let heap = analyse(&opened)?;
-    if heap.has_gaps() {
-        return Err(Error::new(
-            "part of the program's memory is missing, so what is leaked cannot be told. Use a whole dump",
-        ));
-    }
-    let leaks = heap.leaks(by);
-    if !heap.is_complete() {
-        output::warn("not every block is known, so there may be leaks that cannot be seen");
-    }
-    if leaks.rows.is_empty() && !listing.json {
+pub(crate) fn run(Arguments { by, table, target }: Arguments, out: &mut Output) -> Result {
+    let session = target.open()?;
+    let heap = session.analyse()?;
+    let leaks = match heap.leaks()? {
+        Leaks::Known(leaks) => leaks,
+        Leaks::Unknowable(why) => {
+            return Err(Error::new(format_args!("leaks cannot be known: {why}")));
+        }
+    };
+    let found = leaks.table(by)?;
+    if table.json {
+        out.json(&found)?;
+    } else if found.rows.is_empty() {
         out.line("No known block is leaked.")?;
     } else {
-        listing.write(&leaks, Columns::blocks(by), out)?;
-        if !listing.json {
-            samples(&heap, &listing, out)?;
-        }
+        table.write(&found, Columns::blocks(by), out)?;
+        write_groups(&leaks.groups()?, &table, out)?;
     }
-    opened.confirm()?;
-    Ok(Status::found_if(!leaks.rows.is_empty()))
+    out.flush()?;
+    leaks.caveats().iter().for_each(output::warn);
+    Ok(Status::found_if(!found.rows.is_empty() || found.completeness.reason().is_some()))
 }
 
-fn samples(heap: &Heap, listing: &Listing, out: &mut Output) -> Result<()> {
-    let groups = heap.leak_groups();
+fn write_groups(groups: &[LeakGroup], table: &TableOptions, out: &mut Output) -> Result<()> {
     out.line("")?;
-    out.write(Style::Heading, format_args!("{:>12} {:>12}  what they are", "bytes", "blocks"))?;
-    out.line("")?;
-    for group in groups.iter().take(listing.top) {
-        out.write(
-            Style::Plain,
-            format_args!("{:>12} {:>12}  ", human_bytes(group.usage.bytes), group.usage.blocks),
-        )?;
+    out.styled_line(
+        Style::Heading,
+        format_args!("{:>12} {:>12}  what they are", "bytes", "blocks"),
+    )?;
+    for group in groups.iter().take(table.top) {
+        let (bytes, blocks) = (human_bytes(group.usage.bytes), group.usage.blocks);
+        out.write(Style::Plain, format_args!("{bytes:>12} {blocks:>12}  "))?;
         out.write(Style::Name, &group.tag)?;
-        group
-            .type_name
-            .iter()
-            .try_for_each(|name| out.write(Style::Name, format_args!(" {name}")))?;
-        let (smallest, largest) = group.sizes;
-        let sizes = if smallest == largest {
-            smallest.to_string()
-        } else {
-            format!("{smallest} to {largest}")
+        if let Some(name) = &group.type_name {
+            out.write(Style::Name, format_args!(" {name}"))?;
+        }
+        let sizes = match group.sizes {
+            (smallest, largest) if smallest == largest => smallest.to_string(),
+            (smallest, largest) => format!("{smallest} to {largest}"),
         };
         out.line(format_args!(", {sizes} bytes each; at {:#x}: {}", group.address, group.sample))?;
     }
-    listing.left_out(groups.len(), out)
+    table.left_out(groups.len(), out)
 }

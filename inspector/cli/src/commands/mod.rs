@@ -1,4 +1,8 @@
-//! One file to a command. Each has its `Arguments`, and `run(Arguments, &mut Output) -> Result`.
+//! The commands, one in each file.
+//!
+//! A file has the command's `Arguments`, whose doc comments are its `--help`, and a function
+//! `run(Arguments, &mut Output) -> Result`. A new command also needs a variant of [`Command`] and a
+//! line in [`Arguments::run`]. The man page and the completions follow by themselves.
 
 mod completions;
 mod diff;
@@ -21,7 +25,7 @@ mod why;
 
 use crate::outcome::{Error, Result};
 use crate::output::Output;
-use crate::target::{TargetArguments, TargetOptions, Viewpoint};
+use crate::target::{ScopeOptions, TargetArguments, TargetOptions};
 use clap::{CommandFactory, Parser, Subcommand};
 use rookscope_schema::near_miss;
 use std::ffi::OsString;
@@ -48,7 +52,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     options: TargetOptions,
     #[command(flatten)]
-    viewpoint: Viewpoint,
+    scope: ScopeOptions,
 }
 
 #[derive(clap::Subcommand)]
@@ -113,7 +117,7 @@ impl Arguments {
             let target = self.target.unwrap_or_default();
             return inspect::run(
                 TargetArguments { target, options: self.options },
-                self.viewpoint,
+                self.scope,
                 self.baseline,
                 out,
             );

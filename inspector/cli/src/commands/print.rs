@@ -1,8 +1,8 @@
-//! `rookscope print`.
+//! `rookscope print`: shows values for people, within limits.
 
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output, Style};
-use crate::target::{TargetArguments, Viewpoint};
+use crate::target::{ScopeOptions, TargetArguments};
 use rookscope_values::{Ink, Limits, Omitted, Tree};
 
 #[derive(clap::Args)]
@@ -10,7 +10,7 @@ pub(crate) struct Arguments {
     #[command(flatten)]
     target: TargetArguments,
     #[command(flatten)]
-    viewpoint: Viewpoint,
+    scope: ScopeOptions,
     /// C++ expressions that also see through layouts, such as 'g_world.groups["allies"]'
     #[arg(value_name = "EXPR", required = true, allow_negative_numbers = true)]
     expressions: Vec<String>,
@@ -23,21 +23,21 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let opened = arguments.target.open()?.seen_from(arguments.viewpoint)?;
+    let session = arguments.target.open()?;
+    let scope = arguments.scope.resolve(&session)?;
     let limits = Limits { depth: arguments.depth, ..Limits::with_items(arguments.limit) };
     let (mut trees, mut mistakes) = (Vec::new(), Vec::new());
     for expression in &arguments.expressions {
-        match opened.evaluate(expression) {
-            Ok((value, frame)) => {
-                trees.push((opened.inspector.tree(expression, &value, &limits), frame));
+        match session.evaluate(expression, scope).map_err(Error::from) {
+            Ok(found) => {
+                trees.push((session.show(expression, &found.value, &limits)?, found.frame))
             }
-            Err(Error::Rendered(mistake)) => mistakes.push(mistake),
+            Err(Error::Diagnostics(mistake)) => mistakes.push(mistake),
             Err(error) => return Err(error),
         }
     }
-    opened.confirm()?;
-    // A live process runs on, however long a pager takes.
-    drop(opened);
+    // This lets a live process run on, however long a pager takes over the output.
+    drop(session);
 
     let columns =
         std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok()).unwrap_or(Tree::COLUMNS);
@@ -63,7 +63,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
         ));
     }
     if !mistakes.is_empty() {
-        return Err(Error::Rendered(mistakes.join("\n\n")));
+        return Err(Error::Diagnostics(mistakes.join("\n\n")));
     }
     Ok(Status::found_if(trees.iter().any(|(tree, _)| tree.has_failure())))
 }

@@ -1,8 +1,8 @@
-//! `rookscope schema`.
+//! `rookscope schema`: prints the layouts' syntax tree as JSON.
 
-use crate::layouts;
 use crate::outcome::{Result, Status};
-use crate::output::Output;
+use crate::output::{self, Output};
+use rookscope_session::layouts;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -16,10 +16,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let mut schema = layouts::load(&arguments.files, arguments.core)?;
-    if arguments.core {
-        schema.files.extend(rookscope_values::builtin::core());
-    }
+    let (schema, warnings) = layouts::load_with_built_in(&arguments.files, arguments.core)?;
+    warnings.iter().for_each(output::labelled);
     out.json(&schema)?;
     Ok(Status::Fine)
 }

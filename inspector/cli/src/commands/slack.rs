@@ -1,28 +1,24 @@
 //! `rookscope slack`: unused capacity, by container.
 
-use crate::analysis::{analyse, with_progress};
 use crate::outcome::{Result, Status};
 use crate::output::Output;
-use crate::table::{Columns, Listing};
+use crate::progress_bar::with_progress;
+use crate::table::{Columns, TableOptions};
 use crate::target::TargetArguments;
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    listing: Listing,
+    table: TableOptions,
     #[command(flatten)]
     target: TargetArguments,
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let opened = arguments.target.open()?;
-    let heap = analyse(&opened)?;
-    let slack = with_progress(|progress| heap.survey(progress))?.slack;
-    arguments.listing.write(
-        &slack,
-        Columns { name: "container", count: "containers", is_difference: false },
-        out,
-    )?;
-    opened.confirm()?;
-    Ok(Status::found_if(heap.has_gaps()))
+    let session = arguments.target.open()?;
+    let heap = session.analyse()?;
+    let slack = with_progress(|progress| heap.slack(progress))?;
+    let columns = Columns { name: "container", count: "containers", is_difference: false };
+    arguments.table.write(&slack, columns, out)?;
+    Ok(Status::found_if(slack.completeness.is_memory_missing()))
 }

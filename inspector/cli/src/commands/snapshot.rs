@@ -1,6 +1,6 @@
 //! `rookscope snapshot`: writes a core of a live process.
 
-use crate::outcome::{Error, Result, Status};
+use crate::outcome::{Result, Status};
 use crate::output::{self, Output};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,12 +16,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, _out: &mut Output) -> Result {
-    let Some(pid) = rookscope_memory::process_id(&arguments.process)? else {
-        let given = arguments.process.display();
-        return Err(Error::new(format_args!(
-            "`{given}` is not a live process. Name one as pid:1234"
-        )));
-    };
-    rookscope_memory::snapshot(pid, &arguments.output)?.iter().for_each(output::warn);
+    rookscope_session::snapshot(&arguments.process, &arguments.output)?
+        .iter()
+        .for_each(output::warn);
     Ok(Status::Fine)
 }

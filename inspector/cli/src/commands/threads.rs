@@ -1,20 +1,21 @@
-//! `rookscope threads`.
+//! `rookscope threads`: each thread's stack.
 
-use crate::outcome::{Error, Result, Status};
+use crate::outcome::{Result, Status};
 use crate::output::Output;
-use crate::stacks::Listing;
-use crate::target::{TargetArguments, Viewpoint};
-use rookscope_front::threads::{CrashJson, ThreadJson};
+use crate::stacks;
+use crate::target::{ScopeOptions, TargetArguments};
+use rookscope_session::Error::NoThreads;
+use rookscope_session::threads::{CrashJson, Frames, ThreadStack};
 
-/// How many of a deep stack's innermost and outermost frames people are shown.
-const SHOWN: (usize, usize) = (150, 50);
+/// How many of a deep stack's innermost and outermost frames are shown, unless the output is JSON.
+const SHOWN_FRAMES: (usize, usize) = (150, 50);
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
     target: TargetArguments,
     #[command(flatten)]
-    viewpoint: Viewpoint,
+    scope: ScopeOptions,
     /// Write JSON, with every frame
     #[arg(long)]
     json: bool,
@@ -24,46 +25,37 @@ pub(crate) struct Arguments {
 }
 
 #[derive(serde::Serialize)]
-struct Report {
+struct Json {
     crash: Option<CrashJson>,
-    threads: Vec<ThreadJson>,
+    threads: Vec<ThreadStack>,
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let opened = arguments.target.open()?.seen_from(arguments.viewpoint)?;
-    let (symbols, threads) = (&*opened.symbols, opened.target.threads());
-    if threads.is_empty() {
-        return Err(Error::new(format_args!(
-            "this {} has no threads. Name a core, a minidump or pid:N",
-            opened.target.kind()
-        )));
+    let Arguments { target, scope, json, locals } = arguments;
+    let session = target.open()?;
+    let chosen = session.chosen_threads(scope.thread, scope.frame)?;
+    if chosen.is_empty() {
+        return Err(NoThreads(session.facts().kind).into());
     }
-    let frame = arguments.viewpoint.frame;
-    let listing = Listing { symbols, frame, locals: arguments.locals.then_some(&opened.inspector) };
-    // A frame's number means something only within one thread.
-    let chosen = opened.thread.or(frame.map(|_| 0)).map_or(0..threads.len(), |one| one..one + 1);
-    let mut listed = Vec::new();
-    for position in chosen.clone() {
-        let stack = symbols.stack(&threads[position]);
-        if let Some(frame) = frame.filter(|&frame| frame >= stack.len()) {
-            return Err(Error::new(format_args!(
-                "there is no frame {frame}: thread {} has {}, numbered from 0",
-                position + 1,
-                stack.len()
-            )));
+    let stack = |thread| {
+        let frames = match scope.frame {
+            Some(frame) => Frames::One(frame),
+            None if json => Frames::All,
+            None => stacks::ends(&session, thread, SHOWN_FRAMES),
+        };
+        session.stack(thread, frames, locals)
+    };
+    if json {
+        let threads = chosen.map(stack).collect::<rookscope_session::Result<_>>()?;
+        out.json(&Json { crash: session.target().crash().map(CrashJson::from), threads })?;
+    } else {
+        for thread in chosen.clone() {
+            if thread > chosen.start {
+                out.line("")?;
+            }
+            stacks::write(&session, &stack(thread)?, out)?;
         }
-        if arguments.json {
-            listed.push(listing.json(position + 1, &stack));
-            continue;
-        }
-        if position > chosen.start {
-            out.line("")?;
-        }
-        listing.write(out, position + 1, &stack, SHOWN)?;
-    }
-    if arguments.json {
-        out.json(&Report { crash: opened.target.crash().map(CrashJson::from), threads: listed })?;
     }
     out.flush()?;
-    opened.confirm().map(|()| Status::Fine)
+    Ok(Status::Fine)
 }

@@ -1,8 +1,8 @@
 //! `rookscope verify`: every reachable container and header that is corrupt.
 
-use crate::analysis::{analyse, with_progress};
 use crate::outcome::{Result, Status};
-use crate::output::{Output, Style};
+use crate::output::{self, Output, Style};
+use crate::progress_bar::with_progress;
 use crate::target::TargetArguments;
 
 #[derive(clap::Args, Debug)]
@@ -15,19 +15,21 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let opened = arguments.target.open()?;
-    let heap = analyse(&opened)?;
-    let problems = with_progress(|progress| heap.survey(progress))?.problems;
+    let session = arguments.target.open()?;
+    let heap = session.analyse()?;
+    let found = with_progress(|progress| heap.verify(progress))?;
     if arguments.json {
-        out.json(&serde_json::json!({ "problems": problems }))?;
-    } else if problems.is_empty() {
-        out.line("No corruption was found.")?;
+        out.json(&found)?;
     } else {
-        for problem in &problems {
+        for problem in found.problems {
             out.write(Style::Name, &problem.path)?;
             out.line(format_args!(": {}", problem.message))?;
         }
+        if found.problems.is_empty() {
+            out.line(found.nothing_found())?;
+        }
+        out.flush()?;
+        found.caveats().iter().for_each(output::note);
     }
-    opened.confirm()?;
-    Ok(Status::found_if(!problems.is_empty() || heap.has_gaps()))
+    Ok(Status::found_if(!found.problems.is_empty() || found.completeness.is_memory_missing()))
 }

@@ -1,9 +1,9 @@
-//! Where the memory is: tables with bars, and drilling down into their rows.
+//! The fourth screen, which shows where the memory is: tables with bars, and drilling down into their rows.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use rookscope_heap::{By, human_bytes};
+use rookscope_session::heap::{By, human_bytes};
 
 use super::Link;
 use super::heap_tables::{Row, Table, View, table};
@@ -12,7 +12,8 @@ use crate::model::Model;
 use crate::task::Derived;
 use crate::text::{self, BAD, BAR, BOLD, FAINT, NAME, PLAIN, left, right, span};
 
-/// The views, a title and the columns' names are above the rows; the selected row in full, below.
+/// Above the rows are the views' tabs, a title and the columns' names. Below them are a rule and the
+/// selected row in full.
 const HEAD: u16 = 3;
 const FOOT: u16 = 2;
 
@@ -20,18 +21,30 @@ pub(crate) struct HeapScreen {
     view: View,
     /// The rows that were drilled into, and where the cursor was.
     trail: Vec<(String, Cursor)>,
-    /// For the analysis of a session and a baseline.
-    table: Derived<(u64, Option<u64>), Option<Table>>,
+    /// Its key is the ID of the session and the version of the baseline.
+    table: Derived<(u64, Option<u64>), Table>,
+    /// The table's caveats, wrapped to the width of the screen.
+    caveats: Vec<Line<'static>>,
     cursor: Cursor,
 }
 
 impl HeapScreen {
     pub(crate) fn new(view: View) -> Self {
-        HeapScreen { view, trail: Vec::new(), table: Derived::default(), cursor: Cursor::default() }
+        let (trail, table, caveats, cursor) = Default::default();
+        HeapScreen { view, trail, table, caveats, cursor }
+    }
+
+    /// How many lines are above the rows.
+    fn head(&self) -> u16 {
+        HEAD + self.caveats.len() as u16
+    }
+
+    fn counts_blocks(&self) -> bool {
+        !matches!(self.view, View::Slack | View::AllMemory)
     }
 
     fn rows(&self) -> &[Row] {
-        self.table.value.as_ref().and_then(Option::as_ref).map_or(&[], |table| &table.rows)
+        self.table.value.as_ref().map_or(&[], |table| &table.rows)
     }
 
     pub(crate) fn drill(&mut self, name: String) {
@@ -39,7 +52,7 @@ impl HeapScreen {
         self.table = Derived::default();
     }
 
-    /// False if it is at the top of a view.
+    /// Undoes the last drilling down. Returns false if there was none.
     pub(crate) fn go_back(&mut self) -> bool {
         self.trail
             .pop()
@@ -61,10 +74,12 @@ impl HeapScreen {
             }
             Command::Click { column, row: 0 } => {
                 *self = Self::new(
-                    View::ALL[crate::frame::tab_at(View::ALL.map(|view| view.1), column)?].0,
+                    View::ALL[crate::window::tab_at(View::ALL.map(|view| view.1), column)?].0,
                 );
             }
-            Command::Click { row, .. } if self.cursor.click(row.checked_sub(HEAD), count) => {
+            Command::Click { row, .. }
+                if self.cursor.click(row.checked_sub(self.head()), count) =>
+            {
                 return self.apply(Command::Enter);
             }
             Command::Left if !self.go_back() => return self.apply(Command::NextView(-1)),
@@ -81,26 +96,37 @@ impl HeapScreen {
     }
 
     pub(crate) fn update(&mut self, model: &Model, area: Rect) {
-        let Some(analysis) = &model.analysis else { return self.table = Derived::default() };
-        let (version, baseline) = model.baseline.clone().unzip();
-        self.table.update((analysis.session.id, version), || {
-            let (analysis, view) = (analysis.clone(), self.view);
+        let (Some(analysis), Some(totals)) = (&model.analysis, &model.totals) else {
+            return self.table = Derived::default();
+        };
+        let baseline = model.baseline.as_ref();
+        self.table.update((analysis.session().id(), baseline.map(|it| it.version)), || {
+            let (analysis, view, now) = (analysis.clone(), self.view, totals.clone());
+            let old = baseline.map(|it| it.totals.clone());
             let trail: Vec<_> = self.trail.iter().map(|step| step.0.clone()).collect();
-            move |control| table(&analysis, baseline.as_deref(), view, &trail, control)
+            move |progress| {
+                let table = table(&analysis, (old.as_deref(), &now), view, &trail, progress);
+                table.unwrap_or_else(|error| Table { title: error.one_line(), ..Table::default() })
+            }
         });
-        if self.table.value.is_some() {
-            self.cursor.fit(self.rows().len() as u64, area.height.saturating_sub(HEAD + FOOT));
+        if let Some(table) = &self.table.value {
+            let room = usize::from(area.width).saturating_sub(4);
+            let caveats =
+                table.caveats.iter().flat_map(|caveat| text::wrap_with_mark(caveat, room));
+            self.caveats = caveats.take(usize::from(area.height) / 3).collect();
+            let height = area.height.saturating_sub(self.head() + FOOT);
+            self.cursor.fit(self.rows().len() as u64, height);
         }
     }
 
     pub(crate) fn draw(&self, model: &Model, buffer: &mut Buffer, mut area: Rect) {
         let width = usize::from(area.width);
-        let tabs = crate::frame::tabs(
+        let tabs = crate::window::tabs(
             View::ALL.map(|(view, name)| (name.into(), view == self.view)),
             BOLD.underlined(),
         );
         text::draw(buffer, text::take_top(&mut area, 1), [tabs], None);
-        let Some(Some(table)) = &self.table.value else {
+        let Some(table) = &self.table.value else {
             let state = match (model.activity(), self.table.activity()) {
                 (Some(activity), _) => format!(" Analysing the heap: {activity}. Press c to stop."),
                 (None, Some(activity)) => format!(" Working: {activity}. Change the view to stop."),
@@ -116,14 +142,15 @@ impl HeapScreen {
         let title = vec![span(place, BOLD), span(format!(" {}", table.title), PLAIN)].into();
         let is_list = self.view == View::Problems;
         let bar = if is_list { 0 } else { (width / 5).min(40) };
-        let counted = if self.view == View::Slack { "" } else { "     BLOCKS" };
+        let counted = if self.counts_blocks() { "     BLOCKS" } else { "" };
         let names = format!("{:>11} {:bar$}{counted}  NAME", "BYTES", "");
         let names = if is_list || table.rows.is_empty() {
             Line::default()
         } else {
             span(names, FAINT).into()
         };
-        text::draw(buffer, text::take_top(&mut area, HEAD - 1), [title, names], None);
+        let head = [title].into_iter().chain(self.caveats.iter().cloned()).chain([names]);
+        text::draw(buffer, text::take_top(&mut area, self.head() - 1), head, None);
 
         let largest =
             table.rows.iter().filter_map(|row| Some(row.usage?.bytes.abs())).max().unwrap_or(0);
@@ -157,7 +184,7 @@ impl HeapScreen {
         };
         let sign = |number: i64| if self.view == View::Growth && number > 0 { "+" } else { "" };
         let blocks = format!("{}{}", sign(usage.blocks), text::grouped(usage.blocks));
-        let blocks_width = if self.view == View::Slack { 0 } else { 11 };
+        let blocks_width = if self.counts_blocks() { 11 } else { 0 };
         let history = model
             .history
             .get(&row.name)

@@ -1,10 +1,13 @@
-//! The rows of each view of the heap.
+//! The rows of each view of the heap screen.
 
-use rookscope_heap::{By, Owner, Report, Usage, human_bytes};
+use rookscope_session::heap::{
+    self, Analysis, By, LeakGroup, Leaks, Owner, Path, Usage, human_bytes,
+};
+use rookscope_session::{Progress, Result};
 
 use super::Link;
-use crate::session::{Analysis, GROWTH};
-use crate::task::Control;
+use crate::model::Totals;
+use crate::text::grouped;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum View {
@@ -13,10 +16,11 @@ pub(crate) enum View {
     Slack,
     Problems,
     Growth,
+    AllMemory,
 }
 
 impl View {
-    pub(super) const ALL: [(View, &str); 8] = [
+    pub(super) const ALL: [(View, &str); 9] = [
         (View::By(By::Tag), "Tag"),
         (View::By(By::Owner), "Owner"),
         (View::By(By::Type), "Type"),
@@ -25,136 +29,115 @@ impl View {
         (View::Slack, "Slack"),
         (View::Problems, "Problems"),
         (View::Growth, "Growth"),
+        (View::AllMemory, "All memory"),
     ];
 }
 
+#[derive(Default)]
 pub(super) struct Row {
     pub(super) name: String,
+    /// `None` for a problem, which has no size.
     pub(super) usage: Option<Usage>,
     pub(super) note: String,
     pub(super) link: Option<Link>,
     pub(super) can_drill: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Table {
     pub(super) title: String,
+    /// Why the rows may be wrong or incomplete.
+    pub(super) caveats: Vec<String>,
     pub(super) rows: Vec<Row>,
 }
 
-fn total(usage: Usage, noun: &str) -> String {
-    format!(
-        "{} in {} {noun}{}",
-        human_bytes(usage.bytes),
-        crate::text::grouped(usage.blocks),
-        if usage.blocks == 1 { "" } else { "s" }
-    )
+fn amount(usage: Usage, noun: &str) -> String {
+    let plural = if usage.blocks == 1 { "" } else { "s" };
+    format!("{} in {} {noun}{plural}", human_bytes(usage.bytes), grouped(usage.blocks))
 }
 
-/// Rows such as `(leaked)` are named for people; the others by owner are expressions.
-pub(super) fn expression(name: &str) -> Option<Link> {
-    let is_remark = name.starts_with('(') && name.ends_with(')') && !name.contains('*');
-    (!is_remark).then(|| Link::Expression(name.into()))
+/// The link to the value at the end of a path. A row such as `(shared)` has no path.
+pub(super) fn link_to(path: Option<&Path>) -> Option<Link> {
+    path.map(|path| Link::Expression(path.to_string()))
 }
 
-fn rows(report: &Report, are_expressions: bool, can_drill: bool) -> Vec<Row> {
-    let row = |row: &rookscope_heap::Row| Row {
+fn of_heap_table(title: String, table: &heap::Table, can_drill: bool) -> Table {
+    let row = |row: &heap::Row| Row {
         name: row.name.clone(),
         usage: Some(row.usage()),
         note: row.place.clone().unwrap_or_default(),
-        link: expression(&row.name).filter(|_| are_expressions),
+        link: link_to(row.path.as_ref()),
         can_drill,
     };
-    report.rows.iter().map(row).collect()
+    let caveats = table.completeness.reason().map(|why| format!("incomplete: {why}"));
+    Table { title, caveats: Vec::from_iter(caveats), rows: table.rows.iter().map(row).collect() }
 }
 
-/// The table that is reached from `view` through the rows named in `trail`.
+/// The table that is reached from `view` by drilling into the rows named in `trail`.
 pub(super) fn table(
-    analysis: &Analysis,
-    baseline: Option<&[Report; 3]>,
+    heap: &Analysis,
+    (baseline, now): (Option<&Totals>, &Totals),
     view: View,
     trail: &[String],
-    control: &Control,
-) -> Option<Table> {
-    let heap = &analysis.heap;
-    let (title, rows) = match (view, trail) {
-        (View::By(By::Owner), [_, ..]) => return Some(below(analysis, trail)),
+    progress: &Progress,
+) -> Result<Table> {
+    Ok(match (view, trail) {
+        (View::By(By::Owner), [_, ..]) => owners_below(heap, trail)?,
         (View::By(by), []) => {
-            let report = heap.report(by, 0);
-            (total(report.total, "block"), rows(&report, by == By::Owner, true))
+            let table = heap.usage(by, 0)?;
+            of_heap_table(amount(table.total, "block"), &table, true)
         }
         (View::By(outer), [name, ..]) => {
-            let report = heap.within(outer, name, By::Owner);
-            (format!("{}, by owner", total(report.total, "block")), rows(&report, true, false))
+            let table = heap.usage_within(outer, name, By::Owner)?;
+            of_heap_table(format!("{}, by owner", amount(table.total, "block")), &table, false)
         }
-        (View::Leaks, _) => leaks(analysis),
+        (View::Leaks, _) => leaks(heap)?,
         (View::Slack, _) => {
-            let slack = &analysis.survey(&control.progress).ok()?.slack;
-            (
-                format!("Unused capacity: {}", total(slack.total, "container")),
-                rows(slack, true, false),
-            )
+            let table = heap.slack(progress)?;
+            let title = format!("Unused capacity: {}", amount(table.total, "container"));
+            of_heap_table(title, &table, false)
         }
-        (View::Problems, _) => {
-            let problems = &analysis.survey(&control.progress).ok()?.problems;
-            let row = |problem: &rookscope_heap::Problem| Row {
-                name: problem.path.clone(),
-                usage: None,
-                note: problem.message.clone(),
-                link: expression(&problem.path),
-                can_drill: false,
-            };
-            let title = if problems.is_empty() {
-                "No container or header is corrupt".into()
-            } else {
-                format!("{} corrupt or unreadable", problems.len())
-            };
-            (title, problems.iter().map(row).collect())
-        }
-        (View::Growth, _) => growth(analysis, baseline),
-    };
-    Some(Table { title, rows })
+        (View::Problems, _) => problems(heap, progress)?,
+        (View::Growth, _) => growth(baseline, now),
+        (View::AllMemory, _) => all_memory(heap)?,
+    })
 }
 
-fn below(analysis: &Analysis, trail: &[String]) -> Table {
-    let (mut owners, mut retained) = (analysis.heap.owners(), Usage::default());
+fn owners_below(heap: &Analysis, trail: &[String]) -> Result<Table> {
+    let (mut owners, mut retained) = (heap.owners(None)?, Usage::default());
     for name in trail {
-        let owner = owners.iter().find(|owner| owner.name == *name);
-        (retained, owners) =
-            owner.map(|owner| (owner.retained, analysis.heap.below(owner))).unwrap_or_default();
+        (retained, owners) = match owners.iter().find(|owner| owner.name == *name) {
+            Some(owner) => (owner.retained, heap.owners(Some(owner))?),
+            None => Default::default(),
+        };
     }
     let row = |owner: Owner| Row {
-        link: expression(&owner.name),
+        link: link_to(Some(&owner.path)),
         name: owner.name,
         usage: Some(owner.retained),
         note: owner.place.unwrap_or_default(),
         can_drill: true,
     };
-    let title = format!(
-        "Retains {}{}",
-        total(retained, "block"),
-        if owners.is_empty() { ", itself" } else { "" }
-    );
-    Table { title, rows: owners.into_iter().map(row).collect() }
+    let itself = if owners.is_empty() { ", itself" } else { "" };
+    let title = format!("Retains {}{itself}", amount(retained, "block"));
+    Ok(Table { title, caveats: Vec::new(), rows: owners.into_iter().map(row).collect() })
 }
 
-fn leaks(analysis: &Analysis) -> (String, Vec<Row>) {
-    let groups = analysis.heap.leak_groups();
-    let sum = |part: fn(Usage) -> i64| groups.iter().map(|group| part(group.usage)).sum();
-    let title = match () {
-        () if !groups.is_empty() => format!(
-            "Nothing reaches {}",
-            total(Usage { blocks: sum(|u| u.blocks), bytes: sum(|u| u.bytes) }, "block")
-        ),
-        () if analysis.heap.is_complete() => "Nothing has leaked".into(),
-        () => "Leaks cannot be known: not every block of this target can be found".into(),
+fn leaks(heap: &Analysis) -> Result<Table> {
+    let leaks = match heap.leaks()? {
+        Leaks::Known(leaks) => leaks,
+        Leaks::Unknowable(why) => {
+            let title = "Leaks cannot be known".into();
+            return Ok(Table { title, caveats: vec![why], rows: Vec::new() });
+        }
     };
-    let row = |group: rookscope_heap::LeakGroup| {
-        let (low, high) = group.sizes;
-        let sizes = if low == high { format!("{low}") } else { format!("{low}-{high}") };
-        let name = [Some(group.tag), group.type_name, Some(format!("{sizes} bytes each"))]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>();
+    let row = |group: LeakGroup| {
+        let sizes = match group.sizes {
+            (low, high) if low == high => format!("{low} bytes each"),
+            (low, high) => format!("{low}-{high} bytes each"),
+        };
+        let name: Vec<_> =
+            [Some(group.tag), group.type_name, Some(sizes)].into_iter().flatten().collect();
         Row {
             name: name.join(", "),
             usage: Some(group.usage),
@@ -163,27 +146,59 @@ fn leaks(analysis: &Analysis) -> (String, Vec<Row>) {
             can_drill: false,
         }
     };
-    (title, groups.into_iter().map(row).collect())
+    let title = match leaks.total() {
+        Usage { blocks: 0, .. } => "Nothing has leaked".into(),
+        total => format!("Nothing reaches {}", amount(total, "block")),
+    };
+    Ok(Table {
+        title,
+        caveats: leaks.caveats(),
+        rows: leaks.groups()?.into_iter().map(row).collect(),
+    })
 }
 
-fn growth(analysis: &Analysis, baseline: Option<&[Report; 3]>) -> (String, Vec<Row>) {
-    let Some(baseline) = baseline else {
-        return (
-            "No baseline. Start with --baseline OLDER, or press m and later R".into(),
-            Vec::new(),
-        );
+fn problems(heap: &Analysis, progress: &Progress) -> Result<Table> {
+    let found = heap.verify(progress)?;
+    let row = |problem: &heap::Problem| Row {
+        name: problem.path.to_string(),
+        note: problem.message.to_string(),
+        link: link_to(Some(&problem.path)),
+        ..Row::default()
     };
-    let changes = [0, 1, 2].map(|by| Report::diff(&baseline[by], &analysis.reports[by]));
-    let mut all = Vec::new();
-    for (change, by) in changes.iter().zip(GROWTH) {
-        all.extend(
-            rows(change, by == By::Owner, false)
-                .into_iter()
-                .map(|row| Row { note: by.word().into(), ..row }),
-        );
+    let title = match found.problems.len() {
+        0 => found.nothing_found(),
+        count => format!("{count} corrupt or unreadable"),
+    };
+    Ok(Table { title, caveats: found.caveats(), rows: found.problems.iter().map(row).collect() })
+}
+
+fn growth(baseline: Option<&Totals>, now: &Totals) -> Table {
+    let Some(old) = baseline else {
+        let title = "No baseline. Start with --baseline OLDER, or press m and later R".into();
+        return Table { title, ..Table::default() };
+    };
+    let tags = heap::Table::diff(&old.tags, &now.tags);
+    let title =
+        format!("Since the baseline: {}, by tag, owner and type", amount(tags.total, "block"));
+    let mut all = Table { rows: Vec::new(), ..of_heap_table(title, &tags, false) };
+    let owners = heap::Table::diff(&old.owners, &now.owners);
+    let types = heap::Table::diff(&old.types, &now.types);
+    for (by, changes) in [(By::Tag, tags), (By::Owner, owners), (By::Type, types)] {
+        let rows = of_heap_table(String::new(), &changes, false).rows;
+        all.rows.extend(rows.into_iter().map(|row| Row { note: by.word().into(), ..row }));
     }
-    (
-        format!("Since the baseline: {}, by tag, owner and type", total(changes[0].total, "block")),
-        all,
-    )
+    all
+}
+
+fn all_memory(heap: &Analysis) -> Result<Table> {
+    let kinds = heap.all_memory()?;
+    let title = format!("{} by kind, and then each allocator", human_bytes(kinds.total.bytes));
+    let mut table = of_heap_table(title, &kinds, false);
+    table.rows.extend(heap.allocators().into_iter().map(|allocator| Row {
+        note: allocator.describe(),
+        name: allocator.name,
+        usage: Some(allocator.in_use),
+        ..Row::default()
+    }));
+    Ok(table)
 }

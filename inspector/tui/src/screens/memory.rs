@@ -1,22 +1,22 @@
-//! The bytes of the selected value, coloured by what they are.
+//! The third screen: the bytes of the selected value, coloured by what they are.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 use ratatui::text::{Line, Span};
+use rookscope_session::tree::Node;
 
+use crate::bytes::{self, ByteKind, ByteMap};
 use crate::keys::{Command, Cursor};
-use crate::memory::{self, Class, Picture};
 use crate::model::Model;
 use crate::task::Derived;
 use crate::text::{self, BAD, BAR, BOLD, FAINT, NAME, PLAIN, SELECTED, left, span};
-use crate::tree::Item;
 
 const ROW: u64 = 16;
 /// The columns before the first byte.
 const MARGIN: u16 = 14;
 
-/// What the pictures are of: a session, whether its heap is known, and a value's name or an address.
+/// What is shown: a session's ID, whether its heap is analysed, and a value's expression or an address.
 type Subject = (u64, bool, String, Option<u64>);
 
 #[derive(Default)]
@@ -24,7 +24,8 @@ pub(crate) struct MemoryScreen {
     /// The addresses that were followed. With none, the selected value is shown.
     trail: Vec<u64>,
     subject: Option<Subject>,
-    pictures: Derived<Subject, Vec<Picture>>,
+    maps: Derived<Subject, Vec<ByteMap>>,
+    /// The position in `maps` of the one that is shown.
     which: usize,
     cursor: Cursor,
     column: u64,
@@ -32,37 +33,35 @@ pub(crate) struct MemoryScreen {
     is_new: bool,
 }
 
-fn style(class: Option<Class>) -> Style {
-    match class {
-        Some(Class::Field(number)) if number % 2 == 0 => NAME,
-        Some(Class::Field(_)) => PLAIN.fg(Color::Magenta).underlined(),
-        Some(Class::Item(number)) if number % 2 == 0 => BAR,
-        Some(Class::Item(_)) => BAR.underlined(),
-        Some(Class::Header) => BOLD.fg(Color::Blue),
-        Some(Class::Padding) => FAINT.fg(Color::Red).italic(),
-        Some(Class::Slack) => FAINT,
-        Some(Class::Other) | None => PLAIN,
+fn style(kind: Option<ByteKind>) -> Style {
+    match kind {
+        Some(ByteKind::Field(number)) if number % 2 == 0 => NAME,
+        Some(ByteKind::Field(_)) => PLAIN.fg(Color::Magenta).underlined(),
+        Some(ByteKind::Item(number)) if number % 2 == 0 => BAR,
+        Some(ByteKind::Item(_)) => BAR.underlined(),
+        Some(ByteKind::Header) => BOLD.fg(Color::Blue),
+        Some(ByteKind::Padding) => FAINT.fg(Color::Red).italic(),
+        Some(ByteKind::Slack) => FAINT,
+        Some(ByteKind::Other) | None => PLAIN,
     }
 }
 
 impl MemoryScreen {
-    fn picture(&self) -> Option<&Picture> {
-        self.pictures.value.as_ref()?.get(self.which)
+    fn map(&self) -> Option<&ByteMap> {
+        self.maps.value.as_ref()?.get(self.which)
     }
 
     /// The address of the first row, and how many rows there are.
     fn rows(&self) -> (u64, u64) {
-        self.picture().map_or((0, 0), |picture| {
-            let first = picture.range.start / ROW * ROW;
-            (first, (picture.range.end - first).div_ceil(ROW))
+        self.map().map_or((0, 0), |map| {
+            let first = map.range.start / ROW * ROW;
+            (first, (map.range.end - first).div_ceil(ROW))
         })
     }
 
     fn address(&self) -> u64 {
         let at = self.rows().0.saturating_add(self.cursor.at * ROW + self.column);
-        self.picture().map_or(at, |picture| {
-            at.min(picture.range.end.saturating_sub(1)).max(picture.range.start)
-        })
+        self.map().map_or(at, |map| at.min(map.range.end.saturating_sub(1)).max(map.range.start))
     }
 
     fn put_cursor(&mut self, address: u64) {
@@ -84,7 +83,7 @@ impl MemoryScreen {
     }
 
     pub(crate) fn apply(&mut self, command: Command) {
-        let Some(picture) = self.picture() else { return };
+        let Some(map) = self.map() else { return };
         let (address, count) = (self.address(), self.rows().1);
         match command {
             Command::Move(motion) => self.cursor.apply(motion, count),
@@ -95,11 +94,11 @@ impl MemoryScreen {
                 self.column = u64::from(column.saturating_sub(MARGIN) / 3).min(ROW - 1);
             }
             Command::Enter => {
-                self.which = (self.which + 1) % self.pictures.value.as_ref().map_or(1, Vec::len);
+                self.which = (self.which + 1) % self.maps.value.as_ref().map_or(1, Vec::len);
                 self.is_new = true;
             }
             Command::Follow => {
-                let target = picture.session.inspector.target();
+                let target = map.session.target();
                 let word = u64::from(target.arch().pointer_size);
                 let to = target
                     .read_pointer(address / word * word)
@@ -111,13 +110,14 @@ impl MemoryScreen {
         }
     }
 
-    pub(crate) fn update(&mut self, model: &Model, selection: Option<&Item>, area: Rect) {
+    pub(crate) fn update(&mut self, model: &Model, selection: Option<&Node>, area: Rect) {
         let address = self.trail.last().copied();
         let item = selection.filter(|_| address.is_none());
         let session = item.map_or(&model.session, |item| &item.session);
-        let analysis = model.analysis.as_ref().filter(|analysis| analysis.session.id == session.id);
+        let analysis =
+            model.analysis.as_ref().filter(|analysis| analysis.session().id() == session.id());
         let subject = (
-            session.id,
+            session.id(),
             analysis.is_some(),
             item.map(|item| item.expression.clone()).unwrap_or_default(),
             address,
@@ -127,27 +127,26 @@ impl MemoryScreen {
             .replace(subject.clone())
             .is_none_or(|old| (old.2, old.3) != (subject.2.clone(), address))
         {
-            (self.pictures, self.which, self.is_new) = (Derived::default(), 0, true);
+            (self.maps, self.which, self.is_new) = (Derived::default(), 0, true);
         }
-        self.pictures.update(subject, || {
+        self.maps.update(subject, || {
             let (session, analysis, item) = (session.clone(), analysis.cloned(), item.cloned());
             move |_| match (
                 address,
                 item.as_ref().and_then(|item| Some((&item.expression, item.value()?))),
             ) {
                 (Some(address), _) => {
-                    vec![memory::of_address(&session, analysis.as_deref(), address)]
+                    vec![bytes::of_address(&session, analysis.as_ref(), address)]
                 }
                 (None, Some((name, value))) => {
-                    memory::of_value(&session, analysis.as_deref(), name, value)
+                    bytes::of_value(&session, analysis.as_ref(), name, value)
                 }
                 (None, None) => Vec::new(),
             }
         });
-        self.which = self
-            .which
-            .min(self.pictures.value.as_ref().map_or(0, |all| all.len().saturating_sub(1)));
-        if let Some(origin) = self.picture().map(|picture| picture.origin).filter(|_| self.is_new) {
+        self.which =
+            self.which.min(self.maps.value.as_ref().map_or(0, |all| all.len().saturating_sub(1)));
+        if let Some(origin) = self.map().map(|map| map.origin).filter(|_| self.is_new) {
             self.put_cursor(address.unwrap_or(origin));
             (self.is_new, self.cursor.top) = (false, 0);
         }
@@ -156,8 +155,8 @@ impl MemoryScreen {
     }
 
     pub(crate) fn draw(&self, buffer: &mut Buffer, mut area: Rect) {
-        let Some(picture) = self.picture() else {
-            let state = if self.pictures.is_pending() {
+        let Some(map) = self.map() else {
+            let state = if self.maps.is_pending() {
                 " Reading…"
             } else {
                 " Select a value that is in memory, on screen 2."
@@ -165,35 +164,35 @@ impl MemoryScreen {
             return text::draw(buffer, area, [Line::default(), span(state, FAINT).into()], None);
         };
         let (width, count) =
-            (usize::from(area.width), self.pictures.value.as_ref().map_or(0, Vec::len));
+            (usize::from(area.width), self.maps.value.as_ref().map_or(0, Vec::len));
         let which =
             if count > 1 { format!("  {} of {count}", self.which + 1) } else { String::new() };
         let title = span(
-            format!(" {}", text::cut(&picture.title, width.saturating_sub(which.len() + 1))),
+            format!(" {}", text::cut(&map.title, width.saturating_sub(which.len() + 1))),
             BOLD,
         );
         let (first, rows) = self.rows();
         let mut lines = vec![Line::from(vec![title, span(which, FAINT)])];
-        lines.extend(self.cursor.shown(rows).map(|row| self.hex_row(picture, first + row * ROW)));
+        lines.extend(self.cursor.shown(rows).map(|row| self.hex_row(map, first + row * ROW)));
 
         let kinds = [
-            ("member", Class::Field(0)),
-            ("header", Class::Header),
-            ("item", Class::Item(0)),
-            ("slack", Class::Slack),
-            ("padding", Class::Padding),
+            ("member", ByteKind::Field(0)),
+            ("header", ByteKind::Header),
+            ("item", ByteKind::Item(0)),
+            ("slack", ByteKind::Slack),
+            ("padding", ByteKind::Padding),
         ];
         let mut key = vec![span("──", FAINT)];
         key.extend(
             kinds
                 .into_iter()
-                .flat_map(|(name, class)| [span(" ", PLAIN), span(name, style(Some(class)))]),
+                .flat_map(|(name, kind)| [span(" ", PLAIN), span(name, style(Some(kind)))]),
         );
         key.push(span(format!(" {}", "─".repeat(width)), FAINT));
         lines.push(key.into());
-        lines.push(self.under_cursor(picture));
-        lines.extend(picture.notes.iter().map(|note| span(format!(" {note}"), PLAIN).into()));
-        let cells = picture.occupancy(width.saturating_sub(2).max(1) as u64);
+        lines.push(self.under_cursor(map));
+        lines.extend(map.notes.iter().map(|note| span(format!(" {note}"), PLAIN).into()));
+        let cells = map.occupancy(width.saturating_sub(2).max(1) as u64);
         lines.extend(cells.map(|cells| {
             span(format!(" {}", cells.into_iter().map(text::fullness).collect::<String>()), BAR)
                 .into()
@@ -201,69 +200,63 @@ impl MemoryScreen {
         text::draw(buffer, text::take_top(&mut area, lines.len() as u16), lines, None);
 
         let address = self.address();
-        let current = picture
-            .parts
-            .iter()
-            .position(|part| part.range.end > address)
-            .unwrap_or(picture.parts.len());
+        let current =
+            map.parts.iter().position(|part| part.range.end > address).unwrap_or(map.parts.len());
         let room = usize::from(area.height);
-        let skipped =
-            current.saturating_sub(room / 3).min(picture.parts.len().saturating_sub(room));
-        let names =
-            picture.parts.iter().map(|part| part.name.len()).max().unwrap_or(0).min(width / 2);
-        let part = |part: &memory::Part| {
+        let skipped = current.saturating_sub(room / 3).min(map.parts.len().saturating_sub(room));
+        let names = map.parts.iter().map(|part| part.name.len()).max().unwrap_or(0).min(width / 2);
+        let part = |part: &bytes::Part| {
             let mark = if part.range.contains(&address) { " ▸" } else { "  " };
             let offset = span(
-                format!("{mark}{:>+6}  ", part.range.start.wrapping_sub(picture.origin) as i64),
+                format!("{mark}{:>+6}  ", part.range.start.wrapping_sub(map.origin) as i64),
                 FAINT,
             );
             vec![
                 offset,
-                left(&part.name, names, style(Some(part.class)).not_underlined()),
+                left(&part.name, names, style(Some(part.kind)).not_underlined()),
                 span(format!("  {}", part.value), PLAIN),
             ]
             .into()
         };
-        text::draw(buffer, area, picture.parts.iter().skip(skipped).map(part), None);
+        text::draw(buffer, area, map.parts.iter().skip(skipped).map(part), None);
     }
 
-    fn under_cursor(&self, picture: &Picture) -> Line<'static> {
+    fn under_cursor(&self, map: &ByteMap) -> Line<'static> {
         let address = self.address();
-        let what = match picture.class_at(address) {
-            Some(Class::Field(_) | Class::Header) => {
-                let parts = picture.parts.iter().filter(|part| part.range.contains(&address));
+        let what = match map.kind_at(address) {
+            Some(ByteKind::Field(_) | ByteKind::Header) => {
+                let parts = map.parts.iter().filter(|part| part.range.contains(&address));
                 parts.map(|part| part.name.as_str()).collect::<Vec<_>>().join(", ")
             }
-            Some(Class::Item(number)) => format!("item {}", text::grouped(number)),
-            Some(Class::Padding) => "padding".into(),
-            Some(Class::Slack) => "no item here: slack, or the container's own marks".into(),
-            Some(Class::Other) | None => String::new(),
+            Some(ByteKind::Item(number)) => format!("item {}", text::grouped(number)),
+            Some(ByteKind::Padding) => "padding".into(),
+            Some(ByteKind::Slack) => "no item here: slack, or the container's own marks".into(),
+            Some(ByteKind::Other) | None => String::new(),
         };
-        let offset = address.wrapping_sub(picture.origin) as i64;
+        let offset = address.wrapping_sub(map.origin) as i64;
         vec![span(format!(" {address:#x}, offset {offset}  "), FAINT), span(what, BOLD)].into()
     }
 
-    fn hex_row(&self, picture: &Picture, start: u64) -> Line<'static> {
+    fn hex_row(&self, map: &ByteMap, start: u64) -> Line<'static> {
         let (mut digits, mut letters) =
             (vec![span(format!("{start:>13x} "), FAINT)], vec![Span::raw(" ")]);
         for address in (0..ROW).map(|column| start.wrapping_add(column)) {
-            let class = picture.class_at(address);
-            let byte = picture.session.inspector.target().bytes_at(address).map(|run| run[0]);
-            let (pair, letter, mut style) = match (class, byte) {
+            let kind = map.kind_at(address);
+            let byte = map.session.target().bytes_at(address).map(|run| run[0]);
+            let (pair, letter, mut style) = match (kind, byte) {
                 (None, _) => ("  ".into(), ' ', PLAIN),
                 (_, None) => ("??".into(), '?', BAD),
                 (_, Some(byte)) => (
                     format!("{byte:02x}"),
                     if matches!(byte, b' '..=b'~') { byte.into() } else { '.' },
-                    style(class),
+                    style(kind),
                 ),
             };
-            let gap =
-                if address % ROW < ROW - 1 && class == picture.class_at(address.wrapping_add(1)) {
-                    style
-                } else {
-                    PLAIN
-                };
+            let gap = if address % ROW < ROW - 1 && kind == map.kind_at(address.wrapping_add(1)) {
+                style
+            } else {
+                PLAIN
+            };
             if address == self.address() {
                 style = style.patch(SELECTED);
             }

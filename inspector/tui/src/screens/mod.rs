@@ -1,4 +1,8 @@
-//! The four screens. Each takes commands, brings itself up to date, and draws.
+//! The four screens.
+//!
+//! Each has the same three methods. `apply` changes its state for a command, `update` asks for the data
+//! that it needs, and `draw` shows what has arrived. A row can lead to another screen through a [`Link`].
+//! A new table about the heap needs only a [`View`] in `heap_tables`.
 
 mod heap;
 mod heap_tables;
@@ -24,7 +28,7 @@ impl Screen {
     pub(crate) const ALL: [Screen; 4] =
         [Screen::Overview, Screen::Values, Screen::Memory, Screen::Heap];
 
-    /// The keys that matter most here.
+    /// The keys that the bottom line lists for this screen.
     pub(crate) fn hints(self) -> &'static [(&'static str, &'static str)] {
         match self {
             Screen::Overview => &[

@@ -5,20 +5,20 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use rookscope_heap::human_bytes;
+use rookscope_session::heap::human_bytes;
+use rookscope_session::tree::{GLOBALS, Node, THREADS};
+use rookscope_session::{Scope, Session};
 
 use super::Link;
 use crate::keys::{Command, Cursor, Motion};
 use crate::model::Model;
-use crate::session::{Scope, Session};
 use crate::task::Derived;
 use crate::text::{self, BAD, BAR, BOLD, FAINT, NAME, PLAIN, left, right, span};
-use crate::tree::{GLOBALS, Item, Source, THREADS, describe};
 
-/// More of each than any screen shows here.
-const MOST: usize = 40;
+/// How many frames and globals are read, which is more than fit on any screen.
+const MAX_ROWS: usize = 40;
 
-/// The frames from the innermost of the program's own.
+/// The frames from the program's own innermost one outwards, each as its function and place.
 struct Frames {
     first: usize,
     total: usize,
@@ -28,31 +28,30 @@ struct Frames {
 #[derive(Default)]
 pub(crate) struct OverviewScreen {
     frames: Derived<u64, Option<Frames>>,
-    globals: Derived<u64, (Vec<Item>, usize)>,
+    globals: Derived<u64, (Vec<Node>, usize)>,
     lines: Vec<(Line<'static>, Option<Link>)>,
     cursor: Cursor,
     has_moved: bool,
 }
 
 fn frames(session: &Session, thread: usize) -> Option<Frames> {
-    let (stack, symbols) = (session.stack(thread)?, session.symbols());
-    let (first, _) = symbols.own_frame(stack)?;
+    let first = session.own_frame(thread)?.number;
     let mut described = Vec::new();
-    for frame in (first..first + MOST).map_while(|number| symbols.frame(stack, number)) {
-        described.push(describe(session, &frame));
-        if frame.function.as_deref() == Some("main") {
+    for frame in (first..first + MAX_ROWS).map_while(|number| session.frame(thread, number)) {
+        described.push((frame.function(), frame.short_place()));
+        if frame.frame.function.as_deref() == Some("main") {
             break;
         }
     }
-    Some(Frames { first, total: stack.len(), described })
+    Some(Frames { first, total: session.unwound(thread)?.len(), described })
 }
 
-fn globals(session: &Arc<Session>, scope: Scope) -> (Vec<Item>, usize) {
-    let group = Item { source: Source::Globals, ..Item::root(session, scope, Arc::new([])) };
-    (group.children(0).take(MOST).collect(), session.globals().len())
+/// The first globals, and how many there are in all.
+fn globals(session: &Arc<Session>, scope: Scope) -> (Vec<Node>, usize) {
+    (Node::globals(session, scope).children(0).take(MAX_ROWS).collect(), session.globals().len())
 }
 
-/// A live process needs room for sparklines too.
+/// The width of the bars. For a live process they leave room for a sparkline.
 fn bar_width(model: &Model, width: usize) -> usize {
     width.saturating_sub(if model.is_live() { 59 } else { 44 }).min(50)
 }
@@ -81,11 +80,11 @@ impl OverviewScreen {
 
     pub(crate) fn update(&mut self, model: &Model, area: Rect) {
         let (session, scope) = (&model.session, model.scope);
-        self.frames.update(session.id, || {
+        self.frames.update(session.id(), || {
             let session = session.clone();
             move |_| frames(&session, scope.thread)
         });
-        self.globals.update(session.id, || {
+        self.globals.update(session.id(), || {
             let session = session.clone();
             move |_| globals(&session, scope)
         });
@@ -120,12 +119,8 @@ impl OverviewScreen {
     }
 
     fn add_facts(&mut self, model: &Model, width: usize) {
-        let facts = model.session.inspector.target().facts();
-        let program = facts.modules.first().map(|program| program.name());
-        let program = program
-            .or_else(|| Some(facts.path.as_ref()?.file_name()?.to_string_lossy().into()))
-            .unwrap_or_default();
-        let mut first = vec![span(format!(" {program}"), BOLD)];
+        let facts = model.session.facts();
+        let mut first = vec![span(format!(" {}", model.session.program_name()), BOLD)];
         first.extend(
             facts
                 .crash
@@ -161,15 +156,9 @@ impl OverviewScreen {
             None,
         ));
 
-        let notes = model.analysis.iter().flat_map(|analysis| analysis.heap.notes());
-        for warning in model.warnings.iter().chain(notes) {
-            let first_line = warning.lines().next().unwrap_or_default();
-            for (line, mark) in text::wrap(first_line, width.saturating_sub(4))
-                .into_iter()
-                .zip([" ! "].into_iter().chain(std::iter::repeat("   ")))
-            {
-                self.lines.push((vec![span(mark, BAD), span(line, PLAIN)].into(), None));
-            }
+        for warning in &model.warnings {
+            let lines = text::wrap_with_mark(warning, width.saturating_sub(4));
+            self.lines.extend(lines.map(|line| (line, None)));
         }
     }
 
@@ -202,7 +191,7 @@ impl OverviewScreen {
     }
 
     fn add_tags(&mut self, model: &Model, room: usize, width: usize) {
-        let Some(tags) = model.analysis.as_ref().map(|analysis| analysis.tags()) else {
+        let Some(tags) = model.totals.as_ref().map(|totals| &totals.tags) else {
             self.heading("Memory by tag", String::new(), Link::Tag(None));
             return self.note(if model.is_analysing() {
                 "being analysed…"
@@ -216,8 +205,9 @@ impl OverviewScreen {
             .checked_sub(room)
             .filter(|&more| more > 0)
             .map(|more| format!(", {more} more tags"));
+        let incomplete = if tags.completeness.reason().is_some() { ", incomplete" } else { "" };
         let total = format!(
-            "{} in {} blocks{}",
+            "{} in {} blocks{incomplete}{}",
             human_bytes(tags.total.bytes),
             text::grouped(tags.total.blocks),
             more.unwrap_or_default()
@@ -244,38 +234,37 @@ impl OverviewScreen {
         }
     }
 
-    /// Without tags, it is the owners that say where the memory is.
+    /// Lists the owners if the program has no tags, since one untagged row says nothing.
     fn add_owners(&mut self, model: &Model, room: usize, width: usize) {
-        let Some(analysis) =
-            model.analysis.as_ref().filter(|analysis| analysis.tags().rows.len() == 1)
+        let Some(totals) = model.totals.as_ref().filter(|totals| totals.tags.rows.len() == 1)
         else {
             return;
         };
-        let (owners, bar_width) = (analysis.owners(), bar_width(model, width));
+        let (owners, bar_width) = (&totals.owners, bar_width(model, width));
         for row in owners.rows.iter().take(room) {
             let spans = vec![
                 left(&format!("     {}", row.name), 30, NAME),
                 right(&human_bytes(row.bytes), 11, PLAIN),
                 span(format!(" {}", text::bar(row.bytes, owners.total.bytes, bar_width)), BAR),
             ];
-            self.lines.push((spans.into(), super::heap_tables::expression(&row.name)));
+            self.lines.push((spans.into(), super::heap_tables::link_to(row.path.as_ref())));
         }
     }
 
     fn add_globals(&mut self, room: usize, width: usize) {
-        let Some((items, total)) = &self.globals.value else { return };
-        let line = |(item, position): (&Item, u64)| {
+        let Some((nodes, total)) = &self.globals.value else { return };
+        let line = |(node, position): (&Node, u64)| {
             let value = left(
-                &item.summary,
+                &node.summary,
                 width.saturating_sub(33),
-                if item.has_failed { BAD } else { PLAIN },
+                if node.has_failed { BAD } else { PLAIN },
             );
             (
-                vec![left(&format!("   {}", item.name), 30, NAME), span("  ", PLAIN), value].into(),
+                vec![left(&format!("   {}", node.name), 30, NAME), span("  ", PLAIN), value].into(),
                 Some(Link::Row(vec![GLOBALS, position])),
             )
         };
-        let lines: Vec<_> = items.iter().zip(0..).take(room).map(line).collect();
+        let lines: Vec<_> = nodes.iter().zip(0..).take(room).map(line).collect();
         self.heading("Globals", format!("{} of {total}", lines.len()), Link::Row(vec![GLOBALS]));
         self.lines.extend(lines);
     }

@@ -1,17 +1,18 @@
-//! The tree of expressions, globals, and each frame's locals.
+//! The second screen: the tree of expressions, globals, and each frame's locals.
 
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use rookscope_heap::human_bytes;
+use rookscope_session::Scope;
+use rookscope_session::heap::human_bytes;
+use rookscope_session::tree::{EXPRESSIONS, Expressions, GLOBALS, Node, NodeKind};
 
 use crate::keys::{Command, Cursor};
 use crate::model::Model;
-use crate::session::Scope;
 use crate::text::{self, BAD, BOLD, CHANGED, FAINT, NAME, PLAIN, left, right, span};
-use crate::tree::{Branch, EXPRESSIONS, Expressions, GLOBALS, Item, Source};
+use crate::tree::Branch;
 
 /// Above the rows are the columns' names; below them, a rule and two lines about the selection.
 const HEAD: u16 = 1;
@@ -24,7 +25,7 @@ pub(crate) struct ValuesScreen {
     expressions: Expressions,
     /// The row that was followed, whose contents fill the screen.
     base: Vec<u64>,
-    /// From the root of the tree.
+    /// The path of the selected row, from the root of the tree.
     selected: Vec<u64>,
     cursor: Cursor,
     /// The selection is kept near the top while the rows below it are still being read.
@@ -63,15 +64,15 @@ impl ValuesScreen {
         self.path_of(self.cursor.at)
     }
 
-    pub(crate) fn selection(&self) -> Option<&Item> {
-        Some(self.tree.row(&self.current())?.item)
+    pub(crate) fn selection(&self) -> Option<&Node> {
+        Some(self.tree.row(&self.current())?.node)
     }
 
     /// What a jump or a filter applies to: the selection if it is open, or else what holds it.
-    pub(crate) fn container(&self) -> Option<(Vec<u64>, Item)> {
+    pub(crate) fn container(&self) -> Option<(Vec<u64>, Node)> {
         let mut path = self.current();
-        let holds_items = |item: &Item| {
-            item.can_open && !item.name.starts_with('[') && item.summary.starts_with("size=")
+        let holds_items = |node: &Node| {
+            node.can_open && !node.name.starts_with('[') && node.summary.starts_with("size=")
         };
         if self.tree.branch(&path).is_none()
             && !self.selection().is_some_and(holds_items)
@@ -79,9 +80,9 @@ impl ValuesScreen {
         {
             path.pop();
         }
-        let item = self.tree.row(&path)?.item.clone();
+        let node = self.tree.row(&path)?.node.clone();
         let is_raw = self.tree.branch(&path).is_some_and(|branch| branch.is_raw);
-        Some((path, if is_raw { item.raw() } else { item }))
+        Some((path, if is_raw { node.raw() } else { node }))
     }
 
     /// Selects a row, with the whole tree in view, and opens it.
@@ -137,7 +138,7 @@ impl ValuesScreen {
         self.is_pinned = false;
         let path = self.current();
         let (is_open, can_open) =
-            (self.tree.branch(&path).is_some(), self.selection().is_some_and(|item| item.can_open));
+            (self.tree.branch(&path).is_some(), self.selection().is_some_and(|node| node.can_open));
         match command {
             Command::Move(motion) => {
                 self.cursor.apply(motion, self.lines());
@@ -172,7 +173,7 @@ impl ValuesScreen {
                 self.history.push((base, path.clone(), self.cursor));
                 self.select([&path[..], &[0]].concat());
             }
-            Command::Raw if self.selection().is_some_and(|item| item.value().is_some()) => {
+            Command::Raw if self.selection().is_some_and(|node| node.value().is_some()) => {
                 let branch = self.tree.open(&path);
                 *branch = Branch::new(!branch.is_raw, None);
                 self.selected = path;
@@ -182,9 +183,9 @@ impl ValuesScreen {
     }
 
     pub(crate) fn update(&mut self, model: &Model, area: Rect) {
-        let root = Item::root(&model.session, model.scope, self.expressions.clone());
+        let root = Node::root(&model.session, model.scope, self.expressions.clone());
         let (version, analysis) =
-            ((model.session.id, self.expressions.len()), model.current_analysis());
+            ((model.session.id(), self.expressions.len()), model.current_analysis());
         self.tree.load(&root, &self.selected, version, analysis);
         // Reading rows can change how many there are, and so which are shown.
         for _ in 0..2 {
@@ -221,21 +222,21 @@ impl ValuesScreen {
                         + self
                             .tree
                             .row(path)
-                            .filter(|row| row.item.value().is_some())?
-                            .item
+                            .filter(|row| row.node.value().is_some())?
+                            .node
                             .name
                             .len(),
                 )
             })
             .max();
-        // In steps, so that the columns seldom move while scrolling.
+        // The width grows in steps of 8, so that the columns seldom move while scrolling.
         let name = longest.unwrap_or(0).next_multiple_of(8).clamp(24, (width * 2 / 5).max(24));
         let address = if width >= 110 { 16 } else { 0 };
         let ty = if width >= 70 { (width / 5).min(50) } else { 0 };
         let columns = [name, width.saturating_sub(name + ty + address + 13), ty, address];
 
         let title =
-            self.tree.row(&self.base).map_or("NAME".into(), |base| format!("{} ▸", base.item.name));
+            self.tree.row(&self.base).map_or("NAME".into(), |base| format!("{} ▸", base.node.name));
         let cells = [
             format!(" {title}"),
             "VALUE".into(),
@@ -247,7 +248,7 @@ impl ValuesScreen {
         text::draw(
             buffer,
             text::take_top(&mut area, HEAD),
-            [columned(cells, columns, styles)],
+            [in_columns(cells, columns, styles)],
             None,
         );
         let rows = text::take_top(&mut area, self.cursor.height as u16);
@@ -265,22 +266,25 @@ impl ValuesScreen {
         let Some(shown) = self.tree.row(path) else {
             return span(format!("{indent}  reading…"), FAINT).into();
         };
-        let (item, branch) = (shown.item, self.tree.branch(path));
+        let (node, branch) = (shown.node, self.tree.branch(path));
         let sign = match branch {
             Some(branch) if !branch.is_counted() => '…',
-            Some(branch) if item.can_open || branch.count() > 0 => '▾',
-            _ if item.can_open => '▸',
+            Some(branch) if node.can_open || branch.count() > 0 => '▾',
+            _ if node.can_open => '▸',
             _ => ' ',
         };
         let remark = match branch {
+            _ if matches!(&node.kind, NodeKind::Expressions(all) if all.is_empty()) => {
+                "press : to add one".into()
+            }
             Some(branch @ Branch { filter: Some(words), .. }) => {
                 let more = if branch.has_more_matches() { "+" } else { "" };
                 format!("({}{more} with \"{words}\") ", branch.count())
             }
             Some(Branch { is_raw: true, .. }) => "(raw) ".into(),
             Some(branch)
-                if item.summary.is_empty()
-                    || (matches!(item.source, Source::Frame(_)) && branch.count() == 0) =>
+                if node.summary.is_empty()
+                    || (matches!(node.kind, NodeKind::Frame(_)) && branch.count() == 0) =>
             {
                 if branch.is_counted() && branch.count() == 0 {
                     "(nothing) ".into()
@@ -291,10 +295,10 @@ impl ValuesScreen {
             _ if shown.has_changed => "* ".into(),
             _ => String::new(),
         };
-        if item.value().is_none() {
+        if node.value().is_none() {
             // A thread, a frame or a failure has no type or size, and needs the room.
             let width: usize = columns.iter().sum();
-            let name = format!("{indent}{sign} {}", item.name);
+            let name = format!("{indent}{sign} {}", node.name);
             let name = left(
                 &name,
                 name.chars().count().clamp(columns[0], columns[0].max(width * 3 / 4)),
@@ -303,29 +307,28 @@ impl ValuesScreen {
             return vec![
                 name,
                 span(
-                    format!(" {remark}{}", item.summary),
-                    if item.has_failed { BAD } else { FAINT },
+                    format!(" {remark}{}", node.summary),
+                    if node.has_failed { BAD } else { FAINT },
                 ),
             ]
             .into();
         }
-        let address =
-            item.value().and_then(|value| value.address()).map(|address| format!("{address:#x}"));
-        let retained = shown.retained.filter(|&bytes| bytes > 0).map(human_bytes);
+        let address = node.address.map(|address| format!("{address:#x}"));
+        let retained = Some(shown.heap.retained).filter(|&bytes| bytes > 0).map(human_bytes);
+        let freed = if shown.heap.is_dangling { "(freed) " } else { "" };
         let cells = [
-            format!("{indent}{sign} {}", item.name),
-            remark + &item.summary,
-            item.type_name.clone(),
+            format!("{indent}{sign} {}", node.name),
+            format!("{remark}{freed}{}", node.summary),
+            node.type_name.clone(),
             address.unwrap_or_default(),
             retained.unwrap_or_default(),
         ];
         let value = match () {
-            () if item.has_failed => BAD,
+            () if node.has_failed || shown.heap.is_dangling => BAD,
             () if shown.has_changed => CHANGED,
-
             () => PLAIN,
         };
-        columned(cells, columns, [NAME, value, FAINT])
+        in_columns(cells, columns, [NAME, value, FAINT])
     }
 
     fn details(&self, width: usize) -> Vec<Line<'static>> {
@@ -333,27 +336,23 @@ impl ValuesScreen {
             format!(" {} of {} ", text::grouped(self.cursor.at + 1), text::grouped(self.lines()));
         let mut lines =
             vec![span(format!("{position:─>0$}──", width.saturating_sub(2)), FAINT).into()];
-        if let Some(item) = self.selection() {
-            let name = if item.expression.is_empty() { &item.name } else { &item.expression };
+        if let Some(node) = self.selection() {
+            let name = if node.expression.is_empty() { &node.name } else { &node.expression };
             let name = text::cut(name, width / 2);
-            let summary = text::cut(&item.summary, width.saturating_sub(name.chars().count() + 4));
+            let summary = text::cut(&node.summary, width.saturating_sub(name.chars().count() + 4));
             lines.push(
                 vec![
                     span(format!(" {name}  "), BOLD),
-                    span(summary, if item.has_failed { BAD } else { PLAIN }),
+                    span(summary, if node.has_failed { BAD } else { PLAIN }),
                 ]
                 .into(),
             );
-            let address = item
-                .value()
-                .and_then(|value| value.address())
-                .map(|address| format!(" at {address:#x}"))
-                .unwrap_or_default();
+            let address = node.address.map(|at| format!(" at {at:#x}")).unwrap_or_default();
             lines.push(
                 span(
                     format!(
                         " {}{address}",
-                        text::cut(&item.type_name, width.saturating_sub(address.len() + 2))
+                        text::cut(&node.type_name, width.saturating_sub(address.len() + 2))
                     ),
                     FAINT,
                 )
@@ -364,7 +363,7 @@ impl ValuesScreen {
     }
 }
 
-fn columned(
+fn in_columns(
     cells: [String; 5],
     widths: [usize; 4],
     styles: [ratatui::style::Style; 3],

@@ -1,17 +1,12 @@
-//! The analysis of the heap, behind a progress bar.
+//! Shows how far long work has come.
 
-use crate::outcome::{Error, Result};
-use crate::output;
-use crate::target::Opened;
 use indicatif::{ProgressBar, ProgressStyle};
-use rookscope_heap::{Cancelled, Heap, Progress};
+use rookscope_session::Progress;
 use std::sync::mpsc;
 use std::time::Duration;
 
 /// Runs `work`, with a progress bar if standard error is a terminal and it takes a while.
-pub(crate) fn with_progress<T: Send>(
-    work: impl FnOnce(&Progress) -> std::result::Result<T, Cancelled>,
-) -> Result<T> {
+pub(crate) fn with_progress<T>(work: impl FnOnce(&Progress) -> T) -> T {
     const STEPS: u64 = 1000;
     let progress = &Progress::default();
     let (finished, wait) = mpsc::channel::<()>();
@@ -29,14 +24,8 @@ pub(crate) fn with_progress<T: Send>(
             }
             bar.finish_and_clear();
         });
+        // Dropping the sender, also in a panic, ends the thread that draws the bar.
         let _running = finished;
-        work(progress).map_err(Error::new)
+        work(progress)
     })
-}
-
-pub(crate) fn analyse(opened: &Opened) -> Result<Heap> {
-    let heap = with_progress(|progress| Heap::analyse(opened.inspector.clone(), progress))?;
-    opened.confirm()?;
-    heap.notes().iter().for_each(output::warn);
-    Ok(heap)
 }

@@ -1,24 +1,27 @@
-//! What the bytes of a value are: its members, and the header, items and slack of what it owns.
+//! Works out what each byte is, for the memory screen.
+//!
+//! [`of_value`] and [`of_address`] return [`ByteMap`]s: one for an object's own members ([`fields`]), and
+//! one for each block that it owns, with that block's header, items and slack.
 
 mod fields;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use rookscope_heap::human_bytes;
+use rookscope_session::Session;
+use rookscope_session::heap::{Analysis, Reachability, human_bytes};
 use rookscope_values::{Inspector, Key, Shape, Value};
 
-use crate::session::{Analysis, Session};
 use crate::text::grouped;
 
-/// Items are placed one by one up to this many, unless they lie in one array.
+/// The most items whose addresses are looked up one by one. Items in one array need no look-up.
 const MAX_PLACED: usize = 200_000;
 const MAX_OWNED: usize = 16;
 /// How much is shown at an address about which nothing is known.
 const UNKNOWN_SIZE: u64 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub(crate) enum ByteKind {
     /// Numbered, so that neighbours can differ in colour.
     Field(u64),
     Item(u64),
@@ -29,16 +32,17 @@ pub(crate) enum Class {
     Other,
 }
 
+/// A member of an object or of a header, with its value.
 #[derive(Clone)]
 pub(crate) struct Part {
     pub(crate) range: Range<u64>,
-    pub(crate) class: Class,
+    pub(crate) kind: ByteKind,
     pub(crate) name: String,
     pub(crate) value: String,
 }
 
-/// A stretch of memory and what is in it.
-pub(crate) struct Picture {
+/// A range of memory, with what is known about each of its bytes.
+pub(crate) struct ByteMap {
     pub(crate) session: Arc<Session>,
     pub(crate) title: String,
     pub(crate) range: Range<u64>,
@@ -47,8 +51,8 @@ pub(crate) struct Picture {
     /// Members, and those of the header, in order of address.
     pub(crate) parts: Vec<Part>,
     items: Items,
-    /// What the bytes are that no part or item has.
-    rest: Class,
+    /// The kind of the bytes that belong to no part or item.
+    rest: ByteKind,
     pub(crate) notes: Vec<String>,
 }
 
@@ -103,15 +107,15 @@ impl Items {
     }
 }
 
-impl Picture {
-    /// None outside the picture.
-    pub(crate) fn class_at(&self, address: u64) -> Option<Class> {
+impl ByteMap {
+    /// `None` outside the range.
+    pub(crate) fn kind_at(&self, address: u64) -> Option<ByteKind> {
         let part =
-            self.parts.iter().find(|part| part.range.contains(&address)).map(|part| part.class);
-        let rest = if address < self.origin { Class::Header } else { self.rest };
+            self.parts.iter().find(|part| part.range.contains(&address)).map(|part| part.kind);
+        let rest = if address < self.origin { ByteKind::Header } else { self.rest };
         self.range
             .contains(&address)
-            .then(|| part.or(self.items.at(address).map(Class::Item)).unwrap_or(rest))
+            .then(|| part.or(self.items.at(address).map(ByteKind::Item)).unwrap_or(rest))
     }
 
     /// How full each of `cells` equal stretches of the payload is. None if it holds no items.
@@ -139,11 +143,12 @@ fn extent(inspector: &Inspector, value: &Value) -> Option<Range<u64>> {
 /// What a value refers to.
 struct Contents {
     items: Items,
-    /// Every item is in `items`.
+    /// Whether every item is in `items`.
     is_whole: bool,
     owned: Vec<u64>,
     /// A single object that it points at or stands for.
     target: Option<Value>,
+    /// How full the container is, as a sentence.
     fill: Option<String>,
 }
 
@@ -169,7 +174,7 @@ fn contents(inspector: &Inspector, value: &Value) -> Contents {
         }
         Shape::Laid(laid) => {
             found.owned = laid.owns().take(MAX_OWNED).flatten().collect();
-            found.target = laid.expansion();
+            found.target = laid.wrapped();
             let first = laid
                 .contiguous()
                 .filter(|all| !all.is_empty())
@@ -226,13 +231,13 @@ pub(crate) fn of_value(
     analysis: Option<&Analysis>,
     name: &str,
     value: &Value,
-) -> Vec<Picture> {
-    let inspector = &session.inspector;
+) -> Vec<ByteMap> {
+    let inspector = session.inspector();
     let value = inspector.resolve(value);
     let found = contents(inspector, &value);
-    let mut pictures = Vec::new();
+    let mut maps = Vec::new();
     if let Some(range) = extent(inspector, &value) {
-        let lands = |&address: &u64| match address.wrapping_sub(range.start) as i64 {
+        let describe_target = |&address: &u64| match address.wrapping_sub(range.start) as i64 {
             distance @ 0..0x10_0000 => {
                 format!("Leads to {address:#x}, {distance} bytes after its own start")
             }
@@ -241,25 +246,31 @@ pub(crate) fn of_value(
             }
             _ => format!("Leads to {address:#x}"),
         };
-        pictures.push(Picture {
+        maps.push(ByteMap {
             session: session.clone(),
             title: format!("{name}: {}", human_bytes((range.end - range.start) as i64)),
             origin: range.start,
             parts: fields::parts(inspector, &value),
             items: fields::elements(inspector, &value).unwrap_or_else(Items::none),
-            rest: Class::Padding,
-            notes: found.owned.iter().take(2).map(lands).chain(found.fill.clone()).collect(),
+            rest: ByteKind::Padding,
+            notes: found
+                .owned
+                .iter()
+                .take(2)
+                .map(describe_target)
+                .chain(found.fill.clone())
+                .collect(),
             range,
         });
     }
     for &address in &found.owned {
-        let mut picture = of_address(session, analysis, address);
-        picture.title = format!("{name} → {}", picture.title);
+        let mut map = of_address(session, analysis, address);
+        map.title = format!("{name} → {}", map.title);
         let target = found.target.as_ref().map(|target| inspector.resolve(target));
         let object = target
             .as_ref()
             .and_then(|target| extent(inspector, target))
-            .filter(|object| picture.range.contains(&object.start));
+            .filter(|object| map.range.contains(&object.start));
         let used = match (&found.items, object.clone()) {
             (_, Some(object)) => object,
             (&Items::Array { start, stride, count }, None) => {
@@ -267,25 +278,25 @@ pub(crate) fn of_value(
             }
             _ => address..address,
         };
-        if picture.range.contains(&used.start) && picture.notes.is_empty() {
-            picture.range.end = picture.range.end.max(used.end);
+        if map.range.contains(&used.start) && map.notes.is_empty() {
+            map.range.end = map.range.end.max(used.end);
         } else if found.is_whole
             && object.is_none()
-            && (found.fill.is_some() || found.items.within(&picture.range) > 0)
+            && (found.fill.is_some() || found.items.within(&map.range) > 0)
         {
-            picture.rest = Class::Slack;
+            map.rest = ByteKind::Slack;
         }
-        picture.parts.extend(
+        map.parts.extend(
             target
                 .filter(|_| object.is_some())
                 .map(|target| fields::parts(inspector, &target))
                 .unwrap_or_default(),
         );
-        picture.items = found.items.clone();
-        picture.notes.extend(found.fill.clone());
-        pictures.push(picture);
+        map.items = found.items.clone();
+        map.notes.extend(found.fill.clone());
+        maps.push(map);
     }
-    pictures
+    maps
 }
 
 /// The block around an address, if it is in one.
@@ -293,27 +304,35 @@ pub(crate) fn of_address(
     session: &Arc<Session>,
     analysis: Option<&Analysis>,
     address: u64,
-) -> Picture {
-    let inspector = &session.inspector;
-    let mut picture = Picture {
+) -> ByteMap {
+    let inspector = session.inspector();
+    let mut map = ByteMap {
         session: session.clone(),
         title: format!("{address:#x}"),
         range: address..address.saturating_add(UNKNOWN_SIZE),
         origin: address,
         parts: Vec::new(),
         items: Items::none(),
-        rest: Class::Other,
+        rest: ByteKind::Other,
         notes: Vec::new(),
     };
-    let known = analysis.and_then(|analysis| analysis.heap.block_at(address)).map(|block| {
-        let state = if block.is_leaked {
-            ", leaked".into()
-        } else {
-            format!(", retains {}", human_bytes(block.retained.bytes))
+    let known = analysis.and_then(|analysis| analysis.block_at(address)).map(|block| {
+        let state = match block.reachability {
+            Reachability::Reached { .. } => {
+                format!("retains {}", human_bytes(block.retained.bytes))
+            }
+            Reachability::Leaked { caveats } if caveats.is_empty() => "leaked".into(),
+            Reachability::Leaked { .. } => "possibly leaked".into(),
+            Reachability::Unknown => "owner unknown, since the dump lacks some memory".into(),
         };
-        (block.address, block.size, block.header, format!("Tag {}{state}", block.tag))
+        let header = block.header.map(|(header, _)| header);
+        (block.address, block.size, header, format!("Tag {}, {state}", block.tag))
     });
-    // A block in a mapped file is in no heap, but has a header all the same.
+    if analysis.is_some_and(|analysis| analysis.is_freed(address)) {
+        map.title = format!("freed memory at {address:#x}");
+        return map;
+    }
+    // A block in a mapped file is not part of any heap, but it may still have a header.
     let by_header = || {
         inspector
             .allocators()
@@ -336,11 +355,11 @@ pub(crate) fn of_address(
     };
     if let Some((origin, size, header, note)) = known.or_else(by_header) {
         let start = header.as_ref().and_then(Value::address).unwrap_or(origin).min(origin);
-        (picture.origin, picture.range) = (origin, start..origin.saturating_add(size));
-        picture.title = format!("block of {} at {origin:#x}", human_bytes(size as i64));
-        picture.parts = header.map(|header| fields::parts(inspector, &header)).unwrap_or_default();
-        picture.parts.iter_mut().for_each(|part| part.class = Class::Header);
-        picture.notes.push(note);
+        (map.origin, map.range) = (origin, start..origin.saturating_add(size));
+        map.title = format!("block of {} at {origin:#x}", human_bytes(size as i64));
+        map.parts = header.map(|header| fields::parts(inspector, &header)).unwrap_or_default();
+        map.parts.iter_mut().for_each(|part| part.kind = ByteKind::Header);
+        map.notes.push(note);
     }
-    picture
+    map
 }

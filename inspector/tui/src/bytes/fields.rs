@@ -3,7 +3,7 @@
 use rookscope_symbols::{BaseOffset, Kind, Member, TypeId};
 use rookscope_values::{Inspector, Shape, Value};
 
-use super::{Class, Items, Part};
+use super::{ByteKind, Items, Part};
 
 /// Below this depth, and after this many parts, a member is shown whole.
 const MAX_DEPTH: usize = 8;
@@ -15,7 +15,11 @@ pub(super) fn parts(inspector: &Inspector, value: &Value) -> Vec<Part> {
         splitter.add(value.ty, address, "", 0);
     }
     splitter.parts.sort_by_key(|part| part.range.start);
-    splitter.parts.iter_mut().zip(0..).for_each(|(part, number)| part.class = Class::Field(number));
+    splitter
+        .parts
+        .iter_mut()
+        .zip(0..)
+        .for_each(|(part, number)| part.kind = ByteKind::Field(number));
     splitter.parts
 }
 
@@ -39,7 +43,7 @@ impl Splitter<'_> {
         let name = if name.is_empty() { "value" } else { name }.into();
         self.parts.push(Part {
             range: start..start.saturating_add(size),
-            class: Class::Other,
+            kind: ByteKind::Other,
             name,
             value,
         });

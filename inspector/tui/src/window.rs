@@ -1,4 +1,4 @@
-//! What surrounds every screen: the tabs, the bottom line, trouble and help.
+//! Draws the whole window: the tabs, the current screen or the help, any error, and the bottom line.
 
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
@@ -14,9 +14,9 @@ use crate::screens::Screen;
 use crate::text::{self, BAD, BOLD, FAINT, NAME, PLAIN, SELECTED, left, span};
 
 const TITLES: [&str; 4] = ["1 Overview", "2 Values", "3 Memory", "4 Heap"];
-const MAX_TROUBLE_LINES: usize = 7;
+const MAX_ERROR_LINES: usize = 7;
 
-/// A row of tabs, with `chosen` as the style of the one that is.
+/// A row of tabs, with the current one in the style `chosen`.
 pub(crate) fn tabs<const N: usize>(tabs: [(String, bool); N], chosen: Style) -> Line<'static> {
     tabs.into_iter()
         .map(|(name, is_chosen)| span(format!(" {name} "), if is_chosen { chosen } else { PLAIN }))
@@ -34,20 +34,18 @@ pub(crate) fn screen_at(column: u16) -> Option<Screen> {
     tab_at(TITLES, column).map(|tab| Screen::ALL[tab])
 }
 
-fn trouble(app: &App, width: u16) -> Vec<Line<'static>> {
-    let Some(trouble) = &app.model.trouble else { return Vec::new() };
-    let lines = trouble
-        .lines()
-        .flat_map(|line| text::wrap(line, usize::from(width)))
-        .take(MAX_TROUBLE_LINES);
+fn error_lines(app: &App, width: u16) -> Vec<Line<'static>> {
+    let Some(error) = &app.model.error else { return Vec::new() };
+    let lines =
+        error.lines().flat_map(|line| text::wrap(line, usize::from(width))).take(MAX_ERROR_LINES);
     let heading =
         span(format!("── Showing what was read before {}", "─".repeat(width.into())), BAD);
     [heading].into_iter().chain(lines.map(|line| span(line, PLAIN))).map(Line::from).collect()
 }
 
-/// What is left for the screen itself.
+/// The area that is left for the current screen.
 pub(crate) fn body(app: &App, size: Rect) -> Rect {
-    let taken = 2 + trouble(app, size.width).len() as u16;
+    let taken = 2 + error_lines(app, size.width).len() as u16;
     Rect { y: size.y + 1, height: size.height.saturating_sub(taken), ..size }.intersection(size)
 }
 
@@ -72,7 +70,7 @@ pub(crate) fn draw(app: &App, frame: &mut Frame<'_>) {
         Screen::Heap => app.heap.draw(&app.model, buffer, area),
     }
     let below = Rect { y: area.bottom(), ..size }.intersection(size);
-    text::draw(buffer, below, trouble(app, size.width), None);
+    text::draw(buffer, below, error_lines(app, size.width), None);
 
     let last = |rows: u16| {
         Rect { y: size.bottom().saturating_sub(rows), height: 1, ..size }.intersection(size)
@@ -102,7 +100,7 @@ pub(crate) fn draw(app: &App, frame: &mut Frame<'_>) {
     frame.set_cursor_position((caret, last(1).y));
 }
 
-/// What is going on, for the top right corner.
+/// The status in the top right corner: running work, the number of warnings, and the interval.
 fn state(app: &App) -> String {
     let model = &app.model;
     let warnings = match model.warnings.len() {
@@ -121,7 +119,7 @@ fn state(app: &App) -> String {
 
 fn bottom_line(app: &App, width: usize) -> Line<'static> {
     if let Some(message) =
-        app.message.as_deref().or(app.has_errand().then_some("Working… Esc cancels"))
+        app.message.as_deref().or(app.is_working().then_some("Working… Esc cancels"))
     {
         return left(&format!(" {message}"), width, BOLD).into();
     }

@@ -1,15 +1,18 @@
-//! The files that `gen` makes of layouts.
+//! Turns layouts into a Natvis file, a GDB script and an LLDB script.
 
-use rookscope_schema::{Diagnostic, Diagnostics, Schema, plan};
+use crate::{Error, Result};
+use rookscope_schema::{Diagnostic, Schema, plan};
 use rookscope_values::builtin;
 use std::path::{Path, PathBuf};
 
+/// Which files to generate.
 pub struct Request<'a> {
-    /// The files' stem.
+    /// The generated files' name, without an ending.
     pub name: &'a str,
-    /// The user's own layout files. Warnings about any other are not theirs to mend.
+    /// The user's own layout files. Warnings about built-in ones are dropped, as the user cannot act on them.
     pub inputs: &'a [PathBuf],
     pub with_natvis: bool,
+    /// Whether the scripts also get the layouts of the C++ and Rust standard libraries.
     pub with_standard: bool,
 }
 
@@ -20,9 +23,9 @@ pub struct Generated {
 }
 
 impl Request<'_> {
-    pub fn generate(&self, schema: &Schema) -> Result<Generated, Diagnostics> {
+    pub fn generate(&self, schema: &Schema) -> Result<Generated> {
         let &Request { name, inputs, with_natvis, with_standard } = self;
-        let mut plan = plan::lower(schema)?;
+        let mut plan = plan::lower(schema).map_err(Error::Layouts)?;
         let (mut files, mut warnings) = (Vec::new(), Vec::new());
         if with_natvis {
             let natvis = rookscope_natvis::generate(&plan, name);
@@ -30,9 +33,9 @@ impl Request<'_> {
             warnings
                 .extend(natvis.warnings.into_iter().filter(|warning| concerns(warning, inputs)));
         }
-        // Visual Studio has its own for the standard libraries.
+        // These go only into the scripts, because Visual Studio has its own Natvis for them.
         if with_standard {
-            plan.extend(plan::lower(&Schema::new(builtin::standard()))?);
+            plan.extend(plan::lower(&Schema::new(builtin::standard())).map_err(Error::Layouts)?);
         }
         files.push((format!("{name}_gdb.py"), rookscope_gdb::generate(&plan, name)));
         files.push((format!("{name}_lldb.py"), rookscope_lldb::generate(&plan, name)));
@@ -45,7 +48,8 @@ fn concerns(warning: &Diagnostic, inputs: &[PathBuf]) -> bool {
     warning.span.position().is_none_or(|(file, ..)| is_input(file))
 }
 
-/// The stem for these files or, if there are none, for the built-in layouts that were asked for.
+/// The name for the generated files: that of the first input or, if there is none, of the built-in
+/// layouts that were asked for.
 pub fn default_name(paths: &[PathBuf], with_core: bool) -> String {
     let built_in = if with_core { "rookscope_core" } else { "rookscope_std" };
     paths.first().map_or(built_in.to_owned(), |first| module_name(&stem(first)))

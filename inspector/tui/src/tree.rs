@@ -1,29 +1,38 @@
-//! A lazy tree. It knows how many rows each open branch has, and reads them a page at a time.
-
-mod source;
+//! Which rows of the session's tree are open, and a cache of the rows near the screen.
+//!
+//! A [`Branch`] knows how many rows it has without reading them, which is enough to turn a line of the
+//! screen into a path and back. The rows themselves are read a page at a time, in the background.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
-use source::Matches;
-pub(crate) use source::{EXPRESSIONS, Expressions, GLOBALS, Item, Source, THREADS, describe};
+use rookscope_session::heap::Analysis;
+use rookscope_session::tree::{Matches, Node};
 
-use crate::session::Analysis;
 use crate::task::Derived;
 
 const PAGE: u64 = 64;
-/// Pages further than this from the one being read are forgotten, so that scrolling does not grow.
+/// Pages further than this from the one being read are forgotten, so that scrolling does not use
+/// ever more memory.
 const KEPT_PAGES: u64 = 4;
 
-/// What rows are read from: a session's id, and the version of the list of expressions.
+/// Rows are read again when this changes: the session's ID, and the number of the user's expressions.
 pub(crate) type Version = (u64, usize);
 
 #[derive(Default)]
 struct Page {
-    items: Derived<Version, Vec<Item>>,
+    nodes: Derived<Version, Vec<Node>>,
     /// Each row's value at the reading before, by name.
     before: HashMap<String, String>,
-    retained: Derived<Version, Vec<Option<i64>>>,
+    heap_facts: Derived<Version, Vec<HeapFacts>>,
+}
+
+/// What the analysis of the heap says about a row's value.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct HeapFacts {
+    /// The bytes that only this value keeps alive.
+    pub(crate) retained: i64,
+    /// Whether it refers to freed memory.
+    pub(crate) is_dangling: bool,
 }
 
 /// The rows below an open row.
@@ -31,8 +40,8 @@ struct Page {
 pub(crate) struct Branch {
     pub(crate) is_raw: bool,
     pub(crate) filter: Option<String>,
-    /// How many rows there seem to be; with a filter, the rows themselves.
-    census: Derived<Version, (u64, Option<Matches>)>,
+    /// The number of rows that the container states, or with a filter the rows that match.
+    counted: Derived<Version, (u64, Option<Matches>)>,
     count: u64,
     pages: HashMap<u64, Page>,
     open: BTreeMap<u64, Branch>,
@@ -40,9 +49,9 @@ pub(crate) struct Branch {
 
 /// A row as it is drawn.
 pub(crate) struct Shown<'a> {
-    pub(crate) item: &'a Item,
+    pub(crate) node: &'a Node,
     pub(crate) has_changed: bool,
-    pub(crate) retained: Option<i64>,
+    pub(crate) heap: HeapFacts,
 }
 
 impl Branch {
@@ -56,11 +65,11 @@ impl Branch {
 
     /// Whether its filter stopped before the last match.
     pub(crate) fn has_more_matches(&self) -> bool {
-        matches!(&self.census.value, Some((_, Some(matches))) if matches.has_more)
+        matches!(&self.counted.value, Some((_, Some(matches))) if matches.has_more)
     }
 
     pub(crate) fn is_counted(&self) -> bool {
-        self.census.value.is_some() && !self.census.is_pending()
+        self.counted.value.is_some() && !self.counted.is_pending()
     }
 
     /// How many lines it takes, with all that is open in it.
@@ -70,7 +79,7 @@ impl Branch {
             .fold(self.count, |lines, (_, open)| lines.saturating_add(open.lines()))
     }
 
-    /// The positions that lead to a line.
+    /// The path of the row on a line: its position at each level.
     pub(crate) fn path_of(&self, mut line: u64) -> Vec<u64> {
         for (&position, open) in self.open.range(..self.count) {
             let Some(inside) = line.checked_sub(position + 1) else { break };
@@ -120,13 +129,18 @@ impl Branch {
         let (position, parent) = path.split_last()?;
         let (page, index) =
             (self.branch(parent)?.pages.get(&(position / PAGE))?, (position % PAGE) as usize);
-        let item = page.items.value.as_ref()?.get(index)?;
-        let has_changed = item.value().is_some()
-            && page.before.get(&item.name).is_some_and(|before| *before != item.summary);
+        let node = page.nodes.value.as_ref()?.get(index)?;
+        let has_changed = node.value().is_some()
+            && page.before.get(&node.name).is_some_and(|before| *before != node.summary);
         Some(Shown {
-            item,
+            node,
             has_changed,
-            retained: page.retained.value.as_ref().and_then(|all| *all.get(index)?),
+            heap: page
+                .heap_facts
+                .value
+                .as_ref()
+                .and_then(|all| all.get(index).copied())
+                .unwrap_or_default(),
         })
     }
 
@@ -134,25 +148,25 @@ impl Branch {
     /// count what is open below that row.
     pub(crate) fn load(
         &mut self,
-        owner: &Item,
+        owner: &Node,
         path: &[u64],
         version: Version,
-        analysis: Option<&Arc<Analysis>>,
+        analysis: Option<&Analysis>,
     ) {
-        let source = || if self.is_raw { owner.clone().raw() } else { owner.clone() };
-        let has_census = self.census.update(version, || {
-            let (source, filter) = (source(), self.filter.clone());
-            move |control| match filter.map(|words| source.matches(&words, control)) {
-                Some(matches) => (matches.rows.len() as u64, Some(matches)),
-                None => (source.count(control), None),
+        let parent = || if self.is_raw { owner.clone().raw() } else { owner.clone() };
+        let is_newly_counted = self.counted.update(version, || {
+            let (parent, filter) = (parent(), self.filter.clone());
+            move |progress| match filter.map(|words| parent.matches(&words, progress)) {
+                Some(matches) => (matches.nodes.len() as u64, Some(matches)),
+                None => (parent.count(progress), None),
             }
         });
         let Some((count, matches)) =
-            self.census.value.as_ref().filter(|_| !self.census.is_pending())
+            self.counted.value.as_ref().filter(|_| !self.counted.is_pending())
         else {
             return;
         };
-        if has_census {
+        if is_newly_counted {
             self.count = *count;
         }
         let Some((&position, rest)) =
@@ -169,60 +183,58 @@ impl Branch {
         }
         let page = self.pages.entry(number).or_default();
         let summaries = |page: &Page| {
-            page.items
+            page.nodes
                 .value
                 .iter()
                 .flatten()
-                .map(|item| (item.name.clone(), item.summary.clone()))
+                .map(|node| (node.name.clone(), node.summary.clone()))
                 .collect()
         };
         let old =
-            page.items.value.as_ref().and_then(|items| items.first()).map(|item| item.session.id);
+            page.nodes.value.as_ref().and_then(|nodes| nodes.first()).map(|node| node.session.id());
         let before = old.is_some_and(|old| old != version.0).then(|| summaries(page));
-        // One more than a page, which tells whether the count was right.
-        let is_new = page.items.update(version, || {
-            let (source, matches) = (source(), matches.clone());
+        // One row more than a page is read, to find out whether the stated count was right.
+        let is_new = page.nodes.update(version, || {
+            let (parent, matches) = (parent(), matches.clone());
             move |_| match matches {
                 Some(matches) => matches
-                    .rows
+                    .nodes
                     .iter()
                     .skip(start as usize)
                     .take(PAGE as usize + 1)
                     .cloned()
                     .collect(),
-                None => source.children(start).take(PAGE as usize + 1).collect(),
+                None => parent.children(start).take(PAGE as usize + 1).collect(),
             }
         });
-        let Some(items) = page.items.value.as_ref().filter(|_| !page.items.is_pending()) else {
+        let Some(nodes) = page.nodes.value.as_ref().filter(|_| !page.nodes.is_pending()) else {
             return;
         };
         if is_new {
             // A damaged container has more or fewer rows than its size says.
-            let end = start + items.len() as u64;
-            self.count = if items.len() as u64 > PAGE { self.count.max(end) } else { end };
+            let end = start + nodes.len() as u64;
+            self.count = if nodes.len() as u64 > PAGE { self.count.max(end) } else { end };
             page.before = before.unwrap_or_else(|| std::mem::take(&mut page.before));
-            page.retained = Derived::default();
+            page.heap_facts = Derived::default();
         }
         if let Some(analysis) = analysis {
-            page.retained.update(version, || {
-                let (items, analysis) = (items.clone(), analysis.clone());
-                move |control| {
-                    let retained = |item: &Item| {
-                        Some(
-                            analysis
-                                .heap
-                                .retained_by(item.value().filter(|_| !control.is_cancelled())?)
-                                .bytes,
-                        )
+            page.heap_facts.update(version, || {
+                let (nodes, analysis) = (nodes.clone(), analysis.clone());
+                move |progress| {
+                    let facts = |node: &Node| {
+                        node.value().map_or(HeapFacts::default(), |value| HeapFacts {
+                            retained: analysis.retained_by(value).bytes,
+                            is_dangling: analysis.is_dangling(value),
+                        })
                     };
-                    items.iter().map(retained).collect()
+                    nodes.iter().take_while(|_| !progress.is_cancelled()).map(facts).collect()
                 }
             });
         }
-        if let (Some(item), Some(open)) =
-            (items.get((position - start) as usize), self.open.get_mut(&position))
+        if let (Some(node), Some(open)) =
+            (nodes.get((position - start) as usize), self.open.get_mut(&position))
         {
-            open.load(item, rest, version, analysis);
+            open.load(node, rest, version, analysis);
         }
     }
 }

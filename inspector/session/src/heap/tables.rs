@@ -1,0 +1,148 @@
+//! Where the memory is: blocks by tag, owner, type or size, unused capacity, and what grew.
+
+use super::{Analysis, By, Completeness, Owner, Row, Usage};
+use crate::{Progress, Result};
+use rookscope_heap::Report;
+use rookscope_values::Value;
+use serde::Serialize;
+
+/// How many levels of owners a flame graph has, unless the user says.
+const FOLDED_DEPTH: usize = 3;
+
+/// Amounts of memory, largest first. It serializes as the JSON of `heap`, `slack`, `leaks` and `diff`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Table {
+    pub total: Usage,
+    pub rows: Vec<Row>,
+    #[serde(flatten)]
+    pub completeness: Completeness,
+}
+
+impl Table {
+    pub(super) fn new(Report { total, rows }: Report, completeness: Completeness) -> Table {
+        Table { total, rows, completeness }
+    }
+
+    /// What grew from `old` to `new`, and then what shrank. It is complete only if both are.
+    pub fn diff(old: &Table, new: &Table) -> Table {
+        let report = |table: &Table| Report { total: table.total, rows: table.rows.clone() };
+        let sides = [("earlier", &old.completeness), ("later", &new.completeness)];
+        let reasons = sides
+            .iter()
+            .filter_map(|(side, it)| Some(format!("in the {side} target, {}", it.reason()?)));
+        let reason = reasons.collect::<Vec<_>>().join("; ");
+        let completeness = if reason.is_empty() {
+            Completeness::Complete
+        } else if sides.iter().any(|(_, it)| it.is_memory_missing()) {
+            Completeness::MemoryMissing(reason)
+        } else {
+            Completeness::BlocksUnknown(reason)
+        };
+        Table::new(Report::diff(&report(old), &report(new)), completeness)
+    }
+}
+
+/// The blocks that a table by owner has no row for.
+pub struct Unowned {
+    /// Several roots reach these.
+    pub shared: Usage,
+    /// No root that was seen reaches these.
+    pub unreached: Usage,
+    /// What to call the unreached blocks. They are `leaked` only if no memory is missing.
+    pub unreached_name: &'static str,
+}
+
+/// An allocator that was found in the target.
+#[derive(Clone, Debug, Serialize)]
+pub struct Allocator {
+    pub name: String,
+    /// Its blocks in use.
+    #[serde(flatten)]
+    pub in_use: Usage,
+    /// The free memory that it keeps from the system, if it says.
+    pub free_bytes: Option<u64>,
+    #[serde(flatten)]
+    pub completeness: Completeness,
+}
+
+impl Allocator {
+    /// `1.5 MiB in use, 20.0 KiB kept free`, and the reason if that is incomplete.
+    pub fn describe(&self) -> String {
+        let size = |bytes: u64| super::human_bytes(i64::try_from(bytes).unwrap_or(i64::MAX));
+        let free = self.free_bytes.map(|bytes| format!(", {} kept free", size(bytes)));
+        let reason = self.completeness.reason().map(|reason| format!("; incomplete: {reason}"));
+        let in_use = super::human_bytes(self.in_use.bytes);
+        format!("{in_use} in use{}{}", free.unwrap_or_default(), reason.unwrap_or_default())
+    }
+}
+
+impl Analysis {
+    /// The blocks in use, grouped. By owner, the rows are the roots and what lies up to `depth`
+    /// levels below them.
+    pub fn usage(&self, by: By, depth: usize) -> Result<Table> {
+        let make = || self.heap().report(by, depth);
+        let cache =
+            By::ALL.iter().zip(&self.results.tables).find(|(it, _)| **it == by && depth == 0);
+        self.table(cache.map_or_else(make, |(_, cache)| cache.get_or_init(make).clone()))
+    }
+
+    /// The blocks in the row `name` of the table by `outer`, grouped another way.
+    pub fn usage_within(&self, outer: By, name: &str, by: By) -> Result<Table> {
+        self.table(self.heap().within(outer, name, by))
+    }
+
+    /// Unused capacity, by container. In this table, `blocks` counts containers.
+    pub fn slack(&self, progress: &Progress) -> Result<Table> {
+        self.table(self.audit(progress)?.slack.clone())
+    }
+
+    /// All the target's memory by kind, such as heap, stacks and mapped files.
+    pub fn all_memory(&self) -> Result<Table> {
+        let rows = self.heap().overview();
+        self.table(Report { total: rows.iter().map(Row::usage).sum(), rows })
+    }
+
+    pub fn allocators(&self) -> Vec<Allocator> {
+        let found = self.heap().allocators().iter().map(|found| Allocator {
+            name: found.name.clone(),
+            in_use: found.in_use,
+            free_bytes: found.free_bytes,
+            completeness: Completeness::of(&found.coverage),
+        });
+        found.collect()
+    }
+
+    /// The owners directly below `parent`, or the roots, largest first.
+    pub fn owners(&self, parent: Option<&Owner>) -> Result<Vec<Owner>> {
+        let owners = parent.map_or_else(|| self.heap().owners(), |it| self.heap().below(it));
+        self.session.checked(Ok(owners))
+    }
+
+    pub fn unowned(&self) -> Unowned {
+        let (shared, unreached) = self.heap().unowned();
+        let unreached_name = if self.heap().has_gaps() { "not reached" } else { "leaked" };
+        Unowned { shared, unreached, unreached_name }
+    }
+
+    /// The heap memory that only this value keeps alive.
+    pub fn retained_by(&self, value: &Value) -> Usage {
+        self.heap().retained_by(value)
+    }
+
+    /// The lines of a flame graph. Each has its frames, outermost first, and its own bytes.
+    pub fn folded(&self, by: By, depth: Option<usize>) -> Result<Vec<String>> {
+        let stacks = match by {
+            By::Owner => self.heap().folded(depth.unwrap_or(FOLDED_DEPTH)),
+            _ => self.heap().folded_by(by),
+        };
+        let lines = stacks.into_iter().map(|(frames, bytes)| {
+            let frames: Vec<_> = frames.iter().map(|frame| frame.replace(';', ",")).collect();
+            format!("{} {bytes}", frames.join(";"))
+        });
+        self.session.checked(Ok(lines.collect()))
+    }
+
+    fn table(&self, report: Report) -> Result<Table> {
+        self.session.checked(Ok(Table::new(report, self.completeness())))
+    }
+}
