@@ -93,7 +93,7 @@ def test_the_tags_in_a_core_equal_the_programs_counters():
 def test_what_the_containers_hold_is_neither_leaked_nor_corrupt(name):
     core = crash(name).core
     assert set(rows("leaks", core)) <= {"(untagged)"}
-    assert json.loads(rookscope("verify", core, "--json").stdout) == {"problems": []}
+    assert json.loads(rookscope("verify", core, "--json").stdout)["problems"] == []
 
 
 def test_the_blocks_of_an_image_are_counted():

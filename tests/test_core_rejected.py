@@ -1,11 +1,7 @@
 """Programs that the core crate must not let compile, and the reason that the compiler gives."""
 
-import json
-
 import pytest
-
-from harness import run, tool
-from harness.paths import ROOT
+from core_library import compile_with_core
 
 PRELUDE = """
 #![allow(unused)]
@@ -35,6 +31,28 @@ REJECTED = {
     "pointer in an image": ("image::to_bytes(&Array::<&u8>::new());", "cannot be stored"),
     "usize in an image": ("image::to_bytes(&0usize);", "cannot be stored"),
     "cell in an image": ("image::to_bytes(&std::cell::Cell::new(0u8));", "cannot be stored"),
+    "option in an image": ("image::to_bytes(&Some(0u8));", "`Optional`"),
+    "unsafe call in a check": (
+        "#[derive(Reflect)] #[repr(C)] #[reflect(check = |a| *a.0.get_unchecked(9) == 0)]"
+        "struct A(Array<u8>);",
+        "E0133",
+    ),
+    "unsafe call in a default": (
+        "#[derive(Reflect)] #[repr(C)] struct A(#[reflect(default = || mem::zeroed())] String);",
+        "E0133",
+    ),
+    "two checks": (
+        "#[derive(Reflect)] #[repr(C)] #[reflect(check = |_| false, check = |_| true)] struct A;",
+        "one `check`",
+    ),
+    "alias of another field": (
+        '#[derive(Reflect)] #[repr(C)] struct A { a: u8, #[reflect(alias = "a")] b: u8 }',
+        "already a name",
+    ),
+    "misspelt attribute": (
+        "#[derive(Reflect)] #[repr(C)] struct A(#[reflect(defualt)] u8);",
+        "expected `alias",
+    ),
     "send an Rc": (
         "let a = Array::from([std::rc::Rc::new(1)]); std::thread::spawn(|| drop(a));",
         "E0277",
@@ -51,32 +69,19 @@ REJECTED = {
 }
 
 
-@pytest.fixture(scope="module")
-def library():
-    # The whole workspace, as the test script builds it, so that nothing is compiled again.
-    command = [tool("cargo"), "build", "--workspace", "--message-format=json"]
-    messages = map(json.loads, run(*command, cwd=ROOT, timeout=900).stdout.splitlines())
-    built = next(m for m in messages if m.get("target", {}).get("name") == "rookscope_core")
-    return next(file for file in built["filenames"] if file.endswith(".rlib"))
-
-
-def compile_body(library, folder, body):
+def compile_body(folder, body):
     source = folder / "case.rs"
     source.write_text(f"{PRELUDE}fn main() {{ let mut image = open(); {body} }}")
-    target = library.rpartition("/")[0]
-    options = [f"--extern=rookscope_core={library}", f"-L{target}", f"-L{target}/deps"]
-    return run(
-        tool("rustc"), "--edition=2024", "--emit=obj", *options, source, cwd=folder, status=None
-    )
+    return compile_with_core(source, "--emit=obj", status=None)
 
 
-def test_an_edit_through_make_mut_compiles(library, tmp_path):
-    done = compile_body(library, tmp_path, f"mem::swap({TILES}.make_mut(), &mut Array::new());")
+def test_an_edit_through_make_mut_compiles(tmp_path):
+    done = compile_body(tmp_path, f"mem::swap({TILES}.make_mut(), &mut Array::new());")
     assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("case", REJECTED)
-def test_rejected(library, tmp_path, case):
+def test_rejected(tmp_path, case):
     body, reason = REJECTED[case]
-    done = compile_body(library, tmp_path, body)
+    done = compile_body(tmp_path, body)
     assert done.returncode == 1 and reason in done.stderr, done.stderr

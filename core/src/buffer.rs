@@ -1,4 +1,6 @@
-use crate::image::reflect::{Argument, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
+use crate::image::reflect::{
+    Argument, Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator, Writer,
+};
 use crate::storage::Elements;
 use crate::{Allocation, Allocator, Array, Reflect};
 use std::ops::{Deref, DerefMut};
@@ -39,9 +41,12 @@ impl<T> Buffer<T> {
 
     /// Like [`from_fn`](Self::from_fn), in `allocator`.
     pub fn from_fn_in(len: usize, make: impl FnMut(usize) -> T, allocator: &Allocator) -> Self {
-        let mut array = Array::with_capacity_in(len, allocator);
-        array.extend((0..len).map(make));
-        array.into()
+        Self::from_iter_in((0..len).map(make), allocator)
+    }
+
+    /// Collects `values` into a buffer in `allocator`.
+    pub fn from_iter_in(values: impl IntoIterator<Item = T>, allocator: &Allocator) -> Self {
+        Array::from_iter_in(values, allocator).into()
     }
 
     /// The buffer's block, which tells its allocator, its tag and whether it is in an image.
@@ -133,15 +138,22 @@ unsafe impl<T: Reflect> Reflect for Buffer<T> {
         })
     }
 
-    fn store(&self, writer: &mut Writer, at: usize) {
-        writer.slice(at, self);
+    fn store(&self, writer: &mut Writer, at: usize) -> Checked {
+        writer.slice(at, self)
     }
 
-    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Result<(), Invalid> {
+    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Checked {
         // SAFETY: the caller's promise.
         unsafe {
             let count = validator.stated_size(this.cast())? / Self::STRIDE;
             validator.slice::<T>(this.cast(), count)
         }
     }
+
+    fn reflect_read(reader: &mut Reader<'_>, source: Source) -> Result<Self, Invalid> {
+        let count = reader.block_size(source.at)?.checked_div(reader.stride(source)).unwrap_or(0);
+        reader.slice(source, source.at, count as usize).map(Buffer::from)
+    }
+
+    key_as_slice!();
 }

@@ -1,4 +1,6 @@
 use std::marker::PhantomData;
+use std::num::NonZero;
+use std::time::Duration;
 
 /// A hash that is the same on every platform, in every run and with every compiler, so that a table
 /// can be stored in a file and iterates in the same order everywhere.
@@ -157,6 +159,29 @@ hash_scalars!(u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, 
         hasher.write_bytes(values);
     }
 });
+
+macro_rules! hash_non_zero {
+    ($($Type:ty)*) => {$(
+        impl StableHash for NonZero<$Type> {
+            // SAFETY: it has the bytes of its integer.
+            const BYTEWISE: Bytewise<Self> = unsafe { Bytewise::when(true) };
+
+            #[inline]
+            fn stable_hash(&self, hasher: &mut StableHasher) {
+                self.get().stable_hash(hasher);
+            }
+        }
+    )*};
+}
+
+hash_non_zero!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+
+impl StableHash for Duration {
+    #[inline]
+    fn stable_hash(&self, hasher: &mut StableHasher) {
+        (self.as_secs(), self.subsec_nanos()).stable_hash(hasher);
+    }
+}
 
 impl StableHash for str {
     #[inline]

@@ -31,16 +31,21 @@
 #![debugger_visualizer(natvis_file = "../visualizers/rookscope_core.natvis")]
 #![debugger_visualizer(gdb_script_file = "../visualizers/rookscope_core_gdb.py")]
 
+// The derive macros name the crate so.
+extern crate self as rookscope_core;
+
 #[macro_use]
 mod macros;
 
 pub mod array;
 mod buffer;
 pub mod deque;
+mod destructor;
 mod hash;
 pub mod image;
 pub mod map;
 mod memory;
+mod optional;
 #[cfg(feature = "serde")]
 mod serde;
 pub mod set;
@@ -58,10 +63,12 @@ pub use image::Image;
 pub use image::reflect::Reflect;
 pub use map::Map;
 pub use memory::allocation::{AllocError, Allocation};
-pub use memory::allocator::{Allocate, Allocator};
+pub use memory::allocator::{Allocate, Allocator, LiveBlock};
 pub use memory::header::{AllocationHeader, AllocatorKind};
 pub use memory::heap::TaggedHeap;
-pub use memory::tag::{Tag, TagScope, TagUsage};
+pub use memory::scope::TagScope;
+pub use memory::tag::{Tag, TagUsage};
+pub use optional::Optional;
 pub use rookscope_derive::{Reflect, StableHash};
 pub use set::Set;
 pub use shared::Shared;
@@ -80,6 +87,8 @@ pub const LAYOUTS: &str = concat!(
     include_str!("deque/deque.layout"),
     include_str!("unique.layout"),
     include_str!("shared.layout"),
+    include_str!("optional.layout"),
+    include_str!("image/image.layout"),
 );
 
 /// [`LAYOUTS`], parsed.
@@ -96,10 +105,11 @@ pub fn schema() -> rookscope_schema::Schema {
 /// What the derive macros and the inspector use. Exempt from compatibility.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::image::format::{MAGIC, Outline};
+    pub use crate::image::convert::{HashesItsFields, LacksTrait, MemberRule, Rules, TraitsOf};
+    pub use crate::image::format::{MAGIC, Outline, PageAligned};
     pub use crate::image::reflect::{
-        Argument, FieldCursor, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer,
-        is_free_field,
+        Argument, FieldCursor, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator,
+        Writer, is_replaceable,
     };
     pub use crate::image::types::{Field, Kind, Type, TypeTable, Variant};
 }

@@ -1,5 +1,16 @@
 //! The methods and traits that several containers have in the same form.
 
+/// Makes a container's raw storage drop its elements as `$Element`s. Every method that stores an
+/// element, or lends one by `&mut`, must do this first: see `destructor.rs`. It is a macro so that a
+/// debug build has no code for elements that need no dropping.
+macro_rules! store_destructor {
+    ($raw:expr, $Element:ty) => {
+        if const { std::mem::needs_drop::<$Element>() } {
+            $raw.storage.destructor.set($crate::destructor::drop_elements::<$Element>);
+        }
+    };
+}
+
 /// Constructors and reservation, for a type with `new` and, at the given path, `try_reserve`,
 /// `shrink_to` and `storage`.
 macro_rules! capacity_methods {
@@ -14,6 +25,12 @@ macro_rules! capacity_methods {
             let mut container = Self::new();
             container.reserve_in(capacity, allocator);
             container
+        }
+
+        /// An empty container that will grow in `allocator`. Unless that is the heap, it takes a small
+        /// block at once, because the block is what remembers the allocator.
+        pub fn new_in(allocator: &$crate::Allocator) -> Self {
+            Self::with_capacity_in(0, allocator)
         }
 
         /// Makes room for `additional` more elements.
@@ -64,9 +81,26 @@ macro_rules! capacity_methods {
     };
 }
 
-/// Size and emptiness, for a type with `capacity`, `clear` and `storage` at the given path.
+/// `from_iter_in`, for a type that has `with_capacity_in` and can be extended with these items.
+macro_rules! from_iter_in {
+    ($Item:ty) => {
+        /// Collects `items` into a container in `allocator`, where it also grows.
+        pub fn from_iter_in(
+            items: impl IntoIterator<Item = $Item>,
+            allocator: &$crate::Allocator,
+        ) -> Self {
+            let items = items.into_iter();
+            let mut container = Self::with_capacity_in(items.size_hint().0, allocator);
+            container.extend(items);
+            container
+        }
+    };
+}
+
+/// Size and emptiness, for a type with `capacity`, `clear` and `storage` at the given path, and
+/// elements of the given type.
 macro_rules! size_methods {
-    ($($raw:ident).+) => {
+    ($($raw:ident).+, $Element:ty) => {
         /// The number of elements.
         #[inline]
         pub const fn len(&self) -> usize {
@@ -87,7 +121,8 @@ macro_rules! size_methods {
 
         /// Drops all elements and keeps the capacity.
         pub fn clear(&mut self) {
-            self.$($raw).+.clear();
+            // SAFETY: the elements have this type.
+            unsafe { self.$($raw).+.clear(const { $crate::destructor::dropper::<$Element>() }) }
         }
 
         /// The container's block, which tells its allocator, its tag and whether it is in an image.
@@ -266,6 +301,54 @@ macro_rules! like_pointer {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 fmt::Pointer::fmt(&self.allocation.as_ptr(), f)
             }
+        }
+    };
+}
+
+/// The items of `Reflect` for a key, from the type's `StableHash` and `PartialEq`.
+macro_rules! key_by_own_traits {
+    () => {
+        #[inline]
+        fn reflect_hash(key: &Self, hasher: &mut $crate::StableHasher) -> Option<()> {
+            $crate::StableHash::stable_hash(key, hasher);
+            Some(())
+        }
+
+        #[inline]
+        fn reflect_hash_slice(keys: &[Self], hasher: &mut $crate::StableHasher) -> Option<()> {
+            <Self as $crate::StableHash>::stable_hash_slice(keys, hasher);
+            Some(())
+        }
+
+        #[inline]
+        fn reflect_eq(left: &Self, right: &Self) -> bool {
+            left == right
+        }
+    };
+}
+
+/// The items of `Reflect` for a key that hashes and compares as a slice of `T`.
+macro_rules! key_as_slice {
+    () => {
+        fn reflect_hash(key: &Self, hasher: &mut $crate::StableHasher) -> Option<()> {
+            T::reflect_hash_slice(key, hasher)
+        }
+
+        fn reflect_eq(left: &Self, right: &Self) -> bool {
+            left.len() == right.len() && left.iter().zip(right).all(|(a, b)| T::reflect_eq(a, b))
+        }
+    };
+}
+
+/// The items of `Reflect` for a key that hashes and compares as the `T` that it points to.
+macro_rules! key_as_target {
+    () => {
+        fn reflect_hash(key: &Self, hasher: &mut $crate::StableHasher) -> Option<()> {
+            T::reflect_hash(key, hasher)
+        }
+
+        fn reflect_eq(left: &Self, right: &Self) -> bool {
+            T::reflect_eq(left, right)
         }
     };
 }

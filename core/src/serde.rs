@@ -1,6 +1,6 @@
 //! Each container has the same serde form as its `std` counterpart.
 
-use crate::{Array, Buffer, Deque, Map, Set, Shared, StableHash, String, Unique};
+use crate::{Array, Buffer, Deque, Map, Optional, Set, Shared, StableHash, String, Unique};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, Serializer};
 use std::fmt;
@@ -98,4 +98,16 @@ as_contents! {
     [T] Buffer<T>, Array<T>;
     [T] Unique<T>, T;
     [T] Shared<T>, T;
+}
+
+impl<T: Serialize> Serialize for Optional<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.as_ref().serialize(serializer)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Optional<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Option::deserialize(deserializer).map(Self::from)
+    }
 }

@@ -1,5 +1,7 @@
 use crate::image::backing;
-use crate::image::reflect::{Argument, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
+use crate::image::reflect::{
+    Argument, Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator, Writer,
+};
 use crate::storage::Elements;
 use crate::{AllocError, Allocation, Allocator, Reflect};
 use std::alloc::Layout;
@@ -12,6 +14,7 @@ use std::{any, fmt};
 /// One of several owners of a value in an [`Allocation`], like `Arc` without `Weak`, in 8 bytes.
 ///
 /// A clone of a `Shared` in an image points to the same value, and keeps the image's memory alive.
+/// Only the program or dynamic library that opened the image can make one; in another, `clone` panics.
 #[repr(C)]
 pub struct Shared<T> {
     allocation: Allocation,
@@ -65,6 +68,11 @@ impl<T> Shared<T> {
         unsafe { &(*self.counted()).owners }
     }
 
+    /// The first load is relaxed, which is the only kind allowed on a static image's read-only pages.
+    fn is_only_owner(&self) -> bool {
+        self.owners().load(Relaxed) == 1 && self.owners().load(Acquire) == 1
+    }
+
     /// How many owners the value has; zero if it is in an image, which owns it.
     pub fn strong_count(this: &Self) -> usize {
         this.owners().load(Relaxed) as usize
@@ -88,7 +96,7 @@ impl<T> Shared<T> {
     /// The value for writing, if this is its only owner.
     pub fn get_mut(this: &mut Self) -> Option<&mut T> {
         // SAFETY: there is no other owner, and only an owner can make one.
-        (this.owners().load(Acquire) == 1).then(|| unsafe { &mut (*this.counted()).value })
+        this.is_only_owner().then(|| unsafe { &mut (*this.counted()).value })
     }
 
     /// The value for writing. If it has other owners, this one first gets a clone on the heap.
@@ -105,7 +113,7 @@ impl<T> Shared<T> {
 
     /// The value, if this is its only owner.
     pub fn try_unwrap(this: Self) -> Result<T, Self> {
-        if this.owners().load(Acquire) != 1 {
+        if !this.is_only_owner() {
             return Err(this);
         }
         Ok(Self::into_inner(this).expect("the only owner is the last"))
@@ -191,14 +199,14 @@ unsafe impl<T: Reflect> Reflect for Shared<T> {
         })
     }
 
-    fn store(&self, writer: &mut Writer, at: usize) {
+    fn store(&self, writer: &mut Writer, at: usize) -> Checked {
         let layout = Layout::new::<Counted<T>>();
         writer.shared_block(at, self.counted().addr(), layout, |writer, at| {
             T::store(self, writer, at)
-        });
+        })
     }
 
-    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Result<(), Invalid> {
+    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Checked {
         // SAFETY: the caller's promise covers the allocation, and `block` vouches for its contents.
         unsafe {
             validator.shared(this.cast(), any::TypeId::of::<T>(), |validator| {
@@ -211,4 +219,10 @@ unsafe impl<T: Reflect> Reflect for Shared<T> {
             })
         }
     }
+
+    fn reflect_read(reader: &mut Reader<'_>, source: Source) -> Result<Self, Invalid> {
+        reader.shared(source)
+    }
+
+    key_as_target!();
 }

@@ -1,27 +1,26 @@
 //! What the non-generic code knows about an element type.
 
+use crate::destructor::Destructor;
 use crate::{AllocError, Allocation};
 use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::ptr;
 
 /// The most elements that a container holds.
 pub(crate) const MAX_COUNT: usize = i32::MAX as usize;
 
-/// An element type in four bytes.
+/// The size and alignment of an element type, in four bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub(crate) struct TypeSummary {
     pub(crate) size: u16,
     pub(crate) align_log2: u8,
+    /// Always zero. The image format has this field.
     pub(crate) traits: u8,
 }
 
 impl TypeSummary {
-    const NEEDS_DROP: u8 = 1;
-
     pub(crate) const fn of<T>() -> TypeSummary {
         assert!(
             size_of::<T>() <= u16::MAX as usize,
@@ -30,37 +29,15 @@ impl TypeSummary {
         TypeSummary {
             size: size_of::<T>() as u16,
             align_log2: align_of::<T>().trailing_zeros() as u8,
-            traits: if std::mem::needs_drop::<T>() { Self::NEEDS_DROP } else { 0 },
+            traits: 0,
         }
     }
 }
 
-/// The element operations that need no trait bound. Those that do are passed by the typed wrapper.
-struct Operations {
-    drop: DropElements,
-}
-
-pub(crate) type DropElements = unsafe fn(first: *mut u8, count: usize);
-
-pub(crate) const fn dropper<T>() -> Option<DropElements> {
-    if std::mem::needs_drop::<T>() { Some(drop_elements::<T>) } else { None }
-}
-
-/// # Safety
-/// `first` points to `count` values of `T`, which are not used again.
-unsafe fn drop_elements<T>(first: *mut u8, count: usize) {
-    // SAFETY: the caller's promise.
-    unsafe { ptr::slice_from_raw_parts_mut(first.cast::<T>(), count).drop_in_place() }
-}
-
-/// Eight bytes on every target. Null in an image, and for a type that needs no operation.
-#[repr(C, align(8))]
-struct OperationsPointer(Option<&'static Operations>);
-
 /// The 24 bytes that `Array`, `Deque` and the table start with.
 #[repr(C)]
 pub(crate) struct Storage {
-    operations: OperationsPointer,
+    pub(crate) destructor: Destructor,
     pub(crate) summary: TypeSummary,
     pub(crate) count: i32,
     pub(crate) allocation: Allocation,
@@ -69,13 +46,8 @@ pub(crate) struct Storage {
 impl Storage {
     /// Call it in a `const` block, so that it leaves no code behind.
     pub(crate) const fn of<T>() -> Storage {
-        let operations = if std::mem::needs_drop::<T>() {
-            Some(&Operations { drop: drop_elements::<T> })
-        } else {
-            None
-        };
         Storage {
-            operations: OperationsPointer(operations),
+            destructor: Destructor::NONE,
             summary: TypeSummary::of::<T>(),
             count: 0,
             allocation: Allocation::empty(),
@@ -97,11 +69,6 @@ impl Storage {
         1 << self.summary.align_log2
     }
 
-    #[inline]
-    pub(crate) fn needs_drop(&self) -> bool {
-        self.summary.traits & TypeSummary::NEEDS_DROP != 0
-    }
-
     /// The count after `additional` more elements.
     pub(crate) fn len_with(&self, additional: usize) -> Result<usize, AllocError> {
         let len = self.len().checked_add(additional).filter(|&len| len <= MAX_COUNT);
@@ -114,18 +81,6 @@ impl Storage {
             .checked_mul(self.stride())
             .and_then(|size| Layout::from_size_align(size.checked_add(prefix)?, self.align()).ok())
             .ok_or(AllocError::CapacityOverflow)
-    }
-
-    /// Drops a run of elements; all of them, even if one panics.
-    ///
-    /// # Safety
-    /// `first` points to `count` elements, which are not used again.
-    #[inline]
-    pub(crate) unsafe fn drop_elements(&self, first: *mut u8, count: usize) {
-        if let Some(operations) = self.operations.0 {
-            // SAFETY: the caller's promise.
-            unsafe { (operations.drop)(first, count) }
-        }
     }
 }
 

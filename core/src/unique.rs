@@ -1,4 +1,6 @@
-use crate::image::reflect::{Argument, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
+use crate::image::reflect::{
+    Argument, Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator, Writer,
+};
 use crate::storage::Elements;
 use crate::{AllocError, Allocation, Allocator, Reflect};
 use std::alloc::Layout;
@@ -89,14 +91,20 @@ unsafe impl<T: Reflect> Reflect for Unique<T> {
         })
     }
 
-    fn store(&self, writer: &mut Writer, at: usize) {
-        writer.block(at, size_of::<T>(), align_of::<T>(), |writer, at| T::store(self, writer, at));
+    fn store(&self, writer: &mut Writer, at: usize) -> Checked {
+        writer.block(at, size_of::<T>(), align_of::<T>(), |writer, at| T::store(self, writer, at))
     }
 
-    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Result<(), Invalid> {
+    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Checked {
         // SAFETY: the caller's promise covers the allocation, and `block` vouches for the value.
         unsafe {
             validator.block::<T>(this.cast(), 1, |validator, value| T::validate(value, validator))
         }
     }
+
+    fn reflect_read(reader: &mut Reader<'_>, source: Source) -> Result<Self, Invalid> {
+        Ok(Self::try_new_in(reader.pointee(source)?, &Allocator::HEAP)?)
+    }
+
+    key_as_target!();
 }

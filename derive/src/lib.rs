@@ -1,7 +1,15 @@
 //! The derive macros of `rookscope-core`. Internal: use them through that crate.
+//!
+//! `fields` turns a struct or variant into lists for `quote!`, and `attributes` parses `#[repr]` and
+//! `#[reflect]`. `stable_hash` and `reflect` generate one trait each.
+//!
+//! The generated code is partly unsafe, and shares a scope with the user's. Two rules keep it sound.
+//! An expression from an attribute is pasted only into a safe function. Every name, even `u8`, is
+//! spelled with its full path, so that an item of the user's cannot stand in for it.
 
+mod attributes;
+mod fields;
 mod reflect;
-mod shape;
 mod stable_hash;
 
 use proc_macro::TokenStream;

@@ -1,4 +1,4 @@
-use crate::shape::{FieldList, bounded};
+use crate::fields::{FieldList, bounded};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Data, DeriveInput, Error, Result};
@@ -12,8 +12,8 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
     let (arms, bytewise) = match &input.data {
         Data::Struct(data) => {
             let fields = FieldList::new(&data.fields);
-            let (types, no_padding) = (&fields.types, fields.fill_self());
-            let bytewise = quote!(#no_padding #(&& <#types as #stable_hash>::BYTEWISE.holds())*);
+            let (types, no_padding) = (&fields.types, fields.have_no_padding());
+            let bytewise = quote!(#no_padding #(&& ::rookscope_core::Bytewise::holds(&<#types as #stable_hash>::BYTEWISE))*);
             (vec![arm(quote!(Self), quote!(), &fields)], bytewise)
         }
         Data::Enum(data) => {
@@ -34,7 +34,18 @@ pub(crate) fn derive(input: &DeriveInput) -> Result<TokenStream> {
     let subject = if arms.is_empty() { quote!(*self) } else { quote!(self) };
     let (name, generics) = (&input.ident, bounded(input, &stable_hash));
     let (parameters, arguments, conditions) = generics.split_for_impl();
+    // Tells `derive(Reflect)`, which cannot assume the bounds above, how a generic type hashes.
+    let marker = input.generics.type_params().next().map(|_| {
+        let (parameters, arguments, conditions) = input.generics.split_for_impl();
+        quote! {
+            #[automatically_derived]
+            #[doc(hidden)]
+            impl #parameters ::rookscope_core::__private::HashesItsFields for #name #arguments #conditions {}
+        }
+    });
     Ok(quote! {
+        #marker
+
         #[automatically_derived]
         impl #parameters #stable_hash for #name #arguments #conditions {
             const BYTEWISE: ::rookscope_core::Bytewise<Self> = {

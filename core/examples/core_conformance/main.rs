@@ -8,10 +8,12 @@ mod json;
 
 use json::{Json, record};
 use rookscope_core::{
-    Allocator, Array, Buffer, Deque, Image, Map, Reflect, Set, Shared, StableHash, String, Tag,
-    TaggedHeap, Unique, image,
+    Allocator, Array, Buffer, Deque, Image, Map, Optional, Reflect, Set, Shared, StableHash,
+    String, Tag, TaggedHeap, Unique, image,
 };
 use serde_json::{Value, json};
+use std::num::NonZero;
+use std::time::Duration;
 use std::{fs, ptr};
 
 #[global_allocator]
@@ -78,6 +80,11 @@ record!(World {
     flags: Buffer<bool>,
     tree: Unique<Node>,
     textures: Array<Shared<Node>>,
+    nickname: Optional<String>,
+    targets: Array<Optional<u16>>,
+    id: NonZero<u32>,
+    steps: Array<NonZero<i16>>,
+    cooldown: Duration,
 });
 
 record!(Damaged { counted: Array<i32>, freed: String, table: Map<u32, u32>, whole: Array<i32> });
@@ -126,6 +133,11 @@ fn world(allocator: &Allocator) -> World {
             allocator,
         ),
         textures: filled!(Array, [stone.clone(), Shared::new_in(leaf("moss"), allocator), stone]),
+        nickname: Optional::Some(text("rook")),
+        targets: filled!(Array, [Optional::Some(0), Optional::None, Optional::Some(300)]),
+        id: NonZero::<u32>::MAX,
+        steps: filled!(Array, [NonZero::<i16>::MIN]),
+        cooldown: Duration::new(90, 250),
     }
 }
 
@@ -136,7 +148,7 @@ macro_rules! globals {
     )*};
 }
 
-globals!(ON_HEAP: World, IN_ARENA: World, IN_SEGMENT: World, IN_IMAGE: World, EDITED: World, MIXED: Mixed, ENUMS: Enums, DAMAGED: Damaged);
+globals!(ON_HEAP: World, IN_ARENA: World, IN_SEGMENT: World, IN_IMAGE: World, EDITED: World, IMAGE: Image<Array<u32>>, MIXED: Mixed, ENUMS: Enums, DAMAGED: Damaged);
 
 /// Overwrites a container's bytes at `offset`, as a wild write would.
 fn overwrite<C>(container: &mut C, offset: usize, value: i32) {
@@ -217,6 +229,10 @@ fn main() {
         unsafe { global.write_volatile(world) };
         truth.insert(name.into(), world.json());
     }
+    let numbers = Image::from_bytes(&image::to_bytes(&Array::from([1u32, 2])).unwrap()).unwrap();
+    // SAFETY: there is only one thread.
+    unsafe { (&raw mut IMAGE).write_volatile(Box::leak(Box::new(numbers))) };
+    truth.insert("*IMAGE".into(), json!([1, 2]));
     add_rust_elements(&mut truth);
     fs::write("truth.json", serde_json::to_string(&truth).unwrap()).unwrap();
 

@@ -7,6 +7,7 @@ mod traits;
 
 pub use iter::{Drain, IntoIter};
 
+use crate::destructor::dropper;
 use crate::storage::{Elements, Guard, Storage, resolve_range};
 use raw::RawArray;
 use std::mem::MaybeUninit;
@@ -36,7 +37,8 @@ impl<T> Array<T> {
     }
 
     capacity_methods!(raw);
-    size_methods!(raw);
+    from_iter_in!(T);
+    size_methods!(raw, T);
 
     /// Makes room for `additional` more elements, and no more.
     #[track_caller]
@@ -53,6 +55,7 @@ impl<T> Array<T> {
     /// The first element's address, for writing.
     #[inline]
     pub fn as_mut_ptr(&mut self) -> *mut T {
+        store_destructor!(self.raw, T);
         let allocation = &self.raw.storage.allocation;
         if allocation.is_empty() { ptr::dangling_mut() } else { allocation.absolute().cast() }
     }
@@ -86,6 +89,7 @@ impl<T> Array<T> {
     /// `len` is within the capacity, and that many elements are initialised.
     #[inline]
     pub unsafe fn set_len(&mut self, len: usize) {
+        store_destructor!(self.raw, T);
         // SAFETY: the caller's promise.
         unsafe { self.raw.set_len(len) }
     }
@@ -94,6 +98,7 @@ impl<T> Array<T> {
     #[inline]
     #[track_caller]
     pub fn push(&mut self, value: T) {
+        store_destructor!(self.raw, T);
         let len = self.len();
         if !self.raw.has_room(1, size_of::<T>()) {
             self.raw.grow_one();
@@ -133,6 +138,7 @@ impl<T> Array<T> {
     /// Inserts an element at `index`, moving the later ones up. Panics if `index > len`.
     #[track_caller]
     pub fn insert(&mut self, index: usize, value: T) {
+        store_destructor!(self.raw, T);
         // SAFETY: the gap is filled at once.
         unsafe { self.raw.open(index, 1).cast::<T>().write(value) }
     }
@@ -161,12 +167,14 @@ impl<T> Array<T> {
 
     /// Drops all but the first `len` elements.
     pub fn truncate(&mut self, len: usize) {
-        self.raw.truncate(len);
+        // SAFETY: the elements are `T`s.
+        unsafe { self.raw.truncate(len, const { dropper::<T>() }) }
     }
 
     /// Moves all elements of `other` to the end.
     #[track_caller]
     pub fn append(&mut self, other: &mut Self) {
+        store_destructor!(self.raw, T);
         // SAFETY: both hold `T`s.
         unsafe { self.raw.take_tail(&mut other.raw, 0) }
     }
@@ -176,6 +184,7 @@ impl<T> Array<T> {
     #[must_use = "use `truncate` to drop the tail"]
     pub fn split_off(&mut self, at: usize) -> Self {
         let mut tail = Self::new();
+        store_destructor!(tail.raw, T);
         // SAFETY: both hold `T`s.
         unsafe { tail.raw.take_tail(&mut self.raw, at) };
         tail

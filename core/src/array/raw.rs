@@ -1,3 +1,4 @@
+use crate::destructor::Dropper;
 use crate::memory::header::AllocationHeader;
 use crate::memory::poison::{poison, unpoison};
 use crate::storage::{Guard, MAX_COUNT, Storage, out_of_bounds};
@@ -207,24 +208,32 @@ impl RawArray {
         }
     }
 
-    pub(crate) fn truncate(&mut self, len: usize) {
+    /// # Safety
+    /// `dropper` is that of the element type.
+    pub(crate) unsafe fn truncate(&mut self, len: usize, dropper: Dropper) {
         let Some(excess) = self.storage.len().checked_sub(len) else { return };
         let first = self.slot(len);
         self.storage.count = len as i32;
-        let array = Guard(self, |array| array.poison_spare());
-        // SAFETY: these elements are no longer counted, so a panic cannot drop them twice.
-        unsafe { array.0.storage.drop_elements(first, excess) };
+        let _poison = Guard(self, |array| array.poison_spare());
+        if let Some(drop) = dropper {
+            // SAFETY: these elements are no longer counted, so a panic cannot drop them twice.
+            unsafe { drop(first, excess) };
+        }
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.truncate(0);
+    /// # Safety
+    /// `dropper` is that of the element type.
+    pub(crate) unsafe fn clear(&mut self, dropper: Dropper) {
+        // SAFETY: the caller's promise.
+        unsafe { self.truncate(0, dropper) }
     }
 }
 
 impl Drop for RawArray {
     fn drop(&mut self) {
-        let first = self.slot(0);
-        // SAFETY: the array owns its elements.
-        unsafe { self.storage.drop_elements(first, self.storage.len()) };
+        if let Some(drop) = self.storage.destructor.get() {
+            // SAFETY: the array owns its elements, and the stored destructor suits them.
+            unsafe { drop(self.slot(0), self.storage.len()) }
+        }
     }
 }

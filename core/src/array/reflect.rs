@@ -4,7 +4,9 @@ use super::Array;
 use super::raw::RawArray;
 use crate::Reflect;
 use crate::image::parts::Part;
-use crate::image::reflect::{Argument, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
+use crate::image::reflect::{
+    Argument, Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator, Writer,
+};
 use crate::storage::Storage;
 
 impl Part for RawArray {
@@ -24,17 +26,24 @@ unsafe impl<T: Reflect> Reflect for Array<T> {
         })
     }
 
-    fn store(&self, writer: &mut Writer, at: usize) {
+    fn store(&self, writer: &mut Writer, at: usize) -> Checked {
         let owner = self.raw.storage.store(writer, at);
-        writer.slice(owner, self);
+        writer.slice(owner, self)
     }
 
     #[inline]
-    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Result<(), Invalid> {
+    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Checked {
         // SAFETY: the caller's promise.
         unsafe {
             let (count, owner) = Storage::validate::<T>(this.cast(), validator)?;
             validator.slice::<T>(owner, count)
         }
     }
+
+    fn reflect_read(reader: &mut Reader<'_>, source: Source) -> Result<Self, Invalid> {
+        let (count, owner) = Storage::read(reader, source.at, reader.stride(source))?;
+        reader.slice(source, owner, count)
+    }
+
+    key_as_slice!();
 }

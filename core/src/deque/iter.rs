@@ -1,4 +1,5 @@
 use super::Deque;
+use crate::destructor::dropper;
 use crate::storage::{Guard, resolve_range};
 use std::ops::{Range, RangeBounds};
 
@@ -46,6 +47,7 @@ impl<T> Deque<T> {
     /// The elements of a range, for writing.
     #[track_caller]
     pub fn range_mut(&mut self, range: impl RangeBounds<usize>) -> IterMut<'_, T> {
+        store_destructor!(self.raw, T);
         IterMut { remaining: resolve_range(range, self.len()), deque: self }
     }
 
@@ -110,7 +112,7 @@ impl<T> Drop for Drain<'_, T> {
         // SAFETY: the iterator owns what it has not yielded, and the tail is untouched.
         unsafe {
             let drain = Guard(self, |drain| drain.deque.raw.close_gap(drain.tail.clone()));
-            drain.0.deque.raw.drop_range(drain.0.remaining.clone());
+            drain.0.deque.raw.drop_range(drain.0.remaining.clone(), const { dropper::<T>() });
         }
     }
 }
@@ -119,7 +121,8 @@ impl<T> IntoIterator for Deque<T> {
     type Item = T;
     type IntoIter = IntoIter<T>;
 
-    fn into_iter(self) -> IntoIter<T> {
+    fn into_iter(mut self) -> IntoIter<T> {
+        store_destructor!(self.raw, T);
         IntoIter(self)
     }
 }

@@ -7,6 +7,7 @@ mod traits;
 
 pub use iter::{Drain, IntoIter, Iter, IterMut};
 
+use crate::destructor::dropper;
 use crate::storage::{Elements, out_of_bounds};
 use raw::{MAX_BLOCK_LOG2, RawDeque};
 use std::cmp::Ordering;
@@ -48,7 +49,8 @@ impl<T> Deque<T> {
     }
 
     capacity_methods!(raw);
-    size_methods!(raw);
+    from_iter_in!(T);
+    size_methods!(raw, T);
 
     /// How many elements a block holds.
     pub fn block_size(&self) -> usize {
@@ -70,6 +72,7 @@ impl<T> Deque<T> {
     /// Element `index`, for writing.
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Option<&mut T> {
+        store_destructor!(self.raw, T);
         // SAFETY: a counted slot holds an element.
         Some(unsafe { &mut *self.element(index)? })
     }
@@ -120,6 +123,7 @@ impl<T> Deque<T> {
     #[inline]
     #[track_caller]
     pub fn insert(&mut self, index: usize, value: T) {
+        store_destructor!(self.raw, T);
         if index > self.len() {
             out_of_bounds(index, self.len());
         }
@@ -166,7 +170,8 @@ impl<T> Deque<T> {
 
     /// Drops all but the first `len` elements.
     pub fn truncate(&mut self, len: usize) {
-        self.raw.truncate(len);
+        // SAFETY: the elements are `T`s.
+        unsafe { self.raw.truncate(len, const { dropper::<T>() }) }
     }
 
     /// Keeps, in order, the elements for which `keep` holds.

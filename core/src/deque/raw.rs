@@ -1,3 +1,4 @@
+use crate::destructor::Dropper;
 use crate::memory::poison::{poison, unpoison};
 use crate::storage::{Guard, Storage};
 use crate::{AllocError, Allocation, Allocator};
@@ -155,10 +156,7 @@ impl RawDeque {
         let wrapped =
             (head + self.storage.len()).saturating_sub(self.capacity()) * self.storage.stride();
         self.blocks_mut().rotate_left(head_block);
-        for (index, block) in self.blocks_mut().iter_mut().map(mem::take).enumerate().take(count) {
-            blocks.0[index] = block;
-        }
-        self.blocks_mut().fill_with(Allocation::empty);
+        blocks.0.iter_mut().zip(self.blocks_mut()).for_each(|(new, old)| mem::swap(new, old));
         if wrapped != 0 {
             // SAFETY: the last elements lay before the head in its block; a new block follows them.
             unsafe {
@@ -170,8 +168,12 @@ impl RawDeque {
             };
         }
         mem::forget(blocks);
-        (self.storage.allocation, self.head) = (table, head as u32);
+        // The old table and its surplus blocks go last, since a custom allocator may panic on a free.
+        let mut old = RawDeque::of::<()>();
+        old.storage.allocation = mem::replace(&mut self.storage.allocation, table);
+        self.head = head as u32;
         self.poison_spare();
+        drop(old);
         Ok(())
     }
 
@@ -231,37 +233,46 @@ impl RawDeque {
     /// Drops the elements of `range`; all of them, even if one panics.
     ///
     /// # Safety
-    /// The slots hold elements, which are not used again.
-    pub(super) unsafe fn drop_range(&self, range: Range<usize>) {
-        if !self.storage.needs_drop() || range.is_empty() {
-            return;
-        }
+    /// The slots hold elements, which are not used again, and `dropper` is that of their type.
+    pub(super) unsafe fn drop_range(&self, range: Range<usize>, dropper: Dropper) {
+        let Some(drop) = dropper.filter(|_| !range.is_empty()) else { return };
         // SAFETY: the caller's promise; a run leaves the range before it is dropped.
         unsafe {
-            let mut rest = Guard(range, |rest| self.drop_range(rest.clone()));
+            let mut rest = Guard(range, |rest| self.drop_range(rest.clone(), dropper));
             while let Some((first, count)) = self.next_run(&mut rest.0) {
-                self.storage.drop_elements(first, count);
+                drop(first, count);
             }
         }
     }
 
-    pub(super) fn truncate(&mut self, len: usize) {
+    /// # Safety
+    /// `dropper` is that of the element type.
+    pub(super) unsafe fn truncate(&mut self, len: usize, dropper: Dropper) {
         let old = self.storage.len();
         if len < old {
             self.storage.count = len as i32;
             let deque = Guard(self, |deque| deque.poison_spare());
-            // SAFETY: these elements are no longer counted.
-            unsafe { deque.0.drop_range(len..old) };
+            // SAFETY: the caller's promise, and these elements are no longer counted.
+            unsafe { deque.0.drop_range(len..old, dropper) };
         }
     }
 
-    pub(crate) fn clear(&mut self) {
-        self.truncate(0);
+    /// # Safety
+    /// `dropper` is that of the element type.
+    pub(crate) unsafe fn clear(&mut self, dropper: Dropper) {
+        // SAFETY: the caller's promise.
+        unsafe { self.truncate(0, dropper) }
     }
 }
 
 impl Drop for RawDeque {
     fn drop(&mut self) {
-        Guard(self, |deque| deque.blocks_mut().fill_with(Allocation::empty)).0.clear();
+        let dropper = self.storage.destructor.get();
+        // SAFETY: the deque owns its elements, and the stored destructor suits them. The table owns the
+        // blocks' allocations, and is freed without reading them again.
+        unsafe {
+            let deque = Guard(self, |deque| ptr::from_mut(deque.blocks_mut()).drop_in_place());
+            deque.0.clear(dropper);
+        }
     }
 }

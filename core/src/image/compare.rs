@@ -14,11 +14,40 @@ struct Comparison<'a> {
     consequence: Option<String>,
 }
 
-pub(super) fn same_type(expected: &TypeTable, found: &TypeTable) -> Result<(), Error> {
-    let (pending, seen) = Default::default();
-    Comparison { expected, found, pending, seen, consequence: None }.run().map_err(|problem| {
-        Error::new(ErrorKind::WrongType, format!("the image holds another type: {problem}"))
+/// Refuses an image whose root is not of the expected type.
+pub(super) fn same_root_type(expected: &TypeTable, found: &TypeTable) -> Result<(), Error> {
+    same_types("root", expected, expected.root, found, found.root).map_err(|problem| {
+        let advice = "`image::read` converts an image whose types have changed";
+        Error::new(
+            ErrorKind::WrongType,
+            format!("the image holds another type: {problem}; {advice}"),
+        )
     })
+}
+
+/// Compares one of the program's types with one of an image's. `path` names them in the message.
+pub(super) fn same_types(
+    path: &str,
+    expected: &TypeTable,
+    ours: TypeIndex,
+    found: &TypeTable,
+    theirs: TypeIndex,
+) -> Result<(), String> {
+    let (pending, seen) = Default::default();
+    let mut comparison = Comparison { expected, found, pending, seen, consequence: None };
+    comparison.queue(path.into(), ours, theirs);
+    comparison.run()
+}
+
+/// The message for two types that do not match.
+pub(super) fn differs(
+    path: &str,
+    expected: &TypeTable,
+    ours: TypeIndex,
+    found: &TypeTable,
+    theirs: TypeIndex,
+) -> String {
+    format!("`{path}` is `{}` there, and `{}` here", found.name(theirs), expected.name(ours))
 }
 
 /// The name of a type that is not the user's.
@@ -30,9 +59,8 @@ fn fixed_name(ty: &Type) -> Option<&str> {
 
 impl Comparison<'_> {
     fn run(mut self) -> Result<(), String> {
-        self.queue("root".into(), self.expected.root, self.found.root);
         while let Some((path, expected, found)) = self.pending.pop_front() {
-            if self.seen.len() > 16 * self.expected.types.len() + 1024 {
+            if self.seen.len() > self.expected.pair_limit() {
                 return Err("its types unfold without end".into());
             }
             self.compare(&path, expected, found)?;
@@ -48,13 +76,7 @@ impl Comparison<'_> {
 
     fn compare(&mut self, path: &str, expected: TypeIndex, found: TypeIndex) -> Result<(), String> {
         let (ours, theirs) = (self.expected, self.found);
-        let differs = || {
-            format!(
-                "`{path}` is `{}` there, and `{}` here",
-                theirs.name(found),
-                ours.name(expected)
-            )
-        };
+        let differs = || differs(path, ours, expected, theirs, found);
         let (here, there) = (&ours[expected], &theirs[found]);
         if fixed_name(here) != fixed_name(there) {
             return Err(differs());

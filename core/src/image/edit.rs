@@ -1,7 +1,8 @@
 //! Copy-on-write. A value in an image is never lent by `&mut`: it is first overwritten, in the
 //! private copy of its page, with a clone whose allocations are absolute.
 
-use super::reflect::is_free_field;
+use super::reflect::is_replaceable;
+use crate::destructor::{Destructor, dropper};
 use crate::storage::Guard;
 use crate::{Array, Buffer, Deque, Map, Reflect, StableHash, Unique};
 use std::any::TypeId;
@@ -19,26 +20,41 @@ pub(super) struct EditedPlaces {
 
 struct EditedPlace {
     addresses: Range<usize>,
-    drop: unsafe fn(address: usize),
+    destructor: Destructor,
 }
 
-/// # Safety
-/// A `T` lies at `address`, and is not used again.
-unsafe fn drop_at<T>(address: usize) {
-    // SAFETY: the caller's promise.
-    unsafe { ptr::with_exposed_provenance_mut::<T>(address).drop_in_place() }
+impl EditedPlace {
+    /// # Safety
+    /// A `T` that nothing else owns lies at `address`, and stays there until the result is dropped.
+    unsafe fn owning<T>(address: usize) -> EditedPlace {
+        let mut destructor = Destructor::NONE;
+        dropper::<T>().inspect(|&function| destructor.set(function));
+        EditedPlace { addresses: address..address + size_of::<T>(), destructor }
+    }
 }
 
 impl Drop for EditedPlace {
     fn drop(&mut self) {
-        // SAFETY: the place holds the type that `drop` was made for, and is forgotten here.
-        unsafe { (self.drop)(self.addresses.start) }
+        if let Some(drop) = self.destructor.get() {
+            // SAFETY: the place holds the type that the destructor is for, and is forgotten here.
+            unsafe { drop(ptr::with_exposed_provenance_mut(self.addresses.start), 1) }
+        }
     }
 }
 
 impl EditedPlaces {
     pub(super) fn within(image: Range<usize>) -> EditedPlaces {
         EditedPlaces { image, by_address: BTreeMap::new() }
+    }
+
+    /// The places of an image whose whole root is an ordinary value.
+    ///
+    /// # Safety
+    /// A `T` that nothing else owns lies at `root`, and stays there until the result is dropped.
+    pub(super) unsafe fn owning<T>(root: usize) -> EditedPlaces {
+        // SAFETY: the caller's promise.
+        let place = unsafe { EditedPlace::owning::<T>(root) };
+        EditedPlaces { image: 0..0, by_address: BTreeMap::from([(root, place)]) }
     }
 
     /// Whether nothing at these addresses is relative.
@@ -92,7 +108,7 @@ impl<'a, T: Reflect> Edit<'a, T> {
     pub fn field<F: Reflect>(self, select: impl FnOnce(&T) -> &F) -> Edit<'a, F> {
         let address = ptr::from_ref(select(&self)).addr();
         assert!(
-            is_free_field::<T>(self.address, address, TypeId::of::<F>()),
+            is_replaceable::<T>(self.address, address, TypeId::of::<F>()),
             "`field` must pick a field of a struct or array, outside any container, enum or checked type"
         );
         // SAFETY: it is a field of this value that nothing else depends on.
@@ -125,8 +141,10 @@ impl<'a, T: Reflect> Edit<'a, T> {
         let _overwrite_even_after_a_panic = Guard(Some(value), |value| {
             if let Some(value) = value.take() {
                 // SAFETY: the place is borrowed exclusively, and nothing in it is owned any more.
-                unsafe { pointer.write(value) };
-                let place = EditedPlace { addresses: addresses.clone(), drop: drop_at::<T> };
+                let place = unsafe {
+                    pointer.write(value);
+                    EditedPlace::owning::<T>(addresses.start)
+                };
                 self.edited.by_address.insert(addresses.start, place);
             }
         });
@@ -141,15 +159,22 @@ impl<'a, T: Reflect> Edit<'a, T> {
         self.address..self.address + size_of::<T>()
     }
 
-    /// A handle to the element that `select` finds.
+    /// A handle to the element that `select` finds. If the container is an ordinary one, `select_mut`
+    /// finds it instead, since a container must know when an element may be replaced.
     ///
     /// # Safety
     /// This container owns it alone, and any other value may take its place.
     unsafe fn element<E: Reflect>(
         self,
         select: impl FnOnce(&T) -> Option<&E>,
+        select_mut: impl FnOnce(&mut T) -> Option<&mut E>,
     ) -> Option<Edit<'a, E>> {
-        let address = ptr::from_ref(select(&self)?).addr();
+        let address = if self.edited.is_ordinary(&self.addresses()) {
+            // SAFETY: nothing in the container is relative, and it is borrowed exclusively.
+            ptr::from_mut(select_mut(unsafe { &mut *self.pointer() })?).addr()
+        } else {
+            ptr::from_ref(select(&self)?).addr()
+        };
         // SAFETY: the caller's promise.
         Some(unsafe { Edit::new(address, self.edited) })
     }
@@ -161,7 +186,7 @@ macro_rules! edit_by_index {
             /// A handle to element `index`.
             pub fn at(self, index: usize) -> Option<Edit<'a, T>> {
                 // SAFETY: a sequence asks nothing of its elements.
-                unsafe { self.element(|sequence| sequence.get(index)) }
+                unsafe { self.element(|sequence| sequence.get(index), |sequence| sequence.get_mut(index)) }
             }
         }
     )*};
@@ -177,7 +202,7 @@ impl<'a, K: Reflect + StableHash + Eq, V: Reflect> Edit<'a, Map<K, V>> {
         Q: StableHash + Eq + ?Sized,
     {
         // SAFETY: a map asks nothing of its values.
-        unsafe { self.element(|map| map.get(key)) }
+        unsafe { self.element(|map| map.get(key), |map| map.get_mut(key)) }
     }
 }
 

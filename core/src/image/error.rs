@@ -25,6 +25,11 @@ pub enum ErrorKind {
     Corrupt,
     /// The value is nested too deeply, or aligned too strictly, for an image.
     Limit,
+    /// A value that was to be written, or that [`read`](super::read) built, fails its
+    /// `#[reflect(check)]`.
+    FailedCheck,
+    /// The bytes given to [`Image::from_static`](super::Image::from_static) are not aligned.
+    Misaligned,
 }
 
 impl Error {

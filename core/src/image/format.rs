@@ -1,6 +1,6 @@
 //! The frame of an image: header, root, blocks, type table, and the table's offset.
 
-use super::compare::same_type;
+use super::compare::same_root_type;
 use super::error::{Error, ErrorKind};
 use super::types::TypeTable;
 
@@ -12,6 +12,11 @@ const TRAILER_SIZE: usize = 8;
 
 /// A mapping is aligned to a page, and no page is smaller.
 pub(super) const MAX_ALIGN: usize = 4096;
+
+/// Gives static bytes that alignment.
+#[derive(Debug)]
+#[repr(C, align(4096))]
+pub struct PageAligned<Bytes: ?Sized>(pub Bytes);
 
 /// How many blocks may lie on one path from the root. Writing and validating recurse that deep.
 pub(super) const MAX_DEPTH: usize = 500;
@@ -87,7 +92,7 @@ impl Outline {
         let mut expected = Vec::with_capacity(table.len().min(1 << 16));
         types.encode(&mut expected);
         if table != expected {
-            same_type(&types, &decode(table)?)?;
+            same_root_type(&types, &decode(table)?)?;
         }
         Outline::new(blocks_end, types)
     }

@@ -1,7 +1,7 @@
 //! The private structs inside containers, as an image holds them. The type table describes them as
 //! debug info does, so that one layout reads both.
 
-use super::reflect::{Argument, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
+use super::reflect::{Argument, Invalid, Reader, TypeIndex, TypeTableBuilder, Validator, Writer};
 use super::types::Field;
 use crate::storage::{Elements, Storage, TypeSummary};
 use crate::{Allocation, Reflect};
@@ -68,11 +68,11 @@ impl<T: Part> Part for Elements<T> {
 }
 
 impl TypeSummary {
-    /// Without what differs between targets and does not matter: an alignment below that of every
-    /// block, and the traits, which say only how to drop.
+    /// The summary as an image stores it. The alignment is raised to 8, which every block has, so
+    /// that targets which align a type differently write the same bytes.
     const fn in_image(self) -> TypeSummary {
         let align_log2 = if self.align_log2 < 3 { 3 } else { self.align_log2 };
-        TypeSummary { size: self.size, align_log2, traits: 0 }
+        TypeSummary { align_log2, ..self }
     }
 }
 
@@ -80,9 +80,9 @@ impl Storage {
     /// Writes all but the allocation, and returns where that goes.
     pub(crate) fn store(&self, writer: &mut Writer, at: usize) -> usize {
         let (stored, summary) = (self.summary.in_image(), at + offset_of!(Storage, summary));
-        stored.size.store(writer, summary + offset_of!(TypeSummary, size));
-        stored.align_log2.store(writer, summary + offset_of!(TypeSummary, align_log2));
-        self.count.store(writer, at + offset_of!(Storage, count));
+        writer.bytes(summary + offset_of!(TypeSummary, size), &stored.size.to_ne_bytes());
+        writer.bytes(summary + offset_of!(TypeSummary, align_log2), &[stored.align_log2]);
+        writer.bytes(at + offset_of!(Storage, count), &self.count.to_ne_bytes());
         at + offset_of!(Storage, allocation)
     }
 
@@ -96,14 +96,27 @@ impl Storage {
         validator: &Validator,
     ) -> Result<(usize, *const Allocation), Invalid> {
         // SAFETY: the caller's promise; any bytes are integers.
-        let (operations, summary, count, allocation) = unsafe {
+        let (destructor, summary, count, allocation) = unsafe {
             (*this.cast::<u64>(), (*this).summary, (*this).count, &raw const (*this).allocation)
         };
-        if operations != 0 || summary != const { TypeSummary::of::<T>().in_image() } {
+        if destructor != 0 || summary != const { TypeSummary::of::<T>().in_image() } {
             return Err(validator.invalid(this, "a container's element type is not its own"));
         }
         let count =
             usize::try_from(count).map_err(|_| validator.invalid(this, "a count is negative"))?;
         Ok((count, allocation))
+    }
+
+    /// Like `validate`, for stored elements of `stride` bytes. It returns the count and the offset of
+    /// the allocation.
+    pub(crate) fn read(reader: &Reader<'_>, at: u64, stride: u64) -> Result<(usize, u64), Invalid> {
+        let size = reader.bytes_at(at + offset_of!(Storage, summary) as u64)?;
+        if reader.bytes_at(at)? != [0; 8] || u64::from(u16::from_ne_bytes(size)) != stride {
+            return Err(Invalid::corrupt(at, "a container's element type is not its own"));
+        }
+        let count = i32::from_ne_bytes(reader.bytes_at(at + offset_of!(Storage, count) as u64)?);
+        let count =
+            usize::try_from(count).map_err(|_| Invalid::corrupt(at, "a count is negative"))?;
+        Ok((count, at + offset_of!(Storage, allocation) as u64))
     }
 }

@@ -80,6 +80,12 @@ impl TypeTable {
         self.types.iter().map(|ty| ty.align as usize).fold(16, usize::max)
     }
 
+    /// How many pairs of types a comparison of this table with an image's may meet. A real image stays
+    /// far below it, and a damaged one could otherwise make the work quadratic.
+    pub(super) fn pair_limit(&self) -> usize {
+        16 * self.types.len() + 1024
+    }
+
     /// The name with its arguments, cut off past 4,096 bytes.
     pub fn name(&self, index: TypeIndex) -> String {
         let mut name = String::new();

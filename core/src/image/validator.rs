@@ -2,8 +2,8 @@
 //! one before. That one rule refuses overlaps and cycles, and makes validation linear. Only a
 //! `Shared` may point back, to a block that is finished.
 
-use super::error::Error;
 use super::format::MAX_DEPTH;
+use super::invalid::{Checked, Invalid};
 use super::writer::block_header;
 use crate::memory::allocation::{FLAGS, RELATIVE};
 use crate::memory::header::{HEADER_SIZE, MIN_ALIGN};
@@ -22,57 +22,6 @@ pub struct Validator {
     shared: Vec<(u64, Option<TypeId>)>,
 }
 
-/// What is wrong with a value. It is one word, so that the results of validation fit a register.
-#[derive(Debug)]
-pub struct Invalid(Box<Problem>);
-
-#[derive(Debug)]
-struct Problem {
-    offset: usize,
-    message: &'static str,
-    /// The path from the root, last step first.
-    steps: Vec<String>,
-}
-
-impl Invalid {
-    #[cold]
-    fn step(mut self, step: std::fmt::Arguments<'_>) -> Invalid {
-        self.0.steps.push(step.to_string());
-        self
-    }
-
-    /// Notes that the problem lies in this field of the value at hand.
-    #[cold]
-    pub fn in_field(self, name: &str) -> Invalid {
-        self.step(format_args!(".{name}"))
-    }
-
-    #[cold]
-    fn in_element(self, index: usize) -> Invalid {
-        self.step(format_args!("[{index}]"))
-    }
-
-    #[cold]
-    pub(crate) fn in_entry(self, position: usize) -> Invalid {
-        self.step(format_args!("[#{position}]"))
-    }
-}
-
-impl From<Invalid> for Error {
-    fn from(Invalid(problem): Invalid) -> Error {
-        const SHOWN_STEPS: usize = 32;
-        let path: String =
-            problem.steps.iter().rev().take(SHOWN_STEPS).map(String::as_str).collect();
-        let more = if problem.steps.len() > SHOWN_STEPS { "…" } else { "" };
-        Error::corrupt(format_args!(
-            "at `root{path}{more}` (offset {}): {}",
-            problem.offset, problem.message
-        ))
-    }
-}
-
-type Checked = Result<(), Invalid>;
-
 impl Validator {
     /// # Safety
     /// The image has initialised bytes up to the end of `blocks`, and is aligned for all its types.
@@ -88,11 +37,7 @@ impl Validator {
 
     #[cold]
     fn invalid_at(&self, address: usize, message: &'static str) -> Invalid {
-        Invalid(Box::new(Problem {
-            offset: address.wrapping_sub(self.image.addr()),
-            message,
-            steps: Vec::new(),
-        }))
+        Invalid::corrupt(address.wrapping_sub(self.image.addr()) as u64, message)
     }
 
     /// The offset that a relative allocation points to.

@@ -1,9 +1,10 @@
 use super::error::{Error, ErrorKind};
 use super::format::{self, MAGIC, MAX_DEPTH, VERSION};
-use super::types::TypeTable;
+use super::invalid::{Checked, Invalid};
+use super::reflect::Description;
 use crate::memory::allocation::RELATIVE;
 use crate::memory::header::{AllocationHeader, HEADER_SIZE, MIN_ALIGN};
-use crate::{AllocatorKind, Map, Reflect, Tag};
+use crate::{Map, Reflect};
 use std::alloc::Layout;
 use std::{mem, slice};
 
@@ -14,38 +15,28 @@ pub struct Writer {
     /// The offset of each shared block, by its address in memory.
     shared: Map<usize, usize>,
     depth: usize,
-    too_deep: bool,
 }
 
 /// The header of a block in an image.
 #[inline]
 pub(super) fn block_header(size: u64, align: usize) -> [u8; HEADER_SIZE] {
-    let layout = Layout::from_size_align(0, align).expect("an alignment is a power of two");
-    let header = AllocationHeader {
-        size,
-        ..AllocationHeader::new(layout, AllocatorKind::Image, Tag::UNTAGGED)
-    };
     // SAFETY: a header is integers without padding.
-    unsafe { mem::transmute(header) }
+    unsafe { mem::transmute(AllocationHeader::in_image(size, align)) }
+}
+
+#[cold]
+fn too_deep() -> Invalid {
+    let message = format!("containers are nested more than {MAX_DEPTH} deep, which is the limit");
+    Invalid::new(ErrorKind::Limit, message)
 }
 
 impl Writer {
     pub(super) fn image_of<T: Reflect>(root: &T) -> Result<Vec<u8>, Error> {
-        let types = TypeTable::of::<T>();
+        let types = Description::of::<T>().types;
         types.check_alignment()?;
         let at = format::root_offset(align_of::<T>());
-        let mut writer = Writer {
-            out: vec![0; at + size_of::<T>()],
-            shared: Map::new(),
-            depth: 0,
-            too_deep: false,
-        };
-        root.store(&mut writer, at);
-        if writer.too_deep {
-            let message =
-                format!("containers are nested more than {MAX_DEPTH} deep, which is the limit");
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
+        let mut writer = Writer { out: vec![0; at + size_of::<T>()], shared: Map::new(), depth: 0 };
+        root.store(&mut writer, at)?;
         let table = writer.out.len() as u64;
         types.encode(&mut writer.out);
         writer.out.extend(table.to_ne_bytes());
@@ -59,26 +50,31 @@ impl Writer {
         self.out[at..at + bytes.len()].copy_from_slice(bytes);
     }
 
-    pub(crate) fn elements<T: Reflect>(&mut self, at: usize, values: &[T]) {
+    pub(crate) fn elements<T: Reflect>(&mut self, at: usize, values: &[T]) -> Checked {
         if T::PLAIN {
             // SAFETY: a plain type has no padding.
             self.bytes(at, unsafe {
                 slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values))
             });
-        } else if size_of::<T>() != 0 {
-            for (index, value) in values.iter().enumerate() {
-                value.store(self, at + index * size_of::<T>());
-            }
+            return Ok(());
         }
+        // Zero-sized values are all alike, so one of them stands for the rest in a check.
+        let distinct = if size_of::<T>() == 0 { 1 } else { values.len() };
+        for (index, value) in values.iter().enumerate().take(distinct) {
+            let stored = value.store(self, at + index * size_of::<T>());
+            stored.map_err(|invalid| invalid.in_element(index))?;
+        }
+        Ok(())
     }
 
     /// Gives the allocation at `owner` a block that holds `values`, unless they have no bytes.
-    pub(crate) fn slice<T: Reflect>(&mut self, owner: usize, values: &[T]) {
-        if size_of_val(values) != 0 {
-            self.block(owner, size_of_val(values), align_of::<T>(), |writer, at| {
-                writer.elements(at, values)
-            });
+    pub(crate) fn slice<T: Reflect>(&mut self, owner: usize, values: &[T]) -> Checked {
+        if size_of_val(values) == 0 {
+            return self.elements(owner, values);
         }
+        self.block(owner, size_of_val(values), align_of::<T>(), |writer, at| {
+            writer.elements(at, values)
+        })
     }
 
     /// Appends a block for the allocation at `owner`, and calls `fill` with its offset.
@@ -87,17 +83,17 @@ impl Writer {
         owner: usize,
         size: usize,
         align: usize,
-        fill: impl FnOnce(&mut Self, usize),
-    ) {
+        fill: impl FnOnce(&mut Self, usize) -> Checked,
+    ) -> Checked {
         if self.depth == MAX_DEPTH {
-            self.too_deep = true;
-            return;
+            return Err(too_deep());
         }
         let at = self.append_block(size, align);
         self.link(owner, at);
         self.depth += 1;
-        fill(self, at);
+        let filled = fill(self, at);
         self.depth -= 1;
+        filled
     }
 
     /// Like `block`, but only once for each `address`.
@@ -106,15 +102,16 @@ impl Writer {
         owner: usize,
         address: usize,
         layout: Layout,
-        fill: impl FnOnce(&mut Self, usize),
-    ) {
-        match self.shared.get(&address) {
-            Some(&at) => self.link(owner, at),
-            None => self.block(owner, layout.size(), layout.align(), |writer, at| {
-                writer.shared.insert(address, at);
-                fill(writer, at);
-            }),
+        fill: impl FnOnce(&mut Self, usize) -> Checked,
+    ) -> Checked {
+        if let Some(&at) = self.shared.get(&address) {
+            self.link(owner, at);
+            return Ok(());
         }
+        self.block(owner, layout.size(), layout.align(), |writer, at| {
+            writer.shared.insert(address, at);
+            fill(writer, at)
+        })
     }
 
     fn append_block(&mut self, size: usize, align: usize) -> usize {
@@ -125,6 +122,6 @@ impl Writer {
     }
 
     fn link(&mut self, owner: usize, payload: usize) {
-        ((payload as u64).wrapping_sub(owner as u64) | RELATIVE).store(self, owner);
+        self.bytes(owner, &((payload as u64).wrapping_sub(owner as u64) | RELATIVE).to_ne_bytes());
     }
 }

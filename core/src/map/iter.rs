@@ -1,4 +1,4 @@
-use super::Map;
+use super::{Map, Pair};
 use crate::table::Cursor;
 
 /// The iterator of [`Map::iter`].
@@ -45,6 +45,7 @@ impl<K, V> Map<K, V> {
 
     /// The keys with their values, for writing.
     pub fn iter_mut(&mut self) -> IterMut<'_, K, V> {
+        store_destructor!(self.raw, Pair<K, V>);
         IterMut { cursor: self.raw.cursor(), map: self }
     }
 
@@ -83,7 +84,8 @@ impl<K, V> IntoIterator for Map<K, V> {
     type Item = (K, V);
     type IntoIter = IntoIter<K, V>;
 
-    fn into_iter(self) -> IntoIter<K, V> {
+    fn into_iter(mut self) -> IntoIter<K, V> {
+        store_destructor!(self.raw, Pair<K, V>);
         IntoIter { cursor: self.raw.cursor(), map: self }
     }
 }

@@ -37,10 +37,11 @@ impl<K, V> Map<K, V> {
         const { Map { raw: RawTable::of::<Pair<K, V>>(), elements: Elements::NEW } }
     }
 
-    size_methods!(raw);
+    size_methods!(raw, Pair<K, V>);
 
     /// Keeps the entries for which `keep` holds.
     pub fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool) {
+        store_destructor!(self.raw, Pair<K, V>);
         let mut cursor = self.raw.cursor();
         // SAFETY: the cursor gives full slots, and only those that it has passed are freed.
         unsafe {
@@ -91,6 +92,7 @@ macro_rules! keys {
 // debug build that code would be there again for every `K` and `V`.
 impl<K: StableHash + Eq, V> Map<K, V> {
     capacity_methods!(raw, const { key_hasher::<K>() });
+    from_iter_in!((K, V));
 
     /// The value for `key`, which may be any borrowed form of a `K`.
     #[inline]
@@ -120,6 +122,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
+        store_destructor!(self.raw, Pair<K, V>);
         found!(self.raw.get(&raw const key as Query, keys!(Q)), &mut V)
     }
 
@@ -130,6 +133,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
+        store_destructor!(self.raw, Pair<K, V>);
         found!(self.raw.get_hashed(hash, &raw const key as Query, keys!(Q)), &mut V)
     }
 
@@ -160,6 +164,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
     /// Sets the value for `key`, and returns the one that was there. A key that is there is kept.
     #[inline]
     pub fn insert(&mut self, key: K, mut value: V) -> Option<V> {
+        store_destructor!(self.raw, Pair<K, V>);
         // SAFETY: the types are those that `Keys` is made for, and what was moved is forgotten.
         if unsafe { self.raw.insert(&raw const key as _, &raw mut value as _, keys!(K)) } {
             // Were the key dropped after the old value is returned, its panic would leak that.
@@ -204,6 +209,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
 
     /// The place of `key`, to read, fill or empty with one look-up.
     pub fn entry(&mut self, key: K) -> Entry<'_, K, V> {
+        store_destructor!(self.raw, Pair<K, V>);
         let hash = stable_hash(&key);
         match self.slot_of(hash, &key) {
             Some(slot) => Entry::Occupied(OccupiedEntry { map: self, slot }),

@@ -21,6 +21,7 @@ impl<K: Clone, V: Clone> Clone for Map<K, V> {
         }
 
         let mut map = Self::new();
+        store_destructor!(map.raw, Pair<K, V>);
         // SAFETY: both tables hold `Pair<K, V>`s.
         unsafe { map.raw.clone_entries(&self.raw, clone_entry::<Pair<K, V>>) };
         map

@@ -1,11 +1,13 @@
 use super::arena::Arena;
 use super::header::{AllocationHeader, AllocatorKind, HEADER_SIZE, MIN_ALIGN};
 use super::segment::Segment;
+use super::source::{Custom, Source};
 use super::tag::Tag;
 use super::{heap, lock};
 use std::alloc::Layout;
 use std::fmt;
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::ops::Deref;
 use std::ptr::{NonNull, null_mut};
 use std::sync::{Arc, Mutex};
 
@@ -48,7 +50,7 @@ pub unsafe trait Allocate: Send + 'static {
 /// assert_eq!(visible.allocation().allocator().kind(), AllocatorKind::Arena);
 /// ```
 #[derive(Clone, Default)]
-pub struct Allocator(Option<Arc<Pool>>);
+pub struct Allocator(Option<PoolHandle>);
 
 impl Allocator {
     /// The system's allocator.
@@ -75,12 +77,49 @@ impl Allocator {
 
     /// The user's own allocator. Its blocks get headers and tags like any others.
     pub fn custom(source: impl Allocate) -> Allocator {
-        Pool::register(AllocatorKind::Custom, Box::new(source))
+        Pool::register(AllocatorKind::Custom, Box::new(Custom(source)))
     }
 
     /// Which of the constructors made this.
     pub fn kind(&self) -> AllocatorKind {
         self.0.as_ref().map_or(AllocatorKind::Heap, |pool| pool.kind)
+    }
+
+    /// The bytes that an arena or a segment holds, whether or not blocks use them. It is `None` for
+    /// the heap and for a custom allocator, whose sizes this crate does not know.
+    pub fn reserved_bytes(&self) -> Option<usize> {
+        lock(&self.0.as_ref()?.source).reserved_bytes()
+    }
+
+    /// The blocks that are alive in this allocator, oldest first. It is `None` for the heap, which
+    /// keeps no list. An arena starts over only when it has no block, so any that are left at the end
+    /// of a frame are the ones that make it grow.
+    ///
+    /// ```
+    /// use rookscope_core::{Allocator, String, Tag};
+    ///
+    /// let frame = Allocator::arena(64 << 10);
+    /// let kept = Tag::new("Hud").scope(|| String::from_iter_in(['x'], &frame));
+    ///
+    /// let blocks = frame.live_blocks().unwrap();
+    /// assert_eq!((blocks[0].address, blocks[0].tag.name()), (kept.as_ptr().addr(), "Hud"));
+    /// ```
+    pub fn live_blocks(&self) -> Option<Vec<LiveBlock>> {
+        let pool = self.0.as_ref()?;
+        let _source = lock(&pool.source);
+        let mut blocks = Vec::new();
+        // SAFETY: the pool's lock guards its list, and the headers of the blocks on it.
+        unsafe {
+            let mut links = (*pool.record).blocks;
+            while !links.is_null() {
+                let header = &*links.add(1).cast::<AllocationHeader>();
+                let address = links.addr() + PREFIX_SIZE;
+                blocks.push(LiveBlock { address, size: header.size(), tag: header.tag() });
+                links = (*links).next;
+            }
+        }
+        blocks.reverse();
+        Some(blocks)
     }
 
     /// Returns the payload of a new block, or null.
@@ -95,14 +134,27 @@ impl Allocator {
     /// `payload` is that of a live block in a pool.
     pub(crate) unsafe fn of_pooled(payload: *mut u8) -> Allocator {
         // SAFETY: the block holds a count of its pool, which is only borrowed here.
-        let pool = ManuallyDrop::new(unsafe { Arc::from_raw((*Links::before(payload)).pool) });
-        Allocator(Some(Arc::clone(&pool)))
+        let pool =
+            ManuallyDrop::new(unsafe { PoolHandle::from_raw((*Links::before(payload)).pool) });
+        Allocator(Some(PoolHandle::clone(&pool)))
     }
+}
+
+/// One block in an [`Allocator`]. See [`Allocator::live_blocks`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LiveBlock {
+    /// The payload's address, as [`Allocation::as_ptr`](crate::Allocation::as_ptr) gives it.
+    pub address: usize,
+    /// The payload's size in bytes.
+    pub size: usize,
+    /// The tag that the block is counted under.
+    pub tag: Tag,
 }
 
 impl PartialEq for Allocator {
     fn eq(&self, other: &Self) -> bool {
-        self.0.as_ref().map(Arc::as_ptr) == other.0.as_ref().map(Arc::as_ptr)
+        self.0.as_deref().map(Arc::as_ptr) == other.0.as_deref().map(Arc::as_ptr)
     }
 }
 
@@ -148,7 +200,38 @@ static POOLS_LOCK: Mutex<()> = Mutex::new(());
 pub(super) struct Pool {
     kind: AllocatorKind,
     record: *mut PoolRecord,
-    source: Mutex<Box<dyn Allocate>>,
+    source: Mutex<Box<dyn Source>>,
+    /// Drops a reference in the library that made the pool. The last one must free the pool with that
+    /// library's global allocator, and unlink it from that library's `POOLS`.
+    drop_reference: fn(Arc<Pool>),
+}
+
+/// A counted reference to a pool, which any library may drop.
+#[derive(Clone)]
+struct PoolHandle(ManuallyDrop<Arc<Pool>>);
+
+impl PoolHandle {
+    /// # Safety
+    /// As for `Arc::from_raw`.
+    unsafe fn from_raw(pool: *const Pool) -> PoolHandle {
+        // SAFETY: the caller's promise.
+        PoolHandle(ManuallyDrop::new(unsafe { Arc::from_raw(pool) }))
+    }
+}
+
+impl Deref for PoolHandle {
+    type Target = Arc<Pool>;
+
+    fn deref(&self) -> &Arc<Pool> {
+        &self.0
+    }
+}
+
+impl Drop for PoolHandle {
+    fn drop(&mut self) {
+        // SAFETY: the handle is not used again.
+        (self.drop_reference)(unsafe { ManuallyDrop::take(&mut self.0) });
+    }
 }
 
 // SAFETY: the record is touched only under the locks that its fields name.
@@ -164,7 +247,7 @@ fn outer(size: usize, align: usize) -> Option<(Layout, usize)> {
 }
 
 impl Pool {
-    fn register(kind: AllocatorKind, source: Box<dyn Allocate>) -> Allocator {
+    fn register(kind: AllocatorKind, source: Box<dyn Source>) -> Allocator {
         let record = PoolRecord { next: null_mut(), previous: null_mut(), blocks: null_mut() };
         let record = Box::into_raw(Box::new(record));
         let _pools = lock(&POOLS_LOCK);
@@ -176,13 +259,14 @@ impl Pool {
             }
             POOLS = record;
         }
-        Allocator(Some(Arc::new(Pool { kind, record, source: Mutex::new(source) })))
+        let pool = Pool { kind, record, source: Mutex::new(source), drop_reference: drop };
+        Allocator(Some(PoolHandle(ManuallyDrop::new(Arc::new(pool)))))
     }
 
     fn allocate(pool: &Arc<Pool>, payload: Layout, tag: Tag) -> Option<*mut u8> {
         let (layout, offset) = outer(payload.size(), payload.align())?;
         let mut source = lock(&pool.source);
-        let block = source.allocate(layout)?;
+        let block = source.memory().allocate(layout)?;
         tag.count_allocation(payload.size());
         // SAFETY: the prefix lies in the new block, and the pool's lock guards its list.
         unsafe {
@@ -203,15 +287,14 @@ impl Pool {
     pub(super) unsafe fn resize_in_place(payload: *mut u8, size: usize) -> bool {
         // SAFETY: the block keeps its pool alive, and its header gives the layout that it has.
         unsafe {
-            let header = &mut *AllocationHeader::before(payload);
+            let header = AllocationHeader::before(payload).read();
             let (layout, offset) = outer(header.size(), header.align()).unwrap_unchecked();
             let Some((wanted, _)) = outer(size, header.align()) else { return false };
             let mut source = lock(&(*(*Links::before(payload)).pool).source);
             let block = NonNull::new_unchecked(payload.sub(offset));
-            let resized = source.resize_in_place(block, layout, wanted.size());
+            let resized = source.memory().resize_in_place(block, layout, wanted.size());
             if resized {
-                header.tag().count_resize(header.size(), size);
-                header.size = size as u64;
+                AllocationHeader::before(payload).write(header.count_resize(size));
             }
             resized
         }
@@ -223,7 +306,7 @@ impl Pool {
         // SAFETY: the block's count of its pool is taken over here, and dropped after the lock that
         // guards the list. The header gives the layout that the block has.
         unsafe {
-            let pool = Arc::from_raw((*Links::before(payload)).pool);
+            let pool = PoolHandle::from_raw((*Links::before(payload)).pool);
             let mut source = lock(&pool.source);
             let Links { next, previous, .. } = Links::before(payload).read();
             if !next.is_null() {
@@ -236,9 +319,9 @@ impl Pool {
             }
             let header = AllocationHeader::before(payload).read();
             AllocationHeader::unmark(AllocationHeader::before(payload));
-            header.tag().count_free(header.size());
+            header.count_free();
             let (layout, offset) = outer(header.size(), header.align()).unwrap_unchecked();
-            source.deallocate(NonNull::new_unchecked(payload.sub(offset)), layout);
+            source.memory().deallocate(NonNull::new_unchecked(payload.sub(offset)), layout);
         }
     }
 }

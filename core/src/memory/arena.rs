@@ -48,6 +48,11 @@ impl Arena {
         Arena { chunk_size, chunks: Vec::new(), current: 0, used: 0, live_blocks: 0 }
     }
 
+    /// The bytes of all its chunks.
+    pub(super) fn size(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.layout.size()).sum()
+    }
+
     /// Moves on to a chunk with room for `block`, and returns the block's offset in it.
     fn advance(&mut self, block: Layout) -> Option<usize> {
         let next = (self.current + 1).min(self.chunks.len());

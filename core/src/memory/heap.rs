@@ -19,15 +19,14 @@ fn outer(size: usize, align: usize) -> Option<Layout> {
 /// Writes the headers of a system block, and returns its payload.
 ///
 /// # Safety
-/// `block` is a system block made for `payload` by `outer`.
+/// `block` is a system block that `outer` laid out for the size and alignment in `header`.
 #[inline]
-unsafe fn label(block: *mut u8, payload: Layout, tag: Tag) -> *mut u8 {
-    let header = || AllocationHeader::new(payload, AllocatorKind::Heap, tag);
+unsafe fn write_headers(block: *mut u8, header: AllocationHeader) -> *mut u8 {
     // SAFETY: both headers lie in the block, before the payload.
     unsafe {
-        let start = block.add(payload.align().max(HEADER_SIZE));
-        block.cast::<AllocationHeader>().write(header());
-        AllocationHeader::before(start).write(header());
+        let start = block.add(header.align().max(HEADER_SIZE));
+        block.cast::<AllocationHeader>().write(AllocationHeader { ..header });
+        AllocationHeader::before(start).write(header);
         start
     }
 }
@@ -37,7 +36,7 @@ unsafe fn label(block: *mut u8, payload: Layout, tag: Tag) -> *mut u8 {
 /// # Safety
 /// `payload` is that of a live heap block.
 #[inline]
-unsafe fn unlabel(payload: *mut u8) -> (*mut u8, Layout, AllocationHeader) {
+unsafe fn take_headers(payload: *mut u8) -> (*mut u8, Layout, AllocationHeader) {
     // SAFETY: the headers are there, and `outer` accepted these numbers when the block was made.
     unsafe {
         let header = AllocationHeader::before(payload).read();
@@ -60,7 +59,7 @@ pub(crate) fn allocate(payload: Layout, tag: Tag, zeroed: bool) -> *mut u8 {
     }
     tag.count_allocation(payload.size());
     // SAFETY: the block was made for this payload just above.
-    unsafe { label(block, payload, tag) }
+    unsafe { write_headers(block, AllocationHeader::new(payload, AllocatorKind::Heap, tag)) }
 }
 
 /// Returns the payload's new address, or null with the block unchanged.
@@ -71,18 +70,16 @@ pub(crate) unsafe fn resize(payload: *mut u8, size: usize) -> *mut u8 {
     // SAFETY: the block is live, `outer` vouches for the new size, and whichever block is live at
     // the end gets its headers back.
     unsafe {
-        let (block, layout, header) = unlabel(payload);
+        let (block, layout, header) = take_headers(payload);
         let moved = match outer(size, header.align()) {
             Some(wanted) => System.realloc(block, layout, wanted.size()),
             None => null_mut(),
         };
-        let sized = |size| Layout::from_size_align_unchecked(size, header.align());
         if moved.is_null() {
-            label(block, sized(header.size()), header.tag());
+            write_headers(block, header);
             return moved;
         }
-        header.tag().count_resize(header.size(), size);
-        label(moved, sized(size), header.tag())
+        write_headers(moved, header.count_resize(size))
     }
 }
 
@@ -92,8 +89,8 @@ pub(crate) unsafe fn resize(payload: *mut u8, size: usize) -> *mut u8 {
 pub(crate) unsafe fn free(payload: *mut u8) {
     // SAFETY: the caller's promise.
     unsafe {
-        let (block, layout, header) = unlabel(payload);
-        header.tag().count_free(header.size());
+        let (block, layout, header) = take_headers(payload);
+        header.count_free();
         System.dealloc(block, layout);
     }
 }

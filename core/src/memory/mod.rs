@@ -5,8 +5,11 @@ pub(crate) mod allocator;
 mod arena;
 pub(crate) mod header;
 pub(crate) mod heap;
+mod library;
 pub(crate) mod poison;
+pub(crate) mod scope;
 mod segment;
+mod source;
 pub(crate) mod tag;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -8,6 +8,7 @@ use std::ptr::NonNull;
 /// A fixed range of memory under a two-level segregated-fit allocator.
 pub(super) struct Segment {
     free_lists: Tlsf<'static, u32, u32, 28, 32>,
+    pub(super) size: usize,
     _memory: Option<Chunk>,
 }
 
@@ -21,13 +22,13 @@ impl Segment {
         unsafe {
             free_lists.insert_free_block_ptr(NonNull::slice_from_raw_parts(chunk.start, size))
         };
-        Segment { free_lists, _memory: Some(chunk) }
+        Segment { free_lists, size, _memory: Some(chunk) }
     }
 
     pub(super) fn over(memory: &'static mut [MaybeUninit<u8>]) -> Segment {
-        let mut free_lists = Tlsf::new();
+        let (mut free_lists, size) = (Tlsf::new(), memory.len());
         free_lists.insert_free_block(memory);
-        Segment { free_lists, _memory: None }
+        Segment { free_lists, size, _memory: None }
     }
 }
 

@@ -1,13 +1,15 @@
 use super::lock;
-use std::cell::{Cell, UnsafeCell};
+use super::scope::{self, TagScope};
+use std::cell::UnsafeCell;
 use std::ffi::CStr;
 use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-const MAX_TAGS: usize = 1024;
+/// How many bits a header has for a tag's index.
+pub(super) const TAG_BITS: u32 = 10;
+const MAX_TAGS: usize = 1 << TAG_BITS;
 const NAME_CAPACITY: usize = 104;
 
 /// What the inspector reads from a core. The name is inline so that it needs no other mapping.
@@ -34,12 +36,11 @@ static TAGS: [TagRecord; MAX_TAGS] = [const {
 /// Kept apart so that `TAGS` takes no room in the program, and writable so that a core holds it.
 #[used]
 static mut UNTAGGED_NAME: [u8; 11] = *b"(untagged)\0";
+/// What the inspector shows as the tag of a block that another library counts.
+#[used]
+static mut FOREIGN_NAME: [u8; 18] = *b"(another library)\0";
 static TAG_COUNT: AtomicUsize = AtomicUsize::new(1);
 static NAMING: Mutex<()> = Mutex::new(());
-
-thread_local! {
-    static CURRENT: Cell<Tag> = const { Cell::new(Tag::UNTAGGED) };
-}
 
 /// A name under which blocks are counted. A block gets its thread's current tag when it is made,
 /// and keeps it when it grows or moves.
@@ -64,14 +65,6 @@ pub struct TagUsage {
     pub blocks: usize,
     /// The most that `bytes` has been.
     pub peak: usize,
-}
-
-/// Restores the thread's previous tag when dropped. See [`Tag::enter`].
-#[derive(Debug)]
-#[must_use = "the tag is current only until this is dropped"]
-pub struct TagScope {
-    previous: Tag,
-    not_send: PhantomData<*const ()>,
 }
 
 impl Tag {
@@ -110,15 +103,16 @@ impl Tag {
     /// The tag that this thread's new blocks get.
     #[inline]
     pub fn current() -> Tag {
-        CURRENT.get()
+        scope::current_tag()
     }
 
     /// The name given to [`Tag::new`].
     pub fn name(self) -> &'static str {
-        if self == Tag::UNTAGGED {
+        // A tag that was passed in from another library may have no record here.
+        if self == Tag::UNTAGGED || usize::from(self.0) >= TAG_COUNT.load(Acquire) {
             return "(untagged)";
         }
-        // SAFETY: a `Tag` exists only once its name is written, and the name never changes.
+        // SAFETY: `TAG_COUNT` has published the name, which never changes again.
         let stored = unsafe { &*self.record().name.get() };
         CStr::from_bytes_until_nul(stored).ok().and_then(|name| name.to_str().ok()).unwrap_or("")
     }
@@ -133,9 +127,10 @@ impl Tag {
         }
     }
 
-    /// Makes this the thread's current tag until the result is dropped.
+    /// Makes this the thread's current tag until the result is dropped. Scopes may end in any order:
+    /// the current tag is that of the newest one that is still open.
     pub fn enter(self) -> TagScope {
-        TagScope { previous: CURRENT.replace(self), not_send: PhantomData }
+        TagScope::enter(self)
     }
 
     /// Runs `work` with this as the thread's current tag.
@@ -176,11 +171,5 @@ impl Tag {
 impl fmt::Debug for Tag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Tag").field(&self.name()).finish()
-    }
-}
-
-impl Drop for TagScope {
-    fn drop(&mut self) {
-        CURRENT.set(self.previous);
     }
 }

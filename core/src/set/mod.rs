@@ -2,7 +2,7 @@
 
 mod traits;
 
-use crate::table::key_hasher;
+use crate::table::{Pair, key_hasher};
 use crate::{Map, StableHash, map};
 use std::borrow::Borrow;
 
@@ -33,7 +33,7 @@ impl<T> Set<T> {
         Set { map: Map::new() }
     }
 
-    size_methods!(map.raw);
+    size_methods!(map.raw, Pair<T, ()>);
 
     /// The elements.
     pub fn iter(&self) -> Iter<'_, T> {
@@ -53,6 +53,7 @@ impl<T> Set<T> {
 
 impl<T: StableHash + Eq> Set<T> {
     capacity_methods!(map.raw, const { key_hasher::<T>() });
+    from_iter_in!(T);
 
     /// Whether the set holds `value`, which may be any borrowed form of a `T`.
     #[inline]

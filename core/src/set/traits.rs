@@ -1,5 +1,7 @@
 use super::{Drain, IntoIter, Iter, Set};
-use crate::image::reflect::{Argument, Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
+use crate::image::reflect::{
+    Argument, Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator, Writer,
+};
 use crate::{Map, Reflect, StableHash};
 use std::fmt::{self, Debug};
 use std::ops::{BitAnd, BitOr, BitXor, Sub};
@@ -91,13 +93,17 @@ unsafe impl<T: Reflect> Reflect for Set<T> {
         })
     }
 
-    fn store(&self, writer: &mut Writer, at: usize) {
-        self.map.store(writer, at);
+    fn store(&self, writer: &mut Writer, at: usize) -> Checked {
+        self.map.store(writer, at)
     }
 
     #[inline]
-    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Result<(), Invalid> {
+    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Checked {
         // SAFETY: the caller's promise.
         unsafe { Map::<T, ()>::validate(this.cast(), validator) }
+    }
+
+    fn reflect_read(reader: &mut Reader<'_>, source: Source) -> Result<Self, Invalid> {
+        Map::reflect_read(reader, source).map(|map| Set { map })
     }
 }

@@ -1,8 +1,10 @@
 mod traits;
 
-use crate::image::reflect::{Invalid, TypeIndex, TypeTableBuilder, Validator, Writer};
-use crate::storage::resolve_range;
-use crate::{Array, Reflect};
+use crate::image::reflect::{
+    Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator, Writer,
+};
+use crate::storage::{Storage, resolve_range};
+use crate::{Allocator, Array, Reflect};
 use std::ops::{Deref, DerefMut, Range, RangeBounds};
 use std::str::{self, Utf8Error};
 use std::string;
@@ -31,7 +33,20 @@ impl String {
     }
 
     capacity_methods!(bytes.raw);
-    size_methods!(bytes.raw);
+    size_methods!(bytes.raw, u8);
+
+    /// Collects characters or pieces of text into a string in `allocator`, where it also grows.
+    pub fn from_iter_in<Piece>(
+        pieces: impl IntoIterator<Item = Piece>,
+        allocator: &Allocator,
+    ) -> Self
+    where
+        Self: Extend<Piece>,
+    {
+        let mut text = Self::new_in(allocator);
+        text.extend(pieces);
+        text
+    }
 
     /// Takes over `bytes`, if they are UTF-8.
     pub fn from_utf8(bytes: Array<u8>) -> Result<Self, Utf8Error> {
@@ -183,6 +198,8 @@ impl DerefMut for String {
     }
 }
 
+const NOT_UTF8: &str = "a string is not UTF-8";
+
 // SAFETY: validation checks the array, and that its bytes are UTF-8.
 unsafe impl Reflect for String {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
@@ -191,12 +208,12 @@ unsafe impl Reflect for String {
         })
     }
 
-    fn store(&self, writer: &mut Writer, at: usize) {
-        self.bytes.store(writer, at);
+    fn store(&self, writer: &mut Writer, at: usize) -> Checked {
+        self.bytes.store(writer, at)
     }
 
     #[inline]
-    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Result<(), Invalid> {
+    unsafe fn validate(this: *const Self, validator: &mut Validator) -> Checked {
         // SAFETY: the caller's promise; the array is read only once it is known to be valid.
         let bytes = unsafe {
             Array::<u8>::validate(this.cast(), validator)?;
@@ -205,6 +222,27 @@ unsafe impl Reflect for String {
         if bytes.is_ascii() || str::from_utf8(bytes).is_ok() {
             return Ok(());
         }
-        Err(validator.invalid(bytes.as_ptr(), "a string is not UTF-8"))
+        Err(validator.invalid(bytes.as_ptr(), NOT_UTF8))
     }
+
+    fn reflect_read(reader: &mut Reader<'_>, source: Source) -> Result<Self, Invalid> {
+        let (len, owner) = Storage::read(reader, source.at, 1)?;
+        if len == 0 {
+            return reader.no_block(owner).map(|()| String::new());
+        }
+        reader.block(
+            owner,
+            |block| block.size == len as u64,
+            |reader, block| {
+                let text = str::from_utf8(reader.slice_at(block.at, block.size)?);
+                let text = text.map_err(|_| Invalid::corrupt(block.at, NOT_UTF8))?;
+                let mut string = String::new();
+                string.try_reserve_in(len, &Allocator::HEAP)?;
+                string.push_str(text);
+                Ok(string)
+            },
+        )
+    }
+
+    key_by_own_traits!();
 }

@@ -1,8 +1,8 @@
 //! What the typed wrapper tells the table about its entries. It comes with each call, as a constant,
 //! so that a table in an image needs no pointer to code.
 
-use crate::storage::{DropElements, dropper};
-use crate::{StableHash, StableHasher};
+use crate::destructor::{Dropper, dropper};
+use crate::{Reflect, StableHash, StableHasher};
 use std::borrow::Borrow;
 use std::mem::{offset_of, transmute};
 use std::slice;
@@ -25,7 +25,7 @@ pub(crate) struct Pair<K, V> {
 
 /// How to look for a `Q` among `Pair<K, V>`s, and how to take one apart.
 pub(crate) struct Keys {
-    pub(super) hash: HashKey,
+    pub(crate) hash: HashKey,
     /// Without it, keys are compared as bytes.
     equals: Option<Equals>,
     pub(super) key_size: usize,
@@ -33,16 +33,40 @@ pub(crate) struct Keys {
     pub(super) value_size: usize,
     pub(super) stride: usize,
     pub(super) align: usize,
-    pub(super) drop_key: Option<DropElements>,
-    pub(super) drop_value: Option<DropElements>,
+    pub(super) drop_key: Dropper,
+    pub(super) drop_value: Dropper,
 }
 
 impl Keys {
     pub(crate) const fn of<K: StableHash + Borrow<Q>, V, Q: StableHash + Eq + ?Sized>() -> Keys {
         let bytewise = K::BYTEWISE.holds() && K::BYTEWISE.size == Q::BYTEWISE.size;
+        Keys::new::<K, V>(
+            key_hasher::<Q>(),
+            if bytewise { None } else { Some(key_equality::<K, Q>()) },
+        )
+    }
+
+    /// For looking for a `K` that is known only to be `Reflect`, and that `reflect_hash` can hash.
+    pub(crate) const fn reflected<K: Reflect, V>() -> Keys {
+        let hash: fn(&&K) -> u64 = |query| {
+            let mut hasher = StableHasher::START;
+            K::reflect_hash(query, &mut hasher);
+            hasher.state
+        };
+        let equals: fn(&&K, &K) -> bool = |query, key| K::reflect_eq(query, key);
+        // SAFETY: a function that takes references to sized types may be called with pointers.
+        unsafe {
+            Keys::new::<K, V>(
+                transmute::<fn(&&K) -> u64, HashKey>(hash),
+                Some(transmute::<fn(&&K, &K) -> bool, Equals>(equals)),
+            )
+        }
+    }
+
+    const fn new<K, V>(hash: HashKey, equals: Option<Equals>) -> Keys {
         Keys {
-            hash: key_hasher::<Q>(),
-            equals: if bytewise { None } else { Some(key_equality::<K, Q>()) },
+            hash,
+            equals,
             key_size: size_of::<K>(),
             value_offset: offset_of!(Pair<K, V>, value),
             value_size: size_of::<V>(),

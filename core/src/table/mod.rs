@@ -11,6 +11,7 @@ mod resize;
 
 pub(crate) use keys::{HashKey, Keys, Pair, Query, key_hasher};
 
+use crate::destructor::Dropper;
 use crate::memory::poison::{poison, unpoison};
 use crate::storage::{Guard, Storage};
 use group::{DELETED, EMPTY, Group, Matches, WIDTH};
@@ -197,21 +198,25 @@ impl RawTable {
         self.storage.count -= 1;
     }
 
-    pub(crate) fn clear(&mut self) {
+    /// # Safety
+    /// `dropper` is that of the entry type.
+    pub(crate) unsafe fn clear(&mut self, dropper: Dropper) {
         let table = Guard(self, |table| table.forget_entries());
-        table.0.drop_entries(&mut table.0.cursor());
+        // SAFETY: the caller's promise, and the guard forgets the entries.
+        unsafe { table.0.drop_entries(&mut table.0.cursor(), dropper) };
     }
 
     /// Drops the entries from `cursor` on; all of them, even if one panics. They stay counted.
-    fn drop_entries(&self, cursor: &mut Cursor) {
-        if !self.storage.needs_drop() || cursor.remaining == 0 {
-            return;
-        }
-        let rest = Guard(cursor, |cursor| self.drop_entries(cursor));
-        // SAFETY: the cursor gives each full slot once, and the callers forget the entries.
+    ///
+    /// # Safety
+    /// `cursor` is this table's, `dropper` suits the entries, and they are not used again.
+    unsafe fn drop_entries(&self, cursor: &mut Cursor, dropper: Dropper) {
+        let Some(drop) = dropper.filter(|_| cursor.remaining != 0) else { return };
+        // SAFETY: the caller's promise, and the cursor gives each full slot once.
         unsafe {
+            let rest = Guard(cursor, |cursor| self.drop_entries(cursor, dropper));
             while let Some(slot) = rest.0.next(self) {
-                self.storage.drop_elements(self.entry(slot), 1);
+                drop(self.entry(slot), 1);
             }
         }
     }
@@ -231,7 +236,8 @@ impl RawTable {
 
 impl Drop for RawTable {
     fn drop(&mut self) {
-        self.drop_entries(&mut self.cursor());
+        // SAFETY: the table owns its entries, and the stored destructor suits them.
+        unsafe { self.drop_entries(&mut self.cursor(), self.storage.destructor.get()) }
     }
 }
 

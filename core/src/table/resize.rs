@@ -43,7 +43,7 @@ impl RawTable {
         let capacity = capacity.max(self.storage.len());
         let allocator = self.storage.allocation.allocator();
         if capacity == 0 && allocator == Allocator::HEAP {
-            (self.storage.allocation, self.mask, self.room) = (Allocation::empty(), 0, 0);
+            (self.mask, self.room, self.storage.allocation) = (0, 0, Allocation::empty());
         } else if let Some(slots) = slots_for(capacity).ok().filter(|&slots| slots < self.slots()) {
             // If there is no room for the smaller block, the larger one serves.
             let _ = self.rebuild(slots, &allocator, rehash);

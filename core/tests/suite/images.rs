@@ -295,3 +295,30 @@ fn write_too_much() {
     let error = image::write(path, &Array::from([0u8; 9999])).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Io(std::io::ErrorKind::FileTooLarge));
 }
+
+#[test]
+fn static_bytes_are_read_in_place_and_copied_before_an_edit() {
+    #[repr(C, align(64))]
+    struct Aligned([u8; 1 << 14]);
+    static BYTES: std::sync::OnceLock<Aligned> = std::sync::OnceLock::new();
+
+    let (written, mut aligned) = (image::to_bytes(&level()).unwrap(), Aligned([0; _]));
+    image::write_to(&mut aligned.0[..], &level()).unwrap();
+    let bytes = &BYTES.get_or_init(|| aligned).0[..written.len()];
+    let [mut image, other] = [(); 2].map(|()| Image::<Level>::from_static(bytes).unwrap());
+    assert!(bytes.as_ptr_range().contains(&image.root().tiles.as_ptr().cast()));
+
+    let texture = other.root().textures[0].clone();
+    drop(other);
+    image.edit().field(|level| &level.tiles).at(0).unwrap().set(9);
+    assert!(image.root().tiles == [9, -2, 3] && bytes == written);
+    drop(image);
+    assert_eq!(*texture.clone(), "stone");
+
+    assert_eq!(
+        Image::<Level>::from_static(&bytes[16..]).unwrap_err().kind(),
+        ErrorKind::Misaligned
+    );
+    let full = image::write_to(&mut [0; 99][..], &level()).unwrap_err();
+    assert_eq!(full.kind(), ErrorKind::Io(std::io::ErrorKind::WriteZero));
+}

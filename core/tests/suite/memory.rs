@@ -156,3 +156,46 @@ fn a_read_of_unused_capacity_is_caught() {
         assert_eq!(report.contains("use-after-poison"), case != "used", "{case}: {report}");
     }
 }
+
+#[test]
+fn an_arena_tells_its_size_and_which_block_keeps_it_from_starting_over() {
+    let (arena, hud) = (Allocator::arena(1000), Tag::new("hud"));
+    assert_eq!((arena.reserved_bytes(), arena.live_blocks()), (Some(0), Some(vec![])));
+    let frame = || drop([0, 1].map(|_| Array::<u8>::with_capacity_in(900, &arena)));
+    let kept = hud.scope(|| Array::from_iter_in([7u8], &arena));
+    (0..10).for_each(|_| frame());
+    let grown = arena.reserved_bytes().unwrap();
+    assert!(grown >= 10_000);
+
+    let newer = Array::<u8>::with_capacity_in(5, &arena);
+    let blocks = arena.live_blocks().unwrap();
+    let blocks = Vec::from_iter(blocks.iter().map(|block| (block.address, block.size, block.tag)));
+    assert_eq!(blocks, [(kept.as_ptr().addr(), 1, hud), (newer.as_ptr().addr(), 5, Tag::UNTAGGED)]);
+    drop((kept, newer));
+    (0..10).for_each(|_| frame());
+    assert_eq!(arena.reserved_bytes(), Some(grown));
+
+    assert_eq!(Allocator::segment(4096).reserved_bytes(), Some(4096));
+    assert_eq!((Allocator::HEAP.reserved_bytes(), Allocator::HEAP.live_blocks()), (None, None));
+}
+
+#[test]
+fn containers_are_made_and_grow_in_an_allocator() {
+    use rookscope_core::{Buffer, Set, String};
+    let arena = Allocator::arena(1000);
+    macro_rules! check {
+        ($($Container:ident $(<$($T:ty),*>)? = $items:expr),*) => {$(
+            // The filter hides the length, so the container has to grow.
+            let collected = $Container::from_iter_in($items.filter(|_| true), &arena);
+            let mut extended = $Container$(::<$($T),*>)?::new_in(&arena);
+            extended.extend($items);
+            let expected: $Container$(<$($T),*>)? = $items.collect();
+            assert!(collected == expected && extended == expected);
+            assert!([collected, extended].iter().all(|made| made.allocation().allocator() == arena));
+        )*};
+    }
+    check!(Array<u8> = 0..99, Deque<u8> = 0..99, Set<u8> = 0..99, String = 'a'..'z');
+    check!(Map<u8, u8> = (0..99).zip(1..));
+    let buffer = Buffer::from_iter_in((0..9).filter(|n| n % 4 == 0), &arena);
+    assert!(*buffer == [0, 4, 8] && buffer.allocation().allocator() == arena);
+}

@@ -1,4 +1,4 @@
-//! What both macros need to know about a type.
+//! What both macros need to know about a type's fields and parameters.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -38,7 +38,7 @@ impl<'a> FieldList<'a> {
     }
 
     /// A constant expression: whether the fields fill the type, and so leave no padding.
-    pub(crate) fn fill_self(&self) -> TokenStream {
+    pub(crate) fn have_no_padding(&self) -> TokenStream {
         let types = &self.types;
         quote!(::core::mem::size_of::<Self>() == 0 #(+ ::core::mem::size_of::<#types>())*)
     }
