@@ -109,8 +109,9 @@ def test_a_misspelt_command_gets_the_near_miss():
 def test_pointers_to_members_are_shown_as_members(compiler):
     core = cxx("print/main.cpp", compiler=compiler).crash().core
     members = json.loads(rookscope("export", core, "g_members").stdout)
-    assert "slot 1" in members.pop("second") and "offset 8" in members.pop("third")
     assert members == {
+        "second": "&Left::second",
+        "third": "&Right::third",
         "plain": "&Left::plain",
         "no_function": None,
         "weight": "&Right::weight",

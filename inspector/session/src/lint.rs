@@ -98,6 +98,7 @@ impl Lint {
                 FindingKind::DoesNotBind => "does_not_bind",
                 FindingKind::MatchesNothing => "matches_nothing",
                 FindingKind::Shadowed => "shadowed",
+                FindingKind::Caveat => "caveat",
             };
             LayoutProblem { kind, diagnostic: finding.diagnostic, types: finding.types }
         }));

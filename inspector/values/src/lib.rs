@@ -1,60 +1,66 @@
-//! A target's values, seen through layouts. Internal to rookscope.
+//! Shows a target's values through layouts. Internal to rookscope.
 //!
-//! - A layout is bound once to each concrete type (`bind`). The result (`body`, `code`) holds
-//!   offsets and widths but no names, so an item costs no look-up and no allocation.
-//! - A [`Value`] is a type and a place. Nothing is read until its [`Shape`] is asked for.
-//! - Memory is untrusted: every walk ends, and a [`Failure`] never looks like data.
+//! [`Inspector`] is the entry point, and its file lists everything that the crate can do. Give it an
+//! expression or a variable to get a [`Value`], then ask for the value's [`Shape`], its one-line
+//! form, a [`Tree`] of its children, or its JSON.
+//!
+//! Three constraints shape the code:
+//!
+//! - **A layout is bound once for each concrete type.** The result holds offsets and widths but no
+//!   names, so reading an item costs no look-up and no allocation.
+//! - **Values are lazy.** A [`Value`] is a type and a place. Nothing is read until it is asked for.
+//! - **Memory is untrusted.** Every iteration ends within the size of the target, and a [`Failure`]
+//!   never looks like data.
+//!
+//! Each folder imports only from those below it in this table, which a test enforces.
+//!
+//! | Folder | Its job | Main types |
+//! |---|---|---|
+//! | `command` | Evaluates a command's expression, which looks through layouts | `Navigation` |
+//! | `render` | Writes a value on one line, as a tree, or as JSON | [`Rows`], [`Tree`] |
+//! | `value` | Reads a value far enough to say what it is, and gives its children | [`Shape`], [`LayoutView`] |
+//! | `layouts` | Chooses and remembers each type's layout; lints layouts; finds allocators | `Layouts`, [`Allocator`] |
+//! | `eval` | Runs bound expressions and walks for one object | `Evaluator`, [`FastReader`] |
+//! | `bind` | Turns a layout's names into offsets, for one type | `Binder` |
+//! | `catalog` | Holds the user's and the built-in layouts, and matches them to types | `Catalog` |
+//! | `bound` | Defines what binding produces | `BoundLayout`, `BoundExpr` |
+//! | `memory` | Reads integers, floats and text from the target | `Memory` |
+//! | `types` | Describes types and their members, and finds types by name | `Types`, `TypeInfo` |
+//! | `base` | Defines what every layer passes around | [`Value`], [`Failure`], [`Message`] |
 #![forbid(unsafe_code)]
 
-mod allocator;
+mod base;
 mod bind;
-mod body;
-pub mod builtin;
-mod children;
-mod choose;
-mod class;
-mod code;
+mod bound;
+mod catalog;
+mod command;
 mod eval;
-mod export;
-mod failure;
-mod glance;
 mod inspector;
-mod laid;
-mod line;
-mod lint;
-mod machine;
-mod member_pointer;
-mod members;
+mod layouts;
 mod memory;
-mod message;
-mod navigate;
-mod outline;
-mod prologue;
-mod room;
-mod search;
-mod shape;
-mod show;
+mod render;
 #[cfg(test)]
 mod tests;
-mod text;
+mod types;
 mod value;
-mod visited;
-mod warnings;
-mod wrapper;
 
-pub use allocator::{Allocator, Block, Blocks, Damage, Header};
-pub use children::{Child, Children, Item, Items, Key};
-pub use choose::{Outcome, UsedLayout};
-pub use export::MAX_DEPTH;
-pub use failure::{Failure, FailureKind};
-pub use glance::{Content, Glance, Simple};
-pub use inspector::{Evaluated, Inspector};
-pub use laid::{Laid, Piece};
-pub use lint::{Finding, FindingKind, Lint};
-pub use members::{Member, Members};
-pub use message::Message;
-pub use outline::Outline;
-pub use shape::{Elements, Integer, Shape};
-pub use show::{Ink, Limits, Omitted, Role, Row, Rows, Tree};
-pub use text::Text;
-pub use value::{Format, Value};
+pub use base::{Elements, Failure, FailureKind, Format, Message, Piece, Text, Value};
+pub use bind::Evaluated;
+pub use bound::Header;
+pub use catalog::builtin;
+pub use eval::{FastContent, FastRead, FastReader};
+pub use inspector::Inspector;
+pub use layouts::{
+    Allocator, AllocatorBlock, AllocatorBlocks, BindOutcome, BlockDamage, Finding, FindingKind,
+    Lint, Outline, UsedLayout,
+};
+pub use render::{Highlight, Limits, MAX_DEPTH, Omitted, Role, Row, Rows, Tree};
+pub use types::Member;
+pub use value::{Child, Children, Integer, Item, Items, Key, LayoutView, Members, Shape};
+
+// The former names, until their users have moved.
+pub use {
+    AllocatorBlock as Block, AllocatorBlocks as Blocks, BlockDamage as Damage,
+    FastContent as Content, FastRead as Glance, FastReader as Simple, Highlight as Ink,
+    LayoutView as Laid,
+};

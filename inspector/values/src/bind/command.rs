@@ -7,45 +7,76 @@ use rookscope_memory::Thread;
 use rookscope_schema::{Diagnostic, Expr, Shown};
 use rookscope_symbols::{Location, Stack, TypeId, Variable};
 
-use super::{Binder, Bound, Mistake, Subject, Typed, View};
-use crate::eval::Frame;
-use crate::value::Place;
-use crate::{Evaluated, Format, Inspector, Shape, Value};
+use super::{BindError, BindResult, Binder, TypedExpr, View};
+use crate::base::{Format, Place, Value};
+use crate::bound::{BoundExpr, Code};
+use crate::catalog::{Catalog, Subject};
+use crate::memory::Memory;
 
+/// Reads values for a command's expression. A value that fails is its own child.
+pub(crate) trait Navigator {
+    /// The value of an expression that has no `this` and no variables.
+    fn evaluate(&self, code: &Code, expr: &BoundExpr) -> Value;
+    /// The same object, through references, as its dynamic type.
+    fn resolve(&self, value: &Value) -> Value;
+    /// `value.name`. If there is none, the names that there are.
+    fn child_named(&self, value: &Value, name: &str) -> Result<Value, Vec<String>>;
+    /// `value[index]`, or `value[#index]`. If there is none, why not.
+    fn child_at(&self, value: &Value, index: &Value, by_position: bool) -> Result<Value, String>;
+    /// Whether a value, or what it expands to, is a container.
+    fn has_items(&self, value: &Value) -> bool;
+    /// `*value`, for a wrapper whose layout has no `pointer` statement.
+    fn unwrapped(&self, value: &Value) -> Option<Value>;
+}
+
+/// What the binder knows only while it binds a command.
 pub(super) struct Command<'i> {
+    navigator: &'i dyn Navigator,
     thread: Option<&'i Thread>,
     stack: Option<Stack>,
     /// The frame that was asked for.
     chosen: Option<usize>,
     /// The frame of the first local that was used.
     used: Option<usize>,
+    /// The values that were found through layouts. A `TypedExpr` names one by its position.
     children: Vec<Value>,
 }
 
 impl<'i> Binder<'i> {
     pub(crate) fn evaluate(
-        inspector: &'i Inspector,
+        catalog: &'i Catalog,
+        memory: &'i Memory,
+        navigator: &'i dyn Navigator,
         shown: &Shown,
         thread: Option<&'i Thread>,
         frame: Option<usize>,
     ) -> Result<Evaluated, Diagnostic> {
         let subject = Subject { ty: TypeId::VOID, captures: Vec::new(), is_built_in: false };
-        let mut binder = Binder::new(inspector, subject, View::One(None));
-        binder.command =
-            Some(Command { thread, stack: None, chosen: frame, used: None, children: Vec::new() });
+        let mut binder = Binder::new(catalog, memory, subject, View::One(None));
+        binder.command = Some(Command {
+            navigator,
+            thread,
+            stack: None,
+            chosen: frame,
+            used: None,
+            children: Vec::new(),
+        });
         let value = match binder.then(&shown.value, |binder, typed| binder.result(typed, shown)) {
             Ok(value) => value,
-            Err(Mistake { failure: Some(failure), .. }) => Value::failed(failure),
+            Err(BindError { failure: Some(failure), .. }) => Value::failed(failure),
             Err(mistake) => return Err(mistake.diagnostic),
         };
         Ok(Evaluated { value, frame: binder.command.and_then(|command| command.used) })
     }
 
-    fn result(&mut self, typed: Typed, shown: &Shown) -> Bound<Value> {
+    fn navigator(&self) -> &'i dyn Navigator {
+        self.command.as_ref().expect("only a command reads values").navigator
+    }
+
+    fn result(&mut self, typed: TypedExpr, shown: &Shown) -> BindResult<Value> {
         let show = self.formatted(typed, &shown.format)?;
-        let value =
-            Frame::new(self.inspector, &self.code.code, 0, Format::default()).show(&show, &[]);
-        Ok(match self.child_behind(typed) {
+        let value = self.navigator().evaluate(&self.code.code, &show);
+        Ok(match self.found_value(typed) {
             Some(child) if shown.format == Default::default() => child.clone(),
             Some(child) if shown.format.length.is_none() => {
                 let style = value.format.style.or(child.format.style);
@@ -60,28 +91,28 @@ impl<'i> Binder<'i> {
         self.command.is_some() && self.scope.this.is_none()
     }
 
-    fn child_behind(&self, typed: Typed) -> Option<&Value> {
+    fn found_value(&self, typed: TypedExpr) -> Option<&Value> {
         self.command.as_ref()?.children.get(typed.child?)
     }
 
-    pub(super) fn is_group(&self, typed: Typed) -> bool {
-        self.child_behind(typed).is_some_and(Value::is_group)
+    pub(super) fn is_group(&self, typed: TypedExpr) -> bool {
+        self.found_value(typed).is_some_and(Value::is_group)
     }
 
-    fn value_of(&mut self, typed: Typed) -> Bound<Value> {
-        if let Some(child) = self.child_behind(typed) {
+    fn value_of(&mut self, typed: TypedExpr) -> BindResult<Value> {
+        if let Some(child) = self.found_value(typed) {
             return Ok(child.clone());
         }
         let show = self.formatted(typed, &Default::default())?;
-        Ok(Frame::new(self.inspector, &self.code.code, 0, Format::default()).show(&show, &[]))
+        Ok(self.navigator().evaluate(&self.code.code, &show))
     }
 
-    fn of_value(&mut self, value: Value) -> Bound {
-        let value = self.inspector.resolve(&value);
+    fn of_value(&mut self, value: Value) -> BindResult {
+        let value = self.navigator().resolve(&value);
         let mut typed = match value.place {
             Place::Failed(failure) => {
                 let diagnostic = self.diagnostic(failure.to_string());
-                return Err(Mistake {
+                return Err(BindError {
                     diagnostic,
                     lacks_definition: false,
                     is_omitted: false,
@@ -89,11 +120,11 @@ impl<'i> Binder<'i> {
                 });
             }
             Place::Word(word) => self.constant(value.ty, word),
-            Place::Memory(address) | Place::Body { address, .. } => {
-                Typed::stored(value.ty, self.code.constant(address))
+            Place::Memory(address) | Place::Layout { address, .. } => {
+                TypedExpr::stored(value.ty, self.code.constant(address))
             }
-            Place::Run { address, count } => Typed::stored(
-                self.inspector.symbols.array_of(value.ty, count),
+            Place::Run { address, count } => TypedExpr::stored(
+                self.symbols.array_of(value.ty, count),
                 self.code.constant(address),
             ),
         };
@@ -105,47 +136,46 @@ impl<'i> Binder<'i> {
     }
 
     /// `object.name`, where the static type has no such member.
-    pub(super) fn child(&mut self, object: Typed, name: &str) -> Bound {
+    pub(super) fn child(&mut self, object: TypedExpr, name: &str) -> BindResult {
         let value = self.value_of(object)?;
-        match self.inspector.child_named(&value, name) {
+        match self.navigator().child_named(&value, name) {
             Ok(child) => self.of_value(child),
-            Err(others) => self.no_member(self.inspector.resolve(&value).ty, name, &others),
+            Err(others) => self.no_member(self.navigator().resolve(&value).ty, name, &others),
         }
     }
 
-    pub(super) fn item(&mut self, object: Typed, index: &Expr, by_position: bool) -> Bound {
+    pub(super) fn item(
+        &mut self,
+        object: TypedExpr,
+        index: &Expr,
+        by_position: bool,
+    ) -> BindResult {
         let (object, index) = (self.value_of(object)?, self.then(index, Self::value_of)?);
-        match self.inspector.child_at(&object, &index, by_position) {
+        match self.navigator().child_at(&object, &index, by_position) {
             Ok(item) => self.of_value(item),
-            Err(why) => self.wrong(why),
+            Err(why) => self.fail(why),
         }
     }
 
     /// Whether an index that finds no item may go through the object's `pointer` instead.
-    pub(super) fn has_no_items(&mut self, object: Typed) -> bool {
-        let Ok(value) = self.value_of(object) else { return false };
-        let Shape::Laid(laid) = self.inspector.shape(&value) else { return true };
-        let is_container = |value| match self.inspector.shape(&value) {
-            Shape::Laid(inner) => inner.has_items() || !inner.body.texts.is_empty(),
-            shape => matches!(shape, Shape::Array(_)),
-        };
-        !laid.has_items() && !laid.expansion().is_some_and(is_container)
+    pub(super) fn has_no_items(&mut self, object: TypedExpr) -> bool {
+        self.value_of(object).is_ok_and(|value| !self.navigator().has_items(&value))
     }
 
     /// `*object`, for a wrapper whose layout has no `pointer`.
-    pub(super) fn unwrapped(&mut self, object: Typed) -> Option<Bound> {
+    pub(super) fn unwrapped(&mut self, object: TypedExpr) -> Option<BindResult> {
         let value = self.sees_through_layouts().then(|| self.value_of(object).ok())??;
-        Some(self.of_value(self.inspector.unwrapped(&value)?))
+        Some(self.of_value(self.navigator().unwrapped(&value)?))
     }
 
     fn stack(&mut self) -> Option<(&Stack, Option<usize>)> {
         let command = self.command.as_mut()?;
         let thread = command.thread?;
-        let stack = command.stack.get_or_insert_with(|| self.inspector.symbols.stack(thread));
+        let stack = command.stack.get_or_insert_with(|| self.symbols.stack(thread));
         Some((stack, command.chosen.or(command.used)))
     }
 
-    fn in_frame(&mut self, frame: usize, variable: &Variable) -> Typed {
+    fn in_frame(&mut self, frame: usize, variable: &Variable) -> TypedExpr {
         if let Some(command) = &mut self.command {
             command.used.get_or_insert(frame);
         }
@@ -153,15 +183,15 @@ impl<'i> Binder<'i> {
     }
 
     /// A local, or a member of the chosen frame's `this`.
-    pub(super) fn local(&mut self, name: &str) -> Bound<Option<Typed>> {
+    pub(super) fn local(&mut self, name: &str) -> BindResult<Option<TypedExpr>> {
         let Some(frame) = self.command.as_ref().and_then(|command| command.chosen) else {
             return self.innermost_local(name);
         };
-        let symbols = &self.inspector.symbols;
+        let symbols = self.symbols;
         let Some((stack, _)) = self.stack() else { return Ok(None) };
         let count = stack.len();
         if frame >= count {
-            return self.wrong(format!("there is no frame {frame}; this thread has {count}"));
+            return self.fail(format!("there is no frame {frame}; this thread has {count}"));
         }
         if let Some(variable) = symbols.local(stack, frame, name) {
             return Ok(Some(self.in_frame(frame, &variable)));
@@ -175,12 +205,12 @@ impl<'i> Binder<'i> {
 
     /// In frames that nobody asked for, only the program's own locals, and only those with a
     /// value, hide its globals.
-    fn innermost_local(&mut self, name: &str) -> Bound<Option<Typed>> {
-        let (inspector, symbols) = (self.inspector, &self.inspector.symbols);
+    fn innermost_local(&mut self, name: &str) -> BindResult<Option<TypedExpr>> {
+        let (types, symbols) = (self.types, self.symbols);
         let Some(thread) = self.command.as_ref().and_then(|command| command.thread) else {
             return Ok(None);
         };
-        let is_runtime = |module| inspector.is_c_runtime(module);
+        let is_runtime = |module| types.is_c_runtime(module);
         if !symbols.may_have_local(thread, name, &is_runtime)
             && let Some(global) = self.command_global_nearby(name)?
         {
@@ -209,18 +239,18 @@ impl<'i> Binder<'i> {
     }
 
     /// One of the program's globals, unless a frame must say which is meant.
-    pub(super) fn command_global_nearby(&mut self, path: &str) -> Bound<Option<Typed>> {
+    pub(super) fn command_global_nearby(&mut self, path: &str) -> BindResult<Option<TypedExpr>> {
         let (thread, chosen) =
             self.command.as_ref().map_or((None, None), |it| (it.thread, it.chosen));
-        match &self.inspector.symbols.globals_among(path, 0..1)[..] {
+        match &self.symbols.globals_among(path, 0..1)[..] {
             [] => Ok(None),
             found @ [_] if chosen.is_none() => self.only_global(path, found, thread),
             _ => self.command_global(path),
         }
     }
 
-    pub(super) fn command_global(&mut self, path: &str) -> Bound<Option<Typed>> {
-        let symbols = &self.inspector.symbols;
+    pub(super) fn command_global(&mut self, path: &str) -> BindResult<Option<TypedExpr>> {
+        let symbols = self.symbols;
         let thread = self.command.as_ref().and_then(|command| command.thread);
         let found = match self.stack() {
             Some((stack, Some(frame))) => symbols.globals_seen_from(stack, frame, path),
@@ -238,8 +268,8 @@ impl<'i> Binder<'i> {
         self.only_global(path, &found, thread)
     }
 
-    pub(super) fn unknown_name(&mut self, path: &str) -> Bound {
-        let symbols = &self.inspector.symbols;
+    pub(super) fn unknown_name(&mut self, path: &str) -> BindResult {
+        let symbols = self.symbols;
         let mistake = self.diagnostic(format!("unknown name '{path}'"));
         if self.scope.subject.is_built_in {
             return Err(mistake.into());
@@ -261,4 +291,12 @@ impl<'i> Binder<'i> {
         }
         .into())
     }
+}
+
+/// What a command's expression gives.
+#[derive(Clone, Debug)]
+pub struct Evaluated {
+    pub value: Value,
+    /// The frame whose locals it used, if it used any.
+    pub frame: Option<usize>,
 }

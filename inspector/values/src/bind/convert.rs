@@ -3,117 +3,115 @@
 use rookscope_schema::{BinaryOp, CastStyle, Expr, TypeName};
 use rookscope_symbols::{Kind, TypeId};
 
-use super::{Binder, Bound, Typed};
-use crate::body::Form;
-use crate::class::Repr;
-use crate::code::{Conversion, Id, Op, Width};
-use crate::members::Route;
+use super::{BindResult, Binder, TypedExpr};
+use crate::base::Width;
+use crate::bound::{Conversion, Form, NodeId, Op};
+use crate::types::{Repr, Route};
 
 impl Binder<'_> {
     pub(super) fn width_of(&self, ty: TypeId) -> Width {
-        let class = self.class(ty);
-        Width { bits: class.width().min(8) * 8, signed: class.is_signed() }
+        let info = self.info(ty);
+        Width { bits: info.width().min(8) * 8, signed: info.is_signed() }
     }
 
     pub(super) fn is_integer(&self, ty: TypeId) -> bool {
-        matches!(self.class(ty).repr, Repr::Bool | Repr::Integer { .. } | Repr::Enum { .. })
+        matches!(self.info(ty).repr, Repr::Bool | Repr::Integer { .. } | Repr::Enum { .. })
     }
 
     pub(super) fn is_float(&self, ty: TypeId) -> bool {
-        matches!(self.class(ty).repr, Repr::Float(_))
+        matches!(self.info(ty).repr, Repr::Float(_))
     }
 
     pub(super) fn pointee(&self, ty: TypeId) -> Option<TypeId> {
-        match self.class(ty).repr {
+        match self.info(ty).repr {
             Repr::Pointer(target) => Some(target),
             _ => None,
         }
     }
 
-    fn load(&mut self, address: Id, size: u8, signed: bool) -> Id {
+    fn load(&mut self, address: NodeId, size: u8, signed: bool) -> NodeId {
         self.code.add(Op::Load { address, offset: 0, size, signed })
     }
 
     /// What a reference refers to. Anything else stays as it is.
-    pub(super) fn referent(&mut self, typed: Typed) -> Typed {
-        let Repr::Reference(target) = self.class(typed.ty).repr else { return typed };
+    pub(super) fn referent(&mut self, typed: TypedExpr) -> TypedExpr {
+        let Repr::Reference(target) = self.info(typed.ty).repr else { return typed };
         let address = match typed.form {
-            Form::Stored => self.load(typed.node, self.inspector.arch.pointer_size, false),
+            Form::Stored => self.load(typed.node, self.memory.arch.pointer_size, false),
             _ => typed.node,
         };
-        Typed { is_referent: true, ..Typed::stored(target, address) }
+        TypedExpr { is_referent: true, ..TypedExpr::stored(target, address) }
     }
 
-    pub(super) fn address_of(&mut self, typed: Typed) -> Bound {
+    pub(super) fn address_of(&mut self, typed: TypedExpr) -> BindResult {
         if typed.form != Form::Stored || typed.bits.is_some() {
-            return self.wrong("this has no address");
+            return self.fail("this has no address");
         }
-        let pointer = self.inspector.symbols.pointer_to(typed.ty);
-        Ok(Typed { exact: typed.exact, ..Typed::computed(pointer, typed.node) })
+        let pointer = self.symbols.pointer_to(typed.ty);
+        Ok(TypedExpr { exact: typed.exact, ..TypedExpr::computed(pointer, typed.node) })
     }
 
     /// A number or pointer as a word. An array decays, and a smart pointer gives its `pointer`.
-    pub(super) fn scalar(&mut self, typed: Typed) -> Bound {
-        let (class, address) = (self.class(typed.ty), typed.node);
-        let (size, signed) = (class.width(), class.is_signed());
-        let node = match (typed.form, class.repr) {
+    pub(super) fn scalar(&mut self, typed: TypedExpr) -> BindResult {
+        let (info, address) = (self.info(typed.ty), typed.node);
+        let (size, signed) = (info.width(), info.is_signed());
+        let node = match (typed.form, info.repr) {
             (Form::Computed, _) => return Ok(typed),
-            (Form::Dynamic(_) | Form::Run(_), _) => {
-                return self.wrong("'dynamic' can only be shown");
+            (Form::Dynamic(..) | Form::Run(_), _) => {
+                return self.fail("'dynamic' can only be shown");
             }
             _ if let Some(field) = typed.bits => {
                 self.code.add(Op::LoadBits { address, field, signed })
             }
             (_, Repr::Array { element, .. }) => {
-                return self.address_of(Typed::stored(element, address));
+                return self.address_of(TypedExpr::stored(element, address));
             }
             (_, Repr::Function) => return self.address_of(typed),
             (_, Repr::Float(format)) => self.code.add(Op::LoadFloat { address, format, size }),
             (_, Repr::Pointer(_) | Repr::Reference(_)) => {
-                self.load(address, size.min(self.inspector.arch.pointer_size), false)
+                self.load(address, size.min(self.memory.arch.pointer_size), false)
             }
             // As in compiled code, a damaged bool keeps its bits, which lets a `check` see them.
             (_, Repr::Bool) => self.load(address, size.min(8), false),
             (_, Repr::Integer { .. } | Repr::Enum { .. }) if size > 8 => {
-                return self
-                    .wrong("expressions take at most 64 bits; cast this to a narrower type");
+                return self.fail("expressions take at most 64 bits; cast this to a narrower type");
             }
             (_, Repr::Integer { .. } | Repr::Enum { .. }) => self.load(address, size, signed),
             _ => return self.smart_pointer(typed),
         };
-        Ok(Typed::computed(typed.ty, node))
+        Ok(TypedExpr::computed(typed.ty, node))
     }
 
     /// The address in a pointer, and the type that it points at.
-    pub(super) fn pointer(&mut self, typed: Typed) -> Bound<(Id, TypeId)> {
+    pub(super) fn pointer(&mut self, typed: TypedExpr) -> BindResult<(NodeId, TypeId)> {
         let scalar = self.scalar(typed)?;
         match self.pointee(scalar.ty) {
             Some(target) => Ok((scalar.node, target)),
-            None => self.wrong(format!("this is '{}', not a pointer", self.name_of(typed.ty))),
+            None => self.fail(format!("this is '{}', not a pointer", self.name_of(typed.ty))),
         }
     }
 
-    pub(super) fn integer(&mut self, expr: &Expr) -> Bound<Id> {
+    pub(super) fn integer(&mut self, expr: &Expr) -> BindResult<NodeId> {
         self.then(expr, |binder, typed| match binder.scalar(typed)? {
             scalar if binder.is_integer(scalar.ty) => Ok(scalar.node),
-            _ => binder.wrong(format!("this is '{}', not an integer", binder.name_of(typed.ty))),
+            _ => binder.fail(format!("this is '{}', not an integer", binder.name_of(typed.ty))),
         })
     }
 
     /// A pointer, or an integer that stands for one.
-    pub(super) fn address(&mut self, expr: &Expr) -> Bound<Id> {
+    pub(super) fn address(&mut self, expr: &Expr) -> BindResult<NodeId> {
         self.then(expr, |binder, typed| match binder.scalar(typed)? {
-            scalar if binder.is_float(scalar.ty) => binder.wrong("a float is not an address"),
+            scalar if binder.is_float(scalar.ty) => binder.fail("a float is not an address"),
             scalar => Ok(scalar.node),
         })
     }
 
     /// A word that is zero if the expression is false.
-    pub(super) fn condition(&mut self, expr: &Expr) -> Bound<Id> {
+    pub(super) fn condition(&mut self, expr: &Expr) -> BindResult<NodeId> {
         self.then(expr, |binder, typed| binder.truth(typed))
     }
 
-    fn truth(&mut self, typed: Typed) -> Bound<Id> {
+    fn truth(&mut self, typed: TypedExpr) -> BindResult<NodeId> {
         let scalar = self.scalar(typed)?;
         if !self.is_float(scalar.ty) {
             return Ok(scalar.node);
@@ -122,20 +120,20 @@ impl Binder<'_> {
         Ok(self.code.add(Op::Float { op: BinaryOp::NotEqual, left: scalar.node, right }))
     }
 
-    pub(super) fn is_nonzero(&mut self, left: Id) -> Id {
+    pub(super) fn is_nonzero(&mut self, left: NodeId) -> NodeId {
         let right = self.code.constant(0);
         self.code.add(Op::Integer { op: BinaryOp::NotEqual, width: Width::U64, left, right })
     }
 
     /// A scalar after C++'s integer promotions.
-    pub(super) fn promoted(&mut self, typed: Typed) -> Bound {
+    pub(super) fn promoted(&mut self, typed: TypedExpr) -> BindResult {
         let scalar = self.scalar(typed)?;
         if !self.is_integer(scalar.ty) {
             return Ok(scalar);
         }
-        let (symbols, class) = (&self.inspector.symbols, self.class(scalar.ty));
+        let (symbols, info) = (self.symbols, self.info(scalar.ty));
         let Width { bits, signed } = self.width_of(scalar.ty);
-        let bits_used = match &symbols.ty(class.bare).kind {
+        let bits_used = match &symbols.ty(info.stripped).kind {
             Kind::Enum(it) if bits == 32 && it.enumerators.iter().all(|it| it.value < 1 << 31) => {
                 31
             }
@@ -143,13 +141,13 @@ impl Binder<'_> {
         };
         let ty = match bits_used {
             ..32 => symbols.integer(4, true),
-            _ if matches!(class.repr, Repr::Integer { character: None, .. }) => scalar.ty,
+            _ if matches!(info.repr, Repr::Integer { character: None, .. }) => scalar.ty,
             _ => symbols.integer(u64::from(bits / 8).next_power_of_two(), signed),
         };
-        Ok(Typed::computed(ty, scalar.node))
+        Ok(TypedExpr::computed(ty, scalar.node))
     }
 
-    pub(super) fn follow(&mut self, route: &Route, mut address: Id) -> Id {
+    pub(super) fn follow(&mut self, route: &Route, mut address: NodeId) -> NodeId {
         for &(offset, base) in &route.hops {
             address = self.code.add(Op::Offset(address, offset));
             address = self.code.add(Op::VirtualBase(address, base));
@@ -158,18 +156,23 @@ impl Binder<'_> {
     }
 
     /// The address of the same object as a base or a derived class. None if they are unrelated.
-    pub(super) fn related(&mut self, address: Id, from: TypeId, to: TypeId) -> Bound<Option<Id>> {
-        if !self.class(from).is_record() || !self.class(to).is_record() {
+    pub(super) fn related(
+        &mut self,
+        address: NodeId,
+        from: TypeId,
+        to: TypeId,
+    ) -> BindResult<Option<NodeId>> {
+        if !self.info(from).is_record() || !self.info(to).is_record() {
             return Ok(None);
         }
-        if let Some(up) = self.inspector.route_to(from, to) {
+        if let Some(up) = self.types.route_to(from, to) {
             return Ok(Some(self.follow(&up, address)));
         }
-        match self.inspector.route_to(to, from) {
+        match self.types.route_to(to, from) {
             Some(Route { hops, offset }) if hops.is_empty() => {
                 Ok(Some(self.code.add(Op::Offset(address, offset.wrapping_neg()))))
             }
-            Some(_) => self.wrong(format!(
+            Some(_) => self.fail(format!(
                 "'{}' is a virtual base, so it cannot be cast down",
                 self.name_of(from)
             )),
@@ -182,7 +185,7 @@ impl Binder<'_> {
         style: CastStyle,
         to: &TypeName,
         operand: &Expr,
-    ) -> Bound {
+    ) -> BindResult {
         let (ty, adjust) = (self.required_type(to)?, style != CastStyle::Reinterpret);
         let operand = self.expr(operand)?;
         match to {
@@ -190,31 +193,32 @@ impl Binder<'_> {
             _ => {
                 let has_16_bit_units = self.has_16_bit_units(operand)
                     && matches!(to, TypeName::Pointer(unit) if unit.to_string().ends_with("wchar_t"));
-                Ok(Typed { has_16_bit_units, ..self.cast(operand, ty, adjust)? })
+                Ok(TypedExpr { has_16_bit_units, ..self.cast(operand, ty, adjust)? })
             }
         }
     }
 
-    fn same_object_as(&mut self, object: Typed, to: TypeId, adjust: bool) -> Bound {
+    fn same_object_as(&mut self, object: TypedExpr, to: TypeId, adjust: bool) -> BindResult {
         let address = self.address_of(object)?.node;
         let moved = if adjust { self.related(address, object.ty, to)? } else { None };
-        Ok(Typed { exact: object.exact, ..Typed::stored(to, moved.unwrap_or(address)) })
+        Ok(TypedExpr { exact: object.exact, ..TypedExpr::stored(to, moved.unwrap_or(address)) })
     }
 
-    /// With `adjust`, an address moves between related classes.
-    pub(super) fn cast(&mut self, from: Typed, to: TypeId, adjust: bool) -> Bound {
-        let class = self.class(to);
+    /// Converts a value to a type. With `adjust`, a pointer or reference to a class is moved to the
+    /// base or derived class, as `static_cast` does.
+    pub(super) fn cast(&mut self, from: TypedExpr, to: TypeId, adjust: bool) -> BindResult {
+        let info = self.info(to);
         let impossible = |binder: &Self| {
             let (from, to) = (binder.name_of(from.ty), binder.name_of(to));
-            binder.wrong(format!("'{from}' cannot be converted to '{to}'"))
+            binder.fail(format!("'{from}' cannot be converted to '{to}'"))
         };
-        let node = match class.repr {
+        let node = match info.repr {
             Repr::Reference(target) => return self.same_object_as(from, target, adjust),
             Repr::Record { .. } | Repr::Variants | Repr::Declared if from.form == Form::Stored => {
                 let Some(address) = self.related(from.node, from.ty, to)? else {
                     return impossible(self);
                 };
-                return Ok(Typed { exact: true, ..Typed::stored(to, address) });
+                return Ok(TypedExpr { exact: true, ..TypedExpr::stored(to, address) });
             }
             Repr::Pointer(target) => {
                 let scalar = self.scalar(from)?;
@@ -224,13 +228,13 @@ impl Binder<'_> {
                     None if self.is_float(scalar.ty) => return impossible(self),
                     None => self.code.add(Op::Wrap(scalar.node, self.width_of(to))),
                 };
-                return Ok(Typed { exact: scalar.exact, ..Typed::computed(to, node) });
+                return Ok(TypedExpr { exact: scalar.exact, ..TypedExpr::computed(to, node) });
             }
             Repr::Bool => {
                 let truth = self.truth(from)?;
                 self.is_nonzero(truth)
             }
-            Repr::Integer { .. } | Repr::Enum { .. } if class.width() <= 8 => {
+            Repr::Integer { .. } | Repr::Enum { .. } if info.width() <= 8 => {
                 let scalar = self.low_word(from)?;
                 let node = match self.is_float(scalar.ty) {
                     true => self.code.add(Op::Convert(scalar.node, Conversion::ToInteger)),
@@ -245,25 +249,25 @@ impl Binder<'_> {
                 }
             }
             Repr::Float(_) => {
-                let (scalar, single) = (self.scalar(from)?, class.width() <= 4);
-                let conversion = match self.class(scalar.ty) {
+                let (scalar, single) = (self.scalar(from)?, info.width() <= 4);
+                let conversion = match self.info(scalar.ty) {
                     source if self.is_integer(scalar.ty) => {
                         Conversion::ToFloat { signed: source.is_signed(), single }
                     }
                     _ if !self.is_float(scalar.ty) => return impossible(self),
                     _ if single => Conversion::ToSingle,
-                    _ => return Ok(Typed::computed(to, scalar.node)),
+                    _ => return Ok(TypedExpr::computed(to, scalar.node)),
                 };
                 self.code.add(Op::Convert(scalar.node, conversion))
             }
             _ => return impossible(self),
         };
-        Ok(Typed::computed(to, node))
+        Ok(TypedExpr::computed(to, node))
     }
 
     /// A scalar or, of a wider integer, its low 64 bits.
-    fn low_word(&mut self, typed: Typed) -> Bound {
-        let size = self.class(typed.ty).width();
+    fn low_word(&mut self, typed: TypedExpr) -> BindResult {
+        let size = self.info(typed.ty).width();
         if !self.is_integer(typed.ty)
             || size <= 8
             || typed.form != Form::Stored
@@ -271,14 +275,19 @@ impl Binder<'_> {
         {
             return self.scalar(typed);
         }
-        let is_big = self.inspector.arch.byte_order == rookscope_memory::ByteOrder::Big;
+        let is_big = self.memory.arch.byte_order == rookscope_memory::ByteOrder::Big;
         let low =
             self.code.add(Op::Offset(typed.node, if is_big { u64::from(size - 8) } else { 0 }));
-        self.scalar(Typed::stored(self.primitive("unsigned long long"), low))
+        self.scalar(TypedExpr::stored(self.primitive("unsigned long long"), low))
     }
 
-    /// Null stays null.
-    pub(super) fn moved_pointer(&mut self, pointer: Id, from: TypeId, to: TypeId) -> Bound<Id> {
+    /// Converts a pointer to one to a base or derived class. Null stays null.
+    pub(super) fn moved_pointer(
+        &mut self,
+        pointer: NodeId,
+        from: TypeId,
+        to: TypeId,
+    ) -> BindResult<NodeId> {
         Ok(match self.related(pointer, from, to)? {
             Some(then) if then != pointer => {
                 self.code.add(Op::Select { condition: pointer, then, otherwise: pointer })

@@ -1,4 +1,10 @@
-//! Binds expressions to concrete types: names become offsets, and C++'s conversions become explicit.
+//! Binds a layout, an allocator or a command's expression to concrete types.
+//!
+//! The [`Binder`] goes through the checked syntax tree once. Names become offsets and constants, C++'s
+//! implicit conversions become explicit, and each expression becomes a [`TypedExpr`]: a node of the
+//! code that is being built, with its type. The result is a [`BoundLayout`](crate::bound::BoundLayout),
+//! or a [`BindError`] that names the place. `statements` and `walks` handle statements, and the other
+//! files each handle one kind of expression.
 
 mod calls;
 mod command;
@@ -11,32 +17,22 @@ mod strings;
 mod types;
 mod walks;
 
-pub(crate) use operators::is_comparison;
+pub use command::Evaluated;
+pub(crate) use command::Navigator;
 
-use rookscope_schema::pattern::Capture;
 use rookscope_schema::{CastStyle, Diagnostic, Expr, ExprKind, Integer, Shown, Span, TypeName};
-use rookscope_symbols::TypeId;
+use rookscope_symbols::{Symbols, TypeId};
 
 use self::command::Command;
-use crate::body::{Form, Show};
-use crate::class::{Class, Repr};
-use crate::code::{Builder, Id, Op};
-use crate::memory::{BitField, wrap};
-use crate::{Failure, Format, Inspector};
+use crate::base::{BitField, Failure, Format, wrap};
+use crate::bound::{BoundExpr, Builder, Form, NodeId, Op};
+use crate::catalog::{Catalog, Subject};
+use crate::memory::Memory;
+use crate::types::{Repr, TypeInfo, Types};
 
-/// Member functions and smart pointers are written out where they are used, within these bounds.
+/// Bounds on an expression once the member functions and smart pointers in it are inlined.
 const MAX_DEPTH: usize = 200;
 const MAX_STEPS: usize = 1_000_000;
-
-/// The type that a layout is bound to, and what its pattern captured.
-#[derive(Clone)]
-pub(crate) struct Subject {
-    /// Stripped; `void` where there is none.
-    pub(crate) ty: TypeId,
-    pub(crate) captures: Vec<Capture>,
-    /// A built-in layout names nothing in other modules, so those need not be read when it fails.
-    pub(crate) is_built_in: bool,
-}
 
 /// Which views' statements are bound.
 #[derive(Clone, Copy)]
@@ -46,55 +42,58 @@ pub(crate) enum View<'v> {
 }
 
 /// Why something does not bind.
-pub(crate) struct Mistake {
+pub(crate) struct BindError {
     pub(crate) diagnostic: Diagnostic,
-    /// The debug info is to blame rather than the expression.
+    /// The cause is a type that the debug info only declares, not a mistake in the expression.
     lacks_definition: bool,
     /// It names a type or a qualified constant that the compiler may have left out as unused.
-    is_omitted: bool,
+    pub(crate) is_omitted: bool,
     /// In a command: the expression is sound, but a value on the way to its result is not.
     failure: Option<Failure>,
 }
 
-impl Mistake {
-    /// Of the reasons why several alternatives fail, the one to tell.
-    pub(crate) fn most_telling(all: Vec<Mistake>) -> Option<Mistake> {
+impl BindError {
+    /// Of the reasons why several alternatives do not bind, the one that helps the user most.
+    pub(crate) fn most_useful(all: Vec<BindError>) -> Option<BindError> {
         all.into_iter().min_by_key(|mistake| (!mistake.lacks_definition, !mistake.is_omitted))
     }
 }
 
-impl From<Diagnostic> for Mistake {
+impl From<Diagnostic> for BindError {
     fn from(diagnostic: Diagnostic) -> Self {
-        Mistake { diagnostic, lacks_definition: false, is_omitted: false, failure: None }
+        BindError { diagnostic, lacks_definition: false, is_omitted: false, failure: None }
     }
 }
 
-type Bound<T = Typed> = Result<T, Mistake>;
+type BindResult<T = TypedExpr> = Result<T, BindError>;
 
-/// A bound expression.
+/// An expression that has been bound: a node of the code, with its type.
 #[derive(Clone, Copy)]
-struct Typed {
+struct TypedExpr {
     ty: TypeId,
-    node: Id,
-    /// Never a run.
+    node: NodeId,
+    /// What the node's word stands for. It is never [`Form::Run`].
     form: Form,
-    /// The node is the address of this field's first byte.
+    /// If it is a bit field, where that lies. The node is then the address of its first byte.
     bits: Option<BitField>,
-    /// The object, or for a computed pointer its target, is a member or a base.
+    /// The object or, for a computed pointer, its target is a member or a base, so its static type
+    /// is its dynamic one.
     exact: bool,
-    /// It was reached through a reference, which Rust programmers dereference.
+    /// It was reached through a reference, so a `*` in front of it is accepted, as Rust programmers
+    /// write one.
     is_referent: bool,
     /// It is a last member such as `char data[1]`, which runs on past the end of its class.
     is_flexible: bool,
     /// It was cast from a pointer to 16-bit units, which `wchar_t` only is on Windows.
     has_16_bit_units: bool,
-    /// In a command: the position of the child that it stands for, which may have a format.
+    /// In a command: the position of the value that was found for it, which may have a format of
+    /// its own.
     child: Option<usize>,
 }
 
-impl Typed {
-    fn computed(ty: TypeId, node: Id) -> Typed {
-        Typed {
+impl TypedExpr {
+    fn computed(ty: TypeId, node: NodeId) -> TypedExpr {
+        TypedExpr {
             ty,
             node,
             form: Form::Computed,
@@ -107,23 +106,27 @@ impl Typed {
         }
     }
 
-    fn stored(ty: TypeId, address: Id) -> Typed {
-        Typed { form: Form::Stored, ..Typed::computed(ty, address) }
+    fn stored(ty: TypeId, address: NodeId) -> TypedExpr {
+        TypedExpr { form: Form::Stored, ..TypedExpr::computed(ty, address) }
     }
 }
 
 /// What names mean in one layout or member function.
 struct Scope {
     subject: Subject,
-    this: Option<Typed>,
-    parameters: Vec<Typed>,
+    this: Option<TypedExpr>,
+    parameters: Vec<TypedExpr>,
 }
 
+/// The state of binding one layout, allocator or command.
 pub(crate) struct Binder<'i> {
-    inspector: &'i Inspector,
+    symbols: &'i Symbols,
+    types: &'i Types,
+    memory: &'i Memory,
+    catalog: &'i Catalog,
     code: Builder,
     scope: Scope,
-    variables: Vec<(String, Typed)>,
+    variables: Vec<(String, TypedExpr)>,
     command: Option<Command<'i>>,
     view: View<'i>,
     /// Why each `optional` statement that was dropped does not bind.
@@ -139,10 +142,13 @@ pub(crate) struct Binder<'i> {
 }
 
 impl<'i> Binder<'i> {
-    fn new(inspector: &'i Inspector, subject: Subject, view: View<'i>) -> Self {
+    fn new(catalog: &'i Catalog, memory: &'i Memory, subject: Subject, view: View<'i>) -> Self {
         let ty = subject.ty;
         let mut binder = Binder {
-            inspector,
+            symbols: &catalog.types.symbols,
+            types: &catalog.types,
+            memory,
+            catalog,
             code: Builder::default(),
             scope: Scope { subject, this: None, parameters: Vec::new() },
             variables: Vec::new(),
@@ -160,33 +166,34 @@ impl<'i> Binder<'i> {
     }
 
     fn set_this(&mut self, ty: TypeId) {
-        let this = Typed { exact: true, ..Typed::stored(ty, self.code.add(Op::This)) };
+        let this = TypedExpr { exact: true, ..TypedExpr::stored(ty, self.code.add(Op::This)) };
         self.scope.this = (ty != TypeId::VOID).then_some(this);
     }
 
-    fn class(&self, ty: TypeId) -> &'i Class {
-        self.inspector.class(ty)
+    fn info(&self, ty: TypeId) -> &'i TypeInfo {
+        self.types.info(ty)
     }
 
     fn name_of(&self, ty: TypeId) -> &'i str {
-        self.inspector.symbols.type_name(ty)
+        self.symbols.type_name(ty)
     }
 
     fn primitive(&self, name: &str) -> TypeId {
-        self.inspector.symbols.primitive(name).unwrap_or(TypeId::UNKNOWN)
+        self.symbols.primitive(name).unwrap_or(TypeId::UNKNOWN)
     }
 
     fn diagnostic(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(self.span.clone(), message)
     }
 
-    fn wrong<T>(&self, message: impl Into<String>) -> Bound<T> {
+    /// Fails with this message, at the expression that is being bound.
+    fn fail<T>(&self, message: impl Into<String>) -> BindResult<T> {
         Err(self.diagnostic(message).into())
     }
 
-    fn undefined<T>(&self, ty: TypeId) -> Bound<T> {
-        let diagnostic = self.diagnostic(self.inspector.only_declared(ty));
-        Err(Mistake { lacks_definition: true, ..diagnostic.into() })
+    fn undefined<T>(&self, ty: TypeId) -> BindResult<T> {
+        let diagnostic = self.diagnostic(self.types.only_declared(ty));
+        Err(BindError { lacks_definition: true, ..diagnostic.into() })
     }
 
     /// Notes what follows from a mistake that does not keep the layout from binding.
@@ -199,41 +206,42 @@ impl<'i> Binder<'i> {
     }
 
     /// As [`Self::referent_type`], and notes if it is only the type itself that is missing.
-    fn required_type(&mut self, name: &TypeName) -> Bound<TypeId> {
+    fn required_type(&mut self, name: &TypeName) -> BindResult<TypeId> {
         self.referent_type(name)
-            .map_err(|mistake| Mistake { is_omitted: self.substituted(name).is_ok(), ..mistake })
+            .map_err(|mistake| BindError { is_omitted: self.substituted(name).is_ok(), ..mistake })
     }
 
-    fn size_of(&self, ty: TypeId) -> Bound<u64> {
-        match self.class(ty) {
-            Class { repr: Repr::Declared, .. } => self.undefined(ty),
-            Class { size: Some(size), .. } => Ok(*size),
-            _ => self.wrong(format!("'{}' has no size", self.name_of(ty))),
+    fn size_of(&self, ty: TypeId) -> BindResult<u64> {
+        match self.info(ty) {
+            TypeInfo { repr: Repr::Declared, .. } => self.undefined(ty),
+            TypeInfo { size: Some(size), .. } => Ok(*size),
+            _ => self.fail(format!("'{}' has no size", self.name_of(ty))),
         }
     }
 
-    fn constant(&mut self, ty: TypeId, word: u64) -> Typed {
-        Typed::computed(ty, self.code.constant(word))
+    fn constant(&mut self, ty: TypeId, word: u64) -> TypedExpr {
+        TypedExpr::computed(ty, self.code.constant(word))
     }
 
-    fn amount(&mut self, amount: u64) -> Typed {
+    fn amount(&mut self, amount: u64) -> TypedExpr {
         self.constant(self.primitive("size_t"), amount)
     }
 
-    fn expr(&mut self, expr: &Expr) -> Bound {
+    fn expr(&mut self, expr: &Expr) -> BindResult {
         self.then(expr, |_, typed| Ok(typed))
     }
 
-    /// Binds an expression and does more with it, with mistakes placed at that expression.
+    /// Binds an expression and passes it to `more`. Errors from either are placed at that
+    /// expression.
     fn then<T>(
         &mut self,
         expr: &Expr,
-        more: impl FnOnce(&mut Self, Typed) -> Bound<T>,
-    ) -> Bound<T> {
+        more: impl FnOnce(&mut Self, TypedExpr) -> BindResult<T>,
+    ) -> BindResult<T> {
         let outer = std::mem::replace(&mut self.span, expr.span.clone());
         (self.depth, self.steps) = (self.depth + 1, self.steps + 1);
         let bound = if self.depth > MAX_DEPTH || self.steps > MAX_STEPS {
-            self.wrong("this grows too large once its member functions are written out")
+            self.fail("this grows too large once its member functions are written out")
         } else {
             self.kind(&expr.kind).and_then(|typed| more(self, typed))
         };
@@ -241,7 +249,7 @@ impl<'i> Binder<'i> {
         bound
     }
 
-    fn kind(&mut self, kind: &ExprKind) -> Bound {
+    fn kind(&mut self, kind: &ExprKind) -> BindResult {
         match kind {
             ExprKind::Name { scope, name } => self.name(scope.as_deref(), name),
             ExprKind::Capture(name) => self.captured_value(name),
@@ -270,7 +278,7 @@ impl<'i> Binder<'i> {
         }
     }
 
-    fn leaf(&mut self, kind: &ExprKind) -> Bound {
+    fn leaf(&mut self, kind: &ExprKind) -> BindResult {
         Ok(match *kind {
             ExprKind::Integer(literal) => {
                 self.constant(self.type_of_literal(literal), literal.value)
@@ -283,19 +291,19 @@ impl<'i> Binder<'i> {
             }
             ExprKind::Char { value, wide } => {
                 let ty = self.primitive(if wide { "char32_t" } else { "char" });
-                let class = self.class(ty);
-                self.constant(ty, wrap(value.into(), class.width() * 8, class.is_signed()))
+                let info = self.info(ty);
+                self.constant(ty, wrap(value.into(), info.width() * 8, info.is_signed()))
             }
             ExprKind::String(ref text) => self.string(text, "char"),
             ExprKind::WideString { prefix: 'u', ref text } => self.string(text, "char16_t"),
             ExprKind::WideString { prefix: 'U', ref text } => self.string(text, "char32_t"),
             ExprKind::WideString { ref text, .. } => self.string(text, "wchar_t"),
             ExprKind::Bool(flag) => self.constant(self.primitive("bool"), flag.into()),
-            ExprKind::Null => self.constant(self.inspector.symbols.pointer_to(TypeId::VOID), 0),
+            ExprKind::Null => self.constant(self.symbols.pointer_to(TypeId::VOID), 0),
             ExprKind::This => match self.scope.this {
                 Some(this) => self.address_of(this)?,
                 None if self.command.is_some() => self.name(None, "this")?,
-                None => return self.wrong("there is no 'this' here"),
+                None => return self.fail("there is no 'this' here"),
             },
             ExprKind::SizeOfType(ref name) => {
                 let ty = self.required_type(name)?;
@@ -308,20 +316,20 @@ impl<'i> Binder<'i> {
             ExprKind::AlignOf(ref name) => {
                 let ty = self.required_type(name)?;
                 self.size_of(ty)?;
-                self.amount(self.inspector.symbols.ty(self.class(ty).bare).align)
+                self.amount(self.symbols.ty(self.info(ty).stripped).align)
             }
             ExprKind::Local(ref name) => self.variable(name)?,
             ExprKind::Parameter(at) if at < self.scope.parameters.len() => {
                 self.scope.parameters[at]
             }
-            _ => return self.wrong("this has no meaning here"),
+            _ => return self.fail("this has no meaning here"),
         })
     }
 
-    fn variable(&self, name: &str) -> Bound {
+    fn variable(&self, name: &str) -> BindResult {
         match self.variables.iter().rfind(|(known, _)| known == name) {
             Some(&(_, variable)) => Ok(variable),
-            None => self.wrong(format!("'{name}' has no value here")),
+            None => self.fail(format!("'{name}' has no value here")),
         }
     }
 
@@ -329,7 +337,7 @@ impl<'i> Binder<'i> {
         let Integer { value, radix, unsigned, longs } = literal;
         for name in ["int", "long", "long long"].into_iter().skip(longs.into()) {
             let signed = self.primitive(name);
-            let bits = u32::from(self.class(signed).width()) * 8;
+            let bits = u32::from(self.info(signed).width()) * 8;
             if !unsigned && value >> (bits - 1) == 0 {
                 return signed;
             }
@@ -340,7 +348,7 @@ impl<'i> Binder<'i> {
         self.primitive("unsigned long long")
     }
 
-    fn either(&mut self, alternatives: &[Expr]) -> Bound {
+    fn either(&mut self, alternatives: &[Expr]) -> BindResult {
         let mut mistakes = Vec::new();
         for alternative in alternatives {
             match self.expr(alternative) {
@@ -348,21 +356,25 @@ impl<'i> Binder<'i> {
                 other => return other,
             }
         }
-        Mistake::most_telling(mistakes).map_or_else(|| self.wrong("there is no alternative"), Err)
+        BindError::most_useful(mistakes).map_or_else(|| self.fail("there is no alternative"), Err)
     }
 
-    fn shown(&mut self, shown: &Shown) -> Bound<Show> {
+    fn shown(&mut self, shown: &Shown) -> BindResult<BoundExpr> {
         self.then(&shown.value, |binder, typed| binder.formatted(typed, &shown.format))
     }
 
-    fn formatted(&mut self, mut typed: Typed, written: &rookscope_schema::Format) -> Bound<Show> {
+    fn formatted(
+        &mut self,
+        mut typed: TypedExpr,
+        written: &rookscope_schema::Format,
+    ) -> BindResult<BoundExpr> {
         let format = Format {
             style: self.encoding_of(typed, written.style),
             bare: written.bare,
             no_address: written.no_address,
             static_type: written.static_type,
             raw: written.raw,
-            view: written.view.as_ref().map_or(0, |view| self.inspector.view_number(view)),
+            view: written.view.as_ref().map_or(0, |view| self.catalog.view_number(view)),
             exact: typed.exact && typed.form == Form::Stored,
             in_union: false,
         };
@@ -371,10 +383,15 @@ impl<'i> Binder<'i> {
             if format.unit_size().is_none() {
                 self.size_of(ty)?;
             }
-            return Ok(Show { ty, node: address, form: Form::Run(self.integer(length)?), format });
+            return Ok(BoundExpr {
+                ty,
+                node: address,
+                form: Form::Run(self.integer(length)?),
+                format,
+            });
         }
         // `enum { kSize = 5 }` is an old way to write a constant, whose number is what is wanted.
-        if matches!(self.class(typed.ty).repr, Repr::Enum { .. })
+        if matches!(self.info(typed.ty).repr, Repr::Enum { .. })
             && self.command.is_none()
             && format.style.is_none()
             && typed.form == Form::Computed
@@ -383,8 +400,8 @@ impl<'i> Binder<'i> {
         {
             typed = self.promoted(typed)?;
         }
-        let is_text = |element| format.style.is_none() && self.class(element).unit_size().is_some();
-        let runs_on = match self.class(typed.ty).repr {
+        let is_text = |element| format.style.is_none() && self.info(element).unit_size().is_some();
+        let runs_on = match self.info(typed.ty).repr {
             Repr::Array { element, .. } if typed.is_flexible => {
                 format.unit_size().is_some() || self.command.is_none() && is_text(element)
             }
@@ -393,6 +410,6 @@ impl<'i> Binder<'i> {
         if runs_on || typed.bits.is_some() {
             typed = self.scalar(typed)?;
         }
-        Ok(Show { ty: typed.ty, node: typed.node, form: typed.form, format })
+        Ok(BoundExpr { ty: typed.ty, node: typed.node, form: typed.form, format })
     }
 }

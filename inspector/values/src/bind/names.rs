@@ -6,10 +6,10 @@ use rookscope_memory::Thread;
 use rookscope_schema::{Expr, TypeName, pattern};
 use rookscope_symbols::{Global, Kind, Location, TypeId, Variable};
 
-use super::{Binder, Bound, Mistake, Typed};
-use crate::body::Form;
-use crate::class::Repr;
-use crate::memory::wrap;
+use super::{BindError, BindResult, Binder, TypedExpr};
+use crate::base::wrap;
+use crate::bound::Form;
+use crate::types::{Repr, Subobject};
 
 const KEEP_UNUSED: &str = "either the layout is for another version of the code, or the compiler \
     left out an unused constant or typedef, which -fno-eliminate-unused-debug-types keeps";
@@ -20,8 +20,8 @@ fn last_stem(name: &str) -> String {
 }
 
 impl Binder<'_> {
-    pub(super) fn name(&mut self, scope: Option<&TypeName>, name: &str) -> Bound {
-        if let Some(found) = self.value_in_reach(scope, name)? {
+    pub(super) fn name(&mut self, scope: Option<&TypeName>, name: &str) -> BindResult {
+        if let Some(found) = self.value_in_scope(scope, name)? {
             return Ok(found);
         }
         let path = match scope {
@@ -36,7 +36,7 @@ impl Binder<'_> {
             && let Ok(owner) = self.type_named(scope)
         {
             let missing =
-                |binder: &Self| Mistake { is_omitted: true, ..binder.no_constant(owner, name) };
+                |binder: &Self| BindError { is_omitted: true, ..binder.no_constant(owner, name) };
             return self.static_member(owner, name).ok_or_else(|| missing(self));
         }
         if is_searched && let Some(global) = self.global(&path, true)? {
@@ -47,14 +47,14 @@ impl Binder<'_> {
             Some(_) if let Some(scope) = scope.filter(|it| it.as_plain() != Some("")) => {
                 let omitted = self.diagnostic(format!("unknown name '{path}'; {KEEP_UNUSED}"));
                 let is_omitted = self.substituted(scope).is_ok();
-                Err(Mistake { is_omitted, ..omitted.into() })
+                Err(BindError { is_omitted, ..omitted.into() })
             }
             _ => self.unknown_name(&path),
         }
     }
 
     /// Says that a class lacks a name, which may be a constant that the compiler left out.
-    fn no_constant(&self, owner: TypeId, name: &str) -> Mistake {
+    fn no_constant(&self, owner: TypeId, name: &str) -> BindError {
         let Err(mut mistake) = self.no_member::<Infallible>(owner, name, &[]);
         let message = &mut mistake.diagnostic.message;
         if !mistake.lacks_definition && !self.scope.subject.is_built_in && !message.ends_with('?') {
@@ -64,7 +64,11 @@ impl Binder<'_> {
     }
 
     /// What a name means without searching the globals.
-    fn value_in_reach(&mut self, scope: Option<&TypeName>, name: &str) -> Bound<Option<Typed>> {
+    fn value_in_scope(
+        &mut self,
+        scope: Option<&TypeName>,
+        name: &str,
+    ) -> BindResult<Option<TypedExpr>> {
         match (scope, self.scope.this) {
             (None, Some(this)) => self.member(this, name),
             (None, None) => self.local(name),
@@ -72,25 +76,25 @@ impl Binder<'_> {
                 self.member(base, name)
             }
             (Some(scope), _) => {
-                Ok(self.type_in_reach(scope).and_then(|ty| self.static_member(ty, name)))
+                Ok(self.type_in_scope(scope).and_then(|ty| self.static_member(ty, name)))
             }
         }
     }
 
     /// The object as the class, its own or a base, that a qualified name starts with.
-    fn as_base(&mut self, object: Typed, scope: &TypeName) -> Option<Typed> {
+    fn as_base(&mut self, object: TypedExpr, scope: &TypeName) -> Option<TypedExpr> {
         let (ty, route) = match self.class_called(object.ty, scope) {
             Some(base) => (base.ty, base.route),
             None => {
                 let ty = self.type_seen_from(object, scope)?;
-                (ty, self.inspector.route_to(object.ty, ty)?)
+                (ty, self.types.route_to(object.ty, ty)?)
             }
         };
-        Some(Typed::stored(ty, self.follow(&route, object.node)))
+        Some(TypedExpr::stored(ty, self.follow(&route, object.node)))
     }
 
     /// As in C++, the name in `object.name::member` is looked up in the object's class first.
-    fn type_seen_from(&mut self, object: Typed, name: &TypeName) -> Option<TypeId> {
+    fn type_seen_from(&mut self, object: TypedExpr, name: &TypeName) -> Option<TypeId> {
         let outer = self.scope.this.replace(object);
         let inside = self.type_nearby(name);
         self.scope.this = outer;
@@ -98,14 +102,10 @@ impl Binder<'_> {
     }
 
     /// The class, of a type and its bases, that has this name, qualified or not.
-    pub(super) fn class_called(
-        &self,
-        ty: TypeId,
-        name: &TypeName,
-    ) -> Option<crate::members::Ancestor> {
-        self.inspector.lineage(ty).into_iter().find(|ancestor| match name.as_plain() {
+    pub(super) fn class_called(&self, ty: TypeId, name: &TypeName) -> Option<Subobject> {
+        self.types.class_and_bases(ty).into_iter().find(|ancestor| match name.as_plain() {
             Some(plain) => last_stem(self.name_of(ancestor.ty)) == plain,
-            None => !pattern::is_open(name) && self.inspector.is_called(ancestor.ty, name),
+            None => !pattern::is_open(name) && self.types.is_called(ancestor.ty, name),
         })
     }
 
@@ -115,7 +115,7 @@ impl Binder<'_> {
         arrow: bool,
         scope: Option<&TypeName>,
         name: &str,
-    ) -> Bound {
+    ) -> BindResult {
         let name = &if name.starts_with(|it: char| it.is_ascii_digit()) {
             format!("__{name}")
         } else {
@@ -132,7 +132,7 @@ impl Binder<'_> {
                     self.required_type(scope)?;
                 }
                 return self
-                    .wrong(format!("'{scope}' is not a base of '{}'", self.name_of(object.ty)));
+                    .fail(format!("'{scope}' is not a base of '{}'", self.name_of(object.ty)));
             };
             object = base;
         }
@@ -146,27 +146,31 @@ impl Binder<'_> {
         }
         if is_pointer && !arrow {
             return self
-                .wrong(format!("'{}' is a pointer; write '->{name}'", self.name_of(object.ty)));
+                .fail(format!("'{}' is a pointer; write '->{name}'", self.name_of(object.ty)));
         }
         self.no_member(object.ty, name, &[])
     }
 
     /// A member of any kind: stored, static or an enumerator.
-    pub(super) fn member(&mut self, object: Typed, name: &str) -> Bound<Option<Typed>> {
-        if object.form != Form::Stored || !self.class(object.ty).is_record() {
+    pub(super) fn member(
+        &mut self,
+        object: TypedExpr,
+        name: &str,
+    ) -> BindResult<Option<TypedExpr>> {
+        if object.form != Form::Stored || !self.info(object.ty).is_record() {
             return Ok(None);
         }
-        let members = self.inspector.members_of(object.ty);
+        let members = self.types.members_of(object.ty);
         if let Some(member) = members.iter().find(|member| member.name == name) {
             let address = self.follow(&member.route, object.node);
             let is_short =
-                matches!(self.class(member.ty).repr, Repr::Array { count: None | Some(0 | 1), .. });
+                matches!(self.info(member.ty).repr, Repr::Array { count: None | Some(0 | 1), .. });
             let is_last = members.iter().all(|other| other.route.offset <= member.route.offset);
-            let typed = Typed {
+            let typed = TypedExpr {
                 bits: member.bits,
                 exact: true,
                 is_flexible: is_short && is_last,
-                ..Typed::stored(member.ty, address)
+                ..TypedExpr::stored(member.ty, address)
             };
             return Ok(Some(self.referent(typed)));
         }
@@ -174,47 +178,50 @@ impl Binder<'_> {
         let namesakes: Vec<_> = namesakes.map(|member| format!("'{}'", member.name)).collect();
         if !namesakes.is_empty() {
             return self
-                .wrong(format!("'{name}' is ambiguous: it may be {}", namesakes.join(" or ")));
+                .fail(format!("'{name}' is ambiguous: it may be {}", namesakes.join(" or ")));
         }
         Ok(self.static_member(object.ty, name))
     }
 
-    fn static_member(&mut self, owner: TypeId, name: &str) -> Option<Typed> {
-        let symbols = &self.inspector.symbols;
-        if let Kind::Enum(enumeration) = &symbols.ty(self.class(owner).bare).kind {
+    fn static_member(&mut self, owner: TypeId, name: &str) -> Option<TypedExpr> {
+        let symbols = self.symbols;
+        if let Kind::Enum(enumeration) = &symbols.ty(self.info(owner).stripped).kind {
             let found = enumeration.enumerators.iter().find(|it| it.name == name)?;
             return Some(self.constant(owner, found.value as u64));
         }
         Some(self.of_variable(&symbols.static_member(owner, name)?))
     }
 
-    pub(super) fn no_member<T>(&self, ty: TypeId, name: &str, more: &[String]) -> Bound<T> {
-        let lineage = self.inspector.lineage(ty);
-        if let Some(declared) = lineage.iter().find(|it| self.class(it.ty).repr == Repr::Declared) {
+    pub(super) fn no_member<T>(&self, ty: TypeId, name: &str, more: &[String]) -> BindResult<T> {
+        let class_and_bases = self.types.class_and_bases(ty);
+        if let Some(declared) =
+            class_and_bases.iter().find(|it| self.info(it.ty).repr == Repr::Declared)
+        {
             return self.undefined(declared.ty);
         }
-        let members = self.inspector.members_of(ty).iter().map(|member| &member.name);
-        let message = format!("'{}' has no member '{name}'", self.name_of(self.class(ty).bare));
+        let members = self.types.members_of(ty).iter().map(|member| &member.name);
+        let message = format!("'{}' has no member '{name}'", self.name_of(self.info(ty).stripped));
         Err(self.diagnostic(message).suggesting(name, members.chain(more)).into())
     }
 
-    pub(super) fn of_variable(&mut self, variable: &Variable) -> Typed {
-        let class = self.class(variable.ty);
+    pub(super) fn of_variable(&mut self, variable: &Variable) -> TypedExpr {
+        let info = self.info(variable.ty);
         if let Location::Bytes { bytes, missing } = &variable.location
             && self.is_integer(variable.ty)
             && missing.is_empty()
-            && bytes.len() == usize::from(class.width())
+            && bytes.len() == usize::from(info.width())
             && bytes.len() <= 8
         {
-            let word = wrap(self.inspector.arch.uint(bytes), class.width() * 8, class.is_signed());
+            let word = wrap(self.memory.arch.uint(bytes), info.width() * 8, info.is_signed());
             return self.constant(variable.ty, word);
         }
-        let address = self.code.constant(self.inspector.address_of(variable));
-        self.referent(Typed::stored(variable.ty, address))
+        let address = self.code.constant(self.memory.address_of(variable));
+        self.referent(TypedExpr::stored(variable.ty, address))
     }
 
-    /// A global, as a member function would see it. Unless `anywhere`, only near modules are read.
-    fn global(&mut self, path: &str, anywhere: bool) -> Bound<Option<Typed>> {
+    /// Finds a global as a member function would. Unless `anywhere`, only the program and the
+    /// module that defines `this` are searched.
+    fn global(&mut self, path: &str, anywhere: bool) -> BindResult<Option<TypedExpr>> {
         if self.sees_through_layouts() {
             return if anywhere {
                 self.command_global(path)
@@ -222,7 +229,7 @@ impl Binder<'_> {
                 self.command_global_nearby(path)
             };
         }
-        let (symbols, modules) = (&self.inspector.symbols, self.modules(anywhere));
+        let (symbols, modules) = (self.symbols, self.modules(anywhere));
         let scopes = if path.starts_with("::") { Vec::new() } else { self.enclosing_scopes() };
         let paths = scopes.iter().map(|scope| format!("{scope}::{path}")).chain([path.to_owned()]);
         let mut found = paths.map(|path| symbols.globals_among(&path, modules.iter().copied()));
@@ -235,8 +242,8 @@ impl Binder<'_> {
         path: &str,
         found: &[Global],
         thread: Option<&Thread>,
-    ) -> Bound<Option<Typed>> {
-        let symbols = &self.inspector.symbols;
+    ) -> BindResult<Option<TypedExpr>> {
+        let symbols = self.symbols;
         let mut variables: Vec<_> = found.iter().map(|it| symbols.variable(it, thread)).collect();
         // A header's constant is there once for each file that includes it.
         variables.dedup_by(|a, b| a.ty == b.ty && a.location == b.location);
@@ -255,13 +262,18 @@ impl Binder<'_> {
         Ok(variables.first().map(|variable| self.of_variable(variable)))
     }
 
-    /// `(name)-1` or `sizeof(name)`.
-    pub(super) fn ambiguous(&mut self, name: &TypeName, as_type: &Expr, as_value: &Expr) -> Bound {
+    /// Decides whether the name in `(name)-1` or `sizeof(name)` is a type or a value.
+    pub(super) fn ambiguous(
+        &mut self,
+        name: &TypeName,
+        as_type: &Expr,
+        as_value: &Expr,
+    ) -> BindResult {
         let is_value = match name {
             TypeName::Named { scope, name: last, arguments: None } => {
-                // A command's locals are dear to find, so they come after its types.
+                // A command's locals are costly to find, so they come after its types.
                 let is_member = self.scope.this.is_some()
-                    && !matches!(self.value_in_reach(scope.as_deref(), last), Ok(None));
+                    && !matches!(self.value_in_scope(scope.as_deref(), last), Ok(None));
                 is_member || self.is_value_rather_than_type(name, scope.as_deref(), last)
             }
             TypeName::Capture(capture) => self.captured_value(capture).is_ok(),

@@ -3,22 +3,17 @@
 use rookscope_schema::{BinaryOp, Expr, UnaryOp};
 use rookscope_symbols::TypeId;
 
-use super::{Binder, Bound, Typed};
-use crate::body::Form;
-use crate::class::Repr;
-use crate::code::{Conversion, Id, Op, Width};
-
-pub(crate) fn is_comparison(op: BinaryOp) -> bool {
-    use BinaryOp::{Equal, Greater, GreaterEqual, Less, LessEqual, NotEqual};
-    matches!(op, Equal | NotEqual | Less | LessEqual | Greater | GreaterEqual)
-}
+use super::{BindResult, Binder, TypedExpr};
+use crate::base::{Width, is_comparison};
+use crate::bound::{Conversion, Form, NodeId, Op};
+use crate::types::Repr;
 
 impl Binder<'_> {
-    fn boolean(&self, node: Id) -> Typed {
-        Typed::computed(self.primitive("bool"), node)
+    fn boolean(&self, node: NodeId) -> TypedExpr {
+        TypedExpr::computed(self.primitive("bool"), node)
     }
 
-    pub(super) fn unary(&mut self, op: UnaryOp, operand: &Expr) -> Bound {
+    pub(super) fn unary(&mut self, op: UnaryOp, operand: &Expr) -> BindResult {
         if op == UnaryOp::Not {
             let (left, right) = (self.condition(operand)?, self.code.constant(0));
             let node =
@@ -36,27 +31,27 @@ impl Binder<'_> {
         }
     }
 
-    pub(super) fn dereference(&mut self, operand: Typed) -> Bound {
+    pub(super) fn dereference(&mut self, operand: TypedExpr) -> BindResult {
         match self.pointer(operand) {
-            Ok((_, target)) if self.class(target).repr == Repr::Void => {
-                self.wrong("a 'void*' cannot be dereferenced; cast it first")
+            Ok((_, target)) if self.info(target).repr == Repr::Void => {
+                self.fail("a 'void*' cannot be dereferenced; cast it first")
             }
             Ok((address, target)) => {
                 let exact = operand.exact && operand.form == Form::Computed;
-                Ok(self.referent(Typed { exact, ..Typed::stored(target, address) }))
+                Ok(self.referent(TypedExpr { exact, ..TypedExpr::stored(target, address) }))
             }
             Err(_) if operand.is_referent => {
-                Ok(self.referent(Typed { is_referent: false, ..operand }))
+                Ok(self.referent(TypedExpr { is_referent: false, ..operand }))
             }
             Err(mistake) => self.unwrapped(operand).unwrap_or(Err(mistake)),
         }
     }
 
-    pub(super) fn index(&mut self, object: &Expr, index: &Expr, by_position: bool) -> Bound {
+    pub(super) fn index(&mut self, object: &Expr, index: &Expr, by_position: bool) -> BindResult {
         let object = self.expr(object)?;
         let is_record =
-            self.class(object.ty).is_record() || matches!(object.form, Form::Dynamic(_));
-        let is_box = self.name_of(self.class(object.ty).bare).starts_with("alloc::boxed::Box<");
+            self.info(object.ty).is_record() || matches!(object.form, Form::Dynamic(..));
+        let is_box = self.name_of(self.info(object.ty).stripped).starts_with("alloc::boxed::Box<");
         if !self.sees_through_layouts() || !is_record && !is_box {
             return self.subscript(object, index);
         }
@@ -68,7 +63,7 @@ impl Binder<'_> {
         })
     }
 
-    fn subscript(&mut self, object: Typed, index: &Expr) -> Bound {
+    fn subscript(&mut self, object: TypedExpr, index: &Expr) -> BindResult {
         let (base, element) = match self.pointer(object) {
             Ok(pointer) => pointer,
             Err(mistake) if self.sees_through_layouts() => return Err(mistake),
@@ -76,19 +71,19 @@ impl Binder<'_> {
         };
         let (index, stride) = (self.integer(index)?, self.size_of(element)?);
         let address = self.advanced(base, index, stride);
-        Ok(self.referent(Typed::stored(element, address)))
+        Ok(self.referent(TypedExpr::stored(element, address)))
     }
 
-    fn advanced(&mut self, base: Id, index: Id, stride: u64) -> Id {
+    fn advanced(&mut self, base: NodeId, index: NodeId, stride: u64) -> NodeId {
         let address = self.code.add(Op::Scaled { base, index, stride });
-        if self.inspector.arch.pointer_size < 8 {
+        if self.memory.arch.pointer_size < 8 {
             self.code.add(Op::WrapAddress(address))
         } else {
             address
         }
     }
 
-    pub(super) fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> Bound {
+    pub(super) fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> BindResult {
         if matches!(op, BinaryOp::And | BinaryOp::Or) {
             let (condition, right) = (self.condition(left)?, self.condition(right)?);
             let (right, decided) =
@@ -124,26 +119,26 @@ impl Binder<'_> {
         }
     }
 
-    fn stride_of(&self, target: TypeId) -> Bound<u64> {
-        if self.class(target).repr == Repr::Void { Ok(1) } else { self.size_of(target) }
+    fn stride_of(&self, target: TypeId) -> BindResult<u64> {
+        if self.info(target).repr == Repr::Void { Ok(1) } else { self.size_of(target) }
     }
 
     fn pointer_plus(
         &mut self,
-        pointer: Typed,
+        pointer: TypedExpr,
         target: TypeId,
-        count: Typed,
+        count: TypedExpr,
         backwards: bool,
-    ) -> Bound {
+    ) -> BindResult {
         if !self.is_integer(count.ty) {
-            return self.wrong("only an integer can be added to a pointer");
+            return self.fail("only an integer can be added to a pointer");
         }
         let stride = self.stride_of(target)?;
         let stride = if backwards { stride.wrapping_neg() } else { stride };
-        Ok(Typed::computed(pointer.ty, self.advanced(pointer.node, count.node, stride)))
+        Ok(TypedExpr::computed(pointer.ty, self.advanced(pointer.node, count.node, stride)))
     }
 
-    fn distance(&mut self, left: Id, right: Id, target: TypeId) -> Bound {
+    fn distance(&mut self, left: NodeId, right: NodeId, target: TypeId) -> BindResult {
         let (ty, stride) = (self.primitive("ptrdiff_t"), self.stride_of(target)?);
         let width = self.width_of(ty);
         let mut node = self.code.add(Op::Integer { op: BinaryOp::Subtract, width, left, right });
@@ -151,15 +146,19 @@ impl Binder<'_> {
             let right = self.code.constant(stride);
             node = self.code.add(Op::Integer { op: BinaryOp::Divide, width, left: node, right });
         }
-        Ok(Typed::computed(ty, node))
+        Ok(TypedExpr::computed(ty, node))
     }
 
     /// Two scalars, of which one at least is a pointer, as pointers of one type.
-    fn common_pointers(&mut self, left: Typed, right: Typed) -> Bound<(Typed, Typed)> {
+    fn common_pointers(
+        &mut self,
+        left: TypedExpr,
+        right: TypedExpr,
+    ) -> BindResult<(TypedExpr, TypedExpr)> {
         let prefers_right = match (self.pointee(left.ty), self.pointee(right.ty)) {
             (Some(a), Some(b)) => {
-                self.code.code.constant(left.node) == Some(0) && self.class(a).repr == Repr::Void
-                    || self.class(a).is_record() && self.inspector.route_to(a, b).is_some()
+                self.code.code.constant(left.node) == Some(0) && self.info(a).repr == Repr::Void
+                    || self.info(a).is_record() && self.types.route_to(a, b).is_some()
             }
             (left, _) => left.is_none(),
         };
@@ -168,28 +167,32 @@ impl Binder<'_> {
     }
 
     /// Two promoted numbers after C++'s usual arithmetic conversions.
-    fn common_numbers(&mut self, left: Typed, right: Typed) -> Bound<(Typed, Typed)> {
-        let rank = |typed: Typed| {
-            let class = self.class(typed.ty);
-            (self.is_float(typed.ty), class.width(), !class.is_signed())
+    fn common_numbers(
+        &mut self,
+        left: TypedExpr,
+        right: TypedExpr,
+    ) -> BindResult<(TypedExpr, TypedExpr)> {
+        let rank = |typed: TypedExpr| {
+            let info = self.info(typed.ty);
+            (self.is_float(typed.ty), info.width(), !info.is_signed())
         };
         let ty = if rank(left) >= rank(right) { left.ty } else { right.ty };
         // A bit field may have a type that is wider than any expression's.
-        let ty = if self.is_integer(ty) && self.class(ty).width() > 8 {
-            self.inspector.symbols.integer(8, self.class(ty).is_signed())
+        let ty = if self.is_integer(ty) && self.info(ty).width() > 8 {
+            self.symbols.integer(8, self.info(ty).is_signed())
         } else {
             ty
         };
         Ok((self.cast(left, ty, false)?, self.cast(right, ty, false)?))
     }
 
-    fn arithmetic(&mut self, op: BinaryOp, left: Typed, right: Typed) -> Bound {
+    fn arithmetic(&mut self, op: BinaryOp, left: TypedExpr, right: TypedExpr) -> BindResult {
         use BinaryOp::{Add, Divide, Multiply, ShiftLeft, ShiftRight, Subtract};
         let (left, right) = (self.promoted(left)?, self.promoted(right)?);
         let takes_floats = is_comparison(op) || matches!(op, Add | Subtract | Multiply | Divide);
         let is_fit = |ty| self.is_integer(ty) || takes_floats && self.is_float(ty);
         if let Some(unfit) = [left.ty, right.ty].into_iter().find(|&ty| !is_fit(ty)) {
-            return self.wrong(format!("this operator does not take '{}'", self.name_of(unfit)));
+            return self.fail(format!("this operator does not take '{}'", self.name_of(unfit)));
         }
         let is_shift = matches!(op, ShiftLeft | ShiftRight);
         let (left, right) =
@@ -202,17 +205,22 @@ impl Binder<'_> {
         if is_comparison(op) {
             return Ok(self.boolean(node));
         }
-        if self.is_float(ty) && self.class(ty).width() <= 4 {
+        if self.is_float(ty) && self.info(ty).width() <= 4 {
             node = self.code.add(Op::Convert(node, Conversion::ToSingle));
         }
-        Ok(Typed::computed(ty, node))
+        Ok(TypedExpr::computed(ty, node))
     }
 
-    pub(super) fn conditional(&mut self, condition: &Expr, then: &Expr, otherwise: &Expr) -> Bound {
+    pub(super) fn conditional(
+        &mut self,
+        condition: &Expr,
+        then: &Expr,
+        otherwise: &Expr,
+    ) -> BindResult {
         let condition = self.condition(condition)?;
         let (a, b) = (self.expr(then)?, self.expr(otherwise)?);
-        let is_same = self.class(a.ty).bare == self.class(b.ty).bare;
-        let is_object = |typed: Typed| typed.form == Form::Stored && typed.bits.is_none();
+        let is_same = self.info(a.ty).stripped == self.info(b.ty).stripped;
+        let is_object = |typed: TypedExpr| typed.form == Form::Stored && typed.bits.is_none();
         let (a, b) = if is_same && is_object(a) && is_object(b) {
             (a, b)
         } else if is_same {
@@ -225,6 +233,6 @@ impl Binder<'_> {
             }
         };
         let node = self.code.add(Op::Select { condition, then: a.node, otherwise: b.node });
-        Ok(Typed { form: a.form, exact: a.exact && b.exact, ..Typed::computed(a.ty, node) })
+        Ok(TypedExpr { form: a.form, exact: a.exact && b.exact, ..TypedExpr::computed(a.ty, node) })
     }
 }

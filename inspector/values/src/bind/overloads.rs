@@ -4,8 +4,8 @@
 use rookscope_schema::{Expr, Overload, TypeName};
 use rookscope_symbols::TypeId;
 
-use super::{Binder, Bound, Mistake, Typed};
-use crate::class::Repr;
+use super::{BindError, BindResult, Binder, TypedExpr};
+use crate::types::Repr;
 
 /// What it takes to pass an argument. The overload with the least sum wins.
 const EXACT: u32 = 0;
@@ -20,13 +20,13 @@ struct Candidate<'e> {
     cost: u32,
     types: Vec<Option<TypeId>>,
     /// Why the type of a parameter was not found. That parameter is taken to fit exactly.
-    unknown: Option<Mistake>,
+    unknown: Option<BindError>,
 }
 
 impl Binder<'_> {
     /// An argument as its parameter's type. It stays as it is if it has that type already, so that
     /// its address can still be taken.
-    pub(super) fn argument_as(&mut self, to: &TypeName, operand: &Expr) -> Bound {
+    pub(super) fn argument_as(&mut self, to: &TypeName, operand: &Expr) -> BindResult {
         let value = self.expr(operand)?;
         match self.required_type(to) {
             Ok(ty) if self.is_same_type(value.ty, ty) => Ok(value),
@@ -40,8 +40,9 @@ impl Binder<'_> {
         }
     }
 
-    pub(super) fn overloaded(&mut self, arguments: &[Expr], overloads: &[Overload]) -> Bound {
-        let arguments: Vec<_> = arguments.iter().map(|it| self.expr(it)).collect::<Bound<_>>()?;
+    pub(super) fn overloaded(&mut self, arguments: &[Expr], overloads: &[Overload]) -> BindResult {
+        let arguments: Vec<_> =
+            arguments.iter().map(|it| self.expr(it)).collect::<BindResult<_>>()?;
         let mut candidates: Vec<_> =
             overloads.iter().filter_map(|it| self.candidate(it, &arguments)).collect();
         candidates.sort_by_key(|it| (it.cost, it.unknown.is_some()));
@@ -49,7 +50,7 @@ impl Binder<'_> {
         let (mut candidates, mut mistakes) = (candidates.into_iter(), Vec::new());
         while let Some(best) = candidates.next() {
             match self.expr(&best.overload.body) {
-                Ok(result) => return self.unless_rivalled(best, result, candidates),
+                Ok(result) => return self.if_unambiguous(best, result, candidates),
                 Err(mistake) if best.overload.optional || best.unknown.is_some() => {
                     mistakes.push(mistake)
                 }
@@ -57,17 +58,17 @@ impl Binder<'_> {
             }
         }
         let types: Vec<_> = arguments.iter().map(|it| self.name_of(it.ty)).collect();
-        let none = || self.wrong(format!("no overload takes '{}'", types.join("', '")));
-        Mistake::most_telling(mistakes).map_or_else(none, Err)
+        let none = || self.fail(format!("no overload takes '{}'", types.join("', '")));
+        BindError::most_useful(mistakes).map_or_else(none, Err)
     }
 
     /// The result of the best overload, unless another might be meant and gives something else.
-    fn unless_rivalled<'e>(
+    fn if_unambiguous<'e>(
         &mut self,
         best: Candidate,
-        result: Typed,
+        result: TypedExpr,
         others: impl Iterator<Item = Candidate<'e>>,
-    ) -> Bound {
+    ) -> BindResult {
         for other in others {
             let ties =
                 other.cost == best.cost && other.unknown.is_none() && other.types != best.types;
@@ -75,14 +76,18 @@ impl Binder<'_> {
                 && let Ok(rival) = self.expr(&other.overload.body)
                 && !(rival.node == result.node && self.is_same_type(rival.ty, result.ty))
             {
-                let ambiguous = || self.wrong("this call is ambiguous: two overloads fit as well");
+                let ambiguous = || self.fail("this call is ambiguous: two overloads fit as well");
                 return best.unknown.map_or_else(ambiguous, Err);
             }
         }
         Ok(result)
     }
 
-    fn candidate<'e>(&mut self, overload: &'e Overload, values: &[Typed]) -> Option<Candidate<'e>> {
+    fn candidate<'e>(
+        &mut self,
+        overload: &'e Overload,
+        values: &[TypedExpr],
+    ) -> Option<Candidate<'e>> {
         let mut candidate = Candidate { overload, cost: 0, types: Vec::new(), unknown: None };
         for (name, &value) in overload.parameters.iter().zip(values) {
             let ty = match name.as_ref().map(|name| self.required_type(name)) {
@@ -105,18 +110,18 @@ impl Binder<'_> {
     }
 
     /// `None` if C++ has no implicit conversion.
-    fn cost_of_passing(&self, value: Typed, to: TypeId) -> Option<u32> {
-        let (from, target) = (self.class(value.ty), self.class(to));
+    fn cost_of_passing(&self, value: TypedExpr, to: TypeId) -> Option<u32> {
+        let (from, target) = (self.info(value.ty), self.info(to));
         let is_number = self.is_integer(value.ty) || self.is_float(value.ty);
-        let is_base = |derived, base| self.inspector.route_to(derived, base).is_some();
+        let is_base = |derived, base| self.types.route_to(derived, base).is_some();
         if self.is_same_type(value.ty, to) {
             return Some(EXACT);
         }
         match (from.repr, target.repr) {
             (Repr::Pointer(from) | Repr::Array { element: from, .. }, Repr::Pointer(to)) => {
                 let is_null = self.code.code.constant(value.node) == Some(0)
-                    && self.class(from).repr == Repr::Void;
-                let converts = is_null || self.class(to).repr == Repr::Void || is_base(from, to);
+                    && self.info(from).repr == Repr::Void;
+                let converts = is_null || self.info(to).repr == Repr::Void || is_base(from, to);
                 if self.is_same_type(from, to) {
                     Some(EXACT)
                 } else {
@@ -148,29 +153,24 @@ impl Binder<'_> {
         let (a, b) = (self.canonical(a), self.canonical(b));
         match (self.pointee(a), self.pointee(b)) {
             (Some(a), Some(b)) => self.is_same_type(a, b),
-            _ if self.class(a).is_record() => {
-                a == b || self.class(a).size == self.class(b).size && self.is_same_record(a, b)
+            _ if self.info(a).is_record() => {
+                a == b || self.info(a).size == self.info(b).size && self.symbols.is_same(a, b)
             }
             _ => a == b || self.name_of(a) == self.name_of(b),
         }
     }
 
-    /// Each unit of a program has a description of its own for one class.
-    fn is_same_record(&self, a: TypeId, b: TypeId) -> bool {
-        self.inspector.route_to(a, b).is_some() && self.inspector.route_to(b, a).is_some()
-    }
-
     /// One type for all that behave alike: `long`, `long long` and `int64_t`, for example.
     fn canonical(&self, ty: TypeId) -> TypeId {
-        let (class, symbols) = (self.class(ty), &self.inspector.symbols);
-        match class.repr {
+        let (info, symbols) = (self.info(ty), self.symbols);
+        match info.repr {
             Repr::Integer { signed, character: None } => {
-                symbols.integer(class.width().into(), signed)
+                symbols.integer(info.width().into(), signed)
             }
             Repr::Pointer(target) if self.pointee(target).is_none() => {
                 symbols.pointer_to(self.canonical(target))
             }
-            _ => class.bare,
+            _ => info.stripped,
         }
     }
 }

@@ -4,45 +4,49 @@ use rookscope_schema::plan::{self, AllocatorPlan, Check, Child, Guarded, MALLOC_
 use rookscope_schema::{Diagnostic, Piece, Shown, Style};
 use rookscope_symbols::TypeId;
 
-use super::{Binder, Bound, Subject, Typed, View};
-use crate::allocator::Search;
-use crate::body::{Body, Form, Part, Show, Template, TemplatePiece, When};
-use crate::class::Repr;
-use crate::code::{Id, Op};
-use crate::memory::Scratch;
-use crate::{Allocator, Failure, Header, Inspector, Message};
+use super::{BindResult, Binder, TypedExpr, View};
+use crate::base::{Failure, Message};
+use crate::bound::{
+    BoundAllocator, BoundChild, BoundExpr, BoundLayout, Conditional, Form, Header, HeaderSearch,
+    NodeId, Op, Template, TemplatePiece,
+};
+use crate::catalog::{Catalog, Subject};
+use crate::memory::{Memory, Scratch};
+use crate::types::Repr;
 
 impl<'i> Binder<'i> {
     /// Also gives, as errors, why each `optional` statement that was dropped does not bind and, as
     /// warnings, what the user must know about the result.
     pub(crate) fn layout(
-        inspector: &'i Inspector,
+        catalog: &'i Catalog,
+        memory: &'i Memory,
         body: &plan::Body,
         subject: Subject,
         view: View<'i>,
-    ) -> Bound<(Body, Vec<Diagnostic>)> {
-        Binder::new(inspector, subject, view).body(body)
+    ) -> BindResult<(BoundLayout, Vec<Diagnostic>)> {
+        Binder::new(catalog, memory, subject, view).body(body)
     }
 
     /// As [`Self::layout`], for a type that no layout binds to as a whole. A field, group or
     /// expansion that needs a type which the debug info lacks is shown as an error.
     pub(crate) fn partial_layout(
-        inspector: &'i Inspector,
+        catalog: &'i Catalog,
+        memory: &'i Memory,
         body: &plan::Body,
         subject: Subject,
         view: View<'i>,
-    ) -> Bound<(Body, Vec<Diagnostic>)> {
-        Binder { is_partial: true, ..Binder::new(inspector, subject, view) }.body(body)
+    ) -> BindResult<(BoundLayout, Vec<Diagnostic>)> {
+        Binder { is_partial: true, ..Binder::new(catalog, memory, subject, view) }.body(body)
     }
 
-    fn body(self, body: &plan::Body) -> Bound<(Body, Vec<Diagnostic>)> {
+    fn body(self, body: &plan::Body) -> BindResult<(BoundLayout, Vec<Diagnostic>)> {
         let mut binder = self;
-        let mut body = Body {
+        let mut body = BoundLayout {
             checks: binder.each(&body.checks, Self::check)?,
             sizes: binder.each(&body.sizes, Self::integer)?,
             capacities: binder.each(&body.capacities, Self::integer)?,
             texts: binder.each(&body.texts, Self::text)?,
-            parts: binder.children(&body.children)?,
+            children: binder.children(&body.children)?,
             summaries: binder.each(&body.summaries, |binder, it| binder.template(it))?,
             strides: binder.each(&body.strides, Self::integer)?,
             pointers: binder.each(&body.pointers, |binder, it| {
@@ -54,7 +58,7 @@ impl<'i> Binder<'i> {
             code: Default::default(),
             is_built_in: binder.scope.subject.is_built_in,
         };
-        body.code = binder.code.finish(&body.usual_nodes());
+        body.code = binder.code.finish(&body.common_nodes());
         Ok((body, [binder.dropped, binder.caveats].concat()))
     }
 
@@ -62,8 +66,8 @@ impl<'i> Binder<'i> {
     pub(super) fn each<T, U>(
         &mut self,
         statements: &[Guarded<T>],
-        mut bind: impl FnMut(&mut Self, &T) -> Bound<U>,
-    ) -> Bound<Vec<When<U>>> {
+        mut bind: impl FnMut(&mut Self, &T) -> BindResult<U>,
+    ) -> BindResult<Vec<Conditional<U>>> {
         let mut all = Vec::new();
         for Guarded { guard, item } in statements {
             if matches!(self.view, View::One(view) if !guard.views.admit(view)) {
@@ -71,7 +75,9 @@ impl<'i> Binder<'i> {
             }
             self.span = guard.span.clone();
             let condition = guard.condition.as_ref().map(|it| self.condition(it)).transpose();
-            match condition.and_then(|condition| Ok(When { condition, item: bind(self, item)? })) {
+            match condition
+                .and_then(|condition| Ok(Conditional { condition, item: bind(self, item)? }))
+            {
                 Ok(mut bound) => {
                     // A condition that always holds makes no alternative.
                     let constant = bound.condition.and_then(|it| self.code.code.constant(it));
@@ -90,7 +96,10 @@ impl<'i> Binder<'i> {
         Ok(all)
     }
 
-    fn children(&mut self, children: &[Guarded<Child>]) -> Bound<Vec<When<Part>>> {
+    fn children(
+        &mut self,
+        children: &[Guarded<Child>],
+    ) -> BindResult<Vec<Conditional<BoundChild>>> {
         let mut parts = Vec::new();
         for child in children {
             parts.extend(self.each(std::slice::from_ref(child), |binder, item| {
@@ -111,23 +120,23 @@ impl<'i> Binder<'i> {
     }
 
     /// A field whose value is the reason why it has none.
-    fn error_field(&mut self, name: &str, cause: Diagnostic) -> Part {
+    fn error_field(&mut self, name: &str, cause: Diagnostic) -> BoundChild {
         let failure = Failure::error(Message::own(&cause.message));
         self.caveat("a child is not shown", cause);
         let (bytes, missing) = Default::default();
-        let address = self.inspector.add_scratch(Scratch { bytes, missing, failure });
+        let address = self.memory.add_scratch(Scratch { bytes, missing, failure });
         let (ty, node) = (self.primitive("int"), self.code.constant(address));
-        Part::Field(
+        BoundChild::Field(
             name.to_owned(),
-            Show { ty, node, form: Form::Stored, format: Default::default() },
+            BoundExpr { ty, node, form: Form::Stored, format: Default::default() },
         )
     }
 
-    fn check(&mut self, check: &Check) -> Bound<(Id, String)> {
+    fn check(&mut self, check: &Check) -> BindResult<(NodeId, String)> {
         Ok((self.condition(&check.holds)?, check.message.clone()))
     }
 
-    pub(super) fn template(&mut self, pieces: &[Piece]) -> Bound<Template> {
+    pub(super) fn template(&mut self, pieces: &[Piece]) -> BindResult<Template> {
         let piece = |piece: &Piece| match piece {
             Piece::Text(text) => Ok(TemplatePiece::Text(text.clone())),
             Piece::Value(shown) => self.shown(shown).map(TemplatePiece::Value),
@@ -136,10 +145,10 @@ impl<'i> Binder<'i> {
     }
 
     /// A pointer or array gets the encoding of its width. Anything else is another string.
-    fn text(&mut self, shown: &Shown) -> Bound<Show> {
+    fn text(&mut self, shown: &Shown) -> BindResult<BoundExpr> {
         self.then(&shown.value, |binder, typed| {
             let mut format = shown.format.clone();
-            if binder.class(typed.ty).is_record() && format.length.is_none() {
+            if binder.info(typed.ty).is_record() && format.length.is_none() {
                 return binder.formatted(typed, &Default::default());
             }
             let (_, unit) = binder.pointer(typed)?;
@@ -147,12 +156,12 @@ impl<'i> Binder<'i> {
                 format.style,
                 Some(Style::Ansi | Style::Utf8 | Style::Utf16 | Style::Utf32)
             ) {
-                format.style = Some(match binder.class(unit) {
-                    class if class.repr == Repr::Void || class.size == Some(1) => Style::Utf8,
-                    class if class.size == Some(2) => Style::Utf16,
-                    class if class.size == Some(4) => Style::Utf32,
+                format.style = Some(match binder.info(unit) {
+                    info if info.repr == Repr::Void || info.size == Some(1) => Style::Utf8,
+                    info if info.size == Some(2) => Style::Utf16,
+                    info if info.size == Some(4) => Style::Utf32,
                     _ => {
-                        return binder.wrong(format!("'{}' is no character", binder.name_of(unit)));
+                        return binder.fail(format!("'{}' is no character", binder.name_of(unit)));
                     }
                 });
             }
@@ -160,10 +169,10 @@ impl<'i> Binder<'i> {
         })
     }
 
-    fn ignore(&mut self, path: &[String]) -> Bound<Vec<String>> {
+    fn ignore(&mut self, path: &[String]) -> BindResult<Vec<String>> {
         let mut ty = self.scope.subject.ty;
         for name in path {
-            let mut members = self.inspector.members_of(ty).iter();
+            let mut members = self.types.members_of(ty).iter();
             match members.rfind(|member| member.own_name.as_ref() == Some(name)) {
                 Some(member) => ty = member.ty,
                 None => return self.no_member(ty, name, &[]),
@@ -172,45 +181,50 @@ impl<'i> Binder<'i> {
         Ok(path.to_vec())
     }
 
-    fn part(&mut self, child: &Child) -> Bound<Part> {
+    fn part(&mut self, child: &Child) -> BindResult<BoundChild> {
         Ok(match child {
-            Child::Field { name, value } => Part::Field(name.clone(), self.shown(value)?),
-            Child::Expand(value) => Part::Expand(self.shown(value)?),
-            Child::Walk(walk) => Part::Walk(self.walk(walk)?),
+            Child::Field { name, value } => BoundChild::Field(name.clone(), self.shown(value)?),
+            Child::Expand(value) => BoundChild::Expand(self.shown(value)?),
+            Child::Walk(walk) => BoundChild::Walk(self.walk(walk)?),
             Child::Group { name, body } => {
                 let subject = self.scope.subject.clone();
-                let group = Binder::new(self.inspector, subject, self.view);
+                let group = Binder::new(self.catalog, self.memory, subject, self.view);
                 let (body, notes) = Binder { is_partial: self.is_partial, ..group }.body(body)?;
                 self.dropped.extend(notes);
-                Part::Group(name.clone(), self.inspector.keep(body))
+                BoundChild::Group(name.clone(), self.catalog.keep(body))
             }
         })
     }
 
     pub(crate) fn allocator(
-        inspector: &'i Inspector,
+        catalog: &'i Catalog,
+        memory: &'i Memory,
         plan: &'i AllocatorPlan,
         subject: Subject,
         with_walks: bool,
-    ) -> Result<Allocator<'i>, Diagnostic> {
-        let mut binder = Binder::new(inspector, subject, View::One(None));
+    ) -> Result<BoundAllocator, Diagnostic> {
+        let mut binder = Binder::new(catalog, memory, subject, View::One(None));
         binder.span = plan.span.clone();
         binder.bind_allocator(plan, with_walks).map_err(|mistake| mistake.diagnostic)
     }
 
-    fn bind_allocator(mut self, plan: &'i AllocatorPlan, with_walks: bool) -> Bound<Allocator<'i>> {
+    fn bind_allocator(
+        mut self,
+        plan: &'i AllocatorPlan,
+        with_walks: bool,
+    ) -> BindResult<BoundAllocator> {
         let header = plan.header.as_ref().map(|name| self.header(name)).transpose()?;
         let walks = self.each(if with_walks { &plan.walks } else { &[] }, Self::walk)?;
         for output in
             walks.iter().flat_map(|walk| &walk.item.outputs).filter(|it| it.block_size.is_none())
         {
-            let Show { ty, form, .. } = output.value;
+            let BoundExpr { ty, form, .. } = output.value;
             let is_header = |header: Header| {
-                self.inspector.route_to(ty, header.ty).is_some_and(|it| it == Default::default())
+                self.types.route_to(ty, header.ty).is_some_and(|it| it == Default::default())
             };
             if form != Form::Stored || !header.is_some_and(is_header) {
                 return self
-                    .wrong(format!("an allocator yields its headers, not '{}'", self.name_of(ty)));
+                    .fail(format!("an allocator yields its headers, not '{}'", self.name_of(ty)));
             }
         }
         let header_type = header.map_or(TypeId::VOID, |header| header.ty);
@@ -218,10 +232,9 @@ impl<'i> Binder<'i> {
         let checks = self.each(&plan.checks, Self::check)?;
         let sizes = self.each(&plan.sizes, Self::integer)?;
         let tags = self.each(&plan.tags, Self::shown)?;
-        let types =
-            [self.inspector.symbols.pointer_to(self.primitive("char")), self.primitive("size_t")];
+        let types = [self.symbols.pointer_to(self.primitive("char")), self.primitive("size_t")];
         for (slot, (name, ty)) in (0..).zip(MALLOC_LOCALS.into_iter().zip(types)) {
-            let local = Typed::computed(ty, self.code.add(Op::Local(slot)));
+            let local = TypedExpr::computed(ty, self.code.add(Op::Local(slot)));
             self.variables.push((name.into(), local));
         }
         let mut searches = Vec::new();
@@ -231,13 +244,10 @@ impl<'i> Binder<'i> {
             let until = search.until.as_ref().map(|it| self.integer(it)).transpose()?;
             self.set_this(header_type);
             let condition = search.condition.as_ref().map(|it| self.condition(it)).transpose()?;
-            searches.push(Search { offset, until, condition });
+            searches.push(HeaderSearch { offset, until, condition });
         }
-        Ok(Allocator {
-            name: &plan.name,
+        Ok(BoundAllocator {
             header,
-            inspector: self.inspector,
-            is_per_instance: !plan.instances.is_empty(),
             code: self.code.finish(&[]),
             checks,
             sizes,
@@ -247,9 +257,9 @@ impl<'i> Binder<'i> {
         })
     }
 
-    fn header(&mut self, name: &rookscope_schema::TypeName) -> Bound<Header> {
+    fn header(&mut self, name: &rookscope_schema::TypeName) -> BindResult<Header> {
         let ty = self.type_named(name)?;
-        let (size, ty) = (self.size_of(ty)?, self.class(ty).bare);
-        Ok(Header { ty, size, align: self.inspector.symbols.ty(ty).align })
+        let (size, ty) = (self.size_of(ty)?, self.info(ty).stripped);
+        Ok(Header { ty, size, align: self.symbols.ty(ty).align })
     }
 }

@@ -4,16 +4,16 @@ use rookscope_memory::ByteOrder;
 use rookscope_schema::{Expr, ExprKind, Style};
 use rookscope_symbols::TypeId;
 
-use super::{Binder, Bound, Typed};
-use crate::Failure;
-use crate::code::{Function, Id, Op};
+use super::{BindResult, Binder, TypedExpr};
+use crate::base::Failure;
+use crate::bound::{Function, NodeId, Op};
 use crate::memory::Scratch;
 
 impl Binder<'_> {
     /// A literal, in the encoding that has code units of the type `unit`.
-    pub(super) fn string(&mut self, text: &str, unit: &str) -> Typed {
+    pub(super) fn string(&mut self, text: &str, unit: &str) -> TypedExpr {
         let unit = self.primitive(unit);
-        let size = usize::from(self.class(unit).width());
+        let size = usize::from(self.info(unit).width());
         let units: Vec<u32> = match size {
             2 => text.encode_utf16().map(u32::from).collect(),
             4 => text.chars().map(u32::from).collect(),
@@ -21,38 +21,42 @@ impl Binder<'_> {
         };
         let mut bytes = Vec::new();
         for unit in units.iter().chain(&[0]) {
-            match self.inspector.arch.byte_order {
+            match self.memory.arch.byte_order {
                 ByteOrder::Little => bytes.extend(&unit.to_le_bytes()[..size]),
                 ByteOrder::Big => bytes.extend(&unit.to_be_bytes()[4 - size..]),
             }
         }
-        let ty = self.inspector.symbols.array_of(unit, units.len() as u64 + 1);
+        let ty = self.symbols.array_of(unit, units.len() as u64 + 1);
         let failure = Failure::error("this reads past the end of a string literal");
-        let address = self.inspector.add_scratch(Scratch { bytes, missing: Vec::new(), failure });
-        Typed::stored(ty, self.code.constant(address))
+        let address = self.memory.add_scratch(Scratch { bytes, missing: Vec::new(), failure });
+        TypedExpr::stored(ty, self.code.constant(address))
     }
 
     /// `wchar_t` has 16 bits on Windows, so a Natvis file calls every wide string UTF-16. Where it
     /// has 32, the same string is UTF-32.
-    pub(super) fn encoding_of(&mut self, typed: Typed, written: Option<Style>) -> Option<Style> {
+    pub(super) fn encoding_of(
+        &mut self,
+        typed: TypedExpr,
+        written: Option<Style>,
+    ) -> Option<Style> {
         let is_wide = written == Some(Style::Utf16)
             && !typed.has_16_bit_units
-            && self.pointer(typed).is_ok_and(|(_, unit)| self.class(unit).unit_size() == Some(4));
+            && self.pointer(typed).is_ok_and(|(_, unit)| self.info(unit).unit_size() == Some(4));
         if is_wide { Some(Style::Utf32) } else { written }
     }
 
     /// Whether this points at, or is an array of, 16-bit integers.
-    pub(super) fn has_16_bit_units(&mut self, typed: Typed) -> bool {
-        !self.class(typed.ty).is_record()
+    pub(super) fn has_16_bit_units(&mut self, typed: TypedExpr) -> bool {
+        !self.info(typed.ty).is_record()
             && self
                 .pointer(typed)
-                .is_ok_and(|(_, it)| self.is_integer(it) && self.class(it).width() == 2)
+                .is_ok_and(|(_, it)| self.is_integer(it) && self.info(it).width() == 2)
     }
 
     /// `strlen`, `wcscmp`, `memchr` and the like.
-    pub(super) fn string_function(&mut self, name: &str, arguments: &[Expr]) -> Bound {
+    pub(super) fn string_function(&mut self, name: &str, arguments: &[Expr]) -> BindResult {
         let Some((first, rest)) = arguments.split_first() else {
-            return self.wrong(format!("unknown function '{name}'"));
+            return self.fail(format!("unknown function '{name}'"));
         };
         let strings = if name.ends_with("cmp") || name.ends_with("str") { 2 } else { 1 };
         let unit_size = self.unit_size(name, &arguments[..strings.min(arguments.len())])?;
@@ -66,8 +70,8 @@ impl Binder<'_> {
             Some(limit) => self.integer(limit)?,
             None => self.code.constant(u64::MAX),
         };
-        let symbols = &self.inspector.symbols;
-        let found = match self.class(unit).width() == unit_size {
+        let symbols = self.symbols;
+        let found = match self.info(unit).width() == unit_size {
             true => symbols.pointer_to(unit),
             false => symbols.pointer_to(self.primitive(unit_name(unit_size))),
         };
@@ -84,11 +88,11 @@ impl Binder<'_> {
             }
             _ => (Function::FindText { unit_size }, found),
         };
-        Ok(Typed::computed(ty, self.code.add(Op::Call(function, [start, second, limit]))))
+        Ok(TypedExpr::computed(ty, self.code.add(Op::Call(function, [start, second, limit]))))
     }
 
     /// A wide function reads units of the size that its first string from the program has.
-    fn unit_size(&mut self, function: &str, strings: &[Expr]) -> Bound<u8> {
+    fn unit_size(&mut self, function: &str, strings: &[Expr]) -> BindResult<u8> {
         if !function.starts_with('w') {
             return Ok(1);
         }
@@ -98,16 +102,16 @@ impl Binder<'_> {
                 return Ok(2);
             }
             if let Ok((_, unit)) = self.pointer(typed)
-                && let size @ (2 | 4) = self.class(unit).width()
+                && let size @ (2 | 4) = self.info(unit).width()
             {
                 return Ok(size);
             }
         }
-        Ok(self.class(self.primitive("wchar_t")).width())
+        Ok(self.info(self.primitive("wchar_t")).width())
     }
 
     /// A literal takes the encoding of the string that it is compared with.
-    fn text_argument(&mut self, string: &Expr, unit_size: u8) -> Bound<(Id, TypeId)> {
+    fn text_argument(&mut self, string: &Expr, unit_size: u8) -> BindResult<(NodeId, TypeId)> {
         if let Some(text) = literal_text(string) {
             let literal = self.string(text, unit_name(unit_size));
             return self.pointer(literal);

@@ -4,8 +4,8 @@ use rookscope_schema::TypeName;
 use rookscope_schema::pattern::{self, Capture};
 use rookscope_symbols::{TemplateArgument, TypeId};
 
-use super::{Binder, Bound, Typed};
-use crate::class::Repr;
+use super::{BindResult, Binder, TypedExpr};
+use crate::types::Repr;
 
 /// `name` as seen from inside `scope`.
 fn inside(scope: &TypeName, name: &TypeName) -> Option<TypeName> {
@@ -31,8 +31,8 @@ fn unrooted(name: &TypeName) -> TypeName {
 
 impl<'i> Binder<'i> {
     /// A reference is taken as a pointer, which is how it is stored.
-    pub(super) fn type_named(&mut self, name: &TypeName) -> Bound<TypeId> {
-        let symbols = &self.inspector.symbols;
+    pub(super) fn type_named(&mut self, name: &TypeName) -> BindResult<TypeId> {
+        let symbols = self.symbols;
         match name {
             TypeName::Capture(capture) => self.captured_type(capture),
             TypeName::Const(inner) => self.type_named(inner),
@@ -47,25 +47,25 @@ impl<'i> Binder<'i> {
                     match length.as_deref().map(|length| self.substituted(length)).transpose()? {
                         Some(TypeName::Integer(count @ 0..)) => count as u64,
                         None => 0,
-                        _ => return self.wrong("an array's length must be a number"),
+                        _ => return self.fail("an array's length must be a number"),
                     };
                 Ok(symbols.array_of(self.type_named(element)?, count))
             }
             TypeName::Decltype(value) => Ok(self.expr(value)?.ty),
             TypeName::Named { .. } | TypeName::Opaque(_) => self.plain_type(name),
-            _ => self.wrong(format!("'{name}' is not a type that can be used here")),
+            _ => self.fail(format!("'{name}' is not a type that can be used here")),
         }
     }
 
     /// The type or, if it is a C++ reference, what it refers to.
-    pub(super) fn referent_type(&mut self, name: &TypeName) -> Bound<TypeId> {
+    pub(super) fn referent_type(&mut self, name: &TypeName) -> BindResult<TypeId> {
         match name {
             TypeName::Reference(inner) => self.type_named(inner),
             _ => self.type_named(name),
         }
     }
 
-    fn plain_type(&mut self, name: &TypeName) -> Bound<TypeId> {
+    fn plain_type(&mut self, name: &TypeName) -> BindResult<TypeId> {
         if let Some(found) = self.type_nearby(name) {
             return Ok(found);
         }
@@ -73,30 +73,30 @@ impl<'i> Binder<'i> {
         if let Some(found) = self.global_type(&full, true) {
             return Ok(found);
         }
-        if let Some(found) = self.inspector.type_near(self.scope.subject.ty, &full) {
+        if let Some(found) = self.types.type_near(self.scope.subject.ty, &full) {
             return Ok(found);
         }
         // Its scope may be a typedef, or may inherit it.
         if let TypeName::Named { scope: Some(scope), name, arguments: None } = name
             && let Ok(owner) = self.type_named(scope)
         {
-            if self.class(owner).repr == Repr::Declared {
+            if self.info(owner).repr == Repr::Declared {
                 return self.undefined(owner);
             }
-            if let Some(found) = self.inspector.symbols.nested_type(owner, name) {
+            if let Some(found) = self.symbols.nested_type(owner, name) {
                 return Ok(found);
             }
         }
         let written = full.to_string();
         let message = format!("the debug info has no type '{written}'");
         if self.sees_through_layouts() {
-            let records = self.inspector.symbols.records(0).into_iter().map(|it| it.name);
+            let records = self.symbols.records(0).into_iter().map(|it| it.name);
             let near_miss = self.diagnostic(message.clone()).suggesting(&written, records);
             if near_miss.help.is_some() {
                 return Err(near_miss.into());
             }
         }
-        self.wrong(format!(
+        self.fail(format!(
             "{message}; if the program never uses it, compile with -fno-eliminate-unused-debug-types"
         ))
     }
@@ -105,22 +105,22 @@ impl<'i> Binder<'i> {
     pub(super) fn type_nearby(&mut self, name: &TypeName) -> Option<TypeId> {
         let is_simple = matches!(name, TypeName::Named { scope, arguments: None, .. }
             if scope.as_ref().is_none_or(|scope| scope.as_plain() == Some("std")));
-        if is_simple && let Some(primitive) = self.inspector.symbols.primitive(&name.to_string()) {
+        if is_simple && let Some(primitive) = self.symbols.primitive(&name.to_string()) {
             return Some(primitive);
         }
-        self.type_in_reach(name).or_else(|| {
+        self.type_in_scope(name).or_else(|| {
             let full = self.substituted(name).ok()?;
             self.global_type(&full, false)
         })
     }
 
     /// A type that is named from `this`, a capture or a `decltype`.
-    pub(super) fn type_in_reach(&mut self, name: &TypeName) -> Option<TypeId> {
-        let symbols = &self.inspector.symbols;
+    pub(super) fn type_in_scope(&mut self, name: &TypeName) -> Option<TypeId> {
+        let symbols = self.symbols;
         match name {
             TypeName::Capture(_) | TypeName::Decltype(_) => self.type_named(name).ok(),
             TypeName::Named { scope: Some(scope), name, arguments: None } => {
-                symbols.nested_type(self.type_in_reach(scope)?, name)
+                symbols.nested_type(self.type_in_scope(scope)?, name)
             }
             TypeName::Named { scope: None, name: plain, arguments: None } if !plain.is_empty() => {
                 let this = self.scope.this?.ty;
@@ -135,30 +135,29 @@ impl<'i> Binder<'i> {
     fn global_type(&self, name: &TypeName, anywhere: bool) -> Option<TypeId> {
         let origin = Some(self.scope.subject.ty).filter(|&ty| ty != TypeId::VOID);
         // Modules are searched together, so that a name which two of them define is not taken from the first.
-        let mut near =
-            origin.map(|ty| self.inspector.symbols.modules_of_type(ty)).unwrap_or_default();
+        let mut near = origin.map(|ty| self.symbols.modules_of_type(ty)).unwrap_or_default();
         near.extend((!near.contains(&0)).then_some(0));
         let others = self.modules(anywhere).into_iter().filter(|module| !near.contains(module));
         let (runtime, libraries): (Vec<_>, Vec<_>) =
-            others.partition(|&it| self.inspector.is_c_runtime(it));
+            others.partition(|&it| self.types.is_c_runtime(it));
         let groups = || [&near[..], &libraries].into_iter().chain(runtime.chunks(1));
         let relative = self.enclosing_scopes().into_iter().filter_map(|scope| inside(&scope, name));
         relative.chain([unrooted(name)]).find_map(|full| {
-            groups().find_map(|modules| self.inspector.type_in(&full, modules, origin))
+            groups().find_map(|modules| self.types.type_in(&full, modules, origin))
         })
     }
 
     /// The module that defines `this`, the program and, if `all`, the other libraries. Only commands
     /// see the C runtime, whose private names would stand in for those that a layout misses.
     pub(super) fn modules(&self, all: bool) -> Vec<usize> {
-        let symbols = &self.inspector.symbols;
+        let symbols = self.symbols;
         let home = symbols.module_of_type(self.scope.subject.ty).unwrap_or(0);
         if all && self.sees_through_layouts() {
             return (0..symbols.modules().len()).collect();
         }
         let count =
             if all && !self.scope.subject.is_built_in { symbols.modules().len() } else { 1 };
-        let is_other = |&module: &usize| module != home && !self.inspector.is_c_runtime(module);
+        let is_other = |&module: &usize| module != home && !self.types.is_c_runtime(module);
         [home].into_iter().chain((0..count).filter(is_other)).collect()
     }
 
@@ -173,12 +172,12 @@ impl<'i> Binder<'i> {
     }
 
     /// With the captures and `decltype`s written out.
-    pub(super) fn substituted(&mut self, name: &TypeName) -> Bound<TypeName> {
+    pub(super) fn substituted(&mut self, name: &TypeName) -> BindResult<TypeName> {
         Ok(match name {
             TypeName::Capture(capture) => self.capture(capture)?.value,
             TypeName::Decltype(value) => {
                 let ty = self.expr(value)?.ty;
-                TypeName::from_debug_name(self.name_of(self.class(ty).bare))
+                TypeName::from_debug_name(self.name_of(self.info(ty).stripped))
             }
             _ => {
                 let mut copy = name.clone();
@@ -190,10 +189,10 @@ impl<'i> Binder<'i> {
         })
     }
 
-    pub(super) fn capture(&self, name: &str) -> Bound<Capture> {
+    pub(super) fn capture(&self, name: &str) -> BindResult<Capture> {
         match pattern::find(&self.scope.subject.captures, name) {
             Some(capture) => Ok(capture.clone()),
-            None => self.wrong(format!(
+            None => self.fail(format!(
                 "'{}' has no argument for '${name}'",
                 self.name_of(self.scope.subject.ty)
             )),
@@ -204,24 +203,24 @@ impl<'i> Binder<'i> {
     fn argument(&self, capture: &Capture) -> Option<&'i TemplateArgument> {
         let (mut ty, mut found) = (self.scope.subject.ty, None);
         for &position in capture.route.as_ref()? {
-            let &(_, argument) = self.inspector.spelled_arguments(ty)?.get(position)?;
+            let &(_, argument) = self.types.spelled_arguments(ty)?.get(position)?;
             ty = if let TemplateArgument::Type(inner) = argument { *inner } else { TypeId::VOID };
             found = Some(argument);
         }
         found
     }
 
-    fn captured_type(&mut self, name: &str) -> Bound<TypeId> {
+    fn captured_type(&mut self, name: &str) -> BindResult<TypeId> {
         let capture = self.capture(name)?;
         if let Some(&TemplateArgument::Type(ty)) = self.argument(&capture) {
             return Ok(ty);
         }
         if matches!(capture.value, TypeName::Integer(_) | TypeName::Bool(_)) {
-            return self.wrong(format!("'${name}' is the value {}, not a type", capture.value));
+            return self.fail(format!("'${name}' is the value {}, not a type", capture.value));
         }
-        let (inspector, origin) = (self.inspector, self.scope.subject.ty);
-        let linked = inspector.type_spelled_in(origin, &capture.value);
-        if let Some(near) = linked.or_else(|| inspector.type_near(origin, &capture.value)) {
+        let (types, origin) = (self.types, self.scope.subject.ty);
+        let linked = types.type_spelled_in(origin, &capture.value);
+        if let Some(near) = linked.or_else(|| types.type_near(origin, &capture.value)) {
             return Ok(near);
         }
         // The name is the compiler's, so it is complete and means nothing inside `this`.
@@ -231,9 +230,9 @@ impl<'i> Binder<'i> {
         found
     }
 
-    pub(super) fn captured_value(&mut self, name: &str) -> Bound<Typed> {
+    pub(super) fn captured_value(&mut self, name: &str) -> BindResult<TypedExpr> {
         let capture = self.capture(name)?;
-        let symbols = &self.inspector.symbols;
+        let symbols = self.symbols;
         match (self.argument(&capture), &capture.value) {
             (Some(&TemplateArgument::Value { ty, value }), _)
                 if self.is_integer(ty) || self.pointee(ty).is_some() =>
@@ -250,7 +249,7 @@ impl<'i> Binder<'i> {
                 None | Some(TemplateArgument::Other(_)),
                 TypeName::Named { scope, name, arguments: None },
             ) if self.type_nearby(&capture.value).is_none() => self.name(scope.as_deref(), name),
-            _ => self.wrong(format!("'${name}' is '{}', not a value", capture.value)),
+            _ => self.fail(format!("'${name}' is '{}', not a value", capture.value)),
         }
     }
 }

@@ -1,14 +1,13 @@
 //! Runs the built-in functions that read memory: C's string functions, and `__findNonNull`.
 
-use crate::code::Function;
-use crate::failure::Result;
-use crate::memory::wrap;
-use crate::{Failure, Inspector};
+use crate::base::{Failure, Result, wrap};
+use crate::bound::Function;
+use crate::eval::Evaluator;
 
 /// `strstr` copies both of its strings, so their length is bounded.
 const MAX_SEARCHED_UNITS: u64 = 1 << 20;
 
-impl Inspector {
+impl Evaluator<'_> {
     /// `limit` is the most elements to look at. Each loop also ends where readable memory does.
     pub(crate) fn call(
         &self,
@@ -18,7 +17,7 @@ impl Inspector {
         limit: u64,
     ) -> Result<u64> {
         match function {
-            Function::Length { unit_size } => self.units_before_nul(first, unit_size, limit),
+            Function::Length { unit_size } => self.memory.units_before_nul(first, unit_size, limit),
             Function::Compare { unit_size, ignores_case } => {
                 let fold = |unit: u64| match u8::try_from(unit) {
                     Ok(byte) if ignores_case => byte.to_ascii_lowercase().into(),
@@ -57,18 +56,18 @@ impl Inspector {
     }
 
     fn unit_at(&self, base: u64, index: u64, size: u8) -> Result<u64> {
-        self.read_word(address_of(base, index, size), size)
+        self.memory.read_word(address_of(base, index, size), size)
     }
 
     /// The address of the first occurrence, or null.
     fn find_text(&self, text: u64, wanted: u64, unit_size: u8) -> Result<u64> {
         let bytes = |address| {
-            let units = self.units_before_nul(address, unit_size, MAX_SEARCHED_UNITS + 1)?;
+            let units = self.memory.units_before_nul(address, unit_size, MAX_SEARCHED_UNITS + 1)?;
             if units > MAX_SEARCHED_UNITS {
                 return Err(Failure::error("a string is too long to search"));
             }
             let mut bytes = vec![0; units as usize * usize::from(unit_size)];
-            self.read(address, &mut bytes).map(|()| bytes)
+            self.memory.read(address, &mut bytes).map(|()| bytes)
         };
         let (haystack, needle) = (bytes(text)?, bytes(wanted)?);
         let (finder, mut from) = (memchr::memmem::Finder::new(&needle), 0);

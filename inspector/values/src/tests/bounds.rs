@@ -29,7 +29,7 @@ fn end_of(inspector: &Inspector) -> (u64, Failure) {
 
 #[test]
 fn a_stated_count_is_corrupt_only_if_its_items_would_not_fit() {
-    let bytes = inspect(ring(0), "").room.bytes;
+    let bytes = inspect(ring(0), "").reader.memory.size.bytes;
     for (item, most) in [
         ("slots[i % 8]", Some(bytes)),
         ("(slots[i / 64 % 8] >> i % 64 & 1) != 0", Some(8 * bytes)),
@@ -51,7 +51,7 @@ fn a_stated_count_is_corrupt_only_if_its_items_would_not_fit() {
 #[test]
 fn a_walk_that_states_no_count_is_stopped() {
     let mut inspector = inspect(ring(1 << 40), &walk("yield slots[i % 8] if i % 8;"));
-    inspector.room.bytes = 1000;
+    shrink(&mut inspector, 1000);
     let (items, failure) = end_of(&inspector);
     assert_eq!((items, failure.kind()), (8000, FailureKind::Corrupt));
 }
@@ -59,7 +59,7 @@ fn a_walk_that_states_no_count_is_stopped() {
 #[test]
 fn items_that_take_no_room_are_stopped_without_blame() {
     let mut inspector = inspect(ring(1 << 40), &walk("yield i;"));
-    inspector.room.bytes = 1000;
+    shrink(&mut inspector, 1000);
     let (items, failure) = end_of(&inspector);
     assert_eq!((items, failure.kind()), (8000, FailureKind::Error));
     assert_eq!(line(&inspector, "g_ring[9000]"), "9000");
@@ -71,7 +71,7 @@ fn a_dump_that_does_not_list_all_mappings_proves_no_count_wrong() {
     let gap = program.memory.build().regions()[1].range.end;
     program.memory.omit(gap..DATA, Cause::NotDumped);
     let mut inspector = inspect(program, &walk("yield slots[i % 8];"));
-    inspector.room.bytes = 1000;
+    shrink(&mut inspector, 1000);
     let (items, failure) = end_of(&inspector);
     assert_eq!((items, failure.kind()), (1000, FailureKind::Error));
 }
@@ -80,7 +80,7 @@ fn a_dump_that_does_not_list_all_mappings_proves_no_count_wrong() {
 fn an_allocator_gives_no_more_blocks_than_the_target_has_bytes() {
     let allocator = "allocator ring for Ring { for i in 0..count { block slots + i % 8, 8; } }";
     let mut inspector = inspect(ring(1 << 40), allocator);
-    inspector.room.bytes = 1000;
+    shrink(&mut inspector, 1000);
     let ring = value(&inspector, "g_ring");
     let allocator = inspector.allocators_for(ring.ty).remove(0).unwrap();
     let blocks: Vec<_> = allocator.blocks(ring.address().unwrap()).collect();

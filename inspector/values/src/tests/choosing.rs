@@ -29,6 +29,21 @@ fn a_users_layout_wins_over_a_more_specific_built_in_one() {
 }
 
 #[test]
+fn a_field_that_needs_an_omitted_type_fails_alone_with_one_warning() {
+    let mut program = program();
+    for name in ["short", "char"] {
+        let ty = program.structure(&format!("Box<{name}>"), &[("value", program.primitive("int"))]);
+        program.global(&format!("g_{name}"), ty);
+    }
+    let text = "layout Box<*> { field value = value; field node = *(Node*)this; }";
+    let inspector = inspect(program, text);
+    for name in ["g_short", "g_char"] {
+        assert!(line(&inspector, name).starts_with("{value = 0, node = <error: "));
+    }
+    assert_eq!(inspector.take_warnings().len(), 1);
+}
+
+#[test]
 fn lint_reports_a_layout_that_is_never_chosen_unless_it_is_a_fallback() {
     for (headers, shadowed) in [
         (&["layout Box<*>", "layout Box<*>"][..], &[2][..]),

@@ -3,14 +3,14 @@
 use rookscope_memory::{Arch, ByteOrder, Cause, Window};
 
 use super::*;
-use crate::{Content, Elements, Failure, Key, Shape};
+use crate::{Elements, Failure, FastContent, Key, Shape};
 
 const LAYOUTS: &str = r#"
     layout Vector<*> {
         size count; capacity room; check count != 13, "unlucky"; owns data if data;
         for i in 0..count { yield data[i]; }
     }
-    layout Slice { for i in 0..count { yield data[i]; } }
+    layout Slice { limit count; for i in 0..count { yield data[i]; } }
     layout String { size count; capacity room if room > 3; owns data if room > 3; text data, count; }
     layout Owner { owns data if count; expand *data if count; }
     layout Pairs { size count; for i in 0..count { yield (short)i => data[i]; } }
@@ -83,10 +83,10 @@ fn objects(byte_order: ByteOrder) -> (Inspector, Vec<Value>) {
 #[test]
 fn the_fast_reader_agrees_with_the_layout_view() {
     let (inspector, values) = objects(ByteOrder::Little);
-    let (window, mut served) = (Window::new(&*inspector.target), [0; 4]);
+    let (window, mut served) = (Window::new(&**inspector.target()), [0; 4]);
     for value in &values {
-        let fast = inspector.simple(value.ty);
-        let Some(fast) = fast.and_then(|it| it.glance(value.address().unwrap(), &window)) else {
+        let fast = inspector.fast_reader(value.ty);
+        let Some(fast) = fast.and_then(|it| it.read(value.address().unwrap(), &window)) else {
             continue;
         };
         let Shape::Laid(view) = inspector.shape(value) else {
@@ -98,12 +98,12 @@ fn the_fast_reader_agrees_with_the_layout_view() {
         let place = |value: Value| (value.ty, value.address());
         let all = |it: Elements| (0..it.len()).map(move |index| place(it.get(index)));
         let kind = match fast.content {
-            Content::Nothing => view.expansion().is_none().then_some(0),
-            Content::Text(text) => (view.text() == Ok(Some(text))).then_some(1),
-            Content::Items(items) => {
+            FastContent::Nothing => view.expansion().is_none().then_some(0),
+            FastContent::Text(text) => (view.text() == Ok(Some(text))).then_some(1),
+            FastContent::Items(items) => {
                 view.items().map(|item| place(item.unwrap().value)).eq(all(items)).then_some(2)
             }
-            Content::Object { ty, address, .. } => {
+            FastContent::Object { ty, address, .. } => {
                 (view.expansion().map(place) == Some((ty, Some(address)))).then_some(3)
             }
         };

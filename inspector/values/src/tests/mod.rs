@@ -3,12 +3,16 @@
 mod bounds;
 mod choosing;
 mod fast_paths;
+mod layers;
 mod missing_memory;
+mod precompute;
+mod rows;
 mod showing;
 
 use rookscope_schema::{Schema, parse};
 use rookscope_symbols::synthetic::Program;
 
+use crate::memory::Memory;
 use crate::{Inspector, Limits, Value};
 
 /// Where tests map memory of their own.
@@ -18,6 +22,14 @@ const PAGE: u64 = 0x1000;
 fn inspect(program: Program, layouts: &str) -> Inspector {
     let file = parse("test.layout", layouts).unwrap();
     Inspector::with_symbols(program.build(), Schema::new(vec![file])).unwrap()
+}
+
+/// Makes the target count as this small, so that a walk soon reaches its bound.
+fn shrink(inspector: &mut Inspector, bytes: u64) {
+    let mut memory = Memory::new(inspector.shared_symbols());
+    memory.size.bytes = bytes;
+    inspector.reader.memory = memory.into();
+    inspector.reader.layouts.memory = inspector.reader.memory.clone();
 }
 
 fn value(inspector: &Inspector, expression: &str) -> Value {

@@ -41,6 +41,23 @@ fn a_wrapper_stands_for_what_it_expands_unless_it_has_items() {
 }
 
 #[test]
+fn of_several_expansions_the_container_is_the_content() {
+    let mut program = Program::default();
+    let int = program.primitive("int");
+    let hasher = program.structure("Hasher", &[("seed", int)]);
+    let entries = program.structure("Entries", &[("count", int)]);
+    let table = program.structure("Table", &[("hasher", hasher), ("entries", entries)]);
+    let first = program.global("g_tables", program.array(table, 2));
+    program.set(first, table, &[("entries.count", 2)]);
+    program.set(first + 8, table, &[("entries.count", u64::MAX)]);
+    let layouts = "layout Table { expand hasher; expand entries; }
+        layout Entries { limit count; for i in 0..count { yield i; } }";
+    let inspector = inspect(program, layouts);
+    let expected = r#"[[0,1],{"$error":"corrupt: negative size -1"}]"#;
+    assert_eq!(json(&inspector, &value(&inspector, "g_tables")), expected);
+}
+
+#[test]
 fn a_pointer_to_data_names_its_member() {
     for os in [Os::Linux, Os::Windows] {
         let mut program = Program::new(Arch { os, ..Arch::X86_64 });

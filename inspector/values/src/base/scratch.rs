@@ -1,0 +1,9 @@
+//! The made-up addresses of scratch memory, which holds variables in registers and string literals.
+
+/// The top 16 bits of each scratch address. No program has such addresses.
+pub(crate) const SCRATCH_TAG: u64 = 0xA75C;
+
+#[inline]
+pub(crate) fn is_scratch(address: u64) -> bool {
+    address >> 48 == SCRATCH_TAG
+}

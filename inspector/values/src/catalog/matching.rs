@@ -1,0 +1,131 @@
+//! Finds the layouts whose patterns match a type, in the order in which they are tried.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use rookscope_schema::pattern::{self, Capture};
+use rookscope_schema::plan::{LayoutPlan, Plan};
+use rookscope_schema::{Pattern, TypeName};
+use rookscope_symbols::{Kind, TypeId};
+
+use crate::catalog::Catalog;
+use crate::catalog::builtin;
+use crate::types::Aliases;
+
+/// Layouts that were lowered together.
+pub(crate) struct LayoutSet {
+    pub(crate) plan: Plan,
+    is_built_in: bool,
+    /// The patterns in the order in which they are tried, each with its layout.
+    ranked: Vec<(Pattern, usize)>,
+    /// Positions in `ranked`. Patterns without a stem are under the empty one.
+    by_stem: HashMap<String, Vec<usize>>,
+}
+
+impl LayoutSet {
+    pub(crate) fn new(plan: Plan, is_built_in: bool) -> Self {
+        let ranked: Vec<_> =
+            plan.ranked().into_iter().map(|(it, layout)| (it.clone(), layout)).collect();
+        let mut by_stem = HashMap::<_, Vec<_>>::default();
+        for (rank, (pattern, _)) in ranked.iter().enumerate() {
+            by_stem
+                .entry(pattern::stem(&pattern.name).unwrap_or("").into())
+                .or_default()
+                .push(rank);
+        }
+        LayoutSet { plan, is_built_in, ranked, by_stem }
+    }
+
+    /// The patterns that may match a name with this stem, each with its layout's position.
+    fn patterns(
+        &self,
+        stem: Option<&str>,
+    ) -> impl Iterator<Item = (&LayoutSet, &Pattern, usize)> + use<'_> {
+        let with_stem = |stem| self.by_stem.get(stem).into_iter().flatten().copied();
+        let mut ranks: Vec<_> = with_stem("").chain(stem.into_iter().flat_map(with_stem)).collect();
+        ranks.sort_unstable();
+        ranks.into_iter().map(move |rank| (self, &self.ranked[rank].0, self.ranked[rank].1))
+    }
+}
+
+/// A layout whose pattern matches a type.
+pub(crate) struct MatchingLayout<'i> {
+    pub(crate) layout: &'i LayoutPlan,
+    /// The layout's position in its plan.
+    pub(crate) position: usize,
+    pub(crate) pattern: &'i Pattern,
+    pub(crate) subject: Subject,
+}
+
+/// The type that a layout is bound to, and what its pattern captured.
+#[derive(Clone)]
+pub(crate) struct Subject {
+    /// Stripped; `void` where there is none.
+    pub(crate) ty: TypeId,
+    pub(crate) captures: Vec<Capture>,
+    /// A built-in layout names nothing in other modules, so those need not be read when it fails.
+    pub(crate) is_built_in: bool,
+}
+
+impl Catalog {
+    /// The typedefs that lead to a type, outermost first, and then the type, with their names.
+    pub(crate) fn names_of(&self, ty: TypeId) -> Vec<TypeName> {
+        let parsed = |id| TypeName::from_debug_name(self.types.symbols.type_name(id));
+        let (mut names, mut at) = (Vec::new(), ty);
+        loop {
+            at = match self.types.symbols.ty(at).kind {
+                Kind::Typedef(target) => {
+                    names.push(parsed(at));
+                    target
+                }
+                Kind::Qualified { target, .. } => target,
+                _ => break,
+            };
+        }
+        names.push(parsed(self.types.info(ty).stripped));
+        names
+    }
+
+    /// What a pattern captures of a type's name. None if it does not match.
+    pub(crate) fn captures(
+        &self,
+        pattern: &Pattern,
+        name: &TypeName,
+        is_built_in: bool,
+    ) -> Option<Vec<Capture>> {
+        pattern::matches(&pattern.name, name, &Aliases { types: &self.types, follow: !is_built_in })
+    }
+
+    /// The layouts that match a type or a typedef that leads to it. For each name the user's come
+    /// before the built-in ones, and then the most specific pattern comes first.
+    pub(crate) fn matching(&self, ty: TypeId) -> Vec<MatchingLayout<'_>> {
+        let (mut found, names) = (Vec::<MatchingLayout>::new(), self.names_of(ty));
+        for (at, name) in names.iter().enumerate() {
+            let stem = pattern::stem(name);
+            let built_in = stem.into_iter().flat_map(builtin::sets_for);
+            let mut patterns: Vec<_> = self.user.patterns(stem).collect();
+            for set in built_in {
+                patterns.extend(set.patterns(stem));
+            }
+            patterns.sort_by_cached_key(|(set, it, _)| {
+                (set.is_built_in, Reverse((pattern::specificity(&it.name), it.priority)))
+            });
+            for (set, pattern, position) in patterns {
+                let (layout, is_built_in) = (&set.plan.layouts[position], set.is_built_in);
+                if let Some(mut captures) = self.captures(pattern, name, is_built_in)
+                    && found.iter().all(|earlier| !std::ptr::eq(earlier.layout, layout))
+                {
+                    // A typedef's template arguments are not those of the type that it names.
+                    captures
+                        .iter_mut()
+                        .filter(|_| at + 1 < names.len())
+                        .for_each(|it| it.route = None);
+                    let subject =
+                        Subject { ty: self.types.info(ty).stripped, captures, is_built_in };
+                    found.push(MatchingLayout { layout, position, pattern, subject });
+                }
+            }
+        }
+        found
+    }
+}

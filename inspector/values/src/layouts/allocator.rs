@@ -1,0 +1,226 @@
+//! Binds the `allocator`s of the layout files, and lists the address, size and tag of their blocks.
+
+use rookscope_schema::Diagnostic;
+use rookscope_schema::plan::AllocatorPlan;
+use rookscope_symbols::TypeId;
+
+use crate::base::{Failure, Format, Value};
+use crate::bind::Binder;
+use crate::bound::{BoundAllocator, BoundKey, Conditional, Form, Header, Output, Walk};
+use crate::catalog::Subject;
+use crate::catalog::builtin;
+use crate::eval::{Evaluator, WalkRunner, non_negative};
+use crate::layouts::Layouts;
+
+/// An `allocator` of a layout file, ready to list its blocks or to read a header.
+pub struct Allocator<'i> {
+    pub name: &'i str,
+    pub header: Option<Header>,
+    layouts: &'i Layouts,
+    is_per_instance: bool,
+    bound: BoundAllocator,
+}
+
+/// A block that an allocator has handed out.
+#[derive(Clone, Debug)]
+pub struct AllocatorBlock {
+    pub header: Option<u64>,
+    /// The address of the payload.
+    pub address: u64,
+    pub size: u64,
+    pub tag: Option<Value>,
+}
+
+/// A header that is corrupt or, with no `header`, why a walk cannot go on.
+#[derive(Clone, Debug)]
+pub struct BlockDamage {
+    pub header: Option<u64>,
+    pub failure: Failure,
+}
+
+impl Layouts {
+    fn bind_allocator<'i>(
+        &'i self,
+        plan: &'i AllocatorPlan,
+        subject: Subject,
+        with_walks: bool,
+    ) -> Result<Allocator<'i>, Diagnostic> {
+        let bound = Binder::allocator(&self.catalog, &self.memory, plan, subject, with_walks)?;
+        let (name, is_per_instance) = (&plan.name, !plan.instances.is_empty());
+        Ok(Allocator { name, header: bound.header, layouts: self, is_per_instance, bound })
+    }
+
+    /// The user's allocators and then the built-in ones, each with whether it is built in.
+    fn allocator_plans(&self) -> impl Iterator<Item = (&AllocatorPlan, bool)> {
+        let built_in = builtin::core_set().plan.allocators.iter().map(|plan| (plan, true));
+        self.catalog.user.plan.allocators.iter().map(|plan| (plan, false)).chain(built_in)
+    }
+
+    /// Each allocator once. One that is `for` a type has no walk here. Built-in ones that the
+    /// program does not use are left out.
+    pub(crate) fn allocators(&self) -> Vec<Result<Allocator<'_>, Diagnostic>> {
+        let mut all = Vec::new();
+        for (plan, is_built_in) in self.allocator_plans() {
+            let subject = Subject { ty: TypeId::VOID, captures: Vec::new(), is_built_in };
+            let bound = self.bind_allocator(plan, subject, plan.instances.is_empty());
+            // The header of an allocator for instances may depend on their captures.
+            let is_needed = plan.instances.is_empty() || !plan.in_malloc.is_empty();
+            if bound.is_ok() || is_needed && !is_built_in {
+                all.push(bound);
+            }
+        }
+        all
+    }
+
+    /// The allocators that are `for` this type. Each call binds them anew.
+    pub(crate) fn allocators_for(&self, ty: TypeId) -> Vec<Result<Allocator<'_>, Diagnostic>> {
+        let mut names = None;
+        let plans = self.allocator_plans().filter(|(plan, _)| !plan.instances.is_empty());
+        let bound = plans.filter_map(|(plan, is_built_in)| {
+            let mut names = names.get_or_insert_with(|| self.catalog.names_of(ty)).iter().rev();
+            let captures = names.find_map(|name| {
+                plan.instances
+                    .iter()
+                    .find_map(|pattern| self.catalog.captures(pattern, name, is_built_in))
+            })?;
+            let subject = Subject { ty: self.types.info(ty).stripped, captures, is_built_in };
+            Some(self.bind_allocator(plan, subject, true))
+        });
+        bound.collect()
+    }
+}
+
+impl Allocator<'_> {
+    /// Whether it is `for` a type, so that each object of that type has blocks of its own.
+    pub fn is_per_instance(&self) -> bool {
+        self.is_per_instance
+    }
+
+    /// Whether its headers lie inside malloc's blocks: see [`Self::header_in`].
+    pub fn is_in_malloc(&self) -> bool {
+        !self.bound.searches.is_empty()
+    }
+
+    /// Whether [`Self::blocks`] can list its blocks.
+    pub fn has_walk(&self) -> bool {
+        !self.bound.walks.is_empty()
+    }
+
+    fn evaluator(&self, this: u64) -> Evaluator<'_> {
+        Evaluator::new(
+            &self.layouts.types,
+            &self.layouts.memory,
+            &self.bound.code,
+            this,
+            Format::default(),
+        )
+    }
+
+    /// The address of this allocator's header in a malloc block, if the block has one.
+    pub fn header_in(&self, block: u64, block_size: u64) -> Option<u64> {
+        let (header, locals) = (self.header?, [block, block_size]);
+        let last = block_size.checked_sub(header.size)?;
+        self.bound.searches.iter().find_map(|search| {
+            let eval = |id, this| self.evaluator(this).eval(id, &locals).ok();
+            let first = search.offset.map_or(Some(0), |id| eval(id, 0))?;
+            let end = search.until.map_or(first.checked_add(1), |id| eval(id, 0))?;
+            let offsets = (first..end.min(last.saturating_add(1))).step_by(header.align as usize);
+            let holds = |&at: &u64| {
+                search.condition.is_none_or(|id| eval(id, at).is_some_and(|it| it != 0))
+            };
+            offsets.map(|offset| block.wrapping_add(offset)).find(holds)
+        })
+    }
+
+    /// The block that the header at this address describes.
+    pub fn block_at(&self, header: u64) -> Result<AllocatorBlock, Failure> {
+        let evaluator = self.evaluator(header);
+        evaluator.check(&self.bound.checks)?;
+        let size = evaluator.amount(&self.bound.sizes, "size")?;
+        Ok(AllocatorBlock {
+            header: Some(header),
+            address: header.wrapping_add(self.header.map_or(0, |header| header.size)),
+            size: size.ok_or_else(|| Failure::error("no 'size' statement applies"))?,
+            tag: evaluator.first(&self.bound.tags)?.map(|tag| evaluator.value(tag, &[])),
+        })
+    }
+
+    /// The blocks that its walks give, for the instance at this address if it is `for` a type.
+    pub fn blocks(&self, instance: u64) -> AllocatorBlocks<'_> {
+        AllocatorBlocks {
+            allocator: self,
+            evaluator: self.evaluator(instance),
+            walks: self.bound.walks.iter(),
+            running: None,
+            given: 0,
+        }
+    }
+}
+
+/// See [`Allocator::blocks`]. It goes on after a bad header.
+pub struct AllocatorBlocks<'a> {
+    allocator: &'a Allocator<'a>,
+    evaluator: Evaluator<'a>,
+    walks: std::slice::Iter<'a, Conditional<Walk>>,
+    /// The walk in progress, and how many more blocks its `limit` allows.
+    running: Option<(WalkRunner<'a>, u64)>,
+    /// How many blocks the running walk has given.
+    given: u64,
+}
+
+impl<'a> AllocatorBlocks<'a> {
+    fn next_output(&mut self) -> Result<Option<&'a Output>, Failure> {
+        loop {
+            if let Some((runner, left @ 1..)) = &mut self.running
+                && let Some(output) = runner.advance(&self.evaluator)?
+            {
+                // Each block takes at least a byte.
+                if self.given == self.evaluator.memory.size.bytes {
+                    return Err(self.evaluator.memory.size.too_many_blocks());
+                }
+                (*left, self.given) = (*left - 1, self.given + 1);
+                return Ok(Some(output));
+            }
+            self.running = None;
+            let Some(walk) = self.walks.next() else { return Ok(None) };
+            if self.evaluator.applies(walk)? {
+                let limit = self.evaluator.amount(&walk.item.limits, "limit")?;
+                self.running = Some((WalkRunner::new(&walk.item), limit.unwrap_or(u64::MAX)));
+                self.given = 0;
+            }
+        }
+    }
+
+    fn try_next(&mut self) -> Result<Option<Result<AllocatorBlock, BlockDamage>>, Failure> {
+        let (Some(output), Some((runner, _))) = (self.next_output()?, &self.running) else {
+            return Ok(None);
+        };
+        let (evaluator, locals) = (&self.evaluator, &runner.locals);
+        let address = evaluator.eval(output.value.node, locals)?;
+        let Some(size) = output.block_size else {
+            // After a header that is not even there, the rest would fail one by one.
+            if output.value.form == Form::Stored {
+                evaluator.memory.run_at(address)?;
+            }
+            let damage = |failure| BlockDamage { header: Some(address), failure };
+            return Ok(Some(self.allocator.block_at(address).map_err(damage)));
+        };
+        let size = non_negative(evaluator.eval(size, locals)?, "size")?;
+        let tag = match &output.key {
+            Some(BoundKey::Value(tag)) => Some(evaluator.value(tag, locals)),
+            _ => None,
+        };
+        Ok(Some(Ok(AllocatorBlock { header: None, address, size, tag })))
+    }
+}
+
+impl Iterator for AllocatorBlocks<'_> {
+    type Item = Result<AllocatorBlock, BlockDamage>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.try_next().unwrap_or_else(|failure| {
+            self.running = None;
+            Some(Err(BlockDamage { header: None, failure }))
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! Chooses the layout of a type: the first that matches it, or one of its bases, and binds.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+use rookscope_memory::{ByteOrder, Os};
+use rookscope_schema::{Diagnostic, Pattern};
+use rookscope_symbols::{Kind, Language, TypeId};
+
+use crate::base::{LayoutId, lock};
+use crate::bind::{BindError, Binder, View};
+use crate::eval::FastReader;
+use crate::layouts::Layouts;
+use crate::types::{Member, Repr, Route, Subobject, TypeInfo};
+
+/// The layout that a type is shown with.
+pub(crate) struct ChosenLayout {
+    pub(crate) layout: LayoutId,
+    pub(crate) inherited: Option<Inherited>,
+    /// The type, without typedefs, and the pattern that matched it.
+    ty: TypeId,
+    pattern: Pattern,
+}
+
+/// A pattern whose layout has been chosen for at least one type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UsedLayout {
+    pub pattern: String,
+    pub file: String,
+    pub is_built_in: bool,
+    /// For how many types it was chosen.
+    pub types: usize,
+}
+
+/// The base that has the layout.
+pub(crate) struct Inherited {
+    pub(crate) ty: TypeId,
+    pub(crate) route: Route,
+    /// The members of the derived class that are not in that base.
+    pub(crate) members: Vec<Member>,
+}
+
+impl Layouts {
+    /// The layouts that have been chosen so far: the user's first, then by file and pattern.
+    pub(crate) fn used(&self) -> Vec<UsedLayout> {
+        let mut used = BTreeMap::<_, HashSet<_>>::new();
+        for (_, ChosenLayout { layout, ty, pattern, .. }) in &self.choices {
+            let file = pattern.span.position().map_or("", |(file, ..)| file);
+            let key = (self.catalog.bound(*layout).is_built_in, file, pattern.name.to_string());
+            used.entry(key).or_default().insert(ty);
+        }
+        let used = used.into_iter().map(|((is_built_in, file, pattern), types)| UsedLayout {
+            pattern,
+            file: file.to_owned(),
+            is_built_in,
+            types: types.len(),
+        });
+        used.collect()
+    }
+
+    /// The layout of the type `ty`, whose `info` the caller has at hand, in a view.
+    #[inline]
+    pub(crate) fn choice(&self, info: &TypeInfo, ty: TypeId, view: u16) -> Option<&ChosenLayout> {
+        let position = match info.choice.get() {
+            Some(&known) if view == 0 => known,
+            _ => self.choose_once(info, ty, view),
+        };
+        Some(&self.choices[position?])
+    }
+
+    /// No lock is held while binding, so two threads may both bind; one result is kept.
+    #[cold]
+    fn choose_once(&self, info: &TypeInfo, ty: TypeId, view: u16) -> Option<usize> {
+        if view == 0 {
+            let chosen = self.choose(ty, None);
+            return *info.choice.get_or_init(|| chosen);
+        }
+        if let Some(&known) = lock(&self.view_choices).get(&(ty, view)) {
+            return known;
+        }
+        let name = self.catalog.view_name(view);
+        let chosen = self.choose(ty, Some(&name));
+        *lock(&self.view_choices).entry((ty, view)).or_insert(chosen)
+    }
+
+    fn choose(&self, ty: TypeId, view: Option<&str>) -> Option<usize> {
+        // Its name matches the patterns of what it refers to, which is what gets the layout.
+        if let Kind::Reference(_) = self.symbols.ty(self.types.info(ty).stripped).kind {
+            return None;
+        }
+        let mut errors = Vec::new();
+        let mut choice = self.first_that_binds(ty, view, false, &mut errors);
+        if choice.is_none() && errors.iter().any(|error| error.is_omitted) {
+            choice = self.first_that_binds(ty, view, true, &mut Vec::new());
+        }
+        if choice.is_none()
+            && let Some(error) = BindError::most_useful(errors)
+        {
+            self.warn_that_none_binds(ty, &error.diagnostic);
+        }
+        choice.map(|choice| self.choices.push(choice))
+    }
+
+    /// With `is_partial`, a child that needs a type which the debug info lacks is shown as an error.
+    fn first_that_binds(
+        &self,
+        ty: TypeId,
+        view: Option<&str>,
+        is_partial: bool,
+        errors: &mut Vec<BindError>,
+    ) -> Option<ChosenLayout> {
+        let bind = if is_partial { Binder::partial_layout } else { Binder::layout };
+        let stripped = self.types.info(ty).stripped;
+        for (at, class) in self.types.class_and_bases(ty).into_iter().enumerate() {
+            let is_base = at > 0;
+            for found in self.catalog.matching(if is_base { class.ty } else { ty }) {
+                if is_base && found.pattern.exact || !found.layout.views.admit(view) {
+                    continue;
+                }
+                let body = &found.layout.body;
+                match bind(&self.catalog, &self.memory, body, found.subject, View::One(view)) {
+                    Ok((layout, notes)) => {
+                        for note in notes.iter().filter(|note| !note.is_error) {
+                            let name = self.symbols.type_name(stripped);
+                            self.warnings.add_about_layout(name, note);
+                        }
+                        return Some(ChosenLayout {
+                            layout: self.catalog.keep(layout),
+                            inherited: is_base.then(|| self.inherited(ty, class)),
+                            ty: stripped,
+                            pattern: found.pattern.clone(),
+                        });
+                    }
+                    Err(error) => errors.push(error),
+                }
+            }
+        }
+        None
+    }
+
+    fn warn_that_none_binds(&self, ty: TypeId, why: &Diagnostic) {
+        let described = self.symbols.ty(self.types.info(ty).stripped);
+        let may_be_microsofts = self.memory.arch.os == Os::Windows
+            && described.language == Language::Cpp
+            && self.catalog.matching(ty).iter().all(|found| found.subject.is_built_in)
+            && described.name.starts_with("std::");
+        let remedy = match may_be_microsofts {
+            true => ". For Microsoft's standard library, give its STL.natvis with --layout",
+            false => "",
+        };
+        self.warnings.add_about_type(format!(
+            "'{}' is shown raw, since no layout binds: {}: {}{remedy}",
+            described.name,
+            why.span.location(),
+            why.message
+        ));
+    }
+
+    fn inherited(&self, derived: TypeId, base: Subobject) -> Inherited {
+        let inside = self.types.class_and_bases(base.ty);
+        let is_outside = |member: &&Member| inside.iter().all(|it| it.ty != member.owner);
+        let members = self.types.members_of(derived).iter().filter(is_outside).cloned().collect();
+        Inherited { ty: base.ty, route: base.route, members }
+    }
+
+    /// The fast path for a type's values, if its layout has one.
+    pub(crate) fn fast_reader(&self, ty: TypeId) -> Option<FastReader<'_>> {
+        let info = self.types.info(ty);
+        if info.repr != (Repr::Record { has_vtable: false })
+            || self.memory.arch.byte_order != ByteOrder::Little
+        {
+            return None;
+        }
+        let choice = self.choice(info, ty, 0).filter(|it| it.inherited.is_none())?;
+        FastReader::new(&self.types, self.catalog.bound(choice.layout))
+    }
+}
