@@ -2,7 +2,7 @@
 
 MIEngine rewrites each expression as text and has GDB evaluate it, so this does too. It keeps that
 engine's limits: it ignores views, priorities, `Optional`, item names, a specifier's length, and the
-elements that it does not know. It follows each "[More...]" node, which MIEngine adds after 50 items.
+elements that it does not know. It follows the "[More...]" nodes that MIEngine adds after 50 items.
 """
 
 import json
