@@ -25,6 +25,8 @@ from cxx_types import (
 NAMESPACES = ["app", "detail", "v2", "__1", "_V2", "debian3", "__cxx11", "lts_2024"]
 TYPES = ["Item", "Item", "Item", "Node", "Node", "Cell", "Entry", "Link", "Vec", "Kind"]
 MEMBERS = "abcdefghijklmnopqrstuvwxyz"
+# Each unit and function declares a type of this name, and often puts it in the same template.
+SHARED_NAME = "Item"
 CONSTANTS = ["3", "-1", "(short)-2", "8ul", "5u", "7ll", "true", "'x'", "(unsigned char)200"]
 # The most values in one variable, and in a type that others contain.
 MAX_WEIGHT = 40
@@ -59,7 +61,7 @@ class Scope:
     inherited: int = 0
 
     def inner(self, kind):
-        names = set() if kind == "function" else set(self.names)
+        names = set() if kind == "function" else self.names - {SHARED_NAME}
         return Scope(kind, list(self.types), names, inherited=len(self.types))
 
 
@@ -79,6 +81,8 @@ class CxxProgram:
         self.headers = [] if portable else self.random.sample([*containers.STANDARD, "string"], 2)
         self.templates = self.random.sample(list(containers.OWN.values()), 4)
         self.templates += [t for name in self.headers for t in containers.STANDARD.get(name, [])]
+        self.random.shuffle(self.templates)
+        self.keys = self.random.sample(INTEGERS, 2)
         # Records of these names have a layout, whichever unit declares them.
         self.described = {
             namespace.prefix + self.random.choice(["Item", "Node"])
@@ -97,14 +101,17 @@ class CxxProgram:
             parent, name = self.random.choice(found), self.random.choice(NAMESPACES)
             if len(parent.openings) < 3 and parent.prefix + name not in taken:
                 taken.add(parent.prefix + name)
-                found.append(parent.child(name, inline=not self.portable and self.chance(0.45)))
+                is_inline = not self.portable and self.chance(0.45)
+                # If all were inline, the names for types would run out.
+                is_inline &= len(found) < 5 or any(namespace.prefix for namespace in found)
+                found.append(parent.child(name, is_inline))
         return found
 
     def _qualified(self, text):
         return re.sub(r"@(\w+)", lambda name: self.places[name[1]], text)
 
     def _files(self):
-        header = Scope("header")
+        header = Scope("header", names={SHARED_NAME})
         instances = self._declare_templates(header)
         self._declare_types(header, 4)
         exported = [containers.EXPORTED_CODE, *(f"template struct {i};" for i in instances)]
@@ -169,12 +176,12 @@ class CxxProgram:
         for number in range(3 if name == "library" else 5 + 5 * self.portable):
             variable = f"g_{name}{number}"
             if number < 3 or self.portable:
-                chosen = self._type(unit, MAX_WEIGHT, nested=0.95)
+                chosen = self._variable_type(unit, clashes=number == 0)
                 self.variables[variable] = chosen.declare(variable) + ";"
             else:
                 function = unit.inner("function")
                 self._declare_types(function, 2)
-                chosen = self._type(function, MAX_WEIGHT, nested=0.95)
+                chosen = self._variable_type(function, clashes=self.chance(0.6))
                 body = "\n  ".join([*function.lines, f"return {chosen.name}();"])
                 unit.lines.append(f"static auto make{number}() {{\n  {body}\n}}")
                 self.variables[variable] = f"auto {variable} = make{number}();  // {chosen.name}"
@@ -185,6 +192,11 @@ class CxxProgram:
             f'  key("{variable}"); {t.write(variable, 0)}' for variable, t in variables.items()
         ]
         return [*unit.lines, f"void run_{name}() {{", "  using namespace truth;", *steps, "}"]
+
+    def _variable_type(self, scope, clashes):
+        if clashes:
+            return self._apply(self.templates[0], scope.types[scope.inherited], scope)
+        return self._type(scope, MAX_WEIGHT, nested=0.95)
 
     def _type(self, scope, room, nested=0.4):
         """Any type that this scope can name, of about `room` values at most."""
@@ -209,12 +221,14 @@ class CxxProgram:
             second = self._type(scope, room // 2)
             name = f"::{self.places['Pair']}<{element.name}, {second.name}>"
             return Record(name, {"first": element, "second": second})
-        template = self.random.choice(self.templates)
+        return self._apply(self.random.choice(self.templates), element, scope)
+
+    def _apply(self, template, element, scope):
         enums = [t for t in scope.types if isinstance(t, Enum)]
         constants = CONSTANTS + [f"{t.name}::{next(iter(t.enumerators))}" for t in enums]
         name = (
             self._qualified(template.spelling.replace("@", "::@"))
-            .replace("$K", self.random.choice(INTEGERS).name)
+            .replace("$K", self.random.choice(self.keys).name)
             .replace("$V", self.random.choice(constants))
             .replace("$T", element.name)
         )
@@ -238,13 +252,14 @@ class CxxProgram:
         while True:
             # Most go in few namespaces, so that their whole names clash.
             namespace = self.random.choice(self.namespaces[: self.random.choice([1, 2, 6])])
-            if scope.kind == "function":
+            is_first = SHARED_NAME not in scope.names
+            if is_first or scope.kind == "function":
                 namespace = Namespace()
-            elif not self.portable and scope.kind != "header":
+            if not self.portable and scope.kind not in ("header", "function"):
                 # Two units of one program may share a name only in anonymous namespaces.
                 is_own = scope.kind != "other"
                 namespace = namespace if is_own and self.chance(0.5) else namespace.child("")
-            name = self.random.choice(TYPES)
+            name = SHARED_NAME if is_first else self.random.choice(TYPES)
             if namespace.prefix + name not in scope.names:
                 scope.names.add(namespace.prefix + name)
                 return namespace, name

@@ -10,17 +10,19 @@ import pytest
 from generated_builds import cxx_subject, rust_subject
 from generated_checks import differences
 
-from harness import EXPORT, FRONT_ENDS, GDB, LLDB, NATVIS
-from harness.readers import PRINT
+from harness import EXPORT, FRONT_ENDS, NATVIS
+from harness.readers import PRINT, QUICK_GDB, QUICK_LLDB
 
-FIRST, _, LAST = os.environ.get("ROOKSCOPE_GENERATED_SEEDS", "1-2").partition("-")
+FIRST, _, LAST = os.environ.get("ROOKSCOPE_GENERATED_SEEDS", "1-5").partition("-")
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
-# These readers cost several times what the others do.
-EVERY_TENTH = SEEDS[::10]
+COMPILERS = ["rustc", "g++", "clang++", "g++", "clang++"]
 
 pytestmark = pytest.mark.xfail(reason="the readers still take some types by name", strict=False)
-both_compilers = pytest.mark.parametrize("compiler", ["g++", "clang++"])
-main_readers = pytest.mark.parametrize("reader", [EXPORT, PRINT, GDB, LLDB], ids=str)
+
+
+def subject_of(seed):
+    compiler = COMPILERS[seed % len(COMPILERS)]
+    return rust_subject(seed) if compiler == "rustc" else cxx_subject(seed, compiler)
 
 
 def check(subject, reader):
@@ -29,26 +31,19 @@ def check(subject, reader):
         pytest.fail("\n".join([places, *found[:30]]), pytrace=False)
 
 
-@main_readers
-@both_compilers
+@pytest.mark.parametrize("reader", [EXPORT, PRINT, QUICK_GDB, QUICK_LLDB], ids=str)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_cxx(seed, compiler, reader):
-    check(cxx_subject(seed, compiler), reader)
+def test_values(seed, reader):
+    check(subject_of(seed), reader)
 
 
+# The other readers cost several times as much, so they take only some of the C++ seeds.
 @pytest.mark.parametrize("reader", FRONT_ENDS, ids=str)
-@both_compilers
-@pytest.mark.parametrize("seed", EVERY_TENTH)
-def test_cxx_in_an_ide(seed, compiler, reader):
-    check(cxx_subject(seed, compiler), reader)
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 20 in (1, 2)])
+def test_values_in_an_ide(seed, reader):
+    check(subject_of(seed), reader)
 
 
-@pytest.mark.parametrize("seed", EVERY_TENTH)
-def test_cxx_through_natvis(seed):
+@pytest.mark.parametrize("seed", [seed for seed in SEEDS if seed % 20 == 1])
+def test_values_through_natvis(seed):
     check(cxx_subject(seed, "clang++", portable=True), NATVIS)
-
-
-@main_readers
-@pytest.mark.parametrize("seed", SEEDS[::2])
-def test_rust(seed, reader):
-    check(rust_subject(seed), reader)

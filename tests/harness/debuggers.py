@@ -19,15 +19,20 @@ def gdb_arguments(target):
     return [tool("gdb"), "-nx", "-q", "-iex", "set auto-load off", *files]
 
 
-def gdb(target, *commands, scripts=(), timeout=120):
-    """What each command printed, errors included, once `scripts` are loaded."""
+def gdb(target, *commands, scripts=(), timeout=120, system_debug_info=True):
+    """What each command printed, errors included, once `scripts` are loaded.
+
+    Without the debug info of the system's libraries, a start takes half the time.
+    """
     setup = ["set width 0", "set charset UTF-8", *(f"source {script}" for script in scripts)]
     marked = [step for command in commands for step in (f"echo {MARK}\\n", command)]
     options = [word for command in setup + marked for word in ("-ex", command)]
+    if not system_debug_info:
+        options += ["-iex", "set debug-file-directory"]
     return _outputs([*gdb_arguments(target), "-batch", *options], len(commands), timeout)
 
 
-def lldb(target, *commands, scripts=(), timeout=120):
+def lldb(target, *commands, scripts=(), timeout=120, system_debug_info=True):
     """As `gdb`."""
     files = [target.exe, "--core", target.core] if isinstance(target, Crash) else [target.exe]
     setup = [f"command script import {shlex.quote(str(script))}" for script in scripts]
@@ -40,6 +45,8 @@ def lldb(target, *commands, scripts=(), timeout=120):
         for command in commands
     ]
     early = ["settings set target.disable-aslr false", "settings set target.preload-symbols false"]
+    if not system_debug_info:
+        early.append("settings set symbols.enable-external-lookup false")
     options = [word for command in early for word in ("-O", command)]
     options += [word for command in setup + steps for word in ("-o", command)]
     command = [tool("lldb"), "--no-lldbinit", "--batch", "--source-quietly", *options, *files]

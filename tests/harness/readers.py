@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -100,9 +101,9 @@ class Print(TreeReader):
 class Debugger(TreeReader):
     """Expands values as a front end does, by a probe inside the debugger."""
 
-    def __init__(self, debugger, python):
+    def __init__(self, debugger, python, **options):
         self.name = debugger.__name__
-        self.debugger = debugger
+        self.debugger = partial(debugger, **options)
         self.python = python
 
     def run(self, target, layouts, *commands):
@@ -129,4 +130,7 @@ EXPORT = Export()
 PRINT = Print()
 GDB = Debugger(gdb, "python ")
 LLDB = Debugger(lldb, "script lldb_probe.")
+# For tests with many programs: the same without the debug info of the system's libraries.
+QUICK_GDB = Debugger(gdb, GDB.python, system_debug_info=False)
+QUICK_LLDB = Debugger(lldb, LLDB.python, system_debug_info=False)
 READERS = [EXPORT, PRINT, GDB, LLDB]
