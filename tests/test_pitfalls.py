@@ -45,7 +45,7 @@ def test_a_walk_that_cannot_go_on_ends_in_a_failure(reader):
 @debuggers
 def test_printing_objects_that_refer_to_each_other_ends(debugger):
     printed, after = debugger.run(damaged(), DAMAGE, "print g_friends[0]", "print g_numbers[1]")
-    assert FAILURE.search(printed)
+    assert "<cycle: " in printed
     assert after.split()[-1] == "11"
 
 

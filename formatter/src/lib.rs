@@ -23,7 +23,8 @@ macro_rules! modules {
 pub type Modules = &'static [(&'static str, &'static str)];
 
 const RUNTIME: Modules = modules!("../python/rookscope_runtime":
-    limits, faults, memory, names, patterns, model, program, catalog, scope, emit, operators, overloads,
+    limits, faults, names, elf, dumps, dwarf, debug_facts, memory, patterns, model, identity,
+    program, vtables, member_pointers, catalog, scope, emit, operators, overloads,
     functions, expressions, text, strides, walks, binder, inert, items, views, listings, members,
     values, trail, scripts,
 );

@@ -7,8 +7,8 @@ const ADAPTER: Adapter = Adapter {
     debugger: "LLDB",
     load_command: "command script import",
     modules: modules!("../python/rookscope_lldb":
-        lost_arguments, reachable_types, microsoft_rtti, lldb_types, lldb_foreign,
-        elf_core, lldb_program, lldb_children, lldb_providers, lldb_session,
+        compiler_spellings, lost_arguments, reachable_types, microsoft_rtti, lldb_types, lldb_foreign,
+        lldb_program, lldb_children, lldb_providers, lldb_session,
     ),
     start: "def __lldb_init_module(debugger, namespace):\n    \
         _rookscope_runtime()(_rookscope_script, debugger, namespace)\n",

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, Callable, NamedTuple
 
 from .catalog import Match
-from .emit import Omitted, Term, Unit, most_telling
+from .emit import Term, Unit
 from .expressions import Expressions, admits
-from .faults import BindError, failed
+from .faults import Ambiguous, BindError, Omitted, failed, most_telling
 from .model import Step, Type
 from .operators import Operators
 from .text import printable
@@ -61,8 +61,21 @@ def layout_of(type: Type, view: str | None = None) -> BoundLayout | None:
     try:
         return layouts[type, view]
     except KeyError:
-        layout = layouts[type, view] = choose_layout(type, view)
-        return layout
+        pass
+    try:
+        layouts[type, view] = choose_layout(type, view)
+    except Ambiguous as fault:
+        layouts[type, view] = failing_layout(type, fault)
+    return layouts[type, view]
+
+
+def failing_layout(type: Type, fault: Ambiguous) -> BoundLayout:
+    """A layout that shows nothing but the fault."""
+
+    def fail(this: int) -> None:
+        raise fault.with_traceback(None)
+
+    return BoundLayout(BoundBody([Rule("check", None, fail)], False), type, ())
 
 
 def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
@@ -165,7 +178,11 @@ def bind_action(
     if kind == "pointer":
         pointer = expressions.value(statement["value"])
         return unit.evaluator(f"Item({unit.constant(pointer.type)}, None, {pointer.code})")
-    if kind in ("size", "capacity", "limit"):
+    if kind == "capacity":
+        # Rust gives the highest number as the capacity for items of no size.
+        capacity = expressions.operators.integer(expressions.bind(statement["value"]))
+        return unit.evaluator(capacity.code)
+    if kind in ("size", "limit"):
         return unit.evaluator(expressions.count(statement["value"]))
     return unit.evaluator(expressions.item(statement["value"]))
 

@@ -64,8 +64,9 @@ class Catalog:
             self._by_head.setdefault(head_of(pattern.name), []).append((place, pattern))
         self.warned.clear()
 
-    def heads(self) -> list[str]:
-        return [head for head in self._by_head if head]
+    def names(self) -> list[Name]:
+        """The patterns that name a type, as opposed to those that are only a wildcard."""
+        return [each.name for head, found in self._by_head.items() if head for _, each in found]
 
     def matches(self, type: Type, inherited: bool) -> Iterator[Match]:
         """The layouts whose pattern fits this very type, in the order in which they are tried."""

@@ -22,15 +22,6 @@ LONGEST_CODE = 2000
 LONGEST_HOISTED = 300
 
 
-class Omitted(BindError):
-    """A layout names a type or a qualified constant that the compiler may have left out."""
-
-
-def most_telling(errors: list[BindError]) -> BindError:
-    """Of the reasons why several alternatives fail, the one to tell."""
-    return min(errors, key=lambda error: not isinstance(error, Omitted))
-
-
 class Term(NamedTuple):
     """A bound expression. `code` gives its value or, if `is_place`, its address."""
 

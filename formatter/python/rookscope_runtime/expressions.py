@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Callable, Iterator, Sequence
 
-from .emit import Omitted, Term, most_telling
-from .faults import BindError, failed, suggestion
+from .emit import Term
+from .faults import BindError, Omitted, failed, most_telling, suggestion
 from .functions import built_in_call, string_literal, trait_object
 from .limits import METHOD_DEPTH
 from .model import PLAIN, Format, Step, Symbol, Type
@@ -94,7 +94,9 @@ class Expressions:
         return self.unit.once(term.code) if term.constant is None else str(int(bool(term.constant)))
 
     def count(self, expression: list[Any]) -> str:
-        return self.operators.integer(self.bind(expression)).code
+        """A 64-bit count with its highest bit set is negative, whatever its type."""
+        term = self.operators.integer(self.bind(expression))
+        return self.operators.convert(term, self.operators.long_long).code
 
     def item(self, shown: dict[str, Any]) -> str:
         """Code that gives the `Item` for `value as format`."""
@@ -108,7 +110,7 @@ class Expressions:
             return code
         if value[:2] == ["call", "dynamic"]:
             pointer, vtable = (self.value(each).code for each in value[2:])
-            arguments = constant(self.program), pointer, vtable, constant(format)
+            arguments = constant(self.this.type), pointer, vtable, constant(format)
             return self.unit.call(trait_object, *arguments)
         term = self.bind(value)
         if value[:2] == ["call", "base"]:
@@ -223,7 +225,7 @@ class Expressions:
     def _global(self, name: str) -> Term:
         symbol = self.program.find_symbol("", name) or self.program.search_enumerator([""], name)
         if symbol is None:
-            raise BindError(f"no global '{name}'")
+            raise BindError(f"no global '{name}'; {KEEP_UNUSED}")
         return self._symbol(symbol)
 
     def _member(self, object: list[Any], name: str, scope: list[Any] | None = None) -> Term:

@@ -15,9 +15,24 @@ class Fault(Exception):
 
 
 class Unreadable(Fault):
-    def __init__(self, address: int) -> None:
+    """With a `cause`, the program had this memory and the dump lacks it."""
+
+    def __init__(self, address: int, cause: str | None = None) -> None:
         self.address = address & 0xFFFF_FFFF_FFFF_FFFF
-        super().__init__("unreadable", f" at {self.address:#x}")
+        self.cause = cause
+        super().__init__("unreadable", f" at {self.address:#x}" + (f" ({cause})" if cause else ""))
+
+
+class Ambiguous(Fault):
+    """Several types have a name that a layout needs.
+
+    It is no `BindError`, because neither another alternative of the layout nor the raw value may be
+    shown instead: either could be of the wrong type.
+    """
+
+    def __init__(self, name: str, reason: str) -> None:
+        name = name if name.isprintable() else ascii(name)
+        super().__init__("error", f": the type '{name}' is ambiguous: {reason}")
 
 
 def corrupt(message: str) -> Fault:
@@ -28,13 +43,22 @@ def failed(message: str) -> Fault:
     return Fault("error", f": {message}")
 
 
-CYCLE = "<error: cycle: this object is shown inside itself>"
+CYCLE = "<cycle: this object is shown inside itself>"
 
 
 class BindError(Exception):
     """A layout does not fit a type. `where` is the innermost place known to be at fault."""
 
     where = ""
+
+
+class Omitted(BindError):
+    """A layout names a type or a qualified constant that the compiler may have left out."""
+
+
+def most_telling(errors: list[BindError]) -> BindError:
+    """Of the reasons why several alternatives fail, the one to tell."""
+    return min(errors, key=lambda error: not isinstance(error, Omitted))
 
 
 def suggestion(word: str, candidates: Iterable[str]) -> str:

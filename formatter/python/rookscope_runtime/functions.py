@@ -11,6 +11,7 @@ from .memory import Memory
 from .model import Format, Item, Type
 from .operators import Operators
 from .program import Program
+from .vtables import type_behind_trait
 
 
 def string_length(memory: Memory, width: int, address: int, most: int | None = None) -> int:
@@ -73,16 +74,8 @@ def highest_bit(value: int) -> int:
     return value.bit_length() - 1
 
 
-def trait_object(program: Program, address: int, vtable: int, format: Format) -> Item:
-    """A Rust vtable holds the destructor, size and alignment, then the methods. The debug info
-    of any of those functions gives the object's type."""
-    slots = [vtable + index * program.pointer_size for index in range(4)]
-    size = program.read_pointer(slots[1])
-    for slot in (slots[0], slots[3]):
-        receiver = program.first_parameter(program.read_pointer(slot))
-        if receiver and receiver.kind in ("pointer", "reference") and receiver.target.size == size:
-            return Item(receiver.target, address, None, format)
-    raise failed(f"the debug info has no type for the vtable at {vtable:#x}")
+def trait_object(holder: Type, address: int, vtable: int, format: Format) -> Item:
+    return Item(type_behind_trait(holder, vtable), address, None, format)
 
 
 def string_literal(program: Program, text: str, unit: Type) -> Term:

@@ -16,7 +16,9 @@ def is_inert(type: Type) -> bool:
 
 def has_inert_parts(type: Type) -> bool:
     if type.kind == "pointer":
-        return is_unclaimed(type.target)
+        # A core may lack the string that the debugger would show.
+        is_text_in_core = type.target.is_character and type.program.core is not None
+        return is_unclaimed(type.target) and not is_text_in_core
     if type.kind == "array":
         return is_inert(type.target)
     if type.kind not in ("class", "enum"):

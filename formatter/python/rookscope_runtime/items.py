@@ -8,8 +8,11 @@ from .binder import LimitedWalk, first_result
 from .faults import Fault, Unreadable, corrupt, failed
 from .limits import PAUSES_PER_ITEM, STEPS_PER_PAUSE
 from .model import Item
+from .program import Program
 
 NULL_PAGES = 1 << 16
+# Up to this count, the size of the target is not looked at.
+ALWAYS_POSSIBLE_COUNT = 8 << 20
 
 
 class Run:
@@ -43,8 +46,29 @@ class IndexedRun(Run):
     def require_memory(self) -> None:
         """A wild pointer shows in the first item, a wild count in the last."""
         last = self._missing(self.found - 1) if self.found else None
-        if last:
-            raise self._missing(0) or corrupt(f"{self.found} items run out of the program's memory")
+        if last is None:
+            return
+        if first := self._missing(0):
+            raise first
+        if not self._is_only_missing_from_dump(last):
+            raise corrupt(f"{self.found} items run out of the program's memory")
+
+    def _is_only_missing_from_dump(self, last: Unreadable) -> bool:
+        """A wild count may also end in memory that the dump lacks, but passes a gap on the way."""
+        first = self.entry(0)[1]
+        if last.cause and self.stride and isinstance(first, Item) and first.address is not None:
+            dump = first.type.program.memory.dump
+            return dump.was_mapped(first.address, last.address + 1 - first.address)
+        return bool(last.cause)
+
+    def require_room(self) -> None:
+        """Catches a wild count whose items all can be read, as those of a ring buffer can."""
+        item = self.entry(0)[1] if self.found > ALWAYS_POSSIBLE_COUNT else None
+        if not isinstance(item, Item) or not item.type.size:
+            return
+        # Items that are computed from their index alone take no memory.
+        if item.address is not None or self.is_indirect:
+            require_room_for(item.type.program, self.found)
 
     def _missing(self, index: int) -> Unreadable | None:
         item = self.entry(index)[1]
@@ -105,7 +129,14 @@ def start_run(walk: LimitedWalk, this: int) -> Run:
         return SequentialRun(walk, this, limit)
     run = IndexedRun(walk, this, limit)
     run.require_memory()
+    run.require_room()
     return run
+
+
+def require_room_for(program: Program, count: int) -> None:
+    # An item takes at least one bit.
+    if count > ALWAYS_POSSIBLE_COUNT and not program.has_bytes(count // 8):
+        raise corrupt(f"{count} items are more than the target has room for")
 
 
 class Items:

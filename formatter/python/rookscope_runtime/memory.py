@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from typing import Any, Callable
 
+from .dumps import Dump
 from .faults import Unreadable
 
 PAGE = 4096
@@ -25,6 +26,7 @@ class Memory:
         self, fetch: Callable[[int, int], bytes | None], pointer_size: int, little_endian: bool
     ) -> None:
         self.fetch = fetch
+        self.dump = Dump()
         self.little_endian = little_endian
         self.pages: dict[int, bytes] = {}
         self.lodging_start = 0xFEED << 48 if pointer_size == 8 else 1 << 128
@@ -88,7 +90,9 @@ class Memory:
                 # The sections of a program that is not running end in the middle of a page.
                 part = self._fetch(at, wanted)
             if not part:
-                raise Unreadable(at)
+                raise Unreadable(
+                    at, None if at >> 64 or self.is_lodged(at) else self.dump.why_missing(at)
+                )
             data += part
         return data
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import TYPE_CHECKING, Any, Callable, Iterator, NamedTuple
 
-from .faults import BindError
+from .faults import Ambiguous, BindError
 from .memory import FLOAT_CODES
 from .names import Name, parse_name
-from .patterns import is_inline
+from .patterns import comparable, is_standard_inline, namespace_path
 
 if TYPE_CHECKING:
     from .program import Program
@@ -16,6 +17,8 @@ DEEPEST_ANCESTRY = 64
 INTEGER_KINDS = ("int", "bool", "enum")
 # No layout describes these, and they lead to no other value.
 LEAF_KINDS = ("int", "bool", "float")
+INDIRECT_KINDS = ("pointer", "reference", "array")
+COMPARED_TYPES = 64
 
 
 class Member(NamedTuple):
@@ -31,7 +34,8 @@ class Member(NamedTuple):
 class Type:
     """A type without typedefs or qualifiers. Adapters override what is looked up on demand.
 
-    `kind` is void, bool, int, float, enum, pointer, reference, array, class, function or other.
+    `kind` is void, bool, int, float, enum, pointer, reference, array, class, function,
+    member_pointer or other.
     """
 
     def __init__(self, program: Program, kind: str, name: str, size: int, native: Any) -> None:
@@ -51,6 +55,7 @@ class Type:
         self._enumerators: dict[str, int] | None = None
         self._polymorphic: bool | None = None
         self._parsed: Name | None = None
+        self._compared: dict[Type, bool] = {}
 
     def load_name(self) -> Name:
         return parse_name(self.name)
@@ -76,7 +81,12 @@ class Type:
 
     def is_in_inline(self, namespace: Name) -> bool:
         """Whether a namespace in this type's name is inline."""
-        return is_inline(namespace)
+        path = namespace_path(namespace)
+        return is_standard_inline(namespace) or bool(path and self.program.is_inline(path, self))
+
+    def ambiguity(self) -> Ambiguous | None:
+        """Why the debugger may have taken another type of this name for this one."""
+        return None
 
     def declared_alignment(self) -> int | None:
         return None
@@ -154,7 +164,29 @@ class Type:
         return array
 
     def same(self, other: Type) -> bool:
-        return self is other or (self.name, self.size) == (other.name, other.size)
+        if self is other:
+            return True
+        return (self.name, self.size) == (other.name, other.size) and self.has_definition_of(other)
+
+    def is_named(self, name: Name) -> bool:
+        """Whether this may be the type that the compiler calls so."""
+        if not self.program.respells_rust(self):
+            return self.parsed == name
+        own = self.program.with_constants(self.parsed)
+        return bool(comparable(own, True) == comparable(name, True))
+
+    def has_definition_of(self, other: Type) -> bool:
+        """Whether two descriptions, say from two units, agree in all that can be compared."""
+        if other not in self._compared:
+            pairs, agrees = [(self, other)], True
+            for left, right in itertools.islice(pairs, COMPARED_TYPES):
+                parts = corresponding_parts(left, right)
+                if parts is None:
+                    agrees = False
+                    break
+                pairs += [each for each in parts if each[0] is not each[1] and each not in pairs]
+            self._compared[other] = agrees
+        return self._compared[other]
 
     def ancestry(self, path: tuple[Step, ...] = ()) -> Iterator[tuple[Type, tuple[Step, ...]]]:
         """This class, then its bases depth first, each with the way to it."""
@@ -163,6 +195,7 @@ class Type:
             yield from base.type.ancestry((*path, Step(self, base)))
 
     def find_member(self, name: str) -> tuple[Step, ...] | None:
+        self.require_unambiguous()
         for owner, path in self.ancestry():
             for member in owner.members:
                 if member.is_base:
@@ -181,6 +214,11 @@ class Type:
             else:
                 yield member.name
 
+    def require_unambiguous(self) -> None:
+        for base, _ in self.ancestry():
+            if ambiguity := base.ambiguity():
+                raise ambiguity
+
     def require_complete(self, for_members: bool = False) -> None:
         if self.kind != "class":
             return
@@ -189,6 +227,32 @@ class Type:
                 f"{self.name} is only declared in the debug info; compile with "
                 "-fstandalone-debug (clang) or -femit-class-debug-always (g++)"
             )
+
+
+def corresponding_parts(left: Type, right: Type) -> list[tuple[Type, Type]] | None:
+    """The types that must agree for these two to agree, or None if the two differ themselves."""
+    if left.kind != right.kind:
+        return None
+    if left.kind in INDIRECT_KINDS:
+        return [(left.target, right.target)] if left.length == right.length else None
+    if left.kind not in ("class", "enum"):
+        return [] if (left.size, left.signed) == (right.size, right.signed) else None
+    if left.parsed[0] == right.parsed[0] == "name" and left.parsed[2] != right.parsed[2]:
+        return None
+    # A declaration has nothing to compare, and GDB may list only some variants of a Rust enum.
+    if any(each.has_variants or not each.is_complete() for each in (left, right)):
+        return []
+    if left.kind == "class" and any(each.size <= 1 and not each.members for each in (left, right)):
+        return []
+    shapes = [
+        (each.size, each.enumerators, [(m.is_base or m.name, *m[2:]) for m in each.members])
+        for each in (left, right)
+    ]
+    if shapes[0] != shapes[1]:
+        return None
+    arguments = left.argument_types(), right.argument_types()
+    parts = list(zip(*arguments)) if len(arguments[0]) == len(arguments[1]) else []
+    return parts + [(a.type, b.type) for a, b in zip(left.members, right.members)]
 
 
 class Step(NamedTuple):
@@ -240,7 +304,9 @@ class Item:
 
     def is_plain(self) -> bool:
         """Whether the debugger can show it as a value of its own."""
-        return self.format is PLAIN and self.length is None and self.type.native is not None
+        if self.type.native is None or self.type.kind == "member_pointer":
+            return False
+        return self.format is PLAIN and self.length is None
 
     def number(self) -> Any:
         if self.address is None:

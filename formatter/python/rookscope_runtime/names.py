@@ -21,6 +21,7 @@ CHARACTER = re.compile(r"(\([^()]*\))?\s*([LuU]8?)?'(\\.[0-7a-fA-F]*|[^'\\])'")
 QUALIFIER = re.compile(r"(const|volatile|struct|class|union|enum|typename) ")
 TRAILING_QUALIFIER = re.compile(r"\b(const|volatile|__restrict|restrict|__ptr64)$")
 ANONYMOUS = re.compile(r"[(`{]anonymous( namespace)?[)'}]")
+FUNCTION_SCOPE = re.compile(r"(?<!anonymous namespace)\)(?: const)?::")
 WORD = re.compile(r"([^\s<>()\[\]]+?)(?:\[abi:\w+\])*\s*(?:<(.*)>)?", re.DOTALL)
 INTEGER_WORDS = {"signed", "unsigned", "short", "long", "int", "char", "__int64", "__int128"}
 CHARACTER_ESCAPES = dict(zip("abtnvfre", (7, 8, 9, 10, 11, 12, 13, 27)))
@@ -77,6 +78,46 @@ def last_group(text: str) -> int:
             start = token.start()
         depth += (token[0] in "<([{") - (token[0] in ">)]}")
     return start
+
+
+def name_before(text: str, end: int) -> str:
+    """The qualified name that ends at `end`, with its template arguments and parameters."""
+    start, depth = end, 0
+    while start and (depth or text[start - 1] not in "<(, *&"):
+        start -= 1
+        depth += (text[start] in ">)") - (text[start] in "<(")
+    return text[start:end]
+
+
+def is_private(text: str) -> bool:
+    """Whether a name shows that the type, or one of its arguments, belongs to one unit."""
+    return "(anonymous" in text or ")::" in text or "lambda" in text or ") const::" in text
+
+
+def without_functions(text: str) -> str:
+    """`Box<Item>` for `Box<make()::Item>`. Only GCC and the demangler name the function."""
+    while scope := FUNCTION_SCOPE.search(text):
+        text = (
+            text[: scope.start() + 1 - len(name_before(text, scope.start() + 1))]
+            + text[scope.end() :]
+        )
+    return text
+
+
+def note_spellings(text: str) -> None:
+    """Makes the template arguments in this name the preferred spellings of themselves.
+
+    `Item` and `(anonymous namespace)::Item` are one `Name`, and a program may have both.
+    """
+    starts: list[int] = []
+    for token in BRACKETS.finditer(text if "<" in text else ""):
+        if token[0] in ",>" and starts and text[starts[-1] - 1] in ",<":
+            argument = text[starts[-1] : token.start()].strip()
+            WRITTEN[parse_name(argument)] = argument
+        if token[0] in ",>)]}" and starts:
+            starts.pop()
+        if token[0] in ",<([{":
+            starts.append(token.end())
 
 
 def scopes_of(text: str) -> list[str]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Callable, NamedTuple
 
-from .emit import Term, most_telling
-from .faults import BindError
+from .emit import Term
+from .faults import BindError, most_telling
 from .model import Type
 from .operators import path_to_base
 

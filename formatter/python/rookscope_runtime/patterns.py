@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Any, Dict, Sequence
 
-from .names import RUST_INTEGERS, Name, plain, spellings
+from .names import RUST_INTEGERS, Name, parse_name, plain, spellings
 
 if TYPE_CHECKING:
     from .model import Type
@@ -13,15 +12,21 @@ if TYPE_CHECKING:
 # A capture that the debugger has dropped from a name is None.
 Captures = Dict[str, Any]
 
-INLINE_NAMESPACE = re.compile(r"__(\d+|cxx11|ndk\d+|Cr|fs)|_?[vV]\d[\d_]*|\w*abi_?\w*\d\w*|lts_\w+")
+# The standard libraries' inline namespaces, which count as such whatever the debug info says.
+STANDARD_INLINE = ("__1", "__2", "__ndk1", "__Cr", "__cxx11", "_V2", "__fs")
 RUST_SIZES = {"usize": "u64", "isize": "i64"}
 
 
-def is_inline(scope: Name) -> bool:
-    """Going by the names that libraries give their versions. Debuggers do not say."""
-    if scope[0] != "name":
-        return False
-    return scope[3] is None and bool(scope[1]) and bool(INLINE_NAMESPACE.fullmatch(scope[2]))
+def is_standard_inline(scope: Name) -> bool:
+    return scope[0] == "name" and scope[3] is None and scope[2] in STANDARD_INLINE
+
+
+def namespace_path(scope: Name | None) -> tuple[str, ...] | None:
+    """The words of a scope, outermost first, unless template arguments show it to be a class."""
+    if scope is None:
+        return ()
+    outer = namespace_path(scope[1]) if scope[0] == "name" and scope[3] is None else None
+    return None if outer is None else (*outer, scope[2])
 
 
 def unqualified(name: Name) -> Name:
@@ -36,7 +41,7 @@ def comparable(name: Any, respelled: bool) -> Any:
         return name
     if name and isinstance(name[0], str):
         name = unqualified(name)
-        if is_inline(name):
+        if is_standard_inline(name) and name[1]:
             return comparable(name[1], respelled)
         if respelled and name[0] == "name" and not name[1] and name[3] is None:
             word = RUST_INTEGERS.get(name[2], name[2])
@@ -86,6 +91,9 @@ class Matcher:
             return self.match(pattern[1], name[1]) and self._match_all(pattern[2], name[2])
         if form in ("ref", "array"):
             return all(map(self.match, pattern[1:], name[1:]))
+        # Microsoft's compiler writes an unsigned argument as if it were signed.
+        if form == "int" and pattern[1] < 0:
+            return name[1] - pattern[1] in (0, 1 << 32, 1 << 64)
         return pattern == name
 
     def _same(self, left: Name, right: Name) -> bool:
@@ -94,16 +102,25 @@ class Matcher:
     def _match_named(self, pattern: Name, name: Name) -> bool:
         if pattern[2] != name[2]:
             return self.respelled and self._same(pattern, name)
-        scope = name[1]
-        while scope and not (pattern[1] and pattern[1][2:3] == scope[2:3]):
-            if scope[0] != "name" or scope[3] is not None or not self.type.is_in_inline(scope):
-                break
-            scope = scope[1]
-        if not self.match(pattern[1], scope):
+        if not self._match_scope(pattern[1], name[1]):
             return False
         if pattern[3] is None or name[3] is None:
             return pattern[3] is name[3]
         return self._match_all(pattern[3], name[3])
+
+    def _match_scope(self, pattern: Name | None, scope: Name | None) -> bool:
+        """A pattern may leave out an inline namespace. Whether one is inline is costly to find out,
+        so that is asked last."""
+        # Written out, one library's namespace stands for any. `__cxx11` also marks an ABI.
+        if pattern and is_standard_inline(pattern) and pattern[2] != "__cxx11":
+            pattern = pattern[1]
+        named, count = dict(self.named), len(self.in_order)
+        if self.match(pattern, scope):
+            return True
+        self.named, self.in_order = named, self.in_order[:count]
+        if scope is None or not namespace_path(scope):
+            return False
+        return self._match_scope(pattern, scope[1]) and self.type.is_in_inline(scope)
 
     def _match_all(self, patterns: Sequence[Name], names: Sequence[Name]) -> bool:
         takes_rest = bool(patterns) and patterns[-1] == ("any",)
@@ -128,7 +145,7 @@ class Matcher:
         if name[0] == "int":
             outer, own = written[1], self.type.parsed
             # A debugger knows an enumerator only with the inline namespaces around it.
-            if own[0] == "name" and comparable(own[1], False) == comparable(outer, False):
+            if own[0] == "name" and Matcher(self.type, False)._match_scope(outer, own[1]):
                 outer = own[1]
             scope = next(spellings(outer)) if outer else ""
             enum = program.find_type(scope) if scope else None
@@ -137,4 +154,6 @@ class Matcher:
             symbol = program.find_symbol(scope and f"{scope}::", written[2])
             return bool(symbol and symbol.constant == name[1])
         alias = program.fundamental(written[2]) or program.find_type(next(spellings(written)))
-        return alias is not None and self._same(alias.parsed, name)
+        # As an argument, a type may lack the default arguments that `parsed` has.
+        forms = (alias.parsed, parse_name(alias.name)) if alias else ()
+        return any(self._same(each, name) for each in forms)

@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any, Callable
 
-from .faults import failed
+from .debug_facts import DebugFacts
+from .dumps import Dump, ElfCore
+from .faults import Unreadable, failed
+from .identity import distinct
 from .memory import Memory
 from .model import Item, Member, Symbol, Type
-from .names import Name
+from .names import Name, last_group
 
 if TYPE_CHECKING:
     from .binder import BoundLayout
@@ -42,6 +45,9 @@ FUNDAMENTALS = {
 # Its debug info is often installed, and has short names such as `value_type` and `node`. A layout
 # never means those.
 C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)(-[\d.]+)?\.so")
+LARGEST_COMPARED = 1 << 20
+COMPARED_CHARACTERS = 256
+VTABLE_PREFIX = "vtable for "
 CHARACTER_NAMES = ("char", "char8_t", "char16_t", "char32_t", "wchar_t")
 INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long long", 16: "__int128"}
 
@@ -70,13 +76,30 @@ class Program:
         self.memory = Memory(self.fetch, pointer_size, little_endian)
         self.layouts: dict[tuple[Type, str | None], BoundLayout | None] = {}
         self.inert: dict[Type, bool] = {}
+        # By static type and vtable: the class of the whole object, and the offset to it.
+        self.dynamic_types: dict[tuple[Type, int], tuple[Type, int]] = {}
+        # By the type of a Rust trait object and its vtable: the names of its possible types.
+        self.trait_types: dict[tuple[Type, int], list[str]] = {}
+        self.core: ElfCore | None = None
+        self.is_arm = False
         self._aliases = fixed_width_aliases(pointer_size)
         self._fundamentals: dict[str, Type] = {}
         self._readers: dict[tuple[int, bool, bool], Callable[[int], Any]] = {}
-        self._dynamic: dict[tuple[Type, int], tuple[Type, int]] = {}
+        self._facts: dict[str, DebugFacts] = {}
+        self._inline: dict[tuple[tuple[str, ...], DebugFacts | None], bool] = {}
+        self._mapped_size = 0
         self._virtual_offsets: dict[tuple[Type, str, int], int] = {}
 
-    def fetch(self, address: int, size: int) -> bytes | None:
+    def read_memory(self, address: int, size: int) -> bytes | None:
+        """What the debugger has there. On a core, it may make bytes up."""
+        raise NotImplementedError
+
+    def read_constants(self, address: int, size: int) -> bytes | None:
+        """Bytes from a read-only section of the program or of a library."""
+        raise NotImplementedError
+
+    def measure_memory(self) -> int | None:
+        """How many bytes a running program has mapped."""
         raise NotImplementedError
 
     def native_fundamental(self, type: Type) -> Any:
@@ -85,7 +108,27 @@ class Program:
     def native_pointer(self, native: Any) -> Any:
         raise NotImplementedError
 
-    def find_type(self, spelling: str) -> Type | None:
+    def find_types(self, spelling: str, near: Type | None) -> list[Type]:
+        """The types of that name in the unit of `near`, or else in its module, or else anywhere."""
+        raise NotImplementedError
+
+    def debug_facts_of(self, type: Type) -> DebugFacts | None:
+        """Those of the module that describes a type."""
+        raise NotImplementedError
+
+    def debug_facts_at(self, address: int) -> tuple[DebugFacts, int] | None:
+        """Those of the module that is loaded at an address, and that address in its file."""
+        raise NotImplementedError
+
+    def symbol_name(self, address: int) -> str | None:
+        """The demangled name of the linker's symbol that covers an address."""
+        raise NotImplementedError
+
+    def vtable_of(self, type: Type) -> int | None:
+        raise NotImplementedError
+
+    def type_of_this(self, code_address: int) -> Type | None:
+        """The class of the member function at an address."""
         raise NotImplementedError
 
     def find_symbol(self, scope: str, name: str) -> Symbol | None:
@@ -111,9 +154,34 @@ class Program:
     def warn(self, message: str) -> None:
         raise NotImplementedError
 
-    def can_read(self, address: int) -> bool:
-        """Whether the debugger itself can read what `fetch` gave from there."""
-        return True
+    def can_read(self, address: int, size: int) -> bool:
+        """Whether the debugger itself would read the right bytes from there."""
+        if self.core is None or self.core.holds_all(address, size):
+            return True
+        # A debugger gets some of what the core leaves out from the mapped files.
+        try:
+            is_small = size <= LARGEST_COMPARED
+            return is_small and self.read_memory(address, size) == self.memory.read(address, size)
+        except Unreadable:
+            return False
+
+    def can_read_text(self, address: int, width: int) -> bool:
+        """False if the debugger might show a string wrongly because the core lacks it."""
+        if self.core is None or self.core.holds(address, 1) or not self.core.was_mapped(address, 1):
+            return True
+        try:
+            text = self.memory.until_zero(address, width, COMPARED_CHARACTERS)
+        except Unreadable:
+            return False
+        return self.can_read(address, len(text) + width)
+
+    def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
+        """Whether a namespace is inline, where the debug info cannot be read."""
+        self.warn(
+            f"rookscope: cannot tell whether the namespace {'::'.join(namespace)!r} is inline; "
+            "if it is, write it out in the layout's pattern"
+        )
+        return False
 
     def search_enumerator(self, scopes: list[str], name: str) -> Symbol | None:
         """A costly last resort, for a debugger whose `find_symbol` knows no enumerators."""
@@ -126,6 +194,61 @@ class Program:
     def with_constants(self, name: Name) -> Name:
         """Such a name with its const generics, if they can be found."""
         return name
+
+    def use_dump(self, dump: Dump) -> None:
+        self.memory.dump = dump
+        self.core = dump if isinstance(dump, ElfCore) else None
+
+    def fetch(self, address: int, size: int) -> bytes | None:
+        """Exactly what the program had there, or None."""
+        core = self.core
+        is_held = core.holds(address, size) if core else True
+        if core and is_held is None:
+            return self.read_constants(address, size) or core.read_omitted(address, size)
+        return self.read_memory(address, size) if is_held else None
+
+    def has_bytes(self, count: int) -> bool:
+        """False if the program's memory is known to be smaller than this."""
+        if count > self._mapped_size:
+            size = self.core.mapped_size() if self.core else self.measure_memory()
+            if not size:
+                return True
+            self._mapped_size = size
+        return count <= self._mapped_size
+
+    def find_type(self, spelling: str) -> Type | None:
+        """The type of that name, if there is just one."""
+        found = distinct(self.find_types(spelling, None))
+        return found[0] if len(found) == 1 else None
+
+    def debug_facts(self, path: str) -> DebugFacts:
+        if path not in self._facts:
+            self._facts[path] = DebugFacts(path)
+        return self._facts[path]
+
+    def is_in_module_of(self, type: Type, address: int) -> bool:
+        place = self.debug_facts_at(address)
+        return place is None or self.debug_facts_of(type) in (None, place[0])
+
+    def is_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
+        """Whether a namespace in the name of `type` is inline."""
+        facts = self.debug_facts_of(type)
+        if (namespace, facts) not in self._inline:
+            known = facts.is_inline(namespace) if facts else None
+            self._inline[namespace, facts] = (
+                self.guess_inline(namespace, type) if known is None else known
+            )
+        return self._inline[namespace, facts]
+
+    def class_of_vtable(self, address: int) -> str | None:
+        # A class with no virtual function of its own has its address point at the vtable's end.
+        name = self.symbol_name(address - 1) or ""
+        return name[len(VTABLE_PREFIX) :] if name.startswith(VTABLE_PREFIX) else None
+
+    def function_name(self, address: int) -> str | None:
+        """Without its parameters."""
+        name = re.sub(r"\)[\w &]*$", ")", self.symbol_name(address) or "")
+        return (name[: last_group(name)] if name.endswith(")") else name) or None
 
     def fundamental(self, name: str) -> Type | None:
         name = {"f32": "float", "f64": "double"}.get(name, name)
@@ -158,20 +281,6 @@ class Program:
 
     def read_pointer(self, address: int) -> int:
         return self.memory.integer(self.memory.read(address, self.pointer_size))
-
-    def dynamic(self, type: Type, address: int) -> tuple[Type, int]:
-        """The whole object of which a polymorphic class at `address` is a part."""
-        key = (type, self.read_pointer(address))
-        if key not in self._dynamic:
-            if self.memory.is_lodged(address):
-                return type, address
-            # A zero vtable pointer is normal in a mapped file.
-            found = self.find_dynamic_type(type, address) if key[1] else None
-            if not found or not any(type.same(base) for base, _ in found[0].ancestry()):
-                found = type, address
-            self._dynamic[key] = found[0], found[1] - address
-        whole, offset = self._dynamic[key]
-        return whole, address + offset
 
     def virtual_base(self, type: Type, base: Member, address: int) -> int:
         key = (type, base.name, self.read_pointer(address))

@@ -5,12 +5,14 @@ from __future__ import annotations
 import itertools
 from typing import Any, Callable, Iterator
 
-from .faults import BindError
+from .faults import Ambiguous, BindError
+from .identity import belongs_with, choose_for, distinct, linked_types
 from .model import Symbol, Type
-from .names import Name, scopes_of, spellings
-from .patterns import Captures, comparable
+from .names import Name, head_of, note_spellings, parse_name, plain, scopes_of, spellings
+from .patterns import Captures, comparable, match_pattern, namespace_path
 
 NEARBY_TYPES = 200
+STANDARD_SCOPES = [("name", plain("std"), word, None) for word in ("__cxx11", "__1")]
 
 
 class Scope:
@@ -18,12 +20,13 @@ class Scope:
     no name to find. So the types that `this` mentions are searched too."""
 
     def __init__(self, this: Type, captures: Captures) -> None:
+        this.require_unambiguous()
         self.this = this
         self.program = this.program
         self.captures = captures
         self._respelled = self.program.respells_rust(this)
         self._types: dict[Name, Type | None] = {}
-        self._nearby: dict[bool, dict[Name, Type]] = {}
+        self._nearby: dict[bool, dict[Name, list[Type]]] = {}
 
     def capture(self, name: str) -> Name:
         found: Name | None = self.captures.get(name)
@@ -73,7 +76,11 @@ class Scope:
     def find_type(self, name: Name) -> Type | None:
         if name not in self._types:
             self._types[name] = None
-            self._types[name] = self._resolve(name)
+            try:
+                self._types[name] = self._resolve(name)
+            except Ambiguous:
+                del self._types[name]
+                raise
         return self._types[name]
 
     def _resolve(self, name: Name) -> Type | None:
@@ -89,7 +96,13 @@ class Scope:
         if form == "array":
             element = self.find_type(name[1])
             return element and element.array(self.constant(name[2]) if name[2] else 0)
-        found = self._named(name) if form == "name" else None
+        try:
+            found = self._named(name) if form == "name" else None
+        except Ambiguous:
+            # A member may have the type, and so show which is meant.
+            found = self._near(name, through_members=True)
+            if found is None:
+                raise
         return found or self._near(name, through_members=True)
 
     def _named(self, name: Name) -> Type | None:
@@ -109,6 +122,8 @@ class Scope:
             found = self._near(name, False) or self._spelled("", name)
         for prefix in self._namespaces():
             found = found or self._spelled(prefix, name)
+        for whole_scope in self._with_inline_namespaces(scope) if scope and not found else ():
+            found = found or self._spelled("", ("name", whole_scope, word, arguments))
         if not found and scope and not owner:
             owner = self.find_type(scope)
             found = owner and self._nested(owner, ("name", None, word, arguments))
@@ -117,17 +132,32 @@ class Scope:
     def _nested(self, owner: Type, name: Name) -> Type | None:
         for base, _ in owner.ancestry():
             found = base.nested_type(name[2]) if name[3] is None else None
-            found = found or self._spelled(f"{base.name}::", name)
+            if not found or not belongs_with(found, base):
+                found = self._spelled(f"{base.name}::", name, base)
             if found:
                 return found
         return None
 
-    def _spelled(self, prefix: str, name: Name) -> Type | None:
+    def _spelled(self, prefix: str, name: Name, owner: Type | None = None) -> Type | None:
+        owner = owner or self.this
+        note_spellings(self.this.name)
         for spelling in spellings(name, self._respelled):
-            found = self.program.find_type(prefix + spelling)
+            found = choose_for(owner, self.program.find_types(prefix + spelling, owner))
             if found:
                 return found
         return None
+
+    def _with_inline_namespaces(self, scope: Name) -> list[Name]:
+        """The scopes that `scope` may stand for, given the namespaces in the name of `this`."""
+        if not namespace_path(scope):
+            return []
+        outer = self._with_inline_namespaces(scope[1]) if scope[1] else []
+        found = [scope, *(("name", each, scope[2], None) for each in outer)]
+        known = [*scopes_in(self.this.parsed), *STANDARD_SCOPES]
+        for each in found:
+            inner = (it for it in dict.fromkeys(known) if it[1] == each and it not in found)
+            found += [it for it in inner if self.this.is_in_inline(it)]
+        return found[1:]
 
     def _by_aliased_arguments(self, name: Name) -> Type | None:
         """`Node<uint32_t>` and `Node<value_type>` are in the debug info without the typedef."""
@@ -141,27 +171,31 @@ class Scope:
         return [*scopes_of(self.this.name), ""]
 
     def _near(self, name: Name, through_members: bool) -> Type | None:
+        """The type of this name that the debug info of `this` refers to."""
         if through_members not in self._nearby:
-            nearby = self._nearby[through_members] = {}
-            for type in itertools.islice(self._mentioned(through_members), NEARBY_TYPES):
-                for written, argument in arguments_of(type):
-                    nearby.setdefault(("exactly", written), argument)
-                nearby.setdefault(("exactly", type.parsed), type)
-                nearby.setdefault(comparable(type.parsed, self._respelled), type)
+            nearby: dict[Name, list[Type]] = {}
+            for type in itertools.islice(linked_types(self.this, through_members), NEARBY_TYPES):
+                itself = [(each, type) for each in {type.parsed, parse_name(type.name)}]
+                for written, argument in arguments_of(type) + itself:
+                    nearby.setdefault(("exactly", written), []).append(argument)
+                nearby.setdefault(comparable(type.parsed, self._respelled), []).append(type)
+                nearby.setdefault(("ending in", head_of(type.parsed)), []).append(type)
+            self._nearby[through_members] = nearby
         nearby = self._nearby[through_members]
-        return nearby.get(("exactly", name)) or nearby.get(comparable(name, self._respelled))
-
-    def _mentioned(self, through_members: bool) -> Iterator[Type]:
-        queue, seen = [self.this], {self.this}
-        for type in queue:
-            yield type
-            linked = type.argument_types()
-            if type.kind in ("pointer", "reference", "array"):
-                linked = [type.target]
-            elif through_members:
-                linked = linked + [member.type for member in type.members]
-            queue.extend(each for each in dict.fromkeys(linked) if each not in seen)
-            seen.update(linked)
+        own = [type for written, type in arguments_of(self.this) if written == name]
+        found = own or nearby.get(("exactly", name))
+        found = found or nearby.get(comparable(name, self._respelled))
+        if not found and head_of(name):
+            namesakes = nearby.get(("ending in", head_of(name)), [])
+            found = [
+                it for it in namesakes if match_pattern(name, it.parsed, it, False) is not None
+            ]
+        if not found:
+            return None
+        # LLDB gives one name to Rust types that differ in their const generics.
+        if not self._respelled and found[0].kind in ("class", "enum") and len(distinct(found)) > 1:
+            raise Ambiguous(found[0].name, f"{self.this.name} uses several types of that name")
+        return found[0]
 
     def constant(self, name: Name) -> int:
         symbol = self.argument_value(name)
@@ -190,10 +224,13 @@ class Scope:
             prefixes = [f"{outer}{next(spellings(scope))}::" for outer in self._namespaces()]
         for prefix in prefixes:
             found = found or self.program.find_symbol(prefix, name)
+        for whole_scope in self._with_inline_namespaces(scope) if scope and not found else ():
+            prefixes.append(f"{next(spellings(whole_scope))}::")
+            found = found or self.program.find_symbol(prefixes[-1], name)
         if found or (scope and owner and owner.kind == "enum"):
             return found
         inside = prefixes + [f"{base.name}::" for base, _ in (owner.ancestry() if owner else ())]
-        for type in itertools.islice(self._mentioned(True), NEARBY_TYPES):
+        for type in itertools.islice(linked_types(self.this, True), NEARBY_TYPES):
             if name in type.enumerators and [*scopes_of(type.name), ""][0] in inside:
                 return Symbol(type, type.enumerators[name])
         return self.program.search_enumerator(inside, name)
@@ -216,6 +253,16 @@ def arguments_of(type: Type) -> list[tuple[Name, Type]]:
     if len(types) != len(written):
         written = [each for each in written if each[0] not in ("int", "bool")]
     return list(zip(written, types)) if len(types) == len(written) else []
+
+
+def scopes_in(name: Any) -> Iterator[Name]:
+    """Every scope in a name and in its template arguments that may be a namespace."""
+    if not isinstance(name, tuple):
+        return
+    if name[:1] == ("name",) and name[1] and namespace_path(name[1]):
+        yield name[1]
+    for part in name:
+        yield from scopes_in(part)
 
 
 def is_class(scope: Name) -> bool:

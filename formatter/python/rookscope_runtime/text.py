@@ -70,13 +70,14 @@ def string_text(item: Item, width: int) -> str:
 
 
 def require_range(type: Type, address: int, size: int, what: str) -> None:
-    """A bad start means a bad pointer; a bad end means a bad length."""
+    """A bad start means a bad pointer. A bad end means a bad length, unless the dump lacks it."""
     memory = type.program.memory
     memory.require(address, 1)
     try:
         memory.require(address + size - 1, 1)
     except Unreadable:
-        raise corrupt(f"{what} runs out of the program's memory") from None
+        if not memory.dump.was_mapped(address, size):
+            raise corrupt(f"{what} runs out of the program's memory") from None
 
 
 def number_text(type: Type, value: Any, format: Format) -> str:

@@ -100,13 +100,17 @@ class Trail:
             if address is not None:
                 memory.require(address, type.size)
                 # A debugger shows nothing of a class that is only declared, but its layout may.
-                if memory.is_lodged(address) or not (type.size and type.program.can_read(address)):
+                is_readable = type.size and type.program.can_read(address, type.size)
+                if memory.is_lodged(address) or not is_readable:
                     if not type.is_scalar:
                         return visit.view.view_of(thing)
                     thing, address = Item(type, None, thing.number()), None
             if type.kind in LEAF_KINDS:
                 return thing
             if address is None and memory.is_lodged(thing.value):
+                return visit.view.view_of(thing)
+            is_text = type.kind == "pointer" and type.target.is_character
+            if is_text and not type.program.can_read_text(thing.number(), type.target.size):
                 return visit.view.view_of(thing)
             thing = whole_object(thing, visit.view.item)
         except Fault as fault:

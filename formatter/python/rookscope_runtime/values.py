@@ -6,13 +6,15 @@ from typing import Any, Iterator
 
 from .binder import BoundBody, BoundLayout, Rule, first_result, layout_of
 from .faults import CYCLE, Fault, corrupt, failed
-from .items import Items, start_run
+from .items import ALWAYS_POSSIBLE_COUNT, Items, require_room_for, start_run
 from .limits import COUNTED_ITEMS, NESTING_DEPTH, PROBE_PAUSES, PROBED_ITEMS
 from .listings import Elements, ItemListing, inherit_style
+from .member_pointers import member_pointer_text
 from .members import members_of, step_to
 from .model import Item, Step, Type
 from .text import number_text, require_range, string_text, text_width
 from .views import FAILURE_NAME, Child, Leaf, Line, Listing, View
+from .vtables import whole_object_at
 
 
 def view_of(thing: Any, within: Item | None = None) -> View:
@@ -46,6 +48,8 @@ def item_view(item: Item, within: Item | None) -> View:
     if type.is_number:
         return Leaf(number_text(type, item.number(), format))
     program.memory.require(item.address, type.size)
+    if type.kind == "member_pointer" and (text := member_pointer_text(type, item.address)):
+        return Leaf(text)
     is_record = type.kind == "class" and not type.has_variants
     foreign = None if format.raw and is_record else program.foreign_view(whole)
     return foreign or Record(whole)
@@ -55,7 +59,7 @@ def whole_object(item: Item, within: Item | None = None) -> Item:
     """An object as its dynamic type, unless that is the object which shows it as its part."""
     if item.address is None or item.format.static or not item.type.is_polymorphic:
         return item
-    type, address = item.type.program.dynamic(item.type, item.address)
+    type, address = whole_object_at(item.type, item.address)
     if within is not None and within.type is type and within.address == address:
         return item.formatted(item.format._replace(static=True))
     return item if type is item.type else Item(type, address, None, item.format)
@@ -173,6 +177,16 @@ class Node(Parent):
         self.items = None
         if self.walks:
             self.items = Items([start_run(rule.action, this) for rule in self.walks], self.size)
+            if any(not rule.action.walk.is_indexed for rule in self.walks):
+                self._require_room(self.items)
+
+    def _require_room(self, items: Items) -> None:
+        """A walk that only counts its way to a wild size or limit would never seem to end."""
+        claimed = items.claimed() or 0
+        if claimed > ALWAYS_POSSIBLE_COUNT and items.reach(1, PROBE_PAUSES):
+            first = items.entry(0)[1]
+            if isinstance(first, Item) and first.address is not None and first.type.size:
+                require_room_for(self.owner.program, claimed)
 
     def _applies(self, rule: Rule) -> bool:
         return rule.applies is None or bool(rule.applies(self.this))

@@ -2,20 +2,42 @@
 
 from __future__ import annotations
 
+import bisect
+import os
+import re
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 from rookscope_runtime.catalog import Catalog
+from rookscope_runtime.debug_facts import DebugFacts
+from rookscope_runtime.dumps import Dump, open_core
 from rookscope_runtime.faults import failed
 from rookscope_runtime.limits import MAX_TEXT
 from rookscope_runtime.model import Item, Member, Type
-from rookscope_runtime.program import INTEGER_NAMES
+from rookscope_runtime.program import INTEGER_NAMES, VTABLE_PREFIX
 from rookscope_runtime.views import View
 
 import gdb
 
 from .gdb_foreign import foreign_view_of
 from .gdb_types import GdbTypes, named_type, object_at
+
+# GDB's Python interface lacks these facts, so they are taken from the output of commands.
+CORE_IN_LISTING = re.compile(r"^Local core dump file:\s+`(.*)',\s+file type", re.MULTILINE)
+SECTION_IN_LISTING = re.compile(
+    r"^\s*(0x\w+) - (0x\w+) is (\.(?!reg|t[bd])\S+)(?: in (.*))?$", re.MULTILINE
+)
+MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s", re.MULTILINE)
+SYMBOL_PLACE = re.compile(r"(.*?)(?: \+ \d+)? in section ")
+CONSTANT_SECTIONS = (".text", ".rodata")
+
+
+class LoadedSection(NamedTuple):
+    start: int
+    end: int
+    name: str
+    # Empty for the program itself.
+    file: str
 
 
 class GdbProgram(GdbTypes):
@@ -27,12 +49,83 @@ class GdbProgram(GdbTypes):
         windows = '"Windows"' in gdb.execute("show osabi", to_string=True).splitlines()[0]
         super().__init__(catalog, self.void.pointer().sizeof, little_endian, windows)
         self.byte = self.basic("unsigned char").native
+        architecture = gdb.selected_inferior().architecture().name()
+        self.is_arm = architecture.startswith(("arm", "aarch64"))
+        self._target: Any = None
+        self._sections: list[LoadedSection] = []
+        self.follow_target()
 
-    def fetch(self, address: int, size: int) -> bytes | None:
+    def follow_target(self) -> None:
+        """Notes which core is open. GDB has no event for that."""
+        inferior = gdb.selected_inferior()
+        target = inferior.pid, getattr(inferior, "connection_num", None)
+        if target != self._target:
+            self._target = target
+            listing = gdb.execute("info files", to_string=True)
+            core = CORE_IN_LISTING.search(listing)
+            self.use_dump((core and open_core(core[1])) or Dump())
+            self._sections = sorted(
+                LoadedSection(int(start, 16), int(end, 16), name, file)
+                for start, end, name, file in SECTION_IN_LISTING.findall(listing)
+            )
+
+    def _section_at(self, address: int) -> LoadedSection | None:
+        index = bisect.bisect(self._sections, (address + 1,)) - 1
+        return self._sections[index] if index >= 0 and address < self._sections[index].end else None
+
+    def read_memory(self, address: int, size: int) -> bytes | None:
         try:
             return bytes(gdb.selected_inferior().read_memory(address, size))
         except (gdb.error, OverflowError):
             return None
+
+    def read_constants(self, address: int, size: int) -> bytes | None:
+        section = self._section_at(address)
+        if section and section.name.startswith(CONSTANT_SECTIONS) and address + size <= section.end:
+            return self.read_memory(address, size)
+        return None
+
+    def measure_memory(self) -> int | None:
+        try:
+            listing = gdb.execute("info proc mappings", to_string=True)
+        except gdb.error:
+            return None
+        return sum(int(end, 16) - int(start, 16) for start, end in MAPPING.findall(listing))
+
+    def debug_facts_at(self, address: int) -> tuple[DebugFacts, int] | None:
+        section = self._section_at(address)
+        if section is None:
+            return None
+        path = os.path.realpath(section.file or gdb.current_progspace().filename or "")
+        objfiles = (
+            it for it in gdb.objfiles() if os.path.realpath((it.owner or it).filename) == path
+        )
+        # A separate debug file is the one with an owner.
+        objfile = max(objfiles, key=lambda each: each.owner is not None, default=None)
+        if objfile is None:
+            return None
+        facts = self.debug_facts(objfile.filename)
+        start = facts.section_address(section.name)
+        return (facts, start + address - section.start) if start else None
+
+    def symbol_name(self, address: int) -> str | None:
+        try:
+            found = SYMBOL_PLACE.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
+        except gdb.error:
+            return None
+        return found[1] if found else None
+
+    def vtable_of(self, type: Type) -> int | None:
+        try:
+            answer = gdb.execute(f"info address {VTABLE_PREFIX}{type.name}", to_string=True)
+        except gdb.error:
+            return None
+        found = re.search(r" at (?:address )?(0x[0-9a-f]+)", answer)
+        return int(found[1], 16) if found else None
+
+    def type_of_this(self, code_address: int) -> Type | None:
+        this = self.first_parameter(code_address)
+        return this.target if this and this.kind == "pointer" else None
 
     def native_fundamental(self, type: Type) -> Any:
         """Which names GDB knows depends on the frame's language."""

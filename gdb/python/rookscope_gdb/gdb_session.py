@@ -7,6 +7,7 @@ from typing import Any
 from rookscope_runtime.binder import layout_of
 from rookscope_runtime.faults import Fault
 from rookscope_runtime.model import Item
+from rookscope_runtime.program import CHARACTER_NAMES
 from rookscope_runtime.scripts import Session, load_script, registry, reload_scripts
 from rookscope_runtime.trail import Visit
 from rookscope_runtime.values import view_of, whole_object
@@ -90,13 +91,24 @@ class GdbSession(Session):
                 return self._object(value, value.type, None)
             target = native.target().strip_typedefs()
             if target.code not in OBJECT_CODES:
-                return None
+                is_text = code == gdb.TYPE_CODE_PTR and target.name in CHARACTER_NAMES
+                return self._missing_text(value) if is_text else None
             if code in REFERENCE_CODES:
                 return self._object(value.referenced_value(), native.target(), None)
             return self._object(value, native.target(), int(value)) if int(value) else None
         except gdb.error:
             # Optimised out, say. GDB's own words for that are the best.
             return None
+
+    def _missing_text(self, pointer: Any) -> LinePrinter | None:
+        """GDB shows a string that the core lacks as an empty one."""
+        program = self.program()
+        program.follow_target()
+        address, type = int(pointer), program.type(pointer.type)
+        if program.can_read_text(address, type.target.size):
+            return None
+        visit = Visit(view_of(Item(type, None, address)), None, False)
+        return self._printer(visit, f"{address:#x}")
 
     def _carried(self, value: Any, native: Any) -> LinePrinter | None:
         if native.target().code != gdb.TYPE_CODE_PTR or value.address is not None:
@@ -121,6 +133,7 @@ class GdbSession(Session):
         parent = self.trail.parent_of(place, None if pointer else type)
         if parent is None:
             # Not every change of memory has an event: think of `core-file`, or a running thread.
+            program.follow_target()
             program.memory.forget()
         address = pointer or place
         item = Item(

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+import re
+from typing import Any, Iterator
 
+from rookscope_runtime.debug_facts import DebugFacts
 from rookscope_runtime.faults import failed
-from rookscope_runtime.model import Member, Symbol, Type
-from rookscope_runtime.names import Name
+from rookscope_runtime.identity import belongs_with, distinct, plain_classes
+from rookscope_runtime.model import INDIRECT_KINDS, Member, Symbol, Type
+from rookscope_runtime.names import is_private, split_outside_brackets
 from rookscope_runtime.program import C_LIBRARY, CHARACTER_NAMES, Program
 
 import gdb
+
+from .gdb_units import (
+    CompilationUnit,
+    CompilationUnits,
+    is_in_source_file,
+    is_namespace,
+    last_word,
+    type_symbol,
+)
 
 KINDS = {
     gdb.TYPE_CODE_VOID: "void",
@@ -25,9 +37,12 @@ KINDS = {
     gdb.TYPE_CODE_STRUCT: "class",
     gdb.TYPE_CODE_UNION: "class",
     gdb.TYPE_CODE_FUNC: "function",
+    gdb.TYPE_CODE_MEMBERPTR: "member_pointer",
+    gdb.TYPE_CODE_METHODPTR: "member_pointer",
 }
-TYPE_DOMAINS = (gdb.SYMBOL_STRUCT_DOMAIN, getattr(gdb, "SYMBOL_TYPE_DOMAIN", gdb.SYMBOL_VAR_DOMAIN))
 MOST_ARGUMENTS = 64
+DEEPEST_ARGUMENT = 6
+REPEATING_ARGUMENT = re.compile(r"std::(__\w+::)?(allocator|char_traits|less|hash|equal_to)<")
 
 
 class GdbTypes(Program):
@@ -35,7 +50,9 @@ class GdbTypes(Program):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._named: dict[tuple[str, int], list[Type]] = {}
+        self._named: dict[tuple[str, int, Any], list[GdbType]] = {}
+        self._has_rust: dict[Any, bool] = {}
+        self.units = CompilationUnits()
 
     def type(self, native: Any, of_value: bool = False) -> Type:
         alias, native = native.name, native.strip_typedefs().unqualified()
@@ -45,25 +62,102 @@ class GdbTypes(Program):
             if native.code == gdb.TYPE_CODE_PTR and native.target().name:
                 return self.type(native.target()).pointer()
             return GdbType(self, native, str(native))
-        known = self._named.setdefault((name, native.sizeof), [])
-        # Two units or functions may each have a private type of one name.
-        is_unique = not is_class or ("::" in name and "(anonymous" not in name)
-        for type in known:
-            if is_unique or type.native == native:
+        key = name, native.sizeof, native.objfile if is_class else None
+        for type in self._named.get(key, ()):
+            if not is_class or type.is_described_by(native):
                 return type
         if of_value and holds_variants(native):
             # A value's type has only the variants that this value holds.
-            native = named_type(name) or native
-        known.append(GdbType(self, native, name or str(native)))
-        return known[-1]
+            whole = (
+                each for each in self._in_objfile(native.objfile, name) if each.sizeof == key[1]
+            )
+            native = next(whole, native)
+        type = GdbType(self, native, name or str(native))
+        if "<" in name and not type.is_complete():
+            type = self._defined_with_simple_name(name) or type
+        self._named.setdefault(key, []).append(type)
+        return type
 
-    def find_type(self, spelling: str) -> Type | None:
-        native = named_type(spelling)
-        if native is not None and is_c_library(native.objfile):
-            symbols = (programs_own(spelling, domain) for domain in TYPE_DOMAINS)
-            types = (each for each in symbols if each and each.addr_class == gdb.SYMBOL_LOC_TYPEDEF)
-            native = next((symbol.type for symbol in types), None)
-        return None if native is None else self.type(native)
+    def has_rust(self, objfile: Any) -> bool:
+        if objfile not in self._has_rust:
+            self._has_rust[objfile] = bool(
+                objfile and self.debug_facts(objfile.filename).has_rust()
+            )
+        return self._has_rust[objfile]
+
+    def debug_facts_of(self, type: Type) -> DebugFacts | None:
+        objfile = type.native and type.native.objfile
+        return self.debug_facts(objfile.filename) if objfile else None
+
+    def _defined_with_simple_name(self, name: str) -> GdbType | None:
+        """With clang's `-gsimple-template-names`, GDB's index lacks the arguments, so GDB finds the
+        definition only after it has read the unit."""
+        bare = "::".join(part.split("<")[0] for part in split_outside_brackets(name, "::"))
+        word = last_word(bare).encode(errors="replace")
+        for objfile in gdb.objfiles():
+            strings = b"" if is_c_library(objfile) else self.debug_facts(objfile.filename).strings()
+            if strings and word + b"\0" in strings and word + b"<" not in strings:
+                type_symbol(objfile, bare)
+                symbol = type_symbol(objfile, name)
+                if symbol and symbol.type.sizeof:
+                    return GdbType(self, symbol.type, name)
+        return None
+
+    def find_types(self, spelling: str, near: Type | None) -> list[Type]:
+        owner = near if isinstance(near, GdbType) and near.native.objfile else None
+        if owner and owner.belongs_to_a_unit():
+            found = self._in_units(owner.units(), spelling)
+            if found:
+                return found
+        first = named_type(spelling)
+        if first is None and "<" not in spelling:
+            scope, separator, word = spelling.rpartition("::")
+            spelling = f"{scope}{separator}(anonymous namespace)::{word}"
+            first = named_type(spelling)
+        if first is None or first.objfile is None:
+            return [] if first is None else [self.type(first)]
+        name = first.name or spelling
+        own = [owner.native.objfile] if owner else []
+        others = [each for each in gdb.objfiles() if each not in own and not is_c_library(each)]
+        for objfiles in (own, others):
+            found = [type for each in objfiles for type in self._definitions(each, name, owner)]
+            if found:
+                return found
+        return [] if is_c_library(first.objfile) or is_namespace(first) else [self.type(first)]
+
+    def _in_units(self, units: list[CompilationUnit], spelling: str) -> list[Type]:
+        return [self.type(native) for unit in units for native in unit.types_named(spelling)]
+
+    def _in_objfile(self, objfile: Any, name: str) -> list[Any]:
+        """What GDB's own look-up gives, unless that is a namespace of the same name."""
+        symbol = objfile and type_symbol(objfile, name)
+        if symbol and is_namespace(symbol.type):
+            return self.units.of_symbol(symbol).types_named(name)
+        return [symbol.type] if symbol else []
+
+    def _definitions(self, objfile: Any, name: str, owner: GdbType | None) -> list[Type]:
+        """All the units are searched only if there is a sign that they may differ."""
+        symbol = type_symbol(objfile, name)
+        first = [self.type(native) for native in self._in_objfile(objfile, name)]
+        if not first:
+            return []
+        own = type_symbol(objfile, owner.name) if owner else None
+        if is_in_source_file(symbol):
+            # The one file that defines `owner` means its own type.
+            is_beside = own and own.symtab.fullname() == symbol.symtab.fullname()
+            is_certain = bool(is_beside and own and owner and self.type(own.type).same(owner))
+        else:
+            is_certain = not is_private(name) and (not owner or belongs_with(first[0], owner))
+        if is_certain:
+            return first
+        self.units.has_namesakes(name)
+        if owner and owner.native.objfile == objfile:
+            owner.read_units_again()
+            found = self._in_units(owner.units(), name)
+            if found:
+                return found
+        units = [unit for unit in self.units.read_so_far(objfile) if unit.mentions(name)]
+        return first + self._in_units(units, name)
 
     def find_symbol(self, scope: str, name: str) -> Symbol | None:
         def look_up() -> Any:
@@ -145,6 +239,54 @@ def holds_variants(native: Any) -> bool:
     )
 
 
+def native_arguments(native: Any, block: Any) -> list[Any]:
+    """The types of a template's arguments. Those that are not listed are looked up in `block`."""
+    found = []
+    for index in range(MOST_ARGUMENTS if "<" in (native.name or "") else 0):
+        try:
+            argument = native.template_argument(index, *([block] if block else []))
+        except RuntimeError:
+            break
+        found.append(getattr(argument, "type", argument))
+    return found
+
+
+def innermost(native: Any) -> Any:
+    """Without pointers, references and arrays."""
+    native = native.strip_typedefs()
+    while KINDS.get(native.code) in INDIRECT_KINDS:
+        native = native.target().strip_typedefs()
+    return native
+
+
+def class_arguments(
+    native: Any, block: Any = None, path: tuple[int, ...] = ()
+) -> Iterator[tuple[tuple[int, ...], Any]]:
+    """The classes and enums among the arguments, at any depth, with the indices of each.
+
+    The default arguments of the standard containers are left out, as they repeat the others.
+    """
+    arguments = native_arguments(native, block) if len(path) < DEEPEST_ARGUMENT else []
+    for index, argument in enumerate(map(innermost, arguments)):
+        name = argument.name or ""
+        if REPEATING_ARGUMENT.match(name) or KINDS.get(argument.code) not in ("class", "enum"):
+            continue
+        if name.endswith(">"):
+            yield from class_arguments(argument, block, (*path, index))
+        else:
+            yield (*path, index), argument
+
+
+def argument_at(native: Any, path: tuple[int, ...]) -> Any:
+    try:
+        for index in path:
+            argument = native.template_argument(index)
+            native = innermost(getattr(argument, "type", argument))
+    except RuntimeError:
+        return None
+    return native
+
+
 def object_at(native: Any, address: int) -> Any:
     return gdb.Value(address).cast(native.pointer()).dereference()
 
@@ -165,6 +307,68 @@ class GdbType(Type):
             self.length = max(native.range()[1] + 1, 0)
         elif kind == "class":
             self.has_variants = is_rust_enum(native)
+        self._arguments: list[Type] | None = None
+        self._units: list[CompilationUnit] | None = None
+        # What `is_described_by` compares. It is worked out when a second value has this name.
+        self._latest = native
+        self._class_arguments: list[tuple[tuple[int, ...], Any]] | None = None
+        self._is_alone = False
+
+    def is_described_by(self, native: Any) -> bool:
+        """Whether a GDB type with this name and size, from this object file, is this type.
+
+        This runs for each value that GDB prints. GDB's `==` compares members, and is quick if both
+        sides come from one unit, but it ignores template arguments.
+        """
+        if self._class_arguments is None:
+            self._class_arguments = list(class_arguments(self.native))
+            names = [self.name, *(argument.name or "" for _, argument in self._class_arguments)]
+            is_shared = all("::" in name.split("<")[0] and not is_private(name) for name in names)
+            # A Rust program may have two versions of one crate.
+            is_shared = is_shared and not self.program.has_rust(self.native.objfile)
+            self._is_alone = is_shared or holds_variants(self.native)
+        if self._is_alone:
+            return True
+        if native != self._latest:
+            return False
+        arguments = [(path, argument_at(native, path)) for path, _ in self._class_arguments]
+        if arguments != self._class_arguments:
+            return False
+        self._latest, self._class_arguments = native, arguments
+        return True
+
+    def belongs_to_a_unit(self) -> bool:
+        """Whether other units may have other types of this name. A local class does not say so in
+        its name, but GDB does not find it by that name."""
+        if is_private(self.name):
+            return True
+        objfile = self.native.objfile
+        for each in plain_classes(self, False):
+            if "::" not in each.name and each.is_complete() and objfile:
+                symbol = type_symbol(objfile, each.name)
+                if not symbol or not self.program.type(symbol.type).same(each):
+                    return True
+        return False
+
+    def units(self) -> list[CompilationUnit]:
+        """Those that describe this very type, among the units that GDB has read."""
+        if self._units is None:
+            units = self.program.units.read_so_far(self.native.objfile)
+            self._units = [
+                unit
+                for unit in units
+                if unit.mentions(self.name)
+                and any(self._is_type_of(unit, each) for each in unit.types_named(self.name))
+            ]
+        return self._units
+
+    def _is_type_of(self, unit: CompilationUnit, native: Any) -> bool:
+        block = unit.blocks[1]
+        own, others = (list(class_arguments(each, block)) for each in (self.native, native))
+        return bool(native == self.native) and own == others
+
+    def read_units_again(self) -> None:
+        self._units = None
 
     def load_target(self) -> Type:
         return self.program.type(self.native.target())
@@ -196,33 +400,27 @@ class GdbType(Type):
         # An empty Rust struct has no size either.
         return "incomplete" not in object_at(self.native, 0).format_string(raw=True)
 
-    def is_in_inline(self, namespace: Name) -> bool:
-        if super().is_in_inline(namespace):
-            return True
-        # In a unit that has the namespace, GDB finds the type without it.
-        try:
-            found = gdb.lookup_type(self.name.replace(f"{namespace[2]}::", "", 1), self._block())
-        except RuntimeError:
-            return False
-        return bool(found.name == self.name)
-
-    def _block(self) -> Any:
-        symbol = gdb.lookup_global_symbol(self.name, gdb.SYMBOL_STRUCT_DOMAIN)
-        symbol = symbol or gdb.lookup_static_symbol(self.name, gdb.SYMBOL_STRUCT_DOMAIN)
-        return symbol.symtab.static_block() if symbol else gdb.selected_frame().block()
-
     def declared_alignment(self) -> int | None:
         return int(self.native.alignof)
 
     def argument_types(self) -> list[Type]:
-        found = []
-        for index in range(MOST_ARGUMENTS if self.kind == "class" and "<" in self.name else 0):
-            try:
-                argument = self.native.template_argument(index)
-            except RuntimeError:
-                break
-            found.append(self.program.type(getattr(argument, "type", argument)))
-        return found
+        """GDB does not read packs of arguments, and GCC leaves out other arguments too. GDB then
+        looks them up by name, so it has to be told in which unit."""
+        if self._arguments is None:
+            self._arguments = self._arguments_in(None)
+            classes = [native.name or "" for _, native in class_arguments(self.native)]
+            objfile = self.native.objfile
+            if objfile and any(map(self.program.units.has_namesakes, filter(is_private, classes))):
+                in_units = [self._arguments_in(unit.blocks[1]) for unit in self.units()]
+                is_certain = all(len(distinct(choices)) == 1 for choices in zip(*in_units))
+                self._arguments = next(iter(in_units), self._arguments) if is_certain else []
+            elif objfile and classes and (symbol := type_symbol(objfile, self.name)):
+                self._arguments = self._arguments_in(symbol.symtab.static_block())
+        return self._arguments
+
+    def _arguments_in(self, block: Any) -> list[Type]:
+        arguments = native_arguments(self.native, block) if self.kind == "class" else []
+        return [self.program.type(argument) for argument in arguments]
 
     def static_member(self, name: str) -> Symbol | None:
         for field in self.native.fields() if self.kind == "class" else ():

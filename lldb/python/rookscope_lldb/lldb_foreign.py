@@ -2,11 +2,32 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
+from rookscope_runtime.catalog import Catalog
+from rookscope_runtime.patterns import is_standard_inline, namespace_path
 from rookscope_runtime.text import printable
 from rookscope_runtime.values import view_of
 from rookscope_runtime.views import Child, Line, Listing, View
+
+import lldb
+
+# Before version 16, LLDB can choose a formatter only by the name of a type.
+HAS_TYPE_CALLBACKS = hasattr(lldb, "eFormatterMatchCallback")
+
+
+def names_regex(catalog: Catalog) -> str:
+    """Matches the name of every type that may have a layout, and few others."""
+    alternatives = set()
+    for _, scope, word, _ in catalog.names():
+        while scope and is_standard_inline(scope):
+            scope = scope[1]
+        path = namespace_path(scope)
+        # An inline namespace may follow the outermost one.
+        start = f"([^<]*::)?{re.escape(path[0])}::([^<]*::)?" if path else "([^<]*::|.*>::)?"
+        alternatives.add(start + re.escape(word))
+    return f"^({'|'.join(sorted(alternatives))})(<.*>)?$"
 
 
 def lldb_text(value: Any) -> str:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import struct
+import re
 import sys
 from typing import Any
 
 from rookscope_runtime.catalog import Catalog
+from rookscope_runtime.debug_facts import DebugFacts
+from rookscope_runtime.dumps import Dump, PartialDump, open_core
 from rookscope_runtime.limits import MAX_TEXT
 from rookscope_runtime.model import Item, Member, Type
+from rookscope_runtime.program import VTABLE_PREFIX
 from rookscope_runtime.views import Leaf, View
 
 import lldb
 
-from .elf_core import ElfCore
-from .lldb_foreign import ForeignValue, lldb_text
+from .lldb_foreign import HAS_TYPE_CALLBACKS, ForeignValue, lldb_text, names_regex
 from .lldb_types import LldbTypes, address_of
 from .microsoft_rtti import microsoft_class
 
@@ -50,33 +52,71 @@ class LldbProgram(LldbTypes):
         windows = "windows" in (target.GetTriple() or "")
         little_endian = self.order != lldb.eByteOrderBig
         super().__init__(target, catalog, target.GetAddressByteSize(), little_endian, windows)
-        self.core = open_core(self.process)
+        self.is_arm = (target.GetTriple() or "").startswith(("arm", "aarch64", "thumb"))
+        self.use_dump(dump_of(self.process))
 
-    def fetch(self, address: int, size: int) -> bytes | None:
-        held = self.core.holds(address, size) if self.core else self.process.IsValid() or None
-        error, data = lldb.SBError(), None
-        if held:
-            data = self.process.ReadMemory(address, size, error)
-        elif held is None:
-            data = self._from_module(address, size)
-            if data is None and self.core:
-                data = self.core.read_mapped(address, size)
+    def read_memory(self, address: int, size: int) -> bytes | None:
+        if not self.process.IsValid():
+            return self._read_section(self._place_in_module(address), size)
+        error = lldb.SBError()
+        data = self.process.ReadMemory(address, size, error)
         return data if data is not None and len(data) == size and error.Success() else None
 
-    def _from_module(self, address: int, size: int) -> bytes | None:
+    def read_constants(self, address: int, size: int) -> bytes | None:
+        place = self._place_in_module(address)
+        is_writable = place.GetSection().GetPermissions() & lldb.ePermissionsWritable
+        return None if is_writable else self._read_section(place, size)
+
+    def _place_in_module(self, address: int) -> Any:
         place = self.target.ResolveLoadAddress(address)
         if not place.GetSection().IsValid() and not self.process.IsValid():
-            place = self.target.ResolveFileAddress(address)
+            return self.target.ResolveFileAddress(address)
+        return place
+
+    def _read_section(self, place: Any, size: int) -> bytes | None:
         section = place.GetSection()
         if not section.IsValid() or place.GetOffset() + size > section.GetByteSize():
             return None
         if section.GetSectionType() == lldb.eSectionTypeZeroFill:
-            return None if self.core else bytes(size)
+            return bytes(size)
         data = section.GetSectionData(place.GetOffset(), size)
-        return bytes(data.ReadRawData(lldb.SBError(), 0, size) or b"") or None
+        content = bytes(data.ReadRawData(lldb.SBError(), 0, size) or b"")
+        return content if len(content) == size else None
 
-    def can_read(self, address: int) -> bool:
-        return bool(self.core.holds(address, 1) if self.core else self.process.IsValid())
+    def can_read(self, address: int, size: int) -> bool:
+        return self.process.IsValid() and super().can_read(address, size)
+
+    def measure_memory(self) -> int | None:
+        if self.process.GetPluginName() != "gdb-remote":
+            return None
+        regions, region, size = self.process.GetMemoryRegions(), lldb.SBMemoryRegionInfo(), 0
+        for index in range(regions.GetSize()):
+            if regions.GetMemoryRegionAtIndex(index, region) and region.IsReadable():
+                size += region.GetRegionEnd() - region.GetRegionBase()
+        return size
+
+    def debug_facts_at(self, address: int) -> tuple[DebugFacts, int] | None:
+        place = self._place_in_module(address)
+        facts = self.debug_facts_in(place.GetModule())
+        return (facts, place.GetFileAddress()) if facts else None
+
+    def symbol_name(self, address: int) -> str | None:
+        name: str | None = self._place_in_module(address).GetSymbol().GetName()
+        return name
+
+    def vtable_of(self, type: Type) -> int | None:
+        for found in self.target.FindSymbols(VTABLE_PREFIX + type.name):
+            address = found.GetSymbol().GetStartAddress().GetLoadAddress(self.target)
+            if address != lldb.LLDB_INVALID_ADDRESS:
+                return int(address)
+        return None
+
+    def type_of_this(self, code_address: int) -> Type | None:
+        block = self._place_in_module(code_address).GetFunction().GetBlock()
+        for parameter in block.GetVariables(self.target, True, False, False):
+            if parameter.GetName() == "this":
+                return self.type(parameter.GetType().GetPointeeType())
+        return None
 
     def native_fundamental(self, type: Type) -> Any:
         basic = getattr(lldb, f"eBasicType{BASIC_TYPES[type.name]}", lldb.eBasicTypeInvalid)
@@ -142,6 +182,9 @@ class LldbProgram(LldbTypes):
     def foreign_view(self, item: Item) -> View | None:
         if item.type.native is None:
             return None
+        # LLDB would only ask this script again.
+        if not HAS_TYPE_CALLBACKS and re.match(names_regex(self.catalog), item.type.name):
+            return None
         value = self.native_value(self.anchor(), "value", item)
         value.SetPreferSyntheticValue(True)
         if value.IsSynthetic() or value.GetSummary() or item.type.has_variants:
@@ -158,10 +201,17 @@ class LldbProgram(LldbTypes):
         print(f"warning: {message}", file=sys.stderr, flush=True)
 
 
-def open_core(process: Any) -> ElfCore | None:
-    if not hasattr(process, "GetCoreFile") or process.GetPluginName() != "elf-core":
-        return None
+def dump_of(process: Any) -> Dump:
+    kind = process.GetPluginName() if process.IsValid() else None
+    if kind != "elf-core":
+        return PartialDump() if kind == "minidump" else Dump()
+    if hasattr(process, "GetCoreFile"):
+        return open_core(process.GetCoreFile().fullpath or "") or Dump()
+    # LLDB before version 18 does not name the core, but it maps the file into its own memory.
     try:
-        return ElfCore(process.GetCoreFile().fullpath or "")
-    except (OSError, ValueError, IndexError, struct.error):
-        return None
+        with open("/proc/self/maps", errors="surrogateescape") as maps:
+            paths = {line[line.index("/") :].rstrip("\n") for line in maps if "/" in line}
+    except OSError:
+        return Dump()
+    cores = [core for core in map(open_core, paths) if core]
+    return cores[0] if len(cores) == 1 else Dump()

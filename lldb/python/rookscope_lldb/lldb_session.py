@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,7 +15,7 @@ from rookscope_runtime.views import Child, Leaf, Line
 
 import lldb
 
-from .lldb_foreign import ForeignValue
+from .lldb_foreign import HAS_TYPE_CALLBACKS, ForeignValue, names_regex
 from .lldb_program import LldbProgram
 from .lldb_providers import Provider
 from .lldb_types import address_of, bytes_of
@@ -38,6 +37,14 @@ class LldbSession(Session):
         self.category = "rookscope" if number == 0 else f"rookscope_{number}"
         self._programs: list[tuple[Any, Any, LldbProgram]] = []
         namespace[self.name] = self._entry_points()
+        if number == 0:
+            self._add_commands()
+
+    def _add_commands(self) -> None:
+        container = "command container add -o -h 'Commands of the rookscope formatters.' rookscope"
+        add = "command script add -o -h 'Read each loaded rookscope script again from its file.'"
+        self.debugger.HandleCommand(container)
+        self.debugger.HandleCommand(f"{add} -f {self.name}.reload rookscope reload")
 
     def _entry_points(self) -> Any:
         """LLDB finds these by name, and counts their parameters."""
@@ -62,14 +69,13 @@ class LldbSession(Session):
         self.debugger.DeleteCategory(self.category)
         category = self.debugger.CreateCategory(self.category)
         options = lldb.eTypeOptionCascade
-        if hasattr(lldb, "eFormatterMatchCallback"):
+        if HAS_TYPE_CALLBACKS:
             options |= lldb.eTypeOptionSkipPointers | lldb.eTypeOptionSkipReferences
             types = lldb.SBTypeNameSpecifier(
                 f"{self.name}.recognises", lldb.eFormatterMatchCallback
             )
         else:
-            heads = "|".join(map(re.escape, self.catalog.heads()))
-            types = lldb.SBTypeNameSpecifier(f"^([^<]*::|.*>::)?({heads})(<.*>)?$", True)
+            types = lldb.SBTypeNameSpecifier(names_regex(self.catalog), True)
         carriers = lldb.SBTypeNameSpecifier(f"{CARRIER_ELEMENT}[{self.carrier_length}]")
         for specifier in (carriers, types):
             summary = lldb.SBTypeSummary.CreateWithFunctionName(f"{self.name}.summary", options)
@@ -77,11 +83,6 @@ class LldbSession(Session):
             category.AddTypeSummary(specifier, summary)
             category.AddTypeSynthetic(specifier, children)
         self.debugger.HandleCommand(f"type category enable {self.category}")
-        container = "command container add -o -h 'Commands of the rookscope formatters.' rookscope"
-        add = "command script add -o -h 'Read each loaded rookscope script again from its file.'"
-        if not self.debugger.GetCommandInterpreter().UserCommandExists("rookscope"):
-            self.debugger.HandleCommand(container)
-            self.debugger.HandleCommand(f"{add} -f {self.name}.reload rookscope reload")
 
     def program(self, target: Any) -> LldbProgram:
         state = target.GetNumModules(), target.GetProcess().GetUniqueID()

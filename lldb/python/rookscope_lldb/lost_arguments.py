@@ -3,25 +3,22 @@ does not list: Rust's const generics, and some of GCC's packs. The debug strings
 
 from __future__ import annotations
 
-import re
 from typing import Any, Iterator
 
 from rookscope_runtime.model import Type
 from rookscope_runtime.names import Name, parse_name
 from rookscope_runtime.patterns import comparable, pointee
 
-import lldb
+from .compiler_spellings import CompilerSpellings
 
 RUST_SYMBOLS = ("rust_eh_personality", "rust_begin_unwind", "__rust_no_alloc_shim_is_unstable")
 WIDE_POINTER_DEPTH = 2
-LARGEST_STRINGS = 1 << 29
 
 
 class LostArguments:
-    def __init__(self, target: Any) -> None:
-        self.target = target
+    def __init__(self, target: Any, spellings: CompilerSpellings) -> None:
         self.has_rust = any(target.FindSymbols(name).GetSize() for name in RUST_SYMBOLS)
-        self._strings: list[bytes] | None = None
+        self._spellings = spellings
         self._instances: dict[str, set[Name]] = {}
 
     def restored(self, name: Name) -> Name:
@@ -46,18 +43,8 @@ class LostArguments:
         return name
 
     def _named(self, word: str) -> set[Name]:
-        if self._strings is None:
-            self._strings = [debug_strings(module) for module in self.target.module_iter()]
         if word not in self._instances:
-            # A linker may have merged the name with the end of a longer one.
-            form = re.compile(re.escape(word.encode()) + rb"<[^\0]{1,2000}>(?=\0)")
-            texts = {
-                match[0].decode(errors="replace")
-                for strings in self._strings
-                for match in form.finditer(strings)
-                if not strings[max(match.start() - 1, 0) : match.start()].isalnum()
-            }
-            names = map(parse_name, texts)
+            names = map(parse_name, self._spellings.instances(word))
             self._instances[word] = {each for each in names if each[:3] == ("name", None, word)}
         return self._instances[word]
 
@@ -75,12 +62,3 @@ def without_constants(arguments: Any) -> Any:
     if arguments and isinstance(arguments[0], str):
         return comparable(tuple(map(without_constants, arguments)), True)
     return tuple(without_constants(each) for each in arguments if each[0] not in ("int", "bool"))
-
-
-def debug_strings(module: Any) -> bytes:
-    section = module.FindSection(".debug_str")
-    section = section if section.IsValid() else module.FindSection("__debug_str")
-    if not section.IsValid() or not 0 < section.GetFileByteSize() <= LARGEST_STRINGS:
-        return b""
-    data = section.GetSectionData()
-    return bytes(data.ReadRawData(lldb.SBError(), 0, data.GetByteSize()) or b"")

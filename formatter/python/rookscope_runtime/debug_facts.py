@@ -1,0 +1,146 @@
+"""Facts that are in a module's DWARF, but that GDB or LLDB does not pass on to a script."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from typing import Iterator, NamedTuple
+
+from .dwarf import (
+    DW_AT_DECLARATION,
+    DW_AT_EXPORT_SYMBOLS,
+    DW_AT_LOCATION,
+    DW_AT_NAME,
+    DW_TAG_NAMESPACE,
+    DwarfFile,
+    Entry,
+)
+from .elf import FILE_ERRORS, LARGEST_READ
+
+ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
+
+
+class RustVtable(NamedTuple):
+    type: str
+    trait: str
+    # In the file. None if the optimiser removed the vtable, or merged it into an equal one.
+    address: int | None
+
+
+class DebugFacts:
+    """An answer is None if the file cannot be read: it may be no ELF file, or dwz may have made it.
+
+    Answers take a search of the file, so callers keep them.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._strings: bytes | None = None
+        self._rust_vtables: list[RustVtable] | None = None
+        try:
+            self._file: DwarfFile | None = DwarfFile(path)
+        except FILE_ERRORS:
+            self._file = None
+
+    def _readable(self) -> DwarfFile:
+        if self._file is None:
+            raise ValueError("the file cannot be read")
+        return self._file
+
+    def _is_split(self) -> bool:
+        return b".dwo\0" in self._readable().content("str")
+
+    def _section(self, name: str) -> bytes:
+        try:
+            file = self._readable()
+            return file.elf.read(file.sections[name])
+        except FILE_ERRORS:
+            return b""
+
+    def has_rust(self) -> bool:
+        return b"rustc" in self._section(".comment")
+
+    def is_inline(self, namespace: tuple[str, ...]) -> bool | None:
+        """`namespace` is its whole path, without the anonymous namespaces."""
+        path = tuple(part.encode(errors="replace") for part in namespace)
+        try:
+            file = self._readable()
+            # This spares a search of programs in languages that have no inline namespaces.
+            if ENCODED_EXPORT_SYMBOLS not in file.content("abbrev") and not self._is_split():
+                return False if file.content("abbrev") else None
+            for entry in file.entries_named(path[-1]):
+                if entry.tag == DW_TAG_NAMESPACE and entry.scopes == path[:-1]:
+                    return DW_AT_EXPORT_SYMBOLS in entry.attributes
+        except FILE_ERRORS:
+            return None
+        return False
+
+    def definitions(self, scopes: list[str], name: str, most: int) -> list[Entry] | None:
+        """The first `most` definitions of a type. `scopes` are without template arguments."""
+        wanted = [each.encode(errors="replace") for each in scopes]
+        try:
+            entries = self._readable().entries_named(name.encode(errors="replace"))
+            defined = (each for each in entries if DW_AT_DECLARATION not in each.attributes)
+            inside = (it for it in defined if [each.split(b"<")[0] for each in it.scopes] == wanted)
+            return list(itertools.islice(inside, most))
+        except FILE_ERRORS:
+            return None
+
+    def strings(self) -> bytes | None:
+        """Bytes in which every name of the debug info stands, followed by a zero."""
+        if self._strings is None:
+            try:
+                parts, size = [], 0
+                for part in self._string_tables():
+                    parts.append(part)
+                    size += len(part)
+                    if size >= LARGEST_READ:
+                        break
+                self._strings = parts[0] if len(parts) == 1 else b"\0".join(parts)
+            except FILE_ERRORS:
+                return None
+        return self._strings
+
+    def _string_tables(self) -> Iterator[bytes]:
+        file = self._readable()
+        yield file.content("str")
+        for unit in file.units() if self._is_split() else ():
+            if unit.file is not file:
+                # GCC writes a name that is used once into the unit itself.
+                yield from (unit.file.content("str"), unit.data)
+
+    def section_address(self, name: str) -> int | None:
+        section = self._file.sections.get(name) if self._file else None
+        return section.address if section else None
+
+    def count_vtable_symbols(self, address: int) -> int:
+        """How many C++ vtables start at this address in the file."""
+        if self._file is None:
+            return 0
+        elf, symbols, names = self._file.elf, self._section(".symtab"), self._section(".strtab")
+        size, before = (24, 8) if elf.word_size == 8 else (16, 4)
+        value = address.to_bytes(elf.word_size, "little" if elf.order == "<" else "big")
+        places = (found.start() - before for found in re.finditer(re.escape(value), symbols))
+        offsets = {elf.unpack("I", symbols, at)[0] for at in places if not at % size}
+        return sum(names.startswith(b"_ZTV", offset) for offset in offsets)
+
+    def rust_vtables(self) -> list[RustVtable]:
+        if self._rust_vtables is None:
+            try:
+                self._rust_vtables = list(dict.fromkeys(self._find_rust_vtables()))
+            except FILE_ERRORS:
+                self._rust_vtables = []
+        return self._rust_vtables
+
+    def _find_rust_vtables(self) -> Iterator[RustVtable]:
+        """rustc describes each vtable as a variable."""
+        file = self._readable()
+        strings, names = file.content("str"), {}
+        for end in re.finditer(re.escape(b">::{vtable}\0"), strings):
+            start = strings.rfind(b"\0", 0, end.start()) + 1
+            text = strings[start + 1 : end.start()].decode(errors="replace")
+            names[start] = text.partition(" as ")[::2]
+        for unit in file.units() if names else ():
+            for attributes in unit.variables_named(names):
+                location = attributes.get(DW_AT_LOCATION, (0, b""))[1]
+                address = unit.decode(location[1:]) if location else None
+                yield RustVtable(*names[attributes[DW_AT_NAME][1]], address)
