@@ -288,11 +288,12 @@ class CxxProgram:
         return members, lines
 
     def _struct(self, scope, name, qualified):
-        inherited, bases = {}, []
+        inherited, bases, base_names = {}, [], frozenset()
         candidates = [t for t in scope.types if isinstance(t, Record) and t.can_be_base]
         for base in self.random.sample(candidates, min(len(candidates), self.random.randint(0, 2))):
             if base.weight <= MAX_PART_WEIGHT // 2 and not inherited.keys() & base.members.keys():
                 inherited |= base.members
+                base_names |= base.class_names
                 bases.append("virtual " * self.chance(0.3) + base.name)
         # Most start at "a", so that types of one name differ only in their members' types.
         letters = MEMBERS[self.random.choice([0, 0, 8]) :]
@@ -307,8 +308,18 @@ class CxxProgram:
         if scope.kind != "function" and self.chance(0.15):
             lines.append("static constexpr int kLimit = 9;")
         record = Record(qualified, inherited | members, marked=marked, can_be_base=not marked)
+        record.class_names = base_names | {name}
         heading = f"struct {name}{' : ' * bool(bases)}{', '.join(bases)}"
-        return record, f"{heading} {{ {' '.join(lines)} }};"
+        return record, self._definition(heading, lines, base_names)
+
+    def _definition(self, heading, lines, base_names):
+        """Uses an alias for any local type that the name of a base class would hide."""
+        aliases, body = "", " ".join(lines)
+        for name in sorted(base_names):
+            alias = f"Outer{name}"
+            body, uses = re.subn(rf"(?<![:\w]){name}\b", alias, body)
+            aliases += f"using {alias} = {name}; " * bool(uses)
+        return f"{aliases}{heading} {{ {body} }};"
 
     def _union(self, scope, name, qualified):
         members = {member: self.random.choice(INTEGERS) for member in MEMBERS[:3]}
@@ -332,7 +343,7 @@ class CxxProgram:
         # In Natvis, an inherited entry hides the members that a class adds.
         count = 0 if self.portable else self.random.randint(0, 1)
         members, lines = self._members(scope, iter(MEMBERS), count)
-        definition = f"struct {name} : {base.name} {{ {' '.join(lines)} }};"
+        definition = self._definition(f"struct {name} : {base.name}", lines, {"Vec"})
         return Record(qualified, members, container=base), definition
 
     def _shape(self, scope, name, qualified):

@@ -99,6 +99,8 @@ class Record(Type):
     # The one member that its own layout shows, if it has a layout.
     marked: str | None = None
     can_be_base: bool = False
+    # The unqualified names of the class and all its bases.
+    class_names: frozenset = frozenset()
 
     @property
     def weight(self):
