@@ -29,7 +29,7 @@ const sentence = clause => clause[0].toUpperCase() + clause.slice(1) + (clause.e
 
 // Lets a long name or path wrap between its parts, so that it need not break inside a word.
 function breakable(text) {
-  const parts = String(text ?? "").split(/(?<=::|->|[/\\<(,])|(?=\[|\.[A-Za-z_])/);
+  const parts = String(text ?? "").split(/(?<=::|->|[/\\<,])|(?=\[|\.[A-Za-z_])/);
   return parts.flatMap((part, at) => at > 0 ? [document.createElement("wbr"), part] : [part]);
 }
 

@@ -9,7 +9,7 @@ function layoutsInBrief() {
   if (!page.layout_files.length) return "None were given, so only the built-in ones were used";
   const used = page.layouts_used.filter(layout => layout.file !== null).length;
   const files = page.layout_files.length > 3 ? counted(page.layout_files.length, "file") : page.layout_files.join(", ");
-  return `${files} (${used ? `${count(used)} used` : "none of them fits this program"}), and the built-in ones`;
+  return `${files} (${counted(used, "container layout")} used), and the built-in ones`;
 }
 
 function header() {
@@ -21,7 +21,8 @@ function header() {
     page.has_values
       ? notice("This file holds parts of the program's memory, which may be private. Before you share it, read it, or write it again with --no-values.")
       : faint("The program's data is left out, and … stands in its place. The names of variables, types, functions, files and tags remain."),
-    page.warnings.map(warning => notice(`Warning: ${warning}`)));
+    // The heap's section says why it is incomplete.
+    page.warnings.filter(warning => warning !== memory.incomplete).map(warning => notice(`Warning: ${warning}`)));
 }
 
 function problemsTitle() {
@@ -128,7 +129,7 @@ function layouts() {
   ];
   return [
     paragraph("A layout describes a container. A container without one shows its raw members, is not checked for corruption, and may hide the blocks that it holds."),
-    unused.length > 0 && notice(`No layout was used from ${unused.join(", ")}.`),
+    unused.length > 0 && notice(`No container layout was used from ${unused.join(", ")}.`),
     rows.length ? sortableTable(columns, {rows}) : paragraph("No layout was used."),
   ];
 }

@@ -1,10 +1,12 @@
 // Draws threads, frames and variables as a tree that opens.
 
 function variable({name, type_name: typeName, value, has_failed: hasFailed, has_more: hasMore, children}) {
+  // Such a line is shortened while the same members are shown below it.
+  const listsMembers = children && value.length > 100;
   const line = [
     element("span", {class: "name"}, breakable(name)),
     " = ",
-    element("span", {class: hasFailed ? "value bad" : "value"}, value),
+    element("span", {class: `value${hasFailed ? " bad" : ""}${listsMembers ? " members" : ""}`}, value),
     " ",
     element("span", {class: "type"}, breakable(typeName)),
   ];
@@ -20,9 +22,9 @@ function variable({name, type_name: typeName, value, has_failed: hasFailed, has_
 
 const badge = (text, kind) => element("span", {class: `badge ${kind}`}, text);
 
-function frame({number, address, text, is_own: isOwn, locals}, isInOpenThread) {
+function frame({number, address, text, is_own: isOwn, locals}, isInOpenThread, addressWidth) {
   const line = [
-    element("span", {class: "faint"}, `#${String(number).padEnd(3)} ${address}  `),
+    element("span", {class: "faint"}, `#${String(number).padEnd(3)} ${address.padEnd(addressWidth)}  `),
     element("span", {class: "function"}, breakable(text)),
     isOwn && [" ", badge("the program's own code", "own")],
   ];
@@ -34,12 +36,13 @@ function frame({number, address, text, is_own: isOwn, locals}, isInOpenThread) {
 
 function thread({title, has_crashed: hasCrashed, frames, notes}, position) {
   const isOpen = hasCrashed || position === 0;
+  const addressWidth = Math.max(0, ...frames.map(frame => frame.address.length));
   const top = frames.find(frame => frame.is_own) ?? frames[0];
   return element("details", {class: hasCrashed ? "thread crashed" : "thread", open: isOpen && ""},
     element("summary", {},
       title, hasCrashed && [" ", badge("crashed", "crashed")],
       top && element("span", {class: "where"}, " in ", breakable(top.text))),
-    element("div", {class: "frames code"}, frames.map(each => frame(each, isOpen))),
+    element("div", {class: "frames code"}, frames.map(each => frame(each, isOpen, addressWidth))),
     notes.map(faint));
 }
 

@@ -45,12 +45,14 @@ impl<'a> Privacy<'a> {
     }
 
     /// Our own words, which may quote an address that was read from the target. An address stays only
-    /// if the program had memory there, since otherwise it is probably other data in a pointer's place.
+    /// if the program could read there, since otherwise it is probably other data in a pointer's place.
     pub(crate) fn sentence(&self, text: &str) -> String {
-        let is_mapped = |address| self.session.target().region_at(address).is_some();
+        let is_readable = |address| {
+            self.session.target().region_at(address).is_some_and(|it| it.permissions.read)
+        };
         match self.shows_values {
             true => text.to_owned(),
-            false => without_addresses(text, |address| address < NEAR_NULL || is_mapped(address)),
+            false => without_addresses(text, |address| address < NEAR_NULL || is_readable(address)),
         }
     }
 }

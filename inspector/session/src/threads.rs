@@ -202,11 +202,6 @@ impl StackFrame {
         line.or(module).unwrap_or_default() + self.guessed_mark()
     }
 
-    /// Whether it has a line in a file that is not part of a compiler's or the system's libraries.
-    pub fn is_own_code(&self) -> bool {
-        self.frame.source.as_ref().is_some_and(|source| !source.is_third_party())
-    }
-
     fn guessed_mark(&self) -> &'static str {
         if self.frame.is_guessed { " (guessed)" } else { "" }
     }
