@@ -139,7 +139,7 @@ def test_focus_is_visible_and_names_wrap_between_their_parts(page):
 
 
 def test_on_paper_every_tab_and_every_row_shows(page):
-    # Chromium cannot run a script on the printed page, so the print styles are applied to the screen.
+    # Chromium runs no script on the printed page, so the print styles are applied to the screen.
     paper = page.with_name("paper.html")
     styles = page.read_text().replace("@media screen", "@media not all")
     paper.write_text(styles.replace("@media print", "@media all"))

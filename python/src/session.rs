@@ -196,7 +196,7 @@ impl Session {
     fn verify(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
         self.ask_heap(py, |heap, progress| {
             let found = heap.verify(progress)?;
-            Ok((to_json(&found), found.caveats().into_iter().map(in_python_terms).collect()))
+            Ok((to_json(&found), found.caveats.into_iter().map(in_python_terms).collect()))
         })
     }
 

@@ -136,6 +136,8 @@ def of_the_terminal_inspector(core, folder):
         memory = terminal.press("b b", "by kind")
         ids = terminal.answer(":", "g_world.ids", r"^ g_world.ids  ")
     counts = [number(first(r" ([\d,]+)  [^\s\d]", row)) for row in rows(tags)]
+    allocators = [row[12:] for row in rows(memory) if "B in use" in row]
+    problems = problems.partition("─")[0].split("\n", 3)[3]
     leaked = first(r"Nothing reaches .* in ([\d,]+) block", leaks)
     return {
         "signal": first(r"died of (\w+)", overview),
@@ -143,11 +145,11 @@ def of_the_terminal_inspector(core, folder):
         "ids": first(r"^ g_world.ids  (<.*>|size=\d+)", ids),
         "tags": dict(zip(names(tags), counts, strict=True)),
         "incomplete": first(r"^ ! incomplete: (.*)", tags),
-        "allocators": re.findall(r"  (\S.*?)  +[\d.]+ \w+ in use", re.sub(".*[█▏-▉]", "", memory.partition("─")[0])),
+        "allocators": [first(r"  (\w.*?)  +\S+ \w+ in use", row) for row in allocators],
         "largest owner": names(owners)[0],
         "most slack": rows(slack)[0].split()[-1],
         "leaks": number(leaked) if leaked else first(r"^ ! (.*)", leaks),
-        "problems": dict(re.findall(r"^ ([^\s!]\S*)   +(\S.*)", problems.partition("─")[0].split("\n", 3)[3], re.M)),
+        "problems": dict(re.findall(r"^ ([^\s!]\S*)   +(\S.*)", problems, re.M)),
     }
 
 
@@ -173,6 +175,9 @@ def test_the_four_front_ends_give_the_same_answers(module, state, tmp_path):
         assert answers["ids"] == f"size={len(crash.truth['g_world']['ids'])}"
     if state == "cut":
         assert "truncated" in answers["incomplete"] and "truncated" in answers["leaks"]
+        rookscope("heap", *LAYOUT, core, "--budget", "Audio=1GiB", status=1)
+        with pytest.raises(module.Error, match="truncated"):
+            module.open(core, ENGINE_LAYOUT).over_budget({"Audio": "1GiB"})
     else:
         assert answers["incomplete"] is None and answers["leaks"] >= audio
     if state == "healthy":

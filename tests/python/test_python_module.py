@@ -220,12 +220,19 @@ def test_it_answers_what_the_command_does(module, dump, crash, tmp_path):
     larger = engine().crash("--bulk", 20000)
     grown = module.open(larger.core, ENGINE_LAYOUT).diff(dump)
     expected = answer("diff", core, larger.core)
-    assert grown and (grown, grown.total, grown.complete) == (expected["rows"], expected["total"], True)
+    assert grown and (grown, grown.total, grown.complete) == (
+        expected["rows"],
+        expected["total"],
+        True,
+    )
 
     assert dump.folded() == printed("heap", core, "--folded").splitlines()
     assert dump.allocators() == answer("heap", core)["allocators"]
     assert {"name": "heap blocks in use", **dump.heap().total} in dump.all_memory()
-    assert dump.stacks(thread=1, locals=True) == answer("threads", core, "--thread", 1, "--locals")["threads"]
+    assert (
+        dump.stacks(thread=1, locals=True)
+        == answer("threads", core, "--thread", 1, "--locals")["threads"]
+    )
     shown = printed("print", core, "g_world.entries", "--limit", 2).partition(" = ")[2]
     assert dump["g_world.entries"].show(limit=2).strip() == "value = " + shown.strip()
     assert sum(row["blocks"] for row in dump.leak_samples()) == dump.leaks().total["blocks"]
@@ -233,7 +240,9 @@ def test_it_answers_what_the_command_does(module, dump, crash, tmp_path):
 
     used = crash.truth["tags"]["Render"]["bytes"]
     assert dump.over_budget({"Render": used, "Audio": "1GiB"}) == []
-    assert dump.over_budget({"Render": used - 1}) == [{"name": "Render", "bytes": used, "budget": used - 1}]
+    assert dump.over_budget({"Render": used - 1}) == [
+        {"name": "Render", "bytes": used, "budget": used - 1}
+    ]
 
     dump.report(tmp_path / "python.html", values=False)
     assert '"has_values":false' in (tmp_path / "python.html").read_text()

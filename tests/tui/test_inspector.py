@@ -177,3 +177,16 @@ def test_an_interval_reads_again_and_a_baseline_shows_what_grew(tmp_path):
             print(file=process.process.stdin, flush=True)
             assert process.process.stdout.readline() == "grown\n"
             terminal.wait(r"g_rounds +(\* )?2", settle=False)
+
+
+def test_a_reference_has_its_objects_address_and_a_dangling_pointer_is_marked(tmp_path):
+    crash = cxx("dangling/main.cpp", "-O0").crash()
+    with inspector(tmp_path, crash.core, size=(130, 24)) as terminal:
+        terminal.wait("untagged")
+        values = terminal.press("2", r"g_dangling +\(freed\)")
+        assert re.findall(r"(g_\w+) +\(freed\)", values) == ["g_dangling", "g_owner"]
+        terminal.answer(":", "world", rf"World at {crash.truth['address']:#x}$")
+        terminal.answer(":", "g_dangling", r"^ g_dangling ")
+        terminal.press("3 Enter", "g_dangling → freed memory")
+    why = json.loads(rookscope("why", crash.core, "g_dangling", "--json").stdout)
+    assert why["freed"] and "freed" in why["region"]

@@ -29,7 +29,7 @@ const sentence = clause => clause[0].toUpperCase() + clause.slice(1) + (clause.e
 
 // Lets a long name or path wrap between its parts, so that it need not break inside a word.
 function breakable(text) {
-  const parts = String(text ?? "").split(/(?<=::|->|[/\\<,])|(?=\[|\.[A-Za-z_])/);
+  const parts = String(text ?? "").split(/(?<=::|->|[/\\<])|(?=\[|\.[A-Za-z_])/);
   return parts.flatMap((part, at) => at > 0 ? [document.createElement("wbr"), part] : [part]);
 }
 
@@ -37,7 +37,7 @@ const BLOCKS = {heading: "Blocks", key: "blocks", kind: "number"};
 const BYTES = {heading: "Bytes", key: "bytes", kind: "bytes"};
 
 // A column has a `heading`, the `key` of its field in each row, and a `kind`: "text", "code", "data",
-// "number" or "bytes". With `order`, it sorts by the number that this function gives for a row.
+// "range", "number" or "bytes". With `order`, it sorts by the number that this function gives for a row.
 // `total` is a last row that does not take part in sorting. `sorting` is updated as the reader sorts,
 // and can be passed to a later table to give that the same order.
 function sortableTable(columns, {rows, left_out: leftOut, total}, sorting = {}) {

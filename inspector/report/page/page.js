@@ -92,11 +92,11 @@ function leaks() {
   const columns = [
     {heading: "Tag", key: "tag", kind: "code"},
     {heading: "Type", key: "type_name", kind: "code"},
-    {heading: "Sizes", key: "range", kind: "text", order: row => row.sizes[1]},
+    {heading: "Sizes", key: "range", kind: "range", order: row => row.sizes[1]},
     {heading: "One is at", key: "address", kind: "code"},
     page.has_values && {heading: "It holds", key: "sample", kind: "data"},
   ].filter(Boolean);
-  const withRange = row => ({...row, range: `${[...new Set(row.sizes)].map(count).join("–")}\u00a0B`});
+  const withRange = row => ({...row, range: `${[...new Set(row.sizes)].map(count).join("–")} B`});
   return [
     notices,
     paragraph(caveats.length ? `No pointer was found to ${usage(total)}. Some of that may still be in use.` : `Nothing reaches ${usage(total)}.`),

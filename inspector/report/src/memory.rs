@@ -165,7 +165,7 @@ impl Memory {
                 message: privacy.message(&problem.message),
             }),
             nothing_found: verification.nothing_found(),
-            unchecked: sentences(verification.caveats(), privacy),
+            unchecked: sentences(verification.caveats, privacy),
         })
     }
 }

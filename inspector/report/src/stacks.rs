@@ -60,7 +60,8 @@ pub(crate) fn threads(
 fn thread(session: &Session, mut stack: ThreadStack, privacy: &Privacy) -> Thread {
     // A program may name a thread after the user or the request that it serves.
     stack.name = privacy.data(stack.name).flatten();
-    let own = session.own_frame(stack.number - 1).filter(|own| session.symbols().is_own_code(&own.frame));
+    let own =
+        session.own_frame(stack.number - 1).filter(|own| session.symbols().is_own_code(&own.frame));
     let frames = stack.frames.iter().map(|frame| Frame {
         number: frame.number,
         address: privacy.sentence(&format!("{:#x}", frame.frame.pc)),

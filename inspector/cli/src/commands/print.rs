@@ -3,7 +3,7 @@
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output, Style};
 use crate::target::{ScopeOptions, TargetArguments};
-use rookscope_values::{Ink, Limits, Omitted, Tree};
+use rookscope_values::{Highlight, Limits, Omitted, Tree};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -44,7 +44,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let mut omitted = Omitted::default();
     for (tree, frame) in &trees {
         for (number, line) in tree.lines(columns).into_iter().enumerate() {
-            line.into_iter().try_for_each(|(ink, text)| out.write(style(ink), text))?;
+            line.into_iter().try_for_each(|(highlight, text)| out.write(style(highlight), text))?;
             if let Some(frame) = frame.as_ref().filter(|_| number == 0) {
                 out.write(Style::Faint, format_args!("  // in {frame}"))?;
             }
@@ -68,11 +68,11 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     Ok(Status::found_if(trees.iter().any(|(tree, _)| tree.has_failure())))
 }
 
-fn style(ink: Ink) -> Style {
-    match ink {
-        Ink::Plain => Style::Plain,
-        Ink::Name => Style::Name,
-        Ink::Failure => Style::Error,
-        Ink::Gap => Style::Faint,
+fn style(highlight: Highlight) -> Style {
+    match highlight {
+        Highlight::Plain => Style::Plain,
+        Highlight::Name => Style::Name,
+        Highlight::Failure => Style::Error,
+        Highlight::Gap => Style::Faint,
     }
 }

@@ -29,7 +29,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
             out.line(found.nothing_found())?;
         }
         out.flush()?;
-        found.caveats().iter().for_each(output::note);
+        found.caveats.iter().for_each(output::note);
     }
     Ok(Status::found_if(!found.problems.is_empty() || found.completeness.is_memory_missing()))
 }

@@ -1,7 +1,7 @@
 //! The containers and headers that are corrupt.
 
 use super::{Analysis, Completeness, Problem};
-use crate::{Progress, Result};
+use crate::{Progress, Result, WarningKind};
 use serde::Serialize;
 
 /// What `verify` found, and how much it looked at. It serializes as that command's JSON.
@@ -13,9 +13,9 @@ pub struct Verification<'a> {
     /// How many containers were checked against their layouts.
     #[serde(skip)]
     pub containers: u64,
-    /// Whether the user gave any layouts.
+    /// What was not checked, each as a clause in lower case. A front end must show these with the result.
     #[serde(skip)]
-    has_layouts: bool,
+    pub caveats: Vec<String>,
 }
 
 impl Analysis {
@@ -25,25 +25,34 @@ impl Analysis {
             problems: &audit.problems,
             completeness: self.completeness(),
             containers: audit.checked,
-            has_layouts: !self.session.inputs().layouts.is_empty(),
+            caveats: self.unchecked(),
         }))
+    }
+
+    fn unchecked(&self) -> Vec<String> {
+        let session = &self.session;
+        let has_unbound_types = session.warnings().iter().any(|it| it.kind == WarningKind::Binding);
+        let containers = if !session.symbols().has_debug_info(0) {
+            Some("the program has no debug info, so its containers could not be found")
+        } else if session.inputs().layouts.is_empty() {
+            Some(
+                "no layouts were given, so only the containers of the standard libraries and of \
+                 rookscope's own crates were checked. Pass yours with --layout",
+            )
+        } else {
+            has_unbound_types.then_some(
+                "some types could not be read through a layout and were not checked; the warnings \
+                 name them",
+            )
+        };
+        let completeness = self.completeness();
+        let heap =
+            completeness.reason().map(|why| format!("not all of the heap was checked: {why}"));
+        containers.map(String::from).into_iter().chain(heap).collect()
     }
 }
 
 impl Verification<'_> {
-    /// What was not checked, each as a clause in lower case. Without any, and without problems, the
-    /// target is as sound as its layouts can tell.
-    pub fn caveats(&self) -> Vec<String> {
-        let without_layouts = (!self.has_layouts).then(|| {
-            "no layouts were given, so containers and allocators of the program's own were not \
-             checked. Pass them with --layout"
-                .to_owned()
-        });
-        let incomplete =
-            self.completeness.reason().map(|why| format!("not all of the heap was checked: {why}"));
-        without_layouts.into_iter().chain(incomplete).collect()
-    }
-
     /// The sentence for a result without problems. It claims no more than what was checked.
     pub fn nothing_found(&self) -> String {
         match self.containers {

@@ -31,7 +31,7 @@ fn an_unknown_allocator_allows_no_all_clear() {
     let check = heap.check_budgets(&["slots=1KiB".parse().unwrap()]).unwrap();
     assert!(check.overruns.is_empty() && !check.has_passed());
     let verification = heap.verify(&Progress::default()).unwrap();
-    assert!(verification.problems.is_empty() && verification.caveats().len() == 1);
+    assert!(verification.problems.is_empty() && verification.caveats.len() == 1);
 }
 
 #[test]

@@ -169,7 +169,7 @@ fn problems(heap: &Analysis, progress: &Progress) -> Result<Table> {
         0 => found.nothing_found(),
         count => format!("{count} corrupt or unreadable"),
     };
-    Ok(Table { title, caveats: found.caveats(), rows: found.problems.iter().map(row).collect() })
+    Ok(Table { title, caveats: found.caveats, rows: found.problems.iter().map(row).collect() })
 }
 
 fn growth(baseline: Option<&Totals>, now: &Totals) -> Table {
