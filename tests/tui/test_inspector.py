@@ -173,7 +173,8 @@ def test_an_interval_reads_again_and_a_baseline_shows_what_grew(tmp_path):
             terminal.wait("untagged")
             terminal.press("D", r"\+[\d.]+ MiB.*g_chunks")
             terminal.press("2", "g_rounds +1")
-            terminal.answer("i", "0.5", "g_rounds")
+            # On a slow machine, one reading follows another and the screen never settles.
+            terminal.answer("i", "0.5", "every 0.5 s", settle=False)
             print(file=process.process.stdin, flush=True)
             assert process.process.stdout.readline() == "grown\n"
             terminal.wait(r"g_rounds +(\* )?2", settle=False)

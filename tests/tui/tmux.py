@@ -44,16 +44,16 @@ class Terminal:
                 pytest.fail(f"{pattern!r} never appeared:\n{screen}", pytrace=False)
             time.sleep(0.05)
 
-    def press(self, keys, then):
+    def press(self, keys, then, **options):
         """Sends keys by tmux's names for them, and waits for a pattern."""
         self.tmux("send-keys", *keys.split())
-        return self.wait(then)
+        return self.wait(then, **options)
 
-    def answer(self, key, text, then):
+    def answer(self, key, text, then, **options):
         """Opens a prompt, replaces what is in it, and confirms."""
         self.press(f"{key} C-u", r":\s*\Z")
         self.tmux("send-keys", "-l", text)
-        return self.press("Enter", then)
+        return self.press("Enter", then, **options)
 
     def click(self, column, row, then):
         self.tmux("send-keys", "-l", f"\x1b[<0;{column + 1};{row + 1}M")
