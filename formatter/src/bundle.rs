@@ -11,15 +11,13 @@ pub(crate) fn bundle<'a>(modules: impl Iterator<Item = &'a (&'a str, &'a str)>) 
         let mut lines = source.lines();
         let mut blank = false;
         while let Some(line) = lines.next() {
-            if line == "if TYPE_CHECKING:" {
-                lines.by_ref().take_while(|line| !line.is_empty()).for_each(drop);
-            } else if is_internal_import(line) {
+            if is_internal_import(line) {
                 if line.ends_with('(') {
                     lines.by_ref().take_while(|line| *line != ")").for_each(drop);
                 }
             } else if let Some((module, names)) = from_import(line) {
-                let used = names.split(", ").filter(|name| *name != "TYPE_CHECKING");
-                imports.extend(used.map(|name| format!("from {module} import {name}")));
+                imports
+                    .extend(names.split(", ").map(|name| format!("from {module} import {name}")));
             } else if line.starts_with("import ") {
                 imports.insert(line.to_owned());
             } else if line.is_empty() {

@@ -14,19 +14,25 @@ use rookscope_schema::{pattern, plan::Plan};
 /// Embeds Python modules, given the folder as `include_str!` would take it.
 #[macro_export]
 macro_rules! modules {
-    ($folder:literal: $($name:ident),* $(,)?) => {
-        &[$((stringify!($name), include_str!(concat!($folder, "/", stringify!($name), ".py")))),*]
+    ($folder:literal: $($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!($folder, "/", $name, ".py")))),*]
     };
 }
 
-/// Modules by name, each after those that it needs as it loads.
+/// Modules by name, each after all those that it imports.
 pub type Modules = &'static [(&'static str, &'static str)];
 
 const RUNTIME: Modules = modules!("../python/rookscope_runtime":
-    limits, faults, names, elf, dumps, dwarf, debug_facts, memory, patterns, model, identity,
-    program, vtables, member_pointers, catalog, scope, emit, operators, overloads,
-    functions, expressions, text, strides, walks, binder, inert, items, views, listings, members,
-    values, trail, scripts,
+    "limits", "escaping", "faults", "names",
+    "debuggee/elf", "debuggee/dumps", "debuggee/dwarf", "debuggee/debug_facts",
+    "debuggee/memory", "debuggee/target", "typeinfo/comparable", "typeinfo/catalog",
+    "typeinfo/fundamentals", "typeinfo/model", "typeinfo/typed_value", "typeinfo/identity",
+    "typeinfo/patterns", "typeinfo/scope", "typeinfo/vtables", "binding/code_builder",
+    "binding/operators", "binding/overloads", "binding/functions", "binding/expressions",
+    "binding/strides", "binding/walks", "binding/binder", "display/text",
+    "display/member_pointers", "display/plain_types", "display/iteration", "display/views",
+    "display/listings", "display/members", "display/value_views", "display/nesting",
+    "scripts",
 );
 
 /// What one debugger's scripts add to the runtime.

@@ -7,8 +7,10 @@ const ADAPTER: Adapter = Adapter {
     debugger: "LLDB",
     load_command: "command script import",
     modules: modules!("../python/rookscope_lldb":
-        compiler_spellings, lost_arguments, reachable_types, microsoft_rtti, lldb_types, lldb_foreign,
-        lldb_program, lldb_children, lldb_providers, lldb_session,
+        "lldb_natives", "compiler_spellings", "lost_arguments", "reachable_types",
+        "microsoft_rtti", "lldb_search", "lldb_types", "lldb_foreign",
+        "lldb_program", "lldb_values", "lldb_children", "lldb_providers",
+        "lldb_session",
     ),
     start: "def __lldb_init_module(debugger, namespace):\n    \
         _rookscope_runtime()(_rookscope_script, debugger, namespace)\n",

@@ -1,13 +1,15 @@
-"""What can go wrong."""
+"""The failures that are shown in place of a value, and the errors of binding a layout."""
 
 from __future__ import annotations
 
 import difflib
 from typing import Iterable
 
+from .escaping import printable
+
 
 class Fault(Exception):
-    """A value that could not be had. Its text stands where the value would."""
+    """A value could not be read or computed. The exception's text is shown in its place."""
 
     def __init__(self, kind: str, detail: str) -> None:
         super().__init__(f"<{kind}{detail}>")
@@ -31,8 +33,7 @@ class Ambiguous(Fault):
     """
 
     def __init__(self, name: str, reason: str) -> None:
-        name = name if name.isprintable() else ascii(name)
-        super().__init__("error", f": the type '{name}' is ambiguous: {reason}")
+        super().__init__("error", printable(f": the type '{name}' is ambiguous: {reason}"))
 
 
 def corrupt(message: str) -> Fault:
@@ -57,7 +58,7 @@ class Omitted(BindError):
 
 
 def most_telling(errors: list[BindError]) -> BindError:
-    """Of the reasons why several alternatives fail, the one to tell."""
+    """The error to report when every alternative fails: one that names a remedy, if any does."""
     return min(errors, key=lambda error: not isinstance(error, Omitted))
 
 

@@ -4,9 +4,9 @@
 STEPS_PER_PAUSE = 1 << 12
 PAUSES_PER_ITEM = 1 << 10
 # The one-line form walks this far to find damage, and this far to count a walk with no `size`.
-PROBED_ITEMS = 128
+CHECKED_ITEMS = 128
 COUNTED_ITEMS = 10_000
-PROBE_PAUSES = 8
+CHECK_PAUSES = 8
 # Values inside one one-line form: how deep, and how many in all.
 LINE_DEPTH = 24
 LINE_VALUES = 400

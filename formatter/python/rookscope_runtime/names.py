@@ -44,19 +44,21 @@ RUST_INTEGERS = {
     "double": "f64",
     "char32_t": "char",
 }
-# How the debugger wrote each template argument, which is how to ask it for a type with that one.
-WRITTEN: dict[Name, str] = {}
+# The debugger's own spelling of each template argument seen so far. A look-up is most likely to
+# succeed with it.
+SEEN_SPELLINGS: dict[Name, str] = {}
 
 
 def as_name(encoded: Any) -> Any:
     return tuple(map(as_name, encoded)) if isinstance(encoded, list) else encoded
 
 
-def plain(word: str, arguments: tuple[Name, ...] | None = None) -> Name:
+def unscoped_name(word: str, arguments: tuple[Name, ...] | None = None) -> Name:
     return ("name", None, word, arguments)
 
 
-def head_of(name: Name) -> str | None:
+def base_name(name: Name) -> str | None:
+    """The last word of a name, without arguments, such as `vector`. Patterns are indexed by it."""
     return name[2] if name[0] == "name" else None
 
 
@@ -71,7 +73,7 @@ def split_outside_brackets(text: str, separator: str) -> list[str]:
 
 
 def last_group(text: str) -> int:
-    """Where the bracket opens that the last character closes."""
+    """The position of the bracket that the last character of `text` closes."""
     depth, start = 0, -1
     for token in BRACKETS.finditer(text):
         if token[0] in "<([{" and not depth:
@@ -89,7 +91,7 @@ def name_before(text: str, end: int) -> str:
     return text[start:end]
 
 
-def is_private(text: str) -> bool:
+def is_unit_local(text: str) -> bool:
     """Whether a name shows that the type, or one of its arguments, belongs to one unit."""
     return "(anonymous" in text or ")::" in text or "lambda" in text or ") const::" in text
 
@@ -107,13 +109,13 @@ def without_functions(text: str) -> str:
 def note_spellings(text: str) -> None:
     """Makes the template arguments in this name the preferred spellings of themselves.
 
-    `Item` and `(anonymous namespace)::Item` are one `Name`, and a program may have both.
+    `Item` and `(anonymous namespace)::Item` parse to one `Name`, and a program may have both.
     """
     starts: list[int] = []
     for token in BRACKETS.finditer(text if "<" in text else ""):
         if token[0] in ",>" and starts and text[starts[-1] - 1] in ",<":
             argument = text[starts[-1] : token.start()].strip()
-            WRITTEN[parse_name(argument)] = argument
+            SEEN_SPELLINGS[parse_name(argument)] = argument
         if token[0] in ",>)]}" and starts:
             starts.pop()
         if token[0] in ",<([{":
@@ -140,7 +142,7 @@ def parse_name(text: str, depth: int = 0) -> Name:
 def parse_list(text: str, depth: int, separator: str = ",") -> tuple[Name, ...]:
     parts = [part.strip() for part in split_outside_brackets(text, separator) if part.strip()]
     names = tuple(parse_name(part, depth) for part in parts)
-    WRITTEN.update(zip(names, parts))
+    SEEN_SPELLINGS.update(zip(names, parts))
     return names
 
 
@@ -165,20 +167,20 @@ def parse_value(text: str) -> Name | None:
 def parse_rust(text: str, depth: int) -> Name | None:
     for prefix, word in RUST_PREFIXES.items():
         if text.startswith(prefix):
-            return plain(word, (parse_name(text[len(prefix) :], depth),))
+            return unscoped_name(word, (parse_name(text[len(prefix) :], depth),))
     if text == "str":
-        return plain("str$")
+        return unscoped_name("str$")
     if text.startswith("dyn "):
-        return plain("dyn$", parse_list(text[4:], depth, "+"))
+        return unscoped_name("dyn$", parse_list(text[4:], depth, "+"))
     if text[0] not in "([" or text[-1] not in ")]" or last_group(text):
         return None
     if text.startswith("(dyn ") and len(split_outside_brackets(text[1:-1], ",")) == 1:
         return parse_name(text[1:-1], depth)
     if text[0] == "(":
         is_tuple = not re.match(r"\((anonymous|unnamed|lambda)\b", text)
-        return plain("tuple$", parse_list(text[1:-1], depth)) if is_tuple else None
+        return unscoped_name("tuple$", parse_list(text[1:-1], depth)) if is_tuple else None
     parts = parse_list(text[1:-1], depth, ";")
-    return plain("array$" if len(parts) == 2 else "slice2$", parts)
+    return unscoped_name("array$" if len(parts) == 2 else "slice2$", parts)
 
 
 def parse_declarator(text: str, depth: int) -> Name | None:
@@ -224,9 +226,9 @@ def array_of(inner: Name, length: Name | None) -> Name:
 def parse_path(text: str, depth: int) -> Name | None:
     words = text.split()
     if INTEGER_WORDS.issuperset(words):
-        return plain(integer_name(words))
+        return unscoped_name(integer_name(words))
     if text == "long double":
-        return plain(text)
+        return unscoped_name(text)
     name: Name | None = None
     for part in split_outside_brackets(text, "::"):
         part = part.strip()
@@ -251,7 +253,7 @@ def integer_name(words: list[str]) -> str:
     return "signed char" if base == "char" and "signed" in words else base
 
 
-def spellings(name: Name, respelled: bool = False) -> Iterator[str]:
+def spellings(name: Name, rust_as_c: bool = False) -> Iterator[str]:
     """The ways in which a debugger might know a name, the likeliest first."""
     styles: list[tuple[str, str, str | None]] = [
         (", ", " ", None),
@@ -260,10 +262,10 @@ def spellings(name: Name, respelled: bool = False) -> Iterator[str]:
     ]
     styles += [(", ", " ", suffix) for suffix in ("", "U", "UL", "L", "ULL", "u", "ul")]
     found = [spelled(name, *style) for style in styles]
-    if respelled:
+    if rust_as_c:
         rust = re.sub(r"\b(?:unsigned |signed )?\w+(?: long)?\b", in_rust, found[1])
         found += [rust, rust.replace("u64", "usize").replace("i64", "isize")]
-    return iter(dict.fromkeys([WRITTEN[name], *found] if name in WRITTEN else found))
+    return iter(dict.fromkeys([SEEN_SPELLINGS[name], *found] if name in SEEN_SPELLINGS else found))
 
 
 def in_rust(word: re.Match[str]) -> str:
@@ -271,11 +273,15 @@ def in_rust(word: re.Match[str]) -> str:
 
 
 def spelled(name: Name, comma: str, gap: str, suffix: str | None) -> str:
-    """With no `suffix` for integers, arguments are as the debugger last wrote them."""
+    """Writes a name in one style.
+
+    `gap` goes between two closing brackets, and `suffix` after an integer. If `suffix` is None,
+    integers are written as the debugger last wrote them.
+    """
 
     def part(inner: Name) -> str:
-        is_known = inner in WRITTEN and (suffix is None or inner[0] != "int")
-        return WRITTEN[inner] if is_known else spelled(inner, comma, gap, suffix)
+        is_known = inner in SEEN_SPELLINGS and (suffix is None or inner[0] != "int")
+        return SEEN_SPELLINGS[inner] if is_known else spelled(inner, comma, gap, suffix)
 
     form = name[0]
     if form == "name":

@@ -7,17 +7,20 @@ import sys
 from types import ModuleType
 from typing import Any, Callable
 
-from .catalog import Catalog
-from .text import printable
-from .trail import Trail
+from .display.nesting import NestingTracker
+from .escaping import printable
+from .typeinfo.catalog import Catalog
 
 
 class Session:
-    """Scripts of all versions meet in the registry, so `add` and `remove` must not change."""
+    """The state that the scripts of one version share. An adapter subclasses it.
+
+    A script of another version may call `add` and `remove`, so their signatures must not change.
+    """
 
     def __init__(self) -> None:
         self.catalog = Catalog()
-        self.trail = Trail()
+        self.tracker = NestingTracker()
 
     def add(self, key: str, patterns: str, layouts: list[str]) -> None:
         self.catalog.add_script(key, patterns, layouts)
@@ -32,7 +35,11 @@ class Session:
 
 
 def registry(debugger: str) -> Any:
-    """`sessions` by runtime version, and the session of each of the `scripts`."""
+    """The object through which the scripts in one debugger find each other.
+
+    Its `sessions` maps a version of the runtime to its session, and its `scripts` maps a script's
+    path to its session.
+    """
     name = f"_rookscope_{debugger}"
     if name not in sys.modules:
         sys.modules[name] = ModuleType(name)
@@ -55,7 +62,9 @@ def load_script(debugger: str, script: dict[str, Any], start: Callable[[], Sessi
 
 
 def reload_scripts(debugger: str, finish: Callable[[dict[str, Any]], None]) -> tuple[str, str]:
-    """Runs each script's file again. Gives the report, and that of the failures."""
+    """Runs each script's file again. Returns the text about the successes and that about the
+    failures.
+    """
     report, problems = [], []
     for path in list(registry(debugger).scripts):
         if path.startswith("<"):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
+from rookscope_runtime.display.value_views import view_of
+from rookscope_runtime.display.views import Child, LineWriter, Listing, TextView, View
+from rookscope_runtime.escaping import printable, quoted
 from rookscope_runtime.faults import Fault, failed
-from rookscope_runtime.text import printable, quoted
-from rookscope_runtime.values import view_of
-from rookscope_runtime.views import Child, Leaf, Line, Listing, View
 
 import gdb
 
@@ -18,7 +18,7 @@ def foreign_view_of(value: Any, always: bool) -> View | None:
     printer = gdb.default_visualizer(value)
     if printer is not None:
         return ForeignPrinter(printer)
-    return Leaf(gdb_text(value)) if always else None
+    return TextView(gdb_text(value)) if always else None
 
 
 def gdb_text(value: Any) -> str:
@@ -30,15 +30,17 @@ def gdb_text(value: Any) -> str:
 
 
 class ForeignPrinter(View):
+    """The view of a value that another author's pretty-printer shows."""
+
     def __init__(self, printer: Any) -> None:
         self.printer = printer
         self.has_children = hasattr(printer, "children")
         self.hint = printer.display_hint() if hasattr(printer, "display_hint") else None
 
-    def headline(self, line: Line) -> str | None:
+    def one_line(self, line: LineWriter) -> str | None:
         return self._shown(False)
 
-    def text(self, bare: bool, line: Line) -> str | None:
+    def text(self, bare: bool, line: LineWriter) -> str | None:
         return self._shown(bare) if self.hint == "string" else None
 
     def _shown(self, bare: bool) -> str | None:
@@ -52,11 +54,11 @@ class ForeignPrinter(View):
         except Exception as error:  # Another author's printer may raise anything.
             raise failed(printable(str(error))) from error
 
-    def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+    def child_parts(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
         return [ForeignChildren(self)] if self.has_children else []
 
-    def view_of(self, thing: Any) -> View:
-        return view_of(thing)
+    def view_of(self, content: Any) -> View:
+        return view_of(content)
 
 
 def lazy_text(string: Any) -> str:
@@ -74,7 +76,7 @@ class NativeChild(View):
     def __init__(self, value: Any) -> None:
         self.value = value
 
-    def headline(self, line: Line) -> str:
+    def one_line(self, line: LineWriter) -> str:
         try:
             return gdb_text(self.value)
         except gdb.error as error:

@@ -8,19 +8,22 @@ import re
 import sys
 from typing import Any, NamedTuple
 
-from rookscope_runtime.catalog import Catalog
-from rookscope_runtime.debug_facts import DebugFacts
-from rookscope_runtime.dumps import Dump, open_core
+from rookscope_runtime.debuggee.debug_facts import DebugFacts
+from rookscope_runtime.debuggee.dumps import Dump, open_core
+from rookscope_runtime.debuggee.target import VTABLE_PREFIX
+from rookscope_runtime.display.views import ForeignFormatters, View
 from rookscope_runtime.faults import failed
 from rookscope_runtime.limits import MAX_TEXT
-from rookscope_runtime.model import Item, Member, Type
-from rookscope_runtime.program import INTEGER_NAMES, VTABLE_PREFIX
-from rookscope_runtime.views import View
+from rookscope_runtime.typeinfo.catalog import Catalog
+from rookscope_runtime.typeinfo.fundamentals import INTEGER_NAMES
+from rookscope_runtime.typeinfo.model import Member, Type
+from rookscope_runtime.typeinfo.typed_value import TypedValue
 
 import gdb
 
 from .gdb_foreign import foreign_view_of
-from .gdb_types import GdbTypes, named_type, object_at
+from .gdb_natives import named_type, object_at
+from .gdb_types import GdbTypes
 
 # GDB's Python interface lacks these facts, so they are taken from the output of commands.
 CORE_IN_LISTING = re.compile(r"^Local core dump file:\s+`(.*)',\s+file type", re.MULTILINE)
@@ -40,7 +43,7 @@ class LoadedSection(NamedTuple):
     file: str
 
 
-class GdbProgram(GdbTypes):
+class GdbProgram(GdbTypes, ForeignFormatters):
     def __init__(self, catalog: Catalog) -> None:
         self.void = named_type("void")
         if self.void is None or self.void.code != gdb.TYPE_CODE_VOID:
@@ -146,11 +149,11 @@ class GdbProgram(GdbTypes):
     def native_pointer(self, native: Any) -> Any:
         return native.pointer()
 
-    def native_value(self, item: Item) -> Any:
-        type = item.type
-        if item.address is None:
-            return gdb.Value(self.memory.encode(item.value, type.size), type.native)
-        address = self.memory.encode(item.address, self.pointer_size)
+    def native_value(self, shown: TypedValue) -> Any:
+        type = shown.type
+        if shown.address is None:
+            return gdb.Value(self.memory.encode(shown.value, type.size), type.native)
+        address = self.memory.encode(shown.address, self.pointer_size)
         return gdb.Value(address, type.pointer().native).dereference()
 
     def bytes_of(self, value: Any) -> bytes:
@@ -191,15 +194,17 @@ class GdbProgram(GdbTypes):
         parameters = block.function.type.fields() if block and block.function else []
         return self.type(parameters[0].type) if parameters else None
 
-    def foreign_view(self, item: Item) -> View | None:
-        if item.type.native is None:
+    def foreign_view(self, shown: TypedValue) -> View | None:
+        if shown.type.native is None:
             return None
         try:
-            if item.address is not None and self.memory.is_lodged(item.address):
-                value = gdb.Value(self.memory.read(item.address, item.type.size), item.type.native)
+            if shown.address is not None and self.memory.is_scratch(shown.address):
+                value = gdb.Value(
+                    self.memory.read(shown.address, shown.type.size), shown.type.native
+                )
             else:
-                value = self.native_value(item)
-            return foreign_view_of(value, item.type.kind != "class" or item.type.has_variants)
+                value = self.native_value(shown)
+            return foreign_view_of(value, shown.type.kind != "class" or shown.type.has_variants)
         except Exception as error:  # Another author's printer may raise anything.
             raise failed(f"GDB cannot show this value: {error!r}") from error
 

@@ -4,23 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from rookscope_runtime.binder import layout_of
+from rookscope_runtime.binding.binder import layout_of
+from rookscope_runtime.display.nesting import Visit
+from rookscope_runtime.display.value_views import view_of, whole_object
 from rookscope_runtime.faults import Fault
-from rookscope_runtime.model import Item
-from rookscope_runtime.program import CHARACTER_NAMES
 from rookscope_runtime.scripts import Session, load_script, registry, reload_scripts
-from rookscope_runtime.trail import Visit
-from rookscope_runtime.values import view_of, whole_object
+from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
+from rookscope_runtime.typeinfo.typed_value import TypedValue
 
 import gdb
 
-from .gdb_printers import LinePrinter, TreePrinter
+from .gdb_printers import PLACEHOLDER_WORDS, LinePrinter, TreePrinter
 from .gdb_program import GdbProgram, encodable
 
 OBJECT_CODES = frozenset((gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION, gdb.TYPE_CODE_ENUM))
 REFERENCE_CODES = frozenset((gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF))
 CANDIDATE_CODES = OBJECT_CODES | REFERENCE_CODES | {gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ARRAY}
-CARRIER_WORDS = 2
 
 
 class GdbSession(Session):
@@ -32,7 +31,7 @@ class GdbSession(Session):
         super().__init__()
         self.enabled = True
         self._programs: dict[Any, GdbProgram] = {}
-        # The latest type that was none of ours. In an array, the next one is the same.
+        # The latest type that had no layout. In an array, the next value has the same type.
         self._declined: Any = None
         events = gdb.events
         for event in (events.cont, events.stop, events.memory_changed, events.inferior_call):
@@ -47,7 +46,9 @@ class GdbSession(Session):
         self._come_first()
 
     def _come_first(self) -> None:
-        """GDB asks the object files' printers first, and the standard libraries' are there."""
+        """Registers with the first object file, to be asked before the standard libraries'
+        printers.
+        """
         for progspace in gdb.progspaces():
             for index, objfile in enumerate(progspace.objfiles()):
                 printers = objfile.pretty_printers
@@ -57,7 +58,7 @@ class GdbSession(Session):
                     printers.insert(0, self)
 
     def _memory_changed(self, _event: Any = None) -> None:
-        self.trail.visits.clear()
+        self.tracker.visits.clear()
         for program in self._programs.values():
             program.memory.forget()
 
@@ -66,14 +67,6 @@ class GdbSession(Session):
         if progspace not in self._programs:
             self._programs[progspace] = GdbProgram(self.catalog)
         return self._programs[progspace]
-
-    def carrier(self, number: int) -> Any:
-        """GDB has no value for a group, a failure or a format, so one of an unlikely type stands
-        in. It holds the view's number and, to tell it from a program's value, this session's."""
-        program = self.program()
-        type = program.void.pointer().pointer().pointer().array(CARRIER_WORDS - 1)
-        words = (program.memory.encode(word, program.pointer_size) for word in (id(self), number))
-        return gdb.Value(b"".join(words), type)
 
     def __call__(self, value: Any) -> LinePrinter | None:
         native = value.type
@@ -86,7 +79,7 @@ class GdbSession(Session):
             return None
         try:
             if code == gdb.TYPE_CODE_ARRAY:
-                return self._carried(value, native)
+                return self._placeholder(value, native)
             if code in OBJECT_CODES:
                 return self._object(value, value.type, None)
             target = native.target().strip_typedefs()
@@ -97,7 +90,7 @@ class GdbSession(Session):
                 return self._object(value.referenced_value(), native.target(), None)
             return self._object(value, native.target(), int(value)) if int(value) else None
         except gdb.error:
-            # Optimised out, say. GDB's own words for that are the best.
+            # The value may be optimised out, and GDB's own message says that best.
             return None
 
     def _missing_text(self, pointer: Any) -> LinePrinter | None:
@@ -107,17 +100,17 @@ class GdbSession(Session):
         address, type = int(pointer), program.type(pointer.type)
         if program.can_read_text(address, type.target.size):
             return None
-        visit = Visit(view_of(Item(type, None, address)), None, False)
+        visit = Visit(view_of(TypedValue(type, None, address)), None, False)
         return self._printer(visit, f"{address:#x}")
 
-    def _carried(self, value: Any, native: Any) -> LinePrinter | None:
+    def _placeholder(self, value: Any, native: Any) -> LinePrinter | None:
         if native.target().code != gdb.TYPE_CODE_PTR or value.address is not None:
             return None
         program = self.program()
-        if native.sizeof != CARRIER_WORDS * program.pointer_size:
+        if native.sizeof != PLACEHOLDER_WORDS * program.pointer_size:
             return None
-        is_ours = int(value[0]) == id(self) % (1 << 8 * program.pointer_size)
-        visit = self.trail.carried(int(value[1])) if is_ours else None
+        is_ours = int(value[0]) == id(self.tracker) % (1 << 8 * program.pointer_size)
+        visit = self.tracker.visit_placeholder(int(value[1])) if is_ours else None
         return self._printer(visit, "") if visit else None
 
     def _object(self, value: Any, native: Any, pointer: int | None) -> LinePrinter | None:
@@ -130,27 +123,29 @@ class GdbSession(Session):
             return None
         place = value.address
         place = pointer if place is None else int(place)
-        parent = self.trail.parent_of(place, None if pointer else type)
+        parent = self.tracker.parent_of(place, None if pointer else type)
         if parent is None:
             # Not every change of memory has an event: think of `core-file`, or a running thread.
             program.follow_target()
             program.memory.forget()
         address = pointer or place
-        item = Item(
-            type, program.memory.lodge(program.bytes_of(value)) if address is None else address
+        shown = TypedValue(
+            type, program.memory.to_scratch(program.bytes_of(value)) if address is None else address
         )
         try:
-            if not layout_of(type) and not layout_of(whole_object(item).type):
+            if not layout_of(type) and not layout_of(whole_object(shown).type):
                 return None
         except Fault:
             return None
-        visit = Visit(view_of(item), parent, pointer is not None)
+        visit = Visit(view_of(shown), parent, pointer is not None)
         return self._printer(visit, "" if pointer is None else f"{pointer:#x}")
 
     def _printer(self, visit: Visit, prefix: str) -> LinePrinter:
         # GDB/MI offers to expand whatever has a `children` method, and GDB 13 then hides its text.
-        is_tree = visit.view.has_children and not visit.stop and not visit.view.is_empty()
-        return (TreePrinter if is_tree else LinePrinter)(self, visit, prefix)
+        is_tree = visit.view.has_children and not visit.stop_reason and not visit.view.is_empty()
+        return (TreePrinter if is_tree else LinePrinter)(
+            self.program(), self.tracker, visit, prefix
+        )
 
 
 class Commands(gdb.Command):  # type: ignore[misc]

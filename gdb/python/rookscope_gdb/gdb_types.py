@@ -2,18 +2,30 @@
 
 from __future__ import annotations
 
-import re
-from typing import Any, Iterator
+from typing import Any
 
-from rookscope_runtime.debug_facts import DebugFacts
+from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.faults import failed
-from rookscope_runtime.identity import belongs_with, distinct, plain_classes
-from rookscope_runtime.model import INDIRECT_KINDS, Member, Symbol, Type
-from rookscope_runtime.names import is_private, split_outside_brackets
-from rookscope_runtime.program import C_LIBRARY, CHARACTER_NAMES, Program
+from rookscope_runtime.names import is_unit_local, split_outside_brackets
+from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
+from rookscope_runtime.typeinfo.identity import belongs_with, distinct, plain_classes
+from rookscope_runtime.typeinfo.model import Member, Program, Symbol, Type
 
 import gdb
 
+from .gdb_natives import (
+    KINDS,
+    argument_at,
+    class_arguments,
+    current_value,
+    holds_variants,
+    is_c_library,
+    is_rust_enum,
+    named_type,
+    native_arguments,
+    object_at,
+    programs_own,
+)
 from .gdb_units import (
     CompilationUnit,
     CompilationUnits,
@@ -22,27 +34,6 @@ from .gdb_units import (
     last_word,
     type_symbol,
 )
-
-KINDS = {
-    gdb.TYPE_CODE_VOID: "void",
-    gdb.TYPE_CODE_BOOL: "bool",
-    gdb.TYPE_CODE_INT: "int",
-    gdb.TYPE_CODE_CHAR: "int",
-    gdb.TYPE_CODE_FLT: "float",
-    gdb.TYPE_CODE_ENUM: "enum",
-    gdb.TYPE_CODE_PTR: "pointer",
-    gdb.TYPE_CODE_REF: "reference",
-    gdb.TYPE_CODE_RVALUE_REF: "reference",
-    gdb.TYPE_CODE_ARRAY: "array",
-    gdb.TYPE_CODE_STRUCT: "class",
-    gdb.TYPE_CODE_UNION: "class",
-    gdb.TYPE_CODE_FUNC: "function",
-    gdb.TYPE_CODE_MEMBERPTR: "member_pointer",
-    gdb.TYPE_CODE_METHODPTR: "member_pointer",
-}
-MOST_ARGUMENTS = 64
-DEEPEST_ARGUMENT = 6
-REPEATING_ARGUMENT = re.compile(r"std::(__\w+::)?(allocator|char_traits|less|hash|equal_to)<")
 
 
 class GdbTypes(Program):
@@ -147,7 +138,7 @@ class GdbTypes(Program):
             is_beside = own and own.symtab.fullname() == symbol.symtab.fullname()
             is_certain = bool(is_beside and own and owner and self.type(own.type).same(owner))
         else:
-            is_certain = not is_private(name) and (not owner or belongs_with(first[0], owner))
+            is_certain = not is_unit_local(name) and (not owner or belongs_with(first[0], owner))
         if is_certain:
             return first
         self.units.has_namesakes(name)
@@ -192,105 +183,6 @@ class GdbTypes(Program):
         return Symbol(type, float(value) if type.kind == "float" else int(value))
 
 
-def is_c_library(objfile: Any) -> bool:
-    return objfile is not None and bool(C_LIBRARY.match((objfile.owner or objfile).filename or ""))
-
-
-def programs_own(name: str, domain: int) -> Any:
-    for objfile in gdb.objfiles():
-        if not is_c_library(objfile):
-            symbol = objfile.lookup_global_symbol(name, domain)
-            symbol = symbol or objfile.lookup_static_symbol(name, domain)
-            if symbol:
-                return symbol
-    return None
-
-
-def current_value(symbol: Any) -> Any:
-    return symbol.value(gdb.selected_frame()) if symbol.needs_frame else symbol.value()
-
-
-def named_type(name: str) -> Any:
-    try:
-        return gdb.lookup_type(name)
-    except RuntimeError:
-        pass
-    # In a C frame, `lookup_type` knows no classes.
-    for keyword in ("struct", "union", "enum"):
-        try:
-            return gdb.lookup_type(f"{keyword} {name}")
-        except RuntimeError:
-            pass
-    return None
-
-
-def is_rust_enum(native: Any) -> bool:
-    """Its discriminant is a nameless artificial field."""
-    if native.code != gdb.TYPE_CODE_STRUCT:
-        return False
-    return any(field.artificial and not field.name for field in native.fields()[:1])
-
-
-def holds_variants(native: Any) -> bool:
-    if native.code != gdb.TYPE_CODE_STRUCT:
-        return False
-    return is_rust_enum(native) or any(
-        hasattr(field, "bitpos") and holds_variants(field.type) for field in native.fields()
-    )
-
-
-def native_arguments(native: Any, block: Any) -> list[Any]:
-    """The types of a template's arguments. Those that are not listed are looked up in `block`."""
-    found = []
-    for index in range(MOST_ARGUMENTS if "<" in (native.name or "") else 0):
-        try:
-            argument = native.template_argument(index, *([block] if block else []))
-        except RuntimeError:
-            break
-        found.append(getattr(argument, "type", argument))
-    return found
-
-
-def innermost(native: Any) -> Any:
-    """Without pointers, references and arrays."""
-    native = native.strip_typedefs()
-    while KINDS.get(native.code) in INDIRECT_KINDS:
-        native = native.target().strip_typedefs()
-    return native
-
-
-def class_arguments(
-    native: Any, block: Any = None, path: tuple[int, ...] = ()
-) -> Iterator[tuple[tuple[int, ...], Any]]:
-    """The classes and enums among the arguments, at any depth, with the indices of each.
-
-    The default arguments of the standard containers are left out, as they repeat the others.
-    """
-    arguments = native_arguments(native, block) if len(path) < DEEPEST_ARGUMENT else []
-    for index, argument in enumerate(map(innermost, arguments)):
-        name = argument.name or ""
-        if REPEATING_ARGUMENT.match(name) or KINDS.get(argument.code) not in ("class", "enum"):
-            continue
-        if name.endswith(">"):
-            yield from class_arguments(argument, block, (*path, index))
-        else:
-            yield (*path, index), argument
-
-
-def argument_at(native: Any, path: tuple[int, ...]) -> Any:
-    try:
-        for index in path:
-            argument = native.template_argument(index)
-            native = innermost(getattr(argument, "type", argument))
-    except RuntimeError:
-        return None
-    return native
-
-
-def object_at(native: Any, address: int) -> Any:
-    return gdb.Value(address).cast(native.pointer()).dereference()
-
-
 class GdbType(Type):
     program: GdbTypes
 
@@ -312,7 +204,7 @@ class GdbType(Type):
         # What `is_described_by` compares. It is worked out when a second value has this name.
         self._latest = native
         self._class_arguments: list[tuple[tuple[int, ...], Any]] | None = None
-        self._is_alone = False
+        self._is_unique = False
 
     def is_described_by(self, native: Any) -> bool:
         """Whether a GDB type with this name and size, from this object file, is this type.
@@ -323,11 +215,13 @@ class GdbType(Type):
         if self._class_arguments is None:
             self._class_arguments = list(class_arguments(self.native))
             names = [self.name, *(argument.name or "" for _, argument in self._class_arguments)]
-            is_shared = all("::" in name.split("<")[0] and not is_private(name) for name in names)
+            is_shared = all(
+                "::" in name.split("<")[0] and not is_unit_local(name) for name in names
+            )
             # A Rust program may have two versions of one crate.
             is_shared = is_shared and not self.program.has_rust(self.native.objfile)
-            self._is_alone = is_shared or holds_variants(self.native)
-        if self._is_alone:
+            self._is_unique = is_shared or holds_variants(self.native)
+        if self._is_unique:
             return True
         if native != self._latest:
             return False
@@ -340,7 +234,7 @@ class GdbType(Type):
     def belongs_to_a_unit(self) -> bool:
         """Whether other units may have other types of this name. A local class does not say so in
         its name, but GDB does not find it by that name."""
-        if is_private(self.name):
+        if is_unit_local(self.name):
             return True
         objfile = self.native.objfile
         for each in plain_classes(self, False):
@@ -410,7 +304,9 @@ class GdbType(Type):
             self._arguments = self._arguments_in(None)
             classes = [native.name or "" for _, native in class_arguments(self.native)]
             objfile = self.native.objfile
-            if objfile and any(map(self.program.units.has_namesakes, filter(is_private, classes))):
+            if objfile and any(
+                map(self.program.units.has_namesakes, filter(is_unit_local, classes))
+            ):
                 in_units = [self._arguments_in(unit.blocks[1]) for unit in self.units()]
                 is_certain = all(len(distinct(choices)) == 1 for choices in zip(*in_units))
                 self._arguments = next(iter(in_units), self._arguments) if is_certain else []

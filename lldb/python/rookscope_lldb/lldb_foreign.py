@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from rookscope_runtime.catalog import Catalog
-from rookscope_runtime.patterns import is_standard_inline, namespace_path
-from rookscope_runtime.text import printable
-from rookscope_runtime.values import view_of
-from rookscope_runtime.views import Child, Line, Listing, View
+from rookscope_runtime.display.value_views import view_of
+from rookscope_runtime.display.views import Child, LineWriter, Listing, View
+from rookscope_runtime.escaping import printable
+from rookscope_runtime.typeinfo.catalog import Catalog
+from rookscope_runtime.typeinfo.comparable import is_standard_inline, namespace_path
 
 import lldb
 
@@ -35,28 +35,28 @@ def lldb_text(value: Any) -> str:
 
 
 class ForeignValue(View):
-    """As a child, it goes back to LLDB as it came."""
+    """The view of a value that another formatter shows. As a child, LLDB gets it back as is."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
         self.has_children = value.MightHaveChildren()
 
-    def headline(self, line: Line) -> str | None:
+    def one_line(self, line: LineWriter) -> str | None:
         return lldb_text(self.value) or None
 
-    def text(self, bare: bool, line: Line) -> str | None:
+    def text(self, bare: bool, line: LineWriter) -> str | None:
         text = lldb_text(self.value)
         start, end = text.find('"'), text.rfind('"')
         if not 0 <= start <= 2 or end <= start:
             return None
         return text[start + 1 : end] + text[end + 1 :] if bare else text[start:]
 
-    def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
-        is_string = not self.value.IsSynthetic() and self.text(False, Line())
+    def child_parts(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+        is_string = not self.value.IsSynthetic() and self.text(False, LineWriter())
         return [] if is_string else [ForeignChildren(self.value)]
 
-    def view_of(self, thing: Any) -> View:
-        return view_of(thing)
+    def view_of(self, content: Any) -> View:
+        return view_of(content)
 
 
 class ForeignChildren(Listing):

@@ -6,18 +6,21 @@ import re
 import sys
 from typing import Any
 
-from rookscope_runtime.catalog import Catalog
-from rookscope_runtime.debug_facts import DebugFacts
-from rookscope_runtime.dumps import Dump, PartialDump, open_core
+from rookscope_runtime.debuggee.debug_facts import DebugFacts
+from rookscope_runtime.debuggee.dumps import Dump, PartialDump, open_core
+from rookscope_runtime.debuggee.target import VTABLE_PREFIX
+from rookscope_runtime.display.views import ForeignFormatters, TextView, View
 from rookscope_runtime.limits import MAX_TEXT
-from rookscope_runtime.model import Item, Member, Type
-from rookscope_runtime.program import VTABLE_PREFIX
-from rookscope_runtime.views import Leaf, View
+from rookscope_runtime.typeinfo.catalog import Catalog
+from rookscope_runtime.typeinfo.identity import only_type_named
+from rookscope_runtime.typeinfo.model import Member, Type
+from rookscope_runtime.typeinfo.typed_value import TypedValue
 
 import lldb
 
 from .lldb_foreign import HAS_TYPE_CALLBACKS, ForeignValue, lldb_text, names_regex
-from .lldb_types import LldbTypes, address_of
+from .lldb_natives import address_of
+from .lldb_types import LldbTypes
 from .microsoft_rtti import microsoft_class
 
 BASIC_TYPES = {
@@ -45,7 +48,7 @@ BASIC_TYPES = {
 }
 
 
-class LldbProgram(LldbTypes):
+class LldbProgram(LldbTypes, ForeignFormatters):
     def __init__(self, target: Any, catalog: Catalog) -> None:
         self.process = target.GetProcess()
         self.order = target.GetByteOrder()
@@ -97,7 +100,7 @@ class LldbProgram(LldbTypes):
 
     def debug_facts_at(self, address: int) -> tuple[DebugFacts, int] | None:
         place = self._place_in_module(address)
-        facts = self.debug_facts_in(place.GetModule())
+        facts = self.search.debug_facts_in(place.GetModule())
         return (facts, place.GetFileAddress()) if facts else None
 
     def symbol_name(self, address: int) -> str | None:
@@ -126,19 +129,19 @@ class LldbProgram(LldbTypes):
     def native_pointer(self, native: Any) -> Any:
         return native.GetPointerType()
 
-    def native_value(self, creator: Any, name: str, item: Item) -> Any:
-        """`creator` is the value whose child this is, or `anchor`."""
-        type, address = item.type, item.address
+    def native_value(self, creator: Any, name: str, shown: TypedValue) -> Any:
+        """`creator` is the value whose child this is, or `root_value`."""
+        type, address = shown.type, shown.address
         if address is None:
             return self.from_bytes(
-                creator, name, self.memory.encode(item.value, type.size), type.native
+                creator, name, self.memory.encode(shown.value, type.size), type.native
             )
-        if self.memory.is_lodged(address):
+        if self.memory.is_scratch(address):
             return self.from_bytes(creator, name, self.memory.read(address, type.size), type.native)
         return creator.CreateValueFromAddress(name, address, type.native)
 
     def parent_of_scalars(self, address: int) -> Any:
-        """Its children are cheap: LLDB seeks no frame, dynamic type or provider for them."""
+        """A value whose children are cheap to make: LLDB seeks no frame or formatter for them."""
         place = self.target.ResolveLoadAddress(address)
         # Not of the children's type: a pointer's children lie where it points.
         value = self.target.CreateValueFromAddress("page", place, self.basic("char").native)
@@ -152,18 +155,20 @@ class LldbProgram(LldbTypes):
         return creator.CreateValueFromData(name, data, native)
 
     def find_dynamic_type(self, type: Type, address: int) -> tuple[Type, int] | None:
-        pointer = self.native_value(self.anchor(), "object", Item(type.pointer(), None, address))
+        pointer = self.native_value(
+            self.root_value(), "object", TypedValue(type.pointer(), None, address)
+        )
         whole = pointer.GetDynamicValue(lldb.eDynamicDontRunTarget)
         if not whole.IsValid() or not whole.IsDynamic():
             found = microsoft_class(self.memory, address) if self.reachable.is_needed else None
-            named = found and self.find_type(found[0])
+            named = found and only_type_named(self, found[0])
             return (named, found[1]) if found and named else None
         # The type of a dynamic value mixes the fields of two classes; that of its child does not.
         native = whole.GetNonSyntheticValue().Dereference().GetStaticValue().GetType()
         return self.type(native), whole.GetValueAsUnsigned()
 
     def find_virtual_base(self, type: Type, base: Member, address: int) -> int | None:
-        value = self.native_value(self.anchor(), "object", Item(type, address))
+        value = self.native_value(self.root_value(), "object", TypedValue(type, address))
         value = value.GetStaticValue().GetNonSyntheticValue()
         for index in range(len(type.bases)):
             child = value.GetChildAtIndex(index, lldb.eNoDynamicValues, False)
@@ -179,17 +184,17 @@ class LldbProgram(LldbTypes):
         parameters = function.GetType().GetFunctionArgumentTypes()
         return self.type(parameters.GetTypeAtIndex(0)) if parameters.GetSize() else None
 
-    def foreign_view(self, item: Item) -> View | None:
-        if item.type.native is None:
+    def foreign_view(self, shown: TypedValue) -> View | None:
+        if shown.type.native is None:
             return None
         # LLDB would only ask this script again.
-        if not HAS_TYPE_CALLBACKS and re.match(names_regex(self.catalog), item.type.name):
+        if not HAS_TYPE_CALLBACKS and re.match(names_regex(self.catalog), shown.type.name):
             return None
-        value = self.native_value(self.anchor(), "value", item)
+        value = self.native_value(self.root_value(), "value", shown)
         value.SetPreferSyntheticValue(True)
-        if value.IsSynthetic() or value.GetSummary() or item.type.has_variants:
+        if value.IsSynthetic() or value.GetSummary() or shown.type.has_variants:
             return ForeignValue(value)
-        return None if item.type.kind == "class" else Leaf(lldb_text(value))
+        return None if shown.type.kind == "class" else TextView(lldb_text(value))
 
     def text_limit(self) -> int:
         name = self.target.GetDebugger().GetInstanceName()

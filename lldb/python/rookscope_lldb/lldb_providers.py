@@ -2,44 +2,46 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from rookscope_runtime.display.members import members_of
+from rookscope_runtime.display.views import Child, TextView
 from rookscope_runtime.faults import Fault
-from rookscope_runtime.members import members_of
-from rookscope_runtime.model import PLAIN, Item
-from rookscope_runtime.views import Child, Leaf
+from rookscope_runtime.typeinfo.typed_value import PLAIN, TypedValue
 
-from .lldb_children import MOST_CHILDREN, Neighbours, Positions
-
-if TYPE_CHECKING:
-    from .lldb_session import LldbSession
+from .lldb_children import MOST_CHILDREN, IndexedChildren, NearbyItems
+from .lldb_values import LldbValues
 
 
 class Provider:
-    def __init__(self, session: LldbSession, value: Any) -> None:
-        self.session = session
+    """The synthetic children of one value. LLDB calls the public methods by name."""
+
+    def __init__(self, values: LldbValues, value: Any) -> None:
+        self.values = values
         self.value = value
-        self.positions: Positions | None = None
-        self.neighbours: Neighbours | None = None
+        self.children: IndexedChildren | None = None
+        self.nearby_items: NearbyItems | None = None
         self.unlisted: list[Child] = []
 
     def update(self) -> bool:
-        self.positions = self.neighbours = None
+        self.children = self.nearby_items = None
         self.unlisted = []
         return False
 
-    def _current(self) -> Positions:
-        if self.positions is None:
-            self.program = self.session.program(self.value.GetTarget())
-            self.visit = self.session.visit(self.program, self.value)
-            self.positions = Positions(Leaf("") if self.visit.stop else self.visit.view)
-        return self.positions
+    def _current(self) -> IndexedChildren:
+        if self.children is None:
+            self.program = self.values.program(self.value.GetTarget())
+            self.visit = self.values.visit(self.program, self.value)
+            self.children = IndexedChildren(
+                TextView("") if self.visit.stop_reason else self.visit.view
+            )
+        return self.children
 
     def num_children(self, most: int) -> int:
         return min(self._current().count(most), most)
 
     def has_children(self) -> bool:
-        return bool(self._current().segments)
+        return bool(self._current().child_parts)
 
     def get_child_index(self, name: str) -> int | None:
         index = self._current().index_of(name)
@@ -50,7 +52,7 @@ class Provider:
         return MOST_CHILDREN + len(self.unlisted)
 
     def get_child_at_index(self, index: int) -> Any:
-        near = self.neighbours
+        near = self.nearby_items
         offset = (near.known.get(index) or near.offset(index)) if near else None
         if near and offset is not None:
             native = near.type.native
@@ -60,22 +62,22 @@ class Provider:
             if near.page is None:
                 near.page = self.program.parent_of_scalars(near.first)
             return near.page.CreateChildAtOffset(f"[{index}]", offset, native)
-        positions = self._current()
+        children = self._current()
         is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)
-        child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else positions.child(index)
+        child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else children.child(index)
         if child is None:
             return None
-        handed = self.session.trail.hand_out(self.visit, child[1])
+        passed = self.values.tracker.pass_child(self.visit, child[1])
         is_numbered = child[0] == f"[{index}]"
-        self.neighbours = positions.neighbours(index, handed) if is_numbered else None
-        return self.session.native_child(self.program, self.value, self.visit, (child[0], handed))
+        self.nearby_items = children.nearby_items(index, passed) if is_numbered else None
+        return self.values.native_child(self.program, self.value, self.visit, (child[0], passed))
 
     def _unlisted_child(self, name: str) -> Child | None:
-        """Paths, and other formatters, still reach a smart pointer's object and the raw members."""
+        """A smart pointer's object or a raw member, for paths and for other formatters."""
         if name == "$$dereference$$":
             return self._pointee()
-        item = self.visit.view.item
-        members = members_of(item.type, item.address or 0, PLAIN) if item else ()
+        shown = self.visit.view.shown
+        members = members_of(shown.type, shown.address or 0, PLAIN) if shown else ()
         return next((member for member in members if member[0] == name), None)
 
     def _pointee(self) -> Child | None:
@@ -85,4 +87,4 @@ class Provider:
             return None
         if pointer is None or pointer.type.kind != "pointer" or not pointer.value:
             return None
-        return f"*{self.value.GetName()}", Item(pointer.type.target, pointer.value)
+        return f"*{self.value.GetName()}", TypedValue(pointer.type.target, pointer.value)

@@ -4,44 +4,31 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
-from rookscope_runtime.debug_facts import DebugFacts
-from rookscope_runtime.dwarf import DW_AT_BYTE_SIZE, Entry
-from rookscope_runtime.elf import LARGEST_READ
+from rookscope_runtime.debuggee.debug_facts import DebugFacts
+from rookscope_runtime.debuggee.dwarf import DW_AT_BYTE_SIZE
 from rookscope_runtime.faults import Ambiguous, failed
-from rookscope_runtime.identity import distinct, plain_classes
-from rookscope_runtime.model import Member, Symbol, Type
-from rookscope_runtime.names import (
-    Name,
-    is_private,
-    parse_name,
-    scopes_of,
-    split_outside_brackets,
-    without_functions,
-)
-from rookscope_runtime.patterns import comparable
-from rookscope_runtime.program import C_LIBRARY, CHARACTER_NAMES, Program
+from rookscope_runtime.names import Name, is_unit_local, parse_name, scopes_of, without_functions
+from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
+from rookscope_runtime.typeinfo.identity import distinct, only_type_named, plain_classes
+from rookscope_runtime.typeinfo.model import Member, Program, Symbol, Type
 
 import lldb
 
-from .compiler_spellings import CompilerSpellings, abbreviates
-from .lost_arguments import LostArguments, without_constants
+from .compiler_spellings import abbreviates
+from .lldb_natives import (
+    address_of,
+    bytes_of,
+    in_module_of,
+    is_c_library,
+    kind_of,
+    may_be_declared,
+    module_key,
+)
+from .lldb_search import MOST_DEFINITIONS, TypeSearch, visible_parts
 from .reachable_types import ReachableTypes
 
-KINDS = {
-    lldb.eTypeClassArray: "array",
-    lldb.eTypeClassVector: "array",
-    lldb.eTypeClassClass: "class",
-    lldb.eTypeClassStruct: "class",
-    lldb.eTypeClassUnion: "class",
-    lldb.eTypeClassEnumeration: "enum",
-    lldb.eTypeClassFunction: "function",
-    lldb.eTypeClassMemberPointer: "member_pointer",
-    lldb.eTypeClassPointer: "pointer",
-    lldb.eTypeClassReference: "reference",
-}
 # Listing a unit's enums parses all its types, which for a whole large program takes minutes.
 SEARCHED_UNITS = 64
-MOST_DEFINITIONS = 16
 MOST_STATIC_MEMBERS = 4096
 
 
@@ -54,15 +41,16 @@ class LldbTypes(Program):
         super().__init__(*arguments)
         self._named: dict[str, list[tuple[Any, Type]]] = {}
         self._enums: list[Type] | None = None
-        self._found: dict[tuple[str, bool], list[Any]] = {}
-        self._entries: dict[Any, list[Entry]] = {}
         self._clashes: dict[Type, list[Type]] = {}
-        self._strings: list[tuple[Any, bytes]] | None = None
-        self.spellings = CompilerSpellings(self.debug_strings, self._key)
-        self.lost_arguments = LostArguments(target, self.spellings)
+        self.search = TypeSearch(target, self.debug_facts)
+        self.lost_arguments = self.search.lost_arguments
 
-    def anchor(self) -> Any:
-        """Pointers in what the target itself creates from bytes would not lead into the process."""
+    def root_value(self) -> Any:
+        """A value from which to create others.
+
+        Pointers in a value that the target itself creates from bytes would not lead into the
+        process.
+        """
         start = lldb.SBAddress(0, self.target)
         return self.target.CreateValueFromAddress("anchor", start, self.basic("char").native)
 
@@ -79,9 +67,9 @@ class LldbTypes(Program):
                 return type
         self.reachable.add(native)
         type = LldbType(self, native)
-        if type.kind == "class" and may_be_declared(native) and not is_private(name):
+        if type.kind == "class" and may_be_declared(native) and not is_unit_local(name):
             # Most of these are empty classes, for which the costly search is not worth while.
-            search = self._spelled_exactly if native.IsTypeComplete() else self._all
+            search = self.search.spelled_exactly if native.IsTypeComplete() else self.search.named
             defined = [each for each in search(name) if not may_be_declared(each)]
             named = [each for each in defined if each.GetName() == name]
             found = distinct(map(self.type, in_module_of(native, named)))
@@ -100,78 +88,21 @@ class LldbTypes(Program):
             target = self._named_as(name[:-1].strip())
             return target and target.pointer()
         name = name[len("const ") :] if name.startswith("const ") else name
-        return self.fundamental(name) or self.find_type(name)
-
-    def _all(self, name: str, is_thorough: bool = False) -> list[Any]:
-        """The types of this name, in whichever way the compiler has spelled it.
-
-        Unless `is_thorough`, a template's first definition in each module stands for them all.
-        """
-        if (name, is_thorough) not in self._found:
-            # LLDB finds a type in an anonymous namespace only by the rest of its name.
-            parts = visible_parts(name)
-            path = "::".join(parts)
-            found = self._spelled_exactly(path)
-            if path.endswith(">"):
-                most = MOST_DEFINITIONS if is_thorough else 1
-                others = list(self._by_entry(parts, most, found))
-            else:
-                spellings = self.spellings.of_path(path) if "<" in path else []
-                others = [it for each in spellings for it in self._spelled_exactly(each)]
-                # LLDB before version 18 finds what is in an anonymous namespace only in this way.
-                others += self._ending_in(path) if is_private(name) else []
-            # LLDB's names of Rust types lack const generics.
-            key = without_constants if self.lost_arguments.has_rust else self._key
-            wanted = key(parse_name(path))
-            found += [
-                it for it in others if abbreviates(key(parse_name(it.GetName() or "")), wanted)
-            ]
-            self._found[name, is_thorough] = found
-        return self._found[name, is_thorough]
-
-    def _spelled_exactly(self, name: str) -> list[Any]:
-        return self._ending_in(f"::{name}")
-
-    def _ending_in(self, name: str) -> list[Any]:
-        found = self.target.FindTypes(name)
-        types = (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
-        return [type for type in types if not is_c_library(type.GetModule())]
-
-    def _by_entry(self, parts: list[str], most: int, found: list[Any]) -> Iterator[Any]:
-        """LLDB 19 finds an instance of a template by name only if it spells that name as the
-        compiler did. But it gives any type for the offset of its entry in the debug info."""
-        scopes = tuple(part.split("<")[0] for part in parts[:-1])
-        if any("<" in part for part in parts[:-1]):
-            most = MOST_DEFINITIONS
-        for module, strings in self._modules_with_strings():
-            if most == 1 and any(each.GetModule() == module for each in found):
-                continue
-            facts = self.debug_facts_in(module)
-            for spelling in self.spellings.of_part(parts[-1]) if facts else ():
-                key = facts, scopes, spelling, most
-                if key not in self._entries and facts and spelling.encode() in strings:
-                    self._entries[key] = facts.definitions(list(scopes), spelling, most) or []
-                types = (module.GetTypeByID(entry_id(each)) for each in self._entries.get(key, ()))
-                yield from (each for each in types if each.IsValid())
-
-    def _key(self, name: Name) -> Any:
-        return with_rust_numbers(name) if self.lost_arguments.has_rust else name
+        return self.fundamental(name) or only_type_named(self, name)
 
     def find_types(self, spelling: str, near: Type | None) -> list[Type]:
-        natives = self._all(spelling, is_private(spelling) or bool(near and self._clash_in(near)))
+        natives = self.search.named(
+            spelling, is_unit_local(spelling) or bool(near and self._clash_in(near))
+        )
         if not natives:
             reached = self.reachable.find(spelling)
             return [] if reached is None else [self.type(reached)]
         if near and near.native is not None:
             natives = in_module_of(near.native, natives)
         # A name with no anonymous namespace in it means such a type only inside that type's unit.
-        if not is_private(spelling) and not (near and is_private(near.name)):
-            natives = [each for each in natives if not is_private(each.GetName())] or natives
+        if not is_unit_local(spelling) and not (near and is_unit_local(near.name)):
+            natives = [each for each in natives if not is_unit_local(each.GetName())] or natives
         return [self.type(native) for native in natives]
-
-    def debug_facts_in(self, module: Any) -> DebugFacts | None:
-        path = module.GetSymbolFileSpec().fullpath if module.IsValid() else None
-        return self.debug_facts(path) if path else None
 
     def debug_facts_of(self, type: Type) -> DebugFacts | None:
         if type.native is None:
@@ -181,22 +112,9 @@ class LldbTypes(Program):
         module = next((each for each in modules if module_key(each) == key), None)
         if module is None:
             # The type of an expression's result is a copy that belongs to no module.
-            originals = self._all(type.name)
+            originals = self.search.named(type.name)
             module = originals[0].GetModule() if originals else lldb.SBModule()
-        return self.debug_facts_in(module)
-
-    def debug_strings(self) -> list[bytes]:
-        return [strings for _, strings in self._modules_with_strings()]
-
-    def _modules_with_strings(self) -> list[tuple[Any, bytes]]:
-        if self._strings is None:
-            modules = [each for each in self.target.module_iter() if not is_c_library(each)]
-            self._strings = [(module, self._strings_of(module)) for module in modules]
-        return self._strings
-
-    def _strings_of(self, module: Any) -> bytes:
-        facts = self.debug_facts_in(module)
-        return (facts and facts.strings()) or mach_o_strings(module)
+        return self.search.debug_facts_in(module)
 
     def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
         # The name for display leaves inline namespaces out.
@@ -205,7 +123,7 @@ class LldbTypes(Program):
 
     def find_merged(self, type: Type) -> Ambiguous | None:
         """LLDB takes the instances of a template in one module to be one type if their names and
-        sizes are equal, although each unit or function may have given it its own `Item`."""
+        sizes are equal, although each unit or function may have given it its own `TypedValue`."""
         namesakes = self._clash_in(type) if "<" in type.name else []
         if not namesakes or not self._has_lost_definitions(type):
             return None
@@ -220,8 +138,10 @@ class LldbTypes(Program):
         if type not in self._clashes:
             self._clashes[type] = []
             for each in () if self.lost_arguments.has_rust else plain_classes(type, False):
-                if "::" not in each.name or is_private(each.name):
-                    natives = [it for it in self._all(each.name) if it.GetName() == each.name]
+                if "::" not in each.name or is_unit_local(each.name):
+                    natives = [
+                        it for it in self.search.named(each.name) if it.GetName() == each.name
+                    ]
                     namesakes = distinct(map(self.type, in_module_of(type.native, natives)))
                     if len(namesakes) > 1:
                         self._clashes[type] = namesakes
@@ -232,7 +152,7 @@ class LldbTypes(Program):
         facts, parts = self.debug_facts_of(type), visible_parts(type.name)
         scopes = [part.split("<")[0] for part in parts[:-1]]
         # With clang's `-gsimple-template-names`, all instances have the template's bare name.
-        spellings = self.spellings.of_part(parts[-1]) or [parts[-1].split("<")[0]]
+        spellings = self.search.spellings.of_part(parts[-1]) or [parts[-1].split("<")[0]]
         count = 0
         for spelling in spellings:
             entries = (
@@ -286,7 +206,7 @@ class LldbTypes(Program):
         type = self.type(value.GetType())
         if not type.is_scalar:
             return None
-        return Symbol(type, self.reader(type)(self.memory.lodge(bytes_of(value))))
+        return Symbol(type, self.reader(type)(self.memory.to_scratch(bytes_of(value))))
 
     def search_enumerator(self, scopes: list[str], name: str) -> Symbol | None:
         if self._enums is None:
@@ -305,82 +225,11 @@ class LldbTypes(Program):
             found = source.GetTypes(lldb.eTypeClassEnumeration)
             yield from (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
 
-    def respells_rust(self, type: Type) -> bool:
+    def spells_rust_as_c(self, type: Type) -> bool:
         return self.lost_arguments.has_rust
 
     def with_constants(self, name: Name) -> Name:
         return self.lost_arguments.restored(name)
-
-
-def is_c_library(module: Any) -> bool:
-    return bool(C_LIBRARY.match(module.GetFileSpec().GetFilename() or ""))
-
-
-def visible_parts(name: str) -> list[str]:
-    parts = split_outside_brackets(without_functions(name), "::")
-    return [part for part in parts if part != "(anonymous namespace)"] or [name]
-
-
-def entry_id(entry: Entry) -> int:
-    """LLDB's ID for an entry of the debug info. LLDB 17 and later number `.dwo` files so."""
-    return entry.offset | (0 if entry.split_index is None else 1 << 62 | entry.split_index << 40)
-
-
-def module_key(source: Any) -> Any:
-    """Equal for a module and its types. LLDB forgets the module of a type that it derives from
-    another, but each module has its own `int`."""
-    return source.GetBasicType(lldb.eBasicTypeInt)
-
-
-def in_module_of(native: Any, others: list[Any]) -> list[Any]:
-    """Those of `others` that are in the module of `native`, or all if none is."""
-    if len(others) < 2:
-        return others
-    key = module_key(native)
-    return [each for each in others if module_key(each) == key] or others
-
-
-def with_rust_numbers(name: Name) -> Any:
-    return comparable(name, True)
-
-
-def mach_o_strings(module: Any) -> bytes:
-    section = module.FindSection("__debug_str")
-    if not section.IsValid() or not 0 < section.GetFileByteSize() <= LARGEST_READ:
-        return b""
-    data = section.GetSectionData()
-    return bytes(data.ReadRawData(lldb.SBError(), 0, data.GetByteSize()) or b"")
-
-
-def may_be_declared(native: Any) -> bool:
-    """In an expression's result, a class that is only declared passes for an empty one."""
-    has_parts = native.GetNumberOfFields() or native.GetNumberOfDirectBaseClasses()
-    return not native.IsTypeComplete() or (not has_parts and native.GetByteSize() <= 1)
-
-
-def address_of(value: Any) -> int | None:
-    address = value.GetLoadAddress()
-    if address == lldb.LLDB_INVALID_ADDRESS and not value.GetProcess().IsValid():
-        address = value.GetAddress().GetFileAddress()
-    return None if address == lldb.LLDB_INVALID_ADDRESS else int(address)
-
-
-def bytes_of(value: Any) -> bytes:
-    data = value.GetData()
-    size = data.GetByteSize()
-    return bytes(data.ReadRawData(lldb.SBError(), 0, size) or b"") if size else b""
-
-
-def kind_of(native: Any) -> str:
-    type_class = native.GetTypeClass()
-    if type_class != lldb.eTypeClassBuiltin:
-        return KINDS.get(type_class, "other")
-    basic, flags = native.GetBasicType(), native.GetTypeFlags()
-    if basic in (lldb.eBasicTypeVoid, lldb.eBasicTypeBool):
-        return "void" if basic == lldb.eBasicTypeVoid else "bool"
-    if flags & lldb.eTypeIsFloat:
-        return "float"
-    return "int" if flags & lldb.eTypeIsInteger or native.GetName() in CHARACTER_NAMES else "other"
 
 
 class LldbType(Type):
@@ -403,7 +252,7 @@ class LldbType(Type):
         elif kind == "class":
             self.has_variants = native.GetFieldAtIndex(0).GetName() == "$variants$"
             # LLDB gives Rust's empty structs the one byte that they would have in C++.
-            if size == 1 and program.respells_rust(self) and not self.has_variants:
+            if size == 1 and program.spells_rust_as_c(self) and not self.has_variants:
                 self.size = int(any(member.type.size for member in self.members))
 
     def load_name(self) -> Name:
@@ -425,7 +274,7 @@ class LldbType(Type):
             known.append(parse_name(argument.GetName() or "") if is_type else None)
         if None in known:
             # Only the compiler's name has the value of an argument that is no type.
-            spellings = self.program.spellings.of_part(visible_parts(self.name)[-1])
+            spellings = self.program.search.spellings.of_part(visible_parts(self.name)[-1])
             instances = {parse_name(without_functions(each))[3:] for each in spellings}
             fitting = [
                 each[0]
@@ -490,7 +339,7 @@ class LldbType(Type):
 
     def is_complete(self) -> bool:
         if self.kind == "array":
-            return not self.name.endswith("[]") or self.program.respells_rust(self)
+            return not self.name.endswith("[]") or self.program.spells_rust_as_c(self)
         return bool(self.native.IsTypeComplete())
 
     def may_lack_members(self) -> bool:

@@ -1,13 +1,16 @@
-"""LLDB rebuilds a type's name from its template parameters, so it loses those that the debug info
-does not list: Rust's const generics, and some of GCC's packs. The debug strings still have them."""
+"""Finds the template arguments that are missing from LLDB's name for a type.
+
+LLDB rebuilds a name from the template parameters, so it loses those that the debug info does not
+list: Rust's const generics, and some of GCC's packs. The debug strings still have them.
+"""
 
 from __future__ import annotations
 
 from typing import Any, Iterator
 
-from rookscope_runtime.model import Type
 from rookscope_runtime.names import Name, parse_name
-from rookscope_runtime.patterns import comparable, pointee
+from rookscope_runtime.typeinfo.comparable import comparable, pointee
+from rookscope_runtime.typeinfo.model import Type
 
 from .compiler_spellings import CompilerSpellings
 

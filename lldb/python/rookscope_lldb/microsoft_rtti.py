@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import struct
 
+from rookscope_runtime.debuggee.memory import Memory
 from rookscope_runtime.faults import Fault
-from rookscope_runtime.memory import Memory
 
 MAX_MANGLED_NAME = 1024
 # Scopes, innermost first. Templates have a grammar of their own, and are left as their static type.
@@ -26,7 +26,7 @@ def microsoft_class(memory: Memory, address: int) -> tuple[str, int] | None:
             name += memory.read(start + len(name), 1)
     except Fault:
         return None
-    plain = PLAIN_CLASS.fullmatch(name[:-1])
-    if plain is None:
+    match = PLAIN_CLASS.fullmatch(name[:-1])
+    if match is None:
         return None
-    return "::".join(reversed(plain[1].decode().split("@")[:-1])), address - offset
+    return "::".join(reversed(match[1].decode().split("@")[:-1])), address - offset

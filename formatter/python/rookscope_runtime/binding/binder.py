@@ -1,0 +1,204 @@
+"""Chooses a type's layout and compiles its statements, once."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple
+
+from ..escaping import printable
+from ..faults import Ambiguous, BindError, Omitted, failed, most_telling
+from ..typeinfo.model import Step, Type
+from ..typeinfo.patterns import Match, matching_layouts
+from .code_builder import CodeBuilder, Term
+from .expressions import Expressions, applies_to_view
+from .operators import Operators
+from .walks import BoundWalk, WalkCompiler, template_code
+
+CHILD_STATEMENTS = ("field", "group", "expand", "walk")
+
+
+class Rule(NamedTuple):
+    """A bound statement. Its functions take the object's address."""
+
+    kind: str
+    applies: Callable[[int], Any] | None
+    # A function, or for a group its `BoundBody`, or for a walk its `LimitedWalk`.
+    action: Any
+    # A child's name, or a check's message.
+    text: str = ""
+
+
+class LimitedWalk(NamedTuple):
+    """A compiled walk, with the statements that limit its number of items."""
+
+    walk: BoundWalk
+    limits: list[Rule]
+
+
+class BoundBody:
+    """The bound statements of a layout or a group, sorted by kind."""
+
+    def __init__(self, rules: list[Rule], keeps_members: bool) -> None:
+        def of(*kinds: str) -> list[Rule]:
+            return [rule for rule in rules if rule.kind in kinds]
+
+        self.checks = of("check")
+        self.summaries = of("summary")
+        self.texts = of("text")
+        self.sizes = of("size")
+        self.capacities = of("capacity")
+        self.pointers = of("pointer")
+        self.children = of(*CHILD_STATEMENTS)
+        self.walks = of("walk")
+        self.keeps_members = keeps_members
+        self.has_children = keeps_members or bool(self.children)
+
+
+class BoundLayout(NamedTuple):
+    body: BoundBody
+    # The class that the layout describes, and the path to it from the class that inherits it.
+    owner: Type
+    path: tuple[Step, ...]
+
+
+def layout_of(type: Type, view: str | None = None) -> BoundLayout | None:
+    """The layout that a type is shown with. It is chosen and bound at the first call."""
+    layouts: dict[tuple[Type, str | None], BoundLayout | None] = type.program.caches["layouts"]
+    try:
+        return layouts[type, view]
+    except KeyError:
+        pass
+    try:
+        layouts[type, view] = choose_layout(type, view)
+    except Ambiguous as fault:
+        layouts[type, view] = failing_layout(type, fault)
+    return layouts[type, view]
+
+
+def failing_layout(type: Type, fault: Ambiguous) -> BoundLayout:
+    """A layout that shows nothing but the fault."""
+
+    def fail(this: int) -> None:
+        raise fault.with_traceback(None)
+
+    return BoundLayout(BoundBody([Rule("check", None, fail)], False), type, ())
+
+
+def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
+    if type.kind not in ("class", "enum", "other"):
+        return None
+    errors = []
+    # A layout with some of its children missing is accepted only if none binds as a whole.
+    for is_partial in (False, True):
+        for owner, path in type.ancestry():
+            for match in matching_layouts(owner, bool(path)):
+                if not applies_to_view(match.layout.parsed, view):
+                    continue
+                try:
+                    return BoundLayout(bind_layout(owner, match, view, is_partial), owner, path)
+                except BindError as error:
+                    errors.append(error)
+                except RecursionError:
+                    errors.append(BindError("an expression nests too deeply"))
+                    errors[-1].where = match.layout.parsed["file"]
+        if not any(isinstance(error, Omitted) for error in errors):
+            break
+    if errors:
+        warn_once(type, most_telling(errors), f"{type.name} is shown raw")
+    return None
+
+
+def warn_once(type: Type, error: BindError, consequence: str) -> None:
+    program, problem = type.program, f"{error.where}: {error}"
+    if problem not in program.catalog.warned:
+        program.catalog.warned.add(problem)
+        program.warn(printable(f"rookscope: {problem} ({consequence})"))
+
+
+def bind_layout(type: Type, match: Match, view: str | None, is_partial: bool) -> BoundBody:
+    """If `is_partial`, a field, group or expansion that needs a type which the debug info lacks is
+    shown as an error."""
+    source = match.layout.parsed
+    operators = Operators(CodeBuilder(type.program))
+    expressions = Expressions(operators, Term(type, "this", True), match.captures, source["file"])
+    rules = bind_statements(expressions, source["body"], view, is_partial)
+    for consequence, error in operators.builder.caveats:
+        error.where = error.where or source["file"]
+        warn_once(type, error, f"in {type.name}, {consequence}")
+    shaping = ("text", *CHILD_STATEMENTS)
+    return BoundBody(rules, not any(statement["is"] in shaping for statement in source["body"]))
+
+
+def bind_statements(
+    expressions: Expressions,
+    statements: list[dict[str, Any]],
+    view: str | None,
+    is_partial: bool = False,
+) -> list[Rule]:
+    rules = []
+    for statement in statements:
+        if not applies_to_view(statement, view):
+            continue
+        try:
+            rules.append(bind_rule(expressions, statement, view, is_partial))
+        except BindError as error:
+            expressions.locate(error, statement["at"])
+            if "optional" not in statement:
+                raise
+            if isinstance(error, Omitted):
+                expressions.builder.caveats.append(("an optional part is not shown", error))
+    return rules
+
+
+def bind_rule(
+    expressions: Expressions, statement: dict[str, Any], view: str | None, is_partial: bool
+) -> Rule:
+    kind = statement["is"]
+    test = expressions.test(statement["if"]) if "if" in statement else "1"
+    applies = None if test == "1" else expressions.builder.evaluator(test)
+    text = printable(statement.get("name", statement.get("message", "")))
+    try:
+        return Rule(kind, applies, bind_action(expressions, statement, view, is_partial), text)
+    except Omitted as error:
+        if not is_partial or "optional" in statement or kind not in ("field", "group", "expand"):
+            raise
+        expressions.locate(error, statement["at"])
+        expressions.builder.caveats.append(("a child is not shown", error))
+        fault = failed(printable(str(error)))
+        return Rule("field", applies, lambda this: fault, text or "[error]")
+
+
+def bind_action(
+    expressions: Expressions, statement: dict[str, Any], view: str | None, is_partial: bool
+) -> Any:
+    kind, builder = statement["is"], expressions.builder
+    if kind == "group":
+        return BoundBody(bind_statements(expressions, statement["body"], view, is_partial), False)
+    if kind == "walk":
+        limits = bind_statements(expressions, statement.get("limits", []), view)
+        return LimitedWalk(WalkCompiler(expressions).compile(statement["steps"]), limits)
+    if kind == "summary":
+        return builder.function(
+            [*template_code(expressions, statement["value"]), "return pieces"], []
+        )
+    if kind == "check":
+        return builder.evaluator(expressions.test(statement["value"]))
+    if kind == "pointer":
+        pointer = expressions.value(statement["value"])
+        return builder.evaluator(
+            f"TypedValue({builder.constant(pointer.type)}, None, {pointer.code})"
+        )
+    if kind == "capacity":
+        # Rust gives the highest number as the capacity for items of no size.
+        capacity = expressions.operators.integer(expressions.bind(statement["value"]))
+        return builder.evaluator(capacity.code)
+    if kind in ("size", "limit"):
+        return builder.evaluator(expressions.count(statement["value"]))
+    return builder.evaluator(expressions.item(statement["value"]))
+
+
+def first_result(rules: list[Rule], this: int) -> Any:
+    """The value of the first statement that applies, or None."""
+    for rule in rules:
+        if rule.applies is None or rule.applies(this):
+            return rule.action(this)
+    return None

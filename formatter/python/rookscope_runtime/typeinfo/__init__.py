@@ -1,0 +1,9 @@
+"""Types, in one model for both debuggers.
+
+`model` has `Type` and `Program`, which an adapter subclasses. A `TypedValue` is a type with an
+address or a number.
+
+Names lead to types in three ways. `patterns` finds the layouts in the `Catalog` that fit a type.
+`Scope` finds the types and constants that such a layout names. `vtables` finds the dynamic type of
+an object. Where several types share a name, `identity` picks the right one or raises `Ambiguous`.
+"""

@@ -1,0 +1,126 @@
+"""Turns LLDB's values into the runtime's views, and the views' children back into LLDB's values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rookscope_runtime.display.nesting import NestingTracker, Visit
+from rookscope_runtime.display.value_views import view_of
+from rookscope_runtime.display.views import Child, LineWriter, TextView
+from rookscope_runtime.faults import Fault
+from rookscope_runtime.typeinfo.catalog import Catalog
+from rookscope_runtime.typeinfo.model import Type
+from rookscope_runtime.typeinfo.typed_value import TypedValue
+
+import lldb
+
+from .lldb_foreign import ForeignValue
+from .lldb_natives import address_of, bytes_of
+from .lldb_program import LldbProgram
+
+# LLDB has no value for a group, a failure or a format, so one of an unlikely type stands in. Its
+# bytes are the view's number, and its length tells which session knows that number.
+PLACEHOLDER_ELEMENT = "void ****"
+
+
+class LldbValues:
+    """The programs of a session's targets, and the translation of their values."""
+
+    def __init__(self, catalog: Catalog, tracker: NestingTracker, placeholder_length: int) -> None:
+        self.catalog, self.tracker, self.placeholder_length = catalog, tracker, placeholder_length
+        self._programs: list[tuple[Any, Any, LldbProgram]] = []
+
+    def forget_programs(self) -> None:
+        self._programs.clear()
+
+    def program(self, target: Any) -> LldbProgram:
+        state = target.GetNumModules(), target.GetProcess().GetUniqueID()
+        for known, known_state, program in self._programs:
+            if known_state == state and known == target:
+                return program
+        program = LldbProgram(target, self.catalog)
+        others = [entry for entry in self._programs if entry[0].IsValid() and entry[0] != target]
+        self._programs = [(target, state, program), *others]
+        return program
+
+    def visit(self, program: LldbProgram, value: Any) -> Visit:
+        """Starts to show a value, which is an object, a pointer to one or a placeholder."""
+        # LLDB has no event for a write to memory, but has a cache of its own.
+        program.memory.forget()
+        value = value.GetNonSyntheticValue().GetStaticValue()
+        type = program.type(value.GetType())
+        if type.kind == "array":
+            visit = self.tracker.visit_placeholder(
+                program.memory.integer(bytes_of(value)[: program.pointer_size])
+            )
+            return visit or Visit(TextView("<error: show the parent again>"), None, False)
+        place = address = address_of(value)
+        by_pointer = type.kind in ("pointer", "reference")
+        try:
+            if by_pointer:
+                type, address = pointee_of(program, type, value)
+                place = address if place is None else place
+            elif not (value.GetLocation() or "").startswith("0x"):
+                # In a register, whose content LLDB gives as the address.
+                address = program.memory.to_scratch(bytes_of(value))
+            elif address is None or is_copy(value):
+                address = own_address(program, value, address)
+        except Fault as fault:
+            return Visit(view_of(fault), None, False)
+        if by_pointer and not address:
+            return Visit(TextView(""), None, False)
+        view = view_of(TypedValue(type, address))
+        is_ours = value.GetValueType() == lldb.eValueTypeConstResult
+        parent = self.tracker.parent_of(place, None if by_pointer else type) if is_ours else None
+        visit = Visit(view, parent, by_pointer)
+        if visit.stop_reason and not is_from_provider(value):
+            return Visit(view, None, by_pointer)
+        return visit
+
+    def summary(self, value: Any) -> str:
+        program = self.program(value.GetTarget())
+        visit = self.visit(program, value)
+        return visit.stop_reason or LineWriter().of(visit.view)
+
+    def native_child(self, program: LldbProgram, parent: Any, visit: Visit, child: Child) -> Any:
+        name, content = child
+        if isinstance(content, TypedValue):
+            return program.native_value(parent, name, content)
+        if isinstance(content, ForeignValue):
+            return content.value
+        element = program.basic("void").pointer().pointer().pointer().pointer()
+        number = program.memory.encode(self.tracker.add_placeholder(content, visit), element.size)
+        native = element.native.GetArrayType(self.placeholder_length)
+        return program.from_bytes(parent, name, number * self.placeholder_length, native)
+
+
+def pointee_of(program: LldbProgram, type: Type, value: Any) -> tuple[Type, int]:
+    target, address = type.target, value.GetValueAsUnsigned()
+    if target.kind == "pointer":
+        return target.target, program.read_pointer(address)
+    return target, address
+
+
+def is_copy(value: Any) -> bool:
+    """An expression's result is a copy, whose address LLDB may since have given back."""
+    return (value.GetName() or "").startswith("$")
+
+
+def own_address(program: LldbProgram, value: Any, address: int | None) -> int:
+    """The address at which to read an object that LLDB may have copied."""
+    content = bytes_of(value)
+    try:
+        if address is not None and program.memory.read(address, len(content)) == content:
+            return address
+    except Fault:
+        pass
+    # On a core, an expression's result has no address, though layouts may depend on it.
+    original = program.core.original_of(content) if program.core else None
+    return original or program.memory.to_scratch(content)
+
+
+def is_from_provider(value: Any) -> bool:
+    """Whether a provider made this value. Its path then starts with a cast, not with a name."""
+    path = lldb.SBStream()
+    value.GetExpressionPath(path)
+    return (path.GetData() or "").lstrip("*&").startswith("(")
