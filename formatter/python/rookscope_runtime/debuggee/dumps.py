@@ -10,7 +10,7 @@ from __future__ import annotations
 import bisect
 import itertools
 import os
-from typing import Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 from .elf import ET_CORE, FILE_ERRORS, PF_R, PF_W, PT_LOAD, PT_NOTE, ElfFile, Segment, read_file
 
@@ -65,13 +65,8 @@ class ElfCore(Dump):
         self._mappings = sorted(mapping for each in notes for mapping in self._mappings_in(each))
         self._originals: dict[bytes, int | None] = {}
         self._module_segments: dict[bytes, list[Segment]] = {}
-        # The ranges that the program could read, joined where they touch.
-        self._ranges: list[tuple[int, int]] = []
-        for start, end in sorted(self._readable_ranges()):
-            if self._ranges and start <= self._ranges[-1][1]:
-                start, earlier_end = self._ranges.pop()
-                end = max(end, earlier_end)
-            self._ranges.append((start, end))
+        self._ranges = joined(self._readable_ranges())
+        self._stored = joined((it.address, self._end_of_stored(it)) for it in self._segments)
 
     def _mappings_in(self, segment: Segment) -> Iterator[FileMapping]:
         notes, at = read_file(self._file.path, segment.offset, segment.file_size), 0
@@ -109,23 +104,17 @@ class ElfCore(Dump):
         segment = self._segment_at(address)
         if segment is None or address >= segment.address + segment.file_size:
             return None
-        stored = min(segment.file_size, self._file_size - segment.offset)
-        return address + size <= segment.address + stored
+        return address + size <= self._end_of_stored(segment)
+
+    def _end_of_stored(self, segment: Segment) -> int:
+        return segment.address + max(min(segment.file_size, self._file_size - segment.offset), 0)
 
     def holds_all(self, address: int, size: int) -> bool:
         """As `holds`, for bytes that may lie in several segments."""
-        end = address + size
-        while address < end:
-            segment = self._segment_at(address)
-            stop = min(end, segment.address + segment.memory_size) if segment else end
-            if not self.holds(address, stop - address):
-                return False
-            address = stop
-        return True
+        return covers(self._stored, address, size)
 
     def was_mapped(self, address: int, size: int) -> bool:
-        index = bisect.bisect(self._ranges, (address + 1,)) - 1
-        return index >= 0 and address + size <= self._ranges[index][1]
+        return covers(self._ranges, address, size)
 
     def mapped_size(self) -> int:
         return sum(end - start for start, end in self._ranges)
@@ -216,6 +205,22 @@ class ElfCore(Dump):
             while at >= 0:
                 yield segment.address + at
                 at = data.find(content, at + 1)
+
+
+def joined(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Sorts ranges, and joins those that touch."""
+    found: list[tuple[int, int]] = []
+    for start, end in sorted(ranges):
+        if found and start <= found[-1][1]:
+            start, earlier_end = found.pop()
+            end = max(end, earlier_end)
+        found.append((start, end))
+    return found
+
+
+def covers(ranges: list[tuple[int, int]], address: int, size: int) -> bool:
+    index = bisect.bisect(ranges, (address + 1,)) - 1
+    return index >= 0 and address + size <= ranges[index][1]
 
 
 def open_core(path: str) -> ElfCore | None:
