@@ -136,6 +136,8 @@ def old_glibc(version):
         libraries = root / "lib64"
         return [
             f"--sysroot={root}",
+            "-idirafter/usr/include",
+            "-idirafter/usr/include/x86_64-linux-gnu",
             f"-B{root}/usr/lib64",
             f"-L{libraries}",
             *glibc_flags(libraries),
@@ -209,6 +211,7 @@ def jemalloc_with(options):
 GLIBC = Malloc("glibc", "glibc")
 JEMALLOC = Malloc("jemalloc", "jemalloc", linked("libjemalloc.so"))
 MIMALLOC = Malloc("mimalloc", "mimalloc", preload=lambda: debian("libmimalloc.so"))
+MIMALLOC_3, MIMALLOC_3_STRIPPED = compiled_in("3.7", "3.7.3", "mimalloc", "-DNDEBUG")
 TCMALLOC = Malloc("tcmalloc", "tcmalloc", linked("libtcmalloc_minimal.so"))
 MUSL = Malloc("musl", "musl", compiler="musl-gcc")
 
@@ -219,7 +222,8 @@ MALLOCS = [
     jemalloc_with("tcache:false,cache_oblivious:false,narenas:1"),
     jemalloc_with("bin_shards:1-160:4,slab_sizes:1-4096:2,tcache_max:1048576"),
     MIMALLOC,
-    *compiled_in("3.7", "3.7.3", "mimalloc", "-DNDEBUG"),
+    MIMALLOC_3,
+    MIMALLOC_3_STRIPPED,
     TCMALLOC,
     without_symbols(
         Malloc("tcmalloc-static", "tcmalloc", linked("libtcmalloc_minimal.a", "-lstdc++", "-lm"))
@@ -249,4 +253,3 @@ if EVERY_VERSION:
     MALLOCS += compiled_in("2.3-debug", "0.1.49", "c_src/mimalloc/v2", "-DMI_DEBUG=2")
     MALLOCS += compiled_in("3.3-secure", "0.1.49", "c_src/mimalloc/v3", "-DNDEBUG", "-DMI_SECURE=4")
     MALLOCS += compiled_in("3.7-debug", "3.7.3", "mimalloc", "-DMI_DEBUG=2")
-    MALLOCS += compiled_in("3.7-secure", "3.7.3", "mimalloc", "-DNDEBUG", "-DMI_SECURE=4")

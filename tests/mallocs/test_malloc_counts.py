@@ -8,7 +8,12 @@ from malloc_builds import (
     BLOCKS,
     EVERY_VERSION,
     GLIBC,
+    JEMALLOC,
     MALLOCS,
+    MIMALLOC,
+    MIMALLOC_3,
+    MUSL,
+    TCMALLOC,
     c_program,
     crash_with,
     rust_program,
@@ -22,8 +27,10 @@ def report(*arguments, status=0):
 
 
 def growth(before, after):
-    old, new = (report("heap", crash.core)["total"] for crash in (before, after))
-    return {key: new[key] - old[key] for key in ("blocks", "bytes")}
+    old, new = (report("heap", crash.core) for crash in (before, after))
+    assert old["complete"], old["reason"]
+    assert new["complete"], new["reason"]
+    return {key: new["total"][key] - old["total"][key] for key in ("blocks", "bytes")}
 
 
 @pytest.mark.parametrize("malloc", MALLOCS, ids=str)
@@ -31,7 +38,7 @@ def test_planted_blocks_and_leaks_are_counted_exactly(malloc):
     crash = malloc.planted()
     truth, grown = crash.truth, growth(malloc.planted(0), crash)
     assert grown["blocks"] == truth["blocks"]
-    assert report("verify", crash.core) == {"problems": []}
+    assert report("verify", crash.core)["problems"] == []
     leaks = report("leaks", crash.core, status=1)["total"]
     assert leaks["blocks"] == truth["leaks"]["blocks"]
     if malloc.name != "mimalloc":
@@ -40,6 +47,14 @@ def test_planted_blocks_and_leaks_are_counted_exactly(malloc):
         # mimalloc aligns a block within a larger one, and does not record where.
         assert truth["bytes"] <= grown["bytes"] <= truth["bytes"] + truth["alignments"]
         assert leaks["bytes"] == truth["leaks"]["bytes"]
+
+
+@pytest.mark.parametrize("malloc", [JEMALLOC, MIMALLOC, MIMALLOC_3, TCMALLOC, MUSL], ids=str)
+def test_a_mallocs_own_variables_own_nothing(malloc):
+    listed = rookscope("heap", malloc.planted().core, "--by", "owner", "--top", 100).stdout
+    owners = listed.partition("total")[0]
+    assert "g_owners" in owners
+    assert not re.search(r"malloc|mi_", owners)
 
 
 def test_leak_sanitizer_finds_the_same_leaks(tmp_path):

@@ -23,8 +23,11 @@ from harness.cores import PT_LOAD, offset_of, segments
 
 
 def assert_incomplete(core, name):
-    done = rookscope("leaks", core, status=None)
-    assert re.search(f"{name}.*(damaged|known)", done.stderr + done.stdout)
+    assert rookscope("leaks", core, status=None).returncode in (1, 2)
+    budget = rookscope("heap", core, "--budget", "(untagged)=1GiB", "--json", status=1)
+    report = json.loads(budget.stdout)
+    assert not report["complete"]
+    assert re.search(f"{name}.*(damaged|known)", report["reason"])
 
 
 @pytest.mark.parametrize(
@@ -181,5 +184,5 @@ def test_a_future_mimalloc_is_read_through_its_debug_info_and_is_refused_without
     crash = future.planted()
     leaks = json.loads(rookscope("leaks", crash.core, "--json", status=1).stdout)
     assert leaks["total"] == crash.truth["leaks"]
-    assert "mimalloc" not in rookscope("heap", crash.core).stderr
+    assert leaks["complete"]
     assert_incomplete(without_symbols(future).planted().core, "mimalloc")

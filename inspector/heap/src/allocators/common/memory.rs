@@ -1,8 +1,8 @@
 //! Reading and searching the memory of a 64-bit, little-endian target.
 
 use crate::ranges::Ranges;
-use crate::searched::LONG_SEARCH;
-use rookscope_memory::{ByteOrder, Os, Region, Target, Window};
+use crate::searched::{self, LONG_SEARCH};
+use rookscope_memory::{ByteOrder, Os, Target, Window};
 use std::ops::Range;
 
 /// Reads give `None` where the target has no memory. Adding an offset to a wild pointer is safe.
@@ -89,14 +89,12 @@ impl<'a> Memory<'a> {
         0..self.target.modules().len()
     }
 
-    pub(crate) fn writable(&self) -> impl Iterator<Item = &'a Region> + use<'a> {
-        self.target.regions().iter().filter(|region| region.permissions.write)
-    }
-
     /// The multiples of `alignment` in writable memory outside `skipped`, where there may be data.
     pub(crate) fn aligned(&self, alignment: u64, skipped: &Ranges) -> Vec<u64> {
         let mut found = Vec::new();
-        for range in self.writable().flat_map(|region| skipped.outside(region.range.clone())) {
+        for range in
+            searched::regions(self.target).flat_map(|region| skipped.outside(region.range.clone()))
+        {
             let mut next = range.start.checked_next_multiple_of(alignment);
             while let Some(at) = next.filter(|&at| at < range.end) {
                 let data = self.target.past_zeros(at..range.end.min(at.saturating_add(1 << 30)));

@@ -65,7 +65,7 @@ pub(super) fn strike(
         // The thread-locals are large, or belong to a library that was loaded late.
         let managed =
             Ranges::new(heap.managed.iter().cloned().chain(instance.metadata.iter()).collect());
-        let regions = memory.writable().filter(|it| it.dumped && it.file.is_none());
+        let regions = crate::searched::regions(memory.target);
         caches.append(&mut search(
             regions.flat_map(|it| managed.outside(it.range.clone())).collect(),
         ));

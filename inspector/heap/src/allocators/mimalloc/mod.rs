@@ -44,7 +44,9 @@ impl Malloc for Mimalloc {
         let mut is_segmented = false;
         let copies = memory.modules().filter_map(|module| {
             let queues = heaps::find_queues(memory, module);
-            let map = PageMap::find(memory, module);
+            // Without either queues or pages, what looks like a page map is something else.
+            let map =
+                PageMap::find(memory, module).filter(|it| !it.is_empty() || !queues.is_empty());
             let heap = match &map {
                 Some(map) => scan_version_3(symbols, memory, module, map),
                 None if queues.is_empty() => return None,

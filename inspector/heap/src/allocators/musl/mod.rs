@@ -45,6 +45,8 @@ impl State {
             // The secret is random, which sets it apart from pointers and counts.
             let secret = memory.word(area, 0).filter(|secret| secret >> 48 != 0)?;
             memory.u32(area, 16).filter(|count| (1..AREA_SIZE / 16).contains(count))?;
+            let last = memory.word(first_area, Self::LAST_AREA)?;
+            memory.word(last, 0).filter(|&its| its == secret && last.is_multiple_of(AREA_SIZE))?;
             let is_secret =
                 |before| memory.word(first_area.wrapping_sub(before), 0) == Some(secret);
             (8..=128).step_by(8).any(is_secret).then_some(Self { secret, first_area })

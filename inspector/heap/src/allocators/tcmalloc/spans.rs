@@ -136,8 +136,8 @@ pub(super) fn read(instance: &Instance, heap: &mut MallocHeap, slots: &mut Slots
                 *span_counts.entry(span.class).or_default() += 1;
                 let run = Run { start, size: class.size, count: size / class.size };
                 damaged += usize::from(!strike_free_list(instance, span, run, heap, slots));
-                if class.size == 8 {
-                    set_aside_first_extension(instance, run, slots);
+                if class.size <= 16 {
+                    set_aside_extensions(instance, run, slots);
                 }
             }
         }
@@ -176,17 +176,17 @@ fn add_metadata(instance: &Instance, spans: &[Span], heap: &mut MallocHeap) {
     heap.managed.extend(records.into_iter().filter_map(|it| instance.memory.mapped(it, size)));
 }
 
-/// As it starts, tcmalloc allocates a `MallocExtension`, replaces it, and never frees it. That is
-/// no leak of the program's. It is one of the first blocks, and is only a pointer to its vtable.
-fn set_aside_first_extension(instance: &Instance, run: Run, slots: &mut Slots) {
+/// As it starts, tcmalloc allocates two small objects for its extension interface, and loses one of
+/// them. They are not the program's. Each is among the first blocks, and its vtable names its class.
+fn set_aside_extensions(instance: &Instance, run: Run, slots: &mut Slots) {
+    const CLASSES: [&[u8]; 2] = [b"15MallocExtension", b"22TCMallocImplementation"];
     let memory = instance.memory;
     let code = &memory.target.modules()[instance.module];
-    for block in (run.start..run.end()).step_by(8).take(32) {
+    for block in (run.start..run.end()).step_by(run.size as usize).take(32) {
         let vtable = memory.word(block, 0).filter(|&vtable| code.contains(vtable));
         let name = vtable.and_then(|it| memory.word(memory.word(it.wrapping_sub(8), 0)?, 8));
-        if name.is_some_and(|at| {
-            memory.target.read_c_string(at, 32).is_ok_and(|it| it == b"15MallocExtension")
-        }) {
+        let name = name.and_then(|at| memory.target.read_c_string(at, 32).ok());
+        if name.is_some_and(|name| CLASSES.contains(&&name[..])) {
             slots.set_internal(block);
         }
     }
