@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import resource
 import subprocess
 import tempfile
 import time
@@ -38,8 +39,19 @@ def least(runs: int, *jobs: Job) -> list[Cost]:
     return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*rounds)]
 
 
-def process(*command: object, typed: str = "", prepare: Callable[[], None] = lambda: None) -> Job:
-    """Elapsed time, and the peak of anonymous memory, which leaves out mapped files.
+def processor_time() -> float:
+    """What the children that have ended used, on all their threads and in the kernel."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def process(
+    *command: object,
+    typed: str = "",
+    prepare: Callable[[], None] = lambda: None,
+    clock: Callable[[], float] = time.perf_counter,
+) -> Job:
+    """Time by `clock`, and the peak of anonymous memory, which leaves out mapped files.
 
     Watching memory takes a core, so it has a run of its own, which also warms the page cache.
     """
@@ -50,11 +62,11 @@ def process(*command: object, typed: str = "", prepare: Callable[[], None] = lam
         with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as output:
             given.write(typed)
             given.seek(0)
-            start = time.perf_counter()
+            start = clock()
             child = subprocess.Popen(words, stdin=given, stdout=output, stderr=subprocess.DEVNULL)
             peak = max(watch(child.pid), default=0)
             status = child.wait()
-            seconds = time.perf_counter() - start
+            seconds = clock() - start
             # With 1, `leaks` says that it found some.
             if status not in (0, 1):
                 raise SystemExit(f"this ended with status {status}: {' '.join(words)}")

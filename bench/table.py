@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 
+import allocators
 import export
 import formatters
 import heap
@@ -17,6 +18,7 @@ GROUPS = {
     "export": export.results,
     "index": index.results,
     "heap": heap.results,
+    "allocators": allocators.results,
     "formatters": formatters.results,
 }
 COLUMNS = ["Work", "rookscope", "Peer", "Speed-up", "Aim", "rookscope at a tenth"]
@@ -38,7 +40,7 @@ def cells(whole: Result, tenth: Result) -> list[str]:
         ratio = f"{times:.{0 if times >= 10 else 1}f}×"
         if whole.aim and times < whole.aim:
             ratio = f"**{times:.2f}×**"
-    aim = f"{whole.aim:g}×" if whole.aim else ""
+    aim = f"{round(whole.aim, 2):g}×" if whole.aim else ""
     return [whole.work, cost(whole.own), peer, ratio, aim, cost(tenth.own)]
 
 
