@@ -141,6 +141,13 @@ fn as_namespace(scope: &TypeName) -> Option<(Option<&TypeName>, &str)> {
     }
 }
 
+/// Whether a scope is one of the [`STANDARD_INLINE_NAMESPACES`], somewhere inside `std`.
+fn is_standard_inline(scope: &TypeName) -> bool {
+    let mut path = std::iter::successors(as_namespace(scope), |(outer, _)| as_namespace((*outer)?));
+    path.next().is_some_and(|(_, name)| STANDARD_INLINE_NAMESPACES.contains(&name))
+        && path.last() == Some((None, "std"))
+}
+
 struct Matcher<'a> {
     names: &'a dyn Names,
     captures: Vec<Capture>,
@@ -212,26 +219,28 @@ impl Matcher<'_> {
     /// be there, unless it only tells builds of a standard library apart.
     fn scope(&mut self, mut pattern: Option<&TypeName>, mut actual: Option<&TypeName>) -> bool {
         // `__cxx11` marks a different string and list, so a pattern can insist on it.
-        while let Some((outer, name)) = pattern.and_then(as_namespace)
-            && STANDARD_INLINE_NAMESPACES.contains(&name)
+        while let Some(namespace) = pattern.filter(|it| is_standard_inline(it))
+            && let Some((outer, name)) = as_namespace(namespace)
             && name != "__cxx11"
         {
             pattern = outer;
         }
-        let written = pattern.and_then(as_namespace).map(|(_, name)| name);
-        while let Some(namespace) = actual
-            && let Some((outer, name)) = as_namespace(namespace)
-            && Some(name) != written
-            && (name == ANONYMOUS_NAMESPACE
-                || STANDARD_INLINE_NAMESPACES.contains(&name)
-                || self.names.is_inline(namespace))
-        {
+        let captured = self.captures.len();
+        while let Some(scope) = actual {
+            if pattern.is_some_and(|pattern| self.whole(pattern, scope, None)) {
+                return true;
+            }
+            self.captures.truncate(captured);
+            let Some((outer, name)) = as_namespace(scope) else { return false };
+            if name != ANONYMOUS_NAMESPACE
+                && !is_standard_inline(scope)
+                && !self.names.is_inline(scope)
+            {
+                return false;
+            }
             actual = outer;
         }
-        match (pattern, actual) {
-            (Some(pattern), Some(actual)) => self.whole(pattern, actual, None),
-            (pattern, actual) => pattern.is_none() && actual.is_none(),
-        }
+        pattern.is_none()
     }
 
     fn arguments(

@@ -108,13 +108,16 @@ fn only_a_namespace_that_is_inline_may_be_left_out() {
     struct Program;
     impl pattern::Names for Program {
         fn is_inline(&self, namespace: &TypeName) -> bool {
-            ["lib::v1", "lib::v2"].contains(&namespace.to_string().as_str())
+            ["lib::v1", "lib::v2", "lib::lib"].contains(&namespace.to_string().as_str())
         }
     }
     for (text, name, expected) in [
         ("lib::A", "lib::v2::A", true),
         ("lib::v2::A", "lib::v2::A", true),
         ("B<lib::A>", "B<lib::v2::A>", true),
+        ("lib::A", "lib::lib::A", true),
+        ("A", "_V2::A", false),
+        ("_V2::A", "A", false),
         ("lib::v1::A", "lib::v2::A", false),
         ("lib::v2::A", "lib::A", false),
         ("other::A", "other::v2::A", false),

@@ -126,6 +126,13 @@ pub struct CodeViewId {
     pub pdb_path: String,
 }
 
+impl CodeViewId {
+    /// The last part of the PDB's path, whichever system's separators it has.
+    pub fn file_name(&self) -> &str {
+        self.pdb_path.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+}
+
 /// Displays the GUID and age as a symbol store names its folders.
 impl fmt::Display for CodeViewId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -8,7 +8,7 @@ use object::elf::{ET_CORE, ET_REL};
 
 use crate::dump::Dump;
 use crate::elf::header::Header;
-use crate::locate::Locator;
+use crate::finder::FileFinder;
 use crate::space::{Source, SpaceBuilder};
 use crate::{
     Arch, Cause, Facts, Kind, MappedFile, OpenError, Permissions, Region, Target, compressed, elf,
@@ -48,7 +48,7 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
     }
     let path = Path::new(spec.as_ref());
     let mut file = MappedFile::open(path).map_err(|error| OpenError::io(path, error))?;
-    let locator = Locator { options, dump: path, written: file.modified(), process: None };
+    let finder = FileFinder { options, dump: path, written: file.modified(), process: None };
     let mut warning = None;
     if !options.raw && compressed::is_compressed(&file) {
         let unpacked = compressed::unpack(&file, path, compressed::MAX_UNPACKED, |start| {
@@ -61,11 +61,11 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
     let file = Arc::new(file);
     let (whole, format) = (file.clone(), recognise(&file));
     let dump = match format {
-        _ if options.raw => flat(Kind::Raw, file, &locator),
-        Some(Format::Image) => flat(Kind::Image, file.clone(), &locator)
+        _ if options.raw => flat(Kind::Raw, file, &finder),
+        Some(Format::Image) => flat(Kind::Image, file.clone(), &finder)
             .and_then(|dump| image::complete(dump, &file, path)),
-        Some(Format::Elf) => open_elf(file, &locator),
-        Some(Format::Minidump) => minidump::open(file, &locator),
+        Some(Format::Elf) => open_elf(file, &finder),
+        Some(Format::Minidump) => minidump::open(file, &finder),
         Some(Format::Pe) => pe::open(file, path),
         Some(Format::Pdb) => Ok(pe::open_pdb(path)),
         None => Err(OpenError::format(path, describe_unknown(&file))),
@@ -138,11 +138,11 @@ fn describe_unknown(bytes: &[u8]) -> &'static str {
     }
 }
 
-fn open_elf(file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, OpenError> {
-    let refuse = |problem| Err(OpenError::format(locator.dump, problem));
+fn open_elf(file: Arc<MappedFile>, finder: &FileFinder) -> Result<Dump, OpenError> {
+    let refuse = |problem| Err(OpenError::format(finder.dump, problem));
     match Header::parse(&file) {
-        Some(header) if header.kind == ET_CORE => elf::core::open(file, &header, locator),
-        Some(header) if header.is_loadable() => elf::program::open(file, &header, locator.dump),
+        Some(header) if header.kind == ET_CORE => elf::core::open(file, &header, finder),
+        Some(header) if header.is_loadable() => elf::program::open(file, &header, finder.dump),
         Some(header) if header.kind == ET_REL => {
             refuse("it is an object file. Pass the program that it is linked into")
         }
@@ -151,11 +151,11 @@ fn open_elf(file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, OpenError>
 }
 
 /// The file as memory at address 0.
-fn flat(kind: Kind, file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, OpenError> {
+fn flat(kind: Kind, file: Arc<MappedFile>, finder: &FileFinder) -> Result<Dump, OpenError> {
     let mut facts = Facts::new(kind, Arch::X86_64);
-    if let Some(exe) = locator.options.exe.as_ref().filter(|_| kind == Kind::Raw) {
+    if let Some(exe) = finder.options.exe.as_ref().filter(|_| kind == Kind::Raw) {
         let program =
-            open(exe, &Options { symbols: locator.options.symbols.clone(), ..Options::default() })?;
+            open(exe, &Options { symbols: finder.options.symbols.clone(), ..Options::default() })?;
         if program.kind() != Kind::Program {
             return Err(OpenError::format(
                 exe,
@@ -166,7 +166,7 @@ fn flat(kind: Kind, file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, Op
     }
     let (range, mut space) = (0..file.len() as u64, SpaceBuilder::default());
     let region = Region::anonymous(range.clone(), Permissions::READ, true);
-    facts.regions.push(Region { file: Some(locator.dump.into()), ..region });
+    facts.regions.push(Region { file: Some(finder.dump.into()), ..region });
     space.add(range, Source::File(file, 0));
     Ok(Dump { facts, space: space.build(Cause::Unmapped) })
 }

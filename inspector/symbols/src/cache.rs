@@ -11,22 +11,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rookscope_memory::{AtomicFile, MappedFile};
+use rookscope_memory::{AtomicFile, MappedFile, cache_home};
 
 /// The entries used least recently are removed to keep the folder within this.
 const MAX_BYTES: u64 = 2 << 30;
 const SUFFIX: &str = ".index";
 /// A file that is still unfinished after this long was left by a process that died.
 const ABANDONED: Duration = Duration::from_secs(3600);
-
-/// The user's folder for all programs' caches.
-pub(crate) fn home() -> Option<PathBuf> {
-    let variable =
-        |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    variable("XDG_CACHE_HOME")
-        .or_else(|| Some(variable("HOME")?.join(".cache")))
-        .or_else(|| variable("LOCALAPPDATA"))
-}
 
 /// One file's place in the cache.
 pub(crate) struct Entry {
@@ -61,7 +52,11 @@ impl Entry {
             "{name}-{:08x}{SUFFIX}",
             crc32fast::hash(source.as_os_str().as_encoded_bytes())
         );
-        Some(Entry { path: home()?.join("rookscope").join(name), stamp, max_bytes: MAX_BYTES })
+        Some(Entry {
+            path: cache_home()?.join("rookscope").join(name),
+            stamp,
+            max_bytes: MAX_BYTES,
+        })
     }
 
     /// The blocks by name, unless the entry is absent, stale or damaged.

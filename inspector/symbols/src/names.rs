@@ -1,11 +1,13 @@
-//! Qualified names as text: splitting them, and comparing the spellings of different tools.
+//! Qualified names as text: splitting them into scopes, comparing them, and demangling symbols.
+//!
+//! A *segment* is one part of a name between `::`, such as `Map<int, a::B>`. Its *stem* is `Map`:
+//! the segment without its template arguments. Indexes are keyed by stems, which every compiler
+//! spells alike. To compare template arguments, names are parsed by `rookscope_schema`.
 
-pub(crate) const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
+use std::cell::OnceCell;
 
-/// The inline namespaces of the standard libraries, which older debug info does not mark.
-pub(crate) fn is_versioning_namespace(name: &str) -> bool {
-    matches!(name, "__cxx11" | "__1" | "__2" | "__ndk1" | "__Cr" | "_V2")
-}
+use rookscope_schema::TypeName;
+pub(crate) use rookscope_schema::pattern::{ANONYMOUS_NAMESPACE, STANDARD_INLINE_NAMESPACES};
 
 /// The parts between the `::` that stand outside all brackets.
 pub(crate) fn segments(name: &str) -> Vec<&str> {
@@ -91,131 +93,35 @@ pub(crate) fn is_method_of(symbol: &str, class: &str) -> bool {
     rest.is_some_and(|rest| rest.trim_start_matches(['V', 'K', 'R', 'O']).starts_with(class))
 }
 
-/// A test of whether a name with the same stems also has the template arguments of `wanted`.
+/// A test of whether a name with the same stems also has the template arguments of `wanted`, in
+/// any compiler's spelling.
 pub(crate) fn matcher(wanted: &str) -> impl Fn(&str) -> bool + use<> {
-    fn templates(name: &str) -> Vec<String> {
-        let is_template = |segment: &&str| segment[stem(segment).len()..].contains('<');
-        segments(name).into_iter().filter(is_template).map(canonical).collect()
-    }
-    let (exact, wanted) = (wanted.to_owned(), templates(wanted));
-    move |name| name == exact || templates(name) == wanted
-}
-
-fn tokens(name: &str) -> Vec<&str> {
-    let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
-    let (mut tokens, mut rest) = (Vec::new(), name.trim_start());
-    while let Some(first) = rest.chars().next() {
-        let length = if is_word(first) {
-            rest.find(|c| !is_word(c)).unwrap_or(rest.len())
-        } else if let Some(tag) = rest.strip_prefix("[abi:") {
-            rest = tag.split_once(']').map_or("", |(_, after)| after).trim_start();
-            continue;
-        } else if first == '\'' && rest.as_bytes().get(2) == Some(&b'\'') {
-            3
-        } else if rest.starts_with("::") {
-            2
-        } else {
-            first.len_utf8()
+    fn templates(name: &str) -> Vec<TypeName> {
+        let is_template = |segment: &&str| {
+            segment[stem(segment).len()..].starts_with(['<', ' ', '[']) && segment.contains('<')
         };
-        tokens.push(&rest[..length]);
-        rest = rest[length..].trim_start();
+        segments(name).into_iter().filter(is_template).map(comparable).collect()
     }
-    tokens
+    let (exact, parsed) = (wanted.to_owned(), OnceCell::new());
+    move |name| name == exact || templates(name) == *parsed.get_or_init(|| templates(&exact))
 }
 
-fn is_integer_word(token: &str) -> bool {
-    matches!(token, "signed" | "unsigned" | "short" | "long" | "int" | "char" | "__int128")
-}
-
-fn integer_name(words: &[&str]) -> String {
-    let has = |word| words.contains(&word);
-    let base = match words.iter().filter(|&&word| word == "long").count() {
-        0 => ["char", "short", "__int128"].into_iter().find(|&word| has(word)).unwrap_or("int"),
-        1 => "long",
-        _ => "long long",
-    };
-    match () {
-        () if has("unsigned") => format!("unsigned {base}"),
-        () if has("signed") && base == "char" => "signed char".into(),
-        () => base.into(),
-    }
-}
-
-/// One spelling for what GCC, clang and a demangler write differently: integer types, the place
-/// of `const`, casts and suffixes on literals, and spaces.
-pub(crate) fn canonical(name: &str) -> String {
-    fn push(text: &mut String, token: &str) {
-        let is_word = |c: char| c.is_alphanumeric() || c == '_';
-        if text.ends_with(is_word) && token.starts_with(is_word) {
-            text.push(' ');
+/// One segment of a name, parsed so that equal types compare equal.
+fn comparable(segment: &str) -> TypeName {
+    // Clang writes `true` where Microsoft's compiler and the demangler write a number.
+    fn with_numbers(name: &mut TypeName) {
+        if let TypeName::Bool(value) = *name {
+            *name = TypeName::Integer(value.into());
         }
-        text.push_str(token);
+        name.parts_mut().into_iter().for_each(with_numbers);
     }
-    let tokens = tokens(name);
-    let mut text = String::with_capacity(name.len());
-    // Qualifiers wait for the end of the type that they qualify: one pair per open bracket.
-    let mut outer = Vec::new();
-    let mut waiting = [false; 2];
-    let flush = |text: &mut String, waiting: &mut [bool; 2]| {
-        let words = std::mem::take(waiting).into_iter().zip(["const", "volatile"]);
-        words.filter(|(is_set, _)| *is_set).for_each(|(_, word)| push(text, word));
+    let mut name = match TypeName::from_debug_name(segment) {
+        // A demangler gives a function's parameters, and the debug info does not.
+        TypeName::Function { result, .. } => *result,
+        other => other,
     };
-    let mut rest = tokens.as_slice();
-    while let [token, after @ ..] = rest {
-        let mut next = after;
-        match *token {
-            "const" => waiting[0] = true,
-            "volatile" => waiting[1] = true,
-            "struct" | "class" | "union" | "enum"
-                if after.first().is_some_and(|next| *next != ")") => {}
-            "{" if after.starts_with(&["anonymous", "}"]) => {
-                text.push_str(ANONYMOUS_NAMESPACE);
-                next = &after[2..];
-            }
-            "(" if after.starts_with(&["anonymous", "namespace", ")"]) => {
-                text.push_str(ANONYMOUS_NAMESPACE);
-                next = &after[3..];
-            }
-            "(" if text.ends_with(['<', ',']) && cast_length(after).is_some() => {
-                next = &after[cast_length(after).unwrap_or(0)..];
-            }
-            "<" => {
-                outer.push(std::mem::take(&mut waiting));
-                text.push('<');
-            }
-            ">" | "," | "*" | "&" | "(" | ")" | "[" => {
-                flush(&mut text, &mut waiting);
-                text.push_str(token);
-                if *token == ">" {
-                    waiting = outer.pop().unwrap_or_default();
-                }
-            }
-            "long" if after.first() == Some(&"double") => push(&mut text, token),
-            word if is_integer_word(word) => {
-                let count = rest.iter().take_while(|word| is_integer_word(word)).count();
-                push(&mut text, &integer_name(&rest[..count]));
-                next = &rest[count..];
-            }
-            "true" => push(&mut text, "1"),
-            "false" => push(&mut text, "0"),
-            _ => match token.as_bytes() {
-                [b'\'', byte, b'\''] => push(&mut text, &byte.to_string()),
-                [b'0'..=b'9', ..] => push(&mut text, token.trim_end_matches(['u', 'U', 'l', 'L'])),
-                _ => push(&mut text, token),
-            },
-        }
-        rest = next;
-    }
-    flush(&mut text, &mut waiting);
-    text
-}
-
-/// How many tokens after a `(` belong to a cast before a literal, as in `(short)-1`.
-fn cast_length(tokens: &[&str]) -> Option<usize> {
-    let close = tokens.iter().take(32).position(|token| *token == ")")?;
-    let is_literal =
-        tokens.get(close + 1)?.starts_with(|c: char| c.is_ascii_digit() || c == '-' || c == '\'');
-    is_literal.then_some(close + 1)
+    with_numbers(&mut name);
+    name
 }
 
 /// A symbol's name as its source spells it; for a function, without parameters.
@@ -268,9 +174,11 @@ mod tests {
             ("A<const B<const int> *const>", "A<B<int const> const* const>"),
             ("A<(short)-1, 'a', true>", "A<-1, (char)97, (bool)1>"),
             ("A<const {anonymous}::B>", "A<(anonymous namespace)::B const>"),
+            ("f<long int>(int)::A", "f<long>::A"),
+            ("A<f(long int)::B>", "A<f(long)::B>"),
             ("A<B[abi:cxx11], long double>", "A<B,long double>"),
         ] {
-            assert!(matcher(a)(b), "{} != {}", canonical(a), canonical(b));
+            assert!(matcher(a)(b), "{a} != {b}");
         }
         for (a, b) in [
             ("A<const char *>", "A<char *const>"),

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use rookscope_memory::{Module, Options, Os, Target};
+use rookscope_memory::{FileFinder, Module, Options, Os, Target};
 
 use crate::abi::Abi;
 use crate::format::{Binary, DebugInfo, Symbol};
@@ -29,7 +29,7 @@ impl LazyModule {
 /// The types, variables and frames of one target.
 pub struct Symbols {
     pub(crate) target: Arc<dyn Target>,
-    pub(crate) options: Options,
+    options: Options,
     pub(crate) abi: Abi,
     pub(crate) types: Arena,
     pub(crate) modules: Vec<LazyModule>,
@@ -114,6 +114,10 @@ impl Symbols {
         let count = warnings.all.len();
         let first = std::mem::replace(&mut warnings.taken, count);
         warnings.all[first..].to_vec()
+    }
+
+    pub(crate) fn finder(&self) -> FileFinder<'_> {
+        FileFinder::new(&*self.target, &self.options)
     }
 
     pub(crate) fn warn(&self, warning: String) {

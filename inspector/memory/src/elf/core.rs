@@ -8,7 +8,7 @@ use super::header::Header;
 use super::notes;
 use super::recorded::Recorded;
 use crate::dump::{Dump, truncation_warning};
-use crate::locate::Locator;
+use crate::finder::FileFinder;
 use crate::space::{Source, SpaceBuilder};
 use crate::{Cause, Facts, Kind, MappedFile, OpenError, Region};
 
@@ -18,11 +18,11 @@ const MAX_NOTE_SEGMENTS: usize = 16;
 pub(crate) fn open(
     file: Arc<MappedFile>,
     header: &Header,
-    locator: &Locator,
+    finder: &FileFinder,
 ) -> Result<Dump, OpenError> {
     if header.is_cut {
         let problem = "the core is truncated before any of its memory. Raise `ulimit -c`, or copy the whole file";
-        return Err(OpenError::format(locator.dump, problem));
+        return Err(OpenError::format(finder.dump, problem));
     }
     let mut facts = Facts::new(Kind::Core, header.arch);
     let note_segments = header.of_kind(PT_NOTE).take(MAX_NOTE_SEGMENTS);
@@ -48,5 +48,5 @@ pub(crate) fn open(
             if facts.threads.is_empty() { " The threads were in the missing part." } else { "" };
         facts.warnings.push(truncation_warning(Kind::Core, len, whole) + lost_threads);
     }
-    Recorded { facts, space, files, listed: Vec::new() }.complete(locator)
+    Recorded { facts, space, files, listed: Vec::new() }.complete(finder)
 }

@@ -9,7 +9,7 @@ use object::{Object, ObjectSection};
 use super::header::{Header, read_available};
 use super::loaded::Loaded;
 use super::{AT_ENTRY, PAGE};
-use crate::locate::{Candidate, Locator, Origin};
+use crate::finder::{Candidate, FileFinder, Origin};
 use crate::{Kind, MappedFile, Target, hex};
 
 /// A file that passed.
@@ -37,7 +37,7 @@ pub(super) fn check(
     candidate: Candidate,
     loaded: &Loaded,
     memory: &dyn Target,
-    locator: &Locator,
+    finder: &FileFinder,
 ) -> Result<Match, String> {
     let header = Header::parse(&candidate.file)
         .filter(Header::is_loadable)
@@ -66,12 +66,12 @@ pub(super) fn check(
             return Err(format!("it has no build ID, and the dump has {}", hex(wanted)));
         }
         (None, _) => {
-            if candidate.origin == Origin::Neighbour
+            if candidate.origin == Origin::Neighbor
                 || !fits(&header, has_pages.then_some(&candidate.file), loaded, memory)
             {
                 return Err("its layout differs from what is in the dump".to_owned());
             }
-            is_doubtful = loaded.deleted || locator.is_newer(&candidate);
+            is_doubtful = loaded.deleted || finder.is_newer(&candidate);
             if is_doubtful && !matches!(candidate.origin, Origin::Given | Origin::UserFolder) {
                 return Err("it was written after the program started, and the dump has no build ID to check".to_owned());
             }

@@ -8,7 +8,7 @@ use object::elf::PT_DYNAMIC;
 use super::header::{Header, read_available};
 use super::recorded::FileMapping;
 use super::{AT_ENTRY, AT_EXECFN, AT_PHDR, AT_SYSINFO_EHDR, PAGE};
-use crate::locate::{Locator, path_from_bytes};
+use crate::finder::{FileFinder, path_from_bytes};
 use crate::{Module, Target};
 
 pub(super) const VDSO: &str = "[vdso]";
@@ -75,7 +75,7 @@ impl Loaded {
 pub(super) fn from_mappings(
     files: &[FileMapping],
     memory: &dyn Target,
-    locator: &Locator,
+    finder: &FileFinder,
 ) -> Vec<Loaded> {
     let mut modules: Vec<Loaded> = Vec::new();
     let mut data_files = HashSet::new();
@@ -91,7 +91,7 @@ pub(super) fn from_mappings(
         loaded.deleted = first.deleted;
         let header = loaded.header.clone().or_else(|| {
             let mut candidates =
-                locator.candidates(&first.path).filter(|_| !memory.is_readable(base, 4));
+                finder.by_recorded_path(&first.path).filter(|_| !memory.is_readable(base, 4));
             candidates
                 .find_map(|candidate| Header::parse(&candidate.file).filter(Header::is_loadable))
         });

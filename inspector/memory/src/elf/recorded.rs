@@ -12,7 +12,7 @@ use super::identity::{self, Match};
 use super::loaded::{self, Loaded, VDSO};
 use super::{AT_PAGESZ, PAGE};
 use crate::dump::Dump;
-use crate::locate::{self, Locator, Origin, Search, path_from_bytes};
+use crate::finder::{FileFinder, Origin, Search, first_match, list_paths, path_from_bytes};
 use crate::space::{Claims, Source, SpaceBuilder};
 use crate::{Cause, Facts, Kind, Module, OpenError, Permissions, Region, Target};
 
@@ -55,7 +55,7 @@ pub(crate) struct Recorded {
 }
 
 impl Recorded {
-    pub(crate) fn complete(mut self, locator: &Locator) -> Result<Dump, OpenError> {
+    pub(crate) fn complete(mut self, finder: &FileFinder) -> Result<Dump, OpenError> {
         self.files.sort_by_key(|mapping| mapping.range.start);
         self.facts.regions = disjoint(std::mem::take(&mut self.facts.regions));
         let dumped = self.view();
@@ -64,13 +64,13 @@ impl Recorded {
         } else if self.files.is_empty() {
             vec![loaded::program_from_auxv(&dumped)]
         } else {
-            loaded::from_mappings(&self.files, &dumped, locator)
+            loaded::from_mappings(&self.files, &dumped, finder)
         };
-        put_program_first(&mut modules, locator)?;
+        put_program_first(&mut modules, finder)?;
 
         let (lacks_files, mut index) = (self.files.is_empty(), 0);
         while index < modules.len() {
-            let header = self.attach_file(&mut modules[index], &dumped, locator)?;
+            let header = self.attach_file(&mut modules[index], &dumped, finder)?;
             if let Some(header) = header.filter(|_| lacks_files && modules.len() == 1) {
                 let bias = modules[0].module.bias;
                 modules.extend(loaded::from_link_map(&header, bias, &self.view()));
@@ -84,7 +84,7 @@ impl Recorded {
         let lost: Vec<&Path> =
             lost.map(|module| &*module.path).filter(|path| *path != Path::new(VDSO)).collect();
         if !lost.is_empty() {
-            let lost = locate::list(&lost);
+            let lost = list_paths(&lost);
             let warning = format!(
                 "libraries that are missing or of another build: {lost}. Pass --sysroot to read them."
             );
@@ -94,7 +94,7 @@ impl Recorded {
             modules.into_iter().chain(loaded::vdso(&dumped)).map(|loaded| loaded.module).collect();
 
         self.files.sort_by_key(|mapping| mapping.range.start);
-        self.attach_data_files(&dumped, locator);
+        self.attach_data_files(&dumped, finder);
         self.name_regions();
         for region in &self.facts.regions {
             let cause = if region.permissions.read { Cause::NotDumped } else { Cause::Unmapped };
@@ -117,15 +117,15 @@ impl Recorded {
         &mut self,
         loaded: &mut Loaded,
         dumped: &Dump,
-        locator: &Locator,
+        finder: &FileFinder,
     ) -> Result<Option<Header>, OpenError> {
-        let search = find_file(loaded, dumped, locator)?;
+        let search = find_file(loaded, dumped, finder)?;
         let cause = if matches!(search, Search::Different(..)) {
             Cause::FileChanged
         } else {
             Cause::FileMissing
         };
-        let found = locator.settle(&loaded.module, search, &mut self.facts.warnings)?;
+        let found = finder.report(&loaded.module, search, &mut self.facts.warnings)?;
         let header = loaded.header.clone().or_else(|| Some(found.as_ref()?.header.clone()));
         if let Some(header) = &header {
             loaded.place(header, dumped);
@@ -187,7 +187,7 @@ impl Recorded {
     }
 
     /// Reads omitted pages from the mapped files that are not modules.
-    fn attach_data_files(&mut self, dumped: &Dump, locator: &Locator) {
+    fn attach_data_files(&mut self, dumped: &Dump, finder: &FileFinder) {
         let mut modules = Claims::default();
         for module in &self.facts.modules {
             modules.claim(module.base..module.base.saturating_add(module.size));
@@ -218,18 +218,19 @@ impl Recorded {
                 .map(|it| it.offset + (it.range.end - it.range.start))
                 .max()
                 .unwrap_or(0);
-            let search =
-                locate::search(locator.candidates(path), |candidate| match candidate.origin {
+            let search = first_match(finder.by_recorded_path(path), |candidate| {
+                Some(match candidate.origin {
                     Origin::UserFolder => Ok(candidate.file),
                     _ if deleted => Err("the file that was mapped had been deleted".to_owned()),
                     _ if (candidate.file.len() as u64).saturating_add(page) <= mapped => Err(
                         format!("it has {} bytes, and {mapped} were mapped", candidate.file.len()),
                     ),
-                    _ if locator.is_newer(&candidate) => {
+                    _ if finder.is_newer(&candidate) => {
                         Err("it was written after the dump".to_owned())
                     }
                     _ => Ok(candidate.file),
-                });
+                })
+            });
             let (file, cause) = match search {
                 Search::Found(file) => (Some(Arc::new(file)), Cause::NotDumped),
                 Search::Different(path, difference) => {
@@ -255,7 +256,7 @@ impl Recorded {
         if !missing.is_empty() {
             let warning = format!(
                 "mapped files not found: {}. Pass --sysroot to read them.",
-                locate::list(&missing)
+                list_paths(&missing)
             );
             self.facts.warnings.push(warning);
         }
@@ -287,22 +288,21 @@ impl Recorded {
 pub(crate) fn live_modules(
     files: &[FileMapping],
     memory: &dyn Target,
-    locator: &Locator,
+    finder: &FileFinder,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Module>, OpenError> {
-    let mut modules = loaded::from_mappings(files, memory, locator);
-    put_program_first(&mut modules, locator)?;
+    let mut modules = loaded::from_mappings(files, memory, finder);
+    put_program_first(&mut modules, finder)?;
     for loaded in &mut modules {
-        let found =
-            locator.settle(&loaded.module, find_file(loaded, memory, locator)?, warnings)?;
+        let found = finder.report(&loaded.module, find_file(loaded, memory, finder)?, warnings)?;
         loaded.module.file = found.map(|found| found.path);
     }
     Ok(modules.into_iter().chain(loaded::vdso(memory)).map(|loaded| loaded.module).collect())
 }
 
 /// Makes the module that `--exe` is, or else the one that seems to be the program, the first.
-fn put_program_first(modules: &mut [Loaded], locator: &Locator) -> Result<(), OpenError> {
-    let given = locator.given()?.and_then(|given| identity::build_id(&given.file));
+fn put_program_first(modules: &mut [Loaded], finder: &FileFinder) -> Result<(), OpenError> {
+    let given = finder.given_program()?.and_then(|given| identity::build_id(&given.file));
     if let Some(index) =
         modules.iter().position(|it| given.is_some() && it.module.build_id == given)
     {
@@ -315,18 +315,18 @@ fn put_program_first(modules: &mut [Loaded], locator: &Locator) -> Result<(), Op
 fn find_file(
     loaded: &Loaded,
     dumped: &dyn Target,
-    locator: &Locator,
+    finder: &FileFinder,
 ) -> Result<Search<Match>, OpenError> {
-    let check = |candidate| identity::check(candidate, loaded, dumped, locator);
-    let by_name = locator
-        .candidates(&loaded.module.path)
-        .chain(locator.through_process(&loaded.module, dumped));
+    let check = |candidate| Some(identity::check(candidate, loaded, dumped, finder));
+    let by_name = finder
+        .by_recorded_path(&loaded.module.path)
+        .chain(finder.through_process(&loaded.module, dumped));
     Ok(match loaded.module.is_main {
-        true if locator.options.exe.is_some() => {
-            locate::search(locator.given()?.into_iter(), check)
+        true if finder.options.exe.is_some() => {
+            first_match(finder.given_program()?.into_iter(), check)
         }
-        true => locate::search(by_name.chain(locator.neighbours()), check),
-        false => locate::search(by_name, check),
+        true => first_match(by_name.chain(finder.neighbors()), check),
+        false => first_match(by_name, check),
     })
 }
 

@@ -7,10 +7,10 @@ use super::Contents;
 use crate::dump::Dump;
 use crate::elf::notes;
 use crate::elf::recorded::Recorded;
-use crate::locate::Locator;
+use crate::finder::FileFinder;
 use crate::{Module, OpenError, Region, Target, maps};
 
-pub(super) fn complete(contents: Contents, locator: &Locator) -> Result<Dump, OpenError> {
+pub(super) fn complete(contents: Contents, finder: &FileFinder) -> Result<Dump, OpenError> {
     let Contents { dump, mut facts, space, modules } = contents;
     let stream = |kind: Stream| dump.get_raw_stream(kind as u32).unwrap_or_default();
     facts.auxv =
@@ -46,7 +46,7 @@ pub(super) fn complete(contents: Contents, locator: &Locator) -> Result<Dump, Op
         // Only the vDSO has no folder.
         Some(module).filter(|module| module.is_main || module.path.has_root())
     });
-    let mut dump = Recorded { listed: listed.collect(), facts, space, files }.complete(locator)?;
+    let mut dump = Recorded { listed: listed.collect(), facts, space, files }.complete(finder)?;
 
     let is_program_data = |region: &&Region| {
         region.permissions.write

@@ -13,7 +13,7 @@ use minidump::{
 };
 
 use crate::dump::{Dump, truncation_warning};
-use crate::locate::Locator;
+use crate::finder::FileFinder;
 use crate::space::{Source, SpaceBuilder};
 use crate::{
     Arch, Cause, Facts, Kind, Machine, MappedFile, OpenError, Os, Permissions, Region, pe,
@@ -32,12 +32,12 @@ struct Contents<'a> {
     modules: Vec<MinidumpModule>,
 }
 
-pub(crate) fn open(file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, OpenError> {
+pub(crate) fn open(file: Arc<MappedFile>, finder: &FileFinder) -> Result<Dump, OpenError> {
     let damaged = |part: &str| {
         let problem = format!(
             "the minidump is truncated or damaged: its {part} cannot be read. Copy the whole file again"
         );
-        OpenError::format(locator.dump, problem)
+        OpenError::format(finder.dump, problem)
     };
     let dump = Minidump::read(&file[..]).map_err(|_| damaged("directory"))?;
     let system: MinidumpSystemInfo =
@@ -45,7 +45,7 @@ pub(crate) fn open(file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, Ope
     let modules: MinidumpModuleList = dump.get_stream().map_err(|_| damaged("list of modules"))?;
     let mut facts = Facts::new(
         Kind::Minidump,
-        arch(&system).map_err(|problem| OpenError::format(locator.dump, problem))?,
+        arch(&system).map_err(|problem| OpenError::format(finder.dump, problem))?,
     );
     facts.pid =
         dump.get_stream::<MinidumpMiscInfo>().ok().and_then(|info| info.raw.process_id().copied());
@@ -69,8 +69,8 @@ pub(crate) fn open(file: Arc<MappedFile>, locator: &Locator) -> Result<Dump, Ope
     let contents =
         Contents { dump: &dump, facts, space, modules: modules.iter().cloned().collect() };
     let mut dump = match contents.facts.arch.os {
-        Os::Linux => linux::complete(contents, locator),
-        Os::Windows => windows::complete(contents, &file, locator),
+        Os::Linux => linux::complete(contents, finder),
+        Os::Windows => windows::complete(contents, &file, finder),
     }?;
     for region in &mut dump.facts.regions {
         region.dumped = dump.space.is_from(&file, region.range.clone());

@@ -1,6 +1,6 @@
 //! A minidump of a Windows program, completed from its PE files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use minidump::{MinidumpMemoryInfoList, MinidumpModule};
@@ -9,7 +9,7 @@ use super::Contents;
 use crate::dump::Dump;
 use crate::elf::header::read_available;
 use crate::elf::recorded::disjoint;
-use crate::locate::{self, Candidate, Locator, Search};
+use crate::finder::{Candidate, FileFinder, Search, first_match};
 use crate::pe::{self, Header};
 use crate::space::Source;
 use crate::{Cause, MappedFile, Module, OpenError, Permissions, Region, Target};
@@ -22,7 +22,7 @@ const COMMITTED: u32 = 0x1000;
 pub(super) fn complete(
     contents: Contents,
     file: &MappedFile,
-    locator: &Locator,
+    finder: &FileFinder,
 ) -> Result<Dump, OpenError> {
     let Contents { dump, mut facts, mut space, modules } = contents;
     let flags = dump.header.flags;
@@ -34,15 +34,15 @@ pub(super) fn complete(
         module.code_view =
             module.code_view.or_else(|| header.as_ref()?.code_view(&dumped, module.base));
 
-        let search = find_file(&module, listed.raw.time_date_stamp, locator)?;
+        let search = find_file(&module, listed.raw.time_date_stamp, finder)?;
         let is_needed = flags & WITH_FULL_MEMORY == 0
             || module.code_view.is_none()
-            || locator.options.exe.is_some();
+            || finder.options.exe.is_some();
         let found = match search {
             Search::Found(found) => Some(found),
             // Nobody has the files of Windows's own libraries, and a full dump needs none.
             _ if !(module.is_main && is_needed) => None,
-            failed => locator.settle(&module, failed, &mut facts.warnings)?,
+            failed => finder.report(&module, failed, &mut facts.warnings)?,
         };
         let header = header.as_ref().or(found.as_ref().map(|found| &found.header));
         regions.extend(
@@ -121,7 +121,7 @@ struct Found {
 fn find_file(
     module: &Module,
     timestamp: u32,
-    locator: &Locator,
+    finder: &FileFinder,
 ) -> Result<Search<Found>, OpenError> {
     let check = |candidate: Candidate| {
         let header = Header::parse(&candidate.file).ok_or("it is not a Windows program")?;
@@ -138,15 +138,12 @@ fn find_file(
             _ => Ok(Found { path: candidate.path, header, file }),
         }
     };
-    if module.is_main && locator.options.exe.is_some() {
-        return Ok(locate::search(locator.given()?.into_iter(), check));
+    let check = |candidate| Some(check(candidate));
+    if module.is_main && finder.options.exe.is_some() {
+        return Ok(first_match(finder.given_program()?.into_iter(), check));
     }
-    let name = module.name();
-    let in_store = Path::new(&name).join(store_key(timestamp, module.size)).join(&name);
-    Ok(locate::search(
-        locator.candidates(&module.path).chain(locator.in_symbol_folders(&in_store)),
-        check,
-    ))
+    let in_stores = finder.in_symbol_stores(&module.name(), &store_key(timestamp, module.size));
+    Ok(first_match(finder.by_recorded_path(&module.path).chain(in_stores), check))
 }
 
 /// The name of a program's folder in a symbol store.

@@ -21,7 +21,7 @@ pub use self::snapshot::snapshot;
 use self::tracer::{StoppedThread, Tracer};
 use crate::elf::header::Header;
 use crate::elf::{PAGE, notes, recorded, registers};
-use crate::locate::Locator;
+use crate::finder::FileFinder;
 use crate::maps::{self, Mapping};
 use crate::{Cause, Facts, Fault, Kind, OpenError, Options, Target, Thread};
 
@@ -29,14 +29,14 @@ pub(crate) fn open(pid: u32, options: &Options) -> Result<Arc<dyn Target>, OpenE
     let mut process = Process::attach(pid, options.copy_process)?;
     let files: Vec<_> =
         process.mappings.iter().filter_map(|mapping| mapping.file.clone()).collect();
-    let locator = Locator {
+    let finder = FileFinder {
         options,
         dump: &process.folder.join("exe"),
         written: None,
         process: Some(&process.folder),
     };
     let mut warnings = Vec::new();
-    process.facts.modules = recorded::live_modules(&files, &process, &locator, &mut warnings)?;
+    process.facts.modules = recorded::live_modules(&files, &process, &finder, &mut warnings)?;
     process.facts.warnings.extend(warnings);
     Ok(if options.copy_process { Arc::new(snapshot::copy(process)?) } else { Arc::new(process) })
 }

@@ -23,7 +23,7 @@ use index::{Entry, Fit, Index, Store, sort};
 use rookscope_memory::Thread;
 use units::{Unit, Units};
 
-use crate::elf::{ElfFile, Search};
+use crate::elf::{DebugFiles, ElfFile};
 use crate::format::{
     Argument, DebugInfo, Definition, GlobalEntry, Named, Outline, TailCall, Token, TraitVtable,
 };
@@ -60,12 +60,12 @@ struct Context<'a> {
 }
 
 pub(crate) fn load(
-    search: Search<'_>,
+    files: DebugFiles<'_>,
     module: usize,
     file: Arc<ElfFile>,
 ) -> Option<Box<dyn DebugInfo>> {
-    let (symbols, name) = (search.symbols, search.module.name());
-    let supplement = match search.supplement(&file) {
+    let (symbols, name) = (files.symbols, files.module.name());
+    let supplement = match files.supplement(&file) {
         Ok(supplement) => supplement.map(Arc::new),
         Err(path) => {
             let path = path.display();
@@ -77,7 +77,7 @@ pub(crate) fn load(
     };
     let store = Store::new([file.clone()].into_iter().chain(supplement.clone()).collect());
     let index = store.as_ref().and_then(Store::restore).map_or_else(OnceLock::new, OnceLock::from);
-    let units = Units::load(&search, file.clone(), supplement);
+    let units = Units::load(&files, file.clone(), supplement);
     // Split files come and go without any change to the program.
     let store = store.filter(|_| !units.is_split && !units.is_damaged);
     if units.is_damaged || units.count() == 0 {
@@ -86,14 +86,7 @@ pub(crate) fn load(
             file.path.display()
         ));
     }
-    Some(Box::new(Info {
-        module,
-        bias: search.module.bias,
-        index,
-        store,
-        units,
-        ..Info::default()
-    }))
+    Some(Box::new(Info { module, bias: files.module.bias, index, store, units, ..Info::default() }))
 }
 
 /// Whether a name would lack its arguments if it were a template's.

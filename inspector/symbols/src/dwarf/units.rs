@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 use gimli::{AttributeValue, SectionId, UnitType};
+use rookscope_memory::path_from_bytes;
 
 use super::die::{Die, DieRef};
 use super::lines::Lines;
 use super::scopes::Scopes;
 use super::{Dwarf, Reader};
-use crate::elf::{ElfFile, Search, path_from};
+use crate::elf::{DebugFiles, ElfFile};
 use crate::ranges::RangeMap;
 use crate::{Language, lock};
 
@@ -109,7 +110,7 @@ fn type_sections(file: &ElfFile) -> Dwarf {
 
 impl Units {
     pub(super) fn load(
-        search: &Search<'_>,
+        files: &DebugFiles<'_>,
         file: Arc<ElfFile>,
         supplement: Option<Arc<ElfFile>>,
     ) -> Units {
@@ -129,7 +130,7 @@ impl Units {
         let main = units.add(dwarf, Some(file.clone()), None);
         units.supplement = supplement.map(|file| units.add(type_sections(&file), Some(file), None));
         if file.has_section(".debug_addr") {
-            units.add_split_units(search, &file, &main);
+            units.add_split_units(files, &file, &main);
         }
         units
     }
@@ -163,7 +164,7 @@ impl Units {
         part
     }
 
-    fn add_split_units(&mut self, search: &Search<'_>, file: &ElfFile, main: &Part) {
+    fn add_split_units(&mut self, files: &DebugFiles<'_>, file: &ElfFile, main: &Part) {
         let may_be_skeleton = |header: &gimli::UnitHeader<_>| {
             header.version() < 5 || matches!(header.type_(), UnitType::Skeleton(_))
         };
@@ -173,7 +174,7 @@ impl Units {
             .filter_map(|index| Some((index as u32, self.get(index as u32)?.raw.dwo_id?)))
             .collect();
         self.is_split = !skeletons.is_empty();
-        let mut packages = search.packages(file);
+        let mut packages = files.packages(file);
         while !skeletons.is_empty()
             && let Some(package) = packages.next()
         {
@@ -182,7 +183,7 @@ impl Units {
         let mut missing = Vec::new();
         for (index, id) in skeletons {
             let Some((folder, name)) = self.split_name(index) else { continue };
-            let found = search.split_files(&folder, &name).find_map(|file| {
+            let found = files.split_file(&folder, &name, |file| {
                 let mut dwarf = sections(&file, SectionId::dwo_name);
                 dwarf.make_dwo(main.all());
                 let has_id = |header| dwarf.unit(header).is_ok_and(|unit| unit.dwo_id == Some(id));
@@ -202,10 +203,10 @@ impl Units {
             } else {
                 String::new()
             };
-            search.symbols.warn(format!(
+            files.symbols.warn(format!(
                 "split debug info of {} is missing or of another build: {}{more}. \
                  Pass --symbols with the folder of its .dwo files or its .dwp file",
-                search.module.name(),
+                files.module.name(),
                 first.display(),
             ));
         }
@@ -240,7 +241,10 @@ impl Units {
         let name = root
             .string(gimli::DW_AT_dwo_name)
             .or_else(|| root.string(gimli::DW_AT_GNU_dwo_name))?;
-        Some((path_from(root.string(gimli::DW_AT_comp_dir).unwrap_or_default()), path_from(name)))
+        Some((
+            path_from_bytes(root.string(gimli::DW_AT_comp_dir).unwrap_or_default()),
+            path_from_bytes(name),
+        ))
     }
 
     pub(super) fn count(&self) -> u32 {

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use object::{CompressionFormat, Object, ObjectSection};
-use rookscope_memory::MappedFile;
+use rookscope_memory::{Candidate, MappedFile};
 
 /// No section may claim to be larger when decompressed.
 const MAX_SECTION: u64 = 16 << 30;
@@ -38,7 +38,14 @@ pub(crate) struct ElfFile {
 
 impl ElfFile {
     pub(crate) fn open(path: &Path) -> Option<ElfFile> {
-        let mapped = MappedFile::open(path).ok()?;
+        ElfFile::mapped(path, MappedFile::open(path).ok()?)
+    }
+
+    pub(crate) fn from_candidate(candidate: Candidate) -> Option<ElfFile> {
+        ElfFile::mapped(&candidate.path, candidate.file)
+    }
+
+    fn mapped(path: &Path, mapped: MappedFile) -> Option<ElfFile> {
         let modified = mapped.modified();
         Some(ElfFile { modified, ..ElfFile::new(path, Box::new(mapped))? })
     }

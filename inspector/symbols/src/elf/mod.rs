@@ -11,7 +11,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use file::{Bytes, ElfFile};
 use rookscope_memory::{Module, Thread, hex};
-pub(crate) use search::{Search, path_from};
+pub(crate) use search::DebugFiles;
 use symtab::SymbolTable;
 
 use crate::format::{Binary, DebugInfo, Step, Symbol, VtableClass};
@@ -63,9 +63,9 @@ impl Elf {
     fn debug_file(&self, symbols: &Symbols) -> Option<&Arc<ElfFile>> {
         let find = || match &self.file {
             Some(file) if file.has_section(".debug_info") => Some(file.clone()),
-            own => {
-                Search { symbols, module: &self.module }.debug_file(own.as_deref()).map(Arc::new)
-            }
+            own => DebugFiles { symbols, module: &self.module }
+                .separate_file(own.as_deref())
+                .map(Arc::new),
         };
         self.debug_file.get_or_init(find).as_ref()
     }
@@ -113,7 +113,7 @@ impl Binary for Elf {
             }
             return None;
         };
-        dwarf::load(Search { symbols, module: &self.module }, self.index, file.clone())
+        dwarf::load(DebugFiles { symbols, module: &self.module }, self.index, file.clone())
     }
 
     fn symbol_at(&self, symbols: &Symbols, address: u64) -> Option<Symbol> {

@@ -1,186 +1,100 @@
-//! Finds the files that hold a module's debug info, and makes sure that they are of its build.
+//! Checks that the files which `FileFinder` offers as a module's debug info are of its build.
 
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use object::Object;
-use rookscope_memory::{Module, hex};
+use rookscope_memory::{Candidate, FileFinder, Module, Search, first_match, hex, path_from_bytes};
 
 use super::ElfFile;
 use crate::Symbols;
 
-const SYSTEM_FOLDER: &str = "/usr/lib/debug";
-
-pub(crate) fn path_from(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
-    #[cfg(not(unix))]
-    String::from_utf8_lossy(bytes).into_owned().into()
+fn with_dwarf(candidate: Candidate) -> Option<ElfFile> {
+    ElfFile::from_candidate(candidate).filter(|file| file.has_section(".debug_info"))
 }
 
-/// `path` as it would lie under `root`.
-fn under(root: &Path, path: &Path) -> PathBuf {
-    root.join(path.strip_prefix("/").unwrap_or(path))
+/// The debug files that were given as `--symbols` or lie directly in such a folder, by build ID.
+fn by_content(finder: FileFinder) -> HashMap<Vec<u8>, PathBuf> {
+    let files = finder.files_in_given_folders().chain(finder.given_files()).filter_map(with_dwarf);
+    files.filter_map(|file| Some((file.build_id?, file.path))).collect()
 }
 
-fn with_suffix(name: impl AsRef<OsStr>, suffix: &str) -> PathBuf {
-    let mut name = name.as_ref().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(Path::new(""))
-}
-
-fn open_debug_file(path: &Path) -> Option<ElfFile> {
-    ElfFile::open(path).filter(|file| file.has_section(".debug_info"))
-}
-
-/// The debug files among these files and directly in these folders, by build ID.
-fn by_content(given: &[PathBuf]) -> HashMap<Vec<u8>, PathBuf> {
-    let inside =
-        given.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    inside
-        .chain(given.iter().cloned())
-        .filter_map(|path| Some((open_debug_file(&path)?.build_id?, path)))
-        .collect()
-}
-
-/// The places in which to look for one module's debug files.
-pub(crate) struct Search<'a> {
+/// The debug files of one module.
+pub(crate) struct DebugFiles<'a> {
     pub(crate) symbols: &'a Symbols,
     pub(crate) module: &'a Module,
 }
 
-impl Search<'_> {
-    /// The roots of trees laid out as `/usr/lib/debug` is.
-    fn debug_roots(&self) -> Vec<PathBuf> {
-        let (options, system) = (&self.symbols.options, Path::new(SYSTEM_FOLDER));
-        let given =
-            options.symbols.iter().flat_map(|folder| [folder.clone(), under(folder, system)]);
-        given
-            .chain(options.sysroot.iter().map(|root| under(root, system)))
-            .chain([system.into()])
-            .collect()
-    }
-
-    fn by_build_id(&self, id: &[u8]) -> Vec<PathBuf> {
-        let Some((first, rest)) = id.split_first() else { return Vec::new() };
-        let name = format!(".build-id/{first:02x}/{}.debug", hex(rest));
-        let mut paths: Vec<_> = self.debug_roots().iter().map(|root| root.join(&name)).collect();
-        let stores = self.symbols.options.symbols.iter().cloned().chain(debuginfod_caches());
-        paths.extend(stores.map(|store| store.join(hex(id)).join("debuginfo")));
-        paths
-    }
-
-    /// The module's own folders, those given by the user, and the files given by the user.
-    fn by_name(&self, name: &Path) -> Vec<PathBuf> {
-        let given = &self.symbols.options.symbols;
-        let mut paths: Vec<_> = given.iter().map(|folder| folder.join(name)).collect();
-        paths.extend(given.iter().filter(|file| file.file_name() == name.file_name()).cloned());
-        for module in self.module_paths() {
-            let folder = folder_of(&module);
-            paths.extend([folder.join(name), folder.join(".debug").join(name)]);
-            paths.extend(self.debug_roots().iter().map(|root| under(root, folder).join(name)));
-        }
-        paths
-    }
-
-    fn module_paths(&self) -> Vec<PathBuf> {
-        let file = self.module.file.iter();
-        let mut paths: Vec<_> =
-            file.clone().cloned().chain(file.filter_map(|path| path.canonicalize().ok())).collect();
-        paths.push(self.module.path.clone());
-        paths.dedup();
-        paths
-    }
-
+impl DebugFiles<'_> {
     /// The separate debug file of a module whose own file, if there is one, has no debug info.
-    pub(super) fn debug_file(&self, own: Option<&ElfFile>) -> Option<ElfFile> {
-        let id = self.module.build_id.as_deref().or(own.and_then(|own| own.build_id.as_deref()));
-        let link = own
-            .and_then(|own| own.object()?.gnu_debuglink().ok()?)
-            .map(|(name, crc)| (path_from(name), crc));
-        let name = Path::new(self.module.path.file_name().unwrap_or_default());
-
-        let mut paths = id.map(|id| self.by_build_id(id)).unwrap_or_default();
-        paths.extend(link.iter().flat_map(|(name, _)| self.by_name(name)));
-        paths.extend(self.by_name(&with_suffix(name, ".debug")));
-        paths.extend(self.by_name(name));
-        // The files that the user gave, whatever their names.
-        let given = &self.symbols.options.symbols;
-        paths.extend(
-            id.and_then(|id| self.symbols.given_files.get_or_init(|| by_content(given)).get(id))
-                .cloned(),
-        );
-        // A single file is probably meant for the program, so it is worth a warning.
-        paths.extend(given.iter().filter(|_| self.module.is_main).cloned());
-
-        let mut stale = None;
-        for path in paths {
-            let Some(file) = open_debug_file(&path) else { continue };
-            let complaint = match (id, &file.build_id, &link) {
-                (Some(id), Some(found), _) if id == found => return Some(file),
-                (Some(id), Some(found), _) => {
-                    format!("its build ID is {}, not {}", hex(found), hex(id))
-                }
-                (_, _, Some((_, crc))) if *crc == crc32fast::hash(file.bytes()) => {
-                    return Some(file);
-                }
-                (_, _, Some(_)) => "its checksum is not the one that the program records".into(),
-                _ => "there is no build ID or checksum to show that it is of the same build".into(),
-            };
-            let (path, module) = (path.display(), self.module.name());
-            stale.get_or_insert(format!(
-                "{path} is not used as the debug info of {module}: {complaint}"
-            ));
+    pub(super) fn separate_file(&self, own: Option<&ElfFile>) -> Option<ElfFile> {
+        let (finder, module) = (self.symbols.finder(), self.module);
+        let id = module.build_id.as_deref().or(own.and_then(|own| own.build_id.as_deref()));
+        let link = own.and_then(|own| own.object()?.gnu_debuglink().ok()?);
+        let link_name = link.map(|(name, _)| path_from_bytes(name));
+        let check = |file: ElfFile| match (id, &file.build_id, link) {
+            (Some(id), Some(found), _) if id == found => Ok(file),
+            (Some(id), Some(found), _) => {
+                Err(format!("its build ID is {}, not {}", hex(found), hex(id)))
+            }
+            (_, _, Some((_, crc))) if crc == crc32fast::hash(file.bytes()) => Ok(file),
+            (_, _, Some(_)) => Err("its checksum is not the one that the program records".into()),
+            _ => {
+                Err("there is no build ID or checksum to show that it is of the same build".into())
+            }
+        };
+        // A single file is probably meant for the program, so a mismatch there is worth a warning.
+        let given = finder.given_files().filter(|_| module.is_main);
+        let candidates = finder.debug_files(module, id, link_name.as_deref()).chain(given);
+        let search = first_match(candidates, |candidate| with_dwarf(candidate).map(check));
+        let with_any_name =
+            || ElfFile::open(self.symbols.given_files.get_or_init(|| by_content(finder)).get(id?)?);
+        match search {
+            Search::Found(file) => Some(file),
+            Search::Missing => with_any_name(),
+            Search::Different(path, difference) => with_any_name().or_else(|| {
+                let (path, module) = (path.display(), module.name());
+                self.symbols.warn(format!(
+                    "{path} is not used as the debug info of {module}: {difference}"
+                ));
+                None
+            }),
         }
-        stale.into_iter().for_each(|warning| self.symbols.warn(warning));
-        None
     }
 
-    /// The file into which dwz moved what `file` has in common with others. Err says which is missing.
+    /// The file into which dwz moved what `file` has in common with others. The error names it if it is missing.
     pub(crate) fn supplement(&self, file: &ElfFile) -> Result<Option<ElfFile>, PathBuf> {
         let gnu = file.object().and_then(|object| object.gnu_debugaltlink().ok()?);
         let Some((name, id)) = gnu.or_else(|| standard_supplement(file, false)) else {
             return Ok(None);
         };
-        let name = path_from(name);
-        let real = file.path.canonicalize().unwrap_or_else(|_| file.path.clone());
-        let mut paths = vec![folder_of(&real).join(&name), folder_of(&file.path).join(&name)];
-        paths.extend(self.by_build_id(id));
-        let inside = name.strip_prefix(SYSTEM_FOLDER).unwrap_or(&name);
-        paths.extend(self.debug_roots().iter().map(|root| under(root, inside)));
-        paths.extend(self.by_name(Path::new(name.file_name().unwrap_or_default())));
+        let name = path_from_bytes(name);
         let matches = |found: &ElfFile| {
             found.build_id.as_deref() == Some(id)
                 || standard_supplement(found, true).is_some_and(|own| own.1 == id)
         };
-        paths.iter().filter_map(|path| ElfFile::open(path)).find(matches).map(Some).ok_or(name)
+        let candidates = self.symbols.finder().supplements(self.module, &file.path, &name, id);
+        candidates.filter_map(ElfFile::from_candidate).find(matches).map(Some).ok_or(name)
     }
 
     /// The `.dwp` files that may hold the split units of `file`.
     pub(crate) fn packages(&self, file: &ElfFile) -> impl Iterator<Item = ElfFile> + use<> {
-        let mut paths = Vec::new();
-        for owner in self.module_paths().iter().chain([&file.path]) {
-            paths.push(with_suffix(owner, ".dwp"));
-            paths.extend(self.by_name(&with_suffix(owner.file_name().unwrap_or_default(), ".dwp")));
-        }
-        paths.into_iter().filter_map(|path| ElfFile::open(&path))
+        self.symbols.finder().packages(self.module, &file.path).filter_map(ElfFile::from_candidate)
     }
 
-    /// The files that may be the `.dwo` which the compiler wrote as `name` in `folder`.
-    pub(crate) fn split_files(&self, folder: &Path, name: &Path) -> impl Iterator<Item = ElfFile> {
-        let written = folder.join(name);
-        let rooted = self.symbols.options.sysroot.iter().map(move |root| under(root, &written));
-        let names = [name.to_owned(), name.file_name().unwrap_or_default().into()];
-        let moved = names.into_iter().flat_map(|name| self.by_name(&name));
-        std::iter::once(folder.join(name))
-            .chain(rooted)
-            .chain(moved)
-            .filter_map(|path| ElfFile::open(&path))
+    /// What `read` makes of the first file that it accepts as the `.dwo` which the compiler wrote
+    /// as `name` in `folder`.
+    pub(crate) fn split_file<T>(
+        &self,
+        folder: &Path,
+        name: &Path,
+        read: impl FnMut(ElfFile) -> Option<T>,
+    ) -> Option<T> {
+        let finder = self.symbols.finder();
+        finder
+            .split_files(self.module, folder, name)
+            .filter_map(ElfFile::from_candidate)
+            .find_map(read)
     }
 }
 
@@ -193,16 +107,4 @@ fn standard_supplement(file: &ElfFile, is_supplement: bool) -> Option<(&[u8], &[
     let name = input.read_null_terminated_slice().ok()?;
     let length = usize::try_from(input.read_uleb128().ok()?).ok()?;
     Some((name.slice(), input.split(length).ok()?.slice()))
-}
-
-/// Where debuginfod's clients keep what they have downloaded.
-fn debuginfod_caches() -> Vec<PathBuf> {
-    let variable =
-        |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let cache = crate::cache::home();
-    let old = variable("HOME").map(|home| home.join(".debuginfod_client_cache"));
-    [variable("DEBUGINFOD_CACHE_PATH"), cache.map(|cache| cache.join("debuginfod_client")), old]
-        .into_iter()
-        .flatten()
-        .collect()
 }

@@ -49,8 +49,12 @@ pub(super) struct Unit {
 
 impl Pdb {
     pub(super) fn open(path: &Path) -> Result<Pdb, String> {
-        let msf = Msf::new(MappedFile::open(path).map_err(|error| error.to_string())?)?;
-        Pdb::read(msf, path).ok_or_else(|| "it is damaged".to_owned())
+        Pdb::new(MappedFile::open(path).map_err(|error| error.to_string())?, path)
+    }
+
+    /// The error says what is wrong with the file.
+    pub(super) fn new(file: MappedFile, path: &Path) -> Result<Pdb, String> {
+        Pdb::read(Msf::new(file)?, path).ok_or_else(|| "it is damaged".to_owned())
     }
 
     fn read(msf: Msf, path: &Path) -> Option<Pdb> {

@@ -14,7 +14,7 @@ use super::leaves::{Field, Sort, Tag};
 use super::spelling::{ends_with_path, source_name, template};
 use super::symbol::{self, Datum, Meaning};
 use crate::format::{DebugInfo, Definition, GlobalEntry, Named, Outline, Token, TraitVtable};
-use crate::names::last_stem;
+use crate::names::{STANDARD_INLINE_NAMESPACES, last_stem};
 use crate::stack::MachineFrame;
 use crate::{Language, Local, Source, Symbols, TypeId, Variable};
 
@@ -290,6 +290,11 @@ impl DebugInfo for Arc<Info> {
             target if symbols.type_name(target) == name => target,
             target => context.typedef(target, &name),
         })
+    }
+
+    /// A PDB does not say, so only the names that standard libraries use count.
+    fn is_inline_namespace(&self, _: &Symbols, path: &[&str]) -> bool {
+        path.last().is_some_and(|name| STANDARD_INLINE_NAMESPACES.contains(name))
     }
 
     fn outline(&self, token: Token) -> Option<Outline> {

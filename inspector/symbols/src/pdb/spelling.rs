@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 
-use crate::names::{self, ANONYMOUS_NAMESPACE};
+use crate::names::{self, ANONYMOUS_NAMESPACE, STANDARD_INLINE_NAMESPACES};
 use crate::types::MAX_DEPTH;
 
 /// The name that the source, and so DWARF, would have.
@@ -81,10 +81,10 @@ fn numbered(stem: &str) -> String {
 }
 
 /// Whether `name`'s path ends with `stems`, and if so whether that is all of it.
-/// Anonymous and versioning namespaces may be left out of `stems`.
+/// Anonymous namespaces and the standard libraries' inline ones may be left out of `stems`.
 pub(super) fn ends_with_path(name: &str, stems: &[&str]) -> Option<bool> {
     let is_optional =
-        |stem: &str| stem == ANONYMOUS_NAMESPACE || names::is_versioning_namespace(stem);
+        |stem: &str| stem == ANONYMOUS_NAMESPACE || STANDARD_INLINE_NAMESPACES.contains(&stem);
     let (mut wanted, mut is_whole) = (stems.iter().rev().peekable(), true);
     for stem in names::stems(name).into_iter().rev() {
         if wanted.next_if(|wanted| **wanted == stem).is_none() && !is_optional(stem) {

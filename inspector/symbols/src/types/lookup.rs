@@ -75,10 +75,10 @@ impl Symbols {
     /// `std::__cxx11::string`.
     pub(super) fn definitions_in(&self, module: usize, name: &str) -> Vec<TypeCandidate> {
         let (stems, same) = (names::stems(name), names::matcher(name));
-        let is_it = |it: &TypeCandidate| same(&it.name) && names::stems(&it.name) == stems;
-        let mut found: Vec<_> = self.types_named_in(module, &stems).filter(is_it).collect();
-        // Some differences, such as `volatile`, are lost when names are compared in any spelling.
+        let mut found: Vec<_> = self.types_named_in(module, &stems).collect();
+        // The same text is quicker to find, and keeps differences that parsing drops, such as `volatile`.
         super::namesakes::prefer(&mut found, |it| it.name == name);
+        found.retain(|it| same(&it.name) && names::stems(&it.name) == stems);
         found
     }
 

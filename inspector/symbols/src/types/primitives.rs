@@ -1,7 +1,9 @@
 //! Types made on demand, with the target's widths.
 
+use rookscope_schema::TypeName;
+
 use super::{Character, FloatFormat, Kind, Language, TypeId};
-use crate::{Symbols, names};
+use crate::Symbols;
 
 impl Symbols {
     /// A pointer to `target`.
@@ -31,7 +33,7 @@ impl Symbols {
     /// A built-in type of C, C++ or Rust in any spelling, or a standard alias such as `size_t` or
     /// `uint32_t`. It needs no debug info.
     pub fn primitive(&self, name: &str) -> Option<TypeId> {
-        let name = names::canonical(name);
+        let name = TypeName::from_debug_name(name).to_string();
         if name == "void" {
             return Some(TypeId::VOID);
         }

@@ -168,16 +168,23 @@ impl<'a> Entry<'a> {
     }
 
     /// Whether the scopes around it have these stems, outermost first.
-    pub(super) fn fit(&self, mut stems: &[&str]) -> Option<Fit> {
+    pub(super) fn fit(&self, stems: &[&str]) -> Option<Fit> {
+        // In `a::a::X` with the inner `a` inline, the path `a::X` means the outer one. So every way
+        // to match is followed: bit `n` is set if one of them leaves `n` stems for the outer scopes.
+        let mut remaining = 1u128.checked_shl(stems.len().try_into().ok()?)?;
+        let mut is_suffix = false;
         for scope in self.scopes() {
-            match stems {
-                [outer @ .., last] if scope.has_stem(last) => stems = outer,
-                _ if scope.is_transparent() => {}
-                [] => return Some(Fit::Suffix),
-                _ => return None,
+            is_suffix |= remaining & 1 != 0;
+            let matches =
+                |&count: &usize| remaining >> count & 1 != 0 && scope.has_stem(stems[count - 1]);
+            let matched =
+                (1..=stems.len()).filter(matches).fold(0, |all, count| all | 1 << (count - 1));
+            remaining = matched | if scope.is_transparent() { remaining } else { 0 };
+            if remaining == 0 {
+                break;
             }
         }
-        stems.is_empty().then_some(Fit::Whole)
+        if remaining & 1 != 0 { Some(Fit::Whole) } else { is_suffix.then_some(Fit::Suffix) }
     }
 
     /// None if template arguments are missing from it.

@@ -299,10 +299,7 @@ impl<'a, 'b> Scan<'a, 'b> {
         };
         let is_transparent = match tag {
             gimli::DW_TAG_namespace => {
-                facts.is_inline
-                    || name.is_none_or(|name| {
-                        str::from_utf8(name).is_ok_and(names::is_versioning_namespace)
-                    })
+                facts.is_inline || name.is_none_or(|name| self.is_standard_inline(parent, name))
             }
             gimli::DW_TAG_enumeration_type => !facts.is_scoped,
             _ => name.map(|_| false)?,
@@ -315,6 +312,15 @@ impl<'a, 'b> Scan<'a, 'b> {
             sort | if is_transparent { TRANSPARENT } else { 0 },
             variety,
         ))
+    }
+
+    /// Whether a namespace is one of the inline ones in `std`, which strict DWARF 4 does not mark.
+    fn is_standard_inline(&self, parent: Node, name: &[u8]) -> bool {
+        let draft = |position: u32| self.drafts.all.get(position as usize);
+        let outermost =
+            || std::iter::successors(draft(parent.position), |it| draft(it.parent)).last();
+        names::STANDARD_INLINE_NAMESPACES.iter().any(|known| known.as_bytes() == name)
+            && outermost().is_some_and(|it| it.name == b"std")
     }
 
     #[inline]

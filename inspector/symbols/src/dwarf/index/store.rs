@@ -10,7 +10,7 @@ use crate::dwarf::units::{TYPE_SECTIONS, Units};
 use crate::elf::ElfFile;
 
 /// Raise this when the index's form, or what is entered in it, changes.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// With less `.debug_info` than this, the index is built in a few milliseconds.
 const MIN_BYTES: u64 = 2 << 20;
 
