@@ -33,7 +33,7 @@ pub enum Os {
     Windows,
 }
 
-/// What is needed to make sense of a target's bytes.
+/// The machine and system that a target ran on, which decide how its bytes are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Arch {
     /// The instruction set.

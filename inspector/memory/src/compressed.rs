@@ -12,7 +12,8 @@ const ZSTD: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const LZ4: [u8; 4] = [0x04, 0x22, 0x4d, 0x18];
 const BLOCK: usize = 1 << 16;
 
-/// Both formats allow frames of other data between theirs.
+/// The size of the skippable frame at the start of `bytes`. Both formats allow such frames between
+/// their own.
 fn skippable_size(bytes: &[u8]) -> Option<usize> {
     match *bytes.first_chunk::<8>()? {
         [0x50..=0x5f, 0x2a, 0x4d, 0x18, size @ ..] => {
@@ -31,7 +32,8 @@ pub(crate) struct Unpacked {
     pub(crate) warning: Option<String>,
 }
 
-/// Stops after the first block if `is_wanted` refuses it, so that a wrong file is refused at once.
+/// Unpacks `input`, up to `limit` bytes. It stops after the first block if `is_wanted` refuses that
+/// block, so that no time is spent on a file that is no target.
 pub(crate) fn unpack(
     mut input: &[u8],
     path: &Path,
@@ -75,7 +77,8 @@ pub(crate) fn unpack(
                 Ok(..BLOCK) => break,
                 Ok(_) if is_first && !is_wanted(&block) => break 'frames,
                 Ok(_) => {}
-                // What came before a cut is sound. After other damage, it may not be.
+                // If the file is only truncated, what has been unpacked is correct. After other
+                // damage it may not be.
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof && len > 0 => {
                     warning = Some(format!(
                         "the compressed file is truncated: it unpacks to only {len} bytes."
@@ -98,7 +101,7 @@ fn decoder<'a>(input: &'a mut &[u8]) -> io::Result<Box<dyn Read + 'a>> {
     #[cfg(not(windows))]
     {
         let mut decoder = zstd::Decoder::with_buffer(input)?.single_frame();
-        // As `zstd --long` may use.
+        // `zstd --long` uses windows up to this size.
         decoder.window_log_max(if cfg!(target_pointer_width = "64") { 31 } else { 30 })?;
         Ok(Box::new(decoder))
     }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::space::{Source, Space, SpaceBuilder};
+use crate::address_space::{AddressSpace, AddressSpaceBuilder, Backing};
 use crate::{Arch, Cause, Facts, Fault, Kind, Permissions, Region, Target};
 
 pub(crate) struct Dump {
     pub(crate) facts: Facts,
-    pub(crate) space: Space,
+    pub(crate) space: AddressSpace,
 }
 
 impl Target for Dump {
@@ -36,11 +36,11 @@ impl Target for Dump {
 
 /// A target whose memory is the given blocks, each with its address.
 pub fn from_bytes(arch: Arch, blocks: impl IntoIterator<Item = (u64, Vec<u8>)>) -> Arc<dyn Target> {
-    let (mut facts, mut space) = (Facts::new(Kind::Raw, arch), SpaceBuilder::default());
+    let (mut facts, mut space) = (Facts::new(Kind::Raw, arch), AddressSpaceBuilder::default());
     for (address, bytes) in blocks {
         let range = address..address.saturating_add(bytes.len() as u64);
         facts.regions.push(Region::anonymous(range.clone(), Permissions::READ_WRITE, true));
-        space.add(range, Source::Buffer(bytes.into(), 0));
+        space.add(range, Backing::Buffer(bytes.into(), 0));
     }
     facts.regions.sort_by_key(|region| region.range.start);
     Arc::new(Dump { facts, space: space.build(Cause::Unmapped) })

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::{Arch, Crash, Thread};
 
-/// The sorts of target.
+/// The kinds of target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     /// An ELF core.

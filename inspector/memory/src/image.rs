@@ -28,7 +28,7 @@ pub(crate) fn complete(mut dump: Dump, file: &MappedFile, path: &Path) -> Result
             "only little-endian images, on little-endian hosts, can be inspected".into(),
         );
     }
-    // Its types come last, so nothing can be made of a part.
+    // The type table is at the end of an image, so a truncated one cannot be read at all.
     if size != len {
         let problem = if len < size { "is truncated" } else { "is damaged" };
         return refuse(format!(

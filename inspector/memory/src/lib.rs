@@ -6,8 +6,33 @@
 //!   unless it names a regular file.
 //! - Memory that is missing is a [`Fault`]. It is never zeros, and never the bytes of another build.
 //! - A target is never written to.
+//!
+//! # How a target is opened
+//!
+//! [`open`] maps the file, unpacks it if it is compressed, and recognises its format by its first
+//! bytes. The format's reader fills in the [`Facts`] (mappings, modules, threads, the crash) and an
+//! address space, which says for each range of addresses where its bytes are or why they are
+//! missing. A [`FileFinder`] finds the programs and mapped files that hold what the dump left out.
+//!
+//! | Module | Reads |
+//! |---|---|
+//! | `elf` | Linux cores, programs and debug files |
+//! | `minidump`, `pe` | Minidumps of Windows and Linux programs; Windows programs |
+//! | `image` | rookscope images |
+//! | `process` | Live Linux processes, and writes snapshots of them |
+//! | [`synthetic`] | Nothing: it builds targets in memory for unit tests |
+//!
+//! The other modules serve all formats: `address_space`, `finder`, `mapped` (file mappings that
+//! survive truncation), `relocations`, and `atomic_file` for what the inspector writes.
+//!
+//! # Adding a dump format
+//!
+//! Add a folder beside `minidump` with an `open` function that returns a `Dump`, and add the
+//! format's magic number to `recognise` in `open.rs`. Nothing outside this crate changes, unless
+//! the dump's programs have a new executable or debug format: see `rookscope_symbols`.
 #![deny(missing_docs)]
 
+mod address_space;
 mod arch;
 mod atomic_file;
 mod compressed;
@@ -21,14 +46,13 @@ mod mapped;
 mod maps;
 mod minidump;
 mod open;
-mod patches;
 mod pe;
 #[cfg(target_os = "linux")]
 mod process;
 #[cfg(not(target_os = "linux"))]
-#[path = "process/elsewhere.rs"]
+#[path = "process/unsupported.rs"]
 mod process;
-mod space;
+mod relocations;
 pub mod synthetic;
 mod target;
 mod thread;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::elf::recorded::FileMapping;
+use crate::elf::linux_dump::FileMapping;
 use crate::{Permissions, Region};
 
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
@@ -15,7 +15,7 @@ pub(crate) struct Mapping {
     /// Reading a device's memory can change the device.
     pub(crate) is_device: bool,
     /// Whether the program asked that it be left out of cores. Only `smaps` says.
-    pub(crate) is_secret: bool,
+    pub(crate) is_excluded_from_cores: bool,
     /// How many kilobytes of it are in memory or in swap. Only `smaps` says.
     pub(crate) used_kb: u64,
 }
@@ -45,7 +45,7 @@ pub(crate) fn parse(text: &[u8]) -> Vec<Mapping> {
             (Some(mapping), Some(last)) if mapping.range.start < last.range.end => {}
             (Some(mapping), _) => mappings.push(mapping),
             (None, Some(last)) => match words().next() {
-                Some("VmFlags:") => last.is_secret = words().any(|flag| flag == "dd"),
+                Some("VmFlags:") => last.is_excluded_from_cores = words().any(|flag| flag == "dd"),
                 Some("Rss:" | "Swap:" | "Private_Hugetlb:" | "Shared_Hugetlb:") => {
                     let kilobytes = words().nth(1).and_then(|number| number.parse().ok());
                     last.used_kb = last.used_kb.saturating_add(kilobytes.unwrap_or(0));
@@ -78,7 +78,7 @@ fn parse_line(line: &[u8]) -> Option<Mapping> {
         file: FileMapping::new(range.clone(), offset, &name).filter(|_| starts(&["/"])),
         is_anonymous: inode == "0" && flags.contains('p') && !starts(&["/", "[v"]),
         is_device: starts(&["/dev/", "/sys/", "[vvar", "[vsyscall"]) && !is_plain_memory,
-        is_secret: false,
+        is_excluded_from_cores: false,
         used_kb: 0,
         range,
     })

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use object::elf::{ET_CORE, ET_REL};
 
+use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::Dump;
 use crate::elf::header::Header;
 use crate::finder::FileFinder;
-use crate::space::{Source, SpaceBuilder};
 use crate::{
     Arch, Cause, Facts, Kind, MappedFile, OpenError, Permissions, Region, Target, compressed, elf,
     image, minidump, pe, process,
@@ -54,15 +54,15 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
         let unpacked = compressed::unpack(&file, path, compressed::MAX_UNPACKED, |start| {
             recognise(start).is_some()
         });
-        require_whole(&file, path)?;
+        require_not_shrunk(&file, path)?;
         let unpacked = unpacked?;
         (file, warning) = (unpacked.file, unpacked.warning);
     }
     let file = Arc::new(file);
     let (whole, format) = (file.clone(), recognise(&file));
     let dump = match format {
-        _ if options.raw => flat(Kind::Raw, file, &finder),
-        Some(Format::Image) => flat(Kind::Image, file.clone(), &finder)
+        _ if options.raw => open_at_address_zero(Kind::Raw, file, &finder),
+        Some(Format::Image) => open_at_address_zero(Kind::Image, file.clone(), &finder)
             .and_then(|dump| image::complete(dump, &file, path)),
         Some(Format::Elf) => open_elf(file, &finder),
         Some(Format::Minidump) => minidump::open(file, &finder),
@@ -70,15 +70,15 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
         Some(Format::Pdb) => Ok(pe::open_pdb(path)),
         None => Err(OpenError::format(path, describe_unknown(&file))),
     };
-    require_whole(&whole, path)?;
+    require_not_shrunk(&whole, path)?;
     let mut dump = dump?;
     dump.facts.path = Some(path.to_owned());
     dump.facts.warnings.splice(..0, warning);
     Ok(Arc::new(dump))
 }
 
-/// Comes before any other error, which the lost bytes may have caused.
-fn require_whole(file: &MappedFile, path: &Path) -> Result<(), OpenError> {
+/// Call this before reporting any other error, since a file that shrank may have caused that error.
+fn require_not_shrunk(file: &MappedFile, path: &Path) -> Result<(), OpenError> {
     crate::measure_files();
     if file.has_shrunk() {
         return Err(OpenError::format(path, "it shrank while it was being read. Run again"));
@@ -151,7 +151,11 @@ fn open_elf(file: Arc<MappedFile>, finder: &FileFinder) -> Result<Dump, OpenErro
 }
 
 /// The file as memory at address 0.
-fn flat(kind: Kind, file: Arc<MappedFile>, finder: &FileFinder) -> Result<Dump, OpenError> {
+fn open_at_address_zero(
+    kind: Kind,
+    file: Arc<MappedFile>,
+    finder: &FileFinder,
+) -> Result<Dump, OpenError> {
     let mut facts = Facts::new(kind, Arch::X86_64);
     if let Some(exe) = finder.options.exe.as_ref().filter(|_| kind == Kind::Raw) {
         let program =
@@ -164,9 +168,9 @@ fn flat(kind: Kind, file: Arc<MappedFile>, finder: &FileFinder) -> Result<Dump, 
         }
         (facts.arch, facts.modules) = (program.arch(), program.modules().to_vec());
     }
-    let (range, mut space) = (0..file.len() as u64, SpaceBuilder::default());
+    let (range, mut space) = (0..file.len() as u64, AddressSpaceBuilder::default());
     let region = Region::anonymous(range.clone(), Permissions::READ, true);
     facts.regions.push(Region { file: Some(finder.dump.into()), ..region });
-    space.add(range, Source::File(file, 0));
+    space.add(range, Backing::File(file, 0));
     Ok(Dump { facts, space: space.build(Cause::Unmapped) })
 }

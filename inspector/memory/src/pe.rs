@@ -7,11 +7,11 @@ use std::sync::Arc;
 use object::read::pe::{ImageNtHeaders, ImageOptionalHeader};
 use object::{LittleEndian as LE, pe};
 
+use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::Dump;
 use crate::elf::PAGE;
-use crate::elf::recorded::disjoint;
-use crate::patches::Patches;
-use crate::space::{Source, SpaceBuilder};
+use crate::elf::linux_dump::disjoint;
+use crate::relocations::Relocations;
 use crate::{
     Arch, Cause, CodeViewId, Facts, Kind, Machine, MappedFile, Module, OpenError, Os, Permissions,
     Region, Target,
@@ -55,7 +55,7 @@ impl Header {
     }
 
     fn directory(&self, index: usize, base: u64) -> Range<u64> {
-        moved(&self.directories.get(index).cloned().unwrap_or_default(), base)
+        rebased(&self.directories.get(index).cloned().unwrap_or_default(), base)
     }
 
     /// The identity of the PDB, from the image at `base` in `memory`.
@@ -78,9 +78,9 @@ impl Header {
     }
 
     fn unrelocated(&self, file: &Arc<MappedFile>) -> Dump {
-        let mut space = SpaceBuilder::default();
+        let mut space = AddressSpaceBuilder::default();
         for section in &self.sections {
-            space.add(section.stored(0), Source::File(file.clone(), section.offset));
+            space.add(section.stored(0), Backing::File(file.clone(), section.offset));
         }
         Dump { facts: Facts::new(Kind::Program, self.arch), space: space.build(Cause::Unmapped) }
     }
@@ -89,7 +89,7 @@ impl Header {
     pub(crate) fn regions(&self, base: u64, path: &Path) -> impl Iterator<Item = Region> {
         let file = Some(Arc::from(path));
         self.sections.iter().map(move |section| Region {
-            range: moved(&(section.range.start..section.range.end.next_multiple_of(PAGE)), base),
+            range: rebased(&(section.range.start..section.range.end.next_multiple_of(PAGE)), base),
             permissions: section.permissions,
             file: file.clone(),
             file_offset: section.offset,
@@ -103,11 +103,11 @@ impl Header {
         file: &Arc<MappedFile>,
         base: u64,
         with_data: bool,
-        space: &mut SpaceBuilder,
+        space: &mut AddressSpaceBuilder,
     ) {
         let by_loader = if with_data { Cause::NotLoaded } else { Cause::NotDumped };
-        space.add(self.directory(pe::IMAGE_DIRECTORY_ENTRY_IAT, base), Source::Missing(by_loader));
-        space.add(moved(&(0..self.header_size), base), Source::File(file.clone(), 0));
+        space.add(self.directory(pe::IMAGE_DIRECTORY_ENTRY_IAT, base), Backing::Missing(by_loader));
+        space.add(rebased(&(0..self.header_size), base), Backing::File(file.clone(), 0));
         let mut patches = self.relocations(file, base);
         for section in
             self.sections.iter().filter(|section| with_data || !section.permissions.write)
@@ -116,17 +116,17 @@ impl Header {
                 section.stored(base),
                 patches.apply(file, section.offset, &section.stored(base)),
             );
-            space.add(section.stored(base), Source::Missing(Cause::Truncated));
-            space.add(moved(&section.range, base), Source::Zeros);
+            space.add(section.stored(base), Backing::Missing(Cause::Truncated));
+            space.add(rebased(&section.range, base), Backing::Zeros);
         }
     }
 
     /// Vtables and other constants hold addresses, which change when the image does not get the base it asks for.
-    fn relocations(&self, file: &Arc<MappedFile>, base: u64) -> Patches {
+    fn relocations(&self, file: &Arc<MappedFile>, base: u64) -> Relocations {
         const ABSOLUTE_32: u64 = 3;
         const ABSOLUTE_64: u64 = 10;
         let (mut patches, shift) =
-            (Patches::new(self.arch), base.wrapping_sub(self.preferred_base));
+            (Relocations::new(self.arch), base.wrapping_sub(self.preferred_base));
         let image = self.unrelocated(file);
         let table = self.directory(pe::IMAGE_DIRECTORY_ENTRY_BASERELOC, 0);
         let bytes = image.bytes_at(table.start).filter(|_| shift != 0).unwrap_or_default();
@@ -151,11 +151,11 @@ impl Header {
 
 impl Section {
     fn stored(&self, base: u64) -> Range<u64> {
-        moved(&(self.range.start..self.range.end.min(self.range.start + self.file_size)), base)
+        rebased(&(self.range.start..self.range.end.min(self.range.start + self.file_size)), base)
     }
 }
 
-fn moved(range: &Range<u64>, base: u64) -> Range<u64> {
+fn rebased(range: &Range<u64>, base: u64) -> Range<u64> {
     range.start.saturating_add(base)..range.end.saturating_add(base)
 }
 
@@ -168,7 +168,7 @@ pub(crate) fn code_view(record: &[u8]) -> Option<CodeViewId> {
 }
 
 fn parse<Nt: ImageNtHeaders>(bytes: &[u8]) -> Option<Header> {
-    // Not `PeFile`, which wants the whole file.
+    // `object`'s `PeFile` needs the whole file, and `bytes` may be only the first page.
     let mut offset = pe::ImageDosHeader::parse(bytes).ok()?.nt_headers_offset().into();
     let (headers, directories) = Nt::parse(bytes, &mut offset).ok()?;
     let machine = match headers.file_header().machine.get(LE) {
@@ -207,11 +207,12 @@ fn parse<Nt: ImageNtHeaders>(bytes: &[u8]) -> Option<Header> {
     })
 }
 
-/// A program or library alone: its static data before it starts.
+/// Opens a program or library as a target. Its memory is its static data before it starts.
 pub(crate) fn open(file: Arc<MappedFile>, path: &Path) -> Result<Dump, OpenError> {
     let header = Header::parse(&file)
         .ok_or_else(|| OpenError::format(path, "its PE header is damaged. Copy it again"))?;
-    let (mut facts, mut space) = (Facts::new(Kind::Program, header.arch), SpaceBuilder::default());
+    let (mut facts, mut space) =
+        (Facts::new(Kind::Program, header.arch), AddressSpaceBuilder::default());
     let base = header.preferred_base;
     header.load(&file, base, true, &mut space);
     facts.regions = disjoint(
@@ -219,19 +220,20 @@ pub(crate) fn open(file: Arc<MappedFile>, path: &Path) -> Result<Dump, OpenError
     );
     facts.modules.push(Module {
         code_view: header.code_view_in_file(&file),
-        ..alone(path, base, header.size)
+        ..standalone_module(path, base, header.size)
     });
     Ok(Dump { facts, space: space.build(Cause::Unmapped) })
 }
 
-/// A PDB alone has types, and no memory. Only its reader can tell the machine, and refuses if this guess is wrong.
+/// Opens a PDB as a target with types and no memory. The machine is assumed to be x64; the PDB
+/// reader refuses the file if it is not.
 pub(crate) fn open_pdb(path: &Path) -> Dump {
     let mut facts = Facts::new(Kind::Program, arch(Machine::X86_64));
-    facts.modules.push(alone(path, 0, u32::MAX.into()));
-    Dump { facts, space: SpaceBuilder::default().build(Cause::NotLoaded) }
+    facts.modules.push(standalone_module(path, 0, u32::MAX.into()));
+    Dump { facts, space: AddressSpaceBuilder::default().build(Cause::NotLoaded) }
 }
 
-fn alone(path: &Path, base: u64, size: u64) -> Module {
+fn standalone_module(path: &Path, base: u64, size: u64) -> Module {
     Module {
         path: path.to_owned(),
         file: Some(path.to_owned()),

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::Dump;
-use crate::space::{Source, SpaceBuilder};
 use crate::{
     Arch, ByteOrder, Cause, Crash, Facts, Kind, Module, Permissions, Region, Registers, Target,
     Thread,
@@ -132,16 +132,16 @@ impl TargetBuilder {
 
     /// The target as it is now. The builder can go on, to make a second state of the same program.
     pub fn build(&self) -> Arc<dyn Target> {
-        let (mut facts, mut space) = (self.facts.clone(), SpaceBuilder::default());
+        let (mut facts, mut space) = (self.facts.clone(), AddressSpaceBuilder::default());
         for (range, cause) in &self.omitted {
-            space.add(range.clone(), Source::Missing(*cause));
+            space.add(range.clone(), Backing::Missing(*cause));
         }
         for Region { range, dumped, .. } in &mut facts.regions {
             let mut bytes = self.written.get(&range.start).cloned().unwrap_or_default();
             let eager = (range.end - range.start).min(MAX_EAGER_BYTES) as usize;
             bytes.extend_from_slice(&vec![0; eager.saturating_sub(bytes.len())]);
-            space.add(range.clone(), Source::Buffer(bytes.into(), 0));
-            space.add(range.clone(), Source::Zeros);
+            space.add(range.clone(), Backing::Buffer(bytes.into(), 0));
+            space.add(range.clone(), Backing::Zeros);
             let overlaps = |gap: &Range<u64>| gap.start < range.end && range.start < gap.end;
             *dumped &= !self.omitted.iter().any(|(gap, _)| overlaps(gap));
         }

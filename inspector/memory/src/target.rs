@@ -1,4 +1,4 @@
-//! The one trait under every reader.
+//! [`Target`], the trait through which every kind of target is read, and the errors of a read.
 
 use std::fmt;
 use std::ops::Range;
@@ -19,7 +19,8 @@ pub enum Cause {
     FileMissing,
     /// The dump leaves this memory to a mapped file, which is no longer the same.
     FileChanged,
-    /// The target is a program or debug file alone, and only a running program has this memory.
+    /// The target is only a program or debug file, and this memory gets its contents when the
+    /// program is loaded.
     NotLoaded,
     /// A file shrank while it was being read.
     FileShrank,
@@ -42,12 +43,13 @@ impl fmt::Display for Cause {
     }
 }
 
-/// A failed read. Displays as `unreadable at 0x…`, with the cause unless the address is simply wild.
+/// A failed read. It displays as `unreadable at 0x…`, followed by the cause unless the address is
+/// not mapped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Fault {
     /// The first address that could not be read.
     pub address: u64,
-    /// Why.
+    /// Why it could not be read.
     pub cause: Cause,
 }
 
@@ -62,7 +64,8 @@ impl std::error::Error for Fault {}
 
 /// The state of a program at one moment.
 pub trait Target: Send + Sync {
-    /// Everything but the memory. The other accessors are short for its fields.
+    /// Everything that the target records apart from its memory. The accessors below are shorthands
+    /// for its fields.
     fn facts(&self) -> &Facts;
 
     /// The longest run of bytes from `address` that can be borrowed. Never empty.
@@ -71,7 +74,7 @@ pub trait Target: Send + Sync {
     /// fall back to [`read`](Target::read) for a value that straddles the end.
     fn run_at(&self, address: u64) -> Result<&[u8], Fault>;
 
-    /// [`run_at`](Target::run_at) without the cause.
+    /// As [`run_at`](Target::run_at), for a caller that does not need to know why a read failed.
     #[inline]
     fn bytes_at(&self, address: u64) -> Option<&[u8]> {
         self.run_at(address).ok()
@@ -103,8 +106,8 @@ pub trait Target: Send + Sync {
         true
     }
 
-    /// Where a search of `range` may start, since all before that is known to be zeros. A process may
-    /// have reserved terabytes that it never touched.
+    /// The first address in `range` that is not known to hold zeros. A search can start there,
+    /// which matters because a process may have reserved terabytes that it never touched.
     fn past_zeros(&self, range: Range<u64>) -> u64 {
         range.start
     }
@@ -136,7 +139,8 @@ pub trait Target: Send + Sync {
         Ok(text)
     }
 
-    /// Whether a read found the process gone, so that whatever was made of its memory lacks parts.
+    /// Whether a live process exited while it was being read. Results computed from its memory are
+    /// then incomplete.
     fn has_exited(&self) -> bool {
         false
     }

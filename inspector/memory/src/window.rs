@@ -1,4 +1,4 @@
-//! Reads that mostly lie close to the one before.
+//! [`Window`]: faster reads for a caller whose next address is usually close to its last.
 
 use std::cell::Cell;
 
@@ -12,13 +12,13 @@ pub struct Window<'a> {
 }
 
 impl<'a> Window<'a> {
-    /// A window on nothing yet.
+    /// A window that has read nothing yet.
     #[inline]
     pub fn new(target: &'a dyn Target) -> Self {
         Window { target, latest: Cell::default() }
     }
 
-    /// As [`Target::bytes_at`], but that a file which has shrunk since may give zeros.
+    /// As [`Target::bytes_at`], except that a file which shrinks between two reads may give zeros.
     #[inline(always)]
     pub fn bytes_at(&self, address: u64) -> Option<&'a [u8]> {
         let (start, bytes) = self.latest.get();

@@ -1,4 +1,4 @@
-//! What a target's C compilers take for granted.
+//! The sizes of C's types and the roles of registers on a target, which debug info does not record.
 
 use rookscope_memory::{Arch, ByteOrder, Machine, Os};
 
@@ -22,9 +22,9 @@ pub(crate) struct RegisterRoles {
     pub(crate) frame_pointer: u16,
     /// Where a call leaves the return address, if not on the stack.
     pub(crate) link: Option<u16>,
-    /// Those that a function gives back as it found them, on every system.
+    /// The callee-saved registers that all operating systems agree on.
     pub(crate) preserved: &'static [u16],
-    /// The bits of a return address that are not a signature.
+    /// The bits of a return address that remain when Arm's pointer authentication code is removed.
     pub(crate) code_mask: u64,
 }
 

@@ -27,9 +27,9 @@ pub(crate) struct Entry {
     max_bytes: u64,
 }
 
-pub(crate) struct Block(Arc<MappedFile>, Range<usize>);
+pub(crate) struct CachedBlock(Arc<MappedFile>, Range<usize>);
 
-impl Deref for Block {
+impl Deref for CachedBlock {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
@@ -60,7 +60,7 @@ impl Entry {
     }
 
     /// The blocks by name, unless the entry is absent, stale or damaged.
-    pub(crate) fn read(&self) -> Option<Vec<(String, Block)>> {
+    pub(crate) fn read(&self) -> Option<Vec<(String, CachedBlock)>> {
         let file = Arc::new(MappedFile::open(&self.path).ok()?);
         let (rest, length) = file.split_last_chunk()?;
         let (body, table) =
@@ -73,7 +73,7 @@ impl Entry {
             let range = start..start.checked_add(rest.split_once(' ')?.0.parse().ok()?)?;
             (line == describe(name, body.get(range.clone())?)).then_some(())?;
             start = range.end;
-            blocks.push((name.into(), Block(file.clone(), range)));
+            blocks.push((name.into(), CachedBlock(file.clone(), range)));
         }
         let _ = File::options()
             .append(true)

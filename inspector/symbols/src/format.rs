@@ -1,7 +1,7 @@
-//! The seam between the type model and the formats of programs and their debug info.
+//! The two traits that a format of programs or of debug info implements, and the types that they exchange.
 //!
-//! Each module has a [`Binary`], which may have [`DebugInfo`]. Addresses here are the target's,
-//! not the file's. A question that a format cannot answer has a default.
+//! Each module has a [`Binary`], which may have [`DebugInfo`]. All addresses here are those of the
+//! running program, not those in the file. A method that a format cannot answer has a default.
 
 use std::cell::Cell;
 
@@ -14,7 +14,7 @@ use crate::{Kind, Local, Source, Symbols, TypeId, Variable};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Token(pub(crate) u64);
 
-/// Something with a qualified name.
+/// A type that was found by name.
 pub(crate) struct Named {
     pub(crate) name: String,
     pub(crate) token: Token,
@@ -25,26 +25,40 @@ pub(crate) struct Named {
 pub(crate) struct Definition {
     pub(crate) kind: Kind,
     pub(crate) size: Option<u64>,
-    /// None to have it worked out from the members.
+    /// If this is `None`, the alignment is worked out from the members.
     pub(crate) align: Option<u64>,
 }
 
 /// A type's structure in brief, for comparing two descriptions: see `types::identity`.
 ///
 /// A typedef of a record has the record's outline.
+#[derive(Clone, Default)]
 pub(crate) struct Outline {
     /// The hash of its unqualified name, without template arguments.
     pub(crate) name: u64,
     /// The hash of its size, and of its members' names, places and types, except for `parts`.
     /// None if the type is only declared.
     pub(crate) shape: Option<u64>,
-    /// The records and enums that its bases and members are, hold or point to, in order.
+    /// The records and enums that its bases and members are, or hold, in order.
     pub(crate) parts: Vec<Token>,
     /// The same for its template arguments.
     pub(crate) arguments: Vec<Token>,
+    /// What each member that is a pointer points to; `None` for `void`. A format that lists these
+    /// leaves them out of `shape` and `parts`.
+    pub(crate) pointees: Vec<Option<Pointee>>,
 }
 
-/// How much the debug info knows about a global, most first.
+/// The target of a pointer in an [`Outline`].
+#[derive(Clone, Copy)]
+pub(crate) struct Pointee {
+    /// The hash of the further pointers and arrays, and of the base type if it ends in one.
+    pub(crate) path: u64,
+    /// The record or enum that it ends in.
+    pub(crate) end: Option<Token>,
+}
+
+/// Where a global's value is kept. When a name has several entries, an earlier variant is
+/// preferred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Storage {
     Static,
@@ -65,7 +79,7 @@ pub(crate) struct GlobalEntry {
 /// A function or object in a symbol table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Symbol {
-    /// Demangled; a function's is without its parameters.
+    /// The demangled name. A function's has no parameters.
     pub name: String,
     pub address: u64,
     pub size: u64,
@@ -102,16 +116,18 @@ pub(crate) struct Step {
     /// The stack pointer before the call that made it.
     pub(crate) cfa: Option<u64>,
     pub(crate) caller: Caller,
-    /// It is the kernel's frame for a signal, so its caller was interrupted.
+    /// This is the kernel's frame for a signal handler, so its caller was interrupted rather than
+    /// making a call.
     pub(crate) is_signal: bool,
 }
 
 pub(crate) enum Caller {
-    /// With only the registers that are known, the stack pointer among them.
+    /// The caller's registers. Only those whose values are known are set; the stack pointer always
+    /// is.
     At(Registers),
     /// This is the thread's first function.
     None,
-    /// Says why.
+    /// The caller's frame could not be found. The text tells the user why.
     Unknown(String),
 }
 
@@ -130,7 +146,8 @@ pub(crate) enum Argument {
     Parameter(Token),
 }
 
-/// A program or library: what there is to know without debug info.
+/// A program or library in one executable format: its symbols, vtables, unwind tables and
+/// thread-local storage.
 pub(crate) trait Binary: Send + Sync {
     /// Finds and reads the debug info, warning of what is wrong with it. Called at most once.
     fn load_debug_info(&self, symbols: &Symbols) -> Option<Box<dyn DebugInfo>>;
@@ -200,7 +217,8 @@ pub(crate) trait DebugInfo: Send + Sync {
 
     fn type_id(&self, symbols: &Symbols, token: Token) -> TypeId;
 
-    /// Reads a record or enum. For a part's size use `symbols.part`, which is safe from cycles.
+    /// Reads the body of a record or enum. To get the size of a member's type use
+    /// `symbols.by_value`, which is safe if damaged debug info makes a type contain itself.
     fn define(&self, symbols: &Symbols, token: Token) -> Option<Definition>;
 
     /// The variables, constants and enumerators with these stems, or all of them.
@@ -235,6 +253,11 @@ pub(crate) trait DebugInfo: Send + Sync {
     }
 
     fn is_typedef(&self, token: Token) -> bool;
+
+    /// Whether a description comes from a C source file.
+    fn is_c(&self, _token: Token) -> bool {
+        false
+    }
 
     /// A format may list a type or constant once although many units describe it. These are all
     /// the descriptions that `token`, whose name ends in `stem`, stands for.
@@ -321,7 +344,8 @@ pub(crate) trait DebugInfo: Send + Sync {
         None
     }
 
-    /// What a frame passed in its call. Each further frame consulted uses up one of `detours`.
+    /// The value of an argument in the call that a frame is making. Each further frame that is
+    /// consulted uses up one of `lookups_left`.
     fn argument(
         &self,
         _symbols: &Symbols,

@@ -39,10 +39,14 @@ fn is_generated_name(name: &str) -> bool {
         ["__PRETTY_FUNCTION__", "__FUNCTION__", "__func__", "__FUNCSIG__", "__FUNCDNAME__"];
     // Guard variables, the temporaries behind references, vtables and type information, then the
     // data of the runtime, of coverage and of sanitizers.
-    const PREFIXES: [&str; 14] = [
+    const PREFIXES: [&str; 18] = [
         "_ZGV",
         "_ZGR",
-        "_ZT",
+        "_ZTV",
+        "_ZTI",
+        "_ZTS",
+        "_ZTT",
+        "_ZTC",
         "__vtable",
         "_vtable$",
         "__tls_guard",
@@ -91,7 +95,8 @@ impl Symbols {
             if best.1 != Storage::Declared {
                 return found.collect();
             }
-            // What no module exports was optimised out here. A library's namesake is another variable.
+            // If no module exports the variable, it was optimised out here. A library's variable of
+            // the same name is then a different one.
             let Some(global) = found.next() else { continue };
             if self.variable(&global, None).location == Location::OptimizedOut {
                 return vec![declared.unwrap_or(global)];
@@ -171,7 +176,7 @@ impl Symbols {
 
     /// The static member, or the enumerator of a nested enum, that a record has or inherits.
     pub fn static_member(&self, record: TypeId, name: &str) -> Option<Variable> {
-        self.find_in_lineage(record, |owner| {
+        self.find_in_hierarchy(record, |owner| {
             let path = format!("{}::{name}", self.type_name(owner));
             self.modules_of_type(owner).into_iter().find_map(|module| {
                 let info = self.debug_info(module)?;
@@ -193,7 +198,8 @@ impl Symbols {
         })
     }
 
-    /// The program's copy of a library's object, which the library then uses in place of its own.
+    /// The address of the program's copy of a library's variable, if the dynamic linker made the
+    /// library use that copy.
     fn interposed(&self, module: usize, address: u64) -> Option<u64> {
         let program = self.binary(0).filter(|_| module != 0)?;
         self.binary(module)?

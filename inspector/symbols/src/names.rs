@@ -76,11 +76,13 @@ pub(crate) fn is_private(name: &str) -> bool {
     ["(anonymous", "{anonymous}", "<lambda", "<unnamed"].iter().any(|mark| name.contains(mark))
 }
 
-/// Whether `name` holds the whole of `path`, and not just part of a longer path.
+/// Whether one of the paths in `name` is `path`, or starts with it.
 pub(crate) fn has_path(name: &str, path: &str) -> bool {
     let is_in_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
     name.match_indices(path).any(|(at, _)| {
-        !name[..at].ends_with(is_in_path) && !name[at + path.len()..].starts_with(is_in_path)
+        let after = &name[at + path.len()..];
+        !name[..at].ends_with(is_in_path)
+            && (after.starts_with("::") || !after.starts_with(is_in_path))
     })
 }
 
@@ -143,7 +145,7 @@ pub(crate) fn demangle(symbol: &str) -> String {
     }
 }
 
-/// Stops a demangler: a short symbol can stand for a name of any length.
+/// A string that refuses to grow past a limit. A short symbol can demangle to a name of any length.
 struct Bounded(String);
 
 impl std::fmt::Write for Bounded {

@@ -1,4 +1,4 @@
-//! Finds what covers an address.
+//! [`RangeMap`]: finds the function or unit whose range of addresses holds a given one.
 
 use std::ops::Range;
 
@@ -8,7 +8,8 @@ pub(crate) struct RangeMap<T> {
 }
 
 impl<T> FromIterator<(Range<u64>, T)> for RangeMap<T> {
-    /// Of ranges that start alike the first is kept, as a linker keeps the first copy of a function.
+    /// If several ranges have the same start, the first is kept, as a linker keeps the first copy
+    /// of a function.
     fn from_iter<I: IntoIterator<Item = (Range<u64>, T)>>(ranges: I) -> Self {
         let ranges = ranges.into_iter().filter(|(range, _)| !range.is_empty());
         let mut entries: Vec<_> = ranges.map(|(range, value)| (range, 0, value)).collect();

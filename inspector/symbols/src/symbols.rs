@@ -49,7 +49,8 @@ struct Warnings {
 }
 
 impl Symbols {
-    /// Reads nothing yet. `options` are those that the target was opened with.
+    /// Prepares to read a target's debug info, without reading any yet. `options` are those that
+    /// the target was opened with.
     pub fn new(target: Arc<dyn Target>, options: &Options) -> Symbols {
         let modules = target.modules();
         let mut by_address: Vec<_> = (0..modules.len()).collect();
@@ -143,7 +144,7 @@ impl Symbols {
         self.modules.get(module)?.debug_info.get_or_init(load).as_deref()
     }
 
-    /// Every module, `first` first.
+    /// The positions of all modules, starting with `first`.
     pub(crate) fn modules_from(&self, first: usize) -> impl Iterator<Item = usize> + use<> {
         std::iter::once(first).chain((0..self.modules.len()).filter(move |&module| module != first))
     }

@@ -11,7 +11,7 @@ pub(crate) const MAX_GATHERED: u64 = 1 << 20;
 /// A global, local, parameter, constant or enumerator.
 #[derive(Clone, Debug)]
 pub struct Variable {
-    /// Qualified, for a global.
+    /// Its name. A global's is qualified.
     pub name: String,
     pub ty: TypeId,
     pub location: Location,
@@ -24,13 +24,13 @@ pub enum Location {
     Address(u64),
     /// A constant, or gathered from registers and pieces.
     Bytes {
-        /// As many as the type has, in the target's byte order.
+        /// The value's bytes, as many as its type has, in the target's byte order.
         bytes: Vec<u8>,
         /// The parts of `bytes` that were optimised out, and mean nothing.
         missing: Vec<Range<usize>>,
     },
     OptimizedOut,
-    /// The program had the value, but it cannot be found. Says why.
+    /// The program had the value, but it cannot be found. The text tells the user why.
     Unavailable(String),
 }
 

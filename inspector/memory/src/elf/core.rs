@@ -5,11 +5,11 @@ use std::sync::Arc;
 use object::elf::PT_NOTE;
 
 use super::header::Header;
+use super::linux_dump::LinuxDump;
 use super::notes;
-use super::recorded::Recorded;
+use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::{Dump, truncation_warning};
 use crate::finder::FileFinder;
-use crate::space::{Source, SpaceBuilder};
 use crate::{Cause, Facts, Kind, MappedFile, OpenError, Region};
 
 /// More note segments than any writer makes. Without a limit, a small file could name the same notes without end.
@@ -20,7 +20,7 @@ pub(crate) fn open(
     header: &Header,
     finder: &FileFinder,
 ) -> Result<Dump, OpenError> {
-    if header.is_cut {
+    if header.is_truncated {
         let problem = "the core is truncated before any of its memory. Raise `ulimit -c`, or copy the whole file";
         return Err(OpenError::format(finder.dump, problem));
     }
@@ -31,11 +31,12 @@ pub(crate) fn open(
         &mut facts,
     );
 
-    let (len, mut space) = (file.len() as u64, SpaceBuilder::default());
+    let (len, mut space) = (file.len() as u64, AddressSpaceBuilder::default());
     for load in header.loads() {
-        space.add(load.stored(0), Source::File(file.clone(), load.offset));
-        // What was dumped may differ from the mapped file, so that cannot stand in for what was cut.
-        space.add(load.stored(0), Source::Missing(Cause::Truncated));
+        space.add(load.stored(0), Backing::File(file.clone(), load.offset));
+        // The process may have changed these pages, so the mapped file cannot replace what
+        // truncation lost.
+        space.add(load.stored(0), Backing::Missing(Cause::Truncated));
         let dumped =
             load.file_size >= load.memory_size && load.offset.saturating_add(load.file_size) <= len;
         facts.regions.push(Region::anonymous(load.range(0), load.permissions, dumped));
@@ -48,5 +49,5 @@ pub(crate) fn open(
             if facts.threads.is_empty() { " The threads were in the missing part." } else { "" };
         facts.warnings.push(truncation_warning(Kind::Core, len, whole) + lost_threads);
     }
-    Recorded { facts, space, files, listed: Vec::new() }.complete(finder)
+    LinuxDump { facts, space, files, listed: Vec::new() }.complete(finder)
 }

@@ -49,7 +49,7 @@ pub(crate) struct Header {
     pub(crate) entry: u64,
     pub(crate) segments: Vec<Segment>,
     /// Whether the bytes end in the middle of the program headers.
-    pub(crate) is_cut: bool,
+    pub(crate) is_truncated: bool,
 }
 
 impl Header {
@@ -67,7 +67,7 @@ impl Header {
 
     pub(crate) fn is_loadable(&self) -> bool {
         (self.kind == elf::ET_EXEC || self.kind == elf::ET_DYN)
-            && !self.is_cut
+            && !self.is_truncated
             && self.loads().next().is_some()
     }
 
@@ -132,7 +132,8 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Option<Header> {
         object::slice_from_bytes::<Elf::ProgramHeader>(table, table.len() / entry_size).ok()?;
     let count = match header.phnum(endian, bytes) {
         Ok(count) => count as usize,
-        // The kernel puts a count past 65,534 at the very end, where truncation takes it. Its notes follow the table.
+        // The kernel stores a count above 65,534 at the end of the core, which a truncated core
+        // lacks. The notes directly follow the table, so their offset gives the count.
         Err(_) => {
             (present.first()?.p_offset(endian).into().checked_sub(table_offset)?
                 / entry_size as u64) as usize
@@ -159,6 +160,6 @@ fn parse<Elf: FileHeader<Endian = Endianness>>(bytes: &[u8]) -> Option<Header> {
         kind: header.e_type(endian),
         entry: header.e_entry(endian).into(),
         segments: segments.filter(|segment| segment.kind != elf::PT_NULL).collect(),
-        is_cut: present.len() < count,
+        is_truncated: present.len() < count,
     })
 }

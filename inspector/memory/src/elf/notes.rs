@@ -1,6 +1,6 @@
 //! The notes of a Linux core: threads, the signal, the command line and the mapped files.
 
-use super::recorded::FileMapping;
+use super::linux_dump::FileMapping;
 use super::{registers, signal};
 use crate::{Arch, Facts, Thread};
 
@@ -15,12 +15,13 @@ pub(crate) const PRXFPREG: u32 = 0x46e6_2b7f;
 const SIGINFO: u32 = 0x5349_4749;
 pub(super) const GNU_BUILD_ID: u32 = 3;
 
-/// The owner of the notes that only our own snapshots have. They keep what the kernel's notes cannot.
-pub(crate) const OWN: &[u8] = b"ROOKSCOPE";
+/// The owner of the notes that only `snapshot` writes. They hold what the kernel's notes have no
+/// room for.
+pub(crate) const ROOKSCOPE: &[u8] = b"ROOKSCOPE";
 /// The name of the thread whose status came last.
-pub(crate) const OWN_THREAD_NAME: u32 = 0x524b_0001;
+pub(crate) const ROOKSCOPE_THREAD_NAME: u32 = 0x524b_0001;
 /// The whole command line.
-pub(crate) const OWN_COMMAND_LINE: u32 = 0x524b_0002;
+pub(crate) const ROOKSCOPE_COMMAND_LINE: u32 = 0x524b_0002;
 
 /// `prpsinfo` ends with the program's name and the start of its command line.
 pub(crate) const NAME_SIZE: usize = 16;
@@ -91,8 +92,8 @@ pub(crate) fn read<'a>(
                 program_name = text(name);
                 facts.command_line = facts.command_line.take().or(text(arguments));
             }
-            (OWN, OWN_COMMAND_LINE, _) => facts.command_line = text(data),
-            (OWN, OWN_THREAD_NAME, Some(thread)) => thread.name = text(data),
+            (ROOKSCOPE, ROOKSCOPE_COMMAND_LINE, _) => facts.command_line = text(data),
+            (ROOKSCOPE, ROOKSCOPE_THREAD_NAME, Some(thread)) => thread.name = text(data),
             (b"CORE" | b"LINUX", _, Some(thread)) => {
                 registers::read_extra(arch, kind, data, thread)
             }

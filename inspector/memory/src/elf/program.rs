@@ -1,4 +1,5 @@
-//! An ELF program, library or debug file alone: its static data, at the addresses that the linker chose.
+//! Opens an ELF program, library or debug file without a core. Its memory is its static data, at
+//! the addresses that the linker chose.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,11 +10,11 @@ use object::{
 };
 
 use super::header::Header;
-use super::identity;
-use super::recorded::disjoint;
+use super::linux_dump::disjoint;
+use super::same_build;
+use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::Dump;
-use crate::patches::Patches;
-use crate::space::{Source, SpaceBuilder};
+use crate::relocations::Relocations;
 use crate::{Cause, Facts, Kind, Machine, MappedFile, Module, OpenError, Permissions, Region};
 
 pub(crate) fn open(file: Arc<MappedFile>, header: &Header, path: &Path) -> Result<Dump, OpenError> {
@@ -42,21 +43,22 @@ pub(crate) fn module(file: &[u8], header: &Header, path: &Path) -> Module {
         file: Some(path.to_owned()),
         base: header.link_base(),
         size: header.span(),
-        build_id: identity::build_id(file),
+        build_id: same_build::build_id(file),
         is_main: true,
         ..Module::default()
     }
 }
 
-/// Goes by sections, not segments, so that a null pointer does not lead to the header of a file linked at 0.
+/// Maps the file's sections. Mapping its segments would make a null pointer readable in a file that
+/// is linked at 0.
 fn sections<Elf: FileHeader<Endian = Endianness>>(
     file: &Arc<MappedFile>,
     facts: &mut Facts,
-) -> object::Result<SpaceBuilder> {
+) -> object::Result<AddressSpaceBuilder> {
     let parsed = ElfFile::<Elf>::parse(&file[..])?;
-    let (endian, mut space) = (parsed.endian(), SpaceBuilder::default());
-    let mut patches = Patches::new(facts.arch);
-    let has_bytes = !identity::is_debug_file(file);
+    let (endian, mut space) = (parsed.endian(), AddressSpaceBuilder::default());
+    let mut patches = Relocations::new(facts.arch);
+    let has_bytes = !same_build::is_debug_file(file);
     for (address, relocation) in
         parsed.dynamic_relocations().into_iter().flatten().filter(|_| has_bytes)
     {
@@ -85,12 +87,13 @@ fn sections<Elf: FileHeader<Endian = Endianness>>(
             {
                 patches.set(address, symbol.address().wrapping_add(relocation.addend() as u64));
             }
-            // Only the loader knows what goes here.
+            // The value depends on other modules, so it exists only once the program is loaded.
             _ => {
                 let size = symbol
                     .filter(|_| r_type == copy)
                     .map_or(facts.arch.word() as u64, |symbol| symbol.size());
-                space.add(address..address.saturating_add(size), Source::Missing(Cause::NotLoaded));
+                space
+                    .add(address..address.saturating_add(size), Backing::Missing(Cause::NotLoaded));
             }
         }
     }
@@ -109,8 +112,8 @@ fn sections<Elf: FileHeader<Endian = Endianness>>(
         let source = match section.file_range(endian) {
             _ if name == b".interp" => continue,
             Some((offset, _)) => patches.apply(file, offset, &range),
-            None if has_bytes || name.ends_with(b"bss") => Source::Zeros,
-            None => Source::Missing(Cause::NotLoaded),
+            None if has_bytes || name.ends_with(b"bss") => Backing::Zeros,
+            None => Backing::Missing(Cause::NotLoaded),
         };
         let permissions = Permissions {
             read: true,
@@ -118,10 +121,10 @@ fn sections<Elf: FileHeader<Endian = Endianness>>(
             execute: has(elf::SHF_EXECINSTR),
         };
         let region =
-            Region::anonymous(range.clone(), permissions, !matches!(source, Source::Missing(_)));
+            Region::anonymous(range.clone(), permissions, !matches!(source, Backing::Missing(_)));
         facts.regions.push(Region { file: Some(facts.modules[0].path.as_path().into()), ..region });
         space.add(range.clone(), source);
-        space.add(range, Source::Missing(Cause::Truncated));
+        space.add(range, Backing::Missing(Cause::Truncated));
     }
     Ok(space)
 }

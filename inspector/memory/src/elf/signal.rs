@@ -11,7 +11,8 @@ const SIGSEGV: u32 = 11;
 const SIGSTOP: u32 = 19;
 const SI_KERNEL: i32 = 0x80;
 
-/// The crash that a core's status and `siginfo` describe. Being stopped by a debugger is none.
+/// The crash that a core's status and `siginfo` describe. A process that a debugger stopped has not
+/// crashed.
 pub(super) fn from_notes(
     arch: Arch,
     number: u32,

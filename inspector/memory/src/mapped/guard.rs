@@ -15,7 +15,7 @@ use std::{iter, mem, ptr};
 struct Slot {
     start: AtomicUsize,
     end: AtomicUsize,
-    tripped: AtomicBool,
+    has_shrunk: AtomicBool,
     file: Mutex<Option<Watched>>,
     next: Option<&'static Slot>,
 }
@@ -28,7 +28,7 @@ struct Watched {
 
 static NEWEST: AtomicPtr<Slot> = AtomicPtr::new(ptr::null_mut());
 static FREE: Mutex<Vec<&'static Slot>> = Mutex::new(Vec::new());
-static ANY_TRIPPED: AtomicBool = AtomicBool::new(false);
+static ANY_SHRUNK: AtomicBool = AtomicBool::new(false);
 static PAGE_SIZE: AtomicUsize = AtomicUsize::new(0);
 static PREVIOUS_HANDLER: OnceLock<libc::sigaction> = OnceLock::new();
 
@@ -53,10 +53,10 @@ impl Watch {
     }
 
     #[inline]
-    pub(super) fn tripped(&self) -> bool {
+    pub(super) fn has_shrunk(&self) -> bool {
         // The handler runs in the middle of an earlier load, which must not be moved past this one.
         std::sync::atomic::compiler_fence(SeqCst);
-        self.0.tripped.load(Relaxed)
+        self.0.has_shrunk.load(Relaxed)
     }
 }
 
@@ -64,17 +64,17 @@ impl Drop for Watch {
     fn drop(&mut self) {
         *lock(&self.0.file) = None;
         self.0.end.store(0, SeqCst);
-        self.0.tripped.store(false, SeqCst);
+        self.0.has_shrunk.store(false, SeqCst);
         lock(&FREE).push(self.0);
     }
 }
 
-pub(super) fn first_tripped() -> Option<PathBuf> {
-    if !ANY_TRIPPED.load(SeqCst) {
+pub(super) fn first_shrunk() -> Option<PathBuf> {
+    if !ANY_SHRUNK.load(SeqCst) {
         return None;
     }
-    let mut tripped = slots().filter(|slot| slot.tripped.load(SeqCst));
-    tripped.find_map(|slot| Some(lock(&slot.file).as_ref()?.path.clone()))
+    let mut has_shrunk = slots().filter(|slot| slot.has_shrunk.load(SeqCst));
+    has_shrunk.find_map(|slot| Some(lock(&slot.file).as_ref()?.path.clone()))
 }
 
 pub(super) fn measure() {
@@ -84,15 +84,15 @@ pub(super) fn measure() {
             && (new.dev(), new.ino()) == (old.dev(), old.ino())
             && new.len() < old.len()
         {
-            slot.trip();
+            slot.mark_shrunk();
         }
     }
 }
 
 impl Slot {
-    fn trip(&self) {
-        self.tripped.store(true, SeqCst);
-        ANY_TRIPPED.store(true, SeqCst);
+    fn mark_shrunk(&self) {
+        self.has_shrunk.store(true, SeqCst);
+        ANY_SHRUNK.store(true, SeqCst);
     }
 }
 
@@ -124,7 +124,7 @@ extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, _context: 
     for slot in slots() {
         let end = slot.end.load(SeqCst);
         if (slot.start.load(SeqCst)..end).contains(&address) && slot.end.load(SeqCst) == end {
-            slot.trip();
+            slot.mark_shrunk();
             let page = address & !(PAGE_SIZE.load(Relaxed) - 1);
             let flags = libc::MAP_FIXED | libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
             // SAFETY: this replaces only the lost tail of a mapping that the faulting thread is borrowing.
@@ -135,7 +135,7 @@ extern "C" fn on_bus_error(signal: c_int, info: *mut libc::siginfo_t, _context: 
             }
         }
     }
-    // Not ours: hand the signal to whoever had it before.
+    // The fault is not in a watched mapping, so the previous handler gets the signal.
     // SAFETY: these calls are async-signal-safe, and the action is one that the kernel gave us.
     unsafe {
         match PREVIOUS_HANDLER.get() {

@@ -1,4 +1,8 @@
 //! Read-only file mappings that are safe to make of any path, and that survive the file's shrinking.
+//!
+//! Every file that the inspector reads is a [`MappedFile`]. On Unix, reading past the end of a file
+//! that has shrunk raises `SIGBUS`. `guard` catches that signal and sets a flag, which callers
+//! check through [`shrunk_file`] before they hand over a result.
 
 #[cfg(unix)]
 mod guard;
@@ -17,12 +21,13 @@ use memmap2::Mmap;
 /// [`has_shrunk`](MappedFile::has_shrunk) and [`shrunk_file`] say so.
 #[derive(Debug)]
 pub struct MappedFile {
-    // Before `map`, so that the range is unwatched before it can be reused.
+    // This is declared before `map` so that it is dropped first: the watch must end before the
+    // addresses can be reused.
     #[cfg(unix)]
     watch: guard::Watch,
     map: Mmap,
     modified: Option<SystemTime>,
-    /// Kept open only if it has large holes.
+    /// The file, which is kept open only if it has large holes that a search can skip.
     #[cfg(target_os = "linux")]
     sparse: Option<File>,
 }
@@ -33,7 +38,8 @@ impl MappedFile {
         require_regular(&fs::metadata(path)?)?;
         let mut options = File::options();
         options.read(true);
-        // In case the path is swapped for a FIFO between the two calls.
+        // These flags keep the open from blocking if the path was replaced by a FIFO after the
+        // check.
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::custom_flags(
             &mut options,
@@ -70,7 +76,7 @@ impl MappedFile {
     #[inline]
     pub fn has_shrunk(&self) -> bool {
         #[cfg(unix)]
-        return self.watch.tripped();
+        return self.watch.has_shrunk();
         #[cfg(not(unix))]
         false
     }
@@ -119,7 +125,7 @@ impl AsRef<[u8]> for MappedFile {
 /// over, and fail if there is one. It costs one atomic load while all is well.
 pub fn shrunk_file() -> Option<PathBuf> {
     #[cfg(unix)]
-    return guard::first_tripped();
+    return guard::first_shrunk();
     #[cfg(not(unix))]
     None
 }

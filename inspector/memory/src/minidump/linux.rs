@@ -5,8 +5,8 @@ use minidump::format::MINIDUMP_STREAM_TYPE as Stream;
 
 use super::Contents;
 use crate::dump::Dump;
+use crate::elf::linux_dump::LinuxDump;
 use crate::elf::notes;
-use crate::elf::recorded::Recorded;
 use crate::finder::FileFinder;
 use crate::{Module, OpenError, Region, Target, maps};
 
@@ -46,7 +46,7 @@ pub(super) fn complete(contents: Contents, finder: &FileFinder) -> Result<Dump, 
         // Only the vDSO has no folder.
         Some(module).filter(|module| module.is_main || module.path.has_root())
     });
-    let mut dump = Recorded { listed: listed.collect(), facts, space, files }.complete(finder)?;
+    let mut dump = LinuxDump { listed: listed.collect(), facts, space, files }.complete(finder)?;
 
     let is_program_data = |region: &&Region| {
         region.permissions.write

@@ -1,4 +1,8 @@
 //! Minidumps: Windows's own, and those that Breakpad and Crashpad write of Linux programs.
+//!
+//! This file reads what all minidumps have: the machine, the dumped memory and the list of modules.
+//! `threads` reads the threads and the exception. `windows` or `linux` then finds the modules' files,
+//! and takes from them the memory that the dump leaves out.
 
 mod linux;
 mod threads;
@@ -12,9 +16,9 @@ use minidump::{
     MinidumpMiscInfo, MinidumpModule, MinidumpModuleList, MinidumpSystemInfo, MinidumpThreadList,
 };
 
+use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::{Dump, truncation_warning};
 use crate::finder::FileFinder;
-use crate::space::{Source, SpaceBuilder};
 use crate::{
     Arch, Cause, Facts, Kind, Machine, MappedFile, OpenError, Os, Permissions, Region, pe,
 };
@@ -23,12 +27,12 @@ pub(crate) const MAGIC: &[u8] = b"MDMP";
 
 type Minidump<'a> = minidump::Minidump<'a, &'a [u8]>;
 
-/// What both systems' dumps have.
+/// The parts of a minidump that are read in the same way for Windows and for Linux.
 struct Contents<'a> {
     dump: &'a Minidump<'a>,
     facts: Facts,
-    space: SpaceBuilder,
-    /// The program first.
+    space: AddressSpaceBuilder,
+    /// The loaded modules, with the program first.
     modules: Vec<MinidumpModule>,
 }
 
@@ -51,15 +55,15 @@ pub(crate) fn open(file: Arc<MappedFile>, finder: &FileFinder) -> Result<Dump, O
         dump.get_stream::<MinidumpMiscInfo>().ok().and_then(|info| info.raw.process_id().copied());
     threads::read(&dump, &file, &system, &mut facts);
 
-    let (len, mut space) = (file.len() as u64, SpaceBuilder::default());
+    let (len, mut space) = (file.len() as u64, AddressSpaceBuilder::default());
     let streams = dump
         .all_streams()
         .map(|stream| u64::from(stream.location.rva) + u64::from(stream.location.data_size));
     let mut whole = streams.max().unwrap_or(0);
-    for Block { address, size, offset } in blocks(&dump, facts.arch) {
+    for MemoryRange { address, size, offset } in memory_ranges(&dump, facts.arch) {
         let (range, end) = (address..address.saturating_add(size), offset.saturating_add(size));
-        space.add(range.clone(), Source::File(file.clone(), offset));
-        space.add(range.clone(), Source::Missing(Cause::Truncated));
+        space.add(range.clone(), Backing::File(file.clone(), offset));
+        space.add(range.clone(), Backing::Missing(Cause::Truncated));
         facts.regions.push(Region::anonymous(range, Permissions::READ_WRITE, end <= len));
         whole = whole.max(end);
     }
@@ -100,29 +104,29 @@ fn arch(system: &MinidumpSystemInfo) -> Result<Arch, String> {
     }
 }
 
-struct Block {
+struct MemoryRange {
     address: u64,
     size: u64,
-    /// In the file.
+    /// Where its bytes start in the file.
     offset: u64,
 }
 
 /// The dumped memory. The `minidump` crate refuses a whole list if the file ends early, so they are read here.
-fn blocks(dump: &Minidump, arch: Arch) -> Vec<Block> {
-    let mut blocks = Vec::new();
+fn memory_ranges(dump: &Minidump, arch: Arch) -> Vec<MemoryRange> {
+    let mut memory_ranges = Vec::new();
     let field = |bytes: &[u8], offset, size| arch.uint_at(bytes, offset, size).unwrap_or(0);
     if let Ok(list) = dump.get_raw_stream(Stream::Memory64ListStream as u32) {
         let mut offset = field(list, 8, 8);
         for entry in list.chunks_exact(16).skip(1).take(field(list, 0, 8) as usize) {
             let size = field(entry, 8, 8);
-            blocks.push(Block { address: field(entry, 0, 8), size, offset });
+            memory_ranges.push(MemoryRange { address: field(entry, 0, 8), size, offset });
             offset = offset.saturating_add(size);
         }
     }
     if let Ok(list) = dump.get_raw_stream(Stream::MemoryListStream as u32) {
         // Some writers pad the count to eight bytes.
         let entries = list[list.len() % 16..].chunks_exact(16).take(field(list, 0, 4) as usize);
-        blocks.extend(entries.map(|it| Block {
+        memory_ranges.extend(entries.map(|it| MemoryRange {
             address: field(it, 0, 8),
             size: field(it, 8, 4),
             offset: field(it, 12, 4),
@@ -133,12 +137,12 @@ fn blocks(dump: &Minidump, arch: Arch) -> Vec<Block> {
         .into_iter()
         .flat_map(|list| list.threads)
         .map(|it| it.raw.stack);
-    blocks.extend(stacks.map(|stack| Block {
+    memory_ranges.extend(stacks.map(|stack| MemoryRange {
         address: stack.start_of_memory_range,
         size: stack.memory.data_size.into(),
         offset: stack.memory.rva.into(),
     }));
     // An offset of 0 stands for no data, or data that is in another list.
-    blocks.retain(|block| block.offset != 0 && block.size != 0);
-    blocks
+    memory_ranges.retain(|range| range.offset != 0 && range.size != 0);
+    memory_ranges
 }

@@ -22,10 +22,11 @@ pub(super) fn read(dump: &Minidump, file: &[u8], system: &MinidumpSystemInfo, fa
     for thread in dump.get_stream::<MinidumpThreadList>().into_iter().flat_map(|list| list.threads)
     {
         let id = thread.raw.thread_id;
-        // The list has the crashed thread inside its handler. The exception has it where it crashed.
-        let struck = exception.as_ref().filter(|exception| exception.thread_id == id);
+        // The thread list has the crashed thread's registers inside its exception handler. The
+        // exception record has them at the crash.
+        let own_exception = exception.as_ref().filter(|exception| exception.thread_id == id);
         let registers = if facts.arch.machine == Machine::X86_64 {
-            let contexts = struck
+            let contexts = own_exception
                 .map(|it| it.raw.thread_context)
                 .into_iter()
                 .chain([thread.raw.thread_context]);
@@ -33,7 +34,7 @@ pub(super) fn read(dump: &Minidump, file: &[u8], system: &MinidumpSystemInfo, fa
                 .filter_map(|it| file.get(it.rva as usize..)?.get(..it.data_size as usize))
                 .find_map(x86_64)
         } else {
-            let context = struck
+            let context = own_exception
                 .and_then(|it| it.context(system, None))
                 .or_else(|| thread.context(system, None));
             context.map(|context| other_machine(&context, facts.arch.machine))
@@ -79,7 +80,7 @@ fn crash(exception: &MinidumpException, system: &MinidumpSystemInfo, os: Os) -> 
     })
 }
 
-/// Read here because LLDB writes a shorter `CONTEXT` than the `minidump` crate accepts.
+/// Reads an x64 `CONTEXT`. The `minidump` crate refuses the shorter one that LLDB writes.
 fn x86_64(context: &[u8]) -> Option<Registers> {
     const HAS_VECTORS: u8 = 8;
     let mut registers = Registers::default();

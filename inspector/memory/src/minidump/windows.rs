@@ -6,12 +6,12 @@ use std::sync::Arc;
 use minidump::{MinidumpMemoryInfoList, MinidumpModule};
 
 use super::Contents;
+use crate::address_space::Backing;
 use crate::dump::Dump;
 use crate::elf::header::read_available;
-use crate::elf::recorded::disjoint;
+use crate::elf::linux_dump::disjoint;
 use crate::finder::{Candidate, FileFinder, Search, first_match};
 use crate::pe::{self, Header};
-use crate::space::Source;
 use crate::{Cause, MappedFile, Module, OpenError, Permissions, Region, Target};
 
 const WITH_DATA_SEGMENTS: u64 = 0x1;
@@ -40,7 +40,8 @@ pub(super) fn complete(
             || finder.options.exe.is_some();
         let found = match search {
             Search::Found(found) => Some(found),
-            // Nobody has the files of Windows's own libraries, and a full dump needs none.
+            // Users rarely have the files of Windows's own libraries, and a full dump needs no
+            // files, so neither is worth a warning.
             _ if !(module.is_main && is_needed) => None,
             failed => finder.report(&module, failed, &mut facts.warnings)?,
         };
@@ -57,7 +58,7 @@ pub(super) fn complete(
                 module.code_view.or_else(|| found.header.code_view_in_file(&found.file));
             module.file = Some(found.path);
         }
-        space.add(range, Source::Missing(Cause::NotDumped));
+        space.add(range, Backing::Missing(Cause::NotDumped));
         facts.modules.push(module);
     }
 
@@ -73,7 +74,7 @@ pub(super) fn complete(
             execute: info.is_executable(),
         };
         if permissions.read {
-            space.add(range.clone(), Source::Missing(Cause::NotDumped));
+            space.add(range.clone(), Backing::Missing(Cause::NotDumped));
         }
         regions.push(Region::anonymous(range, permissions, false));
     }
@@ -151,7 +152,8 @@ fn store_key(timestamp: u32, size: u64) -> String {
     format!("{timestamp:08X}{size:x}")
 }
 
-/// From the thread's block to the process's, to its parameters, to a counted UTF-16 string.
+/// Reads the command line: the TEB leads to the PEB, that to the process parameters, and those hold
+/// a counted UTF-16 string.
 fn command_line(memory: &dyn Target) -> Option<String> {
     let (process, parameters, text) =
         if memory.arch().pointer_size == 8 { (0x60, 0x20, 0x70) } else { (0x30, 0x10, 0x40) };

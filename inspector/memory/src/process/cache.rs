@@ -1,6 +1,6 @@
 //! The parts of one mapping of a stopped process that have been read so far.
 //!
-//! Each part is written once and then stays put, so it can be lent out without a lock.
+//! Each part is written once and never moves, so readers can borrow it without a lock.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -15,7 +15,7 @@ const GROUP: u64 = 1024 * CHUNK;
 
 type Table<T> = Box<[OnceLock<T>]>;
 
-pub(super) struct Cache {
+pub(super) struct MappingCache {
     range: Range<u64>,
     groups: OnceLock<Table<Table<Chunk>>>,
 }
@@ -27,9 +27,9 @@ struct Chunk {
     cause: Cause,
 }
 
-impl Cache {
-    pub(super) fn new(range: Range<u64>) -> Cache {
-        Cache { range, groups: OnceLock::new() }
+impl MappingCache {
+    pub(super) fn new(range: Range<u64>) -> MappingCache {
+        MappingCache { range, groups: OnceLock::new() }
     }
 
     /// `fetch` reads from the process, and returns how many bytes it got.
@@ -49,8 +49,8 @@ impl Cache {
         let page = offset % CHUNK / PAGE;
         match u64::from((chunk.holes >> page).trailing_zeros()) {
             0 => Err(chunk.cause),
-            sound => Ok(&chunk.bytes[(offset % CHUNK) as usize
-                ..chunk.bytes.len().min(((page + sound) * PAGE) as usize)]),
+            readable => Ok(&chunk.bytes[(offset % CHUNK) as usize
+                ..chunk.bytes.len().min(((page + readable) * PAGE) as usize)]),
         }
     }
 }

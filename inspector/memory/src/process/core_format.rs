@@ -132,7 +132,7 @@ pub(super) fn notes(process: &Process) -> Vec<u8> {
         .raw(&[0; 12]);
     info.text(facts.threads[0].name.as_deref().unwrap_or_default(), notes::NAME_SIZE);
     out.note(b"CORE", notes::PRPSINFO, &info.text(command_line, notes::ARGUMENTS_SIZE).bytes);
-    out.note(notes::OWN, notes::OWN_COMMAND_LINE, command_line.as_bytes());
+    out.note(notes::ROOKSCOPE, notes::ROOKSCOPE_COMMAND_LINE, command_line.as_bytes());
 
     for (stopped, thread) in process.threads.iter().zip(&facts.threads) {
         for (kind, bytes) in &stopped.register_sets {
@@ -149,8 +149,8 @@ pub(super) fn notes(process: &Process) -> Vec<u8> {
                     status.pad_to(registers_at).raw(bytes).u32(1).align(arch.word());
                     out.note(b"CORE", *kind, &status.bytes);
                     out.note(
-                        notes::OWN,
-                        notes::OWN_THREAD_NAME,
+                        notes::ROOKSCOPE,
+                        notes::ROOKSCOPE_THREAD_NAME,
                         thread.name.as_deref().unwrap_or_default().as_bytes(),
                     );
                 }

@@ -1,4 +1,8 @@
 //! A live Linux process, stopped for as long as it is open.
+//!
+//! `tracer` stops the threads and reads their registers. `Process` reads memory from `/proc/PID/mem`
+//! on demand, and keeps it in a `cache` for each mapping; `pages` tells which pages were never
+//! touched. `snapshot` copies the process into a core, whose headers and notes `core_format` encodes.
 
 mod cache;
 mod core_format;
@@ -15,12 +19,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use self::cache::Cache;
-use self::pages::Pages;
+use self::cache::MappingCache;
+use self::pages::PageMap;
 pub use self::snapshot::snapshot;
 use self::tracer::{StoppedThread, Tracer};
 use crate::elf::header::Header;
-use crate::elf::{PAGE, notes, recorded, registers};
+use crate::elf::{PAGE, linux_dump, notes, registers};
 use crate::finder::FileFinder;
 use crate::maps::{self, Mapping};
 use crate::{Cause, Facts, Fault, Kind, OpenError, Options, Target, Thread};
@@ -36,7 +40,7 @@ pub(crate) fn open(pid: u32, options: &Options) -> Result<Arc<dyn Target>, OpenE
         process: Some(&process.folder),
     };
     let mut warnings = Vec::new();
-    process.facts.modules = recorded::live_modules(&files, &process, &finder, &mut warnings)?;
+    process.facts.modules = linux_dump::live_modules(&files, &process, &finder, &mut warnings)?;
     process.facts.warnings.extend(warnings);
     Ok(if options.copy_process { Arc::new(snapshot::copy(process)?) } else { Arc::new(process) })
 }
@@ -46,18 +50,19 @@ struct Process {
     /// Its folder under `/proc`: that of a thread that is alive, since the main one may have exited.
     folder: PathBuf,
     memory: File,
-    pages: Pages,
+    pages: PageMap,
     /// One for each of `facts.regions`.
     mappings: Vec<Mapping>,
-    /// Likewise.
-    caches: Vec<Cache>,
+    /// One for each of `facts.regions`.
+    caches: Vec<MappingCache>,
     threads: Vec<StoppedThread>,
     has_exited: AtomicBool,
     _tracer: Tracer,
 }
 
 impl Process {
-    /// `to_copy` also finds out which mappings are worth copying, which takes time in a large process.
+    /// Stops the process. With `to_copy` it also finds out which mappings are worth copying, which
+    /// takes time in a large process.
     fn attach(pid: u32, to_copy: bool) -> Result<Process, OpenError> {
         let (tracer, threads) = Tracer::stop(pid)?;
         let folder = PathBuf::from(format!("/proc/{}", threads[0].id));
@@ -99,12 +104,13 @@ impl Process {
             }
             facts.threads.push(thread);
         }
-        let caches = mappings.iter().map(|mapping| Cache::new(mapping.range.clone())).collect();
+        let caches =
+            mappings.iter().map(|mapping| MappingCache::new(mapping.range.clone())).collect();
         let memory = File::open(folder.join("mem")).map_err(failed)?;
         let has_exited = AtomicBool::new(false);
         Ok(Process {
             facts,
-            pages: Pages::open(&folder),
+            pages: PageMap::open(&folder),
             folder,
             memory,
             mappings,
@@ -138,8 +144,9 @@ impl Process {
             .map(|_| index)
     }
 
-    /// A path of the process's, as we can reach it: it may be in a container.
-    fn reach(&self, path: &Path) -> PathBuf {
+    /// The path by which we can open a file that the process knows as `path`. The process may be in
+    /// a container.
+    fn host_path(&self, path: &Path) -> PathBuf {
         self.folder.join("root").join(path.strip_prefix("/").unwrap_or(path))
     }
 }

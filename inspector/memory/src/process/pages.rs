@@ -7,16 +7,16 @@ use std::path::Path;
 
 const MAX_ENTRIES_AT_ONCE: u64 = 1 << 16;
 
-pub(super) struct Pages {
+pub(super) struct PageMap {
     table: Option<File>,
     page: u64,
 }
 
-impl Pages {
-    pub(super) fn open(process: &Path) -> Pages {
+impl PageMap {
+    pub(super) fn open(process: &Path) -> PageMap {
         // SAFETY: `sysconf` has no preconditions.
         let page = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
-        Pages { table: File::open(process.join("pagemap")).ok(), page }
+        PageMap { table: File::open(process.join("pagemap")).ok(), page }
     }
 
     /// The first address of `range` that may be in memory or in swap, or else its end.

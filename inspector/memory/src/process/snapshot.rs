@@ -10,16 +10,16 @@ use std::sync::Arc;
 use object::elf::{PT_LOAD, PT_NOTE};
 
 use super::{Process, core_format};
+use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::compressed::write_sparse;
 use crate::dump::Dump;
 use crate::elf::PAGE;
 use crate::elf::header::Segment;
 use crate::maps::Mapping;
-use crate::space::{Source, SpaceBuilder};
 use crate::{AtomicFile, Cause, MappedFile, OpenError, Permissions, Target};
 
 /// A larger mapping is left out if it is a read-only file that still exists, or was never touched.
-const MAX_COPIED_NEEDLESSLY: u64 = 256 << 20;
+const MAX_ALWAYS_COPIED: u64 = 256 << 20;
 const BLOCK: u64 = 1 << 20;
 /// Room in the table for the further segments that unreadable pages make.
 const SPARE_SEGMENTS: usize = 64;
@@ -39,7 +39,7 @@ pub fn snapshot(pid: u32, output: &Path) -> Result<Vec<String>, OpenError> {
     let is_output = |path: &Path| {
         let identity = |metadata: &fs::Metadata| (metadata.dev(), metadata.ino());
         existing.is_some()
-            && fs::metadata(process.reach(path)).ok().as_ref().map(identity)
+            && fs::metadata(process.host_path(path)).ok().as_ref().map(identity)
                 == existing.as_ref().map(identity)
     };
     if process
@@ -50,7 +50,8 @@ pub fn snapshot(pid: u32, output: &Path) -> Result<Vec<String>, OpenError> {
     {
         return Err(failed(io::Error::other("the process has that file mapped")));
     }
-    write(&process, file.as_file_mut(), |mapping| !mapping.is_secret).map_err(failed)?;
+    write(&process, file.as_file_mut(), |mapping| !mapping.is_excluded_from_cores)
+        .map_err(failed)?;
     let warnings = process.facts.warnings.clone();
     drop(process);
     file.sync().and_then(|()| file.commit()).map_err(failed)?;
@@ -67,36 +68,41 @@ pub(super) fn copy(process: Process) -> Result<Dump, OpenError> {
         ))
     };
     let mut file = tempfile::tempfile().map_err(failed)?;
-    let segments = write(&process, &mut file, |mapping| !(mapping.is_secret && is_large(mapping)))
-        .map_err(failed)?;
+    let segments = write(&process, &mut file, |mapping| {
+        !(mapping.is_excluded_from_cores && is_large(mapping))
+    })
+    .map_err(failed)?;
     let file =
         Arc::new(MappedFile::new(&file, Path::new("the copy of the process")).map_err(failed)?);
-    let (mut facts, mut space) = (process.facts.clone(), SpaceBuilder::default());
+    let (mut facts, mut space) = (process.facts.clone(), AddressSpaceBuilder::default());
     for segment in segments.iter().filter(|segment| segment.kind == PT_LOAD) {
-        space.add(segment.stored(0), Source::File(file.clone(), segment.offset));
+        space.add(segment.stored(0), Backing::File(file.clone(), segment.offset));
     }
     for (mapping, region) in
         process.mappings.iter().zip(&mut facts.regions).filter(|it| it.0.is_readable())
     {
         let source = match &mapping.file {
-            Some(mapped) if is_needless(mapping) => MappedFile::open(&process.reach(&mapped.path))
-                .ok()
-                .map(|it| Source::File(Arc::new(it), mapped.offset)),
-            _ => is_needless(mapping).then_some(Source::Zeros),
+            Some(mapped) if can_be_omitted(mapping) => {
+                MappedFile::open(&process.host_path(&mapped.path))
+                    .ok()
+                    .map(|it| Backing::File(Arc::new(it), mapped.offset))
+            }
+            _ => can_be_omitted(mapping).then_some(Backing::Zeros),
         };
         let from_elsewhere = source.is_some_and(|source| space.add(mapping.range.clone(), source));
-        let missing = space.add(mapping.range.clone(), Source::Missing(Cause::NotDumped));
+        let missing = space.add(mapping.range.clone(), Backing::Missing(Cause::NotDumped));
         region.dumped = !from_elsewhere && !missing;
     }
     Ok(Dump { facts, space: space.build(Cause::Unmapped) })
 }
 
 fn is_large(mapping: &Mapping) -> bool {
-    mapping.range.end - mapping.range.start > MAX_COPIED_NEEDLESSLY
+    mapping.range.end - mapping.range.start > MAX_ALWAYS_COPIED
 }
 
-/// Smaller ones are copied all the same: LLDB does not look for pages in mapped files.
-fn is_needless(mapping: &Mapping) -> bool {
+/// Whether a snapshot can leave a mapping out. Small ones are always copied, because LLDB does not
+/// look for pages in mapped files.
+fn can_be_omitted(mapping: &Mapping) -> bool {
     let is_constant =
         mapping.file.as_ref().is_some_and(|file| !file.deleted) && !mapping.permissions.write;
     is_large(mapping) && (is_constant || (mapping.is_anonymous && mapping.used_kb == 0))
@@ -130,7 +136,7 @@ fn write(
         block: vec![0; BLOCK as usize],
     };
     for mapping in &process.mappings {
-        if mapping.is_readable() && !is_needless(mapping) && is_wanted(mapping) {
+        if mapping.is_readable() && !can_be_omitted(mapping) && is_wanted(mapping) {
             writer.copy_mapping(mapping)?;
         } else {
             writer.record(mapping, mapping.range.clone(), false);

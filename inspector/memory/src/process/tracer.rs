@@ -1,8 +1,9 @@
-//! Stops every thread of a process, and lets them go again.
+//! Stops every thread of a process, and resumes them afterwards.
 //!
-//! `PTRACE_SEIZE` and `PTRACE_INTERRUPT` send no signal, so the kernel resumes the threads by itself if we die.
-//! Stops are looked at but never collected, which keeps a signal that a thread was about to take with
-//! that thread. Tracing belongs to a thread of ours, so one is kept for it alone.
+//! `PTRACE_SEIZE` and `PTRACE_INTERRUPT` send no signal, so the kernel resumes the threads by itself
+//! if the inspector dies. Stops are observed with `WNOWAIT` and never consumed, so a signal that a
+//! thread was about to take stays with that thread. The kernel ties tracing to the thread that
+//! attached, so one thread of ours does nothing else.
 
 use std::collections::BTreeSet;
 use std::ffi::c_void;
@@ -14,7 +15,7 @@ use crate::OpenError;
 use crate::elf::notes;
 
 /// How long to wait for threads that are in the kernel and cannot be interrupted.
-const PATIENCE: Duration = Duration::from_secs(2);
+const STOP_TIMEOUT: Duration = Duration::from_secs(2);
 /// The mask of AArch64's pointer authentication, which debuggers need in a snapshot.
 const ARM_PAC_MASK: u32 = 0x406;
 const REGISTER_SETS: [u32; 6] = [
@@ -39,12 +40,13 @@ pub(super) struct Tracer {
 }
 
 impl Tracer {
-    /// The threads are never empty, and the main one, if it lives, is the first.
+    /// Stops the process. It returns at least one thread, and the main one comes first if it is
+    /// still alive.
     pub(super) fn stop(pid: u32) -> Result<(Tracer, Vec<StoppedThread>), OpenError> {
         let ((report, result), (release, released)) = (mpsc::channel(), mpsc::channel());
         let trace = move || {
-            let mut held = Held::default();
-            _ = report.send(held.stop_all(pid));
+            let mut stopped = StoppedThreads::default();
+            _ = report.send(stopped.stop_all(pid));
             _ = released.recv();
         };
         let failed = |error: &dyn std::fmt::Display| {
@@ -68,7 +70,7 @@ impl Drop for Tracer {
 
 /// The stopped threads, each with the signal that it was about to take, or 0.
 #[derive(Default)]
-struct Held(Vec<(u32, i32)>);
+struct StoppedThreads(Vec<(u32, i32)>);
 
 enum State {
     Running,
@@ -76,16 +78,16 @@ enum State {
     Gone,
 }
 
-impl Held {
+impl StoppedThreads {
     fn stop_all(&mut self, pid: u32) -> Result<Vec<StoppedThread>, String> {
         let (mut seen, mut running) = (BTreeSet::new(), Vec::new());
-        let (deadline, mut pause) = (Instant::now() + PATIENCE, Duration::from_micros(50));
+        let (deadline, mut pause) = (Instant::now() + STOP_TIMEOUT, Duration::from_micros(50));
         // A thread that still runs may start another, so list them until all were stopped before the listing.
         loop {
-            let was_still = running.is_empty();
+            let were_all_stopped = running.is_empty();
             let new: Vec<u32> =
                 thread_ids(pid)?.into_iter().filter(|&id| seen.insert(id)).collect();
-            if was_still && new.is_empty() {
+            if were_all_stopped && new.is_empty() {
                 break;
             }
             for id in new {
@@ -112,7 +114,7 @@ impl Held {
                 pause = (pause * 2).min(Duration::from_millis(10));
             }
         }
-        let ids = self.0.iter().map(|held| held.0).chain(running);
+        let ids = self.0.iter().map(|stopped| stopped.0).chain(running);
         let mut threads: Vec<_> =
             ids.map(|id| StoppedThread { id, register_sets: register_sets(id) }).collect();
         threads.sort_by_key(|thread| (thread.id != pid, thread.id));
@@ -120,8 +122,9 @@ impl Held {
     }
 }
 
-impl Drop for Held {
-    /// A thread that never stopped cannot be detached. The kernel lets it go when our thread ends.
+impl Drop for StoppedThreads {
+    /// Resumes the threads. One that never stopped cannot be detached; the kernel releases it when
+    /// the tracing thread ends.
     fn drop(&mut self) {
         for &(id, signal) in &self.0 {
             _ = request(

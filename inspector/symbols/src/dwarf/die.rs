@@ -139,7 +139,7 @@ impl<'a> Die<'a> {
             die.string(gimli::DW_AT_linkage_name)
                 .or_else(|| die.string(gimli::DW_AT_MIPS_linkage_name))
         };
-        self.lineage().find_map(own).map(String::from_utf8_lossy)
+        self.with_origins().find_map(own).map(String::from_utf8_lossy)
     }
 
     pub(super) fn reference(&self, name: DwAt) -> Option<DieRef> {
@@ -151,23 +151,25 @@ impl<'a> Die<'a> {
     }
 
     /// This entry, then those that it completes: its abstract origin, declaration or type unit.
-    pub(super) fn lineage(&self) -> impl Iterator<Item = Die<'a>> + use<'a> {
+    pub(super) fn with_origins(&self) -> impl Iterator<Item = Die<'a>> + use<'a> {
         let links =
             [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification, gimli::DW_AT_signature];
-        // A type unit's definition completes a declaration that may lead back to it.
+        // The number of steps is limited, because a type unit's definition and its declaration may
+        // refer to each other.
         let next = move |die: &Die<'a>| links.iter().find_map(|&link| die.follow(link));
         std::iter::successors(Some(self.clone()), next).take(MAX_HOPS)
     }
 
-    /// The first entry of [`Self::lineage`] that has the attribute.
-    pub(super) fn holder(&self, name: DwAt) -> Option<Die<'a>> {
-        self.lineage().find(|die| die.has(name))
+    /// The first entry of [`Self::with_origins`] that has the attribute.
+    pub(super) fn first_with(&self, name: DwAt) -> Option<Die<'a>> {
+        self.with_origins().find(|die| die.has(name))
     }
 
-    /// The entry that stands in the scope to which this one belongs.
+    /// The entry that declares this one inside its namespace or class. A definition may lie outside
+    /// that scope.
     pub(super) fn declaration(&self) -> Die<'a> {
         let mut last = self.clone();
-        for die in self.lineage().skip(1) {
+        for die in self.with_origins().skip(1) {
             let was_reached_by_specification = last.has(gimli::DW_AT_specification);
             last = die;
             if was_reached_by_specification && last.has(gimli::DW_AT_name) {
@@ -245,7 +247,8 @@ impl Unit {
         self.part.types.attr_address(&self.raw, value).ok()?
     }
 
-    /// Linkers leave 0 or -1 for the address of what they discard.
+    /// Whether an address is that of code or data which the linker discarded. Linkers write 0 or -1
+    /// for those.
     pub(super) fn is_discarded(&self, address: u64) -> bool {
         address == 0 || self.raw.header.is_tombstone_address(address)
     }

@@ -9,46 +9,47 @@ use rookscope_memory::Thread;
 use super::Context;
 use super::die::{Die, DieRef};
 use super::functions::blocks_at;
-use super::location::{Environment, Evaluator, Missing};
+use super::location::{Environment, Evaluator, NoValue};
 use crate::format::{Argument, TailCall};
 use crate::stack::MachineFrame;
 use crate::{Local, Variable, lock};
 
 /// How many callers and frame bases may be consulted for one variable.
-pub(super) const MAX_DETOURS: u32 = 64;
+pub(super) const MAX_FRAME_LOOKUPS: u32 = 64;
 
 #[derive(Clone, Copy)]
 pub(super) struct CallSite {
-    /// In the file. None for a tail call that says only where it starts.
+    /// The return address, in the file's addresses. It is `None` for a tail call that records only
+    /// where it starts.
     return_address: Option<u64>,
     is_tail_call: bool,
     die: DieRef,
 }
 
-struct InFrame<'a> {
+struct FrameEnvironment<'a> {
     context: &'a Context<'a>,
     frame: MachineFrame<'a>,
-    detours: &'a Cell<u32>,
+    lookups_left: &'a Cell<u32>,
 }
 
-impl InFrame<'_> {
+impl FrameEnvironment<'_> {
     fn address(&self) -> u64 {
         self.frame.activation().at.wrapping_sub(self.context.info.bias)
     }
 
-    fn detour(&self) -> Option<()> {
-        self.detours.get().checked_sub(1).map(|left| self.detours.set(left))
+    fn spend_lookup(&self) -> Option<()> {
+        self.lookups_left.get().checked_sub(1).map(|left| self.lookups_left.set(left))
     }
 
     /// The number that the first of these attributes computes.
-    fn number(&self, die: &Die<'_>, names: &[DwAt]) -> Result<u64, Missing> {
+    fn number(&self, die: &Die<'_>, names: &[DwAt]) -> Result<u64, NoValue> {
         let evaluator = Evaluator { context: self.context, unit: die.unit, environment: self };
-        let value = names.iter().find_map(|&name| die.value(name)).ok_or(Missing::OptimizedOut)?;
+        let value = names.iter().find_map(|&name| die.value(name)).ok_or(NoValue::OptimizedOut)?;
         evaluator.number(evaluator.choose(value)?)
     }
 }
 
-impl Environment for InFrame<'_> {
+impl Environment for FrameEnvironment<'_> {
     fn thread(&self) -> Option<&Thread> {
         Some(self.frame.thread)
     }
@@ -61,9 +62,10 @@ impl Environment for InFrame<'_> {
         self.frame.activation().registers.wide(number)
     }
 
-    fn frame_base(&self) -> Result<u64, Missing> {
-        let function = self.detour().and_then(|()| self.context.info.function_at(self.address()));
-        self.number(&function.ok_or(Missing::OptimizedOut)?, &[gimli::DW_AT_frame_base])
+    fn frame_base(&self) -> Result<u64, NoValue> {
+        let function =
+            self.spend_lookup().and_then(|()| self.context.info.function_at(self.address()));
+        self.number(&function.ok_or(NoValue::OptimizedOut)?, &[gimli::DW_AT_frame_base])
     }
 
     fn cfa(&self) -> Option<u64> {
@@ -71,10 +73,11 @@ impl Environment for InFrame<'_> {
     }
 
     fn entry_value(&self, argument: Argument) -> Option<u64> {
-        self.detour()?;
+        self.spend_lookup()?;
         let (symbols, caller) = (self.context.symbols, self.frame.caller()?);
         let start = symbols.function_start(self.frame.activation().at)?;
-        // The caller's arguments are ours only if no tail call can have come in between.
+        // The caller's arguments are this function's only if there can have been no tail call
+        // between the two.
         if symbols.called_by(caller)? != start || !symbols.tail_paths(start, start)?.is_empty() {
             return None;
         }
@@ -82,7 +85,7 @@ impl Environment for InFrame<'_> {
         if matches!(argument, Argument::Parameter(_)) && module != self.context.info.module {
             return None;
         }
-        symbols.debug_info(module)?.argument(symbols, caller, argument, self.detours)
+        symbols.debug_info(module)?.argument(symbols, caller, argument, self.lookups_left)
     }
 }
 
@@ -111,8 +114,9 @@ fn variables<'a>(block: &Die<'a>) -> Vec<Die<'a>> {
     let mut all = Vec::new();
     // The origin has them in the order of the source.
     for original in block.follow(gimli::DW_AT_abstract_origin).iter().flat_map(listed) {
-        let name =
-            original.holder(gimli::DW_AT_name).and_then(|named| named.string(gimli::DW_AT_name));
+        let name = original
+            .first_with(gimli::DW_AT_name)
+            .and_then(|named| named.string(gimli::DW_AT_name));
         let is_copy = |copy: &Die<'_>| {
             copy.reference(gimli::DW_AT_abstract_origin) == Some(original.at())
                 || (name.is_some() && copy.string(gimli::DW_AT_name) == name)
@@ -132,11 +136,15 @@ impl<'a> Context<'a> {
     ) -> Vec<Local> {
         let address = frame.activation().at.wrapping_sub(self.info.bias);
         let local = |die: Die<'_>| {
-            let name = die.holder(gimli::DW_AT_name)?.name()?;
+            let name = die.first_with(gimli::DW_AT_name)?.name()?;
             wanted.is_none_or(|wanted| wanted == name).then(|| {
                 let (ty, location) = self.locate(
                     &die,
-                    &InFrame { context: self, frame, detours: &Cell::new(MAX_DETOURS) },
+                    &FrameEnvironment {
+                        context: self,
+                        frame,
+                        lookups_left: &Cell::new(MAX_FRAME_LOOKUPS),
+                    },
                 );
                 let is_parameter = die.tag() == gimli::DW_TAG_formal_parameter;
                 Local { variable: Variable { name: name.into(), ty, location }, is_parameter }
@@ -192,15 +200,20 @@ impl<'a> Context<'a> {
         if let Some(code) = callee.ranges().next() {
             return Some(code.start.wrapping_add(self.info.bias));
         }
-        let symbol = callee.linkage_name().or_else(|| callee.holder(gimli::DW_AT_name)?.name())?;
+        let symbol =
+            callee.linkage_name().or_else(|| callee.first_with(gimli::DW_AT_name)?.name())?;
         self.symbols.linked_address(self.info.module, &symbol)
     }
 
     pub(super) fn call_target(&self, frame: MachineFrame<'_>) -> Option<u64> {
         let site = self.call_site(frame)?;
-        // Entry values are left out, for they ask for a call's target in turn.
-        let environment =
-            InFrame { context: self, frame: frame.alone(), detours: &Cell::new(MAX_DETOURS) };
+        // Entry values are not evaluated here, because evaluating one needs a call's target in
+        // turn.
+        let environment = FrameEnvironment {
+            context: self,
+            frame: frame.alone(),
+            lookups_left: &Cell::new(MAX_FRAME_LOOKUPS),
+        };
         let computed = environment
             .number(&site, &[gimli::DW_AT_call_target, gimli::DW_AT_GNU_call_site_target]);
         computed.ok().or_else(|| self.named_target(&site))
@@ -224,7 +237,7 @@ impl<'a> Context<'a> {
         &self,
         frame: MachineFrame<'_>,
         argument: Argument,
-        detours: &Cell<u32>,
+        lookups_left: &Cell<u32>,
     ) -> Option<u64> {
         let site = self.call_site(frame)?;
         let is_it = |parameter: &Die<'_>| match argument {
@@ -245,7 +258,7 @@ impl<'a> Context<'a> {
             matches!(tag, gimli::DW_TAG_call_site_parameter | gimli::DW_TAG_GNU_call_site_parameter)
         };
         let parameter = site.children(is_parameter).find(is_it)?;
-        InFrame { context: self, frame, detours }
+        FrameEnvironment { context: self, frame, lookups_left }
             .number(&parameter, &[gimli::DW_AT_call_value, gimli::DW_AT_GNU_call_site_value])
             .ok()
     }

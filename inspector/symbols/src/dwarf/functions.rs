@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use gimli::{Abbreviation, DwTag};
 
-use super::Info;
+use super::DwarfInfo;
 use super::die::{Cursor, Die};
 use super::units::Unit;
 use crate::ranges::RangeMap;
@@ -76,7 +76,7 @@ fn is_block(tag: DwTag) -> bool {
     matches!(tag, gimli::DW_TAG_lexical_block | gimli::DW_TAG_try_block | gimli::DW_TAG_catch_block)
 }
 
-impl Info {
+impl DwarfInfo {
     /// The unit with the entries for the code at `address`.
     pub(super) fn unit_at(&self, address: u64) -> Option<&Unit> {
         // The table is quick to read, but some compilers leave their units out of it.

@@ -5,7 +5,7 @@ use rookscope_memory::Thread;
 
 use super::Context;
 use super::die::Die;
-use super::index::{Entry, Fit, sort};
+use super::index::{Entry, PathMatch, kind};
 use super::trait_vtables::is_trait_vtable;
 use crate::format::{GlobalEntry, Storage};
 use crate::{Location, Variable, names};
@@ -16,21 +16,22 @@ const RUST_THREAD_LOCAL: &str = "__RUST_STD_INTERNAL_VAL";
 impl Context<'_> {
     pub(super) fn globals(&self, stems: Option<&[&str]>) -> Vec<GlobalEntry> {
         let global = |entry: Entry<'_>, scopes: Option<&[&str]>| {
-            let storage = match entry.sort() {
+            let storage = match entry.kind() {
                 _ if is_trait_vtable(&entry) => return None,
-                sort::STATIC => Storage::Static,
-                sort::THREAD_LOCAL
+                kind::STATIC => Storage::Static,
+                kind::THREAD_LOCAL
                     if self.is_discarded_thread_local(&self.info.units.die(entry.die)?) =>
                 {
                     Storage::Declared
                 }
-                sort::THREAD_LOCAL => Storage::ThreadLocal,
-                sort::CONSTANT => Storage::Constant,
-                sort::DECLARED => Storage::Declared,
+                kind::THREAD_LOCAL => Storage::ThreadLocal,
+                kind::CONSTANT => Storage::Constant,
+                kind::DECLARED => Storage::Declared,
                 _ => return None,
             };
-            let by_suffix =
-                scopes.map_or(Some(Fit::Whole), |scopes| entry.fit(scopes))? == Fit::Suffix;
+            let by_suffix = scopes
+                .map_or(Some(PathMatch::Whole), |scopes| entry.match_path(scopes))?
+                == PathMatch::Suffix;
             if by_suffix && !entry.is_rust() {
                 return None;
             }
@@ -99,7 +100,8 @@ impl Context<'_> {
             if offset != 0 {
                 return Some(die.unit.is_discarded(offset));
             }
-            let (linkage_name, name) = (die.linkage_name(), die.holder(gimli::DW_AT_name)?.name()?);
+            let (linkage_name, name) =
+                (die.linkage_name(), die.first_with(gimli::DW_AT_name)?.name()?);
             let is_own =
                 |symbol: &String| match (symbol.split('.').next().unwrap_or(symbol), &linkage_name)
                 {
@@ -138,7 +140,7 @@ impl Context<'_> {
         if let (Some(&(_, offset)), None) = (namesakes.next(), namesakes.next()) {
             return Some(in_thread((module, offset)));
         }
-        die.holder(gimli::DW_AT_external)?;
+        die.first_with(gimli::DW_AT_external)?;
         let exported =
             |other| Some((other, symbols.binary(other)?.exported_thread_local(&symbol)?));
         let address = symbols.linked_address(module, &symbol).map(Location::Address);

@@ -13,11 +13,11 @@ use crate::Source;
 pub(super) struct Lines {
     program: Option<gimli::IncompleteLineProgram<Reader>>,
     folder: String,
-    rows: OnceLock<Vec<Row>>,
+    rows: OnceLock<Vec<LineRow>>,
 }
 
 /// The line of the instructions from `address` to the next row. 0 where a run of code ends.
-struct Row {
+struct LineRow {
     address: u64,
     file: u32,
     line: u32,
@@ -25,8 +25,8 @@ struct Row {
 
 /// Of several rows at one address, the last describes the instruction. The others mark statements
 /// that were optimised away, or the start of an inlined function.
-fn read_rows(unit: &Unit, program: gimli::IncompleteLineProgram<Reader>) -> Vec<Row> {
-    let (mut all, mut sequence) = (Vec::new(), Vec::<Row>::new());
+fn read_rows(unit: &Unit, program: gimli::IncompleteLineProgram<Reader>) -> Vec<LineRow> {
+    let (mut all, mut sequence) = (Vec::new(), Vec::<LineRow>::new());
     let mut rows = program.rows();
     while let Ok(Some((_, row))) = rows.next_row() {
         let line =
@@ -35,7 +35,7 @@ fn read_rows(unit: &Unit, program: gimli::IncompleteLineProgram<Reader>) -> Vec<
             continue;
         }
         sequence.pop_if(|last| last.address == row.address());
-        sequence.push(Row { address: row.address(), file: row.file_index() as u32, line });
+        sequence.push(LineRow { address: row.address(), file: row.file_index() as u32, line });
         if row.end_sequence() {
             let is_kept = !unit.is_discarded(sequence[0].address);
             all.extend(sequence.drain(..).filter(|_| is_kept));
@@ -101,8 +101,8 @@ impl Units {
 impl Die<'_> {
     /// The place that a pair of attributes gives, here or in the entries that this one completes.
     pub(super) fn source(&self, file: gimli::DwAt, line: gimli::DwAt) -> Option<Source> {
-        let holder = self.holder(file)?;
-        let file = self.units.file_name(holder.unit, holder.number(file)?)?;
-        Some(Source { file, line: self.holder(line)?.number(line)? })
+        let first_with = self.first_with(file)?;
+        let file = self.units.file_name(first_with.unit, first_with.number(file)?)?;
+        Some(Source { file, line: self.first_with(line)?.number(line)? })
     }
 }

@@ -15,20 +15,20 @@ use crate::{Location, TypeId};
 const MAX_STEPS: u32 = 10_000;
 
 /// Why there is no value.
-pub(super) enum Missing {
+pub(super) enum NoValue {
     OptimizedOut,
     Unavailable(String),
 }
 
-impl From<gimli::Error> for Missing {
-    fn from(error: gimli::Error) -> Missing {
-        Missing::Unavailable(format!("its location cannot be worked out: {error}"))
+impl From<gimli::Error> for NoValue {
+    fn from(error: gimli::Error) -> NoValue {
+        NoValue::Unavailable(format!("its location cannot be worked out: {error}"))
     }
 }
 
-impl From<rookscope_memory::Fault> for Missing {
-    fn from(fault: rookscope_memory::Fault) -> Missing {
-        Missing::Unavailable(fault.to_string())
+impl From<rookscope_memory::Fault> for NoValue {
+    fn from(fault: rookscope_memory::Fault) -> NoValue {
+        NoValue::Unavailable(fault.to_string())
     }
 }
 
@@ -45,8 +45,8 @@ pub(super) trait Environment {
         None
     }
 
-    fn frame_base(&self) -> Result<u64, Missing> {
-        Err(Missing::OptimizedOut)
+    fn frame_base(&self) -> Result<u64, NoValue> {
+        Err(NoValue::OptimizedOut)
     }
 
     fn cfa(&self) -> Option<u64> {
@@ -79,28 +79,28 @@ impl Context<'_> {
         environment: &dyn Environment,
     ) -> (TypeId, Location) {
         let ty =
-            die.holder(gimli::DW_AT_type).map_or(TypeId::UNKNOWN, |typed| self.type_of(&typed));
+            die.first_with(gimli::DW_AT_type).map_or(TypeId::UNKNOWN, |typed| self.type_of(&typed));
         let size = || {
             self.symbols.ty(ty).size.filter(|&size| size <= MAX_GATHERED).map(|size| size as usize)
         };
         let located = die
-            .lineage()
+            .with_origins()
             .find(|die| die.has(gimli::DW_AT_location) || die.has(gimli::DW_AT_const_value));
-        let location = located.ok_or(Missing::OptimizedOut).and_then(|die| {
+        let location = located.ok_or(NoValue::OptimizedOut).and_then(|die| {
             match die.value(gimli::DW_AT_location) {
-                Some(_) if self.is_discarded_thread_local(&die) => Err(Missing::OptimizedOut),
+                Some(_) if self.is_discarded_thread_local(&die) => Err(NoValue::OptimizedOut),
                 Some(value) => {
                     Evaluator { context: self, unit: die.unit, environment }.location(value, size)
                 }
                 None => {
-                    size().and_then(|size| self.constant(&die, size)).ok_or(Missing::OptimizedOut)
+                    size().and_then(|size| self.constant(&die, size)).ok_or(NoValue::OptimizedOut)
                 }
             }
         });
         match location {
             Ok(location) => (ty, location),
-            Err(Missing::OptimizedOut) => (ty, Location::OptimizedOut),
-            Err(Missing::Unavailable(why)) => (ty, Location::Unavailable(why)),
+            Err(NoValue::OptimizedOut) => (ty, Location::OptimizedOut),
+            Err(NoValue::Unavailable(why)) => (ty, Location::Unavailable(why)),
         }
     }
 
@@ -130,43 +130,43 @@ impl Evaluator<'_> {
     pub(super) fn choose(
         &self,
         value: AttributeValue<Reader>,
-    ) -> Result<Expression<Reader>, Missing> {
+    ) -> Result<Expression<Reader>, NoValue> {
         if let Some(expression) = value.exprloc_value() {
             return Ok(expression);
         }
-        let pc = self.environment.pc().ok_or(Missing::OptimizedOut)?;
+        let pc = self.environment.pc().ok_or(NoValue::OptimizedOut)?;
         let mut list = self
             .unit
             .part
             .all()
             .attr_locations(&self.unit.raw, value)?
-            .ok_or(Missing::OptimizedOut)?;
+            .ok_or(NoValue::OptimizedOut)?;
         while let Some(entry) = list.next()? {
             if (entry.range.begin..entry.range.end).contains(&pc) {
                 return Ok(entry.data);
             }
         }
-        Err(Missing::OptimizedOut)
+        Err(NoValue::OptimizedOut)
     }
 
     fn location(
         &self,
         value: AttributeValue<Reader>,
         size: impl Fn() -> Option<usize>,
-    ) -> Result<Location, Missing> {
+    ) -> Result<Location, NoValue> {
         let pieces = self.pieces(self.choose(value)?)?;
         if let [Piece { expression, bits: None, .. }] = pieces.as_slice()
             && let gimli::Location::Address { address } = self.run(*expression)?
         {
             return Ok(Location::Address(address));
         }
-        let size = size().ok_or(Missing::OptimizedOut)?;
+        let size = size().ok_or(NoValue::OptimizedOut)?;
         let (mut bytes, mut known) = (vec![0u8; size], vec![0u8; size]);
         let (mut position, total) = (0, 8 * size as u64);
         for piece in pieces {
             let bits = piece.bits.unwrap_or(total).min(total - position);
             let skip = piece.skip.min(8 * MAX_GATHERED);
-            // One piece that cannot be had does not spoil the others.
+            // If one piece is unavailable, the others are still shown.
             let source = self
                 .fetch(piece.expression, (skip + bits).div_ceil(8) as usize)
                 .unwrap_or_default();
@@ -185,13 +185,13 @@ impl Evaluator<'_> {
             }
         }
         if missing.first() == Some(&(0..size)) {
-            Err(Missing::OptimizedOut)
+            Err(NoValue::OptimizedOut)
         } else {
             Ok(Location::Bytes { bytes, missing })
         }
     }
 
-    fn pieces(&self, expression: Expression<Reader>) -> Result<Vec<Piece>, Missing> {
+    fn pieces(&self, expression: Expression<Reader>) -> Result<Vec<Piece>, NoValue> {
         let mut operations = expression.operations(self.unit.raw.encoding());
         let (mut pieces, mut start, mut end) = (Vec::new(), 0, 0);
         while let Some(operation) = operations.next()? {
@@ -243,22 +243,22 @@ impl Evaluator<'_> {
     }
 
     /// The number that an expression computes, or that the register which it names holds.
-    pub(super) fn number(&self, expression: Expression<Reader>) -> Result<u64, Missing> {
+    pub(super) fn number(&self, expression: Expression<Reader>) -> Result<u64, NoValue> {
         match self.run(expression)? {
             gimli::Location::Address { address } => Ok(address),
             gimli::Location::Value { value } => Ok(bits_of(value)),
             gimli::Location::Register { register } => self.register(register),
-            _ => Err(Missing::OptimizedOut),
+            _ => Err(NoValue::OptimizedOut),
         }
     }
 
-    fn register(&self, register: gimli::Register) -> Result<u64, Missing> {
-        self.environment.register(register.0).map(|bits| bits as u64).ok_or(Missing::OptimizedOut)
+    fn register(&self, register: gimli::Register) -> Result<u64, NoValue> {
+        self.environment.register(register.0).map(|bits| bits as u64).ok_or(NoValue::OptimizedOut)
     }
 
-    fn run(&self, expression: Expression<Reader>) -> Result<gimli::Location<Reader>, Missing> {
+    fn run(&self, expression: Expression<Reader>) -> Result<gimli::Location<Reader>, NoValue> {
         if expression.0.is_empty() {
-            return Err(Missing::OptimizedOut);
+            return Err(NoValue::OptimizedOut);
         }
         let Context { symbols, info, .. } = self.context;
         let encoding = self.unit.raw.encoding();
@@ -269,7 +269,7 @@ impl Evaluator<'_> {
             expression.operations(encoding).map_while(Result::ok).any(|op| op == Operation::TLS);
         let relocate = |address: u64| match self.unit.is_discarded(address) {
             _ if is_thread_local => Ok(address),
-            true => Err(Missing::OptimizedOut),
+            true => Err(NoValue::OptimizedOut),
             false => Ok(address.wrapping_add(info.bias)),
         };
         let mut state = evaluation.evaluate()?;
@@ -289,7 +289,7 @@ impl Evaluator<'_> {
                     evaluation.resume_with_frame_base(self.environment.frame_base()?)?
                 }
                 EvaluationResult::RequiresCallFrameCfa => evaluation.resume_with_call_frame_cfa(
-                    self.environment.cfa().ok_or(Missing::OptimizedOut)?,
+                    self.environment.cfa().ok_or(NoValue::OptimizedOut)?,
                 )?,
                 EvaluationResult::RequiresTls(offset) => {
                     evaluation.resume_with_tls(self.thread_local(offset)?)?
@@ -308,7 +308,7 @@ impl Evaluator<'_> {
                 EvaluationResult::RequiresParameterRef(offset) => {
                     let parameter = DieRef { unit: self.unit.index, offset: offset.0 as u32 };
                     let value = self.environment.entry_value(Argument::Parameter(parameter.into()));
-                    evaluation.resume_with_parameter_ref(value.ok_or(Missing::OptimizedOut)?)?
+                    evaluation.resume_with_parameter_ref(value.ok_or(NoValue::OptimizedOut)?)?
                 }
                 EvaluationResult::RequiresBaseType(offset) => {
                     evaluation.resume_with_base_type(self.value_type(offset)?)?
@@ -316,30 +316,30 @@ impl Evaluator<'_> {
                 EvaluationResult::RequiresEntryValue(inner) => {
                     evaluation.resume_with_entry_value(self.entry_value(inner)?)?
                 }
-                _ => return Err(Missing::OptimizedOut),
+                _ => return Err(NoValue::OptimizedOut),
             };
         }
-        evaluation.result().pop().map(|piece| piece.location).ok_or(Missing::OptimizedOut)
+        evaluation.result().pop().map(|piece| piece.location).ok_or(NoValue::OptimizedOut)
     }
 
-    fn entry_value(&self, expression: Expression<Reader>) -> Result<Value, Missing> {
+    fn entry_value(&self, expression: Expression<Reader>) -> Result<Value, NoValue> {
         let mut operations = expression.operations(self.unit.raw.encoding());
         let (register, value_type) = match (operations.next()?, operations.next()?) {
             (Some(Operation::Register { register }), None) => (register, ValueType::Generic),
             (Some(Operation::RegisterOffset { register, offset: 0, base_type }), None) => {
                 (register, self.value_type(base_type)?)
             }
-            _ => return Err(Missing::OptimizedOut),
+            _ => return Err(NoValue::OptimizedOut),
         };
         typed(
             value_type,
             self.environment
                 .entry_value(Argument::Register(register.0))
-                .ok_or(Missing::OptimizedOut)?,
+                .ok_or(NoValue::OptimizedOut)?,
         )
     }
 
-    fn thread_local(&self, mut offset: u64) -> Result<u64, Missing> {
+    fn thread_local(&self, mut offset: u64) -> Result<u64, NoValue> {
         let Context { symbols, info } = self.context;
         // In split DWARF, GCC gives the address of the initial value in place of the offset.
         let producer = || info.units.root(self.unit.index)?.string(gimli::DW_AT_producer);
@@ -351,19 +351,19 @@ impl Evaluator<'_> {
         }
         symbols
             .thread_local(info.module, offset, self.environment.thread())
-            .map_err(|why| Missing::Unavailable(why.into()))
+            .map_err(|why| NoValue::Unavailable(why.into()))
     }
 
-    fn value_type(&self, offset: gimli::UnitOffset) -> Result<ValueType, Missing> {
+    fn value_type(&self, offset: gimli::UnitOffset) -> Result<ValueType, NoValue> {
         if offset.0 == 0 {
             return Ok(ValueType::Generic);
         }
         let entry = self.unit.raw.entry(offset)?;
-        ValueType::from_entry(&entry).ok().flatten().ok_or(Missing::OptimizedOut)
+        ValueType::from_entry(&entry).ok().flatten().ok_or(NoValue::OptimizedOut)
     }
 }
 
-fn typed(value_type: ValueType, bits: u64) -> Result<Value, Missing> {
+fn typed(value_type: ValueType, bits: u64) -> Result<Value, NoValue> {
     Ok(match value_type {
         ValueType::F32 => Value::F32(f32::from_bits(bits as u32)),
         ValueType::F64 => Value::F64(f64::from_bits(bits)),

@@ -1,4 +1,14 @@
-//! DWARF 2 to 5, as GCC, clang and rustc write it.
+//! DWARF 2 to 5, as GCC, clang and rustc write it. `DwarfInfo` is one module's.
+//!
+//! `units` gathers the module's units from all its files. A unit is a tree of entries, which `die`
+//! reads one at a time, and `scopes` names. Only the `index` of names is built in advance.
+//!
+//! | Question | Answered by |
+//! |---|---|
+//! | What is this type? | `types` gives its id, `records` its members, `outline` what to compare it by |
+//! | Where is this variable? | `globals` or `frames`, which evaluate its expression in `location` |
+//! | What code is at this address? | `functions` and `lines` |
+//! | Whose Rust vtable is this? | `trait_vtables` |
 
 mod die;
 mod frames;
@@ -19,7 +29,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use die::DieRef;
 use foldhash::HashMap;
-use index::{Entry, Fit, Index, Store, sort};
+use index::{CachedIndex, Entry, Index, PathMatch, kind};
 use rookscope_memory::Thread;
 use units::{Unit, Units};
 
@@ -37,16 +47,17 @@ type Dwarf = gimli::Dwarf<Reader>;
 
 /// One module's DWARF.
 #[derive(Default)]
-struct Info {
+struct DwarfInfo {
     module: usize,
     bias: u64,
     index: OnceLock<Index>,
-    store: Option<Store>,
+    cached: Option<CachedIndex>,
     type_ids: Mutex<HashMap<DieRef, TypeId>>,
     /// For each unit that states no language, that of a unit which imports it.
     imported_languages: OnceLock<HashMap<u32, Language>>,
     trait_vtables: OnceLock<trait_vtables::Table>,
-    /// Units by address: from `.debug_aranges`, and from the units themselves.
+    /// The units by address, from `.debug_aranges`. `all_units` has the same from the units
+    /// themselves.
     listed_units: OnceLock<RangeMap<u32>>,
     all_units: OnceLock<RangeMap<u32>>,
     call_sites: Mutex<HashMap<DieRef, Arc<[frames::CallSite]>>>,
@@ -56,7 +67,7 @@ struct Info {
 /// A module's DWARF, with the arena into which its types go.
 struct Context<'a> {
     symbols: &'a Symbols,
-    info: &'a Info,
+    info: &'a DwarfInfo,
 }
 
 pub(crate) fn load(
@@ -75,26 +86,35 @@ pub(crate) fn load(
             return None;
         }
     };
-    let store = Store::new([file.clone()].into_iter().chain(supplement.clone()).collect());
-    let index = store.as_ref().and_then(Store::restore).map_or_else(OnceLock::new, OnceLock::from);
+    let cached = CachedIndex::new([file.clone()].into_iter().chain(supplement.clone()).collect());
+    let index =
+        cached.as_ref().and_then(CachedIndex::restore).map_or_else(OnceLock::new, OnceLock::from);
     let units = Units::load(&files, file.clone(), supplement);
     // Split files come and go without any change to the program.
-    let store = store.filter(|_| !units.is_split && !units.is_damaged);
+    let cached = cached.filter(|_| !units.is_split && !units.is_damaged);
     if units.is_damaged || units.count() == 0 {
         symbols.warn(format!(
             "the debug info in {} is damaged, so some of it is not used",
             file.path.display()
         ));
     }
-    Some(Box::new(Info { module, bias: files.module.bias, index, store, units, ..Info::default() }))
+    Some(Box::new(DwarfInfo {
+        module,
+        bias: files.module.bias,
+        index,
+        cached,
+        units,
+        ..DwarfInfo::default()
+    }))
 }
 
-/// Whether a name would lack its arguments if it were a template's.
-fn is_simple_name(name: &[u8]) -> bool {
+/// Whether a name has no template arguments. With `-gsimple-template-names`, it may be a template's
+/// all the same.
+fn has_no_arguments(name: &[u8]) -> bool {
     !name.ends_with(b">")
 }
 
-impl Info {
+impl DwarfInfo {
     fn context<'a>(&'a self, symbols: &'a Symbols) -> Context<'a> {
         Context { symbols, info: self }
     }
@@ -132,9 +152,9 @@ impl Info {
 impl<'a> Context<'a> {
     fn index(&self) -> &'a Index {
         self.info.index.get_or_init(|| {
-            let Info { store, units, .. } = self.info;
+            let DwarfInfo { cached, units, .. } = self.info;
             let (bytes, damaged) =
-                store.as_ref().map_or_else(|| index::build(units), |store| store.build(units));
+                cached.as_ref().map_or_else(|| index::build(units), |cached| cached.build(units));
             if damaged > 0 {
                 let path = self.info.units.files[0].path.display();
                 self.symbols.warn(format!(
@@ -151,7 +171,7 @@ impl<'a> Context<'a> {
             .or_else(|| Some(self.qualified_name(&self.info.units.die(entry.die)?)))
     }
 
-    /// In the order of the file, whichever order the index has.
+    /// The entries with their qualified names, in the order in which the file has them.
     fn named<'e>(&self, entries: impl Iterator<Item = Entry<'e>>) -> Vec<Named> {
         let named = entries.filter_map(|entry| {
             Some(Named { name: self.name_of(&entry)?, token: entry.die.into() })
@@ -166,19 +186,19 @@ impl<'a> Context<'a> {
         let types = self
             .index()
             .with_stem(last)
-            .filter(|entry| matches!(entry.sort(), sort::RECORD | sort::OTHER_TYPE));
-        self.named(types.filter(|entry| entry.fit(scopes) == Some(Fit::Whole)))
+            .filter(|entry| matches!(entry.kind(), kind::RECORD | kind::OTHER_TYPE));
+        self.named(types.filter(|entry| entry.match_path(scopes) == Some(PathMatch::Whole)))
     }
 }
 
-impl DebugInfo for Info {
+impl DebugInfo for DwarfInfo {
     fn types_named(&self, symbols: &Symbols, stems: &[&str]) -> Vec<Named> {
         self.context(symbols).types_named(stems)
     }
 
     fn records(&self, symbols: &Symbols) -> Vec<Named> {
         let context = self.context(symbols);
-        context.named(context.index().entries().filter(|entry| entry.sort() == sort::RECORD))
+        context.named(context.index().entries().filter(|entry| entry.kind() == kind::RECORD))
     }
 
     fn type_id(&self, symbols: &Symbols, token: Token) -> TypeId {
@@ -204,14 +224,14 @@ impl DebugInfo for Info {
     fn is_generated(&self, token: Token) -> bool {
         self.units
             .die(token.into())
-            .is_some_and(|die| die.holder(gimli::DW_AT_artificial).is_some())
+            .is_some_and(|die| die.first_with(gimli::DW_AT_artificial).is_some())
     }
 
     fn is_inline_namespace(&self, symbols: &Symbols, path: &[&str]) -> bool {
         let Some((last, outer)) = path.split_last() else { return false };
         let mut namesakes = self.context(symbols).index().with_stem(last);
         namesakes.any(|entry| {
-            entry.sort() == sort::NAMESPACE && entry.is_transparent() && entry.is_directly_in(outer)
+            entry.kind() == kind::NAMESPACE && entry.is_transparent() && entry.is_directly_in(outer)
         })
     }
 
@@ -223,10 +243,16 @@ impl DebugInfo for Info {
         self.units.die(token.into()).is_some_and(|die| die.tag() == gimli::DW_TAG_typedef)
     }
 
+    fn is_c(&self, token: Token) -> bool {
+        self.units
+            .get(DieRef::from(token).unit)
+            .is_some_and(|unit| self.language(unit) == Language::C)
+    }
+
     fn copies(&self, symbols: &Symbols, token: Token, stem: &str) -> Vec<Token> {
         let mut namesakes = self.context(symbols).index().with_stem(stem);
         let entry =
-            namesakes.find(|entry| entry.die == token.into() && entry.sort() != sort::SCOPE);
+            namesakes.find(|entry| entry.die == token.into() && entry.kind() != kind::SCOPE);
         entry.map_or_else(|| vec![token], |entry| entry.copies().map(Token::from).collect())
     }
 
@@ -282,19 +308,19 @@ impl DebugInfo for Info {
 
     fn shares_unit(&self, token: Token, address: u64) -> bool {
         // With link-time optimisation, an entry completes one in the unit of its source file.
-        let unit = |die: Option<die::Die<'_>>| Some(die?.lineage().last()?.unit.index);
+        let unit = |die: Option<die::Die<'_>>| Some(die?.with_origins().last()?.unit.index);
         let own = unit(self.function_at(address.wrapping_sub(self.bias)));
         own.is_some() && own == unit(self.units.die(token.into()))
     }
 
     fn functions_at(&self, address: u64) -> Vec<Token> {
-        let functions = Info::functions_at(self, address.wrapping_sub(self.bias));
+        let functions = DwarfInfo::functions_at(self, address.wrapping_sub(self.bias));
         functions.iter().map(|function| function.at().into()).collect()
     }
 
     fn function_name(&self, symbols: &Symbols, function: Token) -> Option<String> {
         let function = self.units.die(function.into())?;
-        function.holder(gimli::DW_AT_name)?;
+        function.first_with(gimli::DW_AT_name)?;
         let name = self.context(symbols).qualified_name(&function);
         Some(name.replace("(anonymous struct)::operator()", "(lambda)::operator()"))
     }
@@ -347,8 +373,8 @@ impl DebugInfo for Info {
         symbols: &Symbols,
         frame: MachineFrame<'_>,
         argument: Argument,
-        detours: &Cell<u32>,
+        lookups_left: &Cell<u32>,
     ) -> Option<u64> {
-        self.context(symbols).argument(frame, argument, detours)
+        self.context(symbols).argument(frame, argument, lookups_left)
     }
 }

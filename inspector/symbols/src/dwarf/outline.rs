@@ -6,7 +6,7 @@
 use super::die::{Die, constant_bits, is_record, is_template_parameter};
 use super::records::fixed_offset;
 use super::types::element_count;
-use crate::format::{Outline, Token};
+use crate::format::{Outline, Pointee, Token};
 use crate::names;
 use crate::types::{MAX_DEPTH, fingerprint};
 
@@ -16,17 +16,23 @@ struct Followed<'a> {
     path: u64,
     /// The record or enum that it ends in.
     end: Option<Die<'a>>,
+    /// Whether the type itself is a pointer.
+    is_pointer: bool,
 }
 
 fn follow(mut next: Option<Die<'_>>) -> Followed<'_> {
-    let mut path = 0;
+    let (mut path, mut is_pointer) = (0, false);
     for _ in 0..MAX_DEPTH {
         let Some(die) = next else { break };
         next = die.follow(gimli::DW_AT_signature);
         match die.tag() {
             _ if next.is_some() => continue,
             tag if is_record(tag) || tag == gimli::DW_TAG_enumeration_type => {
-                return Followed { path: fingerprint((path, "record")), end: Some(die) };
+                return Followed {
+                    path: fingerprint((path, "record")),
+                    end: Some(die),
+                    is_pointer,
+                };
             }
             gimli::DW_TAG_base_type => {
                 let encoding = die.number(gimli::DW_AT_encoding).map(|it| gimli::DwAte(it as u8));
@@ -40,17 +46,20 @@ fn follow(mut next: Option<Die<'_>>) -> Followed<'_> {
                     .fold(path, |path, it| fingerprint((path, element_count(&it).unwrap_or(0))));
             }
             gimli::DW_TAG_subroutine_type => {
-                return Followed { path: fingerprint((path, "function")), end: None };
+                return Followed { path: fingerprint((path, "function")), end: None, is_pointer };
             }
             tag @ (gimli::DW_TAG_pointer_type
             | gimli::DW_TAG_reference_type
             | gimli::DW_TAG_rvalue_reference_type
-            | gimli::DW_TAG_ptr_to_member_type) => path = fingerprint((path, tag)),
+            | gimli::DW_TAG_ptr_to_member_type) => {
+                is_pointer |= path == 0;
+                path = fingerprint((path, tag));
+            }
             _ => {}
         }
         next = die.follow(gimli::DW_AT_type);
     }
-    Followed { path, end: None }
+    Followed { path, end: None, is_pointer }
 }
 
 fn token(die: Die<'_>) -> Token {
@@ -60,15 +69,15 @@ fn token(die: Die<'_>) -> Token {
 /// None if the entry is damaged.
 pub(super) fn outline(die: Die<'_>) -> Option<Outline> {
     let die = match follow(Some(die)) {
-        Followed { path, end: Some(end) } if path == fingerprint((0u64, "record")) => end,
-        Followed { path, end } => {
+        Followed { path, end: Some(end), .. } if path == fingerprint((0u64, "record")) => end,
+        Followed { path, end, .. } => {
             let parts = end.map(token).into_iter().collect();
-            return Some(Outline { name: 0, shape: Some(path), parts, arguments: Vec::new() });
+            return Some(Outline { shape: Some(path), parts, ..Outline::default() });
         }
     };
-    let name = die.holder(gimli::DW_AT_name).and_then(|it| it.string(gimli::DW_AT_name));
+    let name = die.first_with(gimli::DW_AT_name).and_then(|it| it.string(gimli::DW_AT_name));
     let name = fingerprint(name.map(|name| &name[..names::stem_length(name)]));
-    let mut outline = Outline { name, shape: None, parts: Vec::new(), arguments: Vec::new() };
+    let mut outline = Outline { name, ..Outline::default() };
     if !die.flag(gimli::DW_AT_declaration) {
         let size = fingerprint(die.number(gimli::DW_AT_byte_size));
         outline.shape = Some(add_children(&die, size, &mut outline, 0)?);
@@ -111,11 +120,19 @@ fn add_children(die: &Die<'_>, mut shape: u64, outline: &mut Outline, depth: usi
                 if is_vtable_pointer || child.has(gimli::DW_AT_declaration) {
                     continue;
                 }
-                let (Followed { path, end }, bit_size) =
+                let (Followed { path, end, is_pointer }, bit_size) =
                     (ty(), child.number(gimli::DW_AT_bit_size));
                 let offset = bit_size.is_none().then(|| fixed_offset(&child));
-                shape = fingerprint((shape, child.tag(), name, offset, bit_size, path));
-                outline.parts.extend(end.map(token));
+                shape = fingerprint((shape, child.tag(), name, offset, bit_size, is_pointer));
+                if is_pointer {
+                    let is_void = path == fingerprint((0u64, gimli::DW_TAG_pointer_type));
+                    outline
+                        .pointees
+                        .push((!is_void).then(|| Pointee { path, end: end.map(token) }));
+                } else {
+                    shape = fingerprint((shape, path));
+                    outline.parts.extend(end.map(token));
+                }
             }
             gimli::DW_TAG_GNU_template_parameter_pack if depth < MAX_NESTING => {
                 add_children(&child, 0, outline, MAX_NESTING)?;

@@ -45,9 +45,9 @@ impl Context<'_> {
     }
 
     fn width(&self, ty: TypeId) -> Option<Width> {
-        let mut ty = self.symbols.part(ty)?;
+        let mut ty = self.symbols.by_value(ty)?;
         if let Kind::Enum(enumeration) = &ty.kind {
-            ty = self.symbols.part(enumeration.underlying)?;
+            ty = self.symbols.by_value(enumeration.underlying)?;
         }
         let signed = match ty.kind {
             Kind::Integer { signed, .. } => signed,
@@ -79,7 +79,8 @@ impl Context<'_> {
         Enum { underlying, enumerators: entries.iter().filter_map(enumerator).collect() }
     }
 
-    /// None if some part is damaged: a record with parts left out would pass for whole.
+    /// Reads a record. It gives `None` if any part is damaged, since a record with members missing
+    /// would look complete.
     fn record(&self, die: &Die<'_>) -> Option<Record> {
         let mut record =
             Record { is_union: die.tag() == gimli::DW_TAG_union_type, ..Record::default() };
@@ -119,7 +120,7 @@ impl Context<'_> {
             die.entry.attr_value_raw(gimli::DW_AT_bit_offset).and_then(constant_bits)
         {
             let storage =
-                die.number(gimli::DW_AT_byte_size).or_else(|| self.symbols.part(ty)?.size)?;
+                die.number(gimli::DW_AT_byte_size).or_else(|| self.symbols.by_value(ty)?.size)?;
             let from_bottom =
                 storage.wrapping_mul(8).wrapping_sub(from_top as u64).wrapping_sub(bit_size?);
             bit_offset = bit_offset.wrapping_add(if self.symbols.abi.is_big_endian {
@@ -201,7 +202,7 @@ impl Context<'_> {
 
     /// Whether a Rust type can have no value.
     fn is_uninhabited(&self, ty: TypeId, visits: &mut u32) -> bool {
-        let Some(ty) = self.symbols.part(ty).filter(|_| *visits > 0) else { return false };
+        let Some(ty) = self.symbols.by_value(ty).filter(|_| *visits > 0) else { return false };
         *visits -= 1;
         match &ty.kind {
             _ if ty.name == "!" => true,

@@ -2,7 +2,7 @@
 
 use super::die::{Cursor, Die, DieRef, is_record, is_template_parameter};
 use super::units::{Unit, Units};
-use super::{Context, is_simple_name};
+use super::{Context, has_no_arguments};
 use crate::types::bounded;
 use crate::{Kind, Language, TemplateArgument, names};
 
@@ -133,16 +133,16 @@ impl Context<'_> {
 
     /// The last segment of the name, with the arguments that `-gsimple-template-names` leaves out.
     fn own_name(&self, die: &Die<'_>) -> String {
-        let Some(named) = die.holder(gimli::DW_AT_name) else {
+        let Some(named) = die.first_with(gimli::DW_AT_name) else {
             return anonymous_name(die.tag()).into();
         };
         let name = named.name().unwrap_or_default().into_owned();
-        if !is_simple_name(name.as_bytes()) || self.info.language(named.unit) == Language::Rust {
+        if !has_no_arguments(name.as_bytes()) || self.info.language(named.unit) == Language::Rust {
             return name;
         }
 
         let Some(template) =
-            die.lineage().find(|die| self.info.units.starts_with_template_parameter(die.at()))
+            die.with_origins().find(|die| self.info.units.starts_with_template_parameter(die.at()))
         else {
             return name;
         };
@@ -154,7 +154,7 @@ impl Context<'_> {
         format!("{name}<{list}{}>", if list.ends_with('>') { " " } else { "" })
     }
 
-    /// As clang writes it, for only clang leaves arguments out.
+    /// Writes a template argument as clang would, since only clang leaves arguments out of names.
     fn spell(&self, argument: &TemplateArgument) -> String {
         let types = &self.symbols.types;
         let (ty, value) = match argument {

@@ -5,7 +5,7 @@ use rookscope_memory::Thread;
 
 use super::Context;
 use super::die::{Die, DieRef};
-use super::index::{Entry, sort};
+use super::index::{Entry, kind};
 use super::location::Evaluator;
 use crate::format::TraitVtable;
 use crate::names;
@@ -23,7 +23,7 @@ pub(super) struct Table {
 }
 
 pub(super) fn is_trait_vtable(entry: &Entry<'_>) -> bool {
-    matches!(entry.sort(), sort::STATIC | sort::DECLARED)
+    matches!(entry.kind(), kind::STATIC | kind::DECLARED)
         && entry.own_name().ends_with(b"::{vtable}")
 }
 

@@ -16,7 +16,7 @@ const MAX_DIMENSIONS: usize = 64;
 
 thread_local! {
     /// The types whose ids this thread is working out, each for the name of the one before.
-    static OPEN: RefCell<Vec<(usize, DieRef)>> = const { RefCell::new(Vec::new()) };
+    static IN_PROGRESS: RefCell<Vec<(usize, DieRef)>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Context<'_> {
@@ -38,13 +38,13 @@ impl Context<'_> {
             return known;
         }
         let key = (self.info.module, at);
-        if OPEN.with_borrow(|open| open.len() >= MAX_DEPTH || open.contains(&key)) {
+        if IN_PROGRESS.with_borrow(|open| open.len() >= MAX_DEPTH || open.contains(&key)) {
             return TypeId::UNKNOWN;
         }
-        OPEN.with_borrow_mut(|open| open.push(key));
+        IN_PROGRESS.with_borrow_mut(|open| open.push(key));
         let id =
             self.info.units.die(at).and_then(|die| self.enter(&die)).unwrap_or(TypeId::UNKNOWN);
-        OPEN.with_borrow_mut(Vec::pop);
+        IN_PROGRESS.with_borrow_mut(Vec::pop);
         *lock(&self.info.type_ids).entry(at).or_insert(id)
     }
 

@@ -28,7 +28,7 @@ pub(super) const TYPE_SECTIONS: [&str; 7] = [
 ];
 
 /// One set of sections.
-pub(super) struct Part {
+pub(super) struct SectionSet {
     /// Only [`TYPE_SECTIONS`], unless the part is split.
     pub(super) types: Dwarf,
     all: OnceLock<Dwarf>,
@@ -39,7 +39,7 @@ pub(super) struct Part {
     abbreviations: Mutex<HashMap<usize, Arc<gimli::Abbreviations>>>,
 }
 
-impl Part {
+impl SectionSet {
     /// With lines, ranges and location lists.
     pub(super) fn all(&self) -> &Dwarf {
         let Some(file) = &self.file else { return &self.types };
@@ -60,9 +60,9 @@ impl Part {
 
 pub(super) struct Unit {
     pub(super) index: u32,
-    pub(super) part: Arc<Part>,
+    pub(super) part: Arc<SectionSet>,
     pub(super) raw: gimli::Unit<Reader>,
-    /// A partial unit states none.
+    /// The source language. A partial unit does not state one.
     pub(super) language: Option<Language>,
     pub(super) skeleton: Option<u32>,
     is_source_file: bool,
@@ -71,8 +71,8 @@ pub(super) struct Unit {
     pub(super) functions: OnceLock<RangeMap<DieRef>>,
 }
 
-struct Slot {
-    part: Arc<Part>,
+struct UnitSlot {
+    part: Arc<SectionSet>,
     header: gimli::UnitHeader<Reader>,
     skeleton: Option<u32>,
     unit: OnceLock<Option<Box<Unit>>>,
@@ -80,14 +80,14 @@ struct Slot {
 
 #[derive(Default)]
 pub(super) struct Units {
-    slots: Vec<Slot>,
-    supplement: Option<Arc<Part>>,
+    slots: Vec<UnitSlot>,
+    supplement: Option<Arc<SectionSet>>,
     signatures: HashMap<u64, DieRef>,
     /// For a skeleton, its split unit.
     pub(super) splits: HashMap<u32, u32>,
     pub(super) is_split: bool,
     pub(super) is_damaged: bool,
-    /// Last, because all of the above point into them.
+    /// These are declared last so that they are dropped last: all the other fields point into them.
     pub(super) files: Vec<Arc<ElfFile>>,
 }
 
@@ -140,14 +140,14 @@ impl Units {
         dwarf: Dwarf,
         file: Option<Arc<ElfFile>>,
         skeleton: Option<u32>,
-    ) -> Arc<Part> {
-        let mut sound =
+    ) -> Arc<SectionSet> {
+        let mut undamaged =
             |header: gimli::Result<_>| header.inspect_err(|_| self.is_damaged = true).ok();
-        let mut headers: Vec<_> = dwarf.units().map_while(&mut sound).collect();
+        let mut headers: Vec<_> = dwarf.units().map_while(&mut undamaged).collect();
         let units = self.slots.len()..self.slots.len() + headers.len();
-        headers.extend(dwarf.type_units().map_while(&mut sound));
+        headers.extend(dwarf.type_units().map_while(&mut undamaged));
         let (all, abbreviations) = Default::default();
-        let part = Arc::new(Part { types: dwarf, all, file, units, abbreviations });
+        let part = Arc::new(SectionSet { types: dwarf, all, file, units, abbreviations });
         for header in headers {
             let (index, mut skeleton) = (self.slots.len() as u32, skeleton);
             if let UnitType::Type { type_signature, type_offset }
@@ -159,12 +159,17 @@ impl Units {
                 skeleton = None;
             }
             self.splits.extend(skeleton.map(|skeleton| (skeleton, index)));
-            self.slots.push(Slot { part: part.clone(), header, skeleton, unit: OnceLock::new() });
+            self.slots.push(UnitSlot {
+                part: part.clone(),
+                header,
+                skeleton,
+                unit: OnceLock::new(),
+            });
         }
         part
     }
 
-    fn add_split_units(&mut self, files: &DebugFiles<'_>, file: &ElfFile, main: &Part) {
+    fn add_split_units(&mut self, files: &DebugFiles<'_>, file: &ElfFile, main: &SectionSet) {
         let may_be_skeleton = |header: &gimli::UnitHeader<_>| {
             header.version() < 5 || matches!(header.type_(), UnitType::Skeleton(_))
         };
@@ -258,7 +263,7 @@ impl Units {
 
     /// The units that may have code: not partial units or type units.
     pub(super) fn with_code(&self) -> impl Iterator<Item = &Unit> {
-        let is_full = |slot: &Slot| {
+        let is_full = |slot: &UnitSlot| {
             matches!(slot.header.type_(), UnitType::Compilation | UnitType::Skeleton(_))
         };
         let full = self
@@ -278,7 +283,7 @@ impl Units {
     /// The units that `.debug_aranges` lists, by address.
     pub(super) fn listed_ranges(&self) -> RangeMap<u32> {
         let mut ranges = Vec::new();
-        if let Some(Slot { part, .. }) = self.slots.first() {
+        if let Some(UnitSlot { part, .. }) = self.slots.first() {
             let slots = &self.slots[part.units.clone()];
             for header in part.all().debug_aranges.headers().map_while(Result::ok) {
                 let Ok(index) = slots.binary_search_by_key(&header.debug_info_offset().0, |slot| {
@@ -329,9 +334,10 @@ impl Units {
         })
     }
 
-    /// As `gimli::Unit::new`, without the line table: dwz makes units by the ten thousand.
-    fn parse(&self, index: u32, slot: &Slot) -> Option<Unit> {
-        let Slot { part, header, skeleton, .. } = slot;
+    /// As `gimli::Unit::new`, but does not parse the line table. That is too slow for the tens of
+    /// thousands of units that dwz makes.
+    fn parse(&self, index: u32, slot: &UnitSlot) -> Option<Unit> {
+        let UnitSlot { part, header, skeleton, .. } = slot;
         let (encoding, file_type) = (header.encoding(), part.types.file_type);
         let key = header.debug_abbrev_offset().0;
         let known = lock(&part.abbreviations).get(&key).cloned();

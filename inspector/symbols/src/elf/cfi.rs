@@ -13,12 +13,12 @@ use crate::ranges::RangeMap;
 use crate::stack::Activation;
 
 type Reader<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
-type Description<'a> = gimli::FrameDescriptionEntry<Reader<'a>>;
+type Fde<'a> = gimli::FrameDescriptionEntry<Reader<'a>>;
 
 const MAX_STEPS: u32 = 1000;
 
 /// The offsets of a section's descriptions by address, where the file has no such table.
-pub(super) type Directory = std::sync::OnceLock<RangeMap<usize>>;
+pub(super) type FdeIndex = std::sync::OnceLock<RangeMap<usize>>;
 
 pub(super) struct Unwinder<'a> {
     pub(super) symbols: &'a Symbols,
@@ -40,7 +40,7 @@ impl Unwinder<'_> {
         self.frame.at.wrapping_sub(self.bias)
     }
 
-    pub(super) fn by_eh_frame(&self, file: &ElfFile, directory: &Directory) -> Option<Step> {
+    pub(super) fn by_eh_frame(&self, file: &ElfFile, fde_index: &FdeIndex) -> Option<Step> {
         let word = self.symbols.abi.pointer_size as u8;
         let mut section = gimli::EhFrame::new(file.section(".eh_frame"), file.endian);
         section.set_address_size(word);
@@ -56,26 +56,26 @@ impl Unwinder<'_> {
             Some(table) => table
                 .fde_for_address(&section, &bases, self.address(), gimli::EhFrame::cie_from_offset)
                 .ok(),
-            None => self.look_up(&section, &bases, directory),
+            None => self.look_up(&section, &bases, fde_index),
         };
         self.step(&section, &bases, &description?)
     }
 
-    pub(super) fn by_debug_frame(&self, file: &ElfFile, directory: &Directory) -> Option<Step> {
+    pub(super) fn by_debug_frame(&self, file: &ElfFile, fde_index: &FdeIndex) -> Option<Step> {
         let mut section = gimli::DebugFrame::new(file.section(".debug_frame"), file.endian);
         section.set_address_size(self.symbols.abi.pointer_size as u8);
         section.set_vendor(self.vendor());
         let bases = BaseAddresses::default();
-        self.step(&section, &bases, &self.look_up(&section, &bases, directory)?)
+        self.step(&section, &bases, &self.look_up(&section, &bases, fde_index)?)
     }
 
     fn look_up<'a, S: UnwindSection<Reader<'a>>>(
         &self,
         section: &S,
         bases: &BaseAddresses,
-        directory: &Directory,
-    ) -> Option<Description<'a>> {
-        let directory = directory.get_or_init(|| {
+        fde_index: &FdeIndex,
+    ) -> Option<Fde<'a>> {
+        let fde_index = fde_index.get_or_init(|| {
             let described = |entry| match entry {
                 CieOrFde::Fde(partial) => {
                     partial.parse(S::cie_from_offset).ok().filter(|fde| fde.initial_address() != 0)
@@ -86,7 +86,7 @@ impl Unwinder<'_> {
             all.map(|fde| (fde.initial_address()..fde.end_address(), fde.offset())).collect()
         });
         section
-            .fde_from_offset(bases, directory.get(self.address())?.into(), S::cie_from_offset)
+            .fde_from_offset(bases, fde_index.get(self.address())?.into(), S::cie_from_offset)
             .ok()
     }
 
@@ -94,7 +94,7 @@ impl Unwinder<'_> {
         &self,
         section: &S,
         bases: &BaseAddresses,
-        description: &Description<'a>,
+        description: &Fde<'a>,
     ) -> Option<Step> {
         let mut context = gimli::UnwindContext::new();
         let row = description
@@ -127,7 +127,8 @@ impl Unwinder<'_> {
             }
         };
 
-        // What the callee was free to change, and did not save, is gone.
+        // A register that the callee was free to change and did not save has no known value in the
+        // caller.
         let return_address = description.cie().return_address_register();
         let untouched = roles
             .preserved

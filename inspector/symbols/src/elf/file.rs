@@ -162,7 +162,8 @@ impl ElfFile {
 
     fn decode(&self, section: &Section, limit: u64) -> Option<Bytes> {
         let size = Some(section.size()).filter(|&size| size <= limit)?;
-        // Pages that a false size leaves unused cost nothing.
+        // An anonymous mapping is used because its untouched pages cost nothing if a damaged header
+        // claims a huge size.
         let mut all = memmap2::MmapMut::map_anon(size.try_into().ok()?).ok()?;
         #[cfg(target_os = "linux")]
         let _ = all.advise(memmap2::Advice::HugePage);

@@ -1,17 +1,21 @@
-//! ELF modules: their symbols, unwind tables and thread-local storage, and finding their DWARF.
+//! ELF modules: what they tell without debug info, and where their DWARF is.
+//!
+//! `Elf` is one module. `file` reads its sections, `symtab` its symbols, `vtables` the classes of
+//! its vtables, `cfi` its unwind tables and `tls` its thread-local storage. `debug_files` picks the
+//! separate files with its DWARF, which the `dwarf` module then reads.
 
 mod cfi;
+mod debug_files;
 mod file;
-mod search;
 mod symtab;
 mod tls;
 mod vtables;
 
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use debug_files::DebugFiles;
 pub(crate) use file::{Bytes, ElfFile};
 use rookscope_memory::{Module, Thread, hex};
-pub(crate) use search::DebugFiles;
 use symtab::SymbolTable;
 
 use crate::format::{Binary, DebugInfo, Step, Symbol, VtableClass};
@@ -27,8 +31,8 @@ struct Elf {
     debug_file: OnceLock<Option<Arc<ElfFile>>>,
     exports: OnceLock<Option<SymbolTable>>,
     table: OnceLock<Option<SymbolTable>>,
-    eh_frame: cfi::Directory,
-    debug_frame: cfi::Directory,
+    eh_frame: cfi::FdeIndex,
+    debug_frame: cfi::FdeIndex,
 }
 
 pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {

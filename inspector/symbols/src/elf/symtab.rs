@@ -8,7 +8,7 @@ use object::{Object, ObjectSymbol, SymbolKind};
 use super::ElfFile;
 
 pub(super) struct Entry {
-    /// In the file.
+    /// The address as the file has it, before the module's bias is added.
     pub(super) address: u64,
     pub(super) size: u64,
     pub(super) is_global: bool,
@@ -17,10 +17,10 @@ pub(super) struct Entry {
 
 pub(super) struct SymbolTable {
     file: Arc<ElfFile>,
-    /// By address; of aliases, the best name last.
+    /// The symbols in order of address. Among aliases, the name that is best to show comes last.
     entries: Vec<Entry>,
     by_name: OnceLock<Vec<u32>>,
-    /// With their offsets.
+    /// The names of the thread-local variables, with their offsets.
     pub(super) thread_locals: Vec<(String, u64)>,
 }
 

@@ -1,22 +1,23 @@
 //! Template arguments. A PDB has none, so they are read from the name.
 
 use super::info::Context;
-use super::leaves::Tag;
 use super::outline::only;
 use super::spelling::{source_name, template};
+use super::type_stream::Tag;
 use crate::types::{DeclarationSite, MAX_DEPTH};
 use crate::{Kind, Language, TemplateArgument, TypeId, names};
 
 /// The type in whose name another is spelled.
 #[derive(Clone, Copy)]
-pub(super) struct Speller<'a> {
+pub(super) struct NameOwner<'a> {
     language: Language,
     /// Its mangled name. Unlike the plain one, this says which unit or function an argument is private to.
     unique_name: &'a str,
 }
 
-impl Speller<'_> {
-    pub(super) const RUST: Speller<'static> = Speller { language: Language::Rust, unique_name: "" };
+impl NameOwner<'_> {
+    pub(super) const RUST: NameOwner<'static> =
+        NameOwner { language: Language::Rust, unique_name: "" };
 
     /// Whether the type called `stem` is declared in a function. Its scope then starts with a number, as in `Item@?1??f@@`.
     fn has_local(&self, stem: &str) -> bool {
@@ -27,18 +28,18 @@ impl Speller<'_> {
 }
 
 impl Context<'_> {
-    /// The class, union or enum that `speller` means by `text`. The error is for one that it means
+    /// The class, union or enum that `owner_name` means by `text`. The error is for one that it means
     /// but that cannot be told from its namesakes.
-    fn definition_spelled(&self, text: &str, speller: Speller) -> Result<Option<u32>, ()> {
+    fn definition_spelled(&self, text: &str, owner_name: NameOwner) -> Result<Option<u32>, ()> {
         let (pdb, index) = (&self.info.pdb, self.info.type_index());
         let is_in_unique_name = |&candidate: &u32| {
             let unique_name = pdb.types().tag(candidate).and_then(|tag| tag.unique_name);
             unique_name.is_some_and(|it| {
-                it.strip_prefix(".?A").is_some_and(|it| speller.unique_name.contains(it))
+                it.strip_prefix(".?A").is_some_and(|it| owner_name.unique_name.contains(it))
             })
         };
         let stem = names::last_stem(text);
-        if speller.has_local(stem) {
+        if owner_name.has_local(stem) {
             // Clang writes a function's own type without the function.
             let is_spelled =
                 |&it: &u32| pdb.types().tag(it).is_some_and(|tag| tag.name.ends_with(text));
@@ -49,7 +50,7 @@ impl Context<'_> {
         let mut found = index.definitions_named(pdb, text);
         found.retain(|&it| {
             self.info.private_unit(it).is_none_or(|unit| {
-                speller.unique_name.to_lowercase().contains(&format!("{unit:x}@"))
+                owner_name.unique_name.to_lowercase().contains(&format!("{unit:x}@"))
             })
         });
         match found[..] {
@@ -62,8 +63,8 @@ impl Context<'_> {
     /// The arguments in `raw_name`, which is the name of `owner` or, for a Rust enum, part of it.
     pub(super) fn template_arguments(&self, raw_name: &str, owner: &Tag) -> Vec<TemplateArgument> {
         let language = owner.language();
-        let speller =
-            Speller { language, unique_name: owner.unique_name.as_deref().unwrap_or_default() };
+        let owner_name =
+            NameOwner { language, unique_name: owner.unique_name.as_deref().unwrap_or_default() };
         let own = names::segments(raw_name)
             .pop()
             .and_then(template)
@@ -78,7 +79,7 @@ impl Context<'_> {
                     (self.symbols.integer(size, value <= i64::MAX.into()), value)
                 }),
             };
-            let ty = || self.type_spelled(text, speller, 0).map(TemplateArgument::Type);
+            let ty = || self.type_spelled(text, owner_name, 0).map(TemplateArgument::Type);
             let known = value.map(|(ty, value)| TemplateArgument::Value { ty, value }).or_else(ty);
             known.unwrap_or_else(|| {
                 TemplateArgument::Other(source_name(text, language == Language::Rust).into())
@@ -91,12 +92,12 @@ impl Context<'_> {
     pub(super) fn type_spelled(
         &self,
         text: &str,
-        speller: Speller,
+        owner_name: NameOwner,
         depth: usize,
     ) -> Option<TypeId> {
-        let (text, types, language) = (text.trim(), &self.symbols.types, speller.language);
+        let (text, types, language) = (text.trim(), &self.symbols.types, owner_name.language);
         let name = source_name(text, language == Language::Rust);
-        match self.definition_spelled(text, speller) {
+        match self.definition_spelled(text, owner_name) {
             Ok(Some(index)) => return Some(self.type_id(index, language)),
             Ok(None) => {}
             Err(()) => {
@@ -107,7 +108,7 @@ impl Context<'_> {
             }
         }
         let inner = |text| {
-            if depth < MAX_DEPTH { self.type_spelled(text, speller, depth + 1) } else { None }
+            if depth < MAX_DEPTH { self.type_spelled(text, owner_name, depth + 1) } else { None }
         };
         let named = |kind| types.named(name.to_string(), language, kind, None);
         if let Some((stem, arguments)) = template(text).filter(|_| language == Language::Rust) {

@@ -1,4 +1,4 @@
-//! Reads the little-endian fields of CodeView records. Each read fails softly at the end.
+//! Reads the little-endian fields of CodeView records. A read past the end gives `None`.
 
 use std::borrow::Cow;
 
@@ -39,7 +39,8 @@ impl<'a> Cursor<'a> {
         self.array().map(i32::from_le_bytes)
     }
 
-    /// A number that takes two bytes if it is small, and else says first what it is.
+    /// Reads a numeric leaf: two bytes if the number is small, or else a type code and then the
+    /// number.
     pub(super) fn number(&mut self) -> Option<i128> {
         Some(match self.u16()? {
             small @ ..0x8000 => small.into(),
@@ -60,7 +61,7 @@ impl<'a> Cursor<'a> {
         self.number()?.try_into().ok()
     }
 
-    /// Up to a zero.
+    /// Reads a string that ends with a zero byte.
     pub(super) fn text(&mut self) -> Option<Cow<'a, str>> {
         let text = std::ffi::CStr::from_bytes_until_nul(self.0).ok()?.to_bytes();
         self.take(text.len() + 1)?;
@@ -70,26 +71,26 @@ impl<'a> Cursor<'a> {
 
 /// A type or symbol record.
 #[derive(Clone, Copy)]
-pub(super) struct Raw<'a> {
-    /// In its stream.
+pub(super) struct RawRecord<'a> {
+    /// The record's offset in its stream.
     pub(super) offset: u32,
     pub(super) kind: u16,
     pub(super) body: Cursor<'a>,
 }
 
 /// The records of `stream` from `offset` on, up to the first that is damaged.
-pub(super) fn records(stream: &[u8], offset: u32) -> impl Iterator<Item = Raw<'_>> + Clone {
+pub(super) fn records(stream: &[u8], offset: u32) -> impl Iterator<Item = RawRecord<'_>> + Clone {
     let mut rest = Cursor::at(stream, offset as usize);
     std::iter::from_fn(move || {
         let offset = (stream.len() - rest.0.len()) as u32;
         let len = rest.u16()?;
         let mut body = Cursor(rest.take(len.into())?);
-        Some(Raw { offset, kind: body.u16()?, body })
+        Some(RawRecord { offset, kind: body.u16()?, body })
     })
     .fuse()
 }
 
-impl Raw<'_> {
+impl RawRecord<'_> {
     /// The offset of the next record, if none of the body has been read.
     pub(super) fn end(&self) -> u32 {
         self.offset.saturating_add(4 + self.body.0.len() as u32)

@@ -7,10 +7,10 @@ use std::sync::OnceLock;
 
 use rookscope_memory::{CodeViewId, MappedFile};
 
-use super::cursor::{Cursor, Raw, records};
-use super::leaves::Leaves;
+use super::cursor::{Cursor, RawRecord, records};
 use super::msf::{Msf, Stream};
-use super::symbol::{self, Place};
+use super::symbol::{self, SectionOffset};
+use super::type_stream::TypeStream;
 use crate::Language;
 
 const INFO_STREAM: u16 = 1;
@@ -31,8 +31,8 @@ pub(super) struct Pdb {
     debug_stream: Stream,
     contribution_bytes: Range<usize>,
     contributions: OnceLock<Vec<(Range<u32>, u16)>>,
-    types: OnceLock<Leaves>,
-    ids: OnceLock<Leaves>,
+    types: OnceLock<TypeStream>,
+    ids: OnceLock<TypeStream>,
     strings: OnceLock<Stream>,
 }
 
@@ -96,17 +96,17 @@ impl Pdb {
         })
     }
 
-    pub(super) fn types(&self) -> &Leaves {
-        self.types.get_or_init(|| Leaves::new(self.msf.stream(TYPE_STREAM)))
+    pub(super) fn types(&self) -> &TypeStream {
+        self.types.get_or_init(|| TypeStream::new(self.msf.stream(TYPE_STREAM)))
     }
 
     /// The records that name inlined functions.
-    pub(super) fn ids(&self) -> &Leaves {
-        self.ids.get_or_init(|| Leaves::new(self.msf.stream(ID_STREAM)))
+    pub(super) fn ids(&self) -> &TypeStream {
+        self.ids.get_or_init(|| TypeStream::new(self.msf.stream(ID_STREAM)))
     }
 
     /// The address of `place`, relative to the module's base. None for what the linker dropped.
-    pub(super) fn rva(&self, place: Place) -> Option<u32> {
+    pub(super) fn rva(&self, place: SectionOffset) -> Option<u32> {
         self.sections.get(usize::from(place.section).checked_sub(1)?)?.checked_add(place.offset)
     }
 
@@ -123,7 +123,8 @@ impl Pdb {
         let size = if bytes.u32() == Some(LONG_FORM) { 32 } else { 28 };
         let read = |entry| {
             let mut entry = Cursor(entry);
-            let start = self.rva(Place { section: entry.u16()?, offset: entry.skip(2)?.u32()? })?;
+            let start =
+                self.rva(SectionOffset { section: entry.u16()?, offset: entry.skip(2)?.u32()? })?;
             Some((start..start.checked_add(entry.u32()?)?, entry.skip(4)?.u16()?))
         };
         let mut all: Vec<_> =
@@ -145,7 +146,7 @@ impl Pdb {
         &self,
         unit: usize,
         offset: u32,
-    ) -> impl Iterator<Item = Raw<'_>> + Clone {
+    ) -> impl Iterator<Item = RawRecord<'_>> + Clone {
         records(self.unit_bytes(unit, |unit| 0..unit.symbols_size), offset)
     }
 

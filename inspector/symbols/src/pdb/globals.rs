@@ -5,9 +5,9 @@ use rookscope_memory::Thread;
 use super::cursor::records;
 use super::index::definitions;
 use super::info::{Context, Handle};
-use super::leaves::{Field, Sort};
 use super::spelling::{ends_with_path, source_name};
-use super::symbol::{Datum, Meaning};
+use super::symbol::{DataKind, DataSymbol};
+use super::type_stream::{Field, TagKind};
 use crate::format::{GlobalEntry, Storage};
 use crate::{Language, Location, TypeId, Variable, names};
 
@@ -21,7 +21,8 @@ impl Context<'_> {
         let entry = |handle: Handle, scope: &str| self.entry(handle, scope, stems);
         let mut found: Vec<_> =
             offsets.into_iter().filter_map(|offset| entry(Handle::Global(offset), "")).collect();
-        // The rest take a pass over much of the PDB.
+        // Enumerators and the statics of functions take a pass over much of the PDB, so they are
+        // searched only if nothing else matches.
         if last.is_none() || found.is_empty() {
             let enums: Vec<u32> = match last {
                 Some(last) => info.enumerator_index().get(last).collect(),
@@ -34,24 +35,34 @@ impl Context<'_> {
                 info.function_statics().iter().filter_map(|(scope, handle)| entry(*handle, scope)),
             );
         }
-        // A constant is repeated for each form that its value was written in.
-        found.dedup_by(|next, entry| entry.storage == Storage::Constant && next.name == entry.name);
+        // A constant is repeated for each form that its value was written in. Those of two classes
+        // with one name are different constants.
+        let value = |entry: &GlobalEntry| {
+            self.global(entry.token.into(), None).map(|it| (it.ty, it.location))
+        };
+        found.dedup_by(|next, entry| {
+            entry.storage == Storage::Constant
+                && next.name == entry.name
+                && value(next) == value(entry)
+        });
         found
     }
 
     fn entry(&self, handle: Handle, scope: &str, stems: Option<&[&str]>) -> Option<GlobalEntry> {
-        let datum = self.info.datum(handle)?;
-        let storage = match datum.meaning {
-            Meaning::Static(place) | Meaning::ThreadLocal(place) if place.section == 0 => {
+        let data_symbol = self.info.data_symbol(handle)?;
+        let storage = match data_symbol.kind {
+            DataKind::Static(place) | DataKind::ThreadLocal(place) if place.section == 0 => {
                 Storage::Declared
             }
-            Meaning::Static(_) => Storage::Static,
-            Meaning::ThreadLocal(_) => Storage::ThreadLocal,
-            Meaning::Constant(_) if !datum.name.starts_with("enum2$") => Storage::Constant,
+            DataKind::Static(_) => Storage::Static,
+            DataKind::ThreadLocal(_) => Storage::ThreadLocal,
+            DataKind::Constant(_) if !data_symbol.name.starts_with("enum2$") => Storage::Constant,
             _ => return None,
         };
-        let (path, is_rust) =
-            (format!("{scope}{}", datum.name), self.language_of(&datum) == Language::Rust);
+        let (path, is_rust) = (
+            format!("{scope}{}", data_symbol.name),
+            self.language_of(&data_symbol) == Language::Rust,
+        );
         // Vtables are described as statics, but are no variables of the source.
         let name = Some(source_name(&path, is_rust).into_owned())
             .filter(|_| !path.ends_with("::vtable$") && !path.ends_with('\''))?;
@@ -67,7 +78,8 @@ impl Context<'_> {
     /// A PDB does not say which enums are scoped, so an enumerator goes by both of its names.
     fn add_enumerators(&self, index: u32, stems: Option<&[&str]>, found: &mut Vec<GlobalEntry>) {
         let types = self.info.pdb.types();
-        let Some(tag) = types.tag(index).filter(|tag| matches!(tag.sort, Sort::Enum { .. })) else {
+        let Some(tag) = types.tag(index).filter(|tag| matches!(tag.kind, TagKind::Enum { .. }))
+        else {
             return;
         };
         let own = tag.source_name();
@@ -91,9 +103,9 @@ impl Context<'_> {
         }
     }
 
-    fn language_of(&self, datum: &Datum) -> Language {
-        match datum.meaning {
-            Meaning::Static(place) | Meaning::ThreadLocal(place) => {
+    fn language_of(&self, data_symbol: &DataSymbol) -> Language {
+        match data_symbol.kind {
+            DataKind::Static(place) | DataKind::ThreadLocal(place) => {
                 self.info.pdb.rva(place).map_or(Language::Cpp, |rva| self.info.pdb.language_at(rva))
             }
             _ => Language::Cpp,
@@ -102,7 +114,7 @@ impl Context<'_> {
 
     pub(super) fn global(&self, handle: Handle, thread: Option<&Thread>) -> Option<Variable> {
         let Handle::Field(index, position) = handle else {
-            return self.variable(self.info.datum(handle)?, thread);
+            return self.variable(self.info.data_symbol(handle)?, thread);
         };
         let types = self.info.pdb.types();
         let Field::Enumerator { name, value } =
@@ -110,18 +122,22 @@ impl Context<'_> {
         else {
             return None;
         };
-        self.variable(Datum { name, ty: index, meaning: Meaning::Constant(value) }, thread)
+        self.variable(DataSymbol { name, ty: index, kind: DataKind::Constant(value) }, thread)
     }
 
-    pub(super) fn variable(&self, datum: Datum, thread: Option<&Thread>) -> Option<Variable> {
-        let ty = self.type_id(datum.ty, self.language_of(&datum));
-        let location = match datum.meaning {
-            Meaning::Static(place) => self
+    pub(super) fn variable(
+        &self,
+        data_symbol: DataSymbol,
+        thread: Option<&Thread>,
+    ) -> Option<Variable> {
+        let ty = self.type_id(data_symbol.ty, self.language_of(&data_symbol));
+        let location = match data_symbol.kind {
+            DataKind::Static(place) => self
                 .info
                 .pdb
                 .rva(place)
                 .map_or(Location::OptimizedOut, |rva| Location::Address(self.info.address(rva))),
-            Meaning::ThreadLocal(place) => {
+            DataKind::ThreadLocal(place) => {
                 let storage = match (thread, self.symbols.binary(self.info.module)) {
                     (Some(thread), Some(binary)) => binary.thread_storage(self.symbols, thread),
                     _ => Err("the target has no threads"),
@@ -131,10 +147,10 @@ impl Context<'_> {
                     |start| Location::Address(start.wrapping_add(place.offset.into())),
                 )
             }
-            Meaning::Constant(value) => self.constant_location(ty, value),
-            Meaning::Typedef => return None,
+            DataKind::Constant(value) => self.constant_location(ty, value),
+            DataKind::Typedef => return None,
         };
-        Some(Variable { name: datum.name.into(), ty, location })
+        Some(Variable { name: data_symbol.name.into(), ty, location })
     }
 
     fn constant_location(&self, ty: TypeId, value: i128) -> Location {

@@ -10,7 +10,7 @@ const THREAD_STORAGE: u32 = 9;
 
 /// Addresses are relative to `base`.
 #[derive(Clone, Copy)]
-pub(super) struct Image<'a> {
+pub(super) struct PeImage<'a> {
     pub(super) target: &'a dyn Target,
     pub(super) base: u64,
 }
@@ -21,7 +21,7 @@ pub(super) struct Function {
     pub(super) unwind_info: u32,
 }
 
-impl Image<'_> {
+impl PeImage<'_> {
     pub(super) fn address(self, rva: u32) -> u64 {
         self.base.wrapping_add(rva.into())
     }

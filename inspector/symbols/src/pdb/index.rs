@@ -5,23 +5,24 @@ use foldhash::HashMap;
 use super::cursor::records;
 use super::file::Pdb;
 use super::info::Handle;
-use super::leaves::{Field, Sort, Tag};
 use super::spelling::source_name;
-use super::symbol::{self, Datum, Meaning};
+use super::symbol::{self, DataKind, DataSymbol};
+use super::type_stream::{Field, Tag, TagKind};
 use crate::Language;
 use crate::names::last_stem;
 use crate::types::fingerprint;
 
-/// Numbers by the fingerprint of a name. A caller checks the name itself.
+/// Maps the hash of a name to type indices or record offsets. Hashes can collide, so a caller
+/// checks the name itself.
 #[derive(Default)]
-pub(super) struct Table(Vec<(u64, u32)>);
+pub(super) struct NameTable(Vec<(u64, u32)>);
 
-impl Table {
+impl NameTable {
     fn add(&mut self, name: &str, number: u32) {
         self.0.push((fingerprint(name), number));
     }
 
-    fn sorted(mut self) -> Table {
+    fn sorted(mut self) -> NameTable {
         self.0.sort_unstable();
         self
     }
@@ -35,14 +36,14 @@ impl Table {
 
 pub(super) struct TypeIndex {
     /// Definitions by the last stem of the source's name.
-    pub(super) by_stem: Table,
+    pub(super) by_stem: NameTable,
     /// By the name as the PDB has it, and by the unique name.
-    by_name: Table,
+    by_name: NameTable,
 }
 
 impl TypeIndex {
     pub(super) fn new(pdb: &Pdb) -> TypeIndex {
-        let (mut by_stem, mut by_name) = (Table::default(), Table::default());
+        let (mut by_stem, mut by_name) = (NameTable::default(), NameTable::default());
         for (index, tag) in definitions(pdb) {
             by_stem.add(last_stem(&tag.source_name()), index);
             by_name.add(&source_name(&tag.name, false), index);
@@ -90,24 +91,28 @@ pub(super) fn definitions(pdb: &Pdb) -> impl Iterator<Item = (u32, Tag<'_>)> {
 }
 
 /// The offsets of global variables, constants and typedefs, by the last stem of their names.
-pub(super) fn data(pdb: &Pdb) -> Table {
-    let mut table = Table::default();
+pub(super) fn data(pdb: &Pdb) -> NameTable {
+    let mut table = NameTable::default();
     for record in records(&pdb.symbols, 0) {
-        let Some(datum) = symbol::datum(record) else { continue };
+        let Some(data_symbol) = symbol::data_symbol(record) else { continue };
         // The tags of Rust's enums are wanted by their whole names, and thousands share each stem.
-        let key =
-            if datum.name.starts_with("enum2$") { &datum.name } else { last_stem(&datum.name) };
+        let key = if data_symbol.name.starts_with("enum2$") {
+            &data_symbol.name
+        } else {
+            last_stem(&data_symbol.name)
+        };
         table.add(key, record.offset);
     }
     table.sorted()
 }
 
 /// Enums, by the names of their enumerators.
-pub(super) fn enumerators(pdb: &Pdb) -> Table {
-    let mut table = Table::default();
+pub(super) fn enumerators(pdb: &Pdb) -> NameTable {
+    let mut table = NameTable::default();
     // Damaged enums could all share one long list.
     let mut lists = HashMap::default();
-    for (index, tag) in definitions(pdb).filter(|(_, tag)| matches!(tag.sort, Sort::Enum { .. })) {
+    for (index, tag) in definitions(pdb).filter(|(_, tag)| matches!(tag.kind, TagKind::Enum { .. }))
+    {
         let uses: &mut usize = lists.entry(tag.fields).or_default();
         *uses += 1;
         for field in pdb.types().fields(tag.fields).take(if *uses > 64 { 16 } else { usize::MAX }) {
@@ -131,11 +136,11 @@ pub(super) fn function_statics(pdb: &Pdb) -> Vec<(String, Handle)> {
             } else if symbol::closes_scope(record.kind) {
                 depth = depth.saturating_sub(1);
             } else if let Some(function) = function.as_ref().filter(|_| depth > 0)
-                && let Some(Datum {
+                && let Some(DataSymbol {
                     name,
-                    meaning: Meaning::Static(_) | Meaning::ThreadLocal(_),
+                    kind: DataKind::Static(_) | DataKind::ThreadLocal(_),
                     ..
-                }) = symbol::datum(record)
+                }) = symbol::data_symbol(record)
                 && !name.is_empty()
             {
                 found.push((

@@ -6,27 +6,27 @@ use std::sync::{Arc, Mutex, OnceLock};
 use foldhash::{HashMap, HashSet};
 use rookscope_memory::Thread;
 
-use super::arguments::Speller;
+use super::arguments::NameOwner;
 use super::cursor::records;
 use super::file::Pdb;
-use super::index::{self, Table, TypeIndex, definitions};
-use super::leaves::{Field, Sort, Tag};
+use super::index::{self, NameTable, TypeIndex, definitions};
 use super::spelling::{ends_with_path, source_name, template};
-use super::symbol::{self, Datum, Meaning};
+use super::symbol::{self, DataKind, DataSymbol};
+use super::type_stream::{Field, Tag, TagKind};
 use crate::format::{DebugInfo, Definition, GlobalEntry, Named, Outline, Token, TraitVtable};
 use crate::names::{STANDARD_INLINE_NAMESPACES, last_stem};
 use crate::stack::MachineFrame;
 use crate::{Language, Local, Source, Symbols, TypeId, Variable};
 
-pub(super) struct Info {
+pub(super) struct PdbInfo {
     pub(super) pdb: Pdb,
     pub(super) module: usize,
     base: u64,
     /// By type index, and by whether Rust's names are wanted.
     pub(super) type_ids: Mutex<HashMap<(u32, bool), TypeId>>,
     type_index: OnceLock<TypeIndex>,
-    data_index: OnceLock<Table>,
-    enumerator_index: OnceLock<Table>,
+    data_index: OnceLock<NameTable>,
+    enumerator_index: OnceLock<NameTable>,
     function_statics: OnceLock<Vec<(String, Handle)>>,
     /// The addresses of global variables, in order, with the offsets of their records.
     data_addresses: OnceLock<Vec<(u32, u32)>>,
@@ -34,7 +34,7 @@ pub(super) struct Info {
 
 #[derive(Clone, Copy)]
 pub(super) struct Context<'a> {
-    pub(super) info: &'a Info,
+    pub(super) info: &'a PdbInfo,
     pub(super) symbols: &'a Symbols,
 }
 
@@ -74,11 +74,11 @@ impl From<Token> for Handle {
     }
 }
 
-impl Info {
-    pub(super) fn new(pdb: Pdb, module: usize, base: u64) -> Info {
+impl PdbInfo {
+    pub(super) fn new(pdb: Pdb, module: usize, base: u64) -> PdbInfo {
         let (type_ids, type_index, data_index, enumerator_index, function_statics, data_addresses) =
             Default::default();
-        Info {
+        PdbInfo {
             pdb,
             module,
             base,
@@ -107,11 +107,11 @@ impl Info {
         self.type_index.get_or_init(|| TypeIndex::new(&self.pdb))
     }
 
-    pub(super) fn data_index(&self) -> &Table {
+    pub(super) fn data_index(&self) -> &NameTable {
         self.data_index.get_or_init(|| index::data(&self.pdb))
     }
 
-    pub(super) fn enumerator_index(&self) -> &Table {
+    pub(super) fn enumerator_index(&self) -> &NameTable {
         self.enumerator_index.get_or_init(|| index::enumerators(&self.pdb))
     }
 
@@ -141,12 +141,12 @@ impl Info {
                     _ => None,
                 }
             }
-            handle => Some(self.datum(handle)?.ty),
+            handle => Some(self.data_symbol(handle)?.ty),
         }
     }
 
-    pub(super) fn datum(&self, handle: Handle) -> Option<Datum<'_>> {
-        symbol::datum(match handle {
+    pub(super) fn data_symbol(&self, handle: Handle) -> Option<DataSymbol<'_>> {
+        symbol::data_symbol(match handle {
             Handle::Global(offset) => records(&self.pdb.symbols, offset).next()?,
             Handle::InUnit(unit, offset) => self.pdb.unit_symbols(unit.into(), offset).next()?,
             _ => return None,
@@ -154,18 +154,18 @@ impl Info {
     }
 
     /// The constants of a Rust enum with exactly this name, as the PDB spells it.
-    pub(super) fn data_named(&self, name: &str) -> impl Iterator<Item = Datum<'_>> {
+    pub(super) fn data_named(&self, name: &str) -> impl Iterator<Item = DataSymbol<'_>> {
         self.data_index()
             .get(name)
-            .filter_map(|offset| self.datum(Handle::Global(offset)))
+            .filter_map(|offset| self.data_symbol(Handle::Global(offset)))
             .filter(move |it| it.name == name)
     }
 
     /// The global variables that start at the nearest address at or before `rva`.
-    fn data_before(&self, rva: u32) -> impl Iterator<Item = (u32, Datum<'_>)> {
+    fn data_before(&self, rva: u32) -> impl Iterator<Item = (u32, DataSymbol<'_>)> {
         let all = self.data_addresses.get_or_init(|| {
-            let place = |record| match symbol::datum(record)?.meaning {
-                Meaning::Static(place) => Some((self.pdb.rva(place)?, record.offset)),
+            let place = |record| match symbol::data_symbol(record)?.kind {
+                DataKind::Static(place) => Some((self.pdb.rva(place)?, record.offset)),
                 _ => None,
             };
             let mut all: Vec<_> = records(&self.pdb.symbols, 0).filter_map(place).collect();
@@ -176,18 +176,23 @@ impl Info {
         let nearest = before.chunk_by(|a, b| a.0 == b.0).next_back().unwrap_or_default();
         nearest
             .iter()
-            .filter_map(|&(start, offset)| Some((start, self.datum(Handle::Global(offset))?)))
+            .filter_map(|&(start, offset)| Some((start, self.data_symbol(Handle::Global(offset))?)))
     }
 
-    pub(super) fn datum_around(&self, symbols: &Symbols, rva: u32) -> Option<(String, Range<u32>)> {
-        self.data_before(rva).find_map(|(start, datum)| {
+    pub(super) fn variable_around(
+        &self,
+        symbols: &Symbols,
+        rva: u32,
+    ) -> Option<(String, Range<u32>)> {
+        self.data_before(rva).find_map(|(start, data_symbol)| {
             let language = self.pdb.language_at(start);
-            let size =
-                symbols.ty(symbols.strip(self.context(symbols).type_id(datum.ty, language))).size?;
+            let size = symbols
+                .ty(symbols.strip(self.context(symbols).type_id(data_symbol.ty, language)))
+                .size?;
             let range = start..start.checked_add(size.try_into().ok()?)?;
             range
                 .contains(&rva)
-                .then(|| (source_name(&datum.name, language == Language::Rust).into(), range))
+                .then(|| (source_name(&data_symbol.name, language == Language::Rust).into(), range))
         })
     }
 
@@ -229,8 +234,8 @@ impl Info {
         }
         for handle in self.data_index().get(last).map(Handle::Global) {
             let name = self
-                .datum(handle)
-                .filter(|it| it.meaning == Meaning::Typedef)
+                .data_symbol(handle)
+                .filter(|it| it.kind == DataKind::Typedef)
                 .map(|it| source_name(&it.name, false).into_owned());
             let name = name.filter(|name| ends_with_path(name, stems) == Some(true));
             found.extend(name.map(|name| Named { name, token: handle.into() }));
@@ -239,7 +244,7 @@ impl Info {
     }
 }
 
-impl DebugInfo for Arc<Info> {
+impl DebugInfo for Arc<PdbInfo> {
     fn types_named(&self, _symbols: &Symbols, stems: &[&str]) -> Vec<Named> {
         let tags = self.tags_named(stems).into_iter();
         let mut found: Vec<_> =
@@ -258,7 +263,7 @@ impl DebugInfo for Arc<Info> {
                 && last_stem(name).strip_prefix("Variant").is_some_and(|n| n.parse::<u32>().is_ok())
         };
         let records = definitions(&self.pdb)
-            .filter(|(_, tag)| !matches!(tag.sort, Sort::Enum { .. }) && !is_wrapper(&tag.name));
+            .filter(|(_, tag)| !matches!(tag.kind, TagKind::Enum { .. }) && !is_wrapper(&tag.name));
         records
             .map(|(index, tag)| Named {
                 name: tag.source_name(),
@@ -279,9 +284,9 @@ impl DebugInfo for Arc<Info> {
                 };
                 Some((format!("{}::{name}", owner.source_name()), ty))
             }
-            handle => {
-                self.datum(handle).map(|datum| (source_name(&datum.name, false).into(), datum.ty))
-            }
+            handle => self
+                .data_symbol(handle)
+                .map(|data_symbol| (source_name(&data_symbol.name, false).into(), data_symbol.ty)),
         };
         if let Handle::Type(index) = token.into() {
             return context.type_id(index, Language::Cpp);
@@ -335,15 +340,17 @@ impl DebugInfo for Arc<Info> {
     }
 
     fn is_generated(&self, token: Token) -> bool {
-        let unit = |datum: Datum| match datum.meaning {
-            Meaning::Static(place) | Meaning::ThreadLocal(place) => {
+        let unit = |data_symbol: DataSymbol| match data_symbol.kind {
+            DataKind::Static(place) | DataKind::ThreadLocal(place) => {
                 self.pdb.unit_at(self.pdb.rva(place)?)
             }
             _ => None,
         };
-        self.datum(token.into()).is_some_and(|datum| {
-            datum.name.starts_with("std::")
-                || unit(datum).and_then(|it| self.pdb.units.get(it)).is_some_and(|it| it.is_runtime)
+        self.data_symbol(token.into()).is_some_and(|data_symbol| {
+            data_symbol.name.starts_with("std::")
+                || unit(data_symbol)
+                    .and_then(|it| self.pdb.units.get(it))
+                    .is_some_and(|it| it.is_runtime)
         })
     }
 
@@ -361,21 +368,21 @@ impl DebugInfo for Arc<Info> {
     }
 
     fn shares_unit(&self, token: Token, address: u64) -> bool {
-        let unit_of = |meaning| match meaning {
-            Meaning::Static(place) => self.pdb.unit_at(self.pdb.rva(place)?),
+        let unit_of = |kind| match kind {
+            DataKind::Static(place) => self.pdb.unit_at(self.pdb.rva(place)?),
             _ => None,
         };
-        let unit = self.datum(token.into()).and_then(|datum| unit_of(datum.meaning));
+        let unit = self.data_symbol(token.into()).and_then(|data_symbol| unit_of(data_symbol.kind));
         unit.is_some() && unit == self.rva(address).and_then(|rva| self.pdb.unit_at(rva))
     }
 
     /// rustc describes a vtable as the static `impl$<Type, Trait>::vtable$`.
     fn trait_vtables(&self, symbols: &Symbols, address: u64) -> Vec<TraitVtable> {
         let Some(rva) = self.rva(address) else { return Vec::new() };
-        let vtable = |(_, datum): (u32, Datum)| {
-            let (_, arguments) = template(datum.name.strip_suffix("::vtable$")?)?;
+        let vtable = |(_, data_symbol): (u32, DataSymbol)| {
+            let (_, arguments) = template(data_symbol.name.strip_suffix("::vtable$")?)?;
             let [ty, trait_name] = arguments[..] else { return None };
-            let ty = self.context(symbols).type_spelled(ty, Speller::RUST, 0)?;
+            let ty = self.context(symbols).type_spelled(ty, NameOwner::RUST, 0)?;
             Some(TraitVtable {
                 ty,
                 trait_name: source_name(trait_name, true).into(),

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::cursor::Cursor;
-use super::info::Info;
+use super::info::PdbInfo;
 use super::scopes::Scope;
-use super::symbol::Place;
+use super::symbol::SectionOffset;
 use crate::Source;
 
 const LINES: u32 = 0xf2;
@@ -15,18 +15,18 @@ const INLINED_FUNCTIONS: u32 = 0xf6;
 const MARKERS: [u32; 3] = [0, 0xfe_efee, 0xf0_0f00];
 
 /// A stretch of an inlined call's code.
-pub(super) struct Row {
+pub(super) struct InlineRow {
     /// From the start of the function that it was inlined into.
     pub(super) code: Range<u32>,
     /// From the callee's first line.
     line: i64,
-    /// If it is not the callee's own.
+    /// The source file, if it is not the one in which the callee is defined.
     file: Option<u32>,
 }
 
-/// Runs the little program that lists an inlined call's code.
-pub(super) fn inline_rows(mut program: Cursor) -> Vec<Row> {
-    let mut rows: Vec<Row> = Vec::new();
+/// Decodes the binary annotations that list an inlined call's code and lines.
+pub(super) fn inline_rows(mut program: Cursor) -> Vec<InlineRow> {
+    let mut rows: Vec<InlineRow> = Vec::new();
     let (mut offset, mut line, mut file, mut is_open) = (0u32, 0, None, false);
     let signed =
         |value: u32| if value & 1 == 0 { i64::from(value >> 1) } else { -i64::from(value >> 1) };
@@ -55,7 +55,7 @@ pub(super) fn inline_rows(mut program: Cursor) -> Vec<Row> {
             last.code.end = offset;
         }
         is_open = length == Some(None);
-        rows.extend(length.map(|length| Row {
+        rows.extend(length.map(|length| InlineRow {
             code: offset..offset.saturating_add(length.unwrap_or(0)),
             line,
             file,
@@ -75,7 +75,7 @@ fn compressed(program: &mut Cursor) -> Option<u32> {
     Some(program.take(more)?.iter().fold(high.into(), |value, &byte| value << 8 | u32::from(byte)))
 }
 
-impl Info {
+impl PdbInfo {
     /// The line of `scope`'s own source that the code at `rva` belongs to.
     pub(super) fn line_in(&self, scope: Scope, rva: u32) -> Option<Source> {
         let (file, line) = match scope.site() {
@@ -117,7 +117,7 @@ impl Info {
 
     /// The file and line of the last entry at or before `rva`, if the table covers it.
     fn line_in_table(&self, mut table: Cursor, rva: u32) -> Option<(u32, u32)> {
-        let offset = rva.checked_sub(self.pdb.rva(Place::read(&mut table)?)?)?;
+        let offset = rva.checked_sub(self.pdb.rva(SectionOffset::read(&mut table)?)?)?;
         (offset < table.skip(2)?.u32()?).then_some(())?;
         let mut best = None;
         while let (Some(file), Some(count), Some(size)) = (table.u32(), table.u32(), table.u32()) {

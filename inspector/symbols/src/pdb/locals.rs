@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use rookscope_memory::{Machine, Registers};
 
-use super::cursor::{Cursor, Raw};
+use super::cursor::{Cursor, RawRecord};
 use super::info::Context;
-use super::leaves;
 use super::scopes::Scope;
-use super::symbol::{self, Meaning, Place};
+use super::symbol::{self, DataKind, SectionOffset};
+use super::type_stream;
 use crate::stack::MachineFrame;
 use crate::types::MAX_DEPTH;
 use crate::variable::MAX_GATHERED;
@@ -34,7 +34,7 @@ const RSP: u16 = 335;
 const R13: u16 = 341;
 
 #[derive(Clone, Copy)]
-enum Home {
+enum VariableLocation {
     Register(u16),
     /// At an offset from a register's value.
     Memory(u16, i32),
@@ -43,10 +43,10 @@ enum Home {
 /// A variable, or the member at `offset` in it, for the current instruction.
 struct Piece {
     offset: Option<u64>,
-    home: Home,
+    home: VariableLocation,
 }
 
-struct Reader<'a> {
+struct LocalsReader<'a> {
     context: Context<'a>,
     registers: &'a Registers,
     rva: u32,
@@ -74,12 +74,12 @@ impl Context<'_> {
             if self.symbols.abi.pointer_size == 8 { [0, RSP, RBP, R13] } else { [0, 0, EBP, EBX] };
         let in_epilogue = function.body.1 > function.body.0
             && (function.body.1 + 1..function.size).contains(&offset);
-        let reader = Reader {
+        let reader = LocalsReader {
             context: *self,
             registers: &activation.registers,
             rva,
             frame_bases: [14, 16].map(|shift| bases[(flags >> shift & 3) as usize]),
-            // A frame that is making a call has its frame.
+            // A function that is making a call is past its prologue, so its frame is set up.
             is_set_up: activation.at != activation.registers.pc
                 || (offset >= function.body.0 && !in_epilogue),
         };
@@ -90,10 +90,10 @@ impl Context<'_> {
             if scope.site().is_none() { self.parameter_count(function.ty).unwrap_or(0) } else { 0 };
         let mut locals: Vec<Local> = Vec::new();
         for (position, &record) in records.iter().enumerate() {
-            if let Some(datum) = symbol::datum(record)
-                .filter(|it| it.meaning != Meaning::Typedef && !it.name.is_empty())
+            if let Some(data_symbol) = symbol::data_symbol(record)
+                .filter(|it| it.kind != DataKind::Typedef && !it.name.is_empty())
             {
-                let variable = self.variable(datum, Some(frame.thread));
+                let variable = self.variable(data_symbol, Some(frame.thread));
                 locals.extend(variable.map(|variable| Local { variable, is_parameter: false }));
                 continue;
             }
@@ -123,21 +123,21 @@ impl Context<'_> {
     }
 
     fn parameter_count(&self, function_type: u32) -> Option<u32> {
-        let Raw { kind, mut body, .. } = self.info.pdb.types().get(function_type)?;
-        let has_this = kind == leaves::METHOD && body.skip(8)?.u32()? != 0;
+        let RawRecord { kind, mut body, .. } = self.info.pdb.types().get(function_type)?;
+        let has_this = kind == type_stream::METHOD && body.skip(8)?.u32()? != 0;
         Some(
-            u32::from(body.skip(if kind == leaves::METHOD { 2 } else { 6 })?.u16()?)
+            u32::from(body.skip(if kind == type_stream::METHOD { 2 } else { 6 })?.u16()?)
                 + u32::from(has_this),
         )
     }
 }
 
-impl Reader<'_> {
+impl LocalsReader<'_> {
     /// A variable's type, whether it is a parameter if that is marked, its name, and its pieces.
     fn read(
         &self,
-        Raw { kind, mut body, .. }: Raw,
-        following: &[Raw],
+        RawRecord { kind, mut body, .. }: RawRecord,
+        following: &[RawRecord],
     ) -> Option<(u32, Option<bool>, String, Vec<Piece>)> {
         let (ty, home) = match kind {
             LOCAL => {
@@ -146,10 +146,16 @@ impl Reader<'_> {
                 let pieces = ranges.filter_map(|range| self.piece(*range, is_parameter)).collect();
                 return Some((ty, Some(is_parameter), body.text()?.into(), pieces));
             }
-            IN_REGISTER => (body.u32()?, Home::Register(body.u16()?)),
+            IN_REGISTER => (body.u32()?, VariableLocation::Register(body.u16()?)),
             FRAME_RELATIVE | REGISTER_RELATIVE => {
                 let (offset, ty) = (body.i32()?, body.u32()?);
-                (ty, Home::Memory(if kind == FRAME_RELATIVE { EBP } else { body.u16()? }, offset))
+                (
+                    ty,
+                    VariableLocation::Memory(
+                        if kind == FRAME_RELATIVE { EBP } else { body.u16()? },
+                        offset,
+                    ),
+                )
             }
             _ => return None,
         };
@@ -162,22 +168,28 @@ impl Reader<'_> {
     }
 
     /// None unless the range covers the current instruction.
-    fn piece(&self, Raw { kind, mut body, .. }: Raw, is_parameter: bool) -> Option<Piece> {
+    fn piece(
+        &self,
+        RawRecord { kind, mut body, .. }: RawRecord,
+        is_parameter: bool,
+    ) -> Option<Piece> {
         let base = self.frame_bases[usize::from(is_parameter)];
         let piece = match kind {
-            RANGE_IN_REGISTER => Piece { offset: None, home: Home::Register(body.u32()? as u16) },
+            RANGE_IN_REGISTER => {
+                Piece { offset: None, home: VariableLocation::Register(body.u32()? as u16) }
+            }
             RANGE_PART_IN_REGISTER => Piece {
-                home: Home::Register(body.u32()? as u16),
+                home: VariableLocation::Register(body.u32()? as u16),
                 offset: Some((body.u32()? & 0xfff).into()),
             },
             RANGE_FRAME_RELATIVE | ALWAYS_FRAME_RELATIVE => {
-                Piece { offset: None, home: Home::Memory(base, body.i32()?) }
+                Piece { offset: None, home: VariableLocation::Memory(base, body.i32()?) }
             }
             RANGE_REGISTER_RELATIVE => {
                 let (register, flags) = (body.u16()?, body.u16()?);
                 Piece {
                     offset: (flags & 1 != 0).then_some((flags >> 4).into()),
-                    home: Home::Memory(register, body.i32()?),
+                    home: VariableLocation::Memory(register, body.i32()?),
                 }
             }
             _ => return None,
@@ -185,7 +197,8 @@ impl Reader<'_> {
         if kind == ALWAYS_FRAME_RELATIVE {
             return self.is_set_up.then_some(piece);
         }
-        let offset = self.rva.checked_sub(self.context.info.pdb.rva(Place::read(&mut body)?)?)?;
+        let offset =
+            self.rva.checked_sub(self.context.info.pdb.rva(SectionOffset::read(&mut body)?)?)?;
         let is_inside = offset < body.u16()?.into();
         let mut gaps =
             std::iter::from_fn(|| Some((u32::from(body.u16()?), u32::from(body.u16()?))));
@@ -199,7 +212,7 @@ impl Reader<'_> {
             Some((self.register(register)?.0 as u64).wrapping_add_signed(offset.into()))
         };
         let in_memory = |piece: &Piece| match (piece.offset, piece.home) {
-            (None, Home::Memory(register, offset)) => address(register, offset),
+            (None, VariableLocation::Memory(register, offset)) => address(register, offset),
             _ => None,
         };
         if let Some(address) = pieces.iter().find_map(in_memory) {
@@ -217,13 +230,15 @@ impl Reader<'_> {
                 size
             };
             let found = match piece.home {
-                Home::Register(register) => self
+                VariableLocation::Register(register) => self
                     .register(register)
                     .map(|(value, width)| value.to_le_bytes()[..width].to_vec()),
-                Home::Memory(register, offset) => address(register, offset).and_then(|address| {
-                    let mut found = vec![0; len as usize];
-                    symbols.target.read(address, &mut found).ok().map(|()| found)
-                }),
+                VariableLocation::Memory(register, offset) => {
+                    address(register, offset).and_then(|address| {
+                        let mut found = vec![0; len as usize];
+                        symbols.target.read(address, &mut found).ok().map(|()| found)
+                    })
+                }
             };
             let slots = bytes.iter_mut().skip(start as usize).take(len as usize);
             slots.zip(found.into_iter().flatten()).for_each(|(slot, byte)| *slot = Some(byte));

@@ -1,6 +1,19 @@
-//! Windows modules: their PDBs, public symbols, unwind tables and thread-local storage.
+//! Windows modules and their PDBs. `Pe` is one module, and `PdbInfo` its debug info.
 //!
-//! The records are read here rather than by `pdb2`, which panics, or allocates what a count says, on damaged ones.
+//! `search` picks the PDB. `msf` splits it into streams, `file` reads their headers, and `type_stream`
+//! and `symbol` decode their records with a `cursor`. `index` finds records by name, and `spelling`
+//! turns their names into those of the source.
+//!
+//! | Question | Answered by |
+//! |---|---|
+//! | What is this type? | `types`, `records`, `arguments` for a template's, `outline` for comparing it |
+//! | Where is this variable? | `globals` or `locals` |
+//! | What code is at this address? | `scopes` and `lines`, or else `publics` |
+//! | Who called it? | `unwind`, from the tables that `image` reads |
+//! | Whose vtable is this? | `vtables` |
+//!
+//! The records are decoded here rather than by the `pdb2` crate, which panics on damaged ones, or
+//! allocates whatever a count in them says.
 
 mod arguments;
 mod cursor;
@@ -9,7 +22,6 @@ mod globals;
 mod image;
 mod index;
 mod info;
-mod leaves;
 mod lines;
 mod locals;
 mod msf;
@@ -20,6 +32,7 @@ mod scopes;
 mod search;
 mod spelling;
 mod symbol;
+mod type_stream;
 mod types;
 mod unwind;
 mod vtables;
@@ -29,8 +42,8 @@ use std::sync::{Arc, OnceLock};
 use rookscope_memory::{Module, Thread};
 
 use self::file::Pdb;
-use self::image::Image;
-use self::info::Info;
+use self::image::PeImage;
+use self::info::PdbInfo;
 use self::publics::Publics;
 use crate::Symbols;
 use crate::format::{Binary, DebugInfo, Step, Symbol, VtableClass};
@@ -39,7 +52,7 @@ use crate::stack::Activation;
 struct Pe {
     index: usize,
     module: Module,
-    info: OnceLock<Option<Arc<Info>>>,
+    info: OnceLock<Option<Arc<PdbInfo>>>,
     publics: OnceLock<Publics>,
 }
 
@@ -49,9 +62,9 @@ pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {
 }
 
 impl Pe {
-    fn info(&self, symbols: &Symbols) -> Option<&Arc<Info>> {
+    fn info(&self, symbols: &Symbols) -> Option<&Arc<PdbInfo>> {
         let load = || {
-            Some(Arc::new(Info::new(
+            Some(Arc::new(PdbInfo::new(
                 search::find(symbols, &self.module)?,
                 self.index,
                 self.module.base,
@@ -60,8 +73,8 @@ impl Pe {
         self.info.get_or_init(load).as_ref()
     }
 
-    fn image<'a>(&self, symbols: &'a Symbols) -> Image<'a> {
-        Image { target: &*symbols.target, base: self.module.base }
+    fn image<'a>(&self, symbols: &'a Symbols) -> PeImage<'a> {
+        PeImage { target: &*symbols.target, base: self.module.base }
     }
 
     fn publics(&self, symbols: &Symbols) -> &Publics {
@@ -83,9 +96,9 @@ impl Binary for Pe {
 
     fn symbol_at(&self, symbols: &Symbols, address: u64) -> Option<Symbol> {
         let rva = self.rva(address)?;
-        let described = self
-            .info(symbols)
-            .and_then(|info| info.function_around(rva).or_else(|| info.datum_around(symbols, rva)));
+        let described = self.info(symbols).and_then(|info| {
+            info.function_around(rva).or_else(|| info.variable_around(symbols, rva))
+        });
         let (name, range) =
             described.or_else(|| self.publics(symbols).around(rva, self.image(symbols)))?;
         let address = self.module.base.wrapping_add(range.start.into());

@@ -1,19 +1,19 @@
 //! Summarises a type record so that it can be compared with others: see `types::identity`.
 
-use super::cursor::Raw;
-use super::info::{Handle, Info};
-use super::leaves::{self, Field, Sort};
+use super::cursor::RawRecord;
+use super::info::{Handle, PdbInfo};
+use super::type_stream::{self, Field, TagKind};
 use crate::format::{Outline, Token};
 use crate::names;
 use crate::types::{MAX_DEPTH, fingerprint};
 
-impl Info {
+impl PdbInfo {
     /// Follows a type through qualifiers, pointers and arrays. Returns the hash of what was on the
     /// way, and the class, union or enum that it ends in.
     fn follow(&self, mut index: u32) -> Option<(u64, Option<u32>)> {
         let mut path = 0;
         for _ in 0..MAX_DEPTH {
-            let Some(Raw { kind, mut body, .. }) = self.pdb.types().get(index) else {
+            let Some(RawRecord { kind, mut body, .. }) = self.pdb.types().get(index) else {
                 return Some((fingerprint((path, index)), None));
             };
             if self.pdb.types().tag(index).is_some() {
@@ -21,10 +21,10 @@ impl Info {
             }
             index = body.u32()?;
             match kind {
-                leaves::MODIFIER | leaves::ALIAS => {}
-                leaves::POINTER => path = fingerprint((path, kind)),
-                leaves::ARRAY => path = fingerprint((path, kind, body.skip(4)?.size()?)),
-                leaves::BIT_FIELD => path = fingerprint((path, kind, body.u16()?)),
+                type_stream::MODIFIER | type_stream::ALIAS => {}
+                type_stream::POINTER => path = fingerprint((path, kind)),
+                type_stream::ARRAY => path = fingerprint((path, kind, body.skip(4)?.size()?)),
+                type_stream::BIT_FIELD => path = fingerprint((path, kind, body.u16()?)),
                 _ => return Some((fingerprint((path, kind)), None)),
             }
         }
@@ -34,8 +34,7 @@ impl Info {
     /// None if the record is damaged.
     pub(super) fn outline_of(&self, index: u32) -> Option<Outline> {
         let token = |index| Token::from(Handle::Type(index));
-        let mut outline =
-            Outline { name: 0, shape: None, parts: Vec::new(), arguments: Vec::new() };
+        let mut outline = Outline::default();
         let tag = match self.follow(index)? {
             (0, Some(end)) => self.pdb.types().tag(end)?,
             (path, end) => {
@@ -50,7 +49,7 @@ impl Info {
         // A PDB does not link a template to its arguments, but the unique name spells them out in
         // full, with the function or the unit that each is private to.
         let is_template = tag.name.contains('<');
-        let underlying = if let Sort::Enum { underlying } = tag.sort { underlying } else { 0 };
+        let underlying = if let TagKind::Enum { underlying } = tag.kind { underlying } else { 0 };
         let unique_name = tag.unique_name.as_ref().filter(|_| is_template);
         let mut shape = fingerprint((tag.size, underlying, unique_name));
         for field in self.pdb.types().fields(tag.fields) {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::cursor::records;
 use super::file::Pdb;
-use super::image::{EXPORTS, Image};
-use super::symbol::{self, Place};
+use super::image::{EXPORTS, PeImage};
+use super::symbol::{self, SectionOffset};
 
 /// The demangler recurses as deeply as a name nests.
 const MAX_MANGLED: usize = 1024;
@@ -25,11 +25,11 @@ impl Publics {
     pub(super) fn in_pdb(pdb: &Pdb) -> Publics {
         let publics = records(&pdb.symbols, 0).filter(|record| record.kind == symbol::PUBLIC);
         Publics::new(publics.filter_map(|mut it| {
-            Some((pdb.rva(Place::read(it.body.skip(4)?)?)?, it.body.text()?.into()))
+            Some((pdb.rva(SectionOffset::read(it.body.skip(4)?)?)?, it.body.text()?.into()))
         }))
     }
 
-    pub(super) fn exported(image: Image) -> Publics {
+    pub(super) fn exported(image: PeImage) -> Publics {
         let field = |offset| {
             image.field(image.directory(EXPORTS).filter(|table| table.1 != 0)?.0, offset, 4)
         };
@@ -52,7 +52,7 @@ impl Publics {
 
     /// These symbols have no sizes, and most functions have none of them, so the nearest one before
     /// `rva` may be another function's. The table of functions tells.
-    pub(super) fn around(&self, rva: u32, image: Image) -> Option<(String, Range<u32>)> {
+    pub(super) fn around(&self, rva: u32, image: PeImage) -> Option<(String, Range<u32>)> {
         let range = image
             .function_at(rva)
             .flatten()

@@ -1,8 +1,8 @@
 //! The bodies of classes, unions and enums, and of the unions in which rustc describes its enums.
 
 use super::info::Context;
-use super::leaves::{self, Field, Sort, Tag};
-use super::symbol::Meaning;
+use super::symbol::DataKind;
+use super::type_stream::{self, Field, Tag, TagKind};
 use crate::format::Definition;
 use crate::{
     Base, BaseOffset, Enum, Enumerator, Kind, Language, Member, Record, TypeId, Variant, Variants,
@@ -12,15 +12,17 @@ use crate::{
 impl Context<'_> {
     pub(super) fn define(&self, index: u32) -> Option<Definition> {
         let tag = self.info.pdb.types().tag(index)?;
-        let kind = match tag.sort {
-            Sort::Enum { underlying } => {
+        let kind = match tag.kind {
+            TagKind::Enum { underlying } => {
                 return Some(Definition {
                     kind: Kind::Enum(self.enumeration(&tag, underlying)?),
                     size: None,
                     align: None,
                 });
             }
-            Sort::Union if tag.name.starts_with("enum2$<") => Kind::Record(self.rust_enum(&tag)?),
+            TagKind::Union if tag.name.starts_with("enum2$<") => {
+                Kind::Record(self.rust_enum(&tag)?)
+            }
             _ => Kind::Record(self.record(&tag)?),
         };
         Some(Definition { kind, size: Some(tag.size), align: None })
@@ -28,7 +30,7 @@ impl Context<'_> {
 
     fn enumeration(&self, tag: &Tag, underlying: u32) -> Option<Enum> {
         let underlying = self.type_id(underlying, tag.language());
-        let integer = self.symbols.part(underlying)?;
+        let integer = self.symbols.by_value(underlying)?;
         let unused = 128 - 8 * integer.size.filter(|size| (1..=16).contains(size))?;
         // Compilers write a value in whichever form is shortest, whatever its sign.
         let fit = |value: i128| match integer.kind {
@@ -48,8 +50,11 @@ impl Context<'_> {
     fn record(&self, tag: &Tag) -> Option<Record> {
         let language = tag.language();
         let template_arguments = self.template_arguments(&tag.name, tag);
-        let mut record =
-            Record { is_union: tag.sort == Sort::Union, template_arguments, ..Record::default() };
+        let mut record = Record {
+            is_union: tag.kind == TagKind::Union,
+            template_arguments,
+            ..Record::default()
+        };
         for field in self.info.pdb.types().fields(tag.fields) {
             match field {
                 Field::Member { name, ty, offset } => {
@@ -77,7 +82,7 @@ impl Context<'_> {
                     });
                     record.has_vtable = true;
                 }
-                // Half a record would look like a whole one.
+                // A record with members missing would look complete, so none is given.
                 Field::Damaged => return None,
                 _ => {}
             }
@@ -92,7 +97,7 @@ impl Context<'_> {
             .pdb
             .types()
             .get(ty)
-            .filter(|it| it.kind == leaves::BIT_FIELD)
+            .filter(|it| it.kind == type_stream::BIT_FIELD)
             .map(|it| it.body)
         {
             bit_size = Some(bits.skip(4)?.u8()?.into());
@@ -131,7 +136,7 @@ impl Context<'_> {
         }
         let tag_size = discriminant
             .as_ref()
-            .and_then(|tag| self.symbols.part(tag.ty)?.size)
+            .and_then(|tag| self.symbols.by_value(tag.ty)?.size)
             .unwrap_or(16)
             .clamp(1, 16);
         let mut variants = Vec::new();
@@ -172,8 +177,8 @@ impl Context<'_> {
     }
 
     fn constant(&self, name: &str) -> Option<i128> {
-        self.info.data_named(name).find_map(|datum| match datum.meaning {
-            Meaning::Constant(value) => Some(value),
+        self.info.data_named(name).find_map(|data_symbol| match data_symbol.kind {
+            DataKind::Constant(value) => Some(value),
             _ => None,
         })
     }

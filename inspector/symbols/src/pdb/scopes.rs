@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::cursor::{Cursor, Raw};
-use super::info::{Handle, Info};
+use super::cursor::{Cursor, RawRecord};
+use super::info::{Handle, PdbInfo};
 use super::lines::inline_rows;
 use super::spelling::source_name;
-use super::symbol::{self, Function, Place};
+use super::symbol::{self, Function, SectionOffset};
 use crate::Language;
 use crate::types::MAX_DEPTH;
 
@@ -14,11 +14,11 @@ use crate::types::MAX_DEPTH;
 #[derive(Clone, Copy)]
 pub(super) struct Scope<'a> {
     pub(super) unit: usize,
-    pub(super) record: Raw<'a>,
+    pub(super) record: RawRecord<'a>,
 }
 
 /// An inlined call.
-pub(super) struct Site<'a> {
+pub(super) struct InlineSite<'a> {
     /// The function, among the ID records.
     pub(super) callee: u32,
     /// Its code and lines, compressed.
@@ -30,16 +30,16 @@ impl<'a> Scope<'a> {
         Handle::InUnit(self.unit as u16, self.record.offset)
     }
 
-    pub(super) fn site(self) -> Option<Site<'a>> {
+    pub(super) fn site(self) -> Option<InlineSite<'a>> {
         let mut body = self.record.body;
         let counts = [symbol::INLINE_SITE, symbol::COUNTED_INLINE_SITE]
             .iter()
             .position(|&kind| kind == self.record.kind)?;
-        Some(Site { callee: body.skip(8)?.u32()?, annotations: *body.skip(4 * counts)? })
+        Some(InlineSite { callee: body.skip(8)?.u32()?, annotations: *body.skip(4 * counts)? })
     }
 }
 
-impl Info {
+impl PdbInfo {
     pub(super) fn scope(&self, handle: Handle) -> Option<Scope<'_>> {
         let Handle::InUnit(unit, offset) = handle else { return None };
         Some(Scope {
@@ -49,7 +49,7 @@ impl Info {
     }
 
     /// The records from `offset` to the end of their scope, without what lies inside each.
-    fn siblings(&self, unit: usize, mut offset: u32) -> impl Iterator<Item = Raw<'_>> {
+    fn siblings(&self, unit: usize, mut offset: u32) -> impl Iterator<Item = RawRecord<'_>> {
         std::iter::from_fn(move || {
             let record = self
                 .pdb
@@ -67,7 +67,7 @@ impl Info {
     }
 
     /// What a scope holds directly, and in those of its blocks that lie around `rva`.
-    pub(super) fn contents(&self, scope: Scope, rva: u32) -> Vec<Raw<'_>> {
+    pub(super) fn contents(&self, scope: Scope, rva: u32) -> Vec<RawRecord<'_>> {
         let (mut found, mut next) = (Vec::new(), Some(scope.record.end()));
         while let Some(offset) = next.take() {
             for record in self.siblings(scope.unit, offset) {
@@ -82,20 +82,20 @@ impl Info {
         found
     }
 
-    fn block_range(&self, Raw { mut body, .. }: Raw) -> Option<Range<u32>> {
+    fn block_range(&self, RawRecord { mut body, .. }: RawRecord) -> Option<Range<u32>> {
         let size = body.skip(8)?.u32()?;
-        let start = self.pdb.rva(Place::read(&mut body)?)?;
+        let start = self.pdb.rva(SectionOffset::read(&mut body)?)?;
         Some(start..start.checked_add(size)?)
     }
 
     /// For code that the optimiser moved out of a function: its range, and where that function starts.
-    fn separated(&self, Raw { kind, mut body, .. }: Raw) -> Option<(Range<u32>, u32)> {
+    fn separated(&self, RawRecord { kind, mut body, .. }: RawRecord) -> Option<(Range<u32>, u32)> {
         let size = body.skip(8).filter(|_| kind == symbol::SEPARATED_CODE)?.u32()?;
         let (offset, owner_offset) = (body.skip(4)?.u32()?, body.u32()?);
-        let start = self.pdb.rva(Place { offset, section: body.u16()? })?;
+        let start = self.pdb.rva(SectionOffset { offset, section: body.u16()? })?;
         Some((
             start..start.checked_add(size)?,
-            self.pdb.rva(Place { offset: owner_offset, section: body.u16()? })?,
+            self.pdb.rva(SectionOffset { offset: owner_offset, section: body.u16()? })?,
         ))
     }
 
@@ -107,7 +107,7 @@ impl Info {
     fn function_at(&self, rva: u32) -> Option<Scope<'_>> {
         let unit = self.pdb.unit_at(rva)?;
         let around = |rva| {
-            let holds = |record: &Raw| {
+            let holds = |record: &RawRecord| {
                 symbol::function(*record)
                     .and_then(|it| self.range(&it))
                     .is_some_and(|it| it.contains(&rva))
@@ -191,7 +191,7 @@ impl Info {
 
     fn callee_name(&self, id: u32) -> Option<String> {
         const METHOD_ID: u16 = 0x1602;
-        let Raw { kind, mut body, .. } = self.pdb.ids().get(id)?;
+        let RawRecord { kind, mut body, .. } = self.pdb.ids().get(id)?;
         let (owner, name) = (body.u32()?, body.skip(4)?.text()?);
         let owner = match kind {
             METHOD_ID => self.pdb.types().tag(owner).map(|class| class.name),

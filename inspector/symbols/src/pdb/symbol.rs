@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::cursor::{Cursor, Raw};
+use super::cursor::{Cursor, RawRecord};
 
 pub(super) const END: u16 = 0x0006;
 pub(super) const FRAME: u16 = 0x1012;
@@ -28,57 +28,60 @@ pub(super) const COUNTED_INLINE_SITE: u16 = 0x115d;
 
 /// An address as the linker has it. Sections count from 1.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
+pub(super) struct SectionOffset {
     pub(super) offset: u32,
     pub(super) section: u16,
 }
 
-impl Place {
-    pub(super) fn read(body: &mut Cursor) -> Option<Place> {
-        Some(Place { offset: body.u32()?, section: body.u16()? })
+impl SectionOffset {
+    pub(super) fn read(body: &mut Cursor) -> Option<SectionOffset> {
+        Some(SectionOffset { offset: body.u32()?, section: body.u16()? })
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Meaning {
-    Static(Place),
-    ThreadLocal(Place),
+pub(super) enum DataKind {
+    Static(SectionOffset),
+    ThreadLocal(SectionOffset),
     Constant(i128),
     Typedef,
 }
 
-/// A name with a type that needs no frame.
-pub(super) struct Datum<'a> {
+/// A symbol record that names a global, a thread-local, a constant or a typedef.
+pub(super) struct DataSymbol<'a> {
     pub(super) name: Cow<'a, str>,
     pub(super) ty: u32,
-    pub(super) meaning: Meaning,
+    pub(super) kind: DataKind,
 }
 
-pub(super) fn datum(Raw { kind, mut body, .. }: Raw) -> Option<Datum> {
+pub(super) fn data_symbol(RawRecord { kind, mut body, .. }: RawRecord) -> Option<DataSymbol> {
     let ty = body.u32()?;
-    let meaning = match kind {
-        LOCAL_DATA | GLOBAL_DATA => Meaning::Static(Place::read(&mut body)?),
-        LOCAL_THREAD_DATA | GLOBAL_THREAD_DATA => Meaning::ThreadLocal(Place::read(&mut body)?),
-        CONSTANT => Meaning::Constant(body.number()?),
-        TYPEDEF => Meaning::Typedef,
+    let kind = match kind {
+        LOCAL_DATA | GLOBAL_DATA => DataKind::Static(SectionOffset::read(&mut body)?),
+        LOCAL_THREAD_DATA | GLOBAL_THREAD_DATA => {
+            DataKind::ThreadLocal(SectionOffset::read(&mut body)?)
+        }
+        CONSTANT => DataKind::Constant(body.number()?),
+        TYPEDEF => DataKind::Typedef,
         _ => return None,
     };
-    Some(Datum { name: body.text()?, ty, meaning })
+    Some(DataSymbol { name: body.text()?, ty, kind })
 }
 
 pub(super) struct Function<'a> {
     pub(super) name: Cow<'a, str>,
-    pub(super) place: Place,
+    pub(super) place: SectionOffset,
     pub(super) size: u32,
     /// Where the prologue ends and the epilogue starts. LLVM leaves both 0.
     pub(super) body: (u32, u32),
     pub(super) ty: u32,
 }
 
-pub(super) fn function(Raw { kind, mut body, .. }: Raw) -> Option<Function> {
+pub(super) fn function(RawRecord { kind, mut body, .. }: RawRecord) -> Option<Function> {
     is_function(kind).then_some(())?;
     let size = body.skip(12)?.u32()?;
-    let (range, ty, place) = ((body.u32()?, body.u32()?), body.u32()?, Place::read(&mut body)?);
+    let (range, ty, place) =
+        ((body.u32()?, body.u32()?), body.u32()?, SectionOffset::read(&mut body)?);
     Some(Function { name: body.skip(1)?.text()?, place, size, body: range, ty })
 }
 

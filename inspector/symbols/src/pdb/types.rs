@@ -1,13 +1,14 @@
 //! Gives each type record its id. Records and enums are read later, in `records`.
 
-use super::cursor::Raw;
+use super::cursor::RawRecord;
 use super::info::{Context, Handle};
-use super::leaves::{self, FIRST_INDEX, Sort, Tag};
+use super::type_stream::{self, FIRST_INDEX, Tag, TagKind};
 use crate::types::{DeclarationSite, Description, MAX_DEPTH};
 use crate::{Character, FloatFormat, Kind, Language, TypeId, lock};
 
 impl Context<'_> {
-    /// `language` is that of the user: a PDB has only C's names for the built-in types.
+    /// The id of the type at `index`. A PDB has only C's names for the built-in types, so
+    /// `language` says which language's names to give them.
     pub(super) fn type_id(&self, index: u32, language: Language) -> TypeId {
         self.type_within(index, language, 0)
     }
@@ -27,7 +28,7 @@ impl Context<'_> {
 
     fn enter(&self, index: u32, language: Language, depth: usize) -> Option<TypeId> {
         let (types, pdb) = (&self.symbols.types, &self.info.pdb);
-        let Raw { kind, mut body, .. } = pdb.types().get(index)?;
+        let RawRecord { kind, mut body, .. } = pdb.types().get(index)?;
         // A record only refers to earlier ones, so there is no cycle.
         let part = |part: u32| {
             if part < index { self.type_within(part, language, depth) } else { TypeId::UNKNOWN }
@@ -37,11 +38,11 @@ impl Context<'_> {
             false => target,
         };
         Some(match kind {
-            leaves::MODIFIER => {
+            type_stream::MODIFIER => {
                 let (target, flags) = (part(body.u32()?), body.u16()?);
                 qualified(target, flags & 1 != 0, flags & 2 != 0)
             }
-            leaves::POINTER => {
+            type_stream::POINTER => {
                 let (target, flags) = (part(body.u32()?), body.u32()?);
                 let size = Some(u64::from(flags >> 13 & 0x3f)).filter(|&size| size != 0);
                 let odd_size = size.filter(|&size| size == 4 && self.symbols.abi.pointer_size == 8);
@@ -54,7 +55,7 @@ impl Context<'_> {
                 };
                 qualified(pointer, flags & 0x400 != 0, flags & 0x200 != 0)
             }
-            leaves::ARRAY => {
+            type_stream::ARRAY => {
                 let (element_index, size) = (body.u32()?, body.skip(4)?.size()?);
                 let element = part(element_index);
                 // Only the size in bytes is recorded.
@@ -66,11 +67,11 @@ impl Context<'_> {
                 };
                 types.derived(Kind::Array { element, count }, None)
             }
-            leaves::FUNCTION | leaves::METHOD => {
+            type_stream::FUNCTION | type_stream::METHOD => {
                 let result = part(body.u32()?);
                 let mut list = pdb
                     .types()
-                    .get(body.skip(if kind == leaves::METHOD { 12 } else { 4 })?.u32()?)?
+                    .get(body.skip(if kind == type_stream::METHOD { 12 } else { 4 })?.u32()?)?
                     .body;
                 let mut indices: Vec<u32> = (0..list.u32()?).map_while(|_| list.u32()).collect();
                 let variadic = indices.pop_if(|last| *last == 0).is_some();
@@ -83,8 +84,8 @@ impl Context<'_> {
                     None,
                 )
             }
-            leaves::BIT_FIELD => part(body.u32()?),
-            leaves::ALIAS => self.typedef(part(body.u32()?), &body.text()?),
+            type_stream::BIT_FIELD => part(body.u32()?),
+            type_stream::ALIAS => self.typedef(part(body.u32()?), &body.text()?),
             _ => self.tagged(index, &pdb.types().tag(index)?),
         })
     }
@@ -95,7 +96,7 @@ impl Context<'_> {
 
     fn tagged(&self, index: u32, tag: &Tag) -> TypeId {
         let (name, language, module) = (tag.source_name(), tag.language(), self.info.module);
-        let is_enum = matches!(tag.sort, Sort::Enum { .. });
+        let is_enum = matches!(tag.kind, TagKind::Enum { .. });
         match self.info.defined(index).map(|it| it.0).or(is_enum.then_some(index)) {
             Some(index) => {
                 let described = Description { module, token: Handle::Type(index).into() };
@@ -103,25 +104,26 @@ impl Context<'_> {
             }
             None => {
                 let site = DeclarationSite { module, unit: self.info.private_unit(index) };
-                self.symbols.types.declaration(name, language, tag.sort == Sort::Union, site)
+                self.symbols.types.declaration(name, language, tag.kind == TagKind::Union, site)
             }
         }
     }
 
-    /// A type's size, from the records alone: its user may be part of it, by a pointer.
+    /// A type's size, read from its records. The type model cannot be asked, because the type may
+    /// point to the array that needs this size.
     fn size_of(&self, index: u32, depth: usize) -> Option<u64> {
-        let Some(Raw { kind, mut body, .. }) = self.info.pdb.types().get(index) else {
+        let Some(RawRecord { kind, mut body, .. }) = self.info.pdb.types().get(index) else {
             return self.symbols.ty(self.built_in(index, Language::C)?).size;
         };
         let inner = |inner| if depth < MAX_DEPTH { self.size_of(inner, depth + 1) } else { None };
         match kind {
-            leaves::MODIFIER | leaves::ALIAS => inner(body.u32()?),
-            leaves::POINTER => Some(u64::from(body.skip(4)?.u32()? >> 13 & 0x3f))
+            type_stream::MODIFIER | type_stream::ALIAS => inner(body.u32()?),
+            type_stream::POINTER => Some(u64::from(body.skip(4)?.u32()? >> 13 & 0x3f))
                 .filter(|&size| size != 0)
                 .or(Some(self.symbols.abi.pointer_size)),
-            leaves::ARRAY => body.skip(8)?.size(),
-            _ => match self.info.pdb.types().tag(index)?.sort {
-                Sort::Enum { underlying } => inner(underlying),
+            type_stream::ARRAY => body.skip(8)?.size(),
+            _ => match self.info.pdb.types().tag(index)?.kind {
+                TagKind::Enum { underlying } => inner(underlying),
                 _ => self.info.defined(index).map(|(_, tag)| tag.size),
             },
         }

@@ -3,7 +3,7 @@
 use rookscope_memory::{Machine, Module, Registers};
 
 use super::cursor::Cursor;
-use super::image::{Function, Image};
+use super::image::{Function, PeImage};
 use crate::format::{Caller, Step};
 use crate::stack::Activation;
 
@@ -21,7 +21,7 @@ fn dwarf_number(register: u8) -> u16 {
 }
 
 /// None on other machines, which are left to their frame pointers.
-pub(super) fn step(image: Image, module: &Module, frame: &Activation) -> Option<Step> {
+pub(super) fn step(image: PeImage, module: &Module, frame: &Activation) -> Option<Step> {
     (image.target.arch().machine == Machine::X86_64).then_some(())?;
     let rva = u32::try_from(frame.at.checked_sub(image.base)?).ok()?;
     let unknown = |why| Some(Step { cfa: None, caller: Caller::Unknown(why), is_signal: false });
@@ -36,7 +36,7 @@ pub(super) fn step(image: Image, module: &Module, frame: &Activation) -> Option<
     if function.is_none() && !is_interrupted {
         return unknown(format!("{} has no unwind table for the last frame", module.name()));
     }
-    let mut walk = Walk {
+    let mut walk = Unwinder {
         image,
         caller: Registers::default(),
         sp: frame.registers.sp,
@@ -49,22 +49,23 @@ pub(super) fn step(image: Image, module: &Module, frame: &Activation) -> Option<
     if walk.leave(function, rva, is_interrupted).is_none() {
         return unknown("the stack is unreadable from here, or its unwind table is damaged".into());
     }
-    let Walk { mut caller, sp, .. } = walk;
+    let Unwinder { mut caller, sp, .. } = walk;
     caller.sp = sp;
     caller.set(RSP, sp.into());
     caller.set(RIP, caller.pc.into());
     Some(Step { cfa: Some(sp), caller: Caller::At(caller), is_signal: false })
 }
 
-struct Walk<'a> {
-    image: Image<'a>,
+struct Unwinder<'a> {
+    image: PeImage<'a>,
     caller: Registers,
     sp: u64,
-    /// Whether the processor made this frame, and so the caller's place is already known.
+    /// Whether this is a machine frame, which an interrupt or exception pushed. The caller's
+    /// registers are then already known.
     was_interrupted: bool,
 }
 
-impl Walk<'_> {
+impl Unwinder<'_> {
     fn leave(&mut self, function: Option<Function>, rva: u32, may_be_leaving: bool) -> Option<()> {
         if let Some(function) = function {
             match may_be_leaving.then(|| self.epilogue(&function, rva)).flatten() {

@@ -1,6 +1,6 @@
 //! Which class a vtable is for, under Microsoft's ABI.
 
-use super::image::Image;
+use super::image::PeImage;
 use super::info::{Context, Handle};
 use super::publics::demangle;
 use crate::format::VtableClass;
@@ -14,7 +14,7 @@ impl Context<'_> {
     /// `symbols` are the public names of the address `pointer`.
     pub(super) fn vtable_classes(
         &self,
-        image: Image,
+        image: PeImage,
         pointer: u64,
         symbols: Vec<&str>,
     ) -> Vec<VtableClass> {
@@ -38,7 +38,7 @@ impl Context<'_> {
     }
 
     /// With RTTI, the word before a vtable leads to the vtable pointer's offset and the class's unique name.
-    fn by_type_information(&self, image: Image, pointer: u64) -> Option<(u32, u32)> {
+    fn by_type_information(&self, image: PeImage, pointer: u64) -> Option<(u32, u32)> {
         let word = self.symbols.abi.pointer_size;
         let locator = self.info.rva(self.symbols.read_word(pointer.checked_sub(word)?)?)?;
         let field = |index: u32| image.field(locator, 4 * index, 4);

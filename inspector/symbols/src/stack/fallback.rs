@@ -71,8 +71,8 @@ impl Symbols {
         Some(Step { cfa: None, caller: Caller::At(saved), is_signal: true })
     }
 
-    /// After a call to a wild address the return address is still in place. Otherwise, there may
-    /// be a frame pointer.
+    /// Guesses the caller of a frame that has no unwind table. After a call to an invalid address,
+    /// the return address is still where the call put it. Otherwise the frame pointer is tried.
     pub(super) fn guess_caller(&self, registers: &Registers, is_interrupted: bool) -> Option<Step> {
         let (roles, word) = (self.abi.registers?, self.abi.pointer_size);
         let mut caller = Registers::default();

@@ -46,7 +46,7 @@ impl Symbols {
         wanted: &dyn Fn(usize) -> bool,
     ) -> Option<(usize, Variable)> {
         let mut without_value = None;
-        // Recursion repeats the same few places.
+        // A deep recursion repeats the same few addresses, and each needs to be searched only once.
         let mut tried = HashSet::default();
         for (frame, slot) in stack.slots.iter().enumerate() {
             if !tried.insert((stack.activations[slot.activation].at, slot.depth)) {

@@ -1,9 +1,14 @@
 //! Call stacks: their frames, and the variables in them.
+//!
+//! `unwind` goes from a thread's registers to each caller's, by the modules' unwind tables or else by
+//! `fallback`. That gives one `Activation` for each physical frame. `tail_calls` adds the functions
+//! that left no frame, and this file splits activations into the [`Frame`]s of inlined functions.
+//! `locals` then finds the variables of a frame.
 
-mod calls;
 mod fallback;
 mod locals;
 mod short_names;
+mod tail_calls;
 mod unwind;
 
 use std::sync::Arc;
@@ -24,7 +29,7 @@ const SYSTEM_FOLDERS: [&str; 6] =
 pub struct Stack {
     thread: Thread,
     activations: Vec<Activation>,
-    slots: Vec<Slot>,
+    slots: Vec<FrameSlot>,
     cut_short: Option<String>,
 }
 
@@ -49,7 +54,7 @@ impl Stack {
         self.cut_short.as_deref()
     }
 
-    fn machine_frame(&self, slot: &Slot) -> MachineFrame<'_> {
+    fn machine_frame(&self, slot: &FrameSlot) -> MachineFrame<'_> {
         MachineFrame { thread: &self.thread, outwards: &self.activations[slot.activation..] }
     }
 }
@@ -72,7 +77,7 @@ pub struct Frame {
     /// The next instruction to run.
     pub pc: u64,
     pub kind: FrameKind,
-    /// Qualified, and without parameters.
+    /// The function's qualified name, without parameters.
     pub function: Option<String>,
     pub source: Option<Source>,
     /// A position in [`Symbols::modules`].
@@ -81,11 +86,12 @@ pub struct Frame {
     pub is_guessed: bool,
 }
 
-/// A function running on the machine, with all that was inlined into it.
+/// One physical stack frame. It is shown as several frames if functions were inlined into it.
 pub(crate) struct Activation {
     /// Only those whose values at this point are known.
     pub(crate) registers: Registers,
-    /// An address within the instruction at work: in a caller, that is the call.
+    /// An address inside the instruction that is being executed. In a caller, that is the call
+    /// instruction.
     pub(crate) at: u64,
     /// The stack pointer before the call that made it.
     pub(crate) cfa: Option<u64>,
@@ -97,7 +103,7 @@ pub(crate) struct Activation {
 #[derive(Clone, Copy)]
 pub(crate) struct MachineFrame<'a> {
     pub(crate) thread: &'a Thread,
-    /// Never empty.
+    /// The activation itself, and then its callers. It is never empty.
     outwards: &'a [Activation],
 }
 
@@ -106,7 +112,7 @@ impl<'a> MachineFrame<'a> {
         &self.outwards[0]
     }
 
-    /// Without its callers.
+    /// The same frame without its callers.
     pub(crate) fn alone(&self) -> MachineFrame<'a> {
         MachineFrame { outwards: &self.outwards[..1], ..*self }
     }
@@ -116,7 +122,7 @@ impl<'a> MachineFrame<'a> {
     }
 }
 
-struct Slot {
+struct FrameSlot {
     activation: usize,
     /// The activation's functions, innermost first, and which of them this frame is.
     functions: Arc<[Token]>,
@@ -148,7 +154,7 @@ impl Symbols {
             });
             // As in GDB, a tail call is one frame, whatever was inlined around the jump.
             let count = if kind == FrameKind::TailCall { 1 } else { functions.len().max(1) };
-            slots.extend((0..count).map(|depth| Slot {
+            slots.extend((0..count).map(|depth| FrameSlot {
                 activation,
                 functions: functions.clone(),
                 depth,
@@ -159,7 +165,7 @@ impl Symbols {
 
     /// Frame number `frame`, if there is one.
     pub fn frame(&self, stack: &Stack, frame: usize) -> Option<Frame> {
-        let Slot { activation, functions, depth } = stack.slots.get(frame)?;
+        let FrameSlot { activation, functions, depth } = stack.slots.get(frame)?;
         let &Activation { at, kind, is_guessed, ref registers, .. } =
             &stack.activations[*activation];
         let mut frame = Frame {

@@ -1,4 +1,4 @@
-//! Names of functions, cut down for people.
+//! Shortens long function names for display.
 
 use super::Frame;
 

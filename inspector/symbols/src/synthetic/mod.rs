@@ -226,6 +226,8 @@ impl Program {
         }
         for (module, mut contents) in self.modules.into_iter().enumerate() {
             contents.bodies = contents.types.iter().map(|id| self.definitions.remove(id)).collect();
+            contents.outlines =
+                (0..contents.types.len()).map(|it| contents.outline_of(&symbols, it)).collect();
             symbols.modules[module].supply(Box::new(Arc::new(contents)));
         }
         Arc::new(symbols)

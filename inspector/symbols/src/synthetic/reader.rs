@@ -8,11 +8,12 @@ use rookscope_memory::{Registers, Thread};
 
 use super::CALL_SIZE;
 use crate::format::{
-    Binary, Caller, DebugInfo, Definition, GlobalEntry, Named, Step, Storage, Symbol, Token,
-    VtableClass,
+    Binary, Caller, DebugInfo, Definition, GlobalEntry, Named, Outline, Step, Storage, Symbol,
+    Token, VtableClass,
 };
 use crate::stack::{Activation, MachineFrame};
-use crate::{Kind, Local, Source, Symbols, TypeId, Variable, names};
+use crate::types::fingerprint;
+use crate::{Kind, Local, Source, Symbols, TemplateArgument, TypeId, Variable, names};
 
 /// What a module defines.
 #[derive(Default)]
@@ -21,6 +22,8 @@ pub(super) struct Contents {
     pub(super) types: Vec<TypeId>,
     /// The body of each of `types`. A typedef has none.
     pub(super) bodies: Vec<Option<Definition>>,
+    /// The outline of each of `types`, if it is a record.
+    pub(super) outlines: Vec<Option<Outline>>,
     pub(super) globals: Vec<Variable>,
     pub(super) symbols: Vec<Symbol>,
     /// The pointer to each vtable, and the name of its class.
@@ -41,6 +44,39 @@ pub(super) struct Call {
 }
 
 impl Contents {
+    /// Summarises a record for comparison. Parts that this module defines are compared by their
+    /// structure, and all others by their names.
+    pub(super) fn outline_of(&self, symbols: &Symbols, position: usize) -> Option<Outline> {
+        let Kind::Record(record) = &self.bodies[position].as_ref()?.kind else { return None };
+        let token = |mut ty: TypeId| {
+            while let Some(
+                &(Kind::Pointer(inner) | Kind::Array { element: inner, .. } | Kind::Typedef(inner)),
+            ) = symbols.types.known_kind(ty)
+            {
+                ty = inner;
+            }
+            let position = self.types.iter().position(|&own| own == ty)?;
+            matches!(self.bodies[position].as_ref()?.kind, Kind::Record(_))
+                .then_some(Token(position as u64))
+        };
+        let argument = |argument: &TemplateArgument| match *argument {
+            TemplateArgument::Type(ty) => token(ty),
+            _ => None,
+        };
+        let parts =
+            || record.bases.iter().map(|it| it.ty).chain(record.members.iter().map(|it| it.ty));
+        let places: Vec<_> =
+            record.members.iter().map(|it| (&it.name, it.bit_offset, it.bit_size)).collect();
+        let type_names: Vec<_> = parts().map(|ty| symbols.type_name(ty)).collect();
+        Some(Outline {
+            name: fingerprint(names::last_stem(symbols.type_name(self.types[position]))),
+            shape: Some(fingerprint((places, type_names))),
+            parts: parts().filter_map(token).collect(),
+            arguments: record.template_arguments.iter().filter_map(argument).collect(),
+            pointees: Vec::new(),
+        })
+    }
+
     fn call_at(&self, address: u64) -> Option<usize> {
         self.calls.iter().position(|call| call.pc / CALL_SIZE == address / CALL_SIZE)
     }
@@ -114,6 +150,10 @@ impl DebugInfo for Arc<Contents> {
 
     fn type_id(&self, _: &Symbols, token: Token) -> TypeId {
         self.types[token.0 as usize]
+    }
+
+    fn outline(&self, token: Token) -> Option<Outline> {
+        self.outlines[token.0 as usize].clone()
     }
 
     fn is_typedef(&self, token: Token) -> bool {

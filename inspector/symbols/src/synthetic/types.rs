@@ -63,7 +63,7 @@ impl Program {
             .finish()
     }
 
-    /// Starts a struct, class or union. Each one is a type of its own, even if names repeat.
+    /// Starts a struct, class or union. Each one gets an id of its own, even if names repeat.
     pub fn record(&mut self, name: &str) -> RecordBuilder<'_> {
         RecordBuilder {
             program: self,

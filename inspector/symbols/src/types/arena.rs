@@ -10,20 +10,22 @@ use super::model::{Kind, Language, Type, TypeId};
 use crate::format::Token;
 use crate::lock;
 
-/// Names that we put together are cut here, or damaged debug info could double one at each level.
+/// Names that are put together from others are cut to this length. Otherwise damaged debug info
+/// could double a name at each level.
 const MAX_NAME: usize = 1 << 16;
 
 pub(crate) enum Body {
-    /// The size is given only where it does not follow from the kind.
+    /// A type that is fully known. Its size is given only where it does not follow from the kind.
     Known { kind: Kind, size: Option<u64> },
     /// A record or enum that a module's debug info will define.
     Deferred { module: usize, token: Token },
 }
 
-pub(super) struct Slot {
+pub(super) struct TypeSlot {
     pub(super) name: String,
-    /// Where a declared name would stand in `name`: `int (*` here `)[3]`.
-    hole: usize,
+    /// The position in `name` at which a variable's name would be written: after `int (*` in `int
+    /// (*)[3]`.
+    declarator_at: usize,
     pub(super) language: Language,
     pub(super) body: Body,
     pub(super) ty: OnceLock<Type>,
@@ -45,7 +47,7 @@ pub(crate) struct DeclarationSite {
 }
 
 pub(crate) struct Arena {
-    slots: boxcar::Vec<Slot>,
+    slots: boxcar::Vec<TypeSlot>,
     ids: Mutex<HashMap<(String, u64), TypeId>>,
 }
 
@@ -70,7 +72,7 @@ impl Arena {
         arena
     }
 
-    pub(super) fn slot(&self, id: TypeId) -> &Slot {
+    pub(super) fn slot(&self, id: TypeId) -> &TypeSlot {
         &self.slots[id.index()]
     }
 
@@ -89,7 +91,7 @@ impl Arena {
     fn intern(
         &self,
         name: String,
-        hole: usize,
+        declarator_at: usize,
         language: Language,
         body: Body,
         identity: u64,
@@ -97,9 +99,9 @@ impl Arena {
         let key = (name, fingerprint((identity, language == Language::Rust)));
         *lock(&self.ids).entry(key).or_insert_with_key(|(name, _)| {
             let (ty, stripped, declared_in, also_in, ambiguity) = Default::default();
-            let slot = Slot {
+            let slot = TypeSlot {
                 name: name.clone(),
-                hole,
+                declarator_at,
                 language,
                 body,
                 ty,
@@ -120,8 +122,8 @@ impl Arena {
         kind: Kind,
         size: Option<u64>,
     ) -> TypeId {
-        let (hole, identity) = (name.len(), fingerprint((&kind, size)));
-        self.intern(name, hole, language, Body::Known { kind, size }, identity)
+        let (declarator_at, identity) = (name.len(), fingerprint((&kind, size)));
+        self.intern(name, declarator_at, language, Body::Known { kind, size }, identity)
     }
 
     /// A record of which only the name is known at `site`.
@@ -146,8 +148,9 @@ impl Arena {
 
     fn undefined(&self, name: String, language: Language, is_union: bool, identity: u64) -> TypeId {
         let record = super::Record { is_union, is_declaration: true, ..Default::default() };
-        let (hole, body) = (name.len(), Body::Known { kind: Kind::Record(record), size: None });
-        self.intern(name, hole, language, body, identity)
+        let (declarator_at, body) =
+            (name.len(), Body::Known { kind: Kind::Record(record), size: None });
+        self.intern(name, declarator_at, language, body, identity)
     }
 
     /// Records that `module` describes a record or enum.
@@ -170,8 +173,8 @@ impl Arena {
         module: usize,
         token: Token,
     ) -> TypeId {
-        let hole = name.len();
-        self.intern(name, hole, language, Body::Deferred { module, token }, identity)
+        let declarator_at = name.len();
+        self.intern(name, declarator_at, language, Body::Deferred { module, token }, identity)
     }
 
     /// A pointer, array, function or the like, named after its parts as clang would name it.
@@ -196,9 +199,9 @@ impl Arena {
             _ => self.c_name(&kind, mark, target),
         };
         let before = bounded(before);
-        let (hole, identity) = (before.len(), fingerprint((&kind, size)));
+        let (declarator_at, identity) = (before.len(), fingerprint((&kind, size)));
         let body = Body::Known { kind, size };
-        self.intern(before + &bounded(after), hole, slot.language, body, identity)
+        self.intern(before + &bounded(after), declarator_at, slot.language, body, identity)
     }
 
     fn list(&self, types: &[TypeId]) -> String {
@@ -223,7 +226,7 @@ impl Arena {
 
     fn c_name(&self, kind: &Kind, mark: &str, target: TypeId) -> (String, String) {
         let slot = self.slot(target);
-        let (before, after) = slot.name.split_at(slot.hole);
+        let (before, after) = slot.name.split_at(slot.declarator_at);
         let gap = if before.ends_with(['*', '&', ' ']) { "" } else { " " };
         let pointer = |star: &str| match after.starts_with(['[', '(']) {
             true => (format!("{before}{gap}({star}"), format!("){after}")),

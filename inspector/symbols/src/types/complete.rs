@@ -2,24 +2,24 @@
 
 use std::cell::RefCell;
 
-use super::arena::{Body, Slot};
+use super::arena::{Body, TypeSlot};
 use super::{BaseOffset, Kind, MAX_DEPTH, Record, Type, TypeId};
 use crate::Symbols;
 use crate::format::Definition;
 
 thread_local! {
     /// The types that this thread is completing, each of which holds the next by value.
-    static OPEN: RefCell<Vec<TypeId>> = const { RefCell::new(Vec::new()) };
+    static IN_PROGRESS: RefCell<Vec<TypeId>> = const { RefCell::new(Vec::new()) };
 }
 
-fn can_open(id: TypeId) -> bool {
-    OPEN.with_borrow(|open| open.len() < MAX_DEPTH && !open.contains(&id))
+fn can_start(id: TypeId) -> bool {
+    IN_PROGRESS.with_borrow(|open| open.len() < MAX_DEPTH && !open.contains(&id))
 }
 
-fn while_open<T>(id: TypeId, work: impl FnOnce() -> T) -> T {
-    OPEN.with_borrow_mut(|open| open.push(id));
+fn while_in_progress<T>(id: TypeId, work: impl FnOnce() -> T) -> T {
+    IN_PROGRESS.with_borrow_mut(|open| open.push(id));
     let result = work();
-    OPEN.with_borrow_mut(Vec::pop);
+    IN_PROGRESS.with_borrow_mut(Vec::pop);
     result
 }
 
@@ -42,7 +42,7 @@ impl Symbols {
         if let Some(&known) = stripped.get() {
             return known;
         }
-        // A target is always older than the type made from it, so this ends.
+        // A typedef's target gets its id before the typedef does, so the chain has no cycle.
         let mut bare = id;
         while let Some(&(Kind::Typedef(target) | Kind::Qualified { target, .. })) =
             self.types.known_kind(bare)
@@ -52,10 +52,10 @@ impl Symbols {
         let found = match self.types.known_kind(bare) {
             Some(Kind::Record(Record { is_declaration: true, .. })) if bare == id => {
                 // Rebuilding the definition's name can lead back here.
-                if !can_open(id) {
+                if !can_start(id) {
                     return id;
                 }
-                while_open(id, || self.definition(id)).unwrap_or(id)
+                while_in_progress(id, || self.definition(id)).unwrap_or(id)
             }
             _ if bare == id => id,
             _ => self.strip(bare),
@@ -64,14 +64,15 @@ impl Symbols {
     }
 
     /// The stripped type of a part held by value; None if it would hold the type being completed.
-    pub(crate) fn part(&self, id: TypeId) -> Option<&Type> {
+    pub(crate) fn by_value(&self, id: TypeId) -> Option<&Type> {
         let id = self.strip(id);
-        self.types.slot(id).ty.get().or_else(|| can_open(id).then(|| self.complete(id)))
+        self.types.slot(id).ty.get().or_else(|| can_start(id).then(|| self.complete(id)))
     }
 
-    /// As [`Self::part`], and breaks the cycle if there is one.
-    fn checked_part(&self, id: &mut TypeId) -> &Type {
-        self.part(*id).unwrap_or_else(|| {
+    /// As [`Self::by_value`]. If the type would contain itself, `id` is changed to the unknown
+    /// type.
+    fn by_value_or_unknown(&self, id: &mut TypeId) -> &Type {
+        self.by_value(*id).unwrap_or_else(|| {
             *id = TypeId::UNKNOWN;
             self.ty(TypeId::UNKNOWN)
         })
@@ -80,11 +81,11 @@ impl Symbols {
     #[cold]
     fn complete(&self, id: TypeId) -> &Type {
         let slot = self.types.slot(id);
-        let ty = while_open(id, || self.build(slot));
+        let ty = while_in_progress(id, || self.build(slot));
         slot.ty.get_or_init(|| ty)
     }
 
-    fn build(&self, slot: &Slot) -> Type {
+    fn build(&self, slot: &TypeSlot) -> Type {
         let Definition { mut kind, size, align } = match &slot.body {
             Body::Known { kind, size } => {
                 Definition { kind: kind.clone(), size: *size, align: None }
@@ -114,15 +115,15 @@ impl Symbols {
                 (size.or(Some(if is_method { 2 * word } else { word })), word)
             }
             Kind::Typedef(target) | Kind::Qualified { target, .. } => {
-                let target = self.checked_part(target);
+                let target = self.by_value_or_unknown(target);
                 (target.size, target.align)
             }
             Kind::Enum(enumeration) => {
-                let underlying = self.checked_part(&mut enumeration.underlying);
+                let underlying = self.by_value_or_unknown(&mut enumeration.underlying);
                 (size.or(underlying.size), underlying.align)
             }
             Kind::Array { element, count } => {
-                let element = self.checked_part(element);
+                let element = self.by_value_or_unknown(element);
                 (
                     element.size.zip(*count).and_then(|(size, count)| size.checked_mul(count)),
                     element.align,
@@ -143,16 +144,16 @@ impl Symbols {
             }
         };
         for base in &mut record.bases {
-            let part = self.checked_part(&mut base.ty);
+            let part = self.by_value_or_unknown(&mut base.ty);
             record.has_vtable |= part.as_record().is_some_and(|base| base.has_vtable);
             place(part, if let BaseOffset::Fixed(offset) = base.offset { offset } else { 0 });
         }
         for member in &mut record.members {
             let offset = if member.bit_size.is_some() { 0 } else { member.bit_offset / 8 };
-            place(self.checked_part(&mut member.ty), offset);
+            place(self.by_value_or_unknown(&mut member.ty), offset);
         }
         for variant in record.variants.iter_mut().flat_map(|all| &mut all.variants) {
-            place(self.checked_part(&mut variant.ty), variant.offset);
+            place(self.by_value_or_unknown(&mut variant.ty), variant.offset);
         }
         if packing == 0 { align } else { align.min(1 << packing.trailing_zeros()) }
     }

@@ -30,6 +30,15 @@ pub(crate) struct Description {
 
 pub(crate) type OutlineCache = Mutex<HashMap<Description, Option<Arc<Outline>>>>;
 
+/// How a `void *` member compares with a pointer to something else.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum VoidPointer {
+    Differs,
+    /// A C header often hides a private type in this way, as glibc's does in `FILE`. Both
+    /// descriptions are then of the type that the name means.
+    Matches,
+}
+
 /// What comparing two outlines shows.
 enum Comparison {
     Different,
@@ -100,16 +109,20 @@ impl Symbols {
 
     /// Whether two descriptions agree, and so do those of the records around them.
     pub(crate) fn is_same_type(&self, a: Description, b: Description) -> bool {
-        let outer = |&(a, b): &_| self.enclosing_record(a).zip(self.enclosing_record(b));
-        let levels = std::iter::successors(Some((a, b)), outer).take(super::MAX_DEPTH);
-        levels.take_while(|(a, b)| a != b).all(|(a, b)| self.has_same_structure(a, b))
+        self.agree(a, b, VoidPointer::Differs)
     }
 
-    fn has_same_structure(&self, a: Description, b: Description) -> bool {
+    pub(super) fn agree(&self, a: Description, b: Description, void: VoidPointer) -> bool {
+        let outer = |&(a, b): &_| self.enclosing_record(a).zip(self.enclosing_record(b));
+        let levels = std::iter::successors(Some((a, b)), outer).take(super::MAX_DEPTH);
+        levels.take_while(|(a, b)| a != b).all(|(a, b)| self.has_same_structure(a, b, void))
+    }
+
+    fn has_same_structure(&self, a: Description, b: Description, void: VoidPointer) -> bool {
         let (mut queue, mut seen) = (vec![(a, b)], HashSet::default());
         let (mut next, mut limit) = (0, 1);
         while let Some(&(a, b)) = queue.get(next).filter(|_| next < limit) {
-            let Comparison::SameIf(parts) = self.compare_outlines(a, b) else { return false };
+            let Comparison::SameIf(parts) = self.compare_outlines(a, b, void) else { return false };
             queue.extend(parts.into_iter().filter(|&(a, b)| a != b && seen.insert((a, b))));
             if next == 0 {
                 limit = queue.len() + MAX_COMPARED;
@@ -119,7 +132,7 @@ impl Symbols {
         true
     }
 
-    fn compare_outlines(&self, a: Description, b: Description) -> Comparison {
+    fn compare_outlines(&self, a: Description, b: Description, void: VoidPointer) -> Comparison {
         let (Some(left), Some(right)) = (self.outline(a), self.outline(b)) else {
             return Comparison::Different;
         };
@@ -142,6 +155,16 @@ impl Symbols {
                     Vec::new()
                 };
                 parts.extend(pairs(&left.parts, &right.parts));
+                for pointees in left.pointees.iter().zip(&right.pointees) {
+                    match pointees {
+                        (Some(left), Some(right)) if left.path == right.path => {
+                            parts.extend(pairs(left.end.as_slice(), right.end.as_slice()));
+                        }
+                        (None, None) => {}
+                        (None, _) | (_, None) if void == VoidPointer::Matches => {}
+                        _ => return Comparison::Different,
+                    }
+                }
                 Comparison::SameIf(parts)
             }
             (None, None) if a.module == b.module => Comparison::SameIf(Vec::new()),

@@ -113,7 +113,7 @@ impl Symbols {
 
     /// The type or typedef `name` declared in a record or inherited by it.
     pub fn nested_type(&self, record: TypeId, name: &str) -> Option<TypeId> {
-        self.find_in_lineage(record, |owner| {
+        self.find_in_hierarchy(record, |owner| {
             // What is nested in a record is described with it, so no other module is read.
             let (path, modules) =
                 (format!("{}::{name}", self.type_name(owner)), self.modules_of_type(owner));
@@ -155,22 +155,22 @@ impl Symbols {
     }
 
     /// Asks a record and then each of its bases, nearest first, until one answers.
-    pub(crate) fn find_in_lineage<T>(
+    pub(crate) fn find_in_hierarchy<T>(
         &self,
         record: TypeId,
         mut ask: impl FnMut(TypeId) -> Option<T>,
     ) -> Option<T> {
-        let mut lineage = vec![self.strip(record)];
+        let mut classes = vec![self.strip(record)];
         let mut next = 0;
-        while let Some(&id) = lineage.get(next) {
+        while let Some(&id) = classes.get(next) {
             next += 1;
             if let Some(answer) = ask(id) {
                 return Some(answer);
             }
             for base in self.ty(id).as_record().map_or(&[][..], |record: &Record| &record.bases) {
                 let base = self.strip(base.ty);
-                if !lineage.contains(&base) {
-                    lineage.push(base);
+                if !classes.contains(&base) {
+                    classes.push(base);
                 }
             }
         }

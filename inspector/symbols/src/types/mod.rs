@@ -1,4 +1,11 @@
-//! Types: the model, its store, and look-up by name.
+//! Types: what they are, where they are kept, and how they are found.
+//!
+//! `model` defines [`Type`], which is the same for every debug format. When a format meets a type,
+//! it gets a [`TypeId`] and a name from the `arena`; `identity` decides whether it is one that has
+//! been met before. `complete` reads its members and size when they are first needed.
+//!
+//! `lookup` finds types by name, and `namesakes` chooses among those that share one. `vtables` finds
+//! the type of an object from its vtable, and `primitives` makes the built-in types.
 
 mod arena;
 mod complete;

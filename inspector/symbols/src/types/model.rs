@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-/// A type of one [`Symbols`](crate::Symbols). Equal descriptions from many units share an id.
+/// Identifies a type within one [`Symbols`](crate::Symbols). Descriptions of the same type from
+/// many units share an id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TypeId(pub(super) u32);
 
@@ -72,7 +73,8 @@ pub enum Kind {
     /// Also Rust's tuples, `()`, and enums that carry data.
     Record(Record),
     Typedef(TypeId),
-    /// With neither flag, `restrict` or `_Atomic`.
+    /// A `const` or `volatile` type. If neither flag is set, the qualifier is `restrict` or
+    /// `_Atomic`.
     Qualified {
         target: TypeId,
         is_const: bool,
@@ -147,7 +149,7 @@ pub struct Record {
     /// Packs are flattened. Compilers leave some out (rustc: all const generics), so positions
     /// hold only if the name has as many arguments.
     pub template_arguments: Vec<TemplateArgument>,
-    /// Present for a Rust enum.
+    /// The variants, if this is a Rust enum with data.
     pub variants: Option<Variants>,
 }
 
@@ -161,7 +163,7 @@ pub struct Base {
 /// Where a base class lies in the class that names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BaseOffset {
-    /// In bytes.
+    /// The base is this many bytes from the start of the class.
     Fixed(u64),
     /// Depends on the object: ask [`virtual_base`](crate::Symbols::virtual_base).
     Virtual(VirtualBase),
@@ -186,7 +188,7 @@ pub struct Member {
     pub ty: TypeId,
     /// From the start of the record; on a little-endian target, lowest bit first.
     pub bit_offset: u64,
-    /// Present for a bit field.
+    /// The width, if this is a bit field.
     pub bit_size: Option<u32>,
     pub is_vtable_pointer: bool,
 }
@@ -208,7 +210,7 @@ pub enum TemplateArgument {
 pub struct Variants {
     /// The tag, or the niche that serves as one. None if at most one variant can exist.
     pub discriminant: Option<Member>,
-    /// Without those that can have no value and so need no discriminant.
+    /// The variants. One that can have no value, and therefore has no discriminant, is left out.
     pub variants: Vec<Variant>,
 }
 
@@ -218,7 +220,7 @@ pub struct Variant {
     pub name: String,
     /// A record of the variant's fields.
     pub ty: TypeId,
-    /// Of that record in the enum, in bytes.
+    /// The offset of that record in the enum, in bytes.
     pub offset: u64,
     /// The discriminant's bits, zero-extended. Empty for the variant that takes all other values.
     pub values: Vec<RangeInclusive<u128>>,

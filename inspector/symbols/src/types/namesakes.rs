@@ -5,7 +5,7 @@
 
 use foldhash::HashSet;
 
-use super::identity::Description;
+use super::identity::{Description, VoidPointer};
 use super::{Kind, TemplateArgument, TypeCandidate, TypeId};
 use crate::{Symbols, names};
 
@@ -29,14 +29,12 @@ impl Symbols {
     ) -> Option<TypeId> {
         let origin = origin.map(|origin| self.strip(origin));
         let mut groups = self.group_by_type(self.sample(candidates, origin));
-        if let Some(origin) = origin {
-            let is_close = groups.len() == 1;
-            let around = |ty| self.related_types(ty, is_close);
+        if let Some(origin) = origin.filter(|_| !groups.is_empty()) {
+            // One candidate only needs a check of its template arguments, which reads much less.
+            let is_only_one = groups.len() == 1;
+            let around = |ty| self.related_types(ty, is_only_one);
             let known = around(origin);
-            groups.retain(|group| {
-                let ty = self.id_of(group[0]);
-                !self.uses_other_namesake(self.type_name(ty), &around(ty), &known)
-            });
+            groups.retain(|group| !self.uses_other_namesake(&around(self.id_of(group[0])), &known));
             let is_used = |group: &Group| {
                 let ty = self.id_of(group[0]);
                 known
@@ -106,35 +104,29 @@ impl Symbols {
         Some(self.id_of(self.enclosing_record(self.description_of(id)?)?))
     }
 
-    /// Whether the type `name`, which is made of `parts`, names one that is not the `known` type of that name.
-    fn uses_other_namesake(&self, name: &str, parts: &[TypeId], known: &[TypeId]) -> bool {
-        let last = |ty| names::segments(self.type_name(ty)).pop().unwrap_or_default();
-        let is_defined = |ty: &&TypeId| self.description_of(**ty).is_some();
-        parts.iter().filter(is_defined).any(|&part| {
-            let (full_name, short_name) = (self.type_name(part), last(part));
-            if !name.contains(names::stem(short_name)) {
+    /// Whether a type, in `parts[0]`, has in its name another type than the one that the origin,
+    /// in `known[0]`, uses under that name. Each list goes on with the types that its first is made of.
+    fn uses_other_namesake(&self, parts: &[TypeId], known: &[TypeId]) -> bool {
+        // As a template argument, clang writes a function's own type without the function.
+        let spelling_in = |outer: TypeId, ty: TypeId| {
+            let (outer, full_name) = (self.type_name(outer), self.type_name(ty));
+            let short_name = names::segments(full_name).pop().unwrap_or_default();
+            [full_name, short_name].into_iter().find(|name| names::has_path(outer, name))
+        };
+        let is_defined = |ty: &TypeId| self.description_of(*ty).is_some();
+        parts.iter().copied().filter(is_defined).any(|part| {
+            let spelling = spelling_in(parts[0], part);
+            if !self.type_name(parts[0]).contains(names::last_stem(self.type_name(part))) {
                 return false;
             }
-            // As a template argument, clang writes a function's own type without the function.
-            let is_qualified = name.contains(full_name) && full_name != short_name;
-            let is_namesake = |&&other: &&TypeId| match is_qualified {
-                true => self.type_name(other) == full_name,
-                false => {
-                    last(other) == short_name
-                        && self.type_name(known[0]).contains(names::stem(short_name))
-                        && (self.type_name(other) == full_name
-                            || !self.is_spelled_in(other, known[0]))
-                }
+            let is_namesake = |&other: &TypeId| {
+                self.type_name(other) == self.type_name(part)
+                    || spelling.is_some() && spelling_in(known[0], other) == spelling
             };
-            let mut namesakes = known.iter().filter(is_defined).filter(is_namesake).peekable();
-            namesakes.peek().is_some() && !namesakes.any(|&other| self.are_alike(other, part))
+            let mut namesakes =
+                known.iter().copied().filter(is_defined).filter(is_namesake).peekable();
+            namesakes.peek().is_some() && !namesakes.any(|other| self.are_alike(other, part))
         })
-    }
-
-    /// Whether a type has a qualified name, and the name of `outer` holds all of it.
-    fn is_spelled_in(&self, ty: TypeId, outer: TypeId) -> bool {
-        let name = self.type_name(ty);
-        names::segments(name).len() > 1 && self.type_name(outer).contains(name)
     }
 
     /// Keeps the types from the units that also describe `origin`, or else from such modules.
@@ -193,8 +185,15 @@ impl Symbols {
 
     pub(super) fn group_by_type(&self, descriptions: Vec<Description>) -> Vec<Group> {
         let mut groups = Vec::<Group>::new();
+        let void = |it: Description| match self
+            .debug_info(it.module)
+            .is_some_and(|info| info.is_c(it.token))
+        {
+            true => VoidPointer::Matches,
+            false => VoidPointer::Differs,
+        };
         for described in descriptions {
-            match groups.iter().position(|group| self.is_same_type(group[0], described)) {
+            match groups.iter().position(|group| self.agree(group[0], described, void(described))) {
                 Some(known) => groups[known].push(described),
                 None if groups.len() < MAX_NAMESAKES => groups.push(vec![described]),
                 None => break,

@@ -11,11 +11,12 @@ use super::{Language, TypeId, VirtualBase};
 use crate::format::{TraitVtable, VtableClass};
 use crate::{Symbols, names};
 
-/// Misses come from scanning arbitrary words, so only this many entries are kept for them.
+/// A heap scan asks about arbitrary words, so failed look-ups are cached only up to this many
+/// entries.
 const MAX_CACHED: usize = 1 << 16;
 /// The name of the type of an object whose vtable does not tell it.
 const AMBIGUOUS: &str = "<ambiguous type>";
-const EARLY: usize = 512;
+const LOCK_FREE_SLOTS: usize = 512;
 /// How many of a vtable's functions are examined to tell whose it is.
 const MAX_SLOTS: usize = 256;
 
@@ -29,10 +30,11 @@ struct Vtable {
 pub(crate) struct VtableCache {
     /// For each pointer, the classes that may have that vtable.
     all: RwLock<HashMap<u64, Arc<[Vtable]>>>,
-    /// By vtable and by the type of the pointer: see [`Symbols::rust_vtable_type`].
+    /// By vtable and by the type of the pointer: see [`Symbols::rust_vtable_type_in`].
     rust: RwLock<HashMap<(u64, Option<TypeId>), TypeId>>,
-    /// By the pointer's low bits, the first that was found. These are read without a lock.
-    early: Box<[OnceLock<(u64, Vtable)>; EARLY]>,
+    /// A cache in front of `all` that is read without a lock. Each slot keeps the first vtable
+    /// whose pointer has those low bits.
+    lock_free: Box<[OnceLock<(u64, Vtable)>; LOCK_FREE_SLOTS]>,
 }
 
 impl Default for VtableCache {
@@ -40,7 +42,7 @@ impl Default for VtableCache {
         Self {
             all: RwLock::default(),
             rust: RwLock::default(),
-            early: Box::new([const { OnceLock::new() }; EARLY]),
+            lock_free: Box::new([const { OnceLock::new() }; LOCK_FREE_SLOTS]),
         }
     }
 }
@@ -52,7 +54,7 @@ impl Symbols {
     pub fn dynamic_type(&self, static_type: TypeId, address: u64) -> Option<(TypeId, u64)> {
         let static_type = self.strip(static_type);
         let record = self.ty(static_type).as_record()?;
-        // Of a class that is only declared we cannot tell, but its first word can.
+        // A class that is only declared may have a vtable too. Its first word shows whether it has.
         if !record.has_vtable && !record.is_declaration {
             return None;
         }
@@ -73,7 +75,7 @@ impl Symbols {
                 && same(self.type_name(it))
         };
         let derives = |vtable: &Vtable| {
-            self.find_in_lineage(vtable.ty, |it| is_base(it).then_some(())).is_some()
+            self.find_in_hierarchy(vtable.ty, |it| is_base(it).then_some(())).is_some()
         };
         let is_declared = self.description_of(base).is_none();
         let mut classes = self.vtable_classes(pointer).to_vec();
@@ -109,13 +111,8 @@ impl Symbols {
     }
 
     /// The concrete type behind a Rust trait object with this vtable. It is
-    /// [ambiguous](Self::ambiguity) if several types may share the vtable.
-    pub fn rust_vtable_type(&self, vtable: u64) -> Option<TypeId> {
-        self.rust_vtable_type_in(vtable, None)
-    }
-
-    /// As [`Self::rust_vtable_type`]. `holder` is the type that holds the vtable, such as
-    /// `Box<dyn Event>`; its name tells which traits can be meant.
+    /// [ambiguous](Self::ambiguity) if several types may share the vtable. `holder` is the type
+    /// that holds the vtable, such as `Box<dyn Event>`; its name tells which traits can be meant.
     pub fn rust_vtable_type_in(&self, vtable: u64, holder: Option<TypeId>) -> Option<TypeId> {
         if let Some(&known) = self.vtables.rust.read().ok()?.get(&(vtable, holder)) {
             return Some(known);
@@ -170,10 +167,10 @@ impl Symbols {
     /// The class with this vtable, if there is exactly one.
     #[inline]
     fn vtable(&self, pointer: u64) -> Option<Vtable> {
-        let early = &self.vtables.early[(pointer / 8) as usize % EARLY];
-        match early.get() {
+        let lock_free = &self.vtables.lock_free[(pointer / 8) as usize % LOCK_FREE_SLOTS];
+        match lock_free.get() {
             Some(&(known, vtable)) if known == pointer => Some(vtable),
-            _ => self.only_vtable(pointer).inspect(|&vtable| _ = early.set((pointer, vtable))),
+            _ => self.only_vtable(pointer).inspect(|&vtable| _ = lock_free.set((pointer, vtable))),
         }
     }
 

@@ -1,15 +1,18 @@
-//! The names that a module defines, as a tree of scopes in one block of bytes.
+//! The index of the names that a module defines: a tree of scopes, with a hash table over it.
 //!
-//! The block holds three counts, the entries, a hash table of them by stem, the places of the
-//! entries that several units repeat, and the text of the names. It needs no parsing, so the cache
-//! stores it as it is.
+//! `scan` reads every unit, `builder` merges what the units repeat and serialises the result, and
+//! `cached` keeps that on disk. This file looks names up in it.
+//!
+//! The index is one block of bytes: three counts, the entries, a hash table of them by stem, the
+//! places of the entries that several units repeat, and the text of the names. It needs no parsing,
+//! so the cache stores it as it is.
 
-mod drafts;
+mod builder;
+mod cached;
 mod scan;
-mod store;
 
+pub(super) use cached::CachedIndex;
 pub(super) use scan::build;
-pub(super) use store::Store;
 
 use super::die::DieRef;
 use super::scopes::MAX_NESTING;
@@ -21,7 +24,7 @@ const HEADER_WORDS: usize = 3;
 const ENTRY_WORDS: usize = 9;
 
 /// What an entry is. The low byte of its flags.
-pub(super) mod sort {
+pub(super) mod kind {
     pub(crate) const NAMESPACE: u32 = 0;
     /// A function, or a record that is only declared.
     pub(crate) const SCOPE: u32 = 1;
@@ -37,7 +40,7 @@ pub(super) mod sort {
 /// A scope that a path may leave out: an inline or anonymous namespace, an unscoped enum.
 const TRANSPARENT: u32 = 1 << 8;
 /// A template whose name lacks its arguments.
-const SIMPLE: u32 = 1 << 9;
+const LACKS_ARGUMENTS: u32 = 1 << 9;
 const RUST: u32 = 1 << 10;
 
 pub(super) struct Index {
@@ -115,15 +118,15 @@ impl Index {
     }
 }
 
-/// How a path fits an entry.
+/// How a path matches an entry: as its whole qualified name, or only as the end of it.
 #[derive(PartialEq)]
-pub(super) enum Fit {
+pub(super) enum PathMatch {
     Whole,
     Suffix,
 }
 
 impl<'a> Entry<'a> {
-    pub(super) fn sort(&self) -> u32 {
+    pub(super) fn kind(&self) -> u32 {
         self.flags & 0xff
     }
 
@@ -168,7 +171,7 @@ impl<'a> Entry<'a> {
     }
 
     /// Whether the scopes around it have these stems, outermost first.
-    pub(super) fn fit(&self, stems: &[&str]) -> Option<Fit> {
+    pub(super) fn match_path(&self, stems: &[&str]) -> Option<PathMatch> {
         // In `a::a::X` with the inner `a` inline, the path `a::X` means the outer one. So every way
         // to match is followed: bit `n` is set if one of them leaves `n` stems for the outer scopes.
         let mut remaining = 1u128.checked_shl(stems.len().try_into().ok()?)?;
@@ -184,20 +187,26 @@ impl<'a> Entry<'a> {
                 break;
             }
         }
-        if remaining & 1 != 0 { Some(Fit::Whole) } else { is_suffix.then_some(Fit::Suffix) }
+        if remaining & 1 != 0 {
+            Some(PathMatch::Whole)
+        } else {
+            is_suffix.then_some(PathMatch::Suffix)
+        }
     }
 
-    /// None if template arguments are missing from it.
+    /// The entry's qualified name, or `None` if the index lacks some of its template arguments.
     pub(super) fn qualified_name(&self) -> Option<String> {
         let is_unscoped_enum =
-            |scope: &Entry<'_>| scope.is_transparent() && scope.sort() == sort::OTHER_TYPE;
+            |scope: &Entry<'_>| scope.is_transparent() && scope.kind() == kind::OTHER_TYPE;
         let mut path: Vec<_> = [*self]
             .into_iter()
             .chain(self.scopes().filter(|scope| !is_unscoped_enum(scope)))
             .collect();
         path.reverse();
-        let segments: Option<Vec<_>> =
-            path.iter().map(|entry| (entry.flags & SIMPLE == 0).then_some(entry.name)).collect();
+        let segments: Option<Vec<_>> = path
+            .iter()
+            .map(|entry| (entry.flags & LACKS_ARGUMENTS == 0).then_some(entry.name))
+            .collect();
         Some(String::from_utf8_lossy(&segments?.join(&b"::"[..])).into_owned())
     }
 }

@@ -9,19 +9,20 @@ use crate::cache;
 use crate::dwarf::units::{TYPE_SECTIONS, Units};
 use crate::elf::ElfFile;
 
-/// Raise this when the index's form, or what is entered in it, changes.
+/// Raise this number whenever the index's layout or contents change, so that old cache entries are
+/// rebuilt.
 const FORMAT: u32 = 3;
 /// With less `.debug_info` than this, the index is built in a few milliseconds.
 const MIN_BYTES: u64 = 2 << 20;
 
 /// The cache's entry for a debug file and its supplement.
-pub(in crate::dwarf) struct Store {
+pub(in crate::dwarf) struct CachedIndex {
     entry: cache::Entry,
     files: Vec<Arc<ElfFile>>,
 }
 
-impl Store {
-    pub(in crate::dwarf) fn new(files: Vec<Arc<ElfFile>>) -> Option<Store> {
+impl CachedIndex {
+    pub(in crate::dwarf) fn new(files: Vec<Arc<ElfFile>>) -> Option<CachedIndex> {
         (files.iter().map(|file| file.section_size(".debug_info")).fold(0, u64::saturating_add)
             >= MIN_BYTES)
             .then_some(())?;
@@ -32,7 +33,7 @@ impl Store {
             let id = hex(file.build_id.as_deref().unwrap_or_default());
             stamp += &format!(" {id}/{}/{written}", file.bytes().len());
         }
-        Some(Store { entry: cache::Entry::new(&files.first()?.path, stamp)?, files })
+        Some(CachedIndex { entry: cache::Entry::new(&files.first()?.path, stamp)?, files })
     }
 
     /// The sections worth keeping, with the names of their blocks.

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use object::elf::PT_GNU_RELRO;
 
 use super::header::Header;
-use super::identity::{self, Match};
-use super::loaded::{self, Loaded, VDSO};
+use super::modules::{self, LoadedModule, VDSO};
+use super::same_build::{self, MatchedFile};
 use super::{AT_PAGESZ, PAGE};
+use crate::address_space::{AddressSpaceBuilder, Backing, RangeSet};
 use crate::dump::Dump;
 use crate::finder::{FileFinder, Origin, Search, first_match, list_paths, path_from_bytes};
-use crate::space::{Claims, Source, SpaceBuilder};
 use crate::{Cause, Facts, Kind, Module, OpenError, Permissions, Region, Target};
 
 /// A range of addresses that a file was mapped at.
@@ -44,36 +44,36 @@ impl FileMapping {
     }
 }
 
-/// A dump as it stands alone.
-pub(crate) struct Recorded {
-    /// Without modules, and with regions that name no files yet.
+/// What a dump of a Linux process holds by itself, before its mapped files have been found.
+pub(crate) struct LinuxDump {
+    /// These have no modules yet, and their regions name no files.
     pub(crate) facts: Facts,
-    pub(crate) space: SpaceBuilder,
+    pub(crate) space: AddressSpaceBuilder,
     pub(crate) files: Vec<FileMapping>,
-    /// Modules that the dump lists outright.
+    /// The modules, if the dump has a list of them. Otherwise they are worked out from `files`.
     pub(crate) listed: Vec<Module>,
 }
 
-impl Recorded {
+impl LinuxDump {
     pub(crate) fn complete(mut self, finder: &FileFinder) -> Result<Dump, OpenError> {
         self.files.sort_by_key(|mapping| mapping.range.start);
         self.facts.regions = disjoint(std::mem::take(&mut self.facts.regions));
         let dumped = self.view();
         let mut modules = if !self.listed.is_empty() {
-            self.listed.drain(..).map(Loaded::listed).collect()
+            self.listed.drain(..).map(LoadedModule::listed).collect()
         } else if self.files.is_empty() {
-            vec![loaded::program_from_auxv(&dumped)]
+            vec![modules::program_from_auxv(&dumped)]
         } else {
-            loaded::from_mappings(&self.files, &dumped, finder)
+            modules::from_mappings(&self.files, &dumped, finder)
         };
         put_program_first(&mut modules, finder)?;
 
         let (lacks_files, mut index) = (self.files.is_empty(), 0);
         while index < modules.len() {
-            let header = self.attach_file(&mut modules[index], &dumped, finder)?;
+            let header = self.add_module_file(&mut modules[index], &dumped, finder)?;
             if let Some(header) = header.filter(|_| lacks_files && modules.len() == 1) {
                 let bias = modules[0].module.bias;
-                modules.extend(loaded::from_link_map(&header, bias, &self.view()));
+                modules.extend(modules::from_link_map(&header, bias, &self.view()));
             }
             index += 1;
         }
@@ -91,16 +91,17 @@ impl Recorded {
             self.facts.warnings.push(warning);
         }
         self.facts.modules =
-            modules.into_iter().chain(loaded::vdso(&dumped)).map(|loaded| loaded.module).collect();
+            modules.into_iter().chain(modules::vdso(&dumped)).map(|loaded| loaded.module).collect();
 
         self.files.sort_by_key(|mapping| mapping.range.start);
-        self.attach_data_files(&dumped, finder);
+        self.add_data_files(&dumped, finder);
         self.name_regions();
         for region in &self.facts.regions {
             let cause = if region.permissions.read { Cause::NotDumped } else { Cause::Unmapped };
-            self.space.add(region.range.clone(), Source::Missing(cause));
+            self.space.add(region.range.clone(), Backing::Missing(cause));
         }
-        // A minidump may not list what it leaves out.
+        // A minidump without a list of mappings does not tell unmapped memory from memory that it
+        // leaves out.
         let is_partial = self.facts.kind == Kind::Minidump && lacks_files;
         Ok(Dump {
             space: self.space.build(if is_partial { Cause::NotDumped } else { Cause::Unmapped }),
@@ -113,9 +114,9 @@ impl Recorded {
     }
 
     /// Finds the file of a module, and reads from it what the dump omits. Returns the module's header.
-    fn attach_file(
+    fn add_module_file(
         &mut self,
-        loaded: &mut Loaded,
+        loaded: &mut LoadedModule,
         dumped: &Dump,
         finder: &FileFinder,
     ) -> Result<Option<Header>, OpenError> {
@@ -133,7 +134,7 @@ impl Recorded {
         let module = &mut loaded.module;
         let mut pages = None;
         if let Some(found) = found {
-            if found.is_doubtful && module.is_main {
+            if found.is_unverified && module.is_main {
                 let path = found.path.display();
                 let warning =
                     format!("{path} is newer than the dump, which has no build ID to check it by.");
@@ -153,10 +154,10 @@ impl Recorded {
             let stored = load.stored(module.bias);
             let source = match &pages {
                 _ if load.permissions.write && !keeps_written_pages(dumped, relocated.as_ref()) => {
-                    Source::Missing(Cause::NotDumped)
+                    Backing::Missing(Cause::NotDumped)
                 }
-                Some(file) => Source::File(file.clone(), load.offset),
-                None => Source::Missing(cause),
+                Some(file) => Backing::File(file.clone(), load.offset),
+                None => Backing::Missing(cause),
             };
             self.space.add(stored.clone(), source);
             // The kernel omits a mapping that was never touched, and what the loader made of `.bss` is zeros.
@@ -166,7 +167,7 @@ impl Recorded {
                 .region_at(bss.start)
                 .is_some_and(|it| it.range.start == bss.start && bss.end <= it.range.end);
             if is_one_region && keeps_written_pages(dumped, relocated.as_ref()) {
-                self.space.add(bss, Source::Zeros);
+                self.space.add(bss, Backing::Zeros);
             }
             let lead = stored.start % PAGE;
             let range = stored.start - lead
@@ -187,18 +188,19 @@ impl Recorded {
     }
 
     /// Reads omitted pages from the mapped files that are not modules.
-    fn attach_data_files(&mut self, dumped: &Dump, finder: &FileFinder) {
-        let mut modules = Claims::default();
+    fn add_data_files(&mut self, dumped: &Dump, finder: &FileFinder) {
+        let mut modules = RangeSet::default();
         for module in &self.facts.modules {
-            modules.claim(module.base..module.base.saturating_add(module.size));
+            modules.insert(module.base..module.base.saturating_add(module.size));
         }
-        // A file that failed as a module must not pass as data, which is checked less.
+        // A file that was refused as a module must not be accepted as a data file, for which the
+        // check is weaker.
         let failed = self.facts.modules.iter().filter(|module| module.file.is_none());
         let failed: BTreeSet<&Path> = failed.map(|module| &*module.path).collect();
         let mut by_file: BTreeMap<_, Vec<&FileMapping>> = BTreeMap::new();
         for mapping in self.files.iter().filter(|mapping| !modules.contains(mapping.range.start)) {
             if failed.contains(&*mapping.path) {
-                self.space.add(mapping.range.clone(), Source::Missing(Cause::FileMissing));
+                self.space.add(mapping.range.clone(), Backing::Missing(Cause::FileMissing));
                 continue;
             }
             let Range { start, end } = mapping.range;
@@ -248,9 +250,9 @@ impl Recorded {
             for mapping in mappings {
                 if let Some(file) = &file {
                     self.space
-                        .add(mapping.range.clone(), Source::File(file.clone(), mapping.offset));
+                        .add(mapping.range.clone(), Backing::File(file.clone(), mapping.offset));
                 }
-                self.space.add(mapping.range.clone(), Source::Missing(cause));
+                self.space.add(mapping.range.clone(), Backing::Missing(cause));
             }
         }
         if !missing.is_empty() {
@@ -283,7 +285,8 @@ impl Recorded {
     }
 }
 
-/// The modules of a live process, whose memory needs no help from files.
+/// The modules of a live process. All of its memory can be read, so their files are needed only for
+/// symbols.
 #[cfg(target_os = "linux")]
 pub(crate) fn live_modules(
     files: &[FileMapping],
@@ -291,18 +294,18 @@ pub(crate) fn live_modules(
     finder: &FileFinder,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<Module>, OpenError> {
-    let mut modules = loaded::from_mappings(files, memory, finder);
+    let mut modules = modules::from_mappings(files, memory, finder);
     put_program_first(&mut modules, finder)?;
     for loaded in &mut modules {
         let found = finder.report(&loaded.module, find_file(loaded, memory, finder)?, warnings)?;
         loaded.module.file = found.map(|found| found.path);
     }
-    Ok(modules.into_iter().chain(loaded::vdso(memory)).map(|loaded| loaded.module).collect())
+    Ok(modules.into_iter().chain(modules::vdso(memory)).map(|loaded| loaded.module).collect())
 }
 
 /// Makes the module that `--exe` is, or else the one that seems to be the program, the first.
-fn put_program_first(modules: &mut [Loaded], finder: &FileFinder) -> Result<(), OpenError> {
-    let given = finder.given_program()?.and_then(|given| identity::build_id(&given.file));
+fn put_program_first(modules: &mut [LoadedModule], finder: &FileFinder) -> Result<(), OpenError> {
+    let given = finder.given_program()?.and_then(|given| same_build::build_id(&given.file));
     if let Some(index) =
         modules.iter().position(|it| given.is_some() && it.module.build_id == given)
     {
@@ -313,11 +316,11 @@ fn put_program_first(modules: &mut [Loaded], finder: &FileFinder) -> Result<(), 
 }
 
 fn find_file(
-    loaded: &Loaded,
+    loaded: &LoadedModule,
     dumped: &dyn Target,
     finder: &FileFinder,
-) -> Result<Search<Match>, OpenError> {
-    let check = |candidate| Some(identity::check(candidate, loaded, dumped, finder));
+) -> Result<Search<MatchedFile>, OpenError> {
+    let check = |candidate| Some(same_build::check(candidate, loaded, dumped, finder));
     let by_name = finder
         .by_recorded_path(&loaded.module.path)
         .chain(finder.through_process(&loaded.module, dumped));
@@ -330,8 +333,9 @@ fn find_file(
     })
 }
 
-/// Whether the dump would hold a private page of a file had the process written to it. If not, the file's
-/// writable pages prove nothing. A core that holds the stack, or what the loader relocated, holds all such pages.
+/// Whether the dump holds every private page of a file that the process wrote to. Only then can a
+/// writable page that is missing be read from the file. A core that holds the stack, or the data
+/// that the loader relocated, holds all such pages.
 fn keeps_written_pages(dumped: &Dump, relocated: Option<&Range<u64>>) -> bool {
     let stack = dumped.threads().first().map(|thread| thread.registers.sp);
     let is_dumped =
@@ -340,12 +344,12 @@ fn keeps_written_pages(dumped: &Dump, relocated: Option<&Range<u64>>) -> bool {
         && stack.into_iter().chain(relocated.map(|range| range.start)).any(is_dumped)
 }
 
-/// Sorts regions by address. Where two overlap, the earlier stands.
+/// Sorts regions by address. Where two overlap, the one that is listed first wins.
 pub(crate) fn disjoint(regions: Vec<Region>) -> Vec<Region> {
-    let mut claims = Claims::default();
+    let mut covered = RangeSet::default();
     let parts = |region: Region| {
-        claims
-            .claim(region.range.clone())
+        covered
+            .insert(region.range.clone())
             .into_iter()
             .map(move |range| Region { range, ..region.clone() })
     };

@@ -7,20 +7,21 @@ use object::elf::PT_DYNAMIC;
 use object::{Object, ObjectSection};
 
 use super::header::{Header, read_available};
-use super::loaded::Loaded;
+use super::modules::LoadedModule;
 use super::{AT_ENTRY, PAGE};
 use crate::finder::{Candidate, FileFinder, Origin};
 use crate::{Kind, MappedFile, Target, hex};
 
-/// A file that passed.
-pub(super) struct Match {
+/// A file that was accepted as a module's.
+pub(super) struct MatchedFile {
     pub(super) path: PathBuf,
     pub(super) header: Header,
     pub(super) build_id: Option<Vec<u8>>,
     /// `None` for a debug file, which has the addresses of the code and data, but not their bytes.
     pub(super) pages: Option<Arc<MappedFile>>,
-    /// Whether it passed only on the user's word.
-    pub(super) is_doubtful: bool,
+    /// It may have changed since it was loaded, and was accepted only because the user named it or
+    /// its folder.
+    pub(super) is_unverified: bool,
 }
 
 pub(super) fn build_id(file: &[u8]) -> Option<Vec<u8>> {
@@ -35,10 +36,10 @@ pub(super) fn is_debug_file(file: &[u8]) -> bool {
 /// Accepts `candidate` as the file of `loaded`, or says how it differs.
 pub(super) fn check(
     candidate: Candidate,
-    loaded: &Loaded,
+    loaded: &LoadedModule,
     memory: &dyn Target,
     finder: &FileFinder,
-) -> Result<Match, String> {
+) -> Result<MatchedFile, String> {
     let header = Header::parse(&candidate.file)
         .filter(Header::is_loadable)
         .ok_or("it is not an ELF program")?;
@@ -46,7 +47,7 @@ pub(super) fn check(
         return Err(format!("it is for {}, and the dump is of {}", header.arch, memory.arch()));
     }
     let (found, has_pages) = (build_id(&candidate.file), !is_debug_file(&candidate.file));
-    let mut is_doubtful = false;
+    let mut is_unverified = false;
     // For a file without a build ID, the writers of minidumps make one up.
     let wanted = loaded
         .module
@@ -67,22 +68,27 @@ pub(super) fn check(
         }
         (None, _) => {
             if candidate.origin == Origin::Neighbor
-                || !fits(&header, has_pages.then_some(&candidate.file), loaded, memory)
+                || !agrees_with_dump(&header, has_pages.then_some(&candidate.file), loaded, memory)
             {
                 return Err("its layout differs from what is in the dump".to_owned());
             }
-            is_doubtful = loaded.deleted || finder.is_newer(&candidate);
-            if is_doubtful && !matches!(candidate.origin, Origin::Given | Origin::UserFolder) {
+            is_unverified = loaded.deleted || finder.is_newer(&candidate);
+            if is_unverified && !matches!(candidate.origin, Origin::Given | Origin::UserFolder) {
                 return Err("it was written after the program started, and the dump has no build ID to check".to_owned());
             }
         }
     }
     let pages = has_pages.then(|| Arc::new(candidate.file));
-    Ok(Match { path: candidate.path, header, build_id: found, pages, is_doubtful })
+    Ok(MatchedFile { path: candidate.path, header, build_id: found, pages, is_unverified })
 }
 
 /// Without a build ID: whether the file agrees with all that the dump does have.
-fn fits(header: &Header, file: Option<&MappedFile>, loaded: &Loaded, memory: &dyn Target) -> bool {
+fn agrees_with_dump(
+    header: &Header,
+    file: Option<&MappedFile>,
+    loaded: &LoadedModule,
+    memory: &dyn Target,
+) -> bool {
     let bias = loaded.bias_for(header, memory);
     let ranges = |header: &Header| header.loads().map(|load| load.range(0)).collect::<Vec<_>>();
     let dynamic = header.of_kind(PT_DYNAMIC).next();
@@ -106,7 +112,8 @@ fn fits(header: &Header, file: Option<&MappedFile>, loaded: &Loaded, memory: &dy
                 && (ours.1 == 0 || ours.1 == theirs.1 || ours.1.wrapping_add(bias) == theirs.1)
         })
     });
-    // Not code, where a debugger may have left breakpoints, nor the file header, which `strip` rewrites.
+    // Only constant data is compared. A debugger may have left breakpoints in the code, and `strip`
+    // rewrites the file header.
     let mut constants =
         header.loads().filter(|load| !load.permissions.write && !load.permissions.execute);
     let constants_agree = constants.all(|load| {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::cursor::{Cursor, Raw, records};
+use super::cursor::{Cursor, RawRecord, records};
 use super::msf::Stream;
 use crate::Language;
 
@@ -18,13 +18,13 @@ pub(super) const BIT_FIELD: u16 = 0x1205;
 pub(super) const ARRAY: u16 = 0x1503;
 pub(super) const ALIAS: u16 = 0x150a;
 
-pub(super) struct Leaves {
+pub(super) struct TypeStream {
     stream: Stream,
     offsets: Vec<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sort {
+pub(super) enum TagKind {
     Class,
     Union,
     Enum { underlying: u32 },
@@ -32,7 +32,7 @@ pub(super) enum Sort {
 
 /// The head of a class, union or enum.
 pub(super) struct Tag<'a> {
-    pub(super) sort: Sort,
+    pub(super) kind: TagKind,
     pub(super) is_forward: bool,
     pub(super) fields: u32,
     pub(super) size: u64,
@@ -81,16 +81,16 @@ impl Tag<'_> {
     pub(super) fn language(&self) -> Language {
         let is_rust = match &self.unique_name {
             Some(name) => name.bytes().all(|byte| byte.is_ascii_hexdigit()),
-            None => matches!(self.sort, Sort::Enum { .. }) && self.name.contains("::"),
+            None => matches!(self.kind, TagKind::Enum { .. }) && self.name.contains("::"),
         };
         if is_rust { Language::Rust } else { Language::Cpp }
     }
 }
 
-impl Leaves {
-    pub(super) fn new(stream: Stream) -> Leaves {
+impl TypeStream {
+    pub(super) fn new(stream: Stream) -> TypeStream {
         let header_size = Cursor::at(&stream, 4).u32().unwrap_or(u32::MAX);
-        Leaves {
+        TypeStream {
             offsets: records(&stream, header_size).map(|record| record.offset).collect(),
             stream,
         }
@@ -100,37 +100,37 @@ impl Leaves {
         FIRST_INDEX..FIRST_INDEX + self.offsets.len() as u32
     }
 
-    pub(super) fn get(&self, index: u32) -> Option<Raw<'_>> {
+    pub(super) fn get(&self, index: u32) -> Option<RawRecord<'_>> {
         records(&self.stream, *self.offsets.get(index.checked_sub(FIRST_INDEX)? as usize)?).next()
     }
 
     pub(super) fn tag(&self, index: u32) -> Option<Tag<'_>> {
         const FORWARD: u16 = 0x80;
         const HAS_UNIQUE_NAME: u16 = 0x200;
-        let Raw { kind, mut body, .. } = self.get(index)?;
+        let RawRecord { kind, mut body, .. } = self.get(index)?;
         let (flags, sort, fields, size) = match kind {
             0x1504 | 0x1505 | 0x1519 => {
-                (body.skip(2)?.u16()?, Sort::Class, body.u32()?, body.skip(8)?.size()?)
+                (body.skip(2)?.u16()?, TagKind::Class, body.u32()?, body.skip(8)?.size()?)
             }
-            0x1506 => (body.skip(2)?.u16()?, Sort::Union, body.u32()?, body.size()?),
+            0x1506 => (body.skip(2)?.u16()?, TagKind::Union, body.u32()?, body.size()?),
             0x1507 => {
-                (body.skip(2)?.u16()?, Sort::Enum { underlying: body.u32()? }, body.u32()?, 0)
+                (body.skip(2)?.u16()?, TagKind::Enum { underlying: body.u32()? }, body.u32()?, 0)
             }
             // Newer compilers have wider flags, and put the count of members before the size.
             0x1608 | 0x1609 | 0x160b => (
                 body.u16()?,
-                Sort::Class,
+                TagKind::Class,
                 body.skip(2)?.u32()?,
                 body.skip(8)?.size().and(body.size())?,
             ),
             0x160a => {
-                (body.u16()?, Sort::Union, body.skip(2)?.u32()?, body.size().and(body.size())?)
+                (body.u16()?, TagKind::Union, body.skip(2)?.u32()?, body.size().and(body.size())?)
             }
             _ => return None,
         };
         let name = body.text()?;
         let unique_name = body.text().filter(|_| flags & HAS_UNIQUE_NAME != 0);
-        Some(Tag { sort, is_forward: flags & FORWARD != 0, fields, size, name, unique_name })
+        Some(Tag { kind: sort, is_forward: flags & FORWARD != 0, fields, size, name, unique_name })
     }
 
     /// The entries of a field list, and of the lists that continue it.

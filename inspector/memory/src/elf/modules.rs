@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use object::elf::PT_DYNAMIC;
 
 use super::header::{Header, read_available};
-use super::recorded::FileMapping;
+use super::linux_dump::FileMapping;
 use super::{AT_ENTRY, AT_EXECFN, AT_PHDR, AT_SYSINFO_EHDR, PAGE};
 use crate::finder::{FileFinder, path_from_bytes};
 use crate::{Module, Target};
@@ -18,12 +18,12 @@ const DT_DEBUG: u64 = 21;
 
 /// A module, with what the dump knows of it before its file is found.
 #[derive(Default)]
-pub(super) struct Loaded {
+pub(super) struct LoadedModule {
     pub(super) module: Module,
     pub(super) deleted: bool,
     /// The header, if the dump has it.
     pub(super) header: Option<Header>,
-    /// Where its dynamic section is, if the link map is all that tells of it.
+    /// The address of its dynamic section, for a module that is known only from the loader's list.
     pub(super) dynamic: Option<u64>,
     placed_by: Placement,
 }
@@ -37,15 +37,19 @@ enum Placement {
     Entry,
 }
 
-impl Loaded {
-    pub(super) fn listed(module: Module) -> Loaded {
-        Loaded { module, ..Loaded::default() }
+impl LoadedModule {
+    pub(super) fn listed(module: Module) -> LoadedModule {
+        LoadedModule { module, ..LoadedModule::default() }
     }
 
     /// The module whose first byte is at `base`.
-    fn at(base: u64, path: &Path, memory: &dyn Target) -> Loaded {
-        let mut loaded =
-            Loaded::listed(Module { path: path.to_owned(), base, bias: base, ..Module::default() });
+    fn at(base: u64, path: &Path, memory: &dyn Target) -> LoadedModule {
+        let mut loaded = LoadedModule::listed(Module {
+            path: path.to_owned(),
+            base,
+            bias: base,
+            ..Module::default()
+        });
         if let Some(header) = Header::in_memory(memory, base) {
             loaded.place(&header, memory);
             loaded.module.build_id = header.build_id_in_memory(memory, loaded.module.bias);
@@ -76,18 +80,19 @@ pub(super) fn from_mappings(
     files: &[FileMapping],
     memory: &dyn Target,
     finder: &FileFinder,
-) -> Vec<Loaded> {
-    let mut modules: Vec<Loaded> = Vec::new();
+) -> Vec<LoadedModule> {
+    let mut modules: Vec<LoadedModule> = Vec::new();
     let mut data_files = HashSet::new();
     for (index, first) in files.iter().enumerate().filter(|(_, mapping)| mapping.offset == 0) {
         let base = first.range.start;
-        // A small file's later segments start in its first page too.
+        // The later segments of a small file are also mapped from offset 0, and start no new
+        // module.
         if data_files.contains(&first.path)
             || modules.last().is_some_and(|last| last.module.contains(base))
         {
             continue;
         }
-        let mut loaded = Loaded::at(base, &first.path, memory);
+        let mut loaded = LoadedModule::at(base, &first.path, memory);
         loaded.deleted = first.deleted;
         let header = loaded.header.clone().or_else(|| {
             let mut candidates =
@@ -110,7 +115,7 @@ pub(super) fn from_mappings(
             _ if holds_program_headers && loaded.header.is_none() => {
                 loaded.module.size = end().saturating_sub(base)
             }
-            Some(header) if holds_program_headers || is_laid_out(&header, index, files) => {
+            Some(header) if holds_program_headers || is_mapped_by_loader(&header, index, files) => {
                 loaded.place(&header, memory)
             }
             Some(_) => continue,
@@ -136,7 +141,7 @@ pub(super) fn from_mappings(
 }
 
 /// Whether the loader mapped this file, segment by segment. A program may also map one as plain data.
-fn is_laid_out(header: &Header, first: usize, files: &[FileMapping]) -> bool {
+fn is_mapped_by_loader(header: &Header, first: usize, files: &[FileMapping]) -> bool {
     let Some(last) = header.loads().filter(|load| load.file_size > 0).last() else { return false };
     let address = last.range(files[first].range.start.wrapping_sub(header.link_base())).start;
     let index = files.partition_point(|mapping| mapping.range.end <= address);
@@ -147,7 +152,7 @@ fn is_laid_out(header: &Header, first: usize, files: &[FileMapping]) -> bool {
 }
 
 /// The program, in a dump that does not list its mapped files.
-pub(super) fn program_from_auxv(memory: &dyn Target) -> Loaded {
+pub(super) fn program_from_auxv(memory: &dyn Target) -> LoadedModule {
     let by_auxv =
         memory.auxv(AT_EXECFN).and_then(|address| memory.read_c_string(address, MAX_PATH).ok());
     let by_command = || memory.command_line()?.split(' ').next().map(PathBuf::from);
@@ -156,13 +161,14 @@ pub(super) fn program_from_auxv(memory: &dyn Target) -> Loaded {
         Some(address) => {
             memory.region_at(address).map_or(address & !(PAGE - 1), |region| region.range.start)
         }
-        // Even the notes are lost. The kernel maps the program below its libraries.
+        // The core is truncated before its notes. The kernel maps the program below its libraries,
+        // so take the first ELF header.
         None => {
             let mut starts = memory.regions().iter().map(|region| region.range.start);
             starts.find(|&start| Header::in_memory(memory, start).is_some()).unwrap_or(0)
         }
     };
-    let mut loaded = Loaded::at(base, &path, memory);
+    let mut loaded = LoadedModule::at(base, &path, memory);
     if loaded.header.is_none() {
         loaded.placed_by = Placement::Entry;
     }
@@ -171,7 +177,7 @@ pub(super) fn program_from_auxv(memory: &dyn Target) -> Loaded {
 }
 
 /// The libraries in the dynamic loader's list, which the program's dynamic section leads to.
-pub(super) fn from_link_map(program: &Header, bias: u64, memory: &dyn Target) -> Vec<Loaded> {
+pub(super) fn from_link_map(program: &Header, bias: u64, memory: &dyn Target) -> Vec<LoadedModule> {
     let (arch, word) = (memory.arch(), memory.arch().word() as u64);
     let Some(dynamic) = program.of_kind(PT_DYNAMIC).next() else { return Vec::new() };
     let entries = read_available(memory, dynamic.range(bias).start, dynamic.file_size.min(PAGE));
@@ -189,16 +195,17 @@ pub(super) fn from_link_map(program: &Header, bias: u64, memory: &dyn Target) ->
         let name = field(link, 1)
             .and_then(|name| memory.read_c_string(name, MAX_PATH).ok())
             .unwrap_or_default();
-        // The program has no name, and the vDSO no folder.
+        // This skips the program, whose name in the list is empty, and the vDSO, whose name has no
+        // folder.
         let Some(bias) = field(link, 0).filter(|_| name.contains(&b'/')) else { continue };
-        let mut loaded = Loaded::at(bias, &path_from_bytes(&name), memory);
+        let mut loaded = LoadedModule::at(bias, &path_from_bytes(&name), memory);
         (loaded.placed_by, loaded.dynamic) = (Placement::Bias, field(link, 2));
         modules.push(loaded);
     }
     modules
 }
 
-pub(super) fn vdso(memory: &dyn Target) -> Option<Loaded> {
-    Some(Loaded::at(memory.auxv(AT_SYSINFO_EHDR)?, Path::new(VDSO), memory))
+pub(super) fn vdso(memory: &dyn Target) -> Option<LoadedModule> {
+    Some(LoadedModule::at(memory.auxv(AT_SYSINFO_EHDR)?, Path::new(VDSO), memory))
         .filter(|vdso| vdso.header.is_some())
 }

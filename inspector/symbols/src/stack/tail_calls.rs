@@ -10,7 +10,7 @@ use crate::Symbols;
 const MAX_TRIES: usize = 1000;
 const MAX_CHAIN: usize = 32;
 
-struct Search<'a> {
+struct TailCallSearch<'a> {
     symbols: &'a Symbols,
     goal: u64,
     tries: usize,
@@ -18,8 +18,9 @@ struct Search<'a> {
     found: Vec<Vec<u64>>,
 }
 
-impl Search<'_> {
-    /// None if some call leads to who knows where.
+impl TailCallSearch<'_> {
+    /// Follows the tail calls of a function. It gives `None` if the target of any of them is
+    /// unknown.
     fn visit(&mut self, function: u64) -> Option<()> {
         for call in self.symbols.debug_info_at(function)?.tail_calls(self.symbols, function)? {
             if self.path.contains(&call.return_address) {
@@ -48,7 +49,7 @@ impl Symbols {
     /// Every way from one function to another by tail calls, as the addresses after the jumps.
     pub(crate) fn tail_paths(&self, from: u64, goal: u64) -> Option<Vec<Vec<u64>>> {
         let mut search =
-            Search { symbols: self, goal, tries: 0, path: Vec::new(), found: Vec::new() };
+            TailCallSearch { symbols: self, goal, tries: 0, path: Vec::new(), found: Vec::new() };
         search.visit(from).map(|()| search.found)
     }
 
@@ -83,7 +84,7 @@ impl Symbols {
         for (position, activation) in activations.into_iter().enumerate() {
             all.push(activation);
             for pc in jumps.remove(&position).into_iter().flatten().rev() {
-                // Its registers and its part of the stack have been used again.
+                // A tail call's registers and stack have been reused, so only its address is known.
                 let mut registers = Registers::default();
                 registers.pc = pc;
                 all.push(Activation {

@@ -1,21 +1,21 @@
-//! The pointers that a loader writes into a program's data.
+//! Applies a loader's relocations, so that the pointers in a program file's data can be followed.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::space::Source;
+use crate::address_space::Backing;
 use crate::{Arch, ByteOrder, MappedFile};
 
-pub(crate) struct Patches {
+pub(crate) struct Relocations {
     arch: Arch,
     pointers: BTreeMap<u64, u64>,
     copied: usize,
 }
 
-impl Patches {
-    pub(crate) fn new(arch: Arch) -> Patches {
-        Patches { arch, pointers: BTreeMap::new(), copied: 0 }
+impl Relocations {
+    pub(crate) fn new(arch: Arch) -> Relocations {
+        Relocations { arch, pointers: BTreeMap::new(), copied: 0 }
     }
 
     pub(crate) fn set(&mut self, address: u64, pointer: u64) {
@@ -28,10 +28,10 @@ impl Patches {
         file: &Arc<MappedFile>,
         offset: u64,
         range: &Range<u64>,
-    ) -> Source {
+    ) -> Backing {
         let mut inside = self.pointers.range(range.clone()).peekable();
         if inside.peek().is_none() {
-            return Source::File(file.clone(), offset);
+            return Backing::File(file.clone(), offset);
         }
         let rest = &file[offset.min(file.len() as u64) as usize..];
         // Sections do not overlap, so all copies together are no larger than the file.
@@ -50,6 +50,6 @@ impl Patches {
                 slot.reverse();
             }
         }
-        Source::Buffer(bytes.into(), 0)
+        Backing::Buffer(bytes.into(), 0)
     }
 }

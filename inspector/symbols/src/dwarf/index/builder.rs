@@ -9,40 +9,41 @@ use crate::dwarf::die::DieRef;
 use crate::names;
 
 #[derive(Default)]
-pub(super) struct Drafts<'a> {
-    pub(super) all: Vec<Draft<'a>>,
+pub(super) struct IndexBuilder<'a> {
+    pub(super) all: Vec<NewEntry<'a>>,
     positions: HashMap<u64, u32>,
-    /// What has been entered, by where its name is stored: most entries repeat an earlier unit's,
-    /// and need not have their names read.
-    pub(super) repeats: HashMap<u64, Node>,
+    /// The entries so far, keyed by the place of their name in `.debug_str`. Most entries repeat an
+    /// earlier unit's, and this finds them without reading their names.
+    pub(super) repeats: HashMap<u64, ScopeEntry>,
     /// Each description of a type or nested constant, with the position of its entry.
     pub(super) copies: Vec<(u32, DieRef)>,
     pub(super) damaged: usize,
 }
 
-impl<'a> Drafts<'a> {
+impl<'a> IndexBuilder<'a> {
     #[inline]
-    pub(super) fn add(&mut self, draft: Draft<'a>) -> u32 {
-        match self.positions.entry(draft.identity) {
+    pub(super) fn add(&mut self, new: NewEntry<'a>) -> u32 {
+        match self.positions.entry(new.identity) {
             hash_map::Entry::Occupied(known) => {
                 let entry = &mut self.all[*known.get() as usize];
-                // The first in the file stands for all, whichever thread met it.
-                entry.die = entry.die.min(draft.die);
-                entry.flags |= draft.flags;
+                // The entry points to the first description in the file, so that the result does
+                // not depend on the order of the threads.
+                entry.die = entry.die.min(new.die);
+                entry.flags |= new.flags;
                 *known.get()
             }
             hash_map::Entry::Vacant(free) => {
-                self.all.push(draft);
+                self.all.push(new);
                 *free.insert(self.all.len() as u32 - 1)
             }
         }
     }
 
-    pub(super) fn merge(&mut self, other: Drafts<'a>) {
+    pub(super) fn merge(&mut self, other: IndexBuilder<'a>) {
         let mut moved = Vec::with_capacity(other.all.len());
-        for draft in other.all {
-            let parent = moved.get(draft.parent as usize).copied().unwrap_or(NONE);
-            moved.push(self.add(Draft { parent, ..draft }));
+        for entry in other.all {
+            let parent = moved.get(entry.parent as usize).copied().unwrap_or(NONE);
+            moved.push(self.add(NewEntry { parent, ..entry }));
         }
         self.copies
             .extend(other.copies.into_iter().map(|(entry, die)| (moved[entry as usize], die)));
@@ -52,17 +53,18 @@ impl<'a> Drafts<'a> {
 
 /// A scope that has an entry.
 #[derive(Clone, Copy)]
-pub(super) struct Node {
+pub(super) struct ScopeEntry {
     pub(super) position: u32,
     /// The hash of its qualified name.
     pub(super) path: u64,
 }
 
-pub(super) const ROOT: Node = Node { position: NONE, path: 0 };
+pub(super) const ROOT: ScopeEntry = ScopeEntry { position: NONE, path: 0 };
 
 #[derive(Clone, Copy)]
-pub(super) struct Draft<'a> {
-    /// Equal for what needs only one entry.
+pub(super) struct NewEntry<'a> {
+    /// A hash of the name's path, kind and distinction. Descriptions with the same hash share one
+    /// entry.
     pub(super) identity: u64,
     pub(super) die: DieRef,
     pub(super) parent: u32,
@@ -93,22 +95,22 @@ fn group_copies(entries: usize, copies: &[(u32, DieRef)]) -> (Vec<DieRef>, Vec<[
     (grouped, runs)
 }
 
-pub(super) fn serialize(Drafts { all: drafts, copies, .. }: &Drafts<'_>) -> Vec<u8> {
-    let (copies, runs) = group_copies(drafts.len(), copies);
-    let mut buckets = vec![NONE; drafts.len() / 2 + 1];
-    let text_size: usize = drafts.iter().map(|draft| draft.name.len()).sum();
+pub(super) fn serialize(IndexBuilder { all: entries, copies, .. }: &IndexBuilder<'_>) -> Vec<u8> {
+    let (copies, runs) = group_copies(entries.len(), copies);
+    let mut buckets = vec![NONE; entries.len() / 2 + 1];
+    let text_size: usize = entries.iter().map(|entry| entry.name.len()).sum();
     // Offsets are 32 bits wide. Only damaged debug info has this much in names.
     if text_size > u32::MAX as usize {
         return Vec::new();
     }
     let mut bytes = Vec::with_capacity(
-        4 * (HEADER_WORDS + ENTRY_WORDS * drafts.len() + buckets.len() + 2 * copies.len())
+        4 * (HEADER_WORDS + ENTRY_WORDS * entries.len() + buckets.len() + 2 * copies.len())
             + text_size,
     );
     let mut put = |words: &[u32]| words.iter().for_each(|word| bytes.extend(word.to_le_bytes()));
-    put(&[drafts.len() as u32, buckets.len() as u32, copies.len() as u32]);
+    put(&[entries.len() as u32, buckets.len() as u32, copies.len() as u32]);
     let mut text_offset = 0;
-    for (position, Draft { die, parent, name, flags, .. }) in drafts.iter().enumerate() {
+    for (position, NewEntry { die, parent, name, flags, .. }) in entries.iter().enumerate() {
         let bucket = stem_hash(&name[..names::stem_length(name)]) % buckets.len();
         let next = std::mem::replace(&mut buckets[bucket], position as u32);
         put(&[die.unit, die.offset, *parent, next, text_offset, name.len() as u32, *flags]);
@@ -117,6 +119,6 @@ pub(super) fn serialize(Drafts { all: drafts, copies, .. }: &Drafts<'_>) -> Vec<
     }
     put(&buckets);
     copies.iter().for_each(|die| put(&[die.unit, die.offset]));
-    drafts.iter().for_each(|draft| bytes.extend_from_slice(draft.name));
+    entries.iter().for_each(|entry| bytes.extend_from_slice(entry.name));
     bytes
 }
