@@ -3,13 +3,15 @@
 //! [`Queue`] and [`Table`] can be stored in an image.
 #![deny(missing_docs)]
 
+// Each container is one file or folder, with its `.layout` beside it. Images and layouts name a type by
+// its module path, so the types must stay where they are.
 mod bounded;
 mod keyed;
 mod space;
 mod summary;
 
 pub use bounded::{FixedArray, Queue, Sentinel};
-pub use keyed::{BTree, BucketMap, HashCollision, PerfectMap, QueryId, RowId, Table};
+pub use keyed::{BTree, BucketMap, HashCollision, PerfectMap, QueryId, RowId, Table, btree};
 pub use space::{Bounds, Located, Octree, Point, Strip, Track};
 pub use summary::{Best, Bloom};
 
@@ -17,7 +19,7 @@ pub use summary::{Best, Bloom};
 pub const LAYOUTS: &str = concat!(
     include_str!("bounded/fixed_array.layout"),
     include_str!("bounded/queue.layout"),
-    include_str!("keyed/btree.layout"),
+    include_str!("keyed/btree/btree.layout"),
     include_str!("keyed/bucket_map.layout"),
     include_str!("keyed/perfect_map.layout"),
     include_str!("keyed/table.layout"),

@@ -91,3 +91,27 @@ mod insert {
 
     insert_benches!(map: Ours, hashbrown: Hashbrown);
 }
+
+/// Copies a map entry by entry. In its own order that crowds a table that is still growing.
+#[divan::bench_group(sample_count = 3)]
+mod refill {
+    use super::*;
+
+    const LEN: u64 = 11_200_000;
+
+    fn fill(mut map: Ours, entries: impl Iterator<Item = (u64, u64)>) -> Ours {
+        entries.for_each(|(key, value)| _ = map.insert(key, value));
+        map
+    }
+
+    #[divan::bench]
+    fn from_a_range() -> Ours {
+        fill(Map::new(), (0..LEN).zip(0..))
+    }
+
+    #[divan::bench(args = [false, true])]
+    fn from_a_map_with_reserving(bencher: Bencher, reserve: bool) {
+        let (source, capacity) = (from_a_range(), if reserve { LEN as usize } else { 0 });
+        bencher.bench(|| fill(Map::with_capacity(capacity), source.iter().map(|(&k, &v)| (k, v))));
+    }
+}

@@ -127,6 +127,10 @@ compare!(track_cold, 10_000,
         let (keys, time) = (&tracks[(n % TRACKS) as usize], (random(n) % 128) as f32);
         keys[keys.partition_point(|key| key.0 <= time) - 1].1[0] as u64
     };
+    // What no search can beat: reading a key whose position is known.
+    no_search = Vec::from_iter((0..TRACKS).map(|_| Vec::from_iter(keys()))) => |tracks, n| {
+        tracks[(n % TRACKS) as usize][random(n) as usize % 128].1[0] as u64
+    };
 );
 
 fn bloom() -> Bloom {

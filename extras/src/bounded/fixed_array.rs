@@ -23,7 +23,7 @@ largest_is_unused!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 /// It allocates once, on the first push, and reads as a slice.
 #[derive(Clone, Reflect)]
 #[repr(C)]
-#[reflect(check = |array| array.slots.is_empty() || array.slots.len() == N + 1)]
+#[reflect(check = |array| array.slots.is_empty() || array.slots.len() == N + 1, exact(T))]
 pub struct FixedArray<T, const N: usize> {
     /// The used slots come first. One more slot always holds the sentinel, for debuggers.
     slots: Buffer<T>,

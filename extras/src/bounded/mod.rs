@@ -1,4 +1,5 @@
-//! Containers whose capacity is fixed.
+//! Containers whose capacity is fixed: `Queue`, a ring that threads share, and `FixedArray`, a short
+//! list in eight bytes. Each keeps its slots in one `Buffer`.
 
 mod fixed_array;
 mod queue;

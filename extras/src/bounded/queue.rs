@@ -10,18 +10,19 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 #[repr(C)]
 pub struct Queue<T> {
     /// How many pops and pushes have begun, wrapping.
-    head: OwnLine,
-    tail: OwnLine,
+    head: CachePadded,
+    tail: CachePadded,
     slots: Buffer<Slot<T>>,
 }
 
 /// Keeps producers and consumers from sharing a cache line.
 #[repr(C, align(64))]
-struct OwnLine(AtomicUsize);
+struct CachePadded(AtomicUsize);
 
 #[repr(C)]
 struct Slot<T> {
-    /// The position that may write here next, or that plus one once it has.
+    /// While the slot is empty, the position of the push that will fill it. While it is full, that
+    /// position plus one.
     turn: AtomicUsize,
     value: UnsafeCell<MaybeUninit<T>>,
 }
@@ -37,13 +38,13 @@ impl<T> Queue<T> {
             turn: AtomicUsize::new(turn),
             value: UnsafeCell::new(MaybeUninit::uninit()),
         };
-        let start = || OwnLine(AtomicUsize::new(0));
+        let start = || CachePadded(AtomicUsize::new(0));
         Queue { head: start(), tail: start(), slots: Buffer::from_fn(capacity, slot) }
     }
 
     /// Takes the next position of `counter`, if its slot's turn is that position plus `lead`.
     #[inline]
-    fn claim(&self, counter: &OwnLine, lead: usize) -> Option<(&Slot<T>, usize)> {
+    fn claim(&self, counter: &CachePadded, lead: usize) -> Option<(&Slot<T>, usize)> {
         let slots = &*self.slots;
         let mut position = counter.0.load(Relaxed);
         loop {

@@ -6,7 +6,7 @@ use std::{fmt, mem};
 /// holds `N` pairs, which must fit in 56 bytes: three of 16 bytes, which is the default, or seven of 8.
 #[derive(Clone, Reflect)]
 #[repr(C)]
-#[reflect(check = Self::counts_agree)]
+#[reflect(check = Self::counts_agree, exact(K))]
 pub struct BucketMap<K, V, const N: usize = 3> {
     buckets: Buffer<Bucket<K, V, N>>,
     count: u32,
@@ -17,7 +17,7 @@ pub struct BucketMap<K, V, const N: usize = 3> {
 struct Bucket<K, V, const N: usize> {
     keys: [K; N],
     values: [V; N],
-    /// The first `used` pairs are there.
+    /// How many slots hold a pair. They come first.
     used: u8,
     /// How many keys found this bucket full, and lie further on.
     passed: u32,
@@ -59,7 +59,7 @@ impl<K, V, const N: usize> BucketMap<K, V, N> {
 }
 
 impl<K: Copy + Default + Eq + StableHash, V: Copy + Default, const N: usize> BucketMap<K, V, N> {
-    /// Every bucket once, from the one that `key` belongs in.
+    /// The indices of all buckets, starting with the one that `key` hashes to.
     #[inline]
     fn probe(&self, key: &K) -> impl Iterator<Item = usize> + use<K, V, N> {
         let len = self.buckets.len();

@@ -10,6 +10,7 @@ use std::fmt;
 /// slots that are still free.
 #[derive(Clone, Reflect)]
 #[repr(C)]
+#[reflect(exact(K))]
 pub struct PerfectMap<K, V> {
     seeds: Buffer<u32>,
     pairs: Buffer<Pair<K, V>>,

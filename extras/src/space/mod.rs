@@ -1,4 +1,5 @@
-//! Containers that find things by where or when they are.
+//! Containers that find things by where or when they are: `Octree` in three dimensions, `Strip` along
+//! one axis, and `Track` in time. Each keeps what a search reads apart from the objects themselves.
 
 mod octree;
 mod strip;

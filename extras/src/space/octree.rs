@@ -84,7 +84,7 @@ struct Node {
     indices: Array<u32>,
 }
 
-/// Many elements at one point would otherwise split nodes for ever.
+/// Nodes at this depth do not split, or many elements at one point would split them for ever.
 const MAX_DEPTH: usize = 16;
 
 impl<T> Octree<T> {
@@ -119,7 +119,7 @@ impl<T: Located> Octree<T> {
     }
 
     /// The node for element `index`, and its depth.
-    fn home(&self, index: usize) -> (usize, usize) {
+    fn node_for(&self, index: usize) -> (usize, usize) {
         let bounds = self.elements[index].bounds();
         let child = |&node: &usize| {
             self.children(node).find(|&child| self.nodes[child].bounds.encloses(&bounds))
@@ -135,7 +135,7 @@ impl<T: Located> Octree<T> {
     }
 
     fn link(&mut self, index: usize) {
-        let (home, depth) = self.home(index);
+        let (home, depth) = self.node_for(index);
         let first_child = self.nodes.len() as u32;
         let node = &mut self.nodes[home];
         node.indices.push(index as u32);
@@ -152,7 +152,7 @@ impl<T: Located> Octree<T> {
     }
 
     fn unlink(&mut self, index: usize) {
-        let (home, _) = self.home(index);
+        let (home, _) = self.node_for(index);
         self.nodes[home].indices.retain(|&other| other as usize != index);
     }
 
@@ -236,7 +236,9 @@ mod tests {
         // Two points that the split of a node on this level is the first to part.
         let homes = |level: i32| {
             let mut tree = Octree::new(Bounds { min: [0.0; 3], max: [1.0; 3] }, 1);
-            [0.25, 0.75].map(|at| tree.insert([at * 0.5f32.powi(level); 3])).map(|at| tree.home(at))
+            [0.25, 0.75]
+                .map(|at| tree.insert([at * 0.5f32.powi(level); 3]))
+                .map(|at| tree.node_for(at))
         };
         let [(first, depth), (second, _)] = homes(MAX_DEPTH as i32 - 1);
         assert!(first != second && depth == MAX_DEPTH);

@@ -3,6 +3,20 @@ use std::{array, fmt};
 
 const INDEX_LEN: usize = 11;
 
+/// A run of up to this many times is compared whole; a longer one takes a binary search.
+const WINDOW_LEN: usize = 12;
+
+/// Starts loading the cache line at `address`, on x86-64. Stable Rust has no portable way.
+#[inline]
+fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: x86-64 has SSE, and a prefetch of any address has no effect that a program can see.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+}
+
 /// Animation keys: times in one array and values in another. The track itself is one cache line, the
 /// rest of which is an index of times, so a search reads only a twelfth of the times and one value.
 ///
@@ -18,7 +32,8 @@ pub struct Track<V> {
     times: Buffer<f32>,
     values: Buffer<V>,
     count: u32,
-    /// The time at which each run but the first starts; NaN past the last key.
+    /// The keys are cut into twelve runs. This is the time at which each but the first starts, or NaN if
+    /// it is empty.
     index: [f32; INDEX_LEN],
 }
 
@@ -50,7 +65,7 @@ impl<V> Track<V> {
             && self.index.map(f32::to_bits) == Self::index_of(&self.times).map(f32::to_bits)
     }
 
-    /// The times and values. Asking a buffer for its length would read its header, a further line.
+    /// The times and values. A buffer's own length is in its header, which would be another cache miss.
     #[inline]
     fn keys(&self) -> (&[f32], &[V]) {
         // SAFETY: both have `count` elements, as `new` makes them and as an image is checked.
@@ -59,16 +74,25 @@ impl<V> Track<V> {
 
     /// How many keys are at or before `time`.
     #[inline]
-    fn passed(&self, time: f32) -> usize {
-        let (times, run_len) = (self.keys().0, Self::run_len(self.len()));
-        let start = run_len * self.index.iter().filter(|&&first| first <= time).count();
+    fn count_up_to(&self, time: f32) -> usize {
+        // Comparing a fixed number of times takes a few vector instructions, and no branch.
+        let count =
+            |times: &[f32]| times.iter().map(|&key| u32::from(key <= time)).sum::<u32>() as usize;
+        let ((times, values), run_len) = (self.keys(), Self::run_len(self.len()));
+        let start = run_len * count(&self.index);
+        // The value is in this run, so its page is looked up while the times are on their way.
+        prefetch(values.as_ptr().wrapping_add(start + run_len / 2));
+        if run_len <= WINDOW_LEN && times.len() >= WINDOW_LEN {
+            let start = start.min(times.len() - WINDOW_LEN);
+            return start + count(&times[start..][..WINDOW_LEN]);
+        }
         start + times[start..times.len().min(start + run_len)].partition_point(|&key| key <= time)
     }
 
     /// The last key at or before `time`.
     #[inline]
     pub fn at(&self, time: f32) -> Option<(f32, &V)> {
-        let ((times, values), key) = (self.keys(), self.passed(time).checked_sub(1)?);
+        let ((times, values), key) = (self.keys(), self.count_up_to(time).checked_sub(1)?);
         Some((times[key], &values[key]))
     }
 
@@ -76,7 +100,7 @@ impl<V> Track<V> {
     /// Outside the track, both are the nearest value.
     #[inline]
     pub fn sample(&self, time: f32) -> Option<(&V, &V, f32)> {
-        let ((times, values), passed) = (self.keys(), self.passed(time));
+        let ((times, values), passed) = (self.keys(), self.count_up_to(time));
         let (from, to) = (passed.saturating_sub(1), passed.min(self.len().checked_sub(1)?));
         let fraction =
             if from == to { 0.0 } else { (time - times[from]) / (times[to] - times[from]) };

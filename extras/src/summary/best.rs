@@ -13,8 +13,9 @@ use rookscope_core::{Array, Reflect};
 /// ```
 #[derive(Clone, Debug, Reflect)]
 #[repr(C)]
+#[reflect(exact(T))]
 pub struct Best<T> {
-    /// Always the greatest of the set, greatest first, however few are left.
+    /// The greatest values of the set, in descending order. Removals may leave fewer than `wanted`.
     ranked: Array<T>,
     wanted: u32,
     spares: u32,
@@ -30,7 +31,7 @@ impl<T: Ord> Best<T> {
 
     /// Notes that `value` joined the set.
     pub fn insert(&mut self, value: T) {
-        // Below the last one ranked, it might come after values that were let go.
+        // A value below the last ranked one is ignored, since discarded values may be greater than it.
         if self.complete || self.ranked.last().is_some_and(|last| value > *last) {
             self.ranked.insert(self.ranked.partition_point(|other| *other >= value), value);
             if self.ranked.len() as u64 > u64::from(self.wanted) + u64::from(self.spares) {

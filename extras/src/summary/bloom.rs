@@ -18,6 +18,10 @@ pub struct Bloom {
 
 const MAX_PROBES: u32 = 31;
 
+/// How many probes a look-up makes before it branches. One bit is set as often as not, which no
+/// branch predictor can guess, but three together rule out seven absent values in eight.
+const PROBES_PER_BRANCH: u32 = 3;
+
 impl Bloom {
     /// A filter that is wrong at about this `rate` once it holds `expected` values.
     ///
@@ -41,33 +45,43 @@ impl Bloom {
         !self.words.is_empty() && (1..=MAX_PROBES).contains(&self.probes) && ones == self.ones
     }
 
-    /// The word and the bit of each probe.
+    /// Moves `hash` on to the next probe, and returns that probe's word and its bit in the word.
     #[inline]
-    fn bits(&self, mut hash: u64) -> impl Iterator<Item = (usize, u64)> + use<> {
-        let len = self.words.len() as u64 * 64;
-        (0..self.probes).map(move |_| {
-            hash = stable_hash(&hash);
-            let bit = reduce(hash, len);
-            ((bit / 64) as usize, 1 << (bit % 64))
-        })
+    fn next_probe(hash: &mut u64, word_count: usize) -> (usize, u32) {
+        *hash = stable_hash(hash);
+        let bit = reduce(*hash, word_count as u64 * 64);
+        ((bit / 64) as usize, (bit % 64) as u32)
     }
 
     /// Adds a value.
     #[inline]
     pub fn insert<T: StableHash + ?Sized>(&mut self, value: &T) {
-        for (word, bit) in self.bits(stable_hash(value)) {
-            self.ones += u64::from(self.words[word] & bit == 0);
-            self.words[word] |= bit;
+        let (words, mut hash) = (&mut *self.words, stable_hash(value));
+        for _ in 0..self.probes {
+            let (word, bit) = Self::next_probe(&mut hash, words.len());
+            self.ones += !words[word] >> bit & 1;
+            words[word] |= 1 << bit;
         }
     }
 
     /// Whether `value` may have been added.
     #[inline]
     pub fn may_contain<T: StableHash + ?Sized>(&self, value: &T) -> bool {
-        let words = &*self.words;
-        let mut bits = self.bits(stable_hash(value)).map(|(word, bit)| words[word] & bit != 0);
-        // One bit is a coin toss for the branch predictor; four together mostly say no.
-        bits.by_ref().take(4).fold(true, |all, set| all & set) && bits.all(|set| set)
+        let (words, mut hash) = (&*self.words, stable_hash(value));
+        let mut all_set = |probes: u32| {
+            let and_next = |all: u64, _| {
+                let (word, bit) = Self::next_probe(&mut hash, words.len());
+                // SAFETY: a filter has a word at least, as `new` makes it and as an image is checked, and
+                // `next_probe` picks one of its words.
+                all & unsafe { *words.get_unchecked(word) } >> bit
+            };
+            (0..probes).fold(1, and_next) != 0
+        };
+        // Constant counts unroll. The second case is for rates of about 3% and more.
+        match self.probes.checked_sub(2 * PROBES_PER_BRANCH) {
+            Some(rest) => all_set(PROBES_PER_BRANCH) && all_set(PROBES_PER_BRANCH) && all_set(rest),
+            None => all_set(self.probes),
+        }
     }
 
     /// Forgets all values.

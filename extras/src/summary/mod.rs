@@ -1,4 +1,5 @@
-//! Containers that keep only a summary of a larger set.
+//! Containers that keep only a summary of a larger set: `Best` its greatest few values, and `Bloom`
+//! a few bits for each. The caller owns the set, and reports each change to the summary.
 
 mod best;
 mod bloom;

@@ -12,6 +12,7 @@ fn stored<T: Reflect + Debug, R: Debug + PartialEq>(value: &T, read: impl Fn(&T)
         (format!("{:?}", image.root()), read(image.root())),
         (format!("{value:?}"), read(value))
     );
+    assert_eq!(read(&image::from_bytes(&bytes).unwrap()), read(value));
     let type_table = u64::from_ne_bytes(*bytes.last_chunk().unwrap()) as usize;
     for bit in (0..8 * type_table).step_by(15) {
         bytes[bit / 8] ^= 1 << (bit % 8);
@@ -28,7 +29,11 @@ fn maps_are_read_in_place() {
     let mut tree: BTree<u32, u32> = pairs().collect();
     (3..11).for_each(|key| _ = tree.remove(&key));
     stored(&tree, |tree| {
-        ((0..20).map(|key| tree.get(&key).copied()).collect::<Vec<_>>(), tree.range(2..15).count())
+        (
+            (0..20).map(|key| tree.get(&key).copied()).collect::<Vec<_>>(),
+            tree.range(2..15).count(),
+            tree.iter().rev().count(),
+        )
     });
     stored(&BucketMap::<u32, u32, 7>::from_iter(pairs()), |map| {
         (0..40).filter_map(|key| map.get(&key)).count()
@@ -58,4 +63,27 @@ fn the_others_are_read_in_place() {
     stored(&Track::new((0..30u8).map(|n| (n.into(), n))), |track| {
         track.sample(17.5).map(|sample| *sample.1)
     });
+}
+
+#[test]
+fn values_may_change_type_but_not_what_the_contents_depend_on() {
+    fn convert<New: Reflect>(old: &impl Reflect) -> Result<New, String> {
+        image::from_bytes(&image::to_bytes(old).unwrap()).map_err(|error| error.to_string())
+    }
+    let pairs = || (0..20u8).map(|n| (n, n));
+    let (tree, buckets) =
+        (BTree::<u8, u8>::from_iter(pairs()), BucketMap::<u8, u8>::from_iter(pairs()));
+    let perfect = PerfectMap::new(pairs()).unwrap();
+    assert_eq!(convert::<BTree<u8, i64>>(&tree).unwrap().get(&7), Some(&7));
+    assert_eq!(convert::<BucketMap<u8, i64>>(&buckets).unwrap().get(&7), Some(&7));
+    assert_eq!(convert::<PerfectMap<u8, i64>>(&perfect).unwrap().get(&7), Some(&7));
+    for error in [
+        convert::<BTree<u16, u8>>(&tree).unwrap_err(),
+        convert::<BucketMap<u16, u8>>(&buckets).unwrap_err(),
+        convert::<PerfectMap<u16, u8>>(&perfect).unwrap_err(),
+        convert::<FixedArray<u16, 2>>(&FixedArray::<u8, 2>::new()).unwrap_err(),
+        convert::<Best<u16>>(&Best::<u8>::new(1, 1)).unwrap_err(),
+    ] {
+        assert!(error.contains("`root` depend on its `u16`, which must not change"), "{error}");
+    }
 }

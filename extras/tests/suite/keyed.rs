@@ -1,5 +1,6 @@
 use crate::for_seeds;
 use rookscope_core::{StableHash, StableHasher, String};
+use rookscope_extras::btree::Entry;
 use rookscope_extras::{BTree, BucketMap, PerfectMap, Table};
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
@@ -36,6 +37,15 @@ fn btree_is_an_ordered_map<const N: usize>() {
                 |key| [Included(key), Excluded(key), Unbounded][random.below(3) as usize];
             let range = (bound(start), bound(start + len));
             assert!(ours.iter().eq(&model) && ours.range(range).eq(model.range(range)));
+            assert!(ours.iter().rev().eq(model.iter().rev()));
+            assert_eq!(ours.range(start + 1..start).count() + ours.range(start..start).count(), 0);
+            let (mut ours, mut model) = (ours.range(range), model.range(range));
+            for _ in 0..50 {
+                match random.below(2) {
+                    0 => assert_eq!(ours.next(), model.next()),
+                    _ => assert_eq!(ours.next_back(), model.next_back()),
+                }
+            }
         });
     });
 }
@@ -45,6 +55,31 @@ fn btree_is_an_ordered_map_at_every_width() {
     btree_is_an_ordered_map::<4>();
     btree_is_an_ordered_map::<5>();
     btree_is_an_ordered_map::<7>();
+}
+
+#[test]
+fn btree_takes_keys_that_own_memory_and_has_entries() {
+    for_seeds("btree of strings", |random| {
+        let (mut ours, mut model) = (BTree::<String, u32>::new(), BTreeMap::<String, u32>::new());
+        for step in 0..600 {
+            let key = String::from(random.below(150).to_string());
+            assert_eq!(ours.get_by(&*key), model.get(&key));
+            match (random.below(600) < step, ours.entry(key.clone())) {
+                (true, Entry::Occupied(entry)) if step % 2 == 0 => {
+                    assert_eq!(Some(entry.remove_entry()), model.remove_entry(&key))
+                }
+                (true, _) => assert_eq!(ours.remove_by(&*key), model.remove(&key)),
+                (false, entry) => assert_eq!(
+                    entry.and_modify(|value| *value += 1).or_insert(step),
+                    model.entry(key.clone()).and_modify(|value| *value += 1).or_insert(step)
+                ),
+            }
+            if step % 16 == 0 {
+                assert!(ours.iter().eq(&model));
+                assert!(ours.range(..=key.clone()).rev().eq(model.range(..=key).rev()));
+            }
+        }
+    });
 }
 
 #[test]
