@@ -88,8 +88,8 @@ impl<T> Drop for Buffer<T> {
     }
 }
 
-like_target!([T] Buffer<T>, [T]);
-like_target_mut!([T] Buffer<T>, [T]);
+delegate_to_target!([T] Buffer<T>, [T]);
+delegate_mut_to_target!([T] Buffer<T>, [T]);
 iterate_by_reference!([T] Buffer<T>, slice::Iter<'a, T>, slice::IterMut<'a, T>);
 
 impl<T: PartialEq> PartialEq for Buffer<T> {

@@ -24,9 +24,16 @@
 //! Each container is a thin typed wrapper over storage that is compiled once. Its capacity,
 //! [`Allocator`] and [`Tag`] live in the header of its [`Allocation`], not in its type.
 
-// Two rules hold everywhere in this crate. A value in an image is reached only by `&`, so whatever
-// is owned or held by `&mut` has absolute allocations. And the names and places of the fields that a
-// `.layout` reads are stored in images and debug info, so they do not change.
+// The crate has three layers. `memory` makes blocks and counts them. `storage` and `table` keep elements
+// of any type in blocks, as bytes. The containers add the element type on top. `image` writes
+// containers to files, and each container's `Reflect` implementation says how.
+//
+// Three rules hold everywhere:
+// - A value in an image is reached only by `&`. Whatever is owned or held by `&mut` therefore holds
+//   addresses in its allocations, never offsets.
+// - A method that lets a value into a container first calls `store_destructor!`.
+// - Images and debug info store the names, module paths and offsets of the types and fields that a
+//   `.layout` reads, so those must not change.
 #![deny(missing_docs)]
 #![debugger_visualizer(natvis_file = "../visualizers/rookscope_core.natvis")]
 #![debugger_visualizer(gdb_script_file = "../visualizers/rookscope_core_gdb.py")]

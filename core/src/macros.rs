@@ -41,7 +41,7 @@ macro_rules! capacity_methods {
         #[track_caller]
         pub fn reserve(&mut self, additional: usize) {
             if let Err(error) = self.try_reserve(additional) {
-                error.raise()
+                error.panic()
             }
         }
 
@@ -56,7 +56,7 @@ macro_rules! capacity_methods {
         #[track_caller]
         pub fn reserve_in(&mut self, additional: usize, allocator: &$crate::Allocator) {
             if let Err(error) = self.try_reserve_in(additional, allocator) {
-                error.raise()
+                error.panic()
             }
         }
 
@@ -132,8 +132,8 @@ macro_rules! size_methods {
     };
 }
 
-/// Comparison, hashing, formatting and borrowing as the type that `Deref` gives.
-macro_rules! like_target {
+/// Implements comparison, hashing, formatting and borrowing by passing them on to the `Deref` target.
+macro_rules! delegate_to_target {
     ([$($T:ident)?] $Type:ty, $Target:ty) => {
         impl<$($T: std::fmt::Debug)?> std::fmt::Debug for $Type {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -185,8 +185,8 @@ macro_rules! like_target {
     };
 }
 
-/// The mutable half of `like_target`.
-macro_rules! like_target_mut {
+/// Implements `AsMut` and `BorrowMut` for the `Deref` target.
+macro_rules! delegate_mut_to_target {
     ([$($T:ident)?] $Type:ty, $Target:ty) => {
         impl<$($T)?> AsMut<$Target> for $Type {
             fn as_mut(&mut self) -> &mut $Target {
@@ -258,10 +258,11 @@ macro_rules! mapped_iterator {
     };
 }
 
-/// The description of a real field for an image's type table, so that the two cannot differ.
+/// Describes a field for an image's type table. It takes the name, offset and type from the struct
+/// itself, so that the table cannot disagree with it.
 macro_rules! field {
     ($types:expr, $Type:ty, $name:ident) => {
-        $crate::image::parts::field(
+        $crate::image::internals::field(
             $types,
             stringify!($name),
             std::mem::offset_of!($Type, $name),
@@ -270,8 +271,8 @@ macro_rules! field {
     };
 }
 
-/// What `Unique` and `Shared` have in common beyond `like_target`.
-macro_rules! like_pointer {
+/// Implements the traits that `Unique` and `Shared` both have, beyond `delegate_to_target`.
+macro_rules! pointer_traits {
     ($Name:ident) => {
         impl<T: PartialEq> PartialEq for $Name<T> {
             fn eq(&self, other: &Self) -> bool {

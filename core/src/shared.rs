@@ -21,7 +21,7 @@ pub struct Shared<T> {
     elements: Elements<T>,
 }
 
-/// The count comes last, so that a debugger finds the value without knowing its alignment.
+/// The contents of a `Shared`'s block. The count comes last, so that a debugger finds the value without knowing its alignment.
 #[repr(C, align(8))]
 struct Counted<T> {
     value: T,
@@ -44,7 +44,7 @@ impl<T> Shared<T> {
 
     /// Moves `value` into `allocator`. Panics if that has no room.
     pub fn new_in(value: T, allocator: &Allocator) -> Self {
-        Self::try_new_in(value, allocator).unwrap_or_else(|error| error.raise())
+        Self::try_new_in(value, allocator).unwrap_or_else(|error| error.panic())
     }
 
     /// Like [`new_in`](Self::new_in), but returns the error.
@@ -187,8 +187,8 @@ impl<T> Deref for Shared<T> {
     }
 }
 
-like_target!([T] Shared<T>, T);
-like_pointer!(Shared);
+delegate_to_target!([T] Shared<T>, T);
+pointer_traits!(Shared);
 
 // SAFETY: validation finds a new block and checks it, or one that it has checked as this very type.
 unsafe impl<T: Reflect> Reflect for Shared<T> {

@@ -1,4 +1,4 @@
-//! What the non-generic code knows about an element type.
+//! `Storage`, the untyped start of every growable container, and the helpers that containers share.
 
 use crate::destructor::Destructor;
 use crate::{AllocError, Allocation};
@@ -44,7 +44,7 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
-    /// Call it in a `const` block, so that it leaves no code behind.
+    /// Empty storage for `T`s. Call it in a `const` block, so that no code is generated for each `T`.
     pub(crate) const fn of<T>() -> Storage {
         Storage {
             destructor: Destructor::NONE,
@@ -87,7 +87,7 @@ impl Storage {
 /// Makes a container own `T`s as far as variance, drop checking and auto traits go.
 #[repr(C, align(8))]
 pub(crate) struct Elements<T> {
-    /// A PDB has no template arguments, and holds `T` only if some member refers to it.
+    /// This makes a PDB describe `T`, which it does only if some member refers to that type.
     pointers: [*const T; 0],
     owned: PhantomData<T>,
 }

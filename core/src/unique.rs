@@ -23,7 +23,7 @@ impl<T> Unique<T> {
 
     /// Moves `value` into `allocator`. Panics if that has no room.
     pub fn new_in(value: T, allocator: &Allocator) -> Self {
-        Self::try_new_in(value, allocator).unwrap_or_else(|error| error.raise())
+        Self::try_new_in(value, allocator).unwrap_or_else(|error| error.panic())
     }
 
     /// Like [`new_in`](Self::new_in), but returns the error.
@@ -72,9 +72,9 @@ impl<T> Drop for Unique<T> {
     }
 }
 
-like_target!([T] Unique<T>, T);
-like_target_mut!([T] Unique<T>, T);
-like_pointer!(Unique);
+delegate_to_target!([T] Unique<T>, T);
+delegate_mut_to_target!([T] Unique<T>, T);
+pointer_traits!(Unique);
 
 impl<T: Clone> Clone for Unique<T> {
     fn clone(&self) -> Self {

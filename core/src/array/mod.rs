@@ -1,5 +1,8 @@
 //! [`Array`] and its iterators.
 
+// `Array<T>` adds the element type to `raw::RawArray`, which grows, inserts and removes by bytes.
+// `traits` has the standard traits, and `reflect` the form in an image.
+
 mod iter;
 mod raw;
 mod reflect;
@@ -140,7 +143,7 @@ impl<T> Array<T> {
     pub fn insert(&mut self, index: usize, value: T) {
         store_destructor!(self.raw, T);
         // SAFETY: the gap is filled at once.
-        unsafe { self.raw.open(index, 1).cast::<T>().write(value) }
+        unsafe { self.raw.open_gap(index, 1).cast::<T>().write(value) }
     }
 
     /// Removes element `index`, moving the later ones down. Panics if there is none.
@@ -198,17 +201,19 @@ impl<T> Array<T> {
 
     /// Keeps, in order, the elements for which `keep` holds.
     pub fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
-        self.sift(|value, _| keep(value));
+        self.retain_with_previous(|value, _| keep(value));
     }
 
     /// Like [`retain`](Self::retain), and `keep` may change the elements.
     pub fn retain_mut(&mut self, mut keep: impl FnMut(&mut T) -> bool) {
-        self.sift(|value, _| keep(value));
+        self.retain_with_previous(|value, _| keep(value));
     }
 
     /// Drops each element for which `same(element, the last one kept)` holds.
     pub fn dedup_by(&mut self, mut same: impl FnMut(&mut T, &mut T) -> bool) {
-        self.sift(|value, previous| !previous.is_some_and(|previous| same(value, previous)));
+        self.retain_with_previous(|value, previous| {
+            !previous.is_some_and(|previous| same(value, previous))
+        });
     }
 
     /// Drops each element whose key equals that of the one before.
@@ -225,7 +230,7 @@ impl<T> Array<T> {
     }
 
     /// Keeps the elements for which `keep(element, the last one kept)` holds.
-    fn sift(&mut self, mut keep: impl FnMut(&mut T, Option<&mut T>) -> bool) {
+    fn retain_with_previous(&mut self, mut keep: impl FnMut(&mut T, Option<&mut T>) -> bool) {
         let (first, len) = (self.as_mut_ptr(), self.len());
         self.raw.storage.count = 0;
         let mut guard = Guard((&mut self.raw, 0), |(raw, seen): &mut (&mut RawArray, usize)| {

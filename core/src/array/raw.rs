@@ -75,21 +75,21 @@ impl RawArray {
             2..=1024 => 4,
             _ => 1,
         };
-        let roomy = (capacity * 2).clamp(smallest, MAX_COUNT).max(wanted);
+        let doubled = (capacity * 2).clamp(smallest, MAX_COUNT).max(wanted);
         let allocator = self.storage.allocation.allocator();
         // A segment may have room for what is needed, though not for double.
-        self.set_capacity(roomy, &allocator).or_else(|_| self.set_capacity(wanted, &allocator))
+        self.set_capacity(doubled, &allocator).or_else(|_| self.set_capacity(wanted, &allocator))
     }
 
     #[cold]
     #[track_caller]
     pub(crate) fn grow_one(&mut self) {
-        self.grow(1).unwrap_or_else(|error| error.raise());
+        self.grow(1).unwrap_or_else(|error| error.panic());
     }
 
     fn set_capacity(&mut self, capacity: usize, allocator: &Allocator) -> Result<(), AllocError> {
         let layout = self.storage.layout(0, capacity)?;
-        // Elsewhere than on the heap, even an empty block is kept: it remembers the allocator.
+        // Outside the heap an empty block is kept, because the block records the allocator.
         if layout.size() == 0 && *allocator == Allocator::HEAP {
             self.storage.allocation = Allocation::empty();
             return Ok(());
@@ -102,7 +102,7 @@ impl RawArray {
     pub(crate) fn shrink_to(&mut self, capacity: usize) {
         let capacity = capacity.max(self.storage.len());
         if capacity < self.capacity() {
-            // If there is no room for the smaller block, the larger one serves.
+            // If there is no room for the smaller block, the array keeps the larger one.
             let _ = self.set_capacity(capacity, &self.storage.allocation.allocator());
         }
     }
@@ -137,12 +137,12 @@ impl RawArray {
     /// # Safety
     /// The caller fills the gap before anything can panic.
     #[track_caller]
-    pub(crate) unsafe fn open(&mut self, index: usize, count: usize) -> *mut u8 {
+    pub(crate) unsafe fn open_gap(&mut self, index: usize, count: usize) -> *mut u8 {
         let len = self.storage.len();
         if index > len {
             out_of_bounds(index, len);
         }
-        self.try_reserve(count, None).unwrap_or_else(|error| error.raise());
+        self.try_reserve(count, None).unwrap_or_else(|error| error.panic());
         // SAFETY: there is room for `len + count` elements.
         unsafe {
             self.set_len(len + count);
@@ -202,7 +202,7 @@ impl RawArray {
         let Some(count) = len.checked_sub(start) else { out_of_bounds(start, len) };
         // SAFETY: the gap is filled at once, and `other` forgets what was moved.
         unsafe {
-            let gap = self.open(self.storage.len(), count);
+            let gap = self.open_gap(self.storage.len(), count);
             ptr::copy_nonoverlapping(other.slot(start), gap, count * self.storage.stride());
             other.set_len(start);
         }

@@ -3,13 +3,13 @@
 use super::Array;
 use super::raw::RawArray;
 use crate::Reflect;
-use crate::image::parts::Part;
+use crate::image::internals::Describe;
 use crate::image::reflect::{
     Argument, Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator, Writer,
 };
 use crate::storage::Storage;
 
-impl Part for RawArray {
+impl Describe for RawArray {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         types.structure::<Self>("rookscope_core::array::raw::RawArray", vec![], |types| {
             vec![field!(types, Self, storage)]

@@ -19,8 +19,8 @@ impl<T> DerefMut for Array<T> {
     }
 }
 
-like_target!([T] Array<T>, [T]);
-like_target_mut!([T] Array<T>, [T]);
+delegate_to_target!([T] Array<T>, [T]);
+delegate_mut_to_target!([T] Array<T>, [T]);
 iterate_by_reference!([T] Array<T>, slice::Iter<'a, T>, slice::IterMut<'a, T>);
 
 impl<T, I: SliceIndex<[T]>> Index<I> for Array<T> {

@@ -1,5 +1,8 @@
 //! [`Deque`] and its iterators.
 
+// `Deque<T>` adds the element type to `raw::RawDeque`, which manages the ring of blocks by bytes.
+// `traits` has the standard traits, and `reflect` the form in an image.
+
 mod iter;
 mod raw;
 mod reflect;
@@ -128,7 +131,7 @@ impl<T> Deque<T> {
             out_of_bounds(index, self.len());
         }
         // SAFETY: the index is in range, and the slot is filled at once.
-        unsafe { self.raw.open(index).cast::<T>().write(value) }
+        unsafe { self.raw.open_gap(index).cast::<T>().write(value) }
     }
 
     /// Removes element `index`, moving the shorter side.

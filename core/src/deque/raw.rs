@@ -123,7 +123,7 @@ impl RawDeque {
         let spanned = (self.head as usize & (self.block_len() - 1)) + self.storage.len();
         let wanted = spanned.max(capacity).div_ceil(self.block_len());
         if wanted < self.blocks().len() {
-            // If there is no room for the smaller table, the larger one serves.
+            // If there is no room for the smaller table, the deque keeps the larger one.
             let _ = self.rebuild(wanted);
         }
         if self.blocks().is_empty() && self.storage.allocation.allocator() == Allocator::HEAP {
@@ -131,7 +131,7 @@ impl RawDeque {
         }
     }
 
-    /// Gives the ring `count` blocks, the head's first. On an error nothing changes.
+    /// Gives the ring `count` blocks, starting with the one that holds the head. On an error nothing changes.
     fn rebuild(&mut self, count: usize) -> Result<(), AllocError> {
         let positions = (count as u64) << self.block_log2;
         let table_layout = Layout::array::<Allocation>(count).ok().filter(|_| positions <= 1 << 31);
@@ -144,7 +144,7 @@ impl RawDeque {
             table.as_ptr().write_bytes(0, table.size());
             slice::from_raw_parts_mut(table.elements::<Allocation>(), count)
         };
-        // Whatever is left in here at the end is freed: the new blocks, if one of them fails.
+        // If allocating a block fails, this guard frees those that were allocated before it.
         let blocks = Guard(blocks, |blocks| blocks.fill_with(Allocation::empty));
         let old_count = self.blocks().len();
         for block in blocks.0.iter_mut().skip(old_count) {
@@ -182,10 +182,10 @@ impl RawDeque {
     /// # Safety
     /// `index` is at most the length, and the slot is filled before anything can panic.
     #[track_caller]
-    pub(super) unsafe fn open(&mut self, index: usize) -> *mut u8 {
+    pub(super) unsafe fn open_gap(&mut self, index: usize) -> *mut u8 {
         let len = self.storage.len();
         if len == self.capacity() || self.storage.count == i32::MAX {
-            self.try_reserve(1, None).unwrap_or_else(|error| error.raise());
+            self.try_reserve(1, None).unwrap_or_else(|error| error.panic());
         }
         self.storage.count += 1;
         if index < len - index {

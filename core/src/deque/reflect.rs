@@ -2,7 +2,7 @@
 
 use super::Deque;
 use super::raw::{MAX_BLOCK_LOG2, RawDeque};
-use crate::image::parts::Part;
+use crate::image::internals::Describe;
 use crate::image::reflect::{
     Argument, Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator, Writer,
 };
@@ -17,7 +17,7 @@ const OUT_OF_RANGE: &str = "a deque's head or block size is out of range";
 /// could otherwise ask for a huge block for each deque.
 const LARGE_BLOCK_LEN: usize = 4096;
 
-impl Part for RawDeque {
+impl Describe for RawDeque {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         types.structure::<Self>("rookscope_core::deque::raw::RawDeque", vec![], |types| {
             vec![

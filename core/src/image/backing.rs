@@ -1,5 +1,5 @@
-//! The memory of open images. It is held by address, because a `Shared` that is cloned out of an
-//! image has nothing else by which to find it and keep it alive.
+//! The memory of open images. A table finds it by address, because a `Shared` that is cloned out of an
+//! image must keep that memory alive, and knows only the address of its value.
 
 use super::error::Error;
 use crate::memory::lock;

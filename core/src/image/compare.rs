@@ -10,8 +10,9 @@ struct Comparison<'a> {
     found: &'a TypeTable,
     pending: VecDeque<(String, TypeIndex, TypeIndex)>,
     seen: HashSet<(TypeIndex, TypeIndex)>,
-    /// A different size or offset mostly follows from a field that differs, which is named instead.
-    consequence: Option<String>,
+    /// The first difference in size or offset. A changed field is usually its cause and makes a better
+    /// message, so this is reported only if nothing else differs.
+    size_mismatch: Option<String>,
 }
 
 /// Refuses an image whose root is not of the expected type.
@@ -34,7 +35,7 @@ pub(super) fn same_types(
     theirs: TypeIndex,
 ) -> Result<(), String> {
     let (pending, seen) = Default::default();
-    let mut comparison = Comparison { expected, found, pending, seen, consequence: None };
+    let mut comparison = Comparison { expected, found, pending, seen, size_mismatch: None };
     comparison.queue(path.into(), ours, theirs);
     comparison.run()
 }
@@ -50,7 +51,7 @@ pub(super) fn differs(
     format!("`{path}` is `{}` there, and `{}` here", found.name(theirs), expected.name(ours))
 }
 
-/// The name of a type that is not the user's.
+/// The name of a scalar or of one of this crate's types, which must match. The user's may be renamed.
 fn fixed_name(ty: &Type) -> Option<&str> {
     let users = matches!(ty.kind, Kind::Struct(_) | Kind::Enum { .. })
         && !ty.name.starts_with("rookscope_core::");
@@ -65,7 +66,7 @@ impl Comparison<'_> {
             }
             self.compare(&path, expected, found)?;
         }
-        self.consequence.map_or(Ok(()), Err)
+        self.size_mismatch.map_or(Ok(()), Err)
     }
 
     fn queue(&mut self, path: String, expected: TypeIndex, found: TypeIndex) {
@@ -83,7 +84,7 @@ impl Comparison<'_> {
         }
         // The root and every block are aligned to 8 anyway.
         if (here.size, here.align.max(8)) != (there.size, there.align.max(8)) {
-            self.consequence.get_or_insert_with(|| {
+            self.size_mismatch.get_or_insert_with(|| {
                 format!(
                     "`{path}` has size {} and alignment {} there, and {} and {} here",
                     there.size, there.align, here.size, here.align
@@ -151,7 +152,7 @@ impl Comparison<'_> {
                         theirs.offset, ours.offset
                     )
                 };
-                self.consequence.get_or_insert_with(moved);
+                self.size_mismatch.get_or_insert_with(moved);
             }
             self.queue(path, ours.ty, theirs.ty);
         }

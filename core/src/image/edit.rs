@@ -57,7 +57,7 @@ impl EditedPlaces {
         EditedPlaces { image: 0..0, by_address: BTreeMap::from([(root, place)]) }
     }
 
-    /// Whether nothing at these addresses is relative.
+    /// Whether the value at these addresses is an ordinary one, which holds no relative allocation.
     fn is_ordinary(&self, place: &Range<usize>) -> bool {
         let before = self.by_address.range(..=place.start).next_back();
         place.is_empty()
@@ -185,7 +185,7 @@ macro_rules! edit_by_index {
         impl<'a, T: Reflect> Edit<'a, $Name<T>> {
             /// A handle to element `index`.
             pub fn at(self, index: usize) -> Option<Edit<'a, T>> {
-                // SAFETY: a sequence asks nothing of its elements.
+                // SAFETY: a sequence owns its elements alone, and has no invariant about them.
                 unsafe { self.element(|sequence| sequence.get(index), |sequence| sequence.get_mut(index)) }
             }
         }
@@ -201,7 +201,7 @@ impl<'a, K: Reflect + StableHash + Eq, V: Reflect> Edit<'a, Map<K, V>> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        // SAFETY: a map asks nothing of its values.
+        // SAFETY: a map owns its values alone, and has no invariant about them.
         unsafe { self.element(|map| map.get(key), |map| map.get_mut(key)) }
     }
 }
@@ -209,7 +209,7 @@ impl<'a, K: Reflect + StableHash + Eq, V: Reflect> Edit<'a, Map<K, V>> {
 impl<'a, T: Reflect> Edit<'a, Unique<T>> {
     /// A handle to the owned value.
     pub fn inner(self) -> Edit<'a, T> {
-        // SAFETY: the value has this one owner, which asks nothing of it.
+        // SAFETY: the value has this one owner, which has no invariant about it.
         unsafe { Edit::new(Unique::allocation(&self).as_ptr().addr(), self.edited) }
     }
 }

@@ -159,7 +159,7 @@ impl Decoder<'_> {
         text.map(String::from).ok_or("a name is not plain text")
     }
 
-    /// The count sizes nothing: a wrong one runs into the end of the input.
+    /// Nothing is reserved from the stored count, so a wrong one only runs into the end of the input.
     fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Decoded<T>) -> Decoded<Vec<T>> {
         (0..self.u32()?).map(|_| item(self)).collect()
     }

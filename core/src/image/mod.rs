@@ -16,6 +16,12 @@
 //! # Ok::<(), image::Error>(())
 //! ```
 
+// Writing: `describe` builds the root's type table (`types`, `encoding`), `writer` appends the values,
+// and `file` replaces the file.
+// Opening in place: `backing` keeps the bytes alive, `format` finds the root and the type table,
+// `compare` checks the types and `validator` the values. `edit` then copies values out on demand.
+// Converting: `convert` builds an ordinary value from an image whose types differ.
+// Each type takes part through `reflect::Reflect`, and reports a bad value as an `invalid::Invalid`.
 pub(crate) mod backing;
 mod compare;
 pub(crate) mod convert;
@@ -25,8 +31,8 @@ mod encoding;
 mod error;
 mod file;
 pub(crate) mod format;
+pub(crate) mod internals;
 mod invalid;
-pub(crate) mod parts;
 pub(crate) mod reflect;
 mod std_types;
 pub(crate) mod types;

@@ -1,4 +1,6 @@
-//! Blocks lie in the order in which a walk from the root meets them, so each must start after the
+//! Checks that the bytes of an image are valid values, so that they can be read in place.
+//!
+//! Blocks lie in the order in which a traversal from the root meets them, so each must start after the
 //! one before. That one rule refuses overlaps and cycles, and makes validation linear. Only a
 //! `Shared` may point back, to a block that is finished.
 

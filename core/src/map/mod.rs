@@ -1,5 +1,8 @@
 //! [`Map`], its entries and its iterators.
 
+// `Map<K, V>` adds the types to `table::RawTable`, and passes it their hash and equality with each call.
+// `traits` has the standard traits, and `reflect` the form in an image.
+
 mod entry;
 mod iter;
 mod reflect;
@@ -73,18 +76,19 @@ impl<K, V> Map<K, V> {
     }
 }
 
-/// A value's address, or null, as an `Option` of a reference.
+/// Converts a value's address, or null, to an `Option` of a reference.
 macro_rules! found {
     ($result:expr, $Reference:ty) => {
-        // SAFETY: the types are those that `Keys` is made for, and a value that is found lives for as
+        // SAFETY: the types are those that the operations are made for, and a value that is found lives for as
         // long as the map is borrowed.
         unsafe { mem::transmute::<*mut u8, Option<$Reference>>($result) }
     };
 }
 
+/// The `EntryOperations` for looking up a `$Q`, as a constant.
 macro_rules! keys {
     ($Q:ty) => {
-        const { &table::Keys::of::<K, V, $Q>() }
+        const { &table::EntryOperations::of::<K, V, $Q>() }
     };
 }
 
@@ -157,7 +161,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        // SAFETY: the types are those that `Keys` is made for.
+        // SAFETY: the types are those that the operations are made for.
         !unsafe { self.raw.get(&raw const key as Query, keys!(Q)) }.is_null()
     }
 
@@ -165,9 +169,9 @@ impl<K: StableHash + Eq, V> Map<K, V> {
     #[inline]
     pub fn insert(&mut self, key: K, mut value: V) -> Option<V> {
         store_destructor!(self.raw, Pair<K, V>);
-        // SAFETY: the types are those that `Keys` is made for, and what was moved is forgotten.
+        // SAFETY: the types are those that the operations are made for, and what was moved is forgotten.
         if unsafe { self.raw.insert(&raw const key as _, &raw mut value as _, keys!(K)) } {
-            // Were the key dropped after the old value is returned, its panic would leak that.
+            // Drop the key first: if its destructor panicked during the return, the value would leak.
             {
                 let _dropped = key;
             }
@@ -186,7 +190,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         Q: StableHash + Eq + ?Sized,
     {
         let mut value = const { MaybeUninit::<V>::uninit() };
-        // SAFETY: the types are those that `Keys` is made for; `value` is read only if it was written.
+        // SAFETY: the types are those that the operations are made for; `value` is read only if it was written.
         unsafe {
             if self.raw.remove(&raw const key as Query, keys!(Q), &raw mut value as _) {
                 Some(value.assume_init())
@@ -227,7 +231,7 @@ impl<K: StableHash + Eq, V> Map<K, V> {
         K: Borrow<Q>,
         Q: StableHash + Eq + ?Sized,
     {
-        // SAFETY: the types are those that `Keys` is made for.
+        // SAFETY: the types are those that the operations are made for.
         unsafe { self.raw.find(hash, &raw const key as Query, keys!(Q)) }
     }
 }

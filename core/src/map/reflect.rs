@@ -3,19 +3,19 @@
 
 use super::{Map, Pair};
 use crate::image::ErrorKind;
-use crate::image::parts::Part;
+use crate::image::internals::Describe;
 use crate::image::reflect::{
     Argument, Block, Checked, Invalid, Reader, Source, TypeIndex, TypeTableBuilder, Validator,
     Writer,
 };
 use crate::storage::Storage;
 use crate::table::group::{DELETED, EMPTY, WIDTH};
-use crate::table::{Keys, Query, RawTable, slots_offset, usable};
+use crate::table::{EntryOperations, Query, RawTable, slots_offset, usable};
 use crate::{Reflect, StableHasher};
 use std::mem::offset_of;
 use std::slice;
 
-impl Part for RawTable {
+impl Describe for RawTable {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         types.structure::<Self>("rookscope_core::table::RawTable", vec![], |types| {
             vec![field!(types, Self, storage), field!(types, Self, mask), field!(types, Self, room)]
@@ -27,7 +27,7 @@ fn arguments<K: Reflect, V: Reflect>(types: &mut TypeTableBuilder) -> Vec<Argume
     vec![Argument::Type(K::describe(types)), Argument::Type(V::describe(types))]
 }
 
-impl<K: Reflect, V: Reflect> Part for Pair<K, V> {
+impl<K: Reflect, V: Reflect> Describe for Pair<K, V> {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         let arguments = arguments::<K, V>(types);
         types.structure::<Self>("rookscope_core::table::keys::Pair", arguments, |types| {
@@ -164,7 +164,7 @@ unsafe impl<K: Reflect, V: Reflect> Reflect for Map<K, V> {
 }
 
 impl<K: Reflect, V: Reflect> Map<K, V> {
-    const REFLECTED_KEYS: &Keys = &Keys::reflected::<K, V>();
+    const REFLECTED_KEYS: &EntryOperations = &EntryOperations::reflected::<K, V>();
 
     /// Adds an entry that `image::read` has built, unless its key is there already.
     fn insert_converted(&mut self, key: K, value: V) -> Checked {
@@ -179,7 +179,7 @@ impl<K: Reflect, V: Reflect> Map<K, V> {
                 std::any::type_name::<K>()
             ));
         }
-        // SAFETY: the types are those that the `Keys` are made for, and the slot is written at once.
+        // SAFETY: the types are those that the `EntryOperations` are made for, and the slot is written at once.
         unsafe {
             if self
                 .raw

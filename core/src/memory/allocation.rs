@@ -23,10 +23,10 @@ pub enum AllocError {
 }
 
 impl AllocError {
-    /// What the methods that return no error do with one.
+    /// Reports the error for a method that cannot return it.
     #[cold]
     #[track_caller]
-    pub(crate) fn raise(self) -> ! {
+    pub(crate) fn panic(self) -> ! {
         panic!("{self}")
     }
 }
@@ -77,7 +77,7 @@ impl Allocation {
     /// # Panics
     /// If there is no room.
     pub fn new_in(layout: Layout, allocator: &Allocator) -> Allocation {
-        Self::try_new_in(layout, allocator).unwrap_or_else(|error| error.raise())
+        Self::try_new_in(layout, allocator).unwrap_or_else(|error| error.panic())
     }
 
     /// Like [`Allocation::new_in`], but returns the error.

@@ -196,7 +196,7 @@ struct PoolRecord {
 static mut POOLS: *mut PoolRecord = null_mut();
 static POOLS_LOCK: Mutex<()> = Mutex::new(());
 
-/// Any allocator but the heap.
+/// An arena, a segment or a custom allocator, with its lock and the list of its live blocks.
 pub(super) struct Pool {
     kind: AllocatorKind,
     record: *mut PoolRecord,
@@ -240,7 +240,7 @@ unsafe impl Send for Pool {}
 unsafe impl Sync for Pool {}
 
 /// The source's block for a payload, and the payload's offset in it.
-fn outer(size: usize, align: usize) -> Option<(Layout, usize)> {
+fn outer_layout(size: usize, align: usize) -> Option<(Layout, usize)> {
     let align = align.max(MIN_ALIGN);
     let offset = PREFIX_SIZE.next_multiple_of(align);
     Some((Layout::from_size_align(size.checked_add(offset)?, align).ok()?, offset))
@@ -264,7 +264,7 @@ impl Pool {
     }
 
     fn allocate(pool: &Arc<Pool>, payload: Layout, tag: Tag) -> Option<*mut u8> {
-        let (layout, offset) = outer(payload.size(), payload.align())?;
+        let (layout, offset) = outer_layout(payload.size(), payload.align())?;
         let mut source = lock(&pool.source);
         let block = source.memory().allocate(layout)?;
         tag.count_allocation(payload.size());
@@ -288,8 +288,8 @@ impl Pool {
         // SAFETY: the block keeps its pool alive, and its header gives the layout that it has.
         unsafe {
             let header = AllocationHeader::before(payload).read();
-            let (layout, offset) = outer(header.size(), header.align()).unwrap_unchecked();
-            let Some((wanted, _)) = outer(size, header.align()) else { return false };
+            let (layout, offset) = outer_layout(header.size(), header.align()).unwrap_unchecked();
+            let Some((wanted, _)) = outer_layout(size, header.align()) else { return false };
             let mut source = lock(&(*(*Links::before(payload)).pool).source);
             let block = NonNull::new_unchecked(payload.sub(offset));
             let resized = source.memory().resize_in_place(block, layout, wanted.size());
@@ -320,7 +320,7 @@ impl Pool {
             let header = AllocationHeader::before(payload).read();
             AllocationHeader::unmark(AllocationHeader::before(payload));
             header.count_free();
-            let (layout, offset) = outer(header.size(), header.align()).unwrap_unchecked();
+            let (layout, offset) = outer_layout(header.size(), header.align()).unwrap_unchecked();
             source.memory().deallocate(NonNull::new_unchecked(payload.sub(offset)), layout);
         }
     }

@@ -62,7 +62,7 @@ impl Arena {
         } else {
             let chunk = Chunk::new(self.chunk_size.max(block.size().checked_add(block.align())?))?;
             poison(chunk.start.as_ptr(), chunk.layout.size());
-            // Replacing a spare that was too small keeps ever larger blocks from piling chunks up.
+            // Replace an unused chunk that is too small, or ever larger blocks would pile up chunks.
             match self.chunks.get_mut(next) {
                 Some(too_small) => *too_small = chunk,
                 None => self.chunks.push(chunk),

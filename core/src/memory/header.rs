@@ -127,7 +127,7 @@ impl AllocationHeader {
         }
     }
 
-    /// Keeps the inspector from taking the memory's next user for this block.
+    /// Clears the mark, so that the inspector does not mistake reused memory for this block.
     ///
     /// # Safety
     /// `header` is valid for writes.

@@ -1,8 +1,8 @@
 //! Blocks in the system's allocator.
 //!
-//! A system block always starts with a header, so that the inspector knows it at a glance. Where
-//! the payload is aligned to more than 16 bytes, that one is a copy, and its alignment says where
-//! the header before the payload lies.
+//! A system block always starts with a header, so that the inspector can recognise it. If the
+//! payload is aligned to more than 16 bytes, there are two copies of the header: one at the start of the
+//! block, whose alignment field says where the payload is, and one directly before the payload.
 
 use super::header::{AllocationHeader, AllocatorKind, HEADER_SIZE};
 use super::tag::Tag;
@@ -11,7 +11,7 @@ use std::ptr::null_mut;
 
 /// The system block for a payload. Its alignment is also the payload's offset in it.
 #[inline]
-fn outer(size: usize, align: usize) -> Option<Layout> {
+fn outer_layout(size: usize, align: usize) -> Option<Layout> {
     let offset = align.max(HEADER_SIZE);
     Layout::from_size_align(size.checked_add(offset)?, offset).ok()
 }
@@ -19,7 +19,7 @@ fn outer(size: usize, align: usize) -> Option<Layout> {
 /// Writes the headers of a system block, and returns its payload.
 ///
 /// # Safety
-/// `block` is a system block that `outer` laid out for the size and alignment in `header`.
+/// `block` is a system block that `outer_layout` laid out for the size and alignment in `header`.
 #[inline]
 unsafe fn write_headers(block: *mut u8, header: AllocationHeader) -> *mut u8 {
     // SAFETY: both headers lie in the block, before the payload.
@@ -37,10 +37,10 @@ unsafe fn write_headers(block: *mut u8, header: AllocationHeader) -> *mut u8 {
 /// `payload` is that of a live heap block.
 #[inline]
 unsafe fn take_headers(payload: *mut u8) -> (*mut u8, Layout, AllocationHeader) {
-    // SAFETY: the headers are there, and `outer` accepted these numbers when the block was made.
+    // SAFETY: the headers are there, and `outer_layout` accepted these numbers when the block was made.
     unsafe {
         let header = AllocationHeader::before(payload).read();
-        let layout = outer(header.size(), header.align()).unwrap_unchecked();
+        let layout = outer_layout(header.size(), header.align()).unwrap_unchecked();
         let block = payload.sub(layout.align());
         AllocationHeader::unmark(AllocationHeader::before(payload));
         AllocationHeader::unmark(block.cast());
@@ -51,7 +51,7 @@ unsafe fn take_headers(payload: *mut u8) -> (*mut u8, Layout, AllocationHeader) 
 /// Returns the payload of a new block, or null.
 #[inline]
 pub(crate) fn allocate(payload: Layout, tag: Tag, zeroed: bool) -> *mut u8 {
-    let Some(layout) = outer(payload.size(), payload.align()) else { return null_mut() };
+    let Some(layout) = outer_layout(payload.size(), payload.align()) else { return null_mut() };
     // SAFETY: the header makes the size non-zero.
     let block = unsafe { if zeroed { System.alloc_zeroed(layout) } else { System.alloc(layout) } };
     if block.is_null() {
@@ -67,11 +67,11 @@ pub(crate) fn allocate(payload: Layout, tag: Tag, zeroed: bool) -> *mut u8 {
 /// # Safety
 /// `payload` is that of a live heap block.
 pub(crate) unsafe fn resize(payload: *mut u8, size: usize) -> *mut u8 {
-    // SAFETY: the block is live, `outer` vouches for the new size, and whichever block is live at
+    // SAFETY: the block is live, `outer_layout` vouches for the new size, and whichever block is live at
     // the end gets its headers back.
     unsafe {
         let (block, layout, header) = take_headers(payload);
-        let moved = match outer(size, header.align()) {
+        let moved = match outer_layout(size, header.align()) {
             Some(wanted) => System.realloc(block, layout, wanted.size()),
             None => null_mut(),
         };
@@ -143,7 +143,8 @@ fn exposed(payload: *mut u8) -> *mut u8 {
     payload
 }
 
-/// A pointer that comes back from a `Box` may reach its payload only, not the header.
+/// Gives a pointer the provenance of its whole block. One that comes back from a `Box` may access only
+/// the payload, not the header.
 #[inline]
 fn whole_block(payload: *mut u8) -> *mut u8 {
     std::ptr::with_exposed_provenance_mut(payload.addr())

@@ -40,31 +40,41 @@ pub struct TagScope {
 }
 
 impl TagScope {
+    #[inline]
     pub(super) fn enter(tag: Tag) -> TagScope {
         let id = LAST_ID.get() + 1;
         LAST_ID.set(id);
         TagScope { id, previous: CURRENT.replace(Scope { id, tag }), not_send: PhantomData }
     }
+
+    /// Ends this scope when it, or another that is still noted in `ended`, ends out of order.
+    #[cold]
+    fn end_out_of_order(&self, ended: &mut Vec<(u64, Scope)>) {
+        let (current, mut previous) = (CURRENT.get(), self.previous);
+        while let Some(position) = ended.iter().rposition(|&(id, _)| id == previous.id) {
+            previous = ended.remove(position).1;
+        }
+        if current.id == self.id {
+            CURRENT.set(previous);
+        } else {
+            // The list's own memory must not count under the user's tag.
+            CURRENT.set(Scope { tag: Tag::UNTAGGED, ..current });
+            ended.push((self.id, previous));
+            CURRENT.set(current);
+        }
+        if ended.is_empty() {
+            ended.shrink_to_fit();
+        }
+    }
 }
 
 impl Drop for TagScope {
+    #[inline]
     fn drop(&mut self) {
-        ENDED_EARLY.with_borrow_mut(|ended| {
-            let (current, mut previous) = (CURRENT.get(), self.previous);
-            while let Some(position) = ended.iter().rposition(|&(id, _)| id == previous.id) {
-                previous = ended.remove(position).1;
-            }
-            if current.id == self.id {
-                CURRENT.set(previous);
-            } else {
-                // The list's own memory must not count under the user's tag.
-                CURRENT.set(Scope { tag: Tag::UNTAGGED, ..current });
-                ended.push((self.id, previous));
-                CURRENT.set(current);
-            }
-            if ended.is_empty() {
-                ended.shrink_to_fit();
-            }
-        });
+        if CURRENT.get().id == self.id && ENDED_EARLY.with_borrow(|ended| ended.is_empty()) {
+            CURRENT.set(self.previous);
+        } else {
+            ENDED_EARLY.with_borrow_mut(|ended| self.end_out_of_order(ended));
+        }
     }
 }

@@ -12,7 +12,7 @@ pub(super) const TAG_BITS: u32 = 10;
 const MAX_TAGS: usize = 1 << TAG_BITS;
 const NAME_CAPACITY: usize = 104;
 
-/// What the inspector reads from a core. The name is inline so that it needs no other mapping.
+/// A tag's name and counters. The name is inline, so that a core that holds the table holds the name.
 #[repr(C, align(64))]
 struct TagRecord {
     name: UnsafeCell<[u8; NAME_CAPACITY]>,
@@ -33,7 +33,8 @@ static TAGS: [TagRecord; MAX_TAGS] = [const {
         peak: AtomicUsize::new(0),
     }
 }; MAX_TAGS];
-/// Kept apart so that `TAGS` takes no room in the program, and writable so that a core holds it.
+/// The name of tag 0, for the inspector. It is not in `TAGS`, so that the table starts as zeros and takes
+/// no room in the executable. It is mutable because cores leave out read-only pages.
 #[used]
 static mut UNTAGGED_NAME: [u8; 11] = *b"(untagged)\0";
 /// What the inspector shows as the tag of a block that another library counts.

@@ -1,5 +1,7 @@
 //! [`Set`] and its iterators.
 
+// A `Set<T>` is a `Map<T, ()>`. `traits` has the standard traits, and the form in an image.
+
 mod traits;
 
 use crate::table::{Pair, key_hasher};

@@ -1,3 +1,5 @@
+//! `String`: an `Array<u8>` that always holds UTF-8. `traits` has its conversions and comparisons.
+
 mod traits;
 
 use crate::image::reflect::{
@@ -130,7 +132,7 @@ impl String {
         unsafe {
             self.bytes
                 .raw
-                .open(range.start, text.len())
+                .open_gap(range.start, text.len())
                 .copy_from_nonoverlapping(text.as_ptr(), text.len())
         }
     }

@@ -3,8 +3,8 @@ use std::borrow::Cow;
 use std::ops::{Add, AddAssign};
 use std::{fmt, string};
 
-like_target!([] String, str);
-like_target_mut!([] String, str);
+delegate_to_target!([] String, str);
+delegate_mut_to_target!([] String, str);
 
 impl AsRef<[u8]> for String {
     fn as_ref(&self) -> &[u8] {

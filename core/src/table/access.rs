@@ -1,12 +1,12 @@
 //! Look-up, insertion and removal by key.
 //!
-//! An optimised build inlines the small functions here, with their constant `Keys`, so that hashing
+//! An optimised build inlines the small functions here, with their constant `EntryOperations`, so that hashing
 //! and copying are specialised. A debug build calls one copy of each, which keeps the user's crate
 //! small, and is fast if this crate is optimised.
 //!
 //! Every function needs `query`, `keys` and the table to agree on their types.
 
-use super::{Keys, Query, RawTable};
+use super::{EntryOperations, Query, RawTable};
 use crate::storage::Guard;
 use std::ptr;
 
@@ -14,17 +14,22 @@ impl RawTable {
     /// The value for `query`, or null.
     ///
     /// # Safety
-    /// See the module.
+    /// The types agree, as the top of this file says.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) unsafe fn get(&self, query: Query, keys: &Keys) -> *mut u8 {
+    pub(crate) unsafe fn get(&self, query: Query, keys: &EntryOperations) -> *mut u8 {
         // SAFETY: the caller's promise.
         unsafe { self.get_hashed((keys.hash)(query), query, keys) }
     }
 
     /// # Safety
-    /// See the module.
+    /// The types agree, as the top of this file says.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) unsafe fn get_hashed(&self, hash: u64, query: Query, keys: &Keys) -> *mut u8 {
+    pub(crate) unsafe fn get_hashed(
+        &self,
+        hash: u64,
+        query: Query,
+        keys: &EntryOperations,
+    ) -> *mut u8 {
         // SAFETY: the caller's promise.
         unsafe {
             self.search(hash, query, keys)
@@ -36,9 +41,14 @@ impl RawTable {
     /// and the value into the table.
     ///
     /// # Safety
-    /// See the module. After `false`, the caller forgets both.
+    /// The types agree, as the top of this file says. After `false`, the caller forgets both.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) unsafe fn insert(&mut self, key: *const u8, value: *mut u8, keys: &Keys) -> bool {
+    pub(crate) unsafe fn insert(
+        &mut self,
+        key: *const u8,
+        value: *mut u8,
+        keys: &EntryOperations,
+    ) -> bool {
         let query = (&raw const key).cast();
         // SAFETY: the caller's promise, and a claimed slot is filled at once.
         unsafe {
@@ -54,9 +64,14 @@ impl RawTable {
     }
 
     /// # Safety
-    /// See the module. After `false`, the caller fills the entry before anything can panic.
+    /// The types agree, as the top of this file says. After `false`, the caller fills the entry before anything can panic.
     #[inline(never)]
-    unsafe fn find_or_claim(&mut self, hash: u64, query: Query, keys: &Keys) -> (*mut u8, bool) {
+    unsafe fn find_or_claim(
+        &mut self,
+        hash: u64,
+        query: Query,
+        keys: &EntryOperations,
+    ) -> (*mut u8, bool) {
         // SAFETY: the caller's promise.
         unsafe {
             match self.search(hash, query, keys) {
@@ -69,8 +84,13 @@ impl RawTable {
     /// The slot that matches `query`.
     ///
     /// # Safety
-    /// See the module.
-    pub(crate) unsafe fn find(&self, hash: u64, query: Query, keys: &Keys) -> Option<usize> {
+    /// The types agree, as the top of this file says.
+    pub(crate) unsafe fn find(
+        &self,
+        hash: u64,
+        query: Query,
+        keys: &EntryOperations,
+    ) -> Option<usize> {
         // SAFETY: the caller's promise.
         Some(unsafe { self.search(hash, query, keys) }?.0)
     }
@@ -78,8 +98,13 @@ impl RawTable {
     /// If the key is there, drops it, moves its value to `out` and returns true.
     ///
     /// # Safety
-    /// See the module, and `out` has room for a value.
-    pub(crate) unsafe fn remove(&mut self, query: Query, keys: &Keys, out: *mut u8) -> bool {
+    /// The types agree, as the top of this file says, and `out` has room for a value.
+    pub(crate) unsafe fn remove(
+        &mut self,
+        query: Query,
+        keys: &EntryOperations,
+        out: *mut u8,
+    ) -> bool {
         // SAFETY: the caller's promise. The slot is freed, and the value gets an owner or is dropped,
         // whether or not the key's destructor panics.
         unsafe {

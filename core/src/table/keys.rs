@@ -1,5 +1,5 @@
-//! What the typed wrapper tells the table about its entries. It comes with each call, as a constant,
-//! so that a table in an image needs no pointer to code.
+//! The sizes and functions that the untyped table needs for its entries. The typed wrapper passes them
+//! to each call as a constant, so that a table in an image needs no pointer to code.
 
 use crate::destructor::{Dropper, dropper};
 use crate::{Reflect, StableHash, StableHasher};
@@ -24,9 +24,9 @@ pub(crate) struct Pair<K, V> {
 }
 
 /// How to look for a `Q` among `Pair<K, V>`s, and how to take one apart.
-pub(crate) struct Keys {
+pub(crate) struct EntryOperations {
     pub(crate) hash: HashKey,
-    /// Without it, keys are compared as bytes.
+    /// `None` if keys are compared as bytes.
     equals: Option<Equals>,
     pub(super) key_size: usize,
     pub(super) value_offset: usize,
@@ -37,17 +37,18 @@ pub(crate) struct Keys {
     pub(super) drop_value: Dropper,
 }
 
-impl Keys {
-    pub(crate) const fn of<K: StableHash + Borrow<Q>, V, Q: StableHash + Eq + ?Sized>() -> Keys {
+impl EntryOperations {
+    pub(crate) const fn of<K: StableHash + Borrow<Q>, V, Q: StableHash + Eq + ?Sized>()
+    -> EntryOperations {
         let bytewise = K::BYTEWISE.holds() && K::BYTEWISE.size == Q::BYTEWISE.size;
-        Keys::new::<K, V>(
+        EntryOperations::new::<K, V>(
             key_hasher::<Q>(),
             if bytewise { None } else { Some(key_equality::<K, Q>()) },
         )
     }
 
     /// For looking for a `K` that is known only to be `Reflect`, and that `reflect_hash` can hash.
-    pub(crate) const fn reflected<K: Reflect, V>() -> Keys {
+    pub(crate) const fn reflected<K: Reflect, V>() -> EntryOperations {
         let hash: fn(&&K) -> u64 = |query| {
             let mut hasher = StableHasher::START;
             K::reflect_hash(query, &mut hasher);
@@ -56,15 +57,15 @@ impl Keys {
         let equals: fn(&&K, &K) -> bool = |query, key| K::reflect_eq(query, key);
         // SAFETY: a function that takes references to sized types may be called with pointers.
         unsafe {
-            Keys::new::<K, V>(
+            EntryOperations::new::<K, V>(
                 transmute::<fn(&&K) -> u64, HashKey>(hash),
                 Some(transmute::<fn(&&K, &K) -> bool, Equals>(equals)),
             )
         }
     }
 
-    const fn new<K, V>(hash: HashKey, equals: Option<Equals>) -> Keys {
-        Keys {
+    const fn new<K, V>(hash: HashKey, equals: Option<Equals>) -> EntryOperations {
+        EntryOperations {
             hash,
             equals,
             key_size: size_of::<K>(),
@@ -96,8 +97,8 @@ impl Keys {
     }
 }
 
-// These two take references, which a debug build does not check as it does raw pointers. A function
-// that takes references to sized types may be called with pointers in their place.
+// These two take references because a debug build adds checks, for every key type, wherever a raw
+// pointer is dereferenced.
 
 #[inline]
 fn equals<K: Borrow<Q>, Q: Eq + ?Sized>(query: &&Q, key: &K) -> bool {
@@ -112,11 +113,11 @@ fn hash<Q: StableHash + ?Sized>(query: &&Q) -> u64 {
 }
 
 const fn key_equality<K: Borrow<Q>, Q: Eq + ?Sized>() -> Equals {
-    // SAFETY: see above.
+    // SAFETY: a function that takes references to sized types may be called with pointers.
     unsafe { transmute::<fn(&&Q, &K) -> bool, Equals>(equals::<K, Q>) }
 }
 
 pub(crate) const fn key_hasher<Q: StableHash + ?Sized>() -> HashKey {
-    // SAFETY: see above.
+    // SAFETY: a function that takes references to sized types may be called with pointers.
     unsafe { transmute::<fn(&&Q) -> u64, HashKey>(hash::<Q>) }
 }

@@ -3,13 +3,17 @@
 //! Its block holds a control byte for each slot, then the slots. The number of slots is a power of
 //! two; below 16, the control bytes are padded with `EMPTY`. A probe visits whole aligned groups in
 //! triangular steps, and ends at the first group with an `EMPTY` byte, of which there always is one.
+//!
+//! `RawTable` knows its entries only as bytes. The typed wrapper passes it `keys::EntryOperations` with
+//! each call. `access` finds, inserts and removes by key, `resize` moves to a new block, and `group`
+//! compares sixteen control bytes at once.
 
 mod access;
 pub(crate) mod group;
 mod keys;
 mod resize;
 
-pub(crate) use keys::{HashKey, Keys, Pair, Query, key_hasher};
+pub(crate) use keys::{EntryOperations, HashKey, Pair, Query, key_hasher};
 
 use crate::destructor::Dropper;
 use crate::memory::poison::{poison, unpoison};
@@ -26,7 +30,7 @@ pub(crate) struct RawTable {
     pub(crate) room: u32,
 }
 
-/// How many of `slots` may be other than `EMPTY`.
+/// How many of `slots` may be full or deleted. The rest stay `EMPTY`, so that every probe ends.
 pub(crate) fn usable(slots: usize) -> usize {
     if slots < WIDTH { slots } else { slots - slots / 8 }
 }
@@ -63,7 +67,7 @@ impl Probe {
     }
 }
 
-/// A position in the walk over a table's full slots. Slots that it has passed may be freed.
+/// A position in an iteration over a table's full slots. Slots that it has passed may be freed.
 #[derive(Clone)]
 pub(crate) struct Cursor {
     next_group: usize,
@@ -121,7 +125,12 @@ impl RawTable {
     /// # Safety
     /// `query` and the entries have the types of `keys`.
     #[inline(always)]
-    unsafe fn search(&self, hash: u64, query: Query, keys: &Keys) -> Option<(usize, NonNull<u8>)> {
+    unsafe fn search(
+        &self,
+        hash: u64,
+        query: Query,
+        keys: &EntryOperations,
+    ) -> Option<(usize, NonNull<u8>)> {
         let (control, mask) = (self.control(), self.mask);
         if mask == 0 {
             return None;

@@ -26,7 +26,7 @@ impl RawTable {
         if additional <= self.room as usize {
             return Ok(());
         }
-        // If deleted slots took most of the room, a table of the same size wins it back.
+        // If deleted slots took most of the room, rebuilding at the same size frees them.
         let (wanted, full) = (self.storage.len_with(additional)?, usable(self.slots()));
         let slots =
             if wanted <= full / 2 { self.slots() } else { slots_for(wanted.max(full + 1))? };
@@ -36,7 +36,7 @@ impl RawTable {
     #[cold]
     #[inline(never)]
     pub(super) fn grow_one(&mut self, rehash: HashKey) {
-        self.try_reserve(1, None, rehash).unwrap_or_else(|error| error.raise());
+        self.try_reserve(1, None, rehash).unwrap_or_else(|error| error.panic());
     }
 
     pub(crate) fn shrink_to(&mut self, capacity: usize, rehash: HashKey) {
@@ -45,7 +45,7 @@ impl RawTable {
         if capacity == 0 && allocator == Allocator::HEAP {
             (self.mask, self.room, self.storage.allocation) = (0, 0, Allocation::empty());
         } else if let Some(slots) = slots_for(capacity).ok().filter(|&slots| slots < self.slots()) {
-            // If there is no room for the smaller block, the larger one serves.
+            // If there is no room for the smaller block, the table keeps the larger one.
             let _ = self.rebuild(slots, &allocator, rehash);
         }
     }
@@ -104,7 +104,7 @@ impl RawTable {
         }
         let block = self.new_block(source.slots(), &Allocator::HEAP);
         (self.storage.allocation, self.mask) =
-            (block.unwrap_or_else(|error| error.raise()), source.mask);
+            (block.unwrap_or_else(|error| error.panic()), source.mask);
         self.forget_entries();
         let mut cursor = source.cursor();
         // SAFETY: both have the same slots. Each is counted once it is filled, so if `clone` panics

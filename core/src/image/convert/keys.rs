@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 /// Marks a generic type that derives `StableHash`, whatever its arguments are.
 pub trait HashesItsFields {}
 
-/// See the module.
+/// Says, through its constants, which traits `T` is known to have.
 #[derive(Debug)]
 pub struct TraitsOf<T>(PhantomData<T>);
 

@@ -7,19 +7,19 @@ use crate::storage::{Elements, Storage, TypeSummary};
 use crate::{Allocation, Reflect};
 use std::mem::offset_of;
 
-/// A type that can be described, though perhaps not stored by itself.
-pub(crate) trait Part: 'static {
+/// A type that can be added to a type table: any `Reflect` type, and the containers' private structs.
+pub(crate) trait Describe: 'static {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex;
 }
 
-impl<T: Reflect> Part for T {
+impl<T: Reflect> Describe for T {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         <T as Reflect>::describe(types)
     }
 }
 
-/// See `field!`. The closure only names the field's type.
-pub(crate) fn field<Owner, T: Part>(
+/// The function behind `field!`. The closure is never called, and serves only to infer `T`.
+pub(crate) fn field<Owner, T: Describe>(
     types: &mut TypeTableBuilder,
     name: &str,
     offset: usize,
@@ -28,7 +28,7 @@ pub(crate) fn field<Owner, T: Part>(
     Field { name: name.into(), offset: offset as u64, ty: T::describe(types) }
 }
 
-impl Part for Allocation {
+impl Describe for Allocation {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         types.structure::<Self>("rookscope_core::memory::allocation::Allocation", vec![], |types| {
             vec![field!(types, Self, bits)]
@@ -36,7 +36,7 @@ impl Part for Allocation {
     }
 }
 
-impl Part for TypeSummary {
+impl Describe for TypeSummary {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         types.structure::<Self>("rookscope_core::storage::TypeSummary", vec![], |types| {
             vec![
@@ -48,7 +48,7 @@ impl Part for TypeSummary {
     }
 }
 
-impl Part for Storage {
+impl Describe for Storage {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         types.structure::<Self>("rookscope_core::storage::Storage", vec![], |types| {
             vec![
@@ -60,7 +60,7 @@ impl Part for Storage {
     }
 }
 
-impl<T: Part> Part for Elements<T> {
+impl<T: Describe> Describe for Elements<T> {
     fn describe(types: &mut TypeTableBuilder) -> TypeIndex {
         let arguments = vec![Argument::Type(T::describe(types))];
         types.structure::<Self>("rookscope_core::storage::Elements", arguments, |_| vec![])
