@@ -12,7 +12,8 @@ from harness import PROGRAMS, Program, rookscope, run
 def build(folder, sanitized=False):
     shutil.copytree(PROGRAMS / "plugin", folder, dirs_exist_ok=True)
     compile_with_core(folder / "plugin.rs", "-g", "--crate-type=cdylib", sanitized=sanitized)
-    compile_with_core(folder / "host.rs", "-g", sanitized=sanitized)
+    # A sanitized plugin calls the sanitizer's runtime in the host, which must export it.
+    compile_with_core(folder / "host.rs", "-g", "-Clink-arg=-rdynamic", sanitized=sanitized)
     return folder / "host"
 
 
