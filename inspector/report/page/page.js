@@ -39,7 +39,9 @@ function problems() {
 }
 
 function allMemory() {
-  const rows = memory.allocators.map(each => ({...each, state: each.incomplete ? `No: ${each.incomplete}` : "Yes"}));
+  // An allocator that could not be read may well have blocks in use, so it gets no zeros.
+  const counts = each => each.incomplete && !each.blocks ? {name: each.name} : each;
+  const rows = memory.allocators.map(each => ({...counts(each), state: each.incomplete ? `No: ${each.incomplete}` : "Yes"}));
   const columns = [
     {heading: "Allocator", key: "name", kind: "text"},
     {heading: "All counted", key: "state", kind: "text"},

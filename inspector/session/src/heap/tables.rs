@@ -68,6 +68,10 @@ pub struct Allocator {
 impl Allocator {
     /// `1.5 MiB in use, 20.0 KiB kept free`, and the reason if that is incomplete.
     pub fn describe(&self) -> String {
+        // An allocator that could not be read may well have blocks in use.
+        if let Some(reason) = self.completeness.reason().filter(|_| self.in_use.blocks == 0) {
+            return format!("not counted: {reason}");
+        }
         let size = |bytes: u64| super::human_bytes(i64::try_from(bytes).unwrap_or(i64::MAX));
         let free = self.free_bytes.map(|bytes| format!(", {} kept free", size(bytes)));
         let reason = self.completeness.reason().map(|reason| format!("; incomplete: {reason}"));
