@@ -16,17 +16,19 @@ mod graph;
 mod heap;
 mod ownership;
 mod path;
-pub mod problem;
+mod problem;
 mod progress;
 mod queries;
 mod ranges;
 mod searched;
+#[cfg(test)]
+mod testing;
 
 pub use allocators::{AllocatorSummary, Coverage};
 pub use heap::{BlockInfo, Heap};
-pub use problem::{Problem, ProblemKind};
 pub use ownership::owners::Owner;
 pub use path::Path;
+pub use problem::{Problem, ProblemKind};
 pub use progress::{Cancelled, Progress};
 pub use queries::audit::Audit;
 pub use queries::leaks::{KnownLeaks, LeakGroup, Leaks};

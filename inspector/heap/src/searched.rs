@@ -2,7 +2,7 @@
 //!
 //! A small core can name terabytes, so nothing may simply read every mapping.
 
-use rookscope_memory::{Kind, Region, Target};
+use rookscope_memory::{Kind, Permissions, Region, Target};
 use std::ops::Range;
 
 /// The most that is read of a mapping that the dump does not hold.
@@ -14,6 +14,23 @@ pub(crate) const LONG_SEARCH: u64 = 1 << 20;
 /// The mappings that are searched: the writable ones, less those that are huge and not in the dump.
 pub(crate) fn regions(target: &dyn Target) -> impl Iterator<Item = &Region> {
     writable(target).filter(|region| !is_left_out(target, region))
+}
+
+/// The mappings that may hold pointers to blocks: [`regions`], and those that were made read-only
+/// after they were written. Such are anonymous memory, and the part of a file just before its data.
+pub(crate) fn root_regions(target: &dyn Target) -> impl Iterator<Item = &Region> {
+    let all = target.regions();
+    let may_hold_pointers = move |(index, region): &(usize, &Region)| {
+        let Permissions { read, write, execute } = region.permissions;
+        let is_before_data = all.get(index + 1).is_some_and(|next| {
+            next.permissions.write
+                && next.range.start == region.range.end
+                && next.file == region.file
+        });
+        write || read && !execute && region.dumped && (region.file.is_none() || is_before_data)
+    };
+    let regions = all.iter().enumerate().filter(may_hold_pointers).map(|(_, region)| region);
+    regions.filter(|region| !is_left_out(target, region))
 }
 
 /// A note for each mapped file that is left out.

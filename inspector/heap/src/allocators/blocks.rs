@@ -3,7 +3,7 @@
 /// A position in [`Blocks`]. In the ownership graph, roots follow the blocks.
 pub(crate) type Node = u32;
 
-/// The position of a tag's name; 0 is for blocks that no allocator describes.
+/// A number from [`Tags`](super::tags::Tags). 0 is for blocks that no layout describes.
 pub(crate) type Tag = u16;
 
 /// One block, in 18 bytes.
@@ -11,7 +11,7 @@ pub(crate) type Tag = u16;
 #[repr(C, packed(2))]
 pub(crate) struct Block {
     start: u64,
-    /// The payload's size, above the distance from `start` to the payload.
+    /// The payload's size in the high bits, and in the low ones the distance from `start` to the payload.
     extent: u64,
     tag: Tag,
 }
@@ -19,8 +19,8 @@ pub(crate) struct Block {
 impl Block {
     const LEAD_BITS: u32 = 22;
 
-    /// `start` is where a pointer begins to count as one to this block: at its malloc block, if it
-    /// is alone in one, or else at the payload.
+    /// The payload is what the program was given. Any pointer from `start` on counts as one to this
+    /// block, so `start` is that of the malloc block around it if there is one, or else the payload.
     pub(crate) fn new(start: u64, payload: u64, size: u64, tag: Tag) -> Self {
         let lead = payload.saturating_sub(start).min((1 << Self::LEAD_BITS) - 1);
         let size = size.min(u64::MAX >> Self::LEAD_BITS).min(u64::MAX - payload);
@@ -51,13 +51,14 @@ impl Block {
         self.tag
     }
 
-    /// An empty block holds its own address.
+    /// Whether a pointer with this value keeps the block alive. An empty block holds its own address.
     pub(crate) fn holds(self, address: u64) -> bool {
         address >= self.start && address < self.payload().saturating_add(self.size().max(1))
     }
 }
 
-/// By address, and the outer of two first. They come in a few sorted runs, which a stable sort merges.
+/// Sorts by address, with a block before those inside it. The blocks come in a few sorted runs,
+/// which a stable sort merges.
 pub(crate) fn sort(blocks: &mut [Block]) {
     let ties = |block: &Block| (std::cmp::Reverse(block.end()), block.tag());
     blocks.sort_by(|a, b| a.start().cmp(&b.start()).then_with(|| ties(a).cmp(&ties(b))));
@@ -72,6 +73,7 @@ struct Cluster {
     first: Vec<Node>,
 }
 
+/// Blocks that do not overlap, in order of address.
 #[derive(Default)]
 pub(crate) struct Blocks {
     all: Vec<Block>,
@@ -79,7 +81,7 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    /// A block that holds another is an arena: it is left out, and returned.
+    /// A block that holds another is an arena. Arenas are left out, and their ranges are returned.
     pub(crate) fn new(mut all: Vec<Block>) -> (Self, Vec<std::ops::Range<u64>>) {
         sort(&mut all);
         let mut arenas = Vec::new();
@@ -124,6 +126,7 @@ impl Blocks {
         ends.map_or(u64::MAX..=u64::MAX, |(first, last)| first.start..=last.end)
     }
 
+    /// The block that holds `address`.
     #[inline(never)]
     pub(crate) fn find(&self, address: u64) -> Option<Node> {
         if address < self.clusters.first()?.start || address > self.clusters.last()?.end {

@@ -74,7 +74,7 @@ impl<'a> LayoutAllocator<'a> {
         Self { inspector, allocator, tags, known_tags: FxHashMap::default() }
     }
 
-    fn tag(&mut self, block: &rookscope_values::Block) -> Tag {
+    fn tag(&mut self, block: &rookscope_values::AllocatorBlock) -> Tag {
         let (inspector, has_header) = (self.inspector, block.header.is_some());
         let header = self.allocator.header.filter(|_| has_header).map(|it| (it.ty, it.size));
         let number = |name, is_data| self.tags.number(TagInfo { name, is_data, header });
@@ -155,7 +155,7 @@ impl<'a> LayoutAllocator<'a> {
                     before = Some(address).filter(|&at| self.is_mapped(at, 1));
                     continue;
                 }
-                Ok(rookscope_values::Block { header, size, .. }) => {
+                Ok(rookscope_values::AllocatorBlock { header, size, .. }) => {
                     (header, message!("it claims {size} bytes, more than is there"))
                 }
                 Err(damage) if is_damage(&damage.failure) => (damage.header, damage.failure.into()),
@@ -177,17 +177,11 @@ impl<'a> LayoutAllocator<'a> {
     }
 }
 
-/// Whether a tag is part of the program's code: an enumerator, or text that cannot be written to.
+/// Whether a tag is a name from the program's source: an enumerator, or text in static storage.
 fn is_constant(inspector: &Inspector, tag: &Shape) -> bool {
     match tag {
         Shape::Enum { name, .. } => name.is_some(),
-        Shape::Text(text) => {
-            inspector.symbols().module_at(text.address).is_some()
-                && inspector
-                    .target()
-                    .region_at(text.address)
-                    .is_some_and(|it| !it.permissions.write)
-        }
+        Shape::Text(text) => inspector.symbols().module_at(text.address).is_some(),
         _ => false,
     }
 }

@@ -31,7 +31,7 @@ pub(super) fn malloc(symbols: &Symbols, known: &[(Option<usize>, bool)]) -> Opti
 
 /// The name of a module that defines `malloc`, is not among `known`, and does not forward to one that is.
 fn replacement(symbols: &Symbols, known: &[(Option<usize>, bool)]) -> Option<String> {
-    let malloc_in = |module: usize| symbols.symbol_address(module, "malloc");
+    let malloc_in = |module: usize| symbols.exported_address(module, "malloc");
     let known_functions: Vec<_> =
         known.iter().filter(|it| it.1).filter_map(|it| malloc_in(it.0?)).collect();
     let others = symbols.modules().iter().enumerate().filter(|(index, module)| {
@@ -49,7 +49,7 @@ fn replacement(symbols: &Symbols, known: &[(Option<usize>, bool)]) -> Option<Str
         let data = regions.filter(|it| !it.permissions.execute && module.contains(it.range.start));
         let addresses = data.flat_map(|region| region.range.clone().step_by(words.word as usize));
         let mut values = addresses.take(MAX_SEARCHED_WORDS).filter_map(|at| words.at(at, 0));
-        symbols.symbol_address(*index, "__sanitizer_get_allocated_size").is_some()
+        symbols.exported_address(*index, "__sanitizer_get_allocated_size").is_some()
             || !values.any(|value| known_functions.contains(&value))
     })?;
     Some(module.name())

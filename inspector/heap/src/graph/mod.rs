@@ -7,4 +7,6 @@
 pub(crate) mod builder;
 pub(crate) mod roots;
 mod stacks;
+#[cfg(test)]
+mod tests;
 pub(crate) mod traversal;

@@ -10,7 +10,7 @@ use rookscope_values::{Inspector, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
-/// Frames past this many, in a runaway recursion, are only scanned.
+/// In a runaway recursion, frames past this many are only scanned for guesses.
 const MAX_FRAMES: usize = 2000;
 
 /// A variable, or a word without a type, that leads into the heap.
@@ -20,7 +20,7 @@ pub(crate) struct Root {
     /// Whether `print` takes the path as it is. A local in another thread's registers has no such name.
     pub(crate) is_expression: bool,
     pub(crate) place: Option<String>,
-    /// `None` for a word without a type.
+    /// The variable's value, or `None` for a word without a type.
     pub(crate) value: Option<Value>,
 }
 
@@ -33,9 +33,12 @@ pub(crate) struct Roots {
     /// The variables in memory, in order of address, with their positions.
     extents: Vec<(Range<u64>, usize)>,
     pub(crate) stacks: Stacks,
+    /// The numbers of the threads that have frames whose locals are not among `variables`.
+    pub(crate) cut_stacks: Vec<usize>,
 }
 
-/// The system's libraries hold little, and their debug info, where it is installed, is large.
+/// The variables of such a library are only scanned for guesses. They hold little, and their debug
+/// info, where it is installed, is large.
 fn is_system_library(module: &Module) -> bool {
     !module.is_main
         && ["/lib", "/usr/lib", "[vdso]"]
@@ -77,8 +80,12 @@ impl Roots {
             .filter(|it| it.2)
             .for_each(|(it, ..)| *uses.entry(it.name.clone()).or_default() += 1);
         found.iter_mut().for_each(|(it, _, is_named)| *is_named &= uses.get(&it.name) == Some(&1));
+        let mut cut_stacks = Vec::new();
         for (number, thread) in threads.iter().enumerate() {
             let stack = symbols.stack(thread);
+            cut_stacks.extend(
+                (stack.cut_short().is_some() || stack.len() > MAX_FRAMES).then_some(number + 1),
+            );
             let start = found.len();
             let mut names = FxHashSet::default();
             for index in 0..stack.len().min(MAX_FRAMES) {
@@ -139,7 +146,7 @@ impl Roots {
             });
         }
         extents.sort_by_key(|(range, _)| range.start);
-        Self { variables, first_local, extents, stacks: Stacks::find(&**target) }
+        Self { variables, first_local, extents, stacks: Stacks::find(&**target), cut_stacks }
     }
 
     /// The position of the variable that holds `address`.
@@ -150,11 +157,11 @@ impl Roots {
         range.contains(&address).then_some(*index)
     }
 
-    /// All that is writable and is neither malloc's, nor a block, nor below a stack pointer.
+    /// The live memory outside the heap: all that is neither malloc's, nor a block, nor a dead stack.
     /// Stacks come last, since they hold the most stale copies.
     pub(crate) fn untyped(&self, target: &dyn Target, inventory: &Inventory) -> Vec<Range<u64>> {
-        let writable = crate::searched::regions(target);
-        let own = writable.flat_map(|region| inventory.managed.outside(region.range.clone()));
+        let regions = crate::searched::root_regions(target);
+        let own = regions.flat_map(|region| inventory.managed.outside(region.range.clone()));
         let own = own.flat_map(|range| inventory.malloc_globals.outside(range));
         let live = own.flat_map(|range| self.stacks.dead.outside(range));
         let between = live.flat_map(|range| {

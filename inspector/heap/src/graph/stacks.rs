@@ -56,7 +56,7 @@ impl Stacks {
 fn is_own_stack(target: &dyn Target, thread: &Thread, mapping: &Range<u64>) -> bool {
     let Some(first_stack) = target.auxv(AT_RANDOM) else { return true };
     mapping.contains(&first_stack)
-        || thread.thread_pointer.is_none_or(|at| (thread.registers.sp..mapping.end).contains(&at))
+        || thread.thread_pointer.is_some_and(|at| (thread.registers.sp..mapping.end).contains(&at))
 }
 
 /// A thread that glibc made. Its descriptor lies at the top of its stack, and is on one of three

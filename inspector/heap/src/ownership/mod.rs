@@ -6,3 +6,5 @@
 
 pub(crate) mod dominators;
 pub(crate) mod owners;
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,4 @@
-//! What roots and blocks retain, by their dominators, and how that divides among a value's parts.
+//! What each root and block retains, and how an owner's share divides among its members and items.
 
 use crate::allocators::blocks::Node;
 use crate::graph::traversal::{
@@ -21,22 +21,25 @@ pub(crate) struct Retention {
     /// The places of the nodes that only the top dominates.
     highest: Vec<u32>,
     successors: OnceLock<Successors>,
-    /// Scratch for [`Heap::below`], all [`OUTSIDE`] between calls, which may be millions.
+    /// A mark for each block, which [`Heap::below`] keeps between calls, since those may be millions.
+    /// Between calls, every mark is [`OUTSIDE`].
     marks: Mutex<Vec<u32>>,
 }
 
-/// A root or a part of one, with the blocks that nothing else reaches.
+/// A root, or a member or item of one, with the blocks that nothing else reaches.
 #[derive(Clone)]
 pub struct Owner {
     /// The text of `path`.
     pub name: String,
     pub path: Path,
+    /// Where it lives, such as a function and a thread, if its name does not say.
     pub place: Option<String>,
     pub value: Option<Value>,
     pub retained: Usage,
     blocks: Retained,
 }
 
+/// An owner's blocks: a range of [`Retention::nodes`] for a root, and a list for a part of one.
 #[derive(Clone)]
 enum Retained {
     Places(Range<usize>),
@@ -65,6 +68,7 @@ impl Retention {
         Self { nodes, places, ends, highest, successors: OnceLock::new(), marks: Mutex::default() }
     }
 
+    /// The places of a node and of all that it retains.
     fn range(&self, node: Node) -> Range<usize> {
         match self.places[node as usize] {
             NONE => 0..0,
@@ -267,13 +271,13 @@ impl Heap {
                     each(elements.get(index), &|| trail.with(Step::Index(index)))
                 });
             }
-            Shape::Laid(laid) if laid.keeps_members() => members(laid.members(), trail, each),
-            // A container's fields describe its storage, which stays its own.
-            Shape::Laid(laid) if laid.has_items() => {
+            Shape::Laid(view) if view.keeps_members() => members(view.members(), trail, each),
+            // A container's fields describe its storage, which stays with the container, so only items count.
+            Shape::Laid(view) if view.has_items() => {
                 let mut previous = None;
-                let is_corrupt = self.graph.corrupt.contains(&laid.address());
+                let is_corrupt = self.graph.corrupt.contains(&view.address());
                 let most = if is_corrupt { ITEMS_OF_CORRUPT as usize } else { usize::MAX };
-                let items = laid.items().map_while(Result::ok).take(most);
+                let items = view.items().map_while(Result::ok).take(most);
                 for item in items.take_while(|item| !is_plain(item.value.ty) || item.key.is_some())
                 {
                     each(item.value.clone(), &|| {
@@ -282,7 +286,7 @@ impl Heap {
                     previous = if let Some(Key::Value(key)) = item.key { Some(key) } else { None };
                 }
             }
-            Shape::Laid(laid) => laid.fields().for_each(|child| match child {
+            Shape::Laid(view) => view.fields().for_each(|child| match child {
                 Child::Field { name, value } => {
                     each(value.clone(), &|| trail.with(Trail::field(name, &value)))
                 }

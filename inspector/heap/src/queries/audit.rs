@@ -6,7 +6,7 @@ use crate::graph::traversal::{Trail, Traversal, Visitor};
 use crate::problem::{Problem, ProblemKind};
 use crate::{Cancelled, Heap, Progress, Report, Row, Usage};
 use rookscope_memory::Kind;
-use rookscope_values::{Laid, Message, message};
+use rookscope_values::{LayoutView, Message, message};
 use rustc_hash::FxHashSet;
 
 /// More problems than a person or a script can use. The last one says that there are more.
@@ -73,10 +73,10 @@ impl<'i> Visitor<'i> for Auditor<'i> {
     const NAMED: bool = true;
     const HIDDEN_POINTERS: bool = false;
 
-    fn sound(&mut self, laid: &Laid<'i>, count: u64, trail: &Trail<'i>) {
+    fn sound(&mut self, view: &LayoutView<'i>, count: u64, trail: &Trail<'i>) {
         self.checked += 1;
         let (Ok(Some(capacity)), Ok(Some(stride)), Ok(size)) =
-            (laid.capacity(), laid.stride(), laid.size())
+            (view.capacity(), view.stride(), view.size())
         else {
             return;
         };
@@ -85,8 +85,8 @@ impl<'i> Visitor<'i> for Auditor<'i> {
             let message = || {
                 message!("corrupt: its capacity of {capacity} is more than the program's memory")
             };
-            self.add(ProblemKind::CorruptValue, Some(laid.address()), message, trail);
-        } else if unused > 0 && self.measured.insert(laid.address()) {
+            self.add(ProblemKind::CorruptValue, Some(view.address()), message, trail);
+        } else if unused > 0 && self.measured.insert(view.address()) {
             self.slack.push(Row::of(trail.path(&self.heap.inspector), Usage::block(unused)));
         }
     }

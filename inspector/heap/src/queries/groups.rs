@@ -74,7 +74,7 @@ impl Heap {
         Report::new(named.values().map(Row::usage).sum(), named.into_values().collect())
     }
 
-    /// Where the memory is. By owner, the roots and what lies up to `depth` levels below them.
+    /// Sums all blocks by group. By owner, the rows are the roots and their parts, `depth` levels deep.
     pub fn report(&self, by: By, depth: usize) -> Report {
         if by != By::Owner {
             return self.grouped(self.all_blocks(), by);
@@ -155,7 +155,7 @@ impl Heap {
         )
     }
 
-    /// Calls `each` with every owner's line of owners from its root, and the sum of those below it.
+    /// For every owner, calls `each` with the owners from its root down to it, and the sum of its parts.
     fn visit_owners(&self, depth: usize, each: &mut dyn FnMut(&[Owner], Usage)) {
         let mut line = Vec::new();
         let mut waiting: Vec<_> = self.owners().into_iter().map(|owner| (0, owner)).collect();

@@ -84,6 +84,11 @@ impl Heap {
                 }
             });
             caveats.extend(self.unbound_layouts());
+            // Such a stack is still searched, so only a pointer that needs a layout can be missed.
+            let has_layouts = !self.inspector.plan().layouts.is_empty();
+            caveats.extend(self.roots.cut_stacks.first().filter(|_| has_layouts).map(|thread| {
+                format!("the stack of thread {thread} is cut short, and a container in its lost frames may hold these blocks")
+            }));
             caveats
         })
     }

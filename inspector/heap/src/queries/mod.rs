@@ -9,4 +9,6 @@ pub(crate) mod groups;
 pub(crate) mod leaks;
 mod overview;
 pub(crate) mod report;
+#[cfg(test)]
+mod tests;
 pub(crate) mod why;

@@ -1,4 +1,4 @@
-//! The one form that `heap`, `slack`, `leaks` and `diff` share.
+//! The table of rows that `heap`, `slack`, `leaks` and `diff` all give.
 
 use crate::Path;
 use rustc_hash::FxHashMap;
@@ -33,12 +33,13 @@ impl std::iter::Sum for Usage {
     }
 }
 
+/// One group, owner or container in a [`Report`].
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
     pub name: String,
     pub blocks: i64,
     pub bytes: i64,
-    /// For people: where an owner lives, if its name does not say.
+    /// Where an owner lives, if its name does not say.
     #[serde(skip)]
     pub place: Option<String>,
     /// The value that the row stands for, whose text is `name`. `None` for a group or a remark.
@@ -124,7 +125,7 @@ impl FromStr for By {
     }
 }
 
-/// `812 B`, `4.0 MiB`.
+/// Writes a size for people, as in `812 B` or `4.0 MiB`.
 pub fn human_bytes(bytes: i64) -> String {
     match bytes.unsigned_abs().checked_ilog2().unwrap_or(0) / 10 {
         0 => format!("{bytes} B"),

@@ -1,195 +1,220 @@
-//! Finds glibc's arenas and their heaps.
+//! Finds the arenas, and the runs of chunks of all but the main one.
 //!
-//! An arena is its fast bins, `top`, `last_remainder`, 127 bins of two words, a 16-byte bitmap and
-//! five words, of which the first links all arenas in a ring. The last bin is never used, so both
-//! its words always point two words before it. That gives the rest away in any version.
+//! An arena is a lock, its flags, its fast bins (until 2.42), `top`, `last_remainder`, 127 bins of
+//! two words, a bitmap of 16 bytes, and then `next`, which links all arenas in a ring. The last bin
+//! is never used, so both its words always point two words before it. That gives the rest away in
+//! any version, without a symbol.
 
-use super::{ALIGNMENT, PAGE, Words};
-use crate::allocators::MallocHeap;
-use std::ops::Range;
+use super::chunks::Run;
+use super::{Memory, PAGE};
+use crate::allocators::{Coverage, MallocHeap, Words};
+use crate::searched::for_each_run;
+use rookscope_memory::{Machine, Module, Region};
+use rustc_hash::FxHashSet;
+use std::ops::RangeInclusive;
 
-const BIN_WORDS: u64 = 254;
+pub(super) const BINS: u64 = 127;
+const BITMAP_SIZE: u64 = 16;
+/// How far into an arena its bins can start.
+const BINS_OFFSETS: RangeInclusive<u64> = 16..=128;
 const MAX_ARENAS: usize = 1 << 14;
+/// The main arena has an initial value, so it comes before any large zero-filled data. This much is
+/// searched of each mapping of the C library or the program, and then of any other.
+const SEARCHED_IN_MODULE: u64 = 32 << 20;
+const SEARCHED_ELSEWHERE: u64 = 1 << 20;
+/// The flag of a main arena that has gone on in mapped memory.
+const NOT_CONTIGUOUS: u64 = 2;
 
 pub(super) struct Arena {
     pub(super) address: u64,
-    /// Where the bins start.
-    bins: u64,
-    is_main: bool,
-}
-
-/// A run of chunks.
-pub(super) struct ArenaHeap {
-    pub(super) chunks: Range<u64>,
-    /// The arena's last, free chunk, if it is in this heap.
-    pub(super) top: Option<u64>,
-    pub(super) is_main: bool,
+    /// The address of the first bin.
+    pub(super) bins: u64,
+    pub(super) end: u64,
+    /// How much memory the arena has taken from the system, by its own count.
+    pub(super) system_mem: u64,
 }
 
 /// The main arena, then the others. `None` if malloc is not glibc's, or was never called.
-pub(super) fn find(words: Words) -> Option<Vec<Arena>> {
+pub(super) fn find(words: Words, heap: &mut MallocHeap) -> Option<Vec<Arena>> {
     let target = words.target;
-    let holds_libc = |module: &&rookscope_memory::Module| {
-        module.name().starts_with("libc.so") || module.name().starts_with("libc-")
+    let writable = || target.regions().iter().filter(|region| region.permissions.write);
+    let mut search = |region: &Region, most: u64| {
+        let mut arenas = None;
+        let range =
+            region.range.start..region.range.end.min(region.range.start.saturating_add(most));
+        for_each_run(target, range, |start, run| {
+            let values = run.chunks_exact(words.word as usize).map(|it| target.arch().uint(it));
+            let mut empty_bins = (start..=u64::MAX)
+                .step_by(words.word as usize)
+                .zip(values)
+                .filter(|(at, value)| value.wrapping_add(2 * words.word) == *at);
+            arenas = arenas.take().or_else(|| empty_bins.find_map(|(at, _)| ring(words, at, heap)));
+        });
+        arenas
     };
+    let is_libc =
+        |it: &&Module| ["libc.so", "libc-"].iter().any(|name| it.name().starts_with(name));
     let modules = target.modules();
-    // A static program has its own copy.
-    modules
-        .iter()
-        .filter(holds_libc)
-        .chain(modules.iter().filter(|module| module.is_main))
-        .find_map(|module| {
-            let data = target
-                .regions()
-                .iter()
-                .filter(|it| it.permissions.write && module.contains(it.range.start));
-            // The arena has an initial value, so it comes before any large zero-filled data.
-            let addresses = data
-                .flat_map(|region| region.range.clone().step_by(words.word as usize))
-                .take(1 << 22);
-            addresses.into_iter().find_map(|address| ring(words, address))
-        })
+    // A static program has its own copy, and a core from elsewhere may not say what its mappings are.
+    let mut likely = modules.iter().filter(is_libc).chain(modules.iter().filter(|it| it.is_main));
+    let in_module = likely.find_map(|module| {
+        let mut data = writable().filter(|region| module.contains(region.range.start));
+        data.find_map(|region| search(region, SEARCHED_IN_MODULE))
+    });
+    let is_libc_known = modules.iter().any(|module| is_libc(&module) && module.file.is_some());
+    let mut elsewhere = writable().filter(|_| !is_libc_known);
+    in_module.or_else(|| elsewhere.find_map(|region| search(region, SEARCHED_ELSEWHERE)))
 }
 
-fn ring(words: Words, last_bin: u64) -> Option<Vec<Arena>> {
-    let empty = last_bin.checked_sub(2 * words.word)?;
-    if words.at(last_bin, 0)? != empty || words.at(last_bin, 1)? != empty {
-        return None;
+/// All the arenas, if the last bin of the main one is at this address.
+fn ring(words: Words, last_bin: u64, heap: &mut MallocHeap) -> Option<Vec<Arena>> {
+    let to_last_bin = (BINS - 1) * 2 * words.word;
+    let has_last_bin = |bins: u64| {
+        let last = bins.saturating_add(to_last_bin);
+        [0, 1].iter().all(|&index| words.at(last, index) == Some(last - 2 * words.word))
+    };
+    let next_after = |bins: u64| words.at(bins.checked_add(BITMAP_SIZE)?, 2 * BINS);
+    let bins = last_bin.checked_sub(to_last_bin).filter(|&bins| has_last_bin(bins))?;
+    let mut next = next_after(bins)?;
+    // The next arena is this one, or else one that follows the header of its first mapping.
+    let is_first_in_mapping = |arena: u64| words.at(arena & !(PAGE - 1), 0) == Some(arena);
+    let offset = match bins.wrapping_sub(next) {
+        offset if BINS_OFFSETS.contains(&offset) => offset,
+        _ if is_first_in_mapping(next) => BINS_OFFSETS
+            .rev()
+            .step_by(words.word as usize)
+            .find(|&it| has_last_bin(next.saturating_add(it)))?,
+        _ => return None,
+    };
+    let main = bins.checked_sub(offset).filter(|&it| !is_first_in_mapping(it))?;
+    let mut arenas = vec![Arena::read(words, main, bins)?];
+    let mut seen = FxHashSet::default();
+    while next != main {
+        let bins = next.saturating_add(offset);
+        let is_arena = has_last_bin(bins) && seen.insert(next) && arenas.len() < MAX_ARENAS;
+        let Some(arena) = is_arena.then(|| Arena::read(words, next, bins)).flatten() else {
+            // An empty bin that is not the last one, or another structure, seldom gets this far.
+            (arenas.len() > 1).then_some(())?;
+            let reason = "the list of glibc malloc's arenas is broken, so some could not be found";
+            heap.coverage.lower_to(Coverage::Missing(reason.into()));
+            break;
+        };
+        arenas.push(arena);
+        next = next_after(bins)?;
     }
-    let bins = last_bin.checked_sub((BIN_WORDS - 2) * words.word)?;
-    let before_bins = |address: u64| (16..=128).contains(&bins.wrapping_sub(address));
-    let next = words.at(last_bin + 16, 2)?;
-    // Other arenas are read with the main one's offsets, which only the ring's end reveals.
-    let offsets = (16..=128).step_by(words.word as usize);
-    offsets.into_iter().filter(|&offset| !before_bins(next) || bins - next == offset).find_map(
-        |offset| {
-            let mut arenas =
-                vec![Arena { address: bins.checked_sub(offset)?, bins, is_main: true }];
-            let mut address = next;
-            while address != arenas[0].address && arenas.len() < MAX_ARENAS {
-                let arena = Arena { address, bins: address.checked_add(offset)?, is_main: false };
-                words
-                    .at(arena.bins, BIN_WORDS - 1)
-                    .filter(|&link| link == arena.bins + (BIN_WORDS - 4) * words.word)?;
-                address = words.at(arena.tail(words), 0)?;
-                arenas.push(arena);
-            }
-            let has_memory = words.at(arenas[0].tail(words), 3)? > 0 || arenas.len() > 1;
-            (address == arenas[0].address && has_memory).then_some(arenas)
-        },
-    )
+    Some(arenas)
 }
 
 impl Arena {
-    /// Where `next`, `next_free`, `attached_threads`, `system_mem` and `max_system_mem` are.
-    fn tail(&self, words: Words) -> u64 {
-        self.bins + BIN_WORDS * words.word + 16
+    fn read(words: Words, address: u64, bins: u64) -> Option<Self> {
+        // After `next` and `next_free` come `attached_threads`, which 2.23 added and some older
+        // builds were given, then `system_mem` and `max_system_mem`.
+        let counts = bins.checked_add((2 * BINS + 2) * words.word + BITMAP_SIZE)?;
+        let most_threads = PAGE.max(words.target.threads().len() as u64 + 2);
+        let skipped = u64::from(words.at(counts, 0)? < most_threads);
+        let end = counts.checked_add((skipped + 2) * words.word)?;
+        Some(Self { address, bins, end, system_mem: words.at(counts, skipped)? })
     }
 
-    /// The addresses of the fast bins' heads, which follow three `int`s.
-    pub(super) fn fast_bins(&self, words: Words) -> impl Iterator<Item = u64> + use<> {
-        (self.address + 12u64.next_multiple_of(words.word)..self.bins - 2 * words.word)
-            .step_by(words.word as usize)
-    }
-
-    /// Also records the arena's managed in `malloc`, and what cannot be walked.
-    pub(super) fn heaps(&self, words: Words, malloc: &mut MallocHeap) -> Vec<ArenaHeap> {
-        let end = self.tail(words) + 5 * words.word;
-        let stated = words.at(self.bins - 2 * words.word, 0).unwrap_or(0);
-        let size = words.at(self.tail(words), 3).unwrap_or(0);
-        // The walk counts on whole steps from each chunk to the top one.
-        let top = words.chunk_from(stated.saturating_sub(ALIGNMENT - 1));
-        if top != stated && size > 0 {
-            malloc.add_overwritten(self.address, "this arena's pointer to its top chunk", stated);
+    /// How blocks are aligned. On 32-bit x86 that grew to 16 in 2.26, which added a fast bin.
+    pub(super) fn alignment(&self, words: Words) -> u64 {
+        const OFFSET_WITH_TEN_FAST_BINS: u64 = 56;
+        match words.target.arch().machine {
+            Machine::X86 if self.bins - self.address != OFFSET_WITH_TEN_FAST_BINS => 16,
+            _ => 2 * words.word,
         }
-        let heaps = if self.is_main {
-            malloc.managed.push(self.address..end);
-            main_heap(words, top, size)
-                .inspect(|heap| malloc.managed.push(heap.chunks.clone()))
-                .into_iter()
-                .collect()
-        } else {
-            self.mapped_heaps(words, top, end, malloc)
-        };
-        let found: u64 =
-            heaps.iter().map(|heap: &ArenaHeap| heap.chunks.end - heap.chunks.start + PAGE).sum();
-        if found < size {
-            let missing = crate::human_bytes((size - found).min(i64::MAX as u64) as i64);
-            malloc.coverage.lower_to(crate::Coverage::Missing(format!(
-                "{missing} of malloc's arena at {:#x} could not be found",
-                self.address
-            )));
-        }
-        heaps
     }
 
-    /// Each is aligned to its largest size, and starts with its arena, the previous heap and its size.
-    fn mapped_heaps(
-        &self,
-        words: Words,
-        top: u64,
-        arena_end: u64,
-        malloc: &mut MallocHeap,
-    ) -> Vec<ArenaHeap> {
-        let largest: u64 = if words.word == 8 { 64 << 20 } else { 1 << 20 };
-        let first = self.address & !(PAGE - 1);
-        let mut starts =
-            (20..=32).map(|bits| top >> bits << bits).chain([top & !(largest - 1)]).rev();
-        let mut next = starts.find(|&start| {
-            words.at(start, 0) == Some(self.address) && words.at(start, 2) > Some(top - start)
-        });
-        let mut heaps = Vec::new();
-        let mut seen = rustc_hash::FxHashSet::default();
+    /// The addresses of the heads of the fast bins, which end where `top` starts.
+    pub(super) fn fast_bins(&self, memory: Memory) -> impl Iterator<Item = u64> + use<> {
+        let end = self.bins - 2 * memory.word;
+        let count = if memory.alignment > memory.header() { 11 } else { 10 };
+        let start = end.checked_sub(count * memory.word).filter(|&start| start > self.address);
+        (start.unwrap_or(end)..end).step_by(memory.word as usize)
+    }
+
+    pub(super) fn is_contiguous(&self, memory: Memory) -> bool {
+        memory.words.target.read_uint(self.address + 4, 4).is_ok_and(|it| it & NOT_CONTIGUOUS == 0)
+    }
+
+    /// The coverage of an arena whose chunks disagree with `what`.
+    pub(super) fn disagrees(&self, memory: Memory, what: &str) -> Coverage {
+        let is_locked = memory.words.target.read_uint(self.address, 4).is_ok_and(|lock| lock != 0);
+        Coverage::Disagrees(format!(
+            "the chunks of glibc malloc's arena at {:#x} disagree with {what}{}",
+            self.address,
+            if is_locked { ", perhaps because a thread was inside malloc" } else { "" }
+        ))
+    }
+
+    /// Checks that runs of `found` bytes in all are what the arena says that it has.
+    pub(super) fn check_size(&self, memory: Memory, found: u64, heap: &mut MallocHeap) {
+        if found < self.system_mem {
+            let reason =
+                format!("part of glibc malloc's arena at {:#x} could not be found", self.address);
+            heap.coverage.lower_to(Coverage::Missing(reason));
+        } else if found > self.system_mem {
+            heap.coverage.lower_to(self.disagrees(memory, "its count of memory"));
+        }
+    }
+
+    /// The address of the top chunk, which is the free one at the arena's end.
+    pub(super) fn top(&self, memory: Memory, heap: &mut MallocHeap) -> u64 {
+        let stated = memory.at(self.bins - 2 * memory.word, 0).unwrap_or(0);
+        // The scan counts on whole steps from each chunk to the top one.
+        let top = memory.chunk_from(stated.saturating_sub(memory.alignment - 1));
+        if self.system_mem > 0 && (top != stated || memory.words.target.region_at(top).is_none()) {
+            heap.add_overwritten(self.address, "this arena's pointer to its top chunk", stated);
+        }
+        top
+    }
+
+    /// The runs of an arena other than the main one, newest first. They are added to `heap.managed`.
+    ///
+    /// Each is a mapping that is aligned to its largest size, which depends on the size of huge pages.
+    /// It starts with its arena, the mapping before it, its size, and the largest size it has had.
+    pub(super) fn runs(&self, memory: Memory, heap: &mut MallocHeap) -> Vec<Run> {
+        const MAX_SIZE_BITS: u32 = 32;
+        let (top, first) = (self.top(memory, heap), self.address & !(PAGE - 1));
+        let is_own = |start: u64| memory.at(start, 0) == Some(self.address);
+        let mut starts = (20..=MAX_SIZE_BITS).rev().map(|bits| top >> bits << bits);
+        let mut next =
+            starts.find(|&start| is_own(start) && memory.at(start, 2) > Some(top - start));
+        let (mut runs, mut seen, mut found) = (Vec::new(), FxHashSet::default(), 0);
         while let Some(start) = next.filter(|&start| start != 0) {
-            let size = words.at(start, 2).filter(|size| (PAGE..=1 << 32).contains(size));
-            let (Some(size), true) =
-                (size, words.at(start, 0) == Some(self.address) && seen.insert(start))
-            else {
-                malloc.add_damage(start, "the header of one of malloc's heaps is overwritten");
+            let size_at = |index| {
+                let is_mapped = |size: u64| {
+                    start
+                        .checked_add(size - 1)
+                        .is_some_and(|it| memory.words.target.region_at(it).is_some())
+                };
+                memory
+                    .at(start, index)
+                    .filter(|&it| (PAGE..=1 << MAX_SIZE_BITS).contains(&it) && is_mapped(it))
+            };
+            let Some(size) = size_at(2).filter(|_| is_own(start) && seen.insert(start)) else {
+                let is_mapped = memory.words.target.region_at(start).is_some();
+                let address = if is_mapped { start } else { self.address };
+                heap.add_damage(address, "the header of one of malloc's heaps is overwritten");
                 break;
             };
-            let chunks = words.chunk_from(if start == first {
-                arena_end
-            } else {
-                start + (self.address - first)
-            });
+            let header_end =
+                if start == first { self.end } else { start.saturating_add(self.address - first) };
             let end = start.saturating_add(size);
-            // A heap that shrank keeps its old pages, with stale pointers in them.
-            malloc.managed.push(start..end.max(start.saturating_add(largest)));
-            heaps.push(ArenaHeap {
-                chunks: chunks.min(end)..end,
-                top: heaps.is_empty().then_some(top),
+            // A mapping that shrank keeps its old pages, with stale pointers in them.
+            let largest = start.saturating_add(size_at(3).unwrap_or(0));
+            heap.managed.push(start..end.max(largest));
+            heap.freed.push(end..largest);
+            let top = runs.is_empty().then_some(top..end);
+            runs.push(Run {
+                chunks: memory.chunk_from(header_end).min(end)..end,
+                top,
                 is_main: false,
             });
-            next = words.at(start, 1);
+            found += size;
+            next = memory.at(start, 1);
         }
-        heaps
+        self.check_size(memory, found, heap);
+        runs
     }
-}
-
-/// The `size` bytes that end with the top chunk, as far as they are one stretch of memory.
-fn main_heap(words: Words, top: u64, size: u64) -> Option<ArenaHeap> {
-    let target = words.target;
-    let region = target.region_at(top).filter(|_| size > 0)?;
-    let stated = words.at(top, 1).and_then(|head| top.checked_add(head & !7));
-    // An overflow into the top chunk is the commonest damage of all.
-    let believable = |end: &u64| {
-        *end > top
-            && end.is_multiple_of(PAGE)
-            && end - top <= size
-            && target.region_at(end - 1).is_some()
-    };
-    let end = stated.filter(believable).unwrap_or(region.range.end);
-    let wanted = end.saturating_sub(size);
-    let mut start = region.range.start;
-    while start > wanted
-        && let Some(before) = target.region_at(start - 1).filter(|it| it.permissions.write)
-    {
-        start = before.range.start;
-    }
-    Some(ArenaHeap {
-        chunks: words.chunk_from(start.max(wanted)).min(top)..end,
-        top: Some(top),
-        is_main: true,
-    })
 }

@@ -1,129 +1,225 @@
-//! Walks the chunks of one heap, and finds its way again after a header that was overwritten.
+//! Goes through one run of chunks, and finds the next sound one after a header that was overwritten.
 
-use super::arenas::ArenaHeap;
-use super::{ALIGNMENT, IS_MAPPED, NOT_MAIN_ARENA, PREVIOUS_IN_USE, Words};
+use super::{FLAGS, IS_MAPPED, Memory, NOT_MAIN_ARENA, PAGE, PREVIOUS_IN_USE};
 use crate::allocators::blocks::Block;
-use crate::allocators::{MAX_PROBLEMS, MallocHeap};
-use crate::problem::{Problem, ProblemKind};
+use crate::allocators::{Coverage, MallocHeap};
+use crate::searched::LONG_SEARCH;
 use rookscope_memory::Window;
 use rookscope_values::{Message, message};
+use std::ops::Range;
 
-/// How many sound chunks in a row show that the walk is back on its way.
+/// How many sound chunks in a row show that an address is that of a chunk.
 const PROOF: usize = 6;
-const MAX_RESERVED: u64 = 1 << 21;
+const MAX_RESERVED_BLOCKS: u64 = 1 << 21;
+
+/// Chunks that follow each other without a gap.
+pub(super) struct Run {
+    /// From the first chunk to the run's end or, in the main arena, to as far as it could go.
+    pub(super) chunks: Range<u64>,
+    /// The arena's top chunk, if it is in that range.
+    pub(super) top: Option<Range<u64>>,
+    pub(super) is_main: bool,
+}
+
+/// A sum of free chunks, of the kind that an arena keeps in its bins.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct FreeChunks {
+    pub(super) count: u64,
+    pub(super) bytes: u64,
+}
+
+impl std::ops::Add for FreeChunks {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self { count: self.count + other.count, bytes: self.bytes.wrapping_add(other.bytes) }
+    }
+}
+
+/// What one or more runs hold.
+#[derive(Default)]
+pub(super) struct Scanned {
+    pub(super) heap: MallocHeap,
+    pub(super) free: FreeChunks,
+    /// Where the last run ends.
+    pub(super) end: u64,
+    /// Whether the scan came to the top chunk.
+    pub(super) has_top: bool,
+}
+
+impl Scanned {
+    pub(super) fn absorb(&mut self, mut later: Scanned) {
+        if self.heap.blocks.is_empty() {
+            std::mem::swap(&mut self.heap.blocks, &mut later.heap.blocks);
+        }
+        self.heap.absorb(later.heap);
+        self.free = self.free + later.free;
+        self.end = later.end;
+        self.has_top |= later.has_top;
+    }
+}
 
 struct Chunks<'a> {
-    words: Words<'a>,
-    heap: &'a ArenaHeap,
-    /// Where the chunks end: at the top chunk, or at the fence posts of a heap that is full.
+    memory: Memory<'a>,
+    run: &'a Run,
+    /// No block's chunk starts at or after this: the top chunk, or the marks that end a full mapping.
     end: u64,
 }
 
-pub(super) fn walk(words: Words, heap: &ArenaHeap) -> MallocHeap {
-    let word = words.word;
-    let end = heap.top.unwrap_or(heap.chunks.end.saturating_sub(4 * word + ALIGNMENT));
-    let chunks = Chunks { words, heap, end };
-    let mut found = MallocHeap::default();
-    let mut at = heap.chunks.start;
-    let mut before: Option<u64> = None;
-    let (window, arch) = (Window::new(words.target), words.target.arch());
+pub(super) fn scan(memory: Memory, run: &Run) -> Scanned {
+    let (word, chunks) = (memory.word, Chunks::new(memory, run));
+    let (mut found, mut free) = (MallocHeap::default(), FreeChunks::default());
+    let (mut at, mut before) = (run.chunks.start, None);
+    let (window, arch) = (Window::new(memory.words.target), memory.words.target.arch());
     let read = |chunk: u64, index: u64| window.pointer_at(chunk.checked_add(index * word)?, arch);
     // One large reservation goes back to the system when it is freed; a vector that grew may not.
-    let dumped = window.bytes_at(at).map_or(0, |run| run.len() as u64).min(end.saturating_sub(at));
-    found.blocks.reserve((dumped / (4 * word)).min(MAX_RESERVED) as usize);
+    let dumped =
+        window.bytes_at(at).map_or(0, |run| run.len() as u64).min(chunks.end.saturating_sub(at));
+    found.blocks.reserve((dumped / (4 * word)).min(MAX_RESERVED_BLOCKS) as usize);
     let mut head = read(at, 1);
-    while at < end {
+    while at < chunks.end {
         let Some(own) = head else {
-            let missing = crate::human_bytes((end - at) as i64);
-            found.coverage = crate::Coverage::Missing(format!(
-                "{missing} of malloc's heap, from {at:#x}, is not in the dump"
-            ));
-            return found;
+            let reason = format!("part of glibc malloc's heap, from {at:#x}, is not in the dump");
+            found.coverage = Coverage::Missing(reason);
+            break;
         };
         let Some(size) = chunks.size(at, own) else {
-            let next = chunks.resume(at);
-            // Two smallest chunks fence off memory that something else took with `sbrk`.
-            if own & !7 != 2 * word && found.problems.len() < MAX_PROBLEMS {
-                let after = (next < end).then_some(next);
-                found.problems.push(chunks.overwritten(at, own, before, after));
+            if let Some(end) = chunks.end_after_fenceposts(at) {
+                return Scanned { heap: found, free, end, has_top: false };
             }
+            let next = chunks.resume(at);
+            chunks.report(&mut found, at, own, before, (next < chunks.end).then_some(next));
             // Whatever lies between may be in use, and may hold the only pointer to other blocks.
             found.blocks.push(Block::untagged(at + 2 * word, next - at - word));
-            (before, at, head) = (Some(at), next, words.at(next, 1));
+            (before, at, head) = (Some(at), next, read(next, 1));
             continue;
         };
+        // Whether a chunk is free is recorded in the header of the next.
         head = read(at + size, 1);
-        let is_free = head.is_some_and(|next| next & PREVIOUS_IN_USE == 0)
-            && read(at + size, 0) == Some(size);
-        if is_free {
+        let next_says_free = head.filter(|next| next & PREVIOUS_IN_USE == 0);
+        if next_says_free.is_some() && read(at + size, 0) == Some(size) {
             found.add_freed(at..at + size);
+            free = free + FreeChunks { count: 1, bytes: size };
         } else {
             found.blocks.push(Block::untagged(at + 2 * word, size - word));
-            if let Some(next) = head.filter(|&next| {
-                next & PREVIOUS_IN_USE == 0 && chunks.size(at + size, next).is_some()
-            }) && found.problems.len() < MAX_PROBLEMS
-            {
-                found.problems.push(chunks.overwritten(at + size, next, Some(at), None));
+            if let Some(next) = next_says_free.filter(|&it| chunks.size(at + size, it).is_some()) {
+                chunks.report(&mut found, at + size, next, Some(at), None);
             }
         }
         (before, at) = (Some(at), at + size);
     }
-    if let Some(top) = heap.top {
-        let size = heap.chunks.end - top;
-        found.add_freed(top..top + size);
-        if let Some(head) = words.at(top, 1).filter(|head| (head & !7).abs_diff(size) >= ALIGNMENT)
-        {
-            found.problems.push(chunks.overwritten(top, head, before, None));
+    if let Some(top) = &run.top {
+        found.add_freed(top.clone());
+        let is_wrong =
+            |head: &u64| (head & !FLAGS).abs_diff(top.end - top.start) >= memory.alignment;
+        if let Some(head) = read(top.start, 1).filter(is_wrong) {
+            chunks.report(&mut found, top.start, head, before, None);
         }
     }
-    found
+    let end = run.top.as_ref().map_or(run.chunks.end, |top| top.end);
+    Scanned { heap: found, free, end, has_top: run.top.is_some() }
 }
 
-impl Chunks<'_> {
+/// The first chunk in `within` that starts a run of the main arena, of those that are `step` bytes apart.
+pub(super) fn first_start(memory: Memory, within: &Run, step: u64) -> Option<u64> {
+    let (chunks, target) = (Chunks::new(memory, within), memory.words.target);
+    let mut at = within.chunks.start;
+    while at < chunks.end {
+        // Fresh memory is zeros, and malloc never writes the first word of a run.
+        let is_first = memory.at(at, 0) == Some(0)
+            && memory.at(at, 1).is_some_and(|it| it & PREVIOUS_IN_USE != 0);
+        if is_first && chunks.size(at, memory.at(at, 1)?).is_some() && chunks.is_sound(at) {
+            return Some(at);
+        }
+        at = at.checked_add(step)?;
+        if at % LONG_SEARCH < step && at < chunks.end {
+            at += target.past_zeros(at..chunks.end).saturating_sub(at) / step * step;
+        }
+    }
+    within.top.as_ref().map(|top| top.start)
+}
+
+impl<'a> Chunks<'a> {
+    fn new(memory: Memory<'a>, run: &'a Run) -> Self {
+        let marks = if run.is_main { 0 } else { 2 * memory.header() + memory.alignment };
+        let end = run.top.as_ref().map_or(run.chunks.end.saturating_sub(marks), |top| top.start);
+        Self { memory, run, end }
+    }
+
     /// The size in a chunk's header, if the header can be right.
+    #[inline]
     fn size(&self, at: u64, head: u64) -> Option<u64> {
-        let size = head & !7;
-        let impossible = IS_MAPPED | if self.heap.is_main { NOT_MAIN_ARENA } else { 0 };
-        let room = self.heap.top.unwrap_or(self.heap.chunks.end).checked_sub(at)?;
-        let fits = size >= 4 * self.words.word && size <= room;
-        (fits && size.is_multiple_of(ALIGNMENT) && head & impossible == 0).then_some(size)
+        let size = head & !FLAGS;
+        let impossible = IS_MAPPED | if self.run.is_main { NOT_MAIN_ARENA } else { 0 };
+        let room =
+            self.run.top.as_ref().map_or(self.run.chunks.end, |top| top.start).checked_sub(at)?;
+        let fits = size >= 4 * self.memory.word && size <= room;
+        (fits && size & (self.memory.alignment - 1) == 0 && head & impossible == 0).then_some(size)
     }
 
-    /// The next address after `damaged` from which chunks follow each other soundly.
+    /// If a run of the main arena is closed here, by chunks that are only a header, the end of its last page.
+    fn end_after_fenceposts(&self, at: u64) -> Option<u64> {
+        let (memory, header) = (self.memory, self.memory.header());
+        let is_fencepost =
+            |at: u64| memory.at(at, 1).is_some_and(|it| it & !PREVIOUS_IN_USE == header);
+        let end = at.checked_add(2 * header)?.checked_next_multiple_of(PAGE)?;
+        let is_last = end - at <= 2 * header + memory.alignment && end <= self.run.chunks.end;
+        (self.run.is_main && is_last && is_fencepost(at) && is_fencepost(at + header))
+            .then_some(end)
+    }
+
+    /// Whether sound chunks follow each other from here, for a while or to the run's end.
+    fn is_sound(&self, mut at: u64) -> bool {
+        for _ in 0..PROOF {
+            if at >= self.end {
+                // A run of the main arena ends only with the top chunk or with fenceposts.
+                return !self.run.is_main || self.run.top.is_some();
+            }
+            let Some(size) = self.memory.at(at, 1).and_then(|head| self.size(at, head)) else {
+                return self.end_after_fenceposts(at).is_some();
+            };
+            at += size;
+            let is_in_use = self.memory.at(at, 1).is_some_and(|head| head & PREVIOUS_IN_USE != 0);
+            if !is_in_use && self.memory.at(at, 0) != Some(size) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// The next address after `damaged` at which there is a sound chunk, or no more of the dump.
     fn resume(&self, damaged: u64) -> u64 {
-        let is_sound = |mut at: u64| {
-            (0..PROOF).all(|_| {
-                let size = || self.size(at, self.words.at(at, 1)?);
-                let agrees = |size: &u64| {
-                    let next = at + size;
-                    self.words.at(next, 1).is_some_and(|head| head & PREVIOUS_IN_USE != 0)
-                        || self.words.at(next, 0) == Some(*size)
-                };
-                at >= self.end || size().filter(agrees).map(|size| at += size).is_some()
-            })
-        };
-        let mut candidates = (damaged + ALIGNMENT..self.end).step_by(ALIGNMENT as usize);
-        candidates
-            .find(|&at| self.words.at(at, 1).is_none() || is_sound(at))
-            .unwrap_or(self.end)
-            .max(damaged + ALIGNMENT)
+        let first = damaged.saturating_add(self.memory.alignment);
+        let mut candidates = (first..self.end).step_by(self.memory.alignment as usize);
+        let found = candidates.find(|&at| self.memory.at(at, 1).is_none() || self.is_sound(at));
+        found.unwrap_or(self.end).max(first)
     }
 
-    fn overwritten(&self, at: u64, head: u64, before: Option<u64>, after: Option<u64>) -> Problem {
-        let block = |chunk: u64| chunk + 2 * self.words.word;
+    /// Reports the overwritten header of the chunk `at`, with the chunks before and after it.
+    #[cold]
+    fn report(
+        &self,
+        heap: &mut MallocHeap,
+        at: u64,
+        head: u64,
+        before: Option<u64>,
+        after: Option<u64>,
+    ) {
+        let block = |chunk: u64| Message::address(chunk + self.memory.header());
         let mut message = message!(
             "the malloc header of the block at {} is overwritten with {head:#x}",
-            Message::address(block(at))
+            block(at)
         );
         if let Some(before) = before {
-            let (address, size) = (block(before), at - before - self.words.word);
-            message.push(Message::own(format!(
-                "; the block before it is at {address:#x} ({size} bytes)"
-            )));
+            let size = Message::own(at - before - self.memory.word);
+            message.push(message!(
+                "; the block before it is at {} ({} bytes)",
+                block(before),
+                size
+            ));
         }
         if let Some(after) = after {
-            message.push(message!("; the next sound one is at {}", Message::address(block(after))));
+            message.push(message!("; the next sound one is at {}", block(after)));
         }
-        Problem::at(ProblemKind::DamagedMalloc, block(at), message)
+        heap.add_problem(at + self.memory.header(), message);
     }
 }

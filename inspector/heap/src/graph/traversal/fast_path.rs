@@ -1,4 +1,4 @@
-//! A fast path through plain records and [simple](Simple) layouts, which hold most blocks.
+//! A fast path through plain records and layouts that have a [`FastReader`], which hold most blocks.
 //!
 //! It does what [`typed`](super::typed) and [`layouts`](super::layouts) would, with less to look up.
 //! It leaves anything unusual to those, and decides so before it has changed anything. The tests of
@@ -9,7 +9,7 @@ use super::typed::{Context, MAX_NESTING, RECURSION};
 use super::{EdgeKind, LOCALS, Trail, Traversal, Visitor};
 use crate::allocators::blocks::Node;
 use rookscope_symbols::{Kind, TypeId};
-use rookscope_values::{Content, Glance, Simple, Value};
+use rookscope_values::{FastContent, FastRead, FastReader, Value};
 use std::rc::Rc;
 
 /// A [`Context`] outside any container's raw members, in one word.
@@ -35,8 +35,8 @@ enum Strategy<'i> {
     None,
     /// The offsets and types of the members that may hold pointers.
     Record(Rc<[(u64, TypeId)]>),
-    /// A simple layout, and the size of the object.
-    Simple(Rc<(Simple<'i>, u64)>),
+    /// The reader of a layout, and the size of the object.
+    Layout(Rc<(FastReader<'i>, u64)>),
 }
 
 /// The strategy of each type, by its index.
@@ -59,10 +59,10 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 }
                 true
             }
-            Some(Strategy::Simple(strategy)) => {
-                let (simple, size) = &**strategy;
-                let (size, glance) = (*size, simple.glance(address, &self.window));
-                glance.and_then(|it| self.simple_layout(it, ty, address, size, inner)).is_some()
+            Some(Strategy::Layout(strategy)) => {
+                let (reader, size) = &**strategy;
+                let (size, read) = (*size, reader.read(address, &self.window));
+                read.and_then(|it| self.read_layout(it, ty, address, size, inner)).is_some()
             }
             Some(Strategy::Unknown) | None => {
                 self.learn_strategy(ty);
@@ -79,9 +79,9 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     }
 
     #[inline(always)]
-    fn simple_layout(
+    fn read_layout(
         &mut self,
-        glance: Glance,
+        read: FastRead,
         ty: TypeId,
         this: u64,
         size: u64,
@@ -94,25 +94,25 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         if is_local || u32::from(at.depth) >= RECURSION || self.covered.contains(this) {
             return None;
         }
-        let Some(owned) = glance.owns else {
-            let is_empty = match glance.content {
-                Content::Nothing => true,
-                Content::Text(text) => text.units == 0 || bytes.contains(&text.address),
-                Content::Items(items) => items.is_empty(),
-                Content::Object { .. } => false,
+        let Some(owned) = read.owns else {
+            let is_empty = match read.content {
+                FastContent::Nothing => true,
+                FastContent::Text(text) => text.units == 0 || bytes.contains(&text.address),
+                FastContent::Items(items) => items.is_empty(),
+                FastContent::Object { .. } => false,
             };
             if is_empty {
-                self.mark_text(&glance.content);
+                self.mark_text(&read.content);
             }
             return is_empty.then(|| self.covered.insert_all(bytes));
         };
         let index = self.block_at(owned).filter(|&index| index != at.holder)?;
         let block = blocks[index as usize];
-        let (held, start) = match glance.content {
-            Content::Nothing => return None,
-            Content::Text(text) => (ty, text.address),
-            Content::Items(items) => (ty, items.address()),
-            Content::Object { ty, address, is_exact } => {
+        let (held, start) = match read.content {
+            FastContent::Nothing => return None,
+            FastContent::Text(text) => (ty, text.address),
+            FastContent::Items(items) => (ty, items.address()),
+            FastContent::Object { ty, address, is_exact } => {
                 self.whole_object(ty, address, is_exact)?
             }
         };
@@ -123,23 +123,23 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         self.link(at.holder, index, EdgeKind::Layout, false, &Trail::default());
         self.visitor.typed(index, held);
         let inside = Location { holder: index, ..at };
-        match glance.content {
-            Content::Object { .. } => {
+        match read.content {
+            FastContent::Object { .. } => {
                 let traits = self.traits(held);
                 self.cover_rounding(index, traits, Some(start));
                 self.object_at(held, start, inside);
                 return Some(());
             }
-            Content::Items(items) => self.elements(&items, inside.context(), &Trail::default()),
+            FastContent::Items(items) => self.elements(&items, inside.context(), &Trail::default()),
             text => self.mark_text(&text),
         }
-        self.mark_scanned(index, owned, glance.storage);
+        self.mark_scanned(index, owned, read.storage);
         Some(())
     }
 
     #[inline(always)]
-    fn mark_text(&mut self, content: &Content) {
-        if let Content::Text(text) = content {
+    fn mark_text(&mut self, content: &FastContent) {
+        if let FastContent::Text(text) = content {
             self.mark_data(text.address, text.units * u64::from(text.unit_size));
         }
     }
@@ -173,11 +173,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
         match traits.contents {
             Contents::HasLayout => {
-                let simple = inspector.simple(ty)?;
+                let reader = inspector.fast_reader(ty)?;
                 let watches = |ty| self.visitor.watches(ty);
                 let leads_nowhere =
-                    self.types.members_lead_nowhere(ty, simple.ignored(), inspector, &watches);
-                leads_nowhere.then(|| Strategy::Simple(Rc::new((simple, traits.size))))
+                    self.types.members_lead_nowhere(ty, reader.ignored(), inspector, &watches);
+                leads_nowhere.then(|| Strategy::Layout(Rc::new((reader, traits.size))))
             }
             Contents::Compound => {
                 let members = inspector.members_of(ty).iter();

@@ -8,7 +8,7 @@ use crate::allocators::blocks::Node;
 use crate::allocators::described::is_damage;
 use crate::problem::ProblemKind;
 use rookscope_symbols::{Language, TypeId};
-use rookscope_values::{Child, Failure, Key, Laid, Shape, Value, message};
+use rookscope_values::{Child, Failure, Key, LayoutView, Shape, Value, message};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ struct Parent<'a> {
 }
 
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
-    pub(super) fn laid_out(
+    pub(super) fn with_layout(
         &mut self,
         value: &Value,
         traits: TypeTraits,
@@ -45,7 +45,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let bytes = address..address.saturating_add(if is_tracked { traits.size } else { 0 });
         let freed_before = self.freed_seen;
         let outcome = inspector
-            .with_layout(value, |laid| self.layout(laid, false, bytes.clone(), at, trail))
+            .with_layout(value, |view| self.layout(view, false, bytes.clone(), at, trail))
             .map_or_else(|| self.any_shape(value, bytes, at, trail), Result::flatten);
         if let Err(failure) = outcome {
             self.visitor.failed(address);
@@ -79,7 +79,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         trail: &Trail<'i>,
     ) -> Result<(), Failure> {
         match self.inputs.inspector.shape(value) {
-            Shape::Laid(laid) => return self.layout(&laid, value.is_group(), bytes, at, trail),
+            Shape::Laid(view) => return self.layout(&view, value.is_group(), bytes, at, trail),
             Shape::Failed(failure) => return Err(failure),
             Shape::Inherits { members, base } => {
                 self.value(&base, at, trail);
@@ -92,21 +92,21 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     fn layout(
         &mut self,
-        laid: &Laid<'i>,
+        view: &LayoutView<'i>,
         is_group: bool,
         bytes: Range<u64>,
         at: Context,
         trail: &Trail<'i>,
     ) -> Result<(), Failure> {
-        let text = laid.text()?;
-        let has_items = laid.has_items();
-        let container = (text.is_some() || has_items).then(|| laid.ty());
+        let text = view.text()?;
+        let has_items = view.has_items();
+        let container = (text.is_some() || has_items).then(|| view.ty());
         let parent = Parent { at, bytes, container };
         let mut owned = SmallVec::<[(Node, u64); 2]>::new();
-        for address in laid.owns() {
+        for address in view.owns() {
             let address = address?;
             // If another container owns this storage, this Rust local was moved into that one, or dropped.
-            if self.may_be_moved(laid.ty())
+            if self.may_be_moved(view.ty())
                 && at.holder as usize >= self.state.len()
                 && self
                     .block_at(address)
@@ -116,7 +116,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.cover(parent.bytes.start, parent.bytes.end - parent.bytes.start);
                 return Ok(());
             }
-            if let Some(block) = self.own(laid, address, &parent, trail) {
+            if let Some(block) = self.own(view, address, &parent, trail) {
                 owned.push((block, address));
             }
         }
@@ -128,10 +128,10 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             self.mark_data(text.address, size);
         }
         if has_items {
-            count = self.items(laid, &parent, trail)?;
+            count = self.items(view, &parent, trail)?;
         }
         let parent = Parent { container: None, ..parent };
-        for child in laid.fields() {
+        for child in view.fields() {
             match child {
                 Child::Field { name, value } => {
                     // A field may show what is not there, such as the header of an empty block.
@@ -145,19 +145,19 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 Child::Failed(_) | Child::Item(_) => {}
             }
         }
-        self.visitor.sound(laid, count, trail);
+        self.visitor.sound(view, count, trail);
         if container.is_some() && !owned.is_empty() && !self.is_shallow() {
-            let capacity = laid.capacity().ok().flatten().zip(laid.stride().ok().flatten());
+            let capacity = view.capacity().ok().flatten().zip(view.stride().ok().flatten());
             let storage = capacity.map(|(capacity, stride)| capacity.saturating_mul(stride));
             owned.iter().for_each(|&(block, address)| self.mark_scanned(block, address, storage));
         }
         if !is_group {
-            let in_container = !laid.keeps_members();
+            let in_container = !view.keeps_members();
             let watches = |ty| self.visitor.watches(ty);
-            if !(in_container && self.types.leads_nowhere(laid, self.inputs.inspector, &watches)) {
-                let ignored: SmallVec<[_; 8]> = laid.ignored().collect();
+            if !(in_container && self.types.leads_nowhere(view, self.inputs.inspector, &watches)) {
+                let ignored: SmallVec<[_; 8]> = view.ignored().collect();
                 let at = Context { in_container, ignored: &ignored, ..at };
-                self.members(laid.members(), at, trail);
+                self.members(view.members(), at, trail);
             }
             if in_container {
                 self.cover(parent.bytes.start, parent.bytes.end - parent.bytes.start);
@@ -168,23 +168,23 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     fn own(
         &mut self,
-        laid: &Laid<'i>,
+        view: &LayoutView<'i>,
         address: u64,
         parent: &Parent,
         trail: &Trail<'i>,
     ) -> Option<Node> {
         let Some(block) = self.block_at(address) else {
-            if self.note_if_freed(address) && !parent.at.is_quiet && !self.may_be_moved(laid.ty()) {
+            if self.note_if_freed(address) && !parent.at.is_quiet && !self.may_be_moved(view.ty()) {
                 self.visitor.problem(
                     ProblemKind::OwnsFreedMemory,
-                    Some(laid.address()),
+                    Some(view.address()),
                     || message!("it owns the memory at {address:#x}, which is freed"),
                     trail,
                 );
             }
-            let units = laid.capacity().ok().flatten().or_else(|| laid.size().ok().flatten());
+            let units = view.capacity().ok().flatten().or_else(|| view.size().ok().flatten());
             // Of several blocks, none is known to be the one that the capacity describes.
-            let stride = laid.stride().ok().flatten().filter(|_| laid.owns().count() == 1);
+            let stride = view.stride().ok().flatten().filter(|_| view.owns().count() == 1);
             self.visitor.unlisted(
                 address,
                 units.unwrap_or(0).saturating_mul(stride.unwrap_or(0)),
@@ -237,11 +237,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     fn items(
         &mut self,
-        laid: &Laid<'i>,
+        view: &LayoutView<'i>,
         parent: &Parent,
         trail: &Trail<'i>,
     ) -> Result<u64, Failure> {
-        if let Some(elements) = laid.contiguous() {
+        if let Some(elements) = view.contiguous() {
             let size = elements.len().saturating_mul(self.traits(elements.element).size);
             if let Some(start) = (size > 0).then(|| elements.get(0).address()).flatten() {
                 let holder = self.enter(start, size, parent, None, trail)?;
@@ -253,8 +253,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             }
         }
         let (mut count, mut previous) = (0, None);
-        let is_corrupt = self.known_corrupt.is_some_and(|all| all.contains(&laid.address()));
-        for item in laid.items() {
+        let is_corrupt = self.known_corrupt.is_some_and(|all| all.contains(&view.address()));
+        for item in view.items() {
             let item = item?;
             let trail = trail.then::<V>(|| Trail::item(&item, &mut previous));
             self.child(&item.value, parent, &trail)?;

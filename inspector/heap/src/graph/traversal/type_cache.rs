@@ -1,7 +1,7 @@
 //! What a traversal has to do for each type, worked out when the type is first met.
 
 use rookscope_symbols::{Kind, TypeId};
-use rookscope_values::{Inspector, Laid};
+use rookscope_values::{Inspector, LayoutView};
 
 /// What a value of some type can hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -68,18 +68,18 @@ impl TypeCache {
     #[inline]
     pub(super) fn leads_nowhere(
         &mut self,
-        laid: &Laid,
+        view: &LayoutView,
         inspector: &Inspector,
         watches: &impl Fn(TypeId) -> bool,
     ) -> bool {
-        let Some((number, bits)) = laid.ignored_key() else { return false };
+        let Some((number, bits)) = view.ignored_key() else { return false };
         if let Some(&Some((seen, answer))) = self.leads_nowhere.get(number)
             && seen == bits
         {
             return answer;
         }
-        let ignored: Vec<_> = laid.ignored().collect();
-        let answer = self.members_lead_nowhere(laid.ty(), &ignored, inspector, watches);
+        let ignored: Vec<_> = view.ignored().collect();
+        let answer = self.members_lead_nowhere(view.ty(), &ignored, inspector, watches);
         self.leads_nowhere.resize(self.leads_nowhere.len().max(number + 1), None);
         self.leads_nowhere[number] = Some((bits, answer));
         answer

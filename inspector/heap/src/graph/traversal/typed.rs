@@ -133,7 +133,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             Contents::Opaque => self.opaque(value, traits.size, at, trail),
             Contents::Pointer(target) => self.pointer(value, target, at, trail),
             Contents::Compound => self.shaped(&inspector.raw_shape(value), value, at, trail),
-            Contents::HasLayout => self.laid_out(value, traits, at, trail),
+            Contents::HasLayout => self.with_layout(value, traits, at, trail),
         }
     }
 

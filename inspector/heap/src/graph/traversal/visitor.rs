@@ -5,7 +5,7 @@ use crate::allocators::blocks::Node;
 use crate::graph::roots::Root;
 use crate::problem::ProblemKind;
 use rookscope_symbols::TypeId;
-use rookscope_values::{Elements, Laid, Message, Value};
+use rookscope_values::{Elements, LayoutView, Message, Value};
 
 /// What the evidence for an edge is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +53,7 @@ pub(crate) trait Visitor<'i> {
     }
     fn instance(&mut self, ty: TypeId, address: u64) {}
     /// A value's layout was followed to its end, and gave `count` items.
-    fn sound(&mut self, laid: &Laid<'i>, count: u64, trail: &Trail<'i>) {}
+    fn sound(&mut self, view: &LayoutView<'i>, count: u64, trail: &Trail<'i>) {}
     /// The layout of the value at this address failed, whether or not that is reported as a problem.
     fn failed(&mut self, address: u64) {}
     /// The block holds an object of this type, or the items of a container of this type.

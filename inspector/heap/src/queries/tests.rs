@@ -1,0 +1,89 @@
+use crate::testing::{Containers, LAYOUTS, Sample};
+use crate::{By, Heap, Leaks, ProblemKind, Progress};
+
+fn caveats(heap: &Heap) -> Vec<String> {
+    let Leaks::Known(leaks) = heap.find_leaks() else { panic!("the leaks should be known") };
+    leaks.caveats().to_vec()
+}
+
+/// A program with one lost block, and a vector of ten `int`s with this length and room.
+fn with_vector(length: u64, room: u64) -> (Sample, u64) {
+    let mut sample = Sample::default();
+    let vector = sample.program.vector(sample.program.primitive("int"), "int");
+    let [storage, _lost] = [40, 24].map(|size| sample.malloc(size));
+    sample.global("g_numbers", vector, &[storage, length, room]);
+    (sample, storage)
+}
+
+#[test]
+fn leaks_beside_a_corrupt_container_or_an_unbound_layout_carry_a_caveat() {
+    assert_eq!(caveats(&with_vector(3, 10).0.analyse(LAYOUTS)), [""; 0]);
+    let corrupt = with_vector(11, 10).0.analyse(LAYOUTS);
+    assert_eq!(corrupt.corrupt_containers(), 1);
+    assert!(caveats(&corrupt)[0].contains("corrupt"));
+    let unbound = with_vector(3, 10).0.analyse("layout Vector<$T> { size no_such_member; }");
+    assert!(caveats(&unbound)[0].contains("'Vector<int>'"));
+}
+
+#[test]
+fn an_allocator_whose_layout_does_not_bind_gives_no_all_clear() {
+    let heap =
+        Sample::default().analyse("allocator tagged: NoSuchHeader { size size; in malloc; }");
+    assert!(heap.leaked_addresses().unwrap_err().contains("NoSuchHeader"));
+}
+
+#[test]
+fn unused_capacity_is_slack_unless_it_is_more_than_the_program_has() {
+    let audit = |room| with_vector(3, room).0.analyse(LAYOUTS).audit(&Progress::default()).unwrap();
+    let sound = audit(10);
+    assert_eq!((sound.slack.total.bytes, sound.problems.len(), sound.checked), (28, 0, 1));
+    let absurd = audit(0x5750_5445);
+    assert_eq!((absurd.slack.total.bytes, absurd.problems[0].kind), (0, ProblemKind::CorruptValue));
+    assert!(!absurd.problems[0].message.without_data().contains(&0x5750_5445.to_string()));
+}
+
+#[test]
+fn a_container_that_owns_freed_memory_is_a_problem() {
+    let (mut sample, storage) = with_vector(3, 10);
+    sample.free(storage);
+    let heap = sample.analyse(LAYOUTS);
+    let problem = &heap.audit(&Progress::default()).unwrap().problems[0];
+    assert_eq!(
+        (problem.kind, &problem.path.to_string()[..]),
+        (ProblemKind::OwnsFreedMemory, "g_numbers")
+    );
+    assert!(heap.why(storage, &Progress::default()).unwrap().region.contains("freed"));
+}
+
+#[test]
+fn keys_and_numeric_tags_are_known_to_be_data() {
+    let mut sample = Sample::default();
+    let program = &mut sample.program;
+    let long = program.primitive("long");
+    program.structure("Header", &[("magic", long), ("tag", long)]);
+    let map = program.structure("Map", &[("key", long), ("value", program.pointer(long))]);
+    let block = sample.malloc(24);
+    sample.write(block, &[0xABCD, 77]);
+    sample.global("g_map", map, &[4711, block + 16]);
+    let heap = sample.analyse(
+        "layout Map { for i in 0..1 { yield key => value; } }
+         allocator tagged: Header { size 8; tag tag; in malloc if magic == 0xABCD; }",
+    );
+    let tag = &heap.report(By::Tag, 0).rows[0];
+    assert_eq!((&tag.name[..], tag.is_data), ("77", true));
+    let item = heap.report(By::Owner, 1).rows[1].path.clone().unwrap();
+    assert_eq!([item.to_string(), item.without_keys()], ["g_map[4711]", "g_map[…]"]);
+}
+
+#[test]
+fn a_pool_with_an_endless_count_is_reported_as_damaged() {
+    let mut sample = Sample::default();
+    let program = &mut sample.program;
+    let members =
+        [("base", program.pointer(program.primitive("char"))), ("used", program.primitive("long"))];
+    let (pool, base) = (program.structure("Pool", &members), sample.malloc(64));
+    sample.global("g_pool", pool, &[base, 1 << 40]);
+    let heap = sample
+        .analyse("allocator pools for Pool { for i in 0..used { block base + i * 32, 32; } }");
+    assert!(heap.coverage().reason().unwrap().contains("'pools'"));
+}
