@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from mallocs.malloc_builds import MALLOCS
+
 from harness import (
     ENGINE_LAYOUT,
     PROGRAMS,
@@ -26,7 +28,8 @@ from harness.cache import stamp
 from harness.command import capped
 from harness.cores import PT_LOAD, WRITABLE, is_64_bit, segments
 
-SEEDS = int(os.environ.get("ROOKSCOPE_DAMAGE_SEEDS", 2))
+# A number of seeds, as in 100, or a range of them, as in 40:41.
+SEEDS = range(*map(int, os.environ.get("ROOKSCOPE_DAMAGE_SEEDS", "2").split(":")))
 SECTION = re.compile(r"\] (\.\S+) +\w+ +\w+ (\w+) (\w+)")
 # Long runs of like entries, of which the first stand for the rest.
 UNIFORM = {".debug_str", ".debug_line_str", ".eh_frame", ".eh_frame_hdr", ".symtab"}
@@ -52,6 +55,10 @@ class Subject:
     spots: list[int]
     # The size of the numbers there.
     width: int = 4
+    # For each spot in a core, its address. Unlike its offset, that is the same in each run.
+    addresses: list[int] | None = None
+    # Whether only the commands that read the heap are of interest.
+    is_only_heap: bool = False
 
     def place(self, folder):
         """Fills `folder` with links to the files, and with a copy of the victim."""
@@ -80,13 +87,37 @@ def _subject(crash, layout, victim, find_spots, width=4, **others):
     return Subject(files, list(crash.truth), victim, find_spots(files[victim]), width)
 
 
-def memory(crash, layout=None):
-    """The writable memory of a core."""
+def _steady(crash, launcher):
+    """The same crash, without what differs between runs: random addresses and the environment."""
+
+    def dump(folder):
+        commands = [
+            "unset environment",
+            "set startup-with-shell off",
+            "set disable-randomization on",
+        ]
+        commands += [f"run {' '.join(crash.arguments)}", "gcore core"]
+        options = [word for command in commands for word in ("-ex", command)]
+        debugger = [tool("gdb"), "-nx", "-batch", "--readnever", "-iex", "set auto-load off"]
+        run(*debugger, *options, launcher or crash.exe, cwd=folder)
+
+    inputs = [stamp(crash.exe), stamp(tool("gdb")), crash.arguments]
+    return replace(crash, folder=cached(f"{crash.exe.name}-steady", inputs, dump))
+
+
+def memory(crash, layout=None, launcher=None):
+    """The writable memory of a core. `launcher` is the program that started the crashed one."""
+    crash = _steady(crash, launcher)
     core = crash.core.read_bytes()
     width = 8 if is_64_bit(core) else 4
     writable = [it for it in segments(core) if it.kind == PT_LOAD and it.flags & WRITABLE]
-    spots = [at for it in writable for at in in_use(core, it.offset, it.end, width)]
-    return _subject(crash, layout, "target", lambda _: spots, width)
+    spots = {
+        at: it.address + at - it.offset
+        for it in writable
+        for at in in_use(core, it.offset, it.end, width)
+    }
+    subject = _subject(crash, layout, "target", lambda _: list(spots), width)
+    return replace(subject, addresses=list(spots.values()))
 
 
 def _headers_and_notes(path):
@@ -185,6 +216,18 @@ def _census(*flags):
     return replace(subject, expressions=["g_blocks"])
 
 
+def _glibc(*modes):
+    program = cxx("heap/glibc/main.c", "-w", "-O0", "-pthread", "-Wl,-z,now", compiler="gcc")
+    subject = memory(program.crash(*modes), PROGRAMS / "heap/census/census.layout")
+    return replace(subject, expressions=["g_blocks[0]"], is_only_heap=True)
+
+
+def _other_malloc(label):
+    (malloc,) = (it for it in MALLOCS if it.label == label)
+    subject = memory(malloc.misused("nothing"), launcher=tool("env"))
+    return replace(subject, expressions=["main"], is_only_heap=True)
+
+
 def language(case):
     crash = cxx(f"language/{case}/main.cpp", "-O0", "-w").crash()
     layout = PROGRAMS / f"language/{case}/{case}.layout"
@@ -222,6 +265,11 @@ SUBJECTS = {
         **ENGINE,
         "arenas": _census,
         "arenas-32": partial(_census, "-m32"),
+        "scattered-arena": partial(_glibc, "sbrk", "blocked"),
+        **{
+            label: partial(_other_malloc, label)
+            for label in ("jemalloc", "mimalloc", "mimalloc-3.7-compiled-in", "tcmalloc", "musl")
+        },
     },
     "values": {
         **ENGINE,

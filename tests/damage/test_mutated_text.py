@@ -22,7 +22,7 @@ def mutated(text, dice, most=2):
     return "".join(tokens)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_expressions(seed):
     sound = [
         'g_world.scores[7] + (int)g_world.ids[1] % 3 - g_world.groups["allies"][0] / 2',
@@ -37,7 +37,7 @@ def test_expressions(seed):
     assert done.stdout.count(" = ") > 10 and done.stderr.count("error") > 10
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_layouts(seed, tmp_path):
     subject, dice = language("statements"), random.Random(seed)
     core, file = subject.files["target"], tmp_path / "mutated.layout"
@@ -52,7 +52,7 @@ def test_layouts(seed, tmp_path):
     assert " = " in survives("print", "-l", file, core, "--", *subject.expressions).stdout
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_natvis(seed, tmp_path):
     text, dice = (PROGRAMS / "natvis/imported/imported.natvis").read_text(), random.Random(seed)
     start, entries = text[: text.index("<Type ")], re.findall(r"<Type .*?</Type>", text, re.S)

@@ -1,4 +1,4 @@
-"""Every version and mode of glibc's malloc gives exact books, and a changed structure no all-clear."""
+"""Each version and mode of glibc gives exact books, and a changed structure no all-clear."""
 
 import struct
 
@@ -22,7 +22,7 @@ def check_books(crash, own_blocks=(4,)):
     heap = report("heap", *LAYOUT, crash.core, "--by", "tag")
     assert heap["complete"], heap["reason"]
     found = {row.pop("name"): row for row in heap["rows"]}
-    # The C library's own blocks are each thread's table of its thread-locals, and a few more if static.
+    # The C library's own blocks are each thread's table of thread-locals, and more if static.
     assert found.pop("(untagged)")["blocks"] in own_blocks
     assert found == crash.truth
     leaks = report("leaks", *LAYOUT, crash.core, status=1)

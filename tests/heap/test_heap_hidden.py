@@ -1,4 +1,4 @@
-"""A pointer keeps its block alive wherever it is hidden in live memory, and nowhere in dead memory."""
+"""A pointer keeps its block alive anywhere in live memory, and nowhere in dead memory."""
 
 import pytest
 from heap_reports import report
