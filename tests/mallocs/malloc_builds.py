@@ -215,30 +215,29 @@ MIMALLOC_3, MIMALLOC_3_STRIPPED = compiled_in("3.7", "3.7.3", "mimalloc", "-DNDE
 TCMALLOC = Malloc("tcmalloc", "tcmalloc", linked("libtcmalloc_minimal.so"))
 MUSL = Malloc("musl", "musl", compiler="musl-gcc")
 
+# One build of each malloc that is read, but for glibc's.
+PLAIN = [JEMALLOC, MIMALLOC, MIMALLOC_3, TCMALLOC, MUSL]
+OWN = [own(Path(path)) for path in os.environ.get("ROOKSCOPE_OWN_MALLOCS", "").split(":") if path]
 MALLOCS = [
     GLIBC,
-    JEMALLOC,
-    without_symbols(Malloc("jemalloc-static", "jemalloc", linked("libjemalloc_pic.a", "-lm"))),
-    jemalloc_with("tcache:false,cache_oblivious:false,narenas:1"),
+    *PLAIN,
+    *OWN,
     jemalloc_with("bin_shards:1-160:4,slab_sizes:1-4096:2,tcache_max:1048576"),
-    MIMALLOC,
-    MIMALLOC_3,
-    MIMALLOC_3_STRIPPED,
-    TCMALLOC,
-    without_symbols(
-        Malloc("tcmalloc-static", "tcmalloc", linked("libtcmalloc_minimal.a", "-lstdc++", "-lm"))
-    ),
     Malloc(
         "tcmalloc-without-sbrk",
         "tcmalloc",
         preload=lambda: debian("libtcmalloc.so"),
         settings=("TCMALLOC_SKIP_SBRK=1", "TCMALLOC_SAMPLE_PARAMETER=524288"),
     ),
-    MUSL,
-    without_symbols(replace(MUSL, label="musl-static", flags=lambda: ["-static"])),
-    *(own(Path(path)) for path in os.environ.get("ROOKSCOPE_OWN_MALLOCS", "").split(":") if path),
 ]
 if EVERY_VERSION:
+    MALLOCS += [MIMALLOC_3_STRIPPED, jemalloc_with("tcache:false,cache_oblivious:false,narenas:1")]
+    static = [
+        Malloc("jemalloc-static", "jemalloc", linked("libjemalloc_pic.a", "-lm")),
+        Malloc("tcmalloc-static", "tcmalloc", linked("libtcmalloc_minimal.a", "-lstdc++", "-lm")),
+        replace(MUSL, label="musl-static", flags=lambda: ["-static"]),
+    ]
+    MALLOCS += map(without_symbols, static)
     MALLOCS += map(old_glibc, ["2.17", "2.28", "2.34", "2.39"])
     for version in ["5.2.1", "5.3.0", "5.3.1"]:
         package = f"libjemalloc={version}"

@@ -58,7 +58,8 @@ static void allocate_special(struct Owner* owner) {
   const size_t alignments[] = {64, 256, 4 * KIB, 64 * KIB, 2 * MIB, 32 * MIB};
   size_t count = owner == &g_owners[MAIN] ? 6 : 5, next = 0;
   for (; next < count; ++next) {
-    if (posix_memalign(&owner->special[next], alignments[next], 3000 + 100 * next)) _exit(2);
+    // Early versions of mimalloc 2 refuse the largest alignments.
+    if (posix_memalign(&owner->special[next], alignments[next], 3000 + 100 * next)) continue;
     cleared(owner->special[next]);
     owner->alignments += alignments[next];
   }

@@ -8,12 +8,9 @@ from malloc_builds import (
     BLOCKS,
     EVERY_VERSION,
     GLIBC,
-    JEMALLOC,
     MALLOCS,
-    MIMALLOC,
-    MIMALLOC_3,
-    MUSL,
-    TCMALLOC,
+    OWN,
+    PLAIN,
     c_program,
     crash_with,
     rust_program,
@@ -49,7 +46,7 @@ def test_planted_blocks_and_leaks_are_counted_exactly(malloc):
         assert leaks["bytes"] == truth["leaks"]["bytes"]
 
 
-@pytest.mark.parametrize("malloc", [JEMALLOC, MIMALLOC, MIMALLOC_3, TCMALLOC, MUSL], ids=str)
+@pytest.mark.parametrize("malloc", PLAIN, ids=str)
 def test_a_mallocs_own_variables_own_nothing(malloc):
     listed = rookscope("heap", malloc.planted().core, "--by", "owner", "--top", 100).stdout
     owners = listed.partition("total")[0]
@@ -66,7 +63,10 @@ def test_leak_sanitizer_finds_the_same_leaks(tmp_path):
     assert (count, size) == (truth["leaks"]["blocks"], truth["leaks_requested"])
 
 
-@pytest.mark.parametrize("malloc", [it for it in MALLOCS if it.runs_engine], ids=str)
+ENGINE_MALLOCS = [it for it in MALLOCS if it.runs_engine] if EVERY_VERSION else PLAIN + OWN
+
+
+@pytest.mark.parametrize("malloc", ENGINE_MALLOCS, ids=str)
 def test_the_sample_engines_tags_equal_its_books(malloc):
     crash = malloc.crash(malloc.cxx("engine/main.cpp", "-O0"))
 

@@ -153,14 +153,13 @@ const PAGE_3_7: PageLayout = PageLayout {
     ..PAGE_2_0
 };
 
-const fn segment(used: u64, slice_count: u64, descriptors: u64) -> SegmentLayout {
-    SegmentLayout {
-        used,
-        cookie: used + 8,
-        slice_count,
-        descriptor_count: slice_count + 24,
-        descriptors,
-    }
+const fn segment(
+    used: u64,
+    slice_count: u64,
+    descriptor_count: u64,
+    descriptors: u64,
+) -> SegmentLayout {
+    SegmentLayout { used, cookie: used + 8, slice_count, descriptor_count, descriptors }
 }
 
 const fn version_2(page: PageLayout, page_count: u64, list: u64, keys: u64) -> Layout {
@@ -207,16 +206,16 @@ const fn secure(mut page: PageLayout, keys: u64) -> PageLayout {
 }
 
 const KNOWN_2: [(Layout, SegmentLayout); 6] = [
-    (version_2(PAGE_2_0, 3016, 2840, 2864), segment(312, 328, 368)), // 2.0.5 and 2.0.6
-    (version_2(PAGE_2_0, 3024, 2840, 2872), segment(312, 328, 368)), // 2.0.7
-    (version_2(PAGE_2_0, 3024, 2840, 2872), segment(208, 224, 264)), // 2.0.9 to 2.1.2
-    (version_2(PAGE_2_1, 192, 8, 40), segment(208, 224, 264)),       // 2.1.4 to 2.1.7
-    (version_2(PAGE_2_1, 192, 8, 40), segment(216, 248, 288)),       // 2.1.9 to 2.4
-    (version_2(secure(PAGE_2_1, 56), 192, 8, 40), segment(216, 248, 288)),
+    (version_2(PAGE_2_0, 3016, 2840, 2864), segment(312, 328, 360, 368)), // 2.0.5 and 2.0.6
+    (version_2(PAGE_2_0, 3024, 2840, 2872), segment(312, 328, 360, 368)), // 2.0.7
+    (version_2(PAGE_2_0, 3024, 2840, 2872), segment(208, 224, 248, 264)), // 2.0.9 to 2.1.2
+    (version_2(PAGE_2_1, 192, 8, 40), segment(208, 224, 248, 264)),       // 2.1.4 to 2.1.7
+    (version_2(PAGE_2_1, 192, 8, 40), segment(216, 248, 272, 288)),       // 2.1.9 to 2.4
+    (version_2(secure(PAGE_2_1, 56), 192, 8, 40), segment(216, 248, 272, 288)),
 ];
 
 const KNOWN_3: [(Layout, ArenaLayout); 8] = [
-    version_3(PAGE_3_0, 160, 32, 112), // 3.0
+    version_3(PAGE_3_0, 160, 32, 96),  // 3.0
     version_3(PAGE_3_0, 168, 32, 112), // 3.0.3 and 3.1
     version_3(PAGE_3_2, 168, 40, 120),
     version_3(PAGE_3_2, 176, 40, 144), // 3.3

@@ -70,7 +70,9 @@ impl PageMap {
         let mut reading = Reading::new(layout);
         for &(slice, descriptor) in &self.entries {
             let page = Page::read(memory, &layout.page, descriptor, None);
-            let is_here = |page: &Page| page.blocks.start.wrapping_sub(slice) < SLICE;
+            // Version 3.0 enters a page from its descriptor on, which may be a slice before its block.
+            let is_here =
+                |page: &Page| slice == descriptor || page.blocks.start.wrapping_sub(slice) < SLICE;
             let Some(mut page) = page.filter(is_here) else {
                 reading.reject(slice, "mimalloc's descriptor of the page here is overwritten");
                 continue;
