@@ -121,7 +121,7 @@ def test_merged_rust_vtables_give_no_wrong_type():
 
 @pytest.mark.parametrize(("program", "library"), [("g++", "clang++"), ("clang++", "g++")])
 def test_types_of_libraries(tmp_path, program, library):
-    """Each compiler spells `Store<unsigned long>` in its own way, and two libraries disagree on `Hidden`."""
+    """The compilers spell `Store<unsigned long>` differently. Two libraries define `Hidden`."""
     header = """
         template <class T> struct Store { virtual ~Store(); T held; };
         extern template struct Store<unsigned long>;
@@ -130,7 +130,9 @@ def test_types_of_libraries(tmp_path, program, library):
     sources = {
         "store": """template <class T> Store<T>::~Store() {}
             template struct Store<unsigned long>;
-            Store<unsigned long> *make() { auto *it = new Store<unsigned long>; it->held = 14; return it; }
+            Store<unsigned long> *make() {
+                auto *it = new Store<unsigned long>; it->held = 14; return it;
+            }
             struct Hidden { int a; } in_store{1};""",
         "other": "struct Hidden { float b; } in_other{2};",
         "main": """Store<unsigned long> *make(), *store = make();

@@ -71,6 +71,18 @@ fn the_origins_template_argument_chooses_among_namesakes() {
 }
 
 #[test]
+fn a_template_argument_counts_for_more_than_a_member() {
+    let mut program = Program::default();
+    let global = structure_of(&mut program, "Item", "int");
+    let local = program.structure("f::Item", &[("inner", global)]);
+    // Clang spells both arguments alike.
+    let [_, node] = [global, local]
+        .map(|item| program.record("Node<Item>").type_argument(item).member("item", item).finish());
+    let list = program.record("List<Item>").type_argument(local).finish();
+    assert_eq!(choose(&program.build(), &["Node"], Some(list)), Some(node));
+}
+
+#[test]
 fn types_differ_if_what_they_point_to_differs() {
     let mut program = Program::default();
     let [first, same, other] = ["int", "int", "float"].map(|member| {

@@ -30,11 +30,20 @@ impl Symbols {
         let origin = origin.map(|origin| self.strip(origin));
         let mut groups = self.group_by_type(self.sample(candidates, origin));
         if let Some(origin) = origin.filter(|_| !groups.is_empty()) {
-            // One candidate only needs a check of its template arguments, which reads much less.
-            let is_only_one = groups.len() == 1;
-            let around = |ty| self.related_types(ty, is_only_one);
-            let known = around(origin);
-            groups.retain(|group| !self.uses_other_namesake(&around(self.id_of(group[0])), &known));
+            let drop_others = |groups: &mut Vec<Group>, only_in_name| {
+                let around = |ty| self.related_types(ty, only_in_name);
+                let known = around(origin);
+                groups.retain(|group| {
+                    !self.uses_other_namesake(&around(self.id_of(group[0])), &known)
+                });
+                known
+            };
+            // Template arguments come first, since a member may be of another type with the same
+            // name. Members still help where GCC leaves the arguments out.
+            let mut known = drop_others(&mut groups, true);
+            if groups.len() > 1 {
+                known = drop_others(&mut groups, false);
+            }
             let is_used = |group: &Group| {
                 let ty = self.id_of(group[0]);
                 known
