@@ -85,6 +85,10 @@ def abbreviates(short: Any, whole: Any) -> bool:
     """Whether two names are equal, except that the first may lack the last template arguments."""
     if not isinstance(short, tuple) or not isinstance(whole, tuple):
         return bool(short == whole)
+    if short[:1] == whole[:1] == ("int",):
+        # A character in a name does not show whether it is signed.
+        low, high = sorted((short[1], whole[1]))
+        return bool(low == high or (-128 <= low < 0 and high == low + 256))
     if short[:1] == whole[:1] == ("name",) and short[3] is not None and whole[3] is not None:
         whole = (*whole[:3], whole[3][: len(short[3])])
     return len(short) == len(whole) and all(map(abbreviates, short, whole))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, Iterator
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
@@ -259,11 +260,19 @@ class LldbType(Type):
         name = super().load_name()
         lost = self.program.lost_arguments
         is_template = self.kind == "class" and name[0] == "name" and name[3] is not None
+        if is_template and "'" in self.name:
+            name = (*name[:3], tuple(map(self._with_sign_of_type, itertools.count(), name[3])))
         if is_template and self.native.GetNumberOfTemplateArguments() > len(name[3]):
             return self._with_default_arguments(name)
         if self.name.endswith("<>"):
             return lost.restored(name)
         return lost.with_unsized(name, self) if lost.has_rust else name
+
+    def _with_sign_of_type(self, index: int, argument: Name) -> Name:
+        """LLDB writes `(unsigned char)200` as a character, which reads as -56."""
+        basic = self.native.GetTemplateArgumentType(index).GetCanonicalType().GetBasicType()
+        is_unsigned = argument[0] == "int" and basic == lldb.eBasicTypeUnsignedChar
+        return ("int", argument[1] % 256) if is_unsigned else argument
 
     def _with_default_arguments(self, name: Name) -> Name:
         """LLDB's names leave out the arguments that the debug info marks as defaults."""

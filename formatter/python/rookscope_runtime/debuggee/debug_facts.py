@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 from typing import Iterator, NamedTuple
@@ -17,6 +18,7 @@ from .dwarf import (
 )
 from .elf import FILE_ERRORS, LARGEST_READ
 
+SEARCHED_BYTES_OF_UNITS = 1 << 20
 ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
 
 
@@ -35,6 +37,7 @@ class DebugFacts:
 
     def __init__(self, path: str) -> None:
         self._strings: bytes | None = None
+        self._scopes: dict[bytes, list[tuple[str, ...]]] = {}
         self._rust_vtables: list[RustVtable] | None = None
         try:
             self._file: DwarfFile | None = DwarfFile(path)
@@ -59,16 +62,42 @@ class DebugFacts:
     def has_rust(self) -> bool:
         return b"rustc" in self._section(".comment")
 
+    def _may_have_inline_namespaces(self) -> bool:
+        """A quick test that spares the search of programs in C and Rust."""
+        return ENCODED_EXPORT_SYMBOLS in self._readable().content("abbrev") or self._is_split()
+
+    def scopes_with(self, word: str, is_template: bool) -> list[tuple[str, ...]]:
+        """Scopes that have a type or template of this name, if some namespace may be inline.
+
+        Only the first units that use the name are searched.
+        """
+        start = word.encode(errors="replace") + (b"<" if is_template else b"\0")
+        if start not in self._scopes:
+            found: dict[tuple[bytes, ...], None] = {}
+            with contextlib.suppress(*FILE_ERRORS):
+                left = SEARCHED_BYTES_OF_UNITS if self._may_have_inline_namespaces() else 0
+                for unit in self._readable().units_with(start) if left else ():
+                    named = (it for it in unit.entries() if (it.name + b"\0").startswith(start))
+                    found.update(dict.fromkeys(entry.scopes for entry in named))
+                    left -= len(unit.data)
+                    if left <= 0:
+                        break
+            self._scopes[start] = [
+                tuple(part.decode(errors="replace") for part in path) for path in found
+            ]
+        return self._scopes[start]
+
     def is_inline(self, namespace: tuple[str, ...]) -> bool | None:
         """`namespace` is its whole path, without the anonymous namespaces."""
         path = tuple(part.encode(errors="replace") for part in namespace)
         try:
             file = self._readable()
-            # This spares a search of programs in languages that have no inline namespaces.
-            if ENCODED_EXPORT_SYMBOLS not in file.content("abbrev") and not self._is_split():
+            if not self._may_have_inline_namespaces():
                 return False if file.content("abbrev") else None
             for entry in file.entries_named(path[-1]):
-                if entry.tag == DW_TAG_NAMESPACE and entry.scopes == path[:-1]:
+                # A type unit only declares its namespaces, without saying which are inline.
+                is_defined = DW_AT_DECLARATION not in entry.attributes
+                if entry.tag == DW_TAG_NAMESPACE and entry.scopes == path[:-1] and is_defined:
                     return DW_AT_EXPORT_SYMBOLS in entry.attributes
         except FILE_ERRORS:
             return None

@@ -44,6 +44,7 @@ STRING_INDEX_FORMS = (0x1A, 0x25, 0x26, 0x27, 0x28, 0x1F02)
 EXTRA_HEADER = {2: 12, 4: 8, 5: 8, 6: 12}
 # A unit that only points to a `.dwo` file is no longer than this.
 LARGEST_SKELETON = 1 << 10
+SEARCHED_NAMES = 64
 
 
 class Abbreviation(NamedTuple):
@@ -56,6 +57,7 @@ class Abbreviation(NamedTuple):
 
 
 class Entry(NamedTuple):
+    name: bytes
     # The names of the namespaces and classes around it, without the anonymous ones.
     scopes: tuple[bytes, ...]
     tag: int
@@ -99,6 +101,11 @@ class DwarfFile:
 
     def entries_named(self, name: bytes) -> Iterator[Entry]:
         """The namespaces, classes and enums of that name, except for those inside functions."""
+        for unit in self.units_with(name + b"\0"):
+            yield from (entry for entry in unit.entries() if entry.name == name)
+
+    def units_with(self, start: bytes) -> Iterator[DwarfUnit]:
+        """The units that may use a name which starts with these bytes."""
         if ".gnu_debugaltlink" in self.sections:
             raise ValueError("the names are in a file that dwz made")
         file, offsets = None, []
@@ -106,10 +113,11 @@ class DwarfFile:
             if unit.file is not file:
                 file = unit.file
                 # The linker may have merged the name with the end of a longer one.
-                places = re.finditer(re.escape(name + b"\0"), file.content("str"))
-                offsets = [unit.encode(place.start()) for place in places]
-            if unit.may_use(name, offsets):
-                yield from unit.entries_named(name)
+                places = re.finditer(re.escape(start), file.content("str"))
+                most = None if start.endswith(b"\0") else SEARCHED_NAMES
+                offsets = [unit.encode(each.start()) for each in itertools.islice(places, most)]
+            if unit.may_use(start, offsets):
+                yield unit
 
 
 class DwarfUnit:
@@ -141,12 +149,13 @@ class DwarfUnit:
         name = next((root[each] for each in DW_AT_DWO_NAMES if each in root), None)
         return name and os.path.join(self._text(root.get(DW_AT_COMP_DIR)), self._text(name))
 
-    def may_use(self, name: bytes, offsets: list[bytes]) -> bool:
-        """`offsets` are the name's places in `.debug_str`, encoded."""
+    def may_use(self, start: bytes, offsets: list[bytes]) -> bool:
+        """`offsets` are the places of `start` in `.debug_str`, encoded."""
         where = self._offsets_table() or self.data
-        return name + b"\0" in self.data or any(offset in where for offset in offsets)
+        return start in self.data or any(offset in where for offset in offsets)
 
-    def entries_named(self, name: bytes) -> Iterator[Entry]:
+    def entries(self) -> Iterator[Entry]:
+        """The named namespaces, classes and enums, except for those inside functions."""
         # The name of each open scope, which may be empty. None stands for any other open entry.
         scopes: list[bytes | None] = []
         at = self._root_at
@@ -161,9 +170,9 @@ class DwarfUnit:
             if tag in SCOPE_TAGS and None not in scopes:
                 attributes, at = self._attributes(abbreviation, at)
                 own = self._text(attributes.get(DW_AT_NAME))
-                if own == name:
+                if own:
                     path = tuple(filter(None, scopes))
-                    yield Entry(path, tag, attributes, self.offset + start, self.split_index)
+                    yield Entry(own, path, tag, attributes, self.offset + start, self.split_index)
             elif size is not None and not has_children:
                 at += size
             else:

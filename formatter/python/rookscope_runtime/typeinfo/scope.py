@@ -107,7 +107,42 @@ class Scope:
             found = self._near(name, through_members=True)
             if found is None:
                 raise
-        return found or self._near(name, through_members=True)
+        found = found or self._near(name, through_members=True)
+        return found or (self._in_other_inline_namespace(name) if form == "name" else None)
+
+    def _in_other_inline_namespace(self, name: Name) -> Type | None:
+        """A type whose name leaves out an inline namespace that is not in the name of `this`.
+
+        This takes a search of the debug info, which the standard library's layouts never need.
+        """
+        _, scope, word, arguments = name
+        facts = (
+            None if self.this.name.startswith("std::") else self.program.debug_facts_of(self.this)
+        )
+        written = namespace_path(scope)
+        if facts is None or written is None:
+            return None
+        paths = facts.scopes_with(word, arguments is not None)
+        # With clang's `-gsimple-template-names`, a template's name has no arguments.
+        paths = paths or facts.scopes_with(word, False)
+        for prefix in self._namespaces():
+            outer = namespace_path(parse_name(prefix[:-2])) if prefix else ()
+            for path in paths if outer is not None else ():
+                if self._reaches((*(outer or ()), *written), path):
+                    found = self._spelled(
+                        "".join(f"{each}::" for each in path), unscoped_name(word, arguments)
+                    )
+                    if found:
+                        return found
+        return None
+
+    def _reaches(self, written: tuple[str, ...], path: tuple[str, ...]) -> bool:
+        """Whether `written` is `path`, with some of its inline namespaces left out."""
+        if len(written) >= len(path):
+            return written == path
+        if written[-1:] == path[-1:] and self._reaches(written[:-1], path[:-1]):
+            return True
+        return self._reaches(written, path[:-1]) and self.program.is_inline(path, self.this)
 
     def _named(self, name: Name) -> Type | None:
         _, scope, word, arguments = name
