@@ -26,6 +26,8 @@ SUMMARIES = {
     "g_tag": "laid out 4",
     "g_plain": "laid out 1",
     "g_ordinary": "",
+    "g_looks_standard": "",
+    "g_tagged": "12 at 200",
     "g_same_word": "",
     "g_members": "nullptr, &Right::y, nullptr, &Left::first, &Right::second, &Right::plain, 8",
 }
@@ -36,6 +38,7 @@ MERGED_BY_LLDB = {
     "clang++": ["g_box_main", "g_box_other", "g_local_counted", "g_local_weighed"],
 }
 NAMED_WRONGLY = {
+    ("lldb", "clang++ -gsimple-template-names"): ["g_tagged"],
     ("lldb", "g++"): ["g_local_counted", "g_local_weighed"],
     ("gdb", "clang++ -gsimple-template-names"): ["g_handle_main", "g_handle_other"],
 }

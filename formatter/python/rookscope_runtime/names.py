@@ -15,9 +15,9 @@ from typing import Any, Iterator, Tuple
 Name = Tuple[Any, ...]
 
 DEEPEST_NAME = 64
-BRACKETS = re.compile(r"'(?:\\.[0-7a-fA-F]*|[^'\\])'|->|::|[<(\[{>)\]},;+]")
+BRACKETS = re.compile(r"'(?:\\.[0-9a-fA-F]*|[^'\\])'|->|::|[<(\[{>)\]},;+]")
 INTEGER = re.compile(r"(?:\([^()]*\))?\s*(-?)(0x[0-9a-fA-F]+|\d+)(?:[uUlL]*|_?[iu](?:\d+|size))")
-CHARACTER = re.compile(r"(\([^()]*\))?\s*([LuU]8?)?'(\\.[0-7a-fA-F]*|[^'\\])'")
+CHARACTER = re.compile(r"(\([^()]*\))?\s*([LuU]8?)?'(\\.[0-9a-fA-F]*|[^'\\])'")
 QUALIFIER = re.compile(r"(const|volatile|struct|class|union|enum|typename) ")
 TRAILING_QUALIFIER = re.compile(r"\b(const|volatile|__restrict|restrict|__ptr64)$")
 ANONYMOUS = re.compile(r"[(`{]anonymous( namespace)?[)'}]")
@@ -120,6 +120,13 @@ def note_spellings(text: str) -> None:
             starts.pop()
         if token[0] in ",<([{":
             starts.append(token.end())
+
+
+def with_true_value(argument: Name, value: int) -> Name:
+    """Corrects an integer argument, and keeps its spelling for look-ups."""
+    if value != argument[1] and argument in SEEN_SPELLINGS:
+        SEEN_SPELLINGS["int", value] = SEEN_SPELLINGS[argument]
+    return ("int", value)
 
 
 def scopes_of(text: str) -> list[str]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from typing import Any
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.faults import failed
-from rookscope_runtime.names import is_unit_local, split_outside_brackets
+from rookscope_runtime.names import Name, is_unit_local, split_outside_brackets, with_true_value
 from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
 from rookscope_runtime.typeinfo.identity import belongs_with, distinct, plain_classes
 from rookscope_runtime.typeinfo.model import Member, Program, Symbol, Type
@@ -263,6 +265,22 @@ class GdbType(Type):
 
     def read_units_again(self) -> None:
         self._units = None
+
+    def load_name(self) -> Name:
+        name = super().load_name()
+        if not re.search("['-]", self.name) or name[0] != "name" or not name[3]:
+            return name
+        return (*name[:3], tuple(map(self._true_value, itertools.count(), name[3])))
+
+    def _true_value(self, index: int, argument: Name) -> Name:
+        """GDB may write `(unsigned char)200` as a character or as -56."""
+        if argument[0] != "int":
+            return argument
+        try:
+            value = int(self.native.template_argument(index))
+        except (RuntimeError, TypeError):
+            return argument
+        return with_true_value(argument, value)
 
     def load_target(self) -> Type:
         return self.program.type(self.native.target())

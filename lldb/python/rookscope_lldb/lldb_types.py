@@ -8,7 +8,14 @@ from typing import Any, Iterator
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.debuggee.dwarf import DW_AT_BYTE_SIZE
 from rookscope_runtime.faults import Ambiguous, failed
-from rookscope_runtime.names import Name, is_unit_local, parse_name, scopes_of, without_functions
+from rookscope_runtime.names import (
+    Name,
+    is_unit_local,
+    parse_name,
+    scopes_of,
+    with_true_value,
+    without_functions,
+)
 from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
 from rookscope_runtime.typeinfo.identity import distinct, only_type_named, plain_classes
 from rookscope_runtime.typeinfo.model import Member, Program, Symbol, Type
@@ -30,6 +37,7 @@ from .reachable_types import ReachableTypes
 
 # Listing a unit's enums parses all its types, which for a whole large program takes minutes.
 SEARCHED_UNITS = 64
+RUST_LIBRARY = ("std::", "core::", "alloc::")
 MOST_STATIC_MEMBERS = 4096
 
 
@@ -138,8 +146,10 @@ class LldbTypes(Program):
         """The different types in its module that share a name with it or one of its arguments."""
         if type not in self._clashes:
             self._clashes[type] = []
-            for each in () if self.lost_arguments.has_rust else plain_classes(type, False):
-                if "::" not in each.name or is_unit_local(each.name):
+            for each in plain_classes(type, False):
+                # A Rust program may have two versions of one crate.
+                is_rust = self.lost_arguments.has_rust and not each.name.startswith(RUST_LIBRARY)
+                if "::" not in each.name or is_unit_local(each.name) or is_rust:
                     natives = [
                         it for it in self.search.named(each.name) if it.GetName() == each.name
                     ]
@@ -250,11 +260,20 @@ class LldbType(Type):
         elif kind == "array":
             self.size = 0 if self.name.endswith("[]") else size
             self.length = self.size // max(self.target.size, 1)
+            self._resize_for_declared_elements()
         elif kind == "class":
             self.has_variants = native.GetFieldAtIndex(0).GetName() == "$variants$"
             # LLDB gives Rust's empty structs the one byte that they would have in C++.
             if size == 1 and program.spells_rust_as_c(self) and not self.has_variants:
                 self.size = int(any(member.type.size for member in self.members))
+
+    def _resize_for_declared_elements(self) -> None:
+        """LLDB counts one byte for an element whose class only another module defines."""
+        element, target = self.native.GetArrayElementType(), self.target
+        if self.size and target.size > (element.GetByteSize() or target.size):
+            self.length = self.size // element.GetByteSize()
+            # LLDB cannot show such an array by itself.
+            self.size, self.native = self.length * target.size, None
 
     def load_name(self) -> Name:
         name = super().load_name()
@@ -272,7 +291,7 @@ class LldbType(Type):
         """LLDB writes `(unsigned char)200` as a character, which reads as -56."""
         basic = self.native.GetTemplateArgumentType(index).GetCanonicalType().GetBasicType()
         is_unsigned = argument[0] == "int" and basic == lldb.eBasicTypeUnsignedChar
-        return ("int", argument[1] % 256) if is_unsigned else argument
+        return with_true_value(argument, argument[1] % 256) if is_unsigned else argument
 
     def _with_default_arguments(self, name: Name) -> Name:
         """LLDB's names leave out the arguments that the debug info marks as defaults."""

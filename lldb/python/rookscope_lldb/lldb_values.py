@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from rookscope_runtime.display.nesting import NestingTracker, Visit
 from rookscope_runtime.display.value_views import view_of
 from rookscope_runtime.display.views import Child, LineWriter, TextView
-from rookscope_runtime.faults import Fault
+from rookscope_runtime.faults import Fault, failed
 from rookscope_runtime.typeinfo.catalog import Catalog
 from rookscope_runtime.typeinfo.model import Type
 from rookscope_runtime.typeinfo.typed_value import TypedValue
@@ -65,6 +66,8 @@ class LldbValues:
                 address = program.memory.to_scratch(bytes_of(value))
             elif address is None or is_copy(value):
                 address = own_address(program, value, address)
+            elif value.GetByteSize() < type.size:
+                address = element_address(value, address, type)
         except Fault as fault:
             return Visit(view_of(fault), None, False)
         if by_pointer and not address:
@@ -101,6 +104,21 @@ def pointee_of(program: LldbProgram, type: Type, value: Any) -> tuple[Type, int]
     return target, address
 
 
+def element_address(value: Any, address: int, type: Type) -> int:
+    """In an array of a class that is only declared, LLDB puts the elements one byte apart."""
+    indices = re.search(r"(\[\d+\])*$", expression_path(value))
+    *outer, index = map(int, re.findall(r"\d+", indices[0] if indices else "") or ["0"])
+    if any(outer):
+        raise failed(f"LLDB does not know where the elements of an array of {type.name} lie")
+    return address + index * (type.size - int(value.GetByteSize()))
+
+
+def expression_path(value: Any) -> str:
+    path = lldb.SBStream()
+    value.GetExpressionPath(path)
+    return path.GetData() or ""
+
+
 def is_copy(value: Any) -> bool:
     """An expression's result is a copy, whose address LLDB may since have given back."""
     return (value.GetName() or "").startswith("$")
@@ -121,6 +139,4 @@ def own_address(program: LldbProgram, value: Any, address: int | None) -> int:
 
 def is_from_provider(value: Any) -> bool:
     """Whether a provider made this value. Its path then starts with a cast, not with a name."""
-    path = lldb.SBStream()
-    value.GetExpressionPath(path)
-    return (path.GetData() or "").lstrip("*&").startswith("(")
+    return expression_path(value).lstrip("*&").startswith("(")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import re
+import struct
 from typing import Iterator, NamedTuple
 
 from .dwarf import (
@@ -12,11 +13,12 @@ from .dwarf import (
     DW_AT_EXPORT_SYMBOLS,
     DW_AT_LOCATION,
     DW_AT_NAME,
+    DW_AT_SPECIFICATION,
     DW_TAG_NAMESPACE,
     DwarfFile,
     Entry,
 )
-from .elf import FILE_ERRORS, LARGEST_READ
+from .elf import FILE_ERRORS, LARGEST_READ, text_at
 
 SEARCHED_BYTES_OF_UNITS = 1 << 20
 ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
@@ -37,6 +39,7 @@ class DebugFacts:
 
     def __init__(self, path: str) -> None:
         self._strings: bytes | None = None
+        self._vtables: set[tuple[bytes, int]] | None = None
         self._scopes: dict[bytes, list[tuple[str, ...]]] = {}
         self._rust_vtables: list[RustVtable] | None = None
         try:
@@ -109,7 +112,13 @@ class DebugFacts:
         try:
             entries = self._readable().entries_named(name.encode(errors="replace"))
             defined = (each for each in entries if DW_AT_DECLARATION not in each.attributes)
-            inside = (it for it in defined if [each.split(b"<")[0] for each in it.scopes] == wanted)
+            # In GCC's type units, a definition lies outside its scope and refers back to it.
+            inside = (
+                entry
+                for entry in defined
+                if DW_AT_SPECIFICATION in entry.attributes
+                or [each.split(b"<")[0] for each in entry.scopes] == wanted
+            )
             return list(itertools.islice(inside, most))
         except FILE_ERRORS:
             return None
@@ -141,16 +150,33 @@ class DebugFacts:
         section = self._file.sections.get(name) if self._file else None
         return section.address if section else None
 
-    def count_vtable_symbols(self, address: int) -> int:
-        """How many C++ vtables start at this address in the file."""
-        if self._file is None:
-            return 0
-        elf, symbols, names = self._file.elf, self._section(".symtab"), self._section(".strtab")
-        size, before = (24, 8) if elf.word_size == 8 else (16, 4)
-        value = address.to_bytes(elf.word_size, "little" if elf.order == "<" else "big")
-        places = (found.start() - before for found in re.finditer(re.escape(value), symbols))
-        offsets = {elf.unpack("I", symbols, at)[0] for at in places if not at % size}
-        return sum(names.startswith(b"_ZTV", offset) for offset in offsets)
+    def vtable_symbols_at(self, address: int) -> set[bytes]:
+        """The mangled names of the C++ vtables that start at this address in the file."""
+        return {name for name, start in self._vtable_symbols() if start == address}
+
+    def count_vtables_named_as(self, address: int) -> int:
+        """How many vtables have the name of the one that starts at this address in the file."""
+        names = self.vtable_symbols_at(address)
+        return sum(name in names for name, _ in self._vtable_symbols())
+
+    def _vtable_symbols(self) -> set[tuple[bytes, int]]:
+        if self._vtables is None:
+            self._vtables = set()
+            symbols, names = self._section(".symtab"), self._section(".strtab")
+            with contextlib.suppress(*FILE_ERRORS):
+                elf = self._readable().elf
+                form = elf.order + ("I4xQ8x" if elf.word_size == 8 else "II8x")
+                for offset, address in struct.iter_unpack(form, symbols):
+                    if names.startswith(b"_ZTV", offset):
+                        self._vtables.add((text_at(names, offset), address))
+        return self._vtables
+
+    def has_type_units(self) -> bool:
+        try:
+            file = self._readable()
+            return ".debug_types" in file.sections or any(it.is_type_unit for it in file.units())
+        except FILE_ERRORS:
+            return False
 
     def rust_vtables(self) -> list[RustVtable]:
         if self._rust_vtables is None:

@@ -18,7 +18,7 @@ DW_TAG_VARIABLE, DW_TAG_NAMESPACE = 0x34, 0x39
 SCOPE_TAGS = (0x02, 0x04, 0x13, 0x17, DW_TAG_NAMESPACE)
 DW_AT_SIBLING, DW_AT_NAME, DW_AT_COMP_DIR, DW_AT_DECLARATION = 0x01, 0x03, 0x1B, 0x3C
 DW_AT_STR_OFFSETS_BASE, DW_AT_EXPORT_SYMBOLS = 0x72, 0x89
-DW_AT_LOCATION, DW_AT_BYTE_SIZE = 0x02, 0x0B
+DW_AT_LOCATION, DW_AT_BYTE_SIZE, DW_AT_SPECIFICATION = 0x02, 0x0B, 0x47
 DW_AT_DWO_NAMES = (0x76, 0x2130)
 DW_FORM_ADDR, DW_FORM_STRING, DW_FORM_STRP, DW_FORM_LINE_STRP = 0x01, 0x08, 0x0E, 0x1F
 DW_FORM_IMPLICIT_CONST = 0x21
@@ -45,6 +45,7 @@ EXTRA_HEADER = {2: 12, 4: 8, 5: 8, 6: 12}
 # A unit that only points to a `.dwo` file is no longer than this.
 LARGEST_SKELETON = 1 << 10
 SEARCHED_NAMES = 64
+TYPE_UNIT_KINDS = (2, 6)
 
 
 class Abbreviation(NamedTuple):
@@ -126,9 +127,11 @@ class DwarfUnit:
         self.split_index: int | None = None
         self._order: Any = "little" if file.elf.order == "<" else "big"
         (self._version,) = file.elf.unpack("H", data, 4)
+        self.is_type_unit = False
         if self._version == 5:
             kind, self.address_size, self._table_at = file.elf.unpack("BBI", data, 6)
             self._root_at = 12 + EXTRA_HEADER.get(kind, 0)
+            self.is_type_unit = kind in TYPE_UNIT_KINDS
         elif self._version in (3, 4):
             self._table_at, self.address_size = file.elf.unpack("IB", data, 6)
             self._root_at = 11

@@ -6,13 +6,15 @@ from typing import Any
 
 from ..names import RUST_INTEGERS, Name, unscoped_name
 
-# The standard libraries' inline namespaces, which count as such whatever the debug info says.
+# Inside `std`, these namespaces count as inline whatever the debug info says.
 STANDARD_INLINE = ("__1", "__2", "__ndk1", "__Cr", "__cxx11", "_V2", "__fs")
 RUST_SIZES = {"usize": "u64", "isize": "i64"}
 
 
 def is_standard_inline(scope: Name) -> bool:
-    return scope[0] == "name" and scope[3] is None and scope[2] in STANDARD_INLINE
+    if scope[0] != "name" or scope[2] not in STANDARD_INLINE:
+        return False
+    return (namespace_path(scope) or ())[:1] == ("std",)
 
 
 def namespace_path(scope: Name | None) -> tuple[str, ...] | None:
@@ -38,7 +40,7 @@ def comparable(name: Any, rust_as_c: bool) -> Any:
         return name
     if name and isinstance(name[0], str):
         name = unqualified(name)
-        if is_standard_inline(name) and name[1]:
+        if is_standard_inline(name):
             return comparable(name[1], rust_as_c)
         if rust_as_c and name[0] == "name" and not name[1] and name[3] is None:
             word = RUST_INTEGERS.get(name[2], name[2])

@@ -47,9 +47,9 @@ def belongs_with(candidate: Type, owner: Type) -> bool:
     # A template's arguments settle the matter, and cost less to look at than its members.
     for through_members in (False, True):
         verdicts = [
-            any(used.same(each) for each in own if each.name == used.name)
+            any(used.same(each) for each in own if each.parsed == used.parsed)
             for used in plain_classes(candidate, through_members)
-            if any(each.name == used.name for each in own)
+            if any(each.parsed == used.parsed for each in own)
         ]
         if verdicts:
             return all(verdicts)

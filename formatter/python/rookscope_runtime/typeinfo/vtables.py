@@ -62,6 +62,8 @@ def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | 
             "several classes may share its vtable, so it is shown as its static type"
         )
         return None
+    if is_unit_local(name):
+        require_own_definition(program, name, primary)
     found = None if is_unit_local(name) else program.find_dynamic_type(static, address)
     if found and program.is_in_module_of(found[0], vtable):
         return found
@@ -70,9 +72,17 @@ def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | 
     return (whole, start) if whole else None
 
 
+def require_own_definition(program: Program, name: str, vtable: int) -> None:
+    """With type units, a unit only declares its own class, and a debugger completes it by name."""
+    place = program.debug_facts_at(vtable - 2 * program.pointer_size)
+    count = place[0].count_vtables_named_as(place[1]) if place else 0
+    if place and count > 1 and place[0].has_type_units():
+        raise Ambiguous(name, f"the program has {count} different types of that name")
+
+
 def is_merged(program: Program, vtable: int) -> bool:
     place = program.debug_facts_at(vtable - 2 * program.pointer_size)
-    return bool(place and place[0].count_vtable_symbols(place[1]) > 1)
+    return bool(place and len(place[0].vtable_symbols_at(place[1])) > 1)
 
 
 def class_with_methods(program: Program, name: str, vtable: int) -> Type | None:
