@@ -48,6 +48,20 @@ def test_microsofts_types_are_not_taken_for_those_of_another_library(tmp_path):
     assert exported("-l", tmp_path / "a.layout", "g_string") == "hello"
 
 
+# LLDB makes no value of a type that is only declared.
+@pytest.mark.parametrize("reader", [EXPORT, GDB], ids=str)
+def test_a_string_that_is_only_declared(reader):
+    crash = cxx("std/declared/main.cpp", "-std=c++17", compiler="clang++").crash()
+    reader.check(crash, STD, {"*g_name": "ada"})
+
+
+def test_a_declared_string_of_the_old_abi_is_not_misread():
+    flag = "-D_GLIBCXX_USE_CXX11_ABI=0"
+    crash = cxx("std/declared/main.cpp", "-std=c++17", flag, compiler="clang++").crash()
+    done = rookscope("export", crash.core, "*g_name", status=1)
+    assert "only declares" in json.loads(done.stdout)["$error"]
+
+
 def test_values_in_registers():
     EXPORT.check(GCC.cxx("std/locals/main.cpp").crash(), STD)
 

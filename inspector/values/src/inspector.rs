@@ -239,8 +239,8 @@ impl Inspector {
         self.reader.layouts.used()
     }
 
-    /// Binds every layout that matches a type, the built-in ones too, in the order in which they are
-    /// tried.
+    /// Binds every layout that matches a type, the built-in ones too, in the order in which they
+    /// are tried.
     pub fn lint(&self, ty: TypeId) -> Vec<BindOutcome> {
         self.reader.layouts.bind_all(ty, true)
     }

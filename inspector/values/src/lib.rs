@@ -1,7 +1,7 @@
 //! Shows a target's values through layouts. Internal to rookscope.
 //!
-//! [`Inspector`] is the entry point, and its file lists everything that the crate can do. Give it an
-//! expression or a variable to get a [`Value`], then ask for the value's [`Shape`], its one-line
+//! [`Inspector`] is the entry point, and its file lists everything that the crate can do. Give it
+//! an expression or a variable to get a [`Value`], then ask for the value's [`Shape`], its one-line
 //! form, a [`Tree`] of its children, or its JSON.
 //!
 //! Three constraints shape the code:

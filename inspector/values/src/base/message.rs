@@ -131,7 +131,8 @@ impl From<&Message> for Message {
 }
 
 impl From<Fault> for Message {
-    /// The address counts as data, since a pointer that was overwritten holds the bytes that did it.
+    /// The address counts as data, since a pointer that was overwritten holds the bytes that did
+    /// it.
     fn from(fault: Fault) -> Self {
         let without_data = match fault.cause {
             Cause::Unmapped => format!("unreadable at {HIDDEN}"),

@@ -1,8 +1,8 @@
 //! What every layer of the crate passes around. Nothing here reads the target.
 //!
 //! A [`Value`] says where an object is and how to show it. Reading one gives data or a [`Failure`],
-//! whose [`Message`] keeps the target's bytes apart from our own words. What the user should know but
-//! is no failure goes to [`Warnings`].
+//! whose [`Message`] keeps the target's bytes apart from our own words. What the user should know
+//! but is no failure goes to [`Warnings`].
 
 mod failure;
 mod message;

@@ -1,10 +1,11 @@
 //! Binds a layout, an allocator or a command's expression to concrete types.
 //!
-//! The [`Binder`] goes through the checked syntax tree once. Names become offsets and constants, C++'s
-//! implicit conversions become explicit, and each expression becomes a [`TypedExpr`]: a node of the
-//! code that is being built, with its type. The result is a [`BoundLayout`](crate::bound::BoundLayout),
-//! or a [`BindError`] that names the place. `statements` and `walks` handle statements, and the other
-//! files each handle one kind of expression.
+//! The [`Binder`] goes through the checked syntax tree once. Names become offsets and constants,
+//! C++'s implicit conversions become explicit, and each expression becomes a [`TypedExpr`]: a node
+//! of the code that is being built, with its type. The result is a
+//! [`BoundLayout`](crate::bound::BoundLayout), or a [`BindError`] that names the place.
+//! `statements` and `walks` handle statements, and the other files each handle one kind of
+//! expression.
 
 mod calls;
 mod command;

@@ -134,7 +134,8 @@ impl<'i> Binder<'i> {
     /// and the modules of the layout's type are read.
     fn global_type(&self, name: &TypeName, anywhere: bool) -> Option<TypeId> {
         let origin = Some(self.scope.subject.ty).filter(|&ty| ty != TypeId::VOID);
-        // Modules are searched together, so that a name which two of them define is not taken from the first.
+        // Modules are searched together, so that a name which two of them define is not taken from
+        // the first.
         let mut near = origin.map(|ty| self.symbols.modules_of_type(ty)).unwrap_or_default();
         near.extend((!near.contains(&0)).then_some(0));
         let others = self.modules(anywhere).into_iter().filter(|module| !near.contains(module));
@@ -147,8 +148,9 @@ impl<'i> Binder<'i> {
         })
     }
 
-    /// The module that defines `this`, the program and, if `all`, the other libraries. Only commands
-    /// see the C runtime, whose private names would stand in for those that a layout misses.
+    /// The module that defines `this`, the program and, if `all`, the other libraries. Only
+    /// commands see the C runtime, whose private names would stand in for those that a layout
+    /// misses.
     pub(super) fn modules(&self, all: bool) -> Vec<usize> {
         let symbols = self.symbols;
         let home = symbols.module_of_type(self.scope.subject.ty).unwrap_or(0);

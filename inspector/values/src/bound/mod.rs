@@ -1,9 +1,9 @@
 //! What binding produces: a layout or an allocator for one concrete type, with no names left.
 //!
 //! A [`BoundLayout`] holds the statements. Each of their expressions is a node in the layout's
-//! [`Code`], a graph of operations on 64-bit words, and a [`BoundExpr`] adds the type and format with
-//! which a node is shown. A [`Walk`] is a list of instructions that yields items. The `bind` folder
-//! builds all of these, and `eval` runs them.
+//! [`Code`], a graph of operations on 64-bit words, and a [`BoundExpr`] adds the type and format
+//! with which a node is shown. A [`Walk`] is a list of instructions that yields items. The `bind`
+//! folder builds all of these, and `eval` runs them.
 
 mod allocator;
 mod code;

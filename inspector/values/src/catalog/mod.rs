@@ -1,8 +1,9 @@
 //! All the layouts that there are, and which of them match a type.
 //!
 //! The [`Catalog`] holds the user's layouts, and loads a set of [`builtin`] ones when a type first
-//! needs it. For a type it lists each [`MatchingLayout`], in the order in which to try them. It also
-//! stores the layouts once they are bound, so that a [`Value`](crate::Value) can name one by number.
+//! needs it. For a type it lists each [`MatchingLayout`], in the order in which to try them. It
+//! also stores the layouts once they are bound, so that a [`Value`](crate::Value) can name one by
+//! number.
 
 pub mod builtin;
 mod matching;

@@ -25,8 +25,8 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    /// Called when a walk has given `given` items, at least one for each byte of the target, and
-    /// has another. Returns after how many items to call again.
+    /// Fails unless a walk that has given `given` items may give another. Returns the most that it
+    /// may give.
     #[cold]
     pub(crate) fn check_given_count(&self, walk: &Walk, given: u64) -> Result<u64> {
         let most = self.most_items(walk);

@@ -61,7 +61,7 @@ impl<'i> WalkRunner<'i> {
     pub(crate) fn advance(&mut self, evaluator: &Evaluator) -> Result<Option<&'i Output>> {
         let Some((output, watched)) = self.run(evaluator)? else { return Ok(None) };
         // A walk that yields rarely must not take the budget of one item again for each.
-        if self.turns > (evaluator.memory.size.bits().saturating_mul(2)).max(MAX_TURNS.into()) {
+        if self.turns > MAX_TURNS.into() && self.turns / 2 > evaluator.memory.size.bits() {
             return Err(Failure::error(
                 "the walk takes more steps than a target of this size needs",
             ));

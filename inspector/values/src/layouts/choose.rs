@@ -101,7 +101,8 @@ impl Layouts {
         choice.map(|choice| self.choices.push(choice))
     }
 
-    /// With `is_partial`, a child that needs a type which the debug info lacks is shown as an error.
+    /// With `is_partial`, a child that needs a type which the debug info lacks is shown as an
+    /// error.
     fn first_that_binds(
         &self,
         ty: TypeId,

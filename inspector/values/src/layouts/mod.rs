@@ -2,8 +2,9 @@
 //!
 //! When a type is first met, [`Layouts`] binds each layout that matches it until one succeeds, and
 //! remembers that [`ChosenLayout`] (`choose`). `lint` binds every match instead, and reports those
-//! that fail or are never chosen. An [`Outline`] tells what a chosen layout can give without reading
-//! a value. An [`Allocator`] is bound in the same way, and lists the blocks that it manages.
+//! that fail or are never chosen. An [`Outline`] tells what a chosen layout can give without
+//! reading a value. An [`Allocator`] is bound in the same way, and lists the blocks that it
+//! manages.
 
 mod allocator;
 mod choose;

@@ -1,8 +1,8 @@
 //! Writes values for people and for programs.
 //!
 //! `line` gives the one-line form. [`Rows`] lists a value's children under the names that people
-//! see. A [`Tree`] uses both to read as much of a value as its [`Limits`] allow, and `tree_text` lays
-//! that out in lines. `export` streams all of a value as JSON.
+//! see. A [`Tree`] uses both to read as much of a value as its [`Limits`] allow, and `tree_text`
+//! lays that out in lines. `export` streams all of a value as JSON.
 
 mod export;
 mod line;

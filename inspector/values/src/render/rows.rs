@@ -11,8 +11,8 @@ const FEW_ITEMS: u64 = 1000;
 /// One child.
 #[derive(Clone)]
 pub struct Row {
-    /// `count_`, `[3]`, `["key"]`; `*` for what a pointer points at; `[error]` for a walk's failure;
-    /// `[cycle]` for an object that expands to itself.
+    /// `count_`, `[3]`, `["key"]`; `*` for what a pointer points at; `[error]` for a walk's
+    /// failure; `[cycle]` for an object that expands to itself.
     pub name: String,
     /// What it is to its parent.
     pub role: Role,

@@ -74,7 +74,8 @@ impl Node {
 }
 
 impl Tree {
-    /// Reads as much of a value as `limits` allow. A pointer is followed only if it is the value itself.
+    /// Reads as much of a value as `limits` allow. A pointer is followed only if it is the value
+    /// itself.
     pub(crate) fn new(reader: &Reader, name: &str, value: &Value, limits: &Limits) -> Tree {
         let mut tree = Tree { nodes: Vec::new(), omitted: Omitted::default(), has_failure: false };
         tree.add(Row { name: name.to_owned(), role: Role::Named, value: Ok(value.clone()) }, None);
@@ -213,8 +214,8 @@ impl Tree {
                     0 => format!("<{}>", symbol.name),
                     offset => format!("<{}+{offset}>", symbol.name),
                 });
-                // As in a debugger, a pointer shows its target's summary. A stale pointer is no damage,
-                // so one whose summary fails shows only its address.
+                // As in a debugger, a pointer shows its target's summary. A stale pointer is no
+                // damage, so one whose summary fails shows only its address.
                 let is_summed_up = |target: &Value| match reader.shape(target) {
                     Shape::Laid(view) => {
                         matches!(view.summary(), Ok(Some(pieces)) if Line::new(reader, &pieces).failure.is_none())

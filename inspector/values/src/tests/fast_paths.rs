@@ -35,7 +35,8 @@ const OBJECTS: u64 = 350;
 
 /// The same objects in either byte order. The fast paths serve only little-endian targets.
 ///
-/// Each type's elements fill a page, beyond which memory is missing from the dump or was not mapped.
+/// Each type's elements fill a page, beyond which memory is missing from the dump or was not
+/// mapped.
 fn objects(byte_order: ByteOrder) -> (Inspector, Vec<Value>) {
     let mut program = Program::new(Arch { byte_order, ..Arch::X86_64 });
     let (mut random, mut values) = (fastrand::Rng::with_seed(7), Vec::new());

@@ -155,7 +155,8 @@ impl Types {
         }
     }
 
-    /// Gives each member a name of its own. The plain name stays with one that hides all the others.
+    /// Gives each member a name of its own. The plain name stays with one that hides all the
+    /// others.
     fn qualify_hidden(&self, members: &mut [Member]) {
         let mut namesakes = HashMap::<String, Vec<usize>>::default();
         for (at, member) in members.iter().enumerate() {

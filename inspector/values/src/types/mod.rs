@@ -1,8 +1,8 @@
 //! The target's types, in the form in which the rest of the crate needs them.
 //!
-//! [`Types`] wraps the symbols crate's type model. It gives each type a [`TypeInfo`], which says how
-//! the type's values are stored (`info`), flattens a record's bases into one list of [`Member`]s
-//! (`members`), and finds types by name in any compiler's spelling (`search`).
+//! [`Types`] wraps the symbols crate's type model. It gives each type a [`TypeInfo`], which says
+//! how the type's values are stored (`info`), flattens a record's bases into one list of
+//! [`Member`]s (`members`), and finds types by name in any compiler's spelling (`search`).
 
 mod info;
 mod members;

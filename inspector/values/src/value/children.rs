@@ -51,12 +51,28 @@ struct RunningWalk<'i> {
     walk: &'i Walk,
     /// How many more items it may give.
     left: u64,
-    /// How many it has given, and at what number to compare that with the size of the target.
-    given: u64,
+    /// The index of its first item, plus the items that were jumped over, which cost nothing.
+    counted_from: u64,
+    /// The first index at which it may be past a limit.
     check_at: u64,
     /// With random access, the loop variable of the latest item.
     at: u64,
     runner: Option<WalkRunner<'i>>,
+}
+
+impl RunningWalk<'_> {
+    /// Fails if the item at `index` is one too many. Otherwise moves `check_at` on.
+    #[cold]
+    fn check_limits(&mut self, evaluator: &Evaluator, index: u64) -> Result<()> {
+        let advances_in_memory = self.walk.item_stride.is_some_and(|stride| stride != 0);
+        let end = if advances_in_memory { u64::MAX } else { MAX_ITEMS };
+        if index >= end {
+            return Err(Failure::error(message!("a walk stops after {} items", Message::own(end))));
+        }
+        let most = evaluator.check_given_count(self.walk, index - self.counted_from)?;
+        self.check_at = self.counted_from.saturating_add(most).min(end);
+        Ok(())
+    }
 }
 
 /// See [`LayoutView::children`].
@@ -101,8 +117,9 @@ impl<'i> Children<'i> {
                 (0, left, Some(WalkRunner::new(walk)))
             }
         };
-        let check_at = self.view.evaluator.memory.size.bytes;
-        self.running = Some(RunningWalk { walk, left, given: 0, check_at, at, runner });
+        let (counted_from, check_at) =
+            (self.index, self.view.evaluator.memory.size.bytes.min(MAX_ITEMS));
+        self.running = Some(RunningWalk { walk, left, counted_from, check_at, at, runner });
         Ok(())
     }
 
@@ -116,6 +133,7 @@ impl<'i> Children<'i> {
             let skipped = (wanted - self.index).min(running.left);
             (running.at, running.left) = (running.at.wrapping_add(skipped), running.left - skipped);
             self.index += skipped;
+            running.counted_from += skipped;
         }
         while running.left > 0 {
             let output = match &mut running.runner {
@@ -129,16 +147,9 @@ impl<'i> Children<'i> {
             if Some(index) == size {
                 return Err(Failure::corrupt(message!("it has more items than its size, {index}")));
             }
-            if index >= MAX_ITEMS && running.walk.item_stride.is_none_or(|slope| slope == 0) {
-                return Err(Failure::error(message!(
-                    "a walk stops after {} items",
-                    Message::own(MAX_ITEMS)
-                )));
+            if index >= running.check_at {
+                running.check_limits(evaluator, index)?;
             }
-            if running.given == running.check_at {
-                running.check_at = evaluator.check_given_count(running.walk, running.given)?;
-            }
-            running.given += 1;
             (running.at, running.left) = (running.at.wrapping_add(1), running.left - 1);
             self.index += 1;
             if index >= self.first_wanted {
@@ -147,6 +158,11 @@ impl<'i> Children<'i> {
         }
         self.running = None;
         Ok(None)
+    }
+
+    /// The index of the item that was given last.
+    pub(crate) fn latest_index(&self) -> u64 {
+        self.index - 1
     }
 
     /// What the latest item's expressions are evaluated with.
@@ -189,7 +205,7 @@ impl<'i> Children<'i> {
             BoundKey::Value(expr) => Key::Value(evaluator.value(expr, locals)),
             BoundKey::Label(label) => Key::Label(evaluator.pieces(label, locals)),
         });
-        Item { index: self.index - 1, key, value: evaluator.value(&output.value, locals) }
+        Item { index: self.latest_index(), key, value: evaluator.value(&output.value, locals) }
     }
 
     /// Fails if the walks gave another number of items than the `size` statement.

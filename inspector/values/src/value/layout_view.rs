@@ -276,8 +276,8 @@ impl<'i> LayoutView<'i> {
         })
     }
 
-    /// The value that it expands to. Of several, the first that is a container, or else the first: a
-    /// hash table may expand its hash function before its entries.
+    /// The value that it expands to. Of several, the first that is a container, or else the first:
+    /// a hash table may expand its hash function before its entries.
     pub fn expansion(&self) -> Option<Value> {
         let mut all = self.expansions();
         let first = all.next()?;

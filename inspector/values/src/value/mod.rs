@@ -1,9 +1,9 @@
 //! Reads a value far enough to say what it is, and gives its children.
 //!
-//! The [`Reader`] turns a [`Value`](crate::Value) into a [`Shape`]. A scalar's shape holds its data. A
-//! record's holds its [`Members`]. If the type has a layout, the shape is a [`LayoutView`], whose
-//! [`Children`] are the layout's fields and items. Members and children are values again, and none is
-//! read until its own shape is asked for.
+//! The [`Reader`] turns a [`Value`](crate::Value) into a [`Shape`]. A scalar's shape holds its
+//! data. A record's holds its [`Members`]. If the type has a layout, the shape is a [`LayoutView`],
+//! whose [`Children`] are the layout's fields and items. Members and children are values again, and
+//! none is read until its own shape is asked for.
 
 mod children;
 mod layout_view;

@@ -27,10 +27,10 @@ impl Exporter<'_, '_> {
             if !self.begin_item(&mut progress)? {
                 break;
             }
-            let (failures, was_valid) = (self.failures, self.invalid.is_none());
+            let incidents = self.incidents;
             self.value(&value)?;
-            self.leave_child(was_valid, || format!("[{index}]"));
-            self.end_item(&mut progress, failures, || value);
+            self.leave_child(incidents, || format!("[{index}]"));
+            self.end_item(&mut progress, incidents, || value);
         }
         self.json.raw(if progress.is_open { "]" } else { "[]" });
         Ok(())
@@ -39,7 +39,7 @@ impl Exporter<'_, '_> {
     pub(super) fn items(&mut self, view: &LayoutView) -> io::Result<()> {
         let (mut children, mut progress) = (view.items().0, Progress::default());
         let mut latest: Option<(&Output, [Option<Width>; 2])> = None;
-        for index in 0u64.. {
+        loop {
             let output = match children.advance() {
                 Ok(Some(NextChild::Output(output))) => output,
                 Ok(_) => break,
@@ -53,8 +53,7 @@ impl Exporter<'_, '_> {
             if !self.begin_item(&mut progress)? {
                 break;
             }
-            let ((evaluator, locals), failures) = (children.locals(), self.failures);
-            let was_valid = self.invalid.is_none();
+            let ((evaluator, locals), incidents) = (children.locals(), self.incidents);
             let [key_width, value_width] = match latest {
                 Some((known, widths)) if std::ptr::eq(known, output) => widths,
                 _ => latest.insert((output, self.integer_widths(output))).1,
@@ -71,11 +70,11 @@ impl Exporter<'_, '_> {
             if output.key.is_some() {
                 self.json.buffer.push(b']');
             }
-            self.leave_child(was_valid, || match output.key {
-                Some(_) => format!("[#{index}]"),
-                None => format!("[{index}]"),
+            self.leave_child(incidents, || match output.key {
+                Some(_) => format!("[#{}]", children.latest_index()),
+                None => format!("[{}]", children.latest_index()),
             });
-            self.end_item(&mut progress, failures, || evaluator.value(&output.value, locals));
+            self.end_item(&mut progress, incidents, || evaluator.value(&output.value, locals));
         }
         self.json.raw(if progress.is_open { "]" } else { "[]" });
         Ok(())
@@ -164,10 +163,10 @@ impl Exporter<'_, '_> {
     fn end_item(
         &self,
         progress: &mut Progress,
-        earlier_failures: u64,
+        earlier_incidents: u64,
         item: impl FnOnce() -> Value,
     ) {
-        let is_unreadable = self.failures > earlier_failures
+        let is_unreadable = self.incidents > earlier_incidents
             && match item().place {
                 Place::Memory(address) => self.reader.memory.run_at(address).is_err(),
                 place => matches!(place, Place::Failed(_)),

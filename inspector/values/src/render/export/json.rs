@@ -49,7 +49,8 @@ impl<'o> Json<'o> {
         if magnitude >= 100_000_000 {
             return self.raw(itoa::Buffer::new().format(magnitude));
         }
-        // A copy of fixed length, cut back afterwards, is several times faster than one of the right length.
+        // A copy of fixed length, cut back afterwards, is several times faster than one of the
+        // right length.
         let digits = eight_digits(magnitude);
         let zeros = (digits.trailing_zeros() / 8).min(7);
         self.buffer.extend_from_slice(
@@ -112,8 +113,8 @@ pub(super) fn is_plain(bytes: &[u8]) -> bool {
     bytes.iter().fold(true, |all, &byte| all & is_plain(byte))
 }
 
-/// The decimal digits of a number below 10⁸, one to a byte, the first in the lowest. Each step halves
-/// all lanes at once, dividing by multiplication.
+/// The decimal digits of a number below 10⁸, one to a byte, the first in the lowest. Each step
+/// halves all lanes at once, dividing by multiplication.
 #[inline]
 fn eight_digits(number: u64) -> u64 {
     let fours = (number / 10_000) | ((number % 10_000) << 32);

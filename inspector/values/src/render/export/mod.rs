@@ -33,6 +33,8 @@ struct InvalidText {
     path: String,
     /// How many more there were.
     others: u64,
+    /// How many incidents came before it.
+    incident: u64,
 }
 
 struct Exporter<'i, 'o> {
@@ -43,7 +45,10 @@ struct Exporter<'i, 'o> {
     /// The objects that were found to lie on a cycle. Each is written only once, or a densely
     /// linked graph would be written once for every path through it.
     on_cycles: HashSet<Identity>,
-    failures: u64,
+    has_failure: bool,
+    /// How many failures and invalid texts there have been. While it stays the same, nothing about a
+    /// child needs a second look.
+    incidents: u64,
     invalid: Option<InvalidText>,
     window: Window<'i>,
     fast_readers: HashMap<TypeId, Option<FastReader<'i>>>,
@@ -62,27 +67,28 @@ pub(crate) fn export(
         depth: 0,
         path: Vec::new(),
         on_cycles: HashSet::default(),
-        failures: 0,
+        has_failure: false,
+        incidents: 0,
         invalid: None,
         window: Window::new(&*reader.memory.target),
         fast_readers: HashMap::default(),
     };
     exporter.value(value)?;
     exporter.json.flush()?;
-    if let Some(InvalidText { text, path, others }) = exporter.invalid {
+    if let Some(InvalidText { text, path, others, .. }) = exporter.invalid {
         let mut warning = invalid_text(&text, Some(Message::own(format_args!("{name}{path}"))));
         if others > 0 {
             warning.push(message!(", there and in {} more", Message::own(others)));
         }
         reader.warnings.add_about_value(warning);
     }
-    Ok(exporter.failures > 0)
+    Ok(exporter.has_failure)
 }
 
 impl Exporter<'_, '_> {
     #[cold]
     fn fail(&mut self, failure: &Failure) -> io::Result<()> {
-        self.failures += 1;
+        (self.has_failure, self.incidents) = (true, self.incidents + 1);
         self.json.raw("{\"$error\":");
         self.json.string(&failure.to_string());
         self.json.raw("}");
@@ -91,16 +97,23 @@ impl Exporter<'_, '_> {
 
     #[cold]
     fn note_invalid(&mut self, text: Text) {
+        let incident = self.incidents;
+        self.incidents += 1;
         match &mut self.invalid {
             Some(first) => first.others += 1,
-            None => self.invalid = Some(InvalidText { text, path: String::new(), others: 0 }),
+            None => {
+                self.invalid = Some(InvalidText { text, path: String::new(), others: 0, incident })
+            }
         }
     }
 
-    /// Follows the writing of a child. If the first invalid text was in it, `step` joins its path.
+    /// Call after writing a child, with the number of incidents before it. If the first invalid text
+    /// was in the child, `step` joins its path.
     #[inline(always)]
-    fn leave_child(&mut self, was_valid: bool, step: impl FnOnce() -> String) {
-        if was_valid && let Some(invalid) = &mut self.invalid {
+    fn leave_child(&mut self, earlier: u64, step: impl FnOnce() -> String) {
+        if self.incidents != earlier
+            && let Some(invalid) = self.invalid.as_mut().filter(|it| it.incident >= earlier)
+        {
             invalid.path.insert_str(0, &step());
         }
     }
@@ -318,9 +331,9 @@ impl Exporter<'_, '_> {
             }
             self.json.string(name);
             self.json.raw(":");
-            let was_valid = self.invalid.is_none();
+            let incidents = self.incidents;
             self.value(&value)?;
-            self.leave_child(was_valid, || match name {
+            self.leave_child(incidents, || match name {
                 "$base" => String::new(),
                 _ => format!(".{name}"),
             });

@@ -48,7 +48,8 @@ impl Exporter<'_, '_> {
         })
     }
 
-    /// Writes numbers a block at a time. They are copied first, so that a file that shrinks is noticed.
+    /// Writes numbers a block at a time. They are copied first, so that a file that shrinks is
+    /// noticed.
     fn scalars<const SIZE: usize>(
         &mut self,
         elements: &Elements,
