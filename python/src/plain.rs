@@ -36,7 +36,7 @@ pub(crate) fn dtype(
         (_, shape) => {
             let members = match shape {
                 Shape::Record(members) => members,
-                Shape::Laid(laid) if laid.keeps_members() => laid.members(),
+                Shape::Layout(laid) if laid.keeps_members() => laid.members(),
                 _ => return None,
             };
             let (mut names, mut formats, mut offsets) = (Vec::new(), Vec::new(), Vec::new());

@@ -229,11 +229,6 @@ impl Inspector {
         self.reader.layouts.fast_reader(ty)
     }
 
-    /// The former name of [`Self::fast_reader`].
-    pub fn simple(&self, ty: TypeId) -> Option<FastReader<'_>> {
-        self.fast_reader(ty)
-    }
-
     /// The layouts that have been chosen so far: the user's first, then by file and pattern.
     pub fn layouts_used(&self) -> Vec<UsedLayout> {
         self.reader.layouts.used()

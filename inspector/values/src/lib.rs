@@ -57,10 +57,3 @@ pub use layouts::{
 pub use render::{Highlight, Limits, MAX_DEPTH, Omitted, Role, Row, Rows, Tree};
 pub use types::Member;
 pub use value::{Child, Children, Integer, Item, Items, Key, LayoutView, Members, Shape};
-
-// The former names, until their users have moved.
-pub use {
-    AllocatorBlock as Block, AllocatorBlocks as Blocks, BlockDamage as Damage,
-    FastContent as Content, FastRead as Glance, FastReader as Simple, Highlight as Ink,
-    LayoutView as Laid,
-};

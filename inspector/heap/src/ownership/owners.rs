@@ -271,9 +271,9 @@ impl Heap {
                     each(elements.get(index), &|| trail.with(Step::Index(index)))
                 });
             }
-            Shape::Laid(view) if view.keeps_members() => members(view.members(), trail, each),
+            Shape::Layout(view) if view.keeps_members() => members(view.members(), trail, each),
             // A container's fields describe its storage, which stays with the container, so only items count.
-            Shape::Laid(view) if view.has_items() => {
+            Shape::Layout(view) if view.has_items() => {
                 let mut previous = None;
                 let is_corrupt = self.graph.corrupt.contains(&view.address());
                 let most = if is_corrupt { ITEMS_OF_CORRUPT as usize } else { usize::MAX };
@@ -286,7 +286,7 @@ impl Heap {
                     previous = if let Some(Key::Value(key)) = item.key { Some(key) } else { None };
                 }
             }
-            Shape::Laid(view) => view.fields().for_each(|child| match child {
+            Shape::Layout(view) => view.fields().for_each(|child| match child {
                 Child::Field { name, value } => {
                     each(value.clone(), &|| trail.with(Trail::field(name, &value)))
                 }

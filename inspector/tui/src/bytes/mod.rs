@@ -172,7 +172,7 @@ fn contents(inspector: &Inspector, value: &Value) -> Contents {
             (found.target, found.owned) =
                 (target, [address].into_iter().filter(|&to| to != 0).collect())
         }
-        Shape::Laid(laid) => {
+        Shape::Layout(laid) => {
             found.owned = laid.owns().take(MAX_OWNED).flatten().collect();
             found.target = laid.wrapped();
             let first = laid

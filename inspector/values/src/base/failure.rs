@@ -79,11 +79,6 @@ impl Failure {
         }
     }
 
-    /// [`Self::cause`] as a string.
-    pub fn message(&self) -> String {
-        self.cause().to_string()
-    }
-
     /// Whether the program itself had no memory there, so that the dump is not to blame.
     pub(crate) fn is_unmapped(&self) -> bool {
         matches!(self.kind(), FailureKind::Unreadable(Fault { cause: Cause::Unmapped, .. }))

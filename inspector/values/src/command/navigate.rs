@@ -36,9 +36,9 @@ impl Navigator for Navigation<'_> {
     }
 
     fn has_items(&self, value: &Value) -> bool {
-        let Shape::Laid(view) = self.reader.shape(value) else { return false };
+        let Shape::Layout(view) = self.reader.shape(value) else { return false };
         let is_container = |value| match self.reader.shape(&value) {
-            Shape::Laid(inner) => inner.has_items() || !inner.layout.texts.is_empty(),
+            Shape::Layout(inner) => inner.has_items() || !inner.layout.texts.is_empty(),
             shape => matches!(shape, Shape::Array(_)),
         };
         view.has_items() || view.expansion().is_some_and(is_container)
@@ -63,7 +63,7 @@ impl Navigator for Navigation<'_> {
             let shape = self.reader.shape(&value);
             match &shape {
                 Shape::Failed(failure) => return Ok(Value::failed(failure.clone())),
-                Shape::Laid(view) => {
+                Shape::Layout(view) => {
                     for child in view.fields() {
                         let Child::Field { name: label, value } = child else { continue };
                         // Natvis's habit is to call a field `[size]`.
@@ -107,12 +107,12 @@ impl Navigator for Navigation<'_> {
             let text = match &shape {
                 Shape::Failed(failure) => Err(failure.clone()),
                 Shape::Array(elements) => return Ok(elements.get(within(elements.len())?)),
-                Shape::Laid(view) if view.has_items() => {
+                Shape::Layout(view) if view.has_items() => {
                     let found = self.item(view, &wanted, position, by_position);
                     let found = found.unwrap_or_else(|failure| Some(Value::failed(failure)));
                     return found.ok_or_else(|| absent(view.size));
                 }
-                Shape::Laid(view) => {
+                Shape::Layout(view) => {
                     let is_it =
                         |label: &str| matches!(&wanted, Comparable::Text(text) if text == label);
                     for child in view.fields() {
@@ -150,7 +150,7 @@ impl Navigation<'_> {
     fn inside(&self, shape: Shape) -> Option<Value> {
         shape.wrapped().or_else(|| match shape {
             Shape::Pointer { target, .. } => target,
-            Shape::Laid(view) => view.expansion().or_else(|| view.pointer()),
+            Shape::Layout(view) => view.expansion().or_else(|| view.pointer()),
             Shape::Variant { mut fields, .. } if fields.is_tuple() && fields.len() == 1 => {
                 fields.next().map(|(_, value)| value)
             }
@@ -221,7 +221,7 @@ impl Navigation<'_> {
         let text = match self.reader.shape(value) {
             Shape::Failed(failure) => return Err(failure),
             Shape::Text(text) => Some(text),
-            Shape::Laid(view) => view.text()?,
+            Shape::Layout(view) => view.text()?,
             _ => None,
         };
         Ok(Comparable::Text(match text {

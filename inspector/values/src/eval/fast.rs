@@ -152,12 +152,6 @@ impl<'i> FastReader<'i> {
         &self.ignored
     }
 
-    /// The former name of [`Self::read`].
-    #[inline(always)]
-    pub fn glance(&self, this: u64, window: &Window) -> Option<FastRead> {
-        self.read(this, window)
-    }
-
     /// Reads the object at `this`. None if anything is wrong with it, which its view then reports.
     #[inline(always)]
     pub fn read(&self, this: u64, window: &Window) -> Option<FastRead> {

@@ -145,7 +145,7 @@ impl<'i> Line<'i> {
                 }
             }
             Shape::Inherits { base, .. } => self.value(&base),
-            Shape::Laid(view) => self.layout_view(&view, format)?,
+            Shape::Layout(view) => self.layout_view(&view, format)?,
         }
         Ok(())
     }

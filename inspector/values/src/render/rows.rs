@@ -142,13 +142,13 @@ impl<'i> Rows<'i> {
             Shape::Inherits { members, base } => {
                 self.pending.extend([Pending::Expand(base, depth + 1), Pending::Members(members)]);
             }
-            Shape::Laid(view) if view.keeps_members() => {
+            Shape::Layout(view) if view.keeps_members() => {
                 self.pending.push(Pending::Members(view.members()));
             }
-            Shape::Laid(view) if self.expanded.contains(&view.identity()) => {
+            Shape::Layout(view) if self.expanded.contains(&view.identity()) => {
                 self.push(Row::end(Failure::cycle()));
             }
-            Shape::Laid(view) => {
+            Shape::Layout(view) => {
                 self.expanded.push(view.identity());
                 let children = view.children();
                 self.pending.push(Pending::Children { view, children, next: 0, depth });

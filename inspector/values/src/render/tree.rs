@@ -169,7 +169,7 @@ impl Tree {
                 fields.clone().any(|(_, field)| has_rows(reader, &field))
             }
             Shape::Pointer { .. } => is_top,
-            Shape::Laid(view) => {
+            Shape::Layout(view) => {
                 self.nodes[index].has_items = view.has_items();
                 // Inside another value, a string or a summary stands for its raw parts.
                 let is_summed_up = view.keeps_members() && matches!(view.summary(), Ok(Some(_)));
@@ -177,7 +177,8 @@ impl Tree {
             }
             _ => false,
         };
-        let has_summary = matches!(&shape, Shape::Laid(it) if matches!(it.summary(), Ok(Some(_))));
+        let has_summary =
+            matches!(&shape, Shape::Layout(it) if matches!(it.summary(), Ok(Some(_))));
         if opens && has_summary && self.is_beside_items(index) {
             // A container's bookkeeping would drown its contents.
             self.nodes[index].gap = has_rows(reader, value).then_some((0, None));
@@ -217,7 +218,7 @@ impl Tree {
                 // As in a debugger, a pointer shows its target's summary. A stale pointer is no
                 // damage, so one whose summary fails shows only its address.
                 let is_summed_up = |target: &Value| match reader.shape(target) {
-                    Shape::Laid(view) => {
+                    Shape::Layout(view) => {
                         matches!(view.summary(), Ok(Some(pieces)) if Line::new(reader, &pieces).failure.is_none())
                     }
                     _ => false,
@@ -286,7 +287,7 @@ fn object_without_summary(reader: &Reader, value: &Value) -> Option<Value> {
         value = match reader.shape(&value) {
             Shape::Record(_) | Shape::Array(_) => return Some(value),
             Shape::Inherits { base, .. } => base,
-            Shape::Laid(view)
+            Shape::Layout(view)
                 if matches!((view.summary(), view.text()), (Ok(None), Ok(None)))
                     && matches!(view.size(), Ok(None))
                     && !view.has_items() =>

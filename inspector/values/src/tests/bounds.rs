@@ -23,7 +23,7 @@ fn walk(statements: &str) -> String {
 
 /// How many items come before the failure that ends them.
 fn end_of(inspector: &Inspector) -> (u64, Failure) {
-    let Shape::Laid(ring) = inspector.shape(&value(inspector, "g_ring")) else { panic!() };
+    let Shape::Layout(ring) = inspector.shape(&value(inspector, "g_ring")) else { panic!() };
     (0..).zip(ring.items()).find_map(|(index, item)| Some((index, item.err()?))).unwrap()
 }
 

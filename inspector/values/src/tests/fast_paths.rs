@@ -90,7 +90,7 @@ fn the_fast_reader_agrees_with_the_layout_view() {
         let Some(fast) = fast.and_then(|it| it.read(value.address().unwrap(), &window)) else {
             continue;
         };
-        let Shape::Laid(view) = inspector.shape(value) else {
+        let Shape::Layout(view) = inspector.shape(value) else {
             panic!("only the fast path accepts {}", inspector.line(value));
         };
         assert_eq!(fast.owns, view.owns().next().map(Result::unwrap));
@@ -131,7 +131,7 @@ fn plain_json(inspector: &Inspector, value: &Value) -> Option<serde_json::Value>
         }
         Shape::Float { value, .. } => serde_json::to_string(&value).unwrap().parse().unwrap(),
         Shape::Text(text) => inspector.read_text(&text, u64::MAX).ok()?.into(),
-        Shape::Laid(view) if view.has_items() => view.items().map(item).collect::<Option<_>>()?,
+        Shape::Layout(view) if view.has_items() => view.items().map(item).collect::<Option<_>>()?,
         _ => serde_json::Value::Null,
     })
 }

@@ -37,7 +37,7 @@ fn a_wrapper_stands_for_what_it_expands_unless_it_has_items() {
     let inspector = inspect(program, layouts);
     let content = |name| inspector.content(&value(&inspector, name)).unwrap();
     assert!(matches!(content("g_derived"), Shape::Integer(number) if number.bits == 7));
-    assert!(matches!(content("g_list"), Shape::Laid(list) if list.has_items()));
+    assert!(matches!(content("g_list"), Shape::Layout(list) if list.has_items()));
 }
 
 #[test]

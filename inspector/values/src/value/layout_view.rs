@@ -187,7 +187,7 @@ impl<'i> LayoutView<'i> {
                 Shape::Pointer { address: 0, .. } => {
                     return Err(Failure::corrupt("the text is null"));
                 }
-                Shape::Laid(other)
+                Shape::Layout(other)
                     if let Some(expr) = other.evaluator.first(&other.layout.texts)? =>
                 {
                     other.evaluator.value(expr, &[])

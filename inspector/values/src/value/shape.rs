@@ -45,7 +45,7 @@ pub enum Shape<'i> {
         is_option: bool,
     },
     /// A value whose type has a layout.
-    Laid(LayoutView<'i>),
+    Layout(LayoutView<'i>),
     /// A class that adds `members` to a base with a layout.
     Inherits {
         members: Members<'i>,
@@ -132,7 +132,7 @@ impl Reader {
     /// and the number of its layout or the complement of the number of its type.
     pub(crate) fn identity(&self, value: &Value, shape: &Shape) -> Option<(u64, u32)> {
         match shape {
-            Shape::Laid(view) => Some(view.identity()),
+            Shape::Layout(view) => Some(view.identity()),
             // Records lead back to themselves through references.
             Shape::Record(_) => {
                 let object = self.resolve(value);
@@ -174,7 +174,7 @@ impl Reader {
 
     fn verified(&self, object: ObjectWithLayout) -> Result<Shape<'_>> {
         let mut view = LayoutView::unverified(self, object);
-        view.verify().map(|()| Shape::Laid(view))
+        view.verify().map(|()| Shape::Layout(view))
     }
 
     /// What a value is without its layout or its dynamic type. A reference is a pointer.

@@ -25,7 +25,7 @@ impl Shape<'_> {
     pub fn wrapped(&self) -> Option<Value> {
         match self {
             Shape::Inherits { base, .. } => Some(base.clone()),
-            Shape::Laid(view) => view.wrapped(),
+            Shape::Layout(view) => view.wrapped(),
             Shape::Variant { fields, is_option: true, .. } => {
                 fields.clone().next().map(|(_, value)| value)
             }
@@ -42,8 +42,8 @@ impl Reader {
             // Only the first `expand` is followed, so that this cannot recurse without end.
             let inner = match &shape {
                 Shape::Failed(_) | Shape::Array(_) => return true,
-                Shape::Laid(view) if view.has_items() || view.size.is_some() => return true,
-                Shape::Laid(view) => view.expansions().next(),
+                Shape::Layout(view) if view.has_items() || view.size.is_some() => return true,
+                Shape::Layout(view) => view.expansions().next(),
                 Shape::Pointer { target, .. } => target.clone(),
                 other => other.wrapped(),
             };
@@ -61,7 +61,9 @@ impl Reader {
         for _ in 0..=MAX_CONTENT_WRAPPERS {
             match &shape {
                 Shape::Failed(failure) => return Err(failure.clone()),
-                Shape::Laid(view) if let Some(text) = view.text()? => return Ok(Shape::Text(text)),
+                Shape::Layout(view) if let Some(text) = view.text()? => {
+                    return Ok(Shape::Text(text));
+                }
                 _ => {}
             }
             let Some(inner) = shape.wrapped() else { return Ok(shape) };

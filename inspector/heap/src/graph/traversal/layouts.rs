@@ -79,7 +79,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         trail: &Trail<'i>,
     ) -> Result<(), Failure> {
         match self.inputs.inspector.shape(value) {
-            Shape::Laid(view) => return self.layout(&view, value.is_group(), bytes, at, trail),
+            Shape::Layout(view) => return self.layout(&view, value.is_group(), bytes, at, trail),
             Shape::Failed(failure) => return Err(failure),
             Shape::Inherits { members, base } => {
                 self.value(&base, at, trail);

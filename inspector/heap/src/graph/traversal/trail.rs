@@ -139,7 +139,7 @@ fn literal(inspector: &Inspector, key: &Value) -> Option<String> {
     let text = match inspector.shape(key) {
         Shape::Integer(number) if number.size <= 8 => return Some(number.to_string()),
         Shape::Text(text) => text,
-        Shape::Laid(view) => view.text().ok()??,
+        Shape::Layout(view) => view.text().ok()??,
         _ => return None,
     };
     (text.units <= MAX_KEY_LENGTH).then_some(())?;

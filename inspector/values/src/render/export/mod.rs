@@ -218,7 +218,7 @@ impl Exporter<'_, '_> {
                 return self.variant(name, fields.clone(), *is_option);
             }
             Shape::Inherits { members, base } => return self.members(members.clone(), Some(base)),
-            Shape::Laid(view) => return self.text_or_layout(view),
+            Shape::Layout(view) => return self.text_or_layout(view),
         }
         Ok(())
     }
