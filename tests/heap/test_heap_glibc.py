@@ -67,6 +67,16 @@ def test_a_core_needs_no_program_no_libraries_and_no_file_names(tmp_path):
     assert leaked == crash.truth["Lost"]["blocks"]
 
 
+def test_stacks_that_were_dumped_as_zeros_call_nothing_leaked(tmp_path):
+    crash = crash_of("system", "sbrk")
+    core = bytearray(crash.core.read_bytes())
+    # With no guard pages between them, the four threads' stacks are one mapping.
+    (stacks,) = (it for it in segments(core) if it.kind == PT_LOAD and it.file_size == 4 << 18)
+    core[stacks.offset : stacks.end] = bytes(stacks.file_size)
+    (tmp_path / "core").write_bytes(core)
+    assert "only zeros" in rookscope("leaks", tmp_path / "core", status=2).stderr
+
+
 def test_mapped_chunks_of_an_unknown_form_give_no_all_clear(tmp_path):
     crash = crash_of("system", "sbrk")
     core = bytearray(crash.core.read_bytes())

@@ -1,5 +1,7 @@
 //! The blocks of a heap in order of address, and the block that holds an address.
 
+use rayon::prelude::*;
+
 /// A position in [`Blocks`]. In the ownership graph, roots follow the blocks.
 pub(crate) type Node = u32;
 
@@ -60,6 +62,10 @@ impl Block {
 /// Sorts by address, with a block before those inside it. The blocks come in a few sorted runs,
 /// which a stable sort merges.
 pub(crate) fn sort(blocks: &mut [Block]) {
+    // Most often they are in order already, which all cores can check.
+    if blocks.par_windows(2).with_min_len(1 << 16).all(|pair| pair[0].start() < pair[1].start()) {
+        return;
+    }
     let ties = |block: &Block| (std::cmp::Reverse(block.end()), block.tag());
     blocks.sort_by(|a, b| a.start().cmp(&b.start()).then_with(|| ties(a).cmp(&ties(b))));
 }

@@ -7,7 +7,7 @@ use super::{AllocatorSummary, Coverage, MALLOCS, MallocHeap, unknown};
 use crate::problem::Problem;
 use crate::ranges::Ranges;
 use crate::{Cancelled, Progress, Usage, searched};
-use rookscope_memory::{Cause, Target};
+use rookscope_memory::{Cause, Target, Thread};
 use rookscope_symbols::Symbols;
 use rookscope_values::{Allocator, Inspector};
 use rustc_hash::FxHashSet;
@@ -56,6 +56,13 @@ impl Inventory {
         if is_truncated(target) {
             let reason = "the dump is truncated, so blocks and the pointers to them may be missing";
             inventory.lower_coverage(Coverage::Missing(reason.into()));
+        }
+        if let Some(index) = target.threads().iter().position(|it| has_blank_stack(target, it)) {
+            let reason = format!(
+                "the stack of thread {} is only zeros in this dump, so the pointers on it are missing",
+                index + 1
+            );
+            inventory.lower_coverage(Coverage::Missing(reason));
         }
         progress.begin("Walking malloc", 0)?;
         let mut blocks = inventory.scan_mallocs(inspector.symbols());
@@ -172,6 +179,18 @@ impl Inventory {
     pub(crate) fn is_freed(&self, address: u64) -> bool {
         self.freed.contains(address) && self.blocks.find(address).is_none()
     }
+}
+
+/// Whether the dump has zeros in place of a thread's stack and of the descriptor at its top.
+///
+/// From glibc 2.42, a stack's guard page is part of its mapping. An older GDB cannot read that page,
+/// and then writes none of the mapping's bytes.
+fn has_blank_stack(target: &dyn Target, thread: &Thread) -> bool {
+    let is_blank = |address: u64| {
+        let mut bytes = [0; 256];
+        target.read(address, &mut bytes).is_ok() && bytes == [0; 256]
+    };
+    thread.thread_pointer.is_some_and(is_blank) && is_blank(thread.registers.sp)
 }
 
 fn is_truncated(target: &dyn Target) -> bool {

@@ -2,7 +2,7 @@
 
 use crate::allocators::Words;
 use crate::ranges::Ranges;
-use rookscope_memory::{Module, Target, Thread};
+use rookscope_memory::{Module, Region, Target, Thread};
 use std::ops::Range;
 
 /// How far below the stack pointer a function may keep data.
@@ -113,19 +113,21 @@ fn glibc_threads(words: Words) -> Vec<GlibcThread> {
     let target = words.target;
     let has_lists =
         |it: &&Module| ["ld-", "libpthread"].iter().any(|name| it.name().starts_with(name));
-    let mut modules: Vec<_> = target.modules().iter().filter(has_lists).collect();
-    if modules.is_empty() {
-        modules.extend(target.modules());
-    }
+    let has_loader = target.modules().iter().any(|module| has_lists(&module));
+    let may_have_lists = |region: &&Region| {
+        let mut modules = target.modules().iter().filter(|it| it.contains(region.range.start));
+        match has_loader {
+            true => modules.any(|module| has_lists(&module)),
+            // In a core that names no libraries, the loader's data is one of the small mappings.
+            false => modules.next().is_some() || region.range.end - region.range.start <= 16 * PAGE,
+        }
+    };
+    let data = target.regions().iter().filter(|it| it.permissions.write).filter(may_have_lists);
     let mut threads = Vec::new();
-    for module in modules {
-        let regions = target.regions().iter();
-        let data = regions.filter(|it| it.permissions.write && module.contains(it.range.start));
-        let addresses = data.flat_map(|region| region.range.clone().step_by(words.word as usize));
-        for head in addresses.take(MAX_SEARCHED_WORDS) {
-            threads.extend(
-                thread_list(words, head, MAX_THREADS - threads.len()).into_iter().flatten(),
-            );
+    for region in data {
+        for head in region.range.clone().step_by(words.word as usize).take(MAX_SEARCHED_WORDS) {
+            let list = thread_list(words, head, MAX_THREADS - threads.len());
+            threads.extend(list.into_iter().flatten());
         }
     }
     threads

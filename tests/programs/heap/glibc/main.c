@@ -118,6 +118,8 @@ int main(int argc, char** argv) {
   pthread_attr_t small_stack;
   pthread_attr_init(&small_stack);
   pthread_attr_setstacksize(&small_stack, 256 << 10);
+  // From 2.42 the guard page is part of the stack's mapping, which GDB then fails to read.
+  pthread_attr_setguardsize(&small_stack, 0);
   pthread_barrier_init(&g_barrier, NULL, 4);
   pthread_t thread;
   for (uintptr_t i = 0; i < 3; ++i) pthread_create(&thread, &small_stack, work, (void*)i);
