@@ -11,7 +11,8 @@ int main(int argc, char** argv) {
   if (argc != 2) return 2;
   FILE* truth = fopen("truth.json", "w");
   for (int index = 0; index < COUNT; ++index) g_blocks[index] = calloc(1, SIZE);
-  char* victim = g_blocks[100];
+  int is_alone = strcmp(argv[1], "free-only-block-twice") == 0;
+  char* victim = is_alone ? malloc(200) : g_blocks[100];
   fprintf(truth, "{\"victim\": %zu}", (size_t)victim);
   fflush(truth);
   if (strcmp(argv[1], "overrun") == 0) {
@@ -19,7 +20,7 @@ int main(int argc, char** argv) {
   } else if (strcmp(argv[1], "nothing") != 0) {
     free(victim);
     free(g_blocks[101]);
-    if (strcmp(argv[1], "free-twice") == 0) free(victim);
+    if (is_alone || strcmp(argv[1], "free-twice") == 0) free(victim);
     if (strcmp(argv[1], "write-after-free") == 0) memset(victim, 'x', SIZE);
   }
   abort();

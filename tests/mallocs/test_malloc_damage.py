@@ -35,6 +35,7 @@ def assert_incomplete(core, name):
     [
         (JEMALLOC, "free-twice", "lists this block as free twice"),
         (MIMALLOC, "free-twice", "lists this block as free twice"),
+        (MIMALLOC, "free-only-block-twice", "lists this block as free twice"),
         (MIMALLOC, "write-after-free", "link to a free block of mimalloc is overwritten"),
         (TCMALLOC, "free-twice", "lists this block as free twice"),
         (TCMALLOC, "write-after-free", "link to a free block of tcmalloc is overwritten"),

@@ -24,7 +24,7 @@ impl MallocHeap {
     pub(super) fn mark_broken(&mut self) {
         if self.coverage == Coverage::Complete {
             self.coverage = Coverage::Disagrees(format!(
-                "the structures of {} are damaged, or a thread was changing them; `verify` says where",
+                "the structures of {} are damaged, or a thread was changing them",
                 self.name
             ));
         }

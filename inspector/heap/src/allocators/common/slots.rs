@@ -31,6 +31,8 @@ pub(crate) struct Slots {
     free: Vec<u64>,
     /// The blocks in which the malloc keeps its own state. They are neither in use nor free.
     internal: FxHashSet<u64>,
+    /// How many blocks were found to be freed twice.
+    pub(crate) double_frees: usize,
 }
 
 impl Slots {
@@ -96,6 +98,7 @@ impl Slots {
         };
         let (bits, bit) = (&mut self.free[first + slot as usize / 64], 1 << (slot % 64));
         if *bits & bit != 0 {
+            self.double_frees += 1;
             heap.add_broken(block, format!("{} lists this block as free twice", heap.name));
             return false;
         }

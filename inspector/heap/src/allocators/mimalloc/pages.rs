@@ -40,7 +40,8 @@ impl Page {
         };
         let count = memory.u16(descriptor, layout.capacity)?;
         let room = memory.u16(descriptor, layout.capacity + 2).filter(|&room| room >= count)?;
-        let used = memory.u16(descriptor, layout.used).filter(|&used| used <= count)?;
+        // Freeing a page's last block twice takes this below zero.
+        let used = memory.u16(descriptor, layout.used).filter(|&it| it <= count || it >= 0xff00)?;
         let area =
             memory.mapped(start, size.checked_mul(room).filter(|_| size.is_multiple_of(8))?)?;
         if slices.is_some_and(|slices| area.start < slices.start || area.end > slices.end) {
@@ -101,6 +102,7 @@ pub(super) fn strike_free_blocks(
         };
         heap.freed.push(page.blocks.end()..page.end);
         let links = Links::new(memory, layout.page.encoding, page.descriptor, layout.page.keys);
+        let double_frees = slots.double_frees;
         let lengths = layout.page.lists.map(|list| {
             // The head of the list for other threads keeps flags in its two low bits.
             let head = (page.descriptor + list, memory.word(page.descriptor, list)? & !3);
@@ -114,6 +116,8 @@ pub(super) fn strike_free_blocks(
                 page.blocks.start,
                 "the free lists of this page of mimalloc disagree with its count of used blocks",
             ),
+            // A list that leads from block to block and back confirms the layout.
+            _ if slots.double_frees > double_frees => sound += 1,
             // A broken list is reported already. One that is not in the dump says nothing of the layout.
             _ => sound += usize::from(memory.lacks(page.blocks.start..page.blocks.end())),
         }
