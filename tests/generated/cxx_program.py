@@ -23,6 +23,7 @@ from cxx_types import (
 )
 
 NAMESPACES = ["app", "detail", "v2", "__1", "_V2", "debian3", "__cxx11", "lts_2024"]
+DECOY_NAMESPACES = ["v1", "__2", "_V3", "__cxx20"]
 TYPES = ["Item", "Item", "Item", "Node", "Node", "Cell", "Entry", "Link", "Vec", "Kind"]
 MEMBERS = "abcdefghijklmnopqrstuvwxyz"
 # Each unit and function declares a type of this name, and often puts it in the same template.
@@ -97,8 +98,10 @@ class CxxProgram:
 
     def _namespaces(self):
         found, taken = [Namespace()], set()
+        # The check of Natvis takes a name with "__" for one of the standard library's.
+        names = [name for name in NAMESPACES if not (self.portable and "__" in name)]
         while len(found) < 6:
-            parent, name = self.random.choice(found), self.random.choice(NAMESPACES)
+            parent, name = self.random.choice(found), self.random.choice(names)
             if len(parent.openings) < 3 and parent.prefix + name not in taken:
                 taken.add(parent.prefix + name)
                 is_inline = not self.portable and self.chance(0.45)
@@ -158,7 +161,7 @@ class CxxProgram:
                 home = self._place(header, name, template.definition)
                 self.layouts.append(template.layout)
             if name == "Vec":
-                decoy = home.child(self.random.choice(["v1", "__2", "_V3", "__cxx20"]))
+                decoy = home.child("v1" if self.portable else self.random.choice(DECOY_NAMESPACES))
                 header.lines.append(decoy.around(containers.DECOY))
                 self.places["Decoy"] = decoy.prefix + "Vec"
         instances = []

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from .command import environment, generate
 from .debuggers import gdb_arguments
 from .readers import TreeReader
-from .shown import Shown
+from .shown import Shown, unquote
 from .tools import tool
 
 MAX_DEPTH = 12
@@ -49,6 +49,10 @@ def _line(process):
     line = process.stdout.readline()
     assert line, "the debugger hung or died"
     return line.decode(errors="replace")
+
+
+def _stem(type_name):
+    return type_name.partition("<")[0].rpartition("::")[2]
 
 
 class GdbMi(TreeReader):
@@ -99,7 +103,8 @@ class GdbMi(TreeReader):
             if child["exp"] == child.get("type", child["exp"]).removeprefix("struct "):
                 shown.children += tree.children
             else:
-                shown.children.append((child["exp"], tree))
+                is_element = child["exp"].isdigit()
+                shown.children.append((f"[{child['exp']}]" if is_element else child["exp"], tree))
         return shown
 
 
@@ -144,6 +149,9 @@ class LldbDap(TreeReader):
 
     def _tree(self, process, variable, limit, depth):
         shown = Shown(variable["value"])
+        if variable.get("type") in ("signed char", "unsigned char") and shown.summary[0] == "'":
+            byte = unquote(f'"{shown.summary[1:-1]}"').encode("latin-1")
+            shown.summary = str(int.from_bytes(byte, "little", signed=variable["type"][0] == "s"))
         reference = variable["variablesReference"]
         if not reference or variable.get("type", "").endswith("*") or depth == MAX_DEPTH:
             return shown
@@ -153,7 +161,8 @@ class LldbDap(TreeReader):
             if child["name"] == "[raw]":
                 continue
             tree = self._tree(process, child, limit, depth + 1)
-            if child["name"] == child.get("type"):
+            # An anonymous union has no name, and a base class that of its type.
+            if not child["name"] or _stem(child["name"]) == _stem(child.get("type", "")):
                 shown.children += tree.children
             else:
                 shown.children.append((child["name"], tree))
