@@ -13,7 +13,8 @@ impl Event for Move {}
 static EVENTS: [&(dyn Event + Sync); 3] = [&Damage(12.5), &Kick(7), &Move(9)];
 
 fn main() {
-    let boxes: Vec<Box<dyn Event>> = vec![Box::new(Damage(12.5)), Box::new(Kick(7)), Box::new(Move(9))];
+    let boxes: Vec<Box<dyn Event>> =
+        vec![Box::new(Damage(12.5)), Box::new(Kick(7)), Box::new(Move(9))];
     black_box((&boxes, &EVENTS));
     if black_box(true) {
         std::process::abort();
