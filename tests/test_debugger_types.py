@@ -116,3 +116,13 @@ def test_a_users_layout_wins_over_a_more_specific_built_in_one(debugger, tmp_pat
     ]
     show = show_static(debugger, "MOVE")
     assert "the user's own" in debugger.debugger(rust_crash(), show, scripts=scripts)[0]
+
+
+@debuggers
+def test_a_layout_does_not_pick_among_static_variables_of_one_name(debugger):
+    crash = program("g++", []).crash()
+    probe = debugger.probe(["g_scaled", "g_shifted"])
+    (output,) = debugger.run(crash, [FOLDER / "types.layout"], probe)
+    assert "'s_offset' is ambiguous" in output
+    shown = debugger.parse(output)
+    assert (shown["g_scaled"].summary, shown["g_shifted"].summary) == ("6", "")

@@ -63,3 +63,14 @@ def test_what_cannot_be_followed_is_named_by_lint(element, warning, tmp_path):
     natvis.write_text(f'<AutoVisualizer><Type Name="A&lt;*&gt;">{element}</Type></AutoVisualizer>')
     done = rookscope("lint", natvis, "--json", status=None)
     assert [warning in each["message"] for each in json.loads(done.stdout)["problems"]] == [True]
+
+
+def test_slack_says_that_it_cannot_measure_what_natvis_describes():
+    done = rookscope("slack", "-l", NATVIS, crash().core, status=None)
+    assert "Natvis gives no capacities" in done.stderr
+
+
+def test_verify_says_what_it_left_unchecked_in_json_too():
+    done = rookscope("verify", crash().core, "--json", status=None)
+    assert json.loads(done.stdout)["containers"] > 0
+    assert "no layouts were given" in done.stderr

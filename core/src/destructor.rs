@@ -76,7 +76,39 @@ fn record_of(function: *mut ()) -> &'static Record {
     }
 }
 
-/// In a dynamic library, what `atexit` registers runs when that library is unloaded.
+/// Whether this copy of the crate is known to be in the program itself, which is never unloaded.
+#[cfg(any(unix, windows))]
+fn is_in_main_program() -> bool {
+    #[cfg(all(any(target_os = "linux", target_os = "android"), not(miri)))]
+    {
+        unsafe extern "C" {
+            /// The linker defines it at the ELF header of the file that this code is in.
+            static __ehdr_start: u8;
+        }
+        // SAFETY: `getauxval` has no preconditions.
+        let program_headers = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
+        // The main program's program headers follow its ELF header, in the same page.
+        program_headers.wrapping_sub((&raw const __ehdr_start).addr()) < 4096
+    }
+    #[cfg(all(windows, not(miri)))]
+    {
+        unsafe extern "C" {
+            /// The linker defines it at the start of the module that this code is in.
+            static __ImageBase: u8;
+        }
+        #[link(name = "kernel32")]
+        unsafe extern "system" {
+            fn GetModuleHandleW(name: *const u16) -> *const u8;
+        }
+        // SAFETY: a null name asks for the main program.
+        unsafe { GetModuleHandleW(ptr::null()) == &raw const __ImageBase }
+    }
+    #[cfg(any(miri, not(any(target_os = "linux", target_os = "android", windows))))]
+    false
+}
+
+/// In a dynamic library, what `atexit` registers runs when that library is unloaded. In the main
+/// program it would only keep later exit handlers from dropping elements.
 fn clear_records_on_unload() {
     #[cfg(any(unix, windows))]
     {
@@ -88,7 +120,9 @@ fn clear_records_on_unload() {
             records.for_each(|record| record.function.store(ptr::null_mut(), Relaxed));
         }
         static REGISTERED: std::sync::Once = std::sync::Once::new();
-        REGISTERED.call_once(|| assert!(atexit(clear_records) == 0, "`atexit` has no room"));
+        REGISTERED.call_once(|| {
+            assert!(is_in_main_program() || atexit(clear_records) == 0, "`atexit` has no room");
+        });
     }
 }
 

@@ -80,8 +80,8 @@ impl Node {
             {
                 Box::new(members.skip(start as usize).map(|(_, it)| Ok((None, self.child(&it)))))
             }
-            Shape::Layout(laid) => {
-                let mut items = laid.items();
+            Shape::Layout(view) => {
+                let mut items = view.items();
                 items.skip_to(start);
                 Box::new(items.map(|item| {
                     let item = item.map_err(|failure| self.error(failure))?;
@@ -122,7 +122,7 @@ impl Node {
     fn runs(&self, progress: &Progress) -> PyResult<(Vec<Run>, Option<Value>)> {
         let whole = match self.content()? {
             Shape::Array(elements) => Some(elements),
-            Shape::Layout(laid) => laid.contiguous(),
+            Shape::Layout(view) => view.contiguous(),
             _ => return Err(not_plain()),
         };
         if let Some(elements) = whole.filter(|it| !it.is_empty()) {
@@ -225,7 +225,7 @@ impl Node {
                 {
                     ("items", py.None())
                 }
-                Shape::Layout(laid) if laid.has_items() || matches!(laid.size(), Ok(Some(0))) => {
+                Shape::Layout(view) if view.has_items() || matches!(view.size(), Ok(Some(0))) => {
                     ("items", py.None())
                 }
                 _ => ("record", py.None()),
@@ -254,7 +254,7 @@ impl Node {
     fn count(&self, py: Python<'_>) -> PyResult<u64> {
         let stated = match self.content()? {
             Shape::Array(elements) => Some(elements.len()),
-            Shape::Layout(laid) => match laid.count(FEW_ITEMS).map_err(|it| self.error(it))? {
+            Shape::Layout(view) => match view.count(FEW_ITEMS).map_err(|it| self.error(it))? {
                 FEW_ITEMS => None,
                 count => Some(count),
             },

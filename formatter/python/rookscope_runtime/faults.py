@@ -65,3 +65,11 @@ def most_telling(errors: list[BindError]) -> BindError:
 def suggestion(word: str, candidates: Iterable[str]) -> str:
     close = difflib.get_close_matches(word, list(candidates), n=1)
     return f"; did you mean '{close[0]}'?" if close else ""
+
+
+def require_one_variable(name: str, variables: Iterable[tuple[str, object]]) -> None:
+    """Refuses to pick among `static` variables of one name. Each is given as its type's name and
+    its address or, for a constant, its value: every file has its own copy of a header's."""
+    count = len(set(variables))
+    if count > 1:
+        raise BindError(f"'{name}' is ambiguous: {count} files each have a variable of that name")

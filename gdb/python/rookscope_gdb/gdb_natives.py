@@ -132,3 +132,17 @@ def argument_at(native: Any, path: tuple[int, ...]) -> Any:
 
 def object_at(native: Any, address: int) -> Any:
     return gdb.Value(address).cast(native.pointer()).dereference()
+
+
+def static_variables(name: str) -> list[tuple[str, object]]:
+    """The program's `static` variables of this name, as `require_one_variable` takes them."""
+    found: list[tuple[str, object]] = []
+    for symbol in gdb.lookup_static_symbols(name):
+        if symbol.is_variable and not (symbol.symtab and is_c_library(symbol.symtab.objfile)):
+            value, type = current_value(symbol), symbol.type.strip_typedefs()
+            if value.is_optimized_out:
+                continue
+            is_constant = value.address is None or str(type).startswith("const ")
+            key = value.format_string(raw=True) if is_constant else int(value.address)
+            found.append((str(type), key))
+    return found

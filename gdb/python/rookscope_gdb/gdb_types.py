@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
-from rookscope_runtime.faults import failed
+from rookscope_runtime.faults import failed, require_one_variable
 from rookscope_runtime.names import Name, is_unit_local, split_outside_brackets, with_true_value
 from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
 from rookscope_runtime.typeinfo.identity import belongs_with, distinct, plain_classes
@@ -27,6 +27,7 @@ from .gdb_natives import (
     native_arguments,
     object_at,
     programs_own,
+    static_variables,
 )
 from .gdb_units import (
     CompilationUnit,
@@ -165,6 +166,8 @@ class GdbTypes(Program):
             symbol = look_up()
             if symbol is None or not (symbol.is_variable or symbol.is_constant):
                 return None
+            if symbol.is_variable and gdb.lookup_global_symbol(scope + name) is None:
+                require_one_variable(scope + name, static_variables(scope + name))
             return self.symbol(lambda: current_value(look_up()))
         except gdb.error:
             return None

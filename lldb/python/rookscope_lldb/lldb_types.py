@@ -7,7 +7,7 @@ from typing import Any, Iterator
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.debuggee.dwarf import DW_AT_BYTE_SIZE
-from rookscope_runtime.faults import Ambiguous, failed
+from rookscope_runtime.faults import Ambiguous, failed, require_one_variable
 from rookscope_runtime.names import (
     Name,
     is_unit_local,
@@ -179,7 +179,13 @@ class LldbTypes(Program):
         return not count
 
     def find_symbol(self, scope: str, name: str) -> Symbol | None:
-        def look_up() -> Any:
+        def variable_key(value: Any) -> tuple[str, object]:
+            type, address = value.GetType().GetCanonicalType().GetName(), address_of(value)
+            return type, bytes_of(value) if address is None or type.startswith(
+                "const "
+            ) else address
+
+        def look_up(is_first: bool = False) -> Any:
             # The name of a variable has the demangler's spelling of the template arguments.
             is_in_template = "<" in scope
             wanted = parse_name(scope + name)
@@ -193,6 +199,8 @@ class LldbTypes(Program):
                 and not is_c_library(value.GetAddress().module)
             ]
             exact = [value for own, value in named if own == wanted]
+            if is_first and all(it.GetValueType() == lldb.eValueTypeVariableStatic for it in exact):
+                require_one_variable(scope + name, map(variable_key, exact))
             if exact or len({own for own, _ in named}) != 1:
                 return next(iter(exact), None)
             return named[0][1]
@@ -204,7 +212,7 @@ class LldbTypes(Program):
                 raise failed("a global variable has no address now")
             return address
 
-        value = look_up()
+        value = look_up(is_first=True)
         if value is None:
             return None
         if address_of(value) is None:

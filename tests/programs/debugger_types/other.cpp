@@ -11,4 +11,4 @@ Box<Item> g_box_other{{1.5, 6}};
 Handle<Item> g_handle_other{&item};
 Opaque g_opaque_other{&impl};
 Owner g_owner_other{new Circle};
-const void* g_used_by_other[] = {&g_handle_other};
+const void* g_used_by_other[] = {&g_handle_other, &kScale, &s_offset};

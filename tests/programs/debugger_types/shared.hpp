@@ -28,3 +28,9 @@ struct Owner { Shape* shape; };
 template <class T> struct Store { Store(); virtual ~Store(); T value; };
 extern template struct __attribute__((visibility("default"))) Store<short>;
 __attribute__((visibility("default"))) Store<short>* make_store();
+
+// Each file has its own copy of both. The constant is the same in all of them.
+static const int kScale = 3;
+static int s_offset = 1;
+struct Scaled { int n; };
+struct Shifted { int n; };

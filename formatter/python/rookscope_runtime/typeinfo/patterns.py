@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Dict, Iterator, NamedTuple, Sequence
 
+from ..faults import BindError
 from ..names import Name, parse_name, spellings
 from .catalog import Layout
 from .comparable import comparable, is_standard_inline, namespace_path, pointee, unqualified
@@ -132,7 +133,10 @@ class Matcher:
             enum = only_type_named(program, scope) if scope else None
             if enum and written[2] in enum.enumerators:
                 return bool(enum.enumerators[written[2]] == name[1])
-            symbol = program.find_symbol(scope and f"{scope}::", written[2])
+            try:
+                symbol = program.find_symbol(scope and f"{scope}::", written[2])
+            except BindError:
+                return False
             return bool(symbol and symbol.constant == name[1])
         alias = program.fundamental(written[2]) or only_type_named(
             program, next(spellings(written))

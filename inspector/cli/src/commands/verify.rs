@@ -28,8 +28,8 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
         if found.problems.is_empty() {
             out.line(found.nothing_found())?;
         }
-        out.flush()?;
-        found.caveats.iter().for_each(output::note);
     }
+    out.flush()?;
+    found.caveats.iter().for_each(output::note);
     Ok(Status::found_if(!found.problems.is_empty() || found.completeness.is_memory_missing()))
 }

@@ -97,7 +97,14 @@ impl Analysis {
 
     /// Unused capacity, by container. In this table, `blocks` counts containers.
     pub fn slack(&self, progress: &Progress) -> Result<Table> {
-        self.table(self.audit(progress)?.slack.clone())
+        let slack = self.audit(progress)?.slack.clone();
+        let used = self.session.inspector.layouts_used();
+        if used.iter().any(|layout| layout.file.to_ascii_lowercase().ends_with(".natvis")) {
+            let unmeasured = "Natvis gives no capacities, so the containers that it describes are \
+                left out of the slack. To measure them, import the file and add `capacity`";
+            self.session.warn(crate::WarningKind::Heap, [unmeasured]);
+        }
+        self.table(slack)
     }
 
     /// All the target's memory by kind, such as heap, stacks and mapped files.

@@ -11,7 +11,6 @@ pub struct Verification<'a> {
     #[serde(flatten)]
     pub completeness: Completeness,
     /// How many containers were checked against their layouts.
-    #[serde(skip)]
     pub containers: u64,
     /// What was not checked, each as a clause in lower case. A front end must show these with the result.
     #[serde(skip)]

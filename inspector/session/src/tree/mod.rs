@@ -241,8 +241,8 @@ impl Node {
             Shape::Failed(_) => (false, true),
             Shape::Pointer { target, .. } => (target.is_some(), false),
             // Finding the first item of a sparse hash table may take long, and the size already tells.
-            Shape::Layout(laid)
-                if laid.has_items() && laid.size().is_ok_and(|size| size > Some(0)) =>
+            Shape::Layout(view)
+                if view.has_items() && view.size().is_ok_and(|size| size > Some(0)) =>
             {
                 (true, false)
             }

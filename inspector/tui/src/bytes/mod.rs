@@ -172,21 +172,21 @@ fn contents(inspector: &Inspector, value: &Value) -> Contents {
             (found.target, found.owned) =
                 (target, [address].into_iter().filter(|&to| to != 0).collect())
         }
-        Shape::Layout(laid) => {
-            found.owned = laid.owns().take(MAX_OWNED).flatten().collect();
-            found.target = laid.wrapped();
-            let first = laid
+        Shape::Layout(view) => {
+            found.owned = view.owns().take(MAX_OWNED).flatten().collect();
+            found.target = view.wrapped();
+            let first = view
                 .contiguous()
                 .filter(|all| !all.is_empty())
                 .and_then(|all| Some((extent(inspector, &all.get(0))?, all.len())));
             if let Some((first, count)) = first {
                 found.items =
                     Items::Array { start: first.start, stride: first.end - first.start, count };
-            } else if let Ok(Some(text)) = laid.text() {
+            } else if let Ok(Some(text)) = view.text() {
                 found.items = of_text(text);
             } else {
                 let mut placed = Vec::new();
-                for item in laid.items() {
+                for item in view.items() {
                     found.is_whole = item.as_ref().is_ok_and(|item| item.index < MAX_PLACED as u64);
                     let (true, Ok(item)) = (found.is_whole, item) else { break };
                     let key = if let Some(Key::Value(key)) = &item.key { Some(key) } else { None };
@@ -199,7 +199,7 @@ fn contents(inspector: &Inspector, value: &Value) -> Contents {
                 placed.sort_by_key(|item| item.0.start);
                 found.items = Items::Scattered(placed.into());
             }
-            if let (Ok(Some(size)), Ok(Some(capacity @ 1..))) = (laid.size(), laid.capacity()) {
+            if let (Ok(Some(size)), Ok(Some(capacity @ 1..))) = (view.size(), view.capacity()) {
                 found.fill = Some(format!(
                     "{} of {} slots used ({:.0}%)",
                     grouped(size),
