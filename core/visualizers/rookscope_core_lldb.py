@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "612d3baccdc5919a",
+    "runtime": "59315f156ddf3627",
     "patterns": r'''[
         {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -57,6 +57,11 @@ _rookscope_script = {
         r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "data", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":79:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":79:71"]]},
             {"name": "len", "arity": 0, "value": ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":80:24"]}
+        ], "implied": [
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":85:18"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":85:18"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"]], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":86:77"]]},
+            {"name": "[]", "arity": 1, "value": ["index", ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":79:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":79:71"]], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":89:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]]}
         ], "body": [
             {"is": "check", "at": ":82:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":82:19"], ["int", 0]]},
             {"is": "check", "at": ":83:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":83:27"], ["sizeof", ["capture", "T", ":83:28"]]]]},
@@ -73,6 +78,10 @@ _rookscope_script = {
         r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "data", "arity": 0, "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":92:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":92:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":92:17"]},
             {"name": "len", "arity": 0, "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]]}
+        ], "implied": [
+            {"name": "size", "arity": 0, "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]], ["int", 0]]},
+            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":92:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":92:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":92:17"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":100:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]]}
         ], "body": [
             {"is": "check", "at": ":96:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":92:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":92:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":92:17"]], ["binary", "&&", ["member", ["name", "allocation", ":96:39"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":96:39"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":96:39"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":96:39"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":96:39"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
             {"is": "size", "at": ":97:5", "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]]},
@@ -83,7 +92,12 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::string::String
-        r'''{"file": "rookscope_core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "count", ":108:18"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "count", ":108:18"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]},
+            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["name", null, "char", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":113:10"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]}
+        ], "body": [
             {"is": "check", "at": ":105:5", "message": "negative length", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "count", ":105:19"], ["int", 0]]},
             {"is": "check", "at": ":106:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "summary", ":106:19"], "size", ":106:27"], ["int", 1]]},
             {"is": "check", "at": ":107:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"]], ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
@@ -92,7 +106,11 @@ _rookscope_script = {
             {"is": "capacity", "at": ":109:5", "value": ["conditional", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}
         ]}''',
         # layout rookscope_core::map::Map<$K, $V>
-        r'''{"file": "rookscope_core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":132:10"], "storage", ":132:14"], "count", ":132:22"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":132:10"], "storage", ":132:14"], "count", ":132:22"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["binary", "+", ["member", ["member", ["name", "raw", ":133:14"], "storage", ":133:18"], "count", ":133:26"], ["cast", ["name", null, "long long", null], ["member", ["name", "raw", ":133:45"], "room", ":133:49"], true, ":133:34"]]}
+        ], "body": [
             {"is": "check", "at": ":128:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":128:11"], "storage", ":128:15"], "count", ":128:23"], ["int", 0]]},
             {"is": "check", "at": ":129:5", "message": "wrong entry size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":129:11"], "storage", ":129:15"], "summary", ":129:23"], "size", ":129:31"], ["sizeof", ["dereference", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":126:69"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":126:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":127:19"], "pointers", ":127:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":127:57"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":127:9"]]]]]},
             {"is": "check", "at": ":130:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["name", "raw", ":130:32"], "mask", ":121:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":130:32"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["name", "raw", ":130:32"], "mask", ":117:40"], ["binary", "+", ["member", ["name", "raw", ":130:32"], "mask", ":117:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":123:80"], "summary", ":123:88"], "size", ":123:96"]]]]]]},
@@ -108,7 +126,11 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::set::Set<$T>
-        r'''{"file": "rookscope_core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":148:16"], "count", ":148:24"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":148:16"], "count", ":148:24"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["binary", "+", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":149:20"], "count", ":149:28"], ["cast", ["name", null, "long long", null], ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "room", ":149:53"], true, ":149:36"]]}
+        ], "body": [
             {"is": "check", "at": ":144:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":144:17"], "count", ":144:25"], ["int", 0]]},
             {"is": "check", "at": ":145:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":145:17"], "summary", ":145:25"], "size", ":145:33"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":145:47"], ["sizeof", ["capture", "T", ":145:48"]]]]},
             {"is": "check", "at": ":146:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":121:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":117:40"], ["binary", "+", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":117:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":123:80"], "summary", ":123:88"], "size", ":123:96"]]]]]]},
@@ -127,6 +149,11 @@ _rookscope_script = {
         # layout rookscope_core::deque::Deque<$T>
         r'''{"file": "rookscope_core.layout", "methods": [
             {"name": "element", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:29"], ["binary", "&", ["parameter", 0], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":162:30"], "block_log2", ":162:34"]], ["int", 1]]]]}
+        ], "implied": [
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":167:18"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":167:18"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":169:22"], "bits", ":169:33"], ["int", 1]], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":169:52"], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]]},
+            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:29"], ["binary", "&", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":162:30"], "block_log2", ":162:34"]], ["int", 1]]]]}
         ], "body": [
             {"is": "check", "at": ":163:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":163:19"], ["int", 0]]},
             {"is": "check", "at": ":164:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "summary", ":164:19"], "size", ":164:27"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":164:41"], ["sizeof", ["capture", "T", ":164:42"]]]]},
@@ -142,14 +169,24 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_core::unique::Unique<$T>
-        r'''{"file": "rookscope_core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]], "size", [], ""]},
+            {"name": "empty", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]], "empty", [], ""]},
+            {"name": "capacity", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]], "capacity", [], ""]},
+            {"name": "[]", "arity": 1, "value": ["index", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]], ["parameter", 0]]}
+        ], "body": [
             {"is": "check", "at": ":177:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":177:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":177:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":177:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":177:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":177:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
             {"is": "pointer", "at": ":178:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]},
             {"is": "expand", "at": ":181:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]]}}
         ]}''',
         # The count of owners follows the value. It is zero in an image, which owns the value itself.
         # layout rookscope_core::shared::Shared<$T>
-        r'''{"file": "rookscope_core.layout", "body": [
+        r'''{"file": "rookscope_core.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]], "size", [], ""]},
+            {"name": "empty", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]], "empty", [], ""]},
+            {"name": "capacity", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]], "capacity", [], ""]},
+            {"name": "[]", "arity": 1, "value": ["index", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]], ["parameter", 0]]}
+        ], "body": [
             {"is": "check", "at": ":187:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":187:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":187:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":187:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":187:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":187:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
             {"is": "pointer", "at": ":188:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]},
             {"is": "expand", "at": ":191:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]]}},
@@ -160,6 +197,8 @@ _rookscope_script = {
         # layout rookscope_extras::bounded::fixed_array::FixedArray<$T, *> | rookscope_extras::bounded::fixed_array::FixedArray<$T>
         r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "byte", "arity": 2, "value": ["index", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["address", ["index", ["method", ["name", "slots", ":6:42"], "data", [], ":6:48"], ["parameter", 0]]], true, ":6:25"], ["parameter", 1]]}
+        ], "implied": [
+            {"name": "capacity", "arity": 0, "value": ["conditional", ["method", ["name", "slots", ":5:16"], "len", [], ":5:22"], ["binary", "-", ["method", ["name", "slots", ":5:30"], "len", [], ":5:36"], ["int", 1]], ["int", 0]]}
         ], "body": [
             {"is": "capacity", "at": ":7:5", "value": ["conditional", ["method", ["name", "slots", ":5:16"], "len", [], ":5:22"], ["binary", "-", ["method", ["name", "slots", ":5:30"], "len", [], ":5:36"], ["int", 1]], ["int", 0]]},
             {"is": "walk", "at": "", "limits": [], "steps": [
@@ -181,6 +220,8 @@ _rookscope_script = {
         # layout rookscope_extras::bounded::queue::Queue<$T>
         r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "slot", "arity": 1, "value": ["index", ["method", ["name", "slots", ":23:18"], "data", [], ":23:24"], ["binary", "&", ["binary", "+", ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "head", ":21:28"]], true, ":21:18"]], ["parameter", 0]], ["binary", "-", ["method", ["name", "slots", ":23:46"], "len", [], ":23:52"], ["int", 1]]]]}
+        ], "implied": [
+            {"name": "capacity", "arity": 0, "value": ["method", ["name", "slots", ":25:14"], "len", [], ":25:20"]}
         ], "body": [
             {"is": "check", "at": ":24:5", "message": "more jobs than slots", "value": ["binary", "<=", ["binary", "-", ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "tail", ":22:28"]], true, ":22:18"]], ["dereference", ["cast", ["ptr", ["name", null, "size_t", null]], ["address", ["name", "head", ":21:28"]], true, ":21:18"]]], ["method", ["name", "slots", ":24:20"], "len", [], ":24:26"]]},
             {"is": "capacity", "at": ":25:5", "value": ["method", ["name", "slots", ":25:14"], "len", [], ":25:20"]},
@@ -196,6 +237,9 @@ _rookscope_script = {
         # layout rookscope_extras::keyed::btree::BTree<*>
         r'''{"file": "rookscope_extras.layout", "methods": [
             {"name": "link", "arity": 2, "value": ["index", ["member", ["index", ["method", ["name", "nodes", ":36:27"], "data", [], ":36:33"], ["parameter", 0]], "links", ":36:46"], ["parameter", 1]]}
+        ], "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["name", "pairs", ":37:10"], "len", [], ":37:16"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["method", ["name", "pairs", ":37:10"], "len", [], ":37:16"], ["int", 0]]}
         ], "body": [
             {"is": "size", "at": ":37:5", "value": ["method", ["name", "pairs", ":37:10"], "len", [], ":37:16"]},
             {"is": "walk", "at": "", "limits": [], "steps": [
@@ -211,7 +255,11 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::bucket_map::BucketMap<$K, *>
-        r'''{"file": "rookscope_extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["name", "count", ":50:10"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["name", "count", ":50:10"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]]}
+        ], "body": [
             {"is": "size", "at": ":50:5", "value": ["name", "count", ":50:10"]},
             {"is": "capacity", "at": ":51:5", "value": ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]]},
             {"is": "field", "at": ":55:5", "name": "occupancy", "value": {"value": ["conditional", ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]], ["binary", "/", ["cast", ["name", null, "double", null], ["name", "count", ":55:39"], true, ":55:31"], ["binary", "*", ["method", ["name", "buckets", ":49:17"], "len", [], ":49:25"], ["binary", "/", ["sizeof", ["member", ["index", ["method", ["name", "buckets", ":48:24"], "data", [], ":48:32"], ["int", 0]], "keys", ":48:42"]], ["ambiguous", ["capture", "K"], ["sizeof_type", ["capture", "K"], ":48:56"], ["sizeof", ["capture", "K", ":48:57"]]]]]], ["float", "0e0", false]]}},
@@ -224,7 +272,10 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::perfect_map::PerfectMap<*>
-        r'''{"file": "rookscope_extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["name", "pairs", ":62:10"], "len", [], ":62:16"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["method", ["name", "pairs", ":62:10"], "len", [], ":62:16"], ["int", 0]]}
+        ], "body": [
             {"is": "size", "at": ":62:5", "value": ["method", ["name", "pairs", ":62:10"], "len", [], ":62:16"]},
             {"is": "walk", "at": ":63:5", "limits": [], "steps": [
                 ["range", "i", ["int", 0], ["method", ["name", "pairs", ":63:17"], "len", [], ":63:23"], [
@@ -233,7 +284,10 @@ _rookscope_script = {
             ]}
         ]}''',
         # layout rookscope_extras::keyed::table::Table<*>
-        r'''{"file": "rookscope_extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["name", "rows", ":67:10"], "len", [], ":67:15"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["method", ["name", "rows", ":67:10"], "len", [], ":67:15"], ["int", 0]]}
+        ], "body": [
             {"is": "check", "at": ":66:5", "message": "rows and ids differ in number", "value": ["binary", "==", ["method", ["name", "ids", ":66:11"], "len", [], ":66:15"], ["method", ["name", "rows", ":66:24"], "len", [], ":66:29"]]},
             {"is": "size", "at": ":67:5", "value": ["method", ["name", "rows", ":67:10"], "len", [], ":67:15"]},
             {"is": "field", "at": ":68:5", "name": "queries", "value": {"value": ["name", "queries", ":68:21"]}},
@@ -254,7 +308,10 @@ _rookscope_script = {
         # A node knows its elements only by index, so each element is shown under its node's bounds, in the
         # order of the nodes.
         # layout rookscope_extras::space::octree::Octree<*>
-        r'''{"file": "rookscope_extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["name", "elements", ":82:10"], "len", [], ":82:19"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["method", ["name", "elements", ":82:10"], "len", [], ":82:19"], ["int", 0]]}
+        ], "body": [
             {"is": "size", "at": ":82:5", "value": ["method", ["name", "elements", ":82:10"], "len", [], ":82:19"]},
             {"is": "field", "at": ":83:5", "name": "nodes", "value": {"value": ["name", "nodes", ":83:19"]}},
             {"is": "walk", "at": ":84:5", "limits": [], "steps": [
@@ -279,7 +336,12 @@ _rookscope_script = {
             {"is": "field", "at": ":100:5", "name": "max", "value": {"value": ["name", "max", ":100:17"]}}
         ]}''',
         # layout rookscope_extras::space::strip::Strip<*>
-        r'''{"file": "rookscope_extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["name", "entries", ":103:12"], "size", [], ""]},
+            {"name": "empty", "arity": 0, "value": ["method", ["name", "entries", ":103:12"], "empty", [], ""]},
+            {"name": "capacity", "arity": 0, "value": ["method", ["name", "entries", ":103:12"], "capacity", [], ""]},
+            {"name": "[]", "arity": 1, "value": ["index", ["name", "entries", ":103:12"], ["parameter", 0]]}
+        ], "body": [
             {"is": "expand", "at": ":103:5", "value": {"value": ["name", "entries", ":103:12"]}}
         ]}''',
         # layout rookscope_extras::space::strip::Entry<*>
@@ -291,7 +353,10 @@ _rookscope_script = {
             {"is": "field", "at": ":111:5", "name": "object", "value": {"value": ["name", "object", ":111:20"]}}
         ]}''',
         # layout rookscope_extras::space::track::Track<*>
-        r'''{"file": "rookscope_extras.layout", "body": [
+        r'''{"file": "rookscope_extras.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["name", "count", ":115:10"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["name", "count", ":115:10"], ["int", 0]]}
+        ], "body": [
             {"is": "check", "at": ":114:5", "message": "times and values differ in number", "value": ["binary", "&&", ["binary", "==", ["method", ["name", "times", ":114:11"], "len", [], ":114:17"], ["name", "count", ":114:26"]], ["binary", "==", ["method", ["name", "values", ":114:35"], "len", [], ":114:42"], ["name", "count", ":114:51"]]]},
             {"is": "size", "at": ":115:5", "value": ["name", "count", ":115:10"]},
             {"is": "walk", "at": ":116:5", "limits": [], "steps": [
@@ -1616,6 +1681,13 @@ def _rookscope_runtime():
     LONGEST_CODE = 2000
     LONGEST_HOISTED = 300
 
+    class Omitted(BindError):
+        """A layout names a type or a qualified constant that the compiler may have left out."""
+
+    def most_telling(errors: list[BindError]) -> BindError:
+        """Of the reasons why several alternatives fail, the one to tell."""
+        return min(errors, key=lambda error: not isinstance(error, Omitted))
+
     class Term(NamedTuple):
         """A bound expression. `code` gives its value or, if `is_place`, its address."""
 
@@ -1623,6 +1695,12 @@ def _rookscope_runtime():
         code: str
         is_place: bool = False
         constant: Any = None
+        # What it says, if it is a string literal.
+        text: str | None = None
+        # It is a last member such as `char data[1]`, which runs on past the end of its class.
+        is_flexible: bool = False
+        # It was cast from a pointer to 16-bit units, which `wchar_t` only is on Windows.
+        has_16_bit_units: bool = False
 
     class Unit:
         """In the source, `this` is the object's address, `v1`... are a walk's variables, `h1`... hold
@@ -1634,6 +1712,8 @@ def _rookscope_runtime():
             self._constants: dict[int, str] = {}
             self._hoisted: dict[str, str] = {}
             self._count = 0
+            # Warnings that what was bound may not show all, or just what, its author meant.
+            self.caveats: list[tuple[str, BindError]] = []
 
         def fresh(self, prefix: str) -> str:
             self._count += 1
@@ -1978,6 +2058,109 @@ def _rookscope_runtime():
         offsets = [step.member.bit_offset for step in path]
         return None if None in offsets else sum(offset or 0 for offset in offsets) // 8
 
+    # ---- overloads ----
+    """Chooses among the overloads of a function by the types of the arguments, as C++ does."""
+
+    # What it takes to pass an argument. The overload with the least sum wins. A parameter with no type
+    # takes whatever the others do not.
+    EXACT, PROMOTION, CONVERSION, UNTYPED = range(4)
+
+    class OverloadCandidate(NamedTuple):
+        """An overload that accepts the arguments, as far as the debug info can tell."""
+
+        cost: int
+        types: list[Type]
+        # Why the type of a parameter was not found. That parameter is taken to fit exactly.
+        unknown: BindError | None
+        optional: bool
+        body: Any
+
+    def behave_alike(a: Type, b: Type) -> bool:
+        """Whether two types are the same, with `long` and `long long` of one size counted as one."""
+        if a.kind != b.kind:
+            return False
+        if a.kind == "pointer":
+            return behave_alike(a.target, b.target)
+        if a.kind == "int":
+            return (a.size, a.signed, a.is_character) == (b.size, b.signed, b.is_character)
+        return a.same(b) if a.kind in ("class", "enum", "array") else a.size == b.size
+
+    def cost_of_passing(value: Term, to: Type) -> int | None:
+        """None if C++ has no implicit conversion."""
+        source = value.type.target.pointer() if value.type.kind == "array" else value.type
+        if behave_alike(source, to):
+            return EXACT
+        if to.kind == "pointer":
+            converts = value.constant == 0 or (
+                source.kind == "pointer"
+                and (to.target.kind == "void" or path_to_base(source.target, to.target) is not None)
+            )
+        elif to.kind == "class":
+            converts = path_to_base(source, to) is not None
+        elif source.kind == to.kind == "float" and source.size < to.size == 8:
+            return PROMOTION
+        elif source.is_integer and (to.kind, to.size, to.signed) == ("int", 4, True):
+            return PROMOTION if source.size < 4 or source.kind == "enum" else CONVERSION
+        else:
+            converts = source.is_scalar if to.kind == "bool" else source.is_number and to.kind != "enum"
+        return CONVERSION if converts else None
+
+    def overload_candidate(
+        overload: list[Any], arguments: list[Term], type_of: Callable[[Any], Type]
+    ) -> OverloadCandidate | None:
+        names, optional, body = overload
+        cost, types, unknown = 0, [], None
+        for name, argument in zip(names, arguments):
+            if name is None:
+                cost += UNTYPED
+                continue
+            try:
+                types.append(type_of(name))
+            except BindError as error:
+                unknown = error
+                continue
+            more = cost_of_passing(argument, types[-1])
+            if more is None:
+                return None
+            cost += more
+        return OverloadCandidate(cost, types, unknown, optional, body)
+
+    def call_overloaded(
+        overloads: list[list[Any]],
+        arguments: list[Term],
+        type_of: Callable[[Any], Type],
+        bind: Callable[[Any], Term],
+    ) -> Term:
+        found = (overload_candidate(overload, arguments, type_of) for overload in overloads)
+        candidates = sorted(filter(None, found), key=lambda each: (each.cost, bool(each.unknown)))
+        errors = []
+        for position, best in enumerate(candidates):
+            try:
+                result = bind(best.body)
+            except BindError as error:
+                if not (best.optional or best.unknown):
+                    raise
+                errors.append(error)
+                continue
+            if any(is_rival(other, best, result, bind) for other in candidates[position + 1 :]):
+                raise best.unknown or BindError("this call is ambiguous: two overloads fit as well")
+            return result
+        names = ", ".join(argument.type.name for argument in arguments)
+        raise most_telling([*errors, BindError(f"no overload takes {names}")])
+
+    def is_rival(
+        other: OverloadCandidate, best: OverloadCandidate, result: Term, bind: Callable[[Any], Term]
+    ) -> bool:
+        """Whether another overload than the best might be meant, and gives something else."""
+        differs = not all(map(behave_alike, other.types, best.types))
+        if not (best.unknown or (other.cost == best.cost and not other.unknown and differs)):
+            return False
+        try:
+            rival = bind(other.body)
+        except BindError:
+            return False
+        return rival.code != result.code or not behave_alike(rival.type, result.type)
+
     # ---- functions ----
     """The built-in functions that read memory."""
 
@@ -1988,14 +2171,39 @@ def _rookscope_runtime():
             raise failed(f"a string is longer than {MAX_TEXT} characters")
         return length
 
-    def compare_strings(memory: Memory, width: int, left: int, right: int, most: int = -1) -> int:
+    def compare_strings(
+        memory: Memory, width: int, ignores_case: bool, left: int, right: int, most: int = -1
+    ) -> int:
         for index in range(MAX_TEXT):
             if index == most:
                 return 0
             a, b = (memory.integer(memory.read(at + index * width, width)) for at in (left, right))
+            if ignores_case:
+                a, b = (unit | 0x20 if 0x41 <= unit <= 0x5A else unit for unit in (a, b))
             if a != b or not a:
                 return (a > b) - (a < b)
         raise failed(f"a string is longer than {MAX_TEXT} characters")
+
+    def find_unit(memory: Memory, width: int, start: int, wanted: int, count: int | None = None) -> int:
+        """`strchr` or, with a count, `memchr`."""
+        for index in range(MAX_TEXT):
+            if index == count:
+                return 0
+            unit = memory.integer(memory.read(start + index * width, width))
+            if unit == wanted % (1 << 8 * width):
+                return start + index * width
+            if not unit and count is None:
+                return 0
+        raise failed(f"a string is longer than {MAX_TEXT} characters")
+
+    def find_text(memory: Memory, width: int, start: int, wanted: int) -> int:
+        text, part = (
+            memory.read(at, string_length(memory, width, at) * width) for at in (start, wanted)
+        )
+        offset = text.find(part)
+        while offset > 0 and offset % width:
+            offset = text.find(part, offset + 1)
+        return 0 if offset < 0 else start + offset
 
     def first_non_null(program: Program, array: int, count: int) -> int:
         budget = STEPS_PER_PAUSE * PAUSES_PER_ITEM
@@ -2021,35 +2229,66 @@ def _rookscope_runtime():
                 return Item(receiver.target, address, None, format)
         raise failed(f"the debug info has no type for the vtable at {vtable:#x}")
 
+    def string_literal(program: Program, text: str, unit: Type) -> Term:
+        """A literal, in the encoding that has code units of this type."""
+        order = "-le" if program.memory.little_endian else "-be"
+        data = (text + "\0").encode(f"utf-{8 * unit.size}{order if unit.size > 1 else ''}")
+        return Term(unit.pointer(), str(program.memory.literal(data)), text=text)
+
+    def unit_type(program: Program, width: int) -> Type:
+        return program.basic({1: "char", 2: "char16_t", 4: "char32_t"}[width])
+
     def built_in_call(operators: Operators, name: str, arguments: list[Term]) -> Term:
         program, call = operators.program, operators.unit.call
-        size_t, int_t = program.integer(program.pointer_size, False), program.basic("int")
         if name == "__log2":
             value = operators.promote(operators.integer(arguments[0]))
             value = operators.convert(value, program.integer(value.type.size, False))
-            return operators.result(int_t, call(highest_bit, value.code), value)
-        pointers = 2 if name.endswith("cmp") else 1
-        terms = [operators.load(argument) for argument in arguments[:pointers]]
-        if any(term.type.kind != "pointer" for term in terms):
+            return operators.result(program.basic("int"), call(highest_bit, value.code), value)
+        pointers = 2 if name.endswith(("cmp", "str")) else 1
+        if any(term.type.kind != "pointer" for term in arguments[:pointers]):
             raise BindError(f"'{name}' needs a pointer or an array")
-        codes = [term.code for term in terms]
         if name == "__findNonNull":
-            count = operators.integer(arguments[1]).code
-            return Term(int_t, call(partial(first_non_null, program), *codes, count))
-        codes += [operators.convert(count, size_t).code for count in arguments[pointers:]]
-        width = 1
-        if name.startswith("wcs"):
-            width = terms[0].type.target.size
-            width = width if width in (2, 4) else program.basic("wchar_t").size
-        function = partial(compare_strings if pointers == 2 else string_length, program.memory, width)
-        return Term(int_t if pointers == 2 else size_t, operators.unit.once(call(function, *codes)))
+            codes = arguments[0].code, operators.integer(arguments[1]).code
+            return Term(program.basic("int"), call(partial(first_non_null, program), *codes))
+        return string_call(operators, name, arguments[:pointers], arguments[pointers:])
+
+    def string_call(operators: Operators, name: str, strings: list[Term], numbers: list[Term]) -> Term:
+        program, width = operators.program, 1
+        if name.startswith("w"):
+            # A wide function reads units of the size that its first string from the program has.
+            widths = [
+                2 if each.has_16_bit_units else each.type.target.size
+                for each in strings
+                if each.text is None
+            ]
+            width = next((each for each in widths if each in (2, 4)), program.basic("wchar_t").size)
+        unit, size_t = unit_type(program, width), program.integer(program.pointer_size, False)
+        strings = [it if it.text is None else string_literal(program, it.text, unit) for it in strings]
+        codes = [each.code for each in strings + [operators.convert(it, size_t) for it in numbers]]
+        type = strings[0].type if strings[0].type.target.size == width else unit.pointer()
+        function = partial(find_unit if name.endswith("chr") else find_text, program.memory, width)
+        if name.endswith("len"):
+            type, function = size_t, partial(string_length, program.memory, width)
+        elif name.endswith("cmp"):
+            type = program.basic("int")
+            function = partial(compare_strings, program.memory, width, name.endswith("icmp"))
+        return Term(type, operators.unit.once(operators.unit.call(function, *codes)))
 
     # ---- expressions ----
     """Binds a layout's expressions to one concrete type."""
 
     GLOBAL_SCOPE = ("name", None, "", None)
     # These end in the place where they were written.
-    LOCATED = ("name", "capture", "member", "method", "cast", "sizeof_type", "alignof")
+    LOCATED = (
+        *("name", "capture", "member", "method", "cast", "argument", "overloaded"),
+        *("sizeof_type", "alignof"),
+    )
+    ENCODINGS = ("ansi", "utf8", "utf16", "utf32")
+    LITERAL_UNITS = {"": "char", "L": "wchar_t", "u": "char16_t", "U": "char32_t"}
+    KEEP_UNUSED = (
+        "either the layout is for another version of the code, or the compiler left out an unused "
+        "constant or typedef, which -fno-eliminate-unused-debug-types keeps"
+    )
 
     def no_pointer() -> int:
         raise failed("no 'pointer' statement applies")
@@ -2132,6 +2371,17 @@ def _rookscope_runtime():
             term = self.bind(value)
             if value[:2] == ["call", "base"]:
                 format = format._replace(static=True)
+            # `enum { kSize = 5 }` is an old way to write a constant, whose number is what is wanted.
+            is_constant = term.type.kind == "enum" and term.constant is not None
+            if is_constant and not format.style and not f"_{term.type.name[-1:] or ' '}".isidentifier():
+                term = self.operators.promote(term)
+            unit = term.type.target if term.type.kind in ("pointer", "array") else None
+            is_text = unit is not None and unit.is_character
+            # `wchar_t` has 16 bits on Windows, so a Natvis file calls every wide string UTF-16.
+            if format.style == "utf16" and unit and is_text and unit.size == 4:
+                format = format if term.has_16_bit_units else format._replace(style="utf32")
+            if term.is_flexible and (format.style in ENCODINGS or (is_text and not format.style)):
+                term = self.operators.load(term)
             parts = [constant(term.type), term.code, "None"]
             if not term.is_place:
                 parts = [constant(term.type), "None", term.code]
@@ -2148,7 +2398,11 @@ def _rookscope_runtime():
             return f"Item({', '.join(parts)})"
 
         def type(self, name: list[Any]) -> Type:
-            return self.scope.type(self._type_name(name))
+            expanded = self._type_name(name)
+            try:
+                return self.scope.type(expanded)
+            except BindError as error:
+                raise Omitted(*error.args) from None
 
         def _type_name(self, name: list[Any] | None) -> Any:
             return self.scope.expand(name, lambda operand: self.bind(operand).type)
@@ -2169,9 +2423,8 @@ def _rookscope_runtime():
             number = self.operators.literal(self.program.basic("unsigned int"), value)
             return self.operators.convert(number, self.program.basic("char32_t" if wide else "char"))
 
-        def _string(self, text: str) -> Term:
-            address = self.program.memory.literal(text.encode())
-            return Term(self.program.basic("char").pointer(), str(address))
+        def _string(self, text: str, prefix: str = "") -> Term:
+            return string_literal(self.program, text, self.program.basic(LITERAL_UNITS[prefix]))
 
         def _bool(self, value: bool) -> Term:
             return self.operators.literal(self.operators.bool, value)
@@ -2205,11 +2458,25 @@ def _rookscope_runtime():
             base = path_to_base(self.this.type, owner) if owner else None
             path = owner.find_member(name) if owner else None
             if base is not None and path:
-                return self.operators.follow(self.this, base + path)
+                return self._follow(self.this, base + path)
             symbol = self.scope.symbol(scope_name, name)
             if symbol:
                 return self._symbol(symbol)
-            raise missing_member(owner or self.scope.type(scope_name), name)
+            error = missing_member(self.this.type if scope is None else self.type(scope), name)
+            if str(error).endswith("?"):
+                raise error
+            raise (BindError if scope is None else Omitted)(f"{error}; {KEEP_UNUSED}")
+
+        def _follow(self, term: Term, path: tuple[Step, ...]) -> Term:
+            member = self.operators.follow(term, path)
+            if member.type.kind != "array" or member.type.length > 1:
+                return member
+            is_last = all(
+                (other.bit_offset or 0) <= (step.member.bit_offset or 0)
+                for step in path
+                for other in step.owner.members
+            )
+            return member._replace(is_flexible=is_last)
 
         def _global(self, name: str) -> Term:
             symbol = self.program.find_symbol("", name) or self.program.search_enumerator([""], name)
@@ -2226,7 +2493,7 @@ def _rookscope_runtime():
                 index = name.lstrip("_")
                 path = term.type.find_member(f"__{index}") or term.type.find_member(index)
             if path:
-                return self.operators.follow(term, path)
+                return self._follow(term, path)
             symbol = self.scope.symbol_in(term.type, name) if term.type.kind == "class" else None
             if symbol:
                 return self._symbol(symbol)
@@ -2254,7 +2521,14 @@ def _rookscope_runtime():
             return Term(term.type.pointer(), term.code)
 
         def _index(self, object: list[Any], index: list[Any]) -> Term:
-            return self._pointee(self.operators.binary("+", self.value(object), self.value(index)))
+            term = self.bind(object)
+            try:
+                pointer = self._scalar(term)
+            except BindError:
+                if term.type.kind != "class":
+                    raise
+                return self._call_method(term, "[]", [self.bind(index)])
+            return self._pointee(self.operators.binary("+", pointer, self.value(index)))
 
         def _unary(self, symbol: str, operand: list[Any]) -> Term:
             term = self.value(operand)
@@ -2286,11 +2560,39 @@ def _rookscope_runtime():
         def _cast(self, name: list[Any], operand: list[Any], adjust: bool) -> Term:
             to, term = self.type(name), self.bind(operand)
             if to.is_scalar and not (name[0] == "ref" and term.is_place):
-                return self.operators.cast(self._scalar(term), to, adjust)
+                term = self._scalar(term)
+                cast = self.operators.cast(term, to, adjust)
+                if to.kind == term.type.kind == "pointer" and to.target.name.endswith("wchar_t"):
+                    unit = term.type.target
+                    return cast._replace(has_16_bit_units=unit.is_integer and unit.size == 2)
+                return cast
             if not term.is_place or (name[0] != "ref" and path_to_base(term.type, to) is None):
                 raise BindError(f"cannot convert {term.type.name} to {to.name}")
             pointer = self.operators.cast(Term(term.type.pointer(), term.code), to.pointer(), adjust)
             return Term(to, pointer.code, True)
+
+        def _argument(self, name: list[Any], operand: list[Any]) -> Term:
+            """An argument as its parameter's type. It stays as it is if it has that type already, so
+            that its address can still be taken."""
+            term = self.bind(operand)
+            try:
+                to = self.type(name)
+            except BindError as error:
+                if term.type.is_number:
+                    self.unit.caveats.append(("an argument is not converted", error))
+                return term
+            if behave_alike(term.type, to):
+                return term
+            try:
+                if to.is_scalar:
+                    return self.operators.cast(self._scalar(term), to)
+                return self.operators.follow(term, path_to_base(term.type, to) or ())
+            except BindError:
+                return term
+
+        def _overloaded(self, arguments: list[list[Any]], overloads: list[list[Any]]) -> Term:
+            terms = [self.bind(each) for each in arguments]
+            return call_overloaded(overloads, terms, self.type, self.bind)
 
         def _size(self, size: int) -> Term:
             return self.operators.literal(self.program.integer(self.program.pointer_size, False), size)
@@ -2307,6 +2609,8 @@ def _rookscope_runtime():
         def _call(self, name: str, *arguments: list[Any]) -> Term:
             if name == "dynamic":
                 raise BindError("'dynamic' can only be shown")
+            if name == "nameof":
+                return self._string(next(spellings(self.scope.capture(arguments[0][1]))))
             if name != "base":
                 return built_in_call(self.operators, name, [self.value(each) for each in arguments])
             term, index = self.bind(arguments[0]), self.value(arguments[1]).constant
@@ -2316,16 +2620,24 @@ def _rookscope_runtime():
             return self.operators.follow(term, paths[index])
 
         def _method(self, object: list[Any], name: str, arguments: list[list[Any]]) -> Term:
-            term, terms = self.bind(object), [self.bind(each) for each in arguments]
-            problem = BindError(f"no layout of {term.type.name} has a function '{name}' that binds")
-            for layout, inner in self._layouts_of(term, terms):
-                for method in layout.get("methods", []):
-                    if (method["name"], method["arity"]) == (name, len(terms)):
-                        try:
-                            return inner.bind(method["value"])
-                        except BindError as error:
-                            problem = error
-            raise problem
+            return self._call_method(self.bind(object), name, [self.bind(each) for each in arguments])
+
+        def _call_method(self, term: Term, name: str, arguments: list[Term]) -> Term:
+            """A function that a layout of the object defines, or else one that its statements imply."""
+            errors = []
+            for kind in ("methods", "implied"):
+                for layout, inner in self._layouts_of(term, arguments):
+                    for method in layout.get(kind, []):
+                        if (method["name"], method["arity"]) == (name, len(arguments)):
+                            try:
+                                return inner.bind(method["value"])
+                            except BindError as error:
+                                errors.append(error)
+                if errors:
+                    raise most_telling(errors)
+            what = "can be indexed" if name == "[]" else f"has a function '{name}'"
+            hint = "; generate the script with --std" if term.type.name.startswith("std::") else ""
+            raise BindError(f"no layout of {term.type.name} {what}{hint}")
 
         def _scalar(self, term: Term) -> Term:
             if term.type.kind == "class":
@@ -2375,7 +2687,7 @@ def _rookscope_runtime():
                 return bind(alternative)
             except BindError as error:
                 errors.append(error)
-        raise errors[0]
+        raise most_telling(errors)
 
     def complete(type: Type) -> Type:
         type.require_complete()
@@ -2765,55 +3077,88 @@ def _rookscope_runtime():
     def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
         if type.kind not in ("class", "enum", "other"):
             return None
-        program, problem = type.program, None
-        for owner, path in type.ancestry():
-            for match in program.catalog.matches(owner, bool(path)):
-                if not admits(match.layout.parsed, view):
-                    continue
-                try:
-                    return BoundLayout(bind_layout(owner, match, view), owner, path)
-                except BindError as error:
-                    problem = problem or f"{error.where}: {error}"
-                except RecursionError:
-                    problem = (
-                        problem or f"{match.layout.parsed['file']}: an expression nests too deeply"
-                    )
-        if problem and problem not in program.catalog.warned:
-            program.catalog.warned.add(problem)
-            program.warn(printable(f"rookscope: {problem} ({type.name} is shown raw)"))
+        program, errors = type.program, []
+        # Only where no layout binds as a whole is one accepted with some of its children missing.
+        for is_partial in (False, True):
+            for owner, path in type.ancestry():
+                for match in program.catalog.matches(owner, bool(path)):
+                    if not admits(match.layout.parsed, view):
+                        continue
+                    try:
+                        return BoundLayout(bind_layout(owner, match, view, is_partial), owner, path)
+                    except BindError as error:
+                        errors.append(error)
+                    except RecursionError:
+                        errors.append(BindError("an expression nests too deeply"))
+                        errors[-1].where = match.layout.parsed["file"]
+            if not any(isinstance(error, Omitted) for error in errors):
+                break
+        if errors:
+            warn_once(type, most_telling(errors), f"{type.name} is shown raw")
         return None
 
-    def bind_layout(type: Type, match: Match, view: str | None) -> BoundBody:
+    def warn_once(type: Type, error: BindError, consequence: str) -> None:
+        program, problem = type.program, f"{error.where}: {error}"
+        if problem not in program.catalog.warned:
+            program.catalog.warned.add(problem)
+            program.warn(printable(f"rookscope: {problem} ({consequence})"))
+
+    def bind_layout(type: Type, match: Match, view: str | None, is_partial: bool) -> BoundBody:
+        """If `is_partial`, a field, group or expansion that needs a type which the debug info lacks is
+        shown as an error."""
         source = match.layout.parsed
         operators = Operators(Unit(type.program))
         expressions = Expressions(operators, Term(type, "this", True), match.captures, source["file"])
-        rules = bind_statements(expressions, source["body"], view)
+        rules = bind_statements(expressions, source["body"], view, is_partial)
+        for consequence, error in operators.unit.caveats:
+            error.where = error.where or source["file"]
+            warn_once(type, error, f"in {type.name}, {consequence}")
         shaping = ("text", *CHILD_STATEMENTS)
         return BoundBody(rules, not any(statement["is"] in shaping for statement in source["body"]))
 
     def bind_statements(
-        expressions: Expressions, statements: list[dict[str, Any]], view: str | None
+        expressions: Expressions,
+        statements: list[dict[str, Any]],
+        view: str | None,
+        is_partial: bool = False,
     ) -> list[Rule]:
         rules = []
         for statement in statements:
             if not admits(statement, view):
                 continue
             try:
-                test = expressions.test(statement["if"]) if "if" in statement else "1"
-                applies = None if test == "1" else expressions.unit.evaluator(test)
-                action = bind_action(expressions, statement, view)
-                text = printable(statement.get("name", statement.get("message", "")))
-                rules.append(Rule(statement["is"], applies, action, text))
+                rules.append(bind_rule(expressions, statement, view, is_partial))
             except BindError as error:
                 expressions.locate(error, statement["at"])
                 if "optional" not in statement:
                     raise
+                if isinstance(error, Omitted):
+                    expressions.unit.caveats.append(("an optional part is not shown", error))
         return rules
 
-    def bind_action(expressions: Expressions, statement: dict[str, Any], view: str | None) -> Any:
+    def bind_rule(
+        expressions: Expressions, statement: dict[str, Any], view: str | None, is_partial: bool
+    ) -> Rule:
+        kind = statement["is"]
+        test = expressions.test(statement["if"]) if "if" in statement else "1"
+        applies = None if test == "1" else expressions.unit.evaluator(test)
+        text = printable(statement.get("name", statement.get("message", "")))
+        try:
+            return Rule(kind, applies, bind_action(expressions, statement, view, is_partial), text)
+        except Omitted as error:
+            if not is_partial or "optional" in statement or kind not in ("field", "group", "expand"):
+                raise
+            expressions.locate(error, statement["at"])
+            expressions.unit.caveats.append(("a child is not shown", error))
+            fault = failed(printable(str(error)))
+            return Rule("field", applies, lambda this: fault, text or "[error]")
+
+    def bind_action(
+        expressions: Expressions, statement: dict[str, Any], view: str | None, is_partial: bool
+    ) -> Any:
         kind, unit = statement["is"], expressions.unit
         if kind == "group":
-            return BoundBody(bind_statements(expressions, statement["body"], view), False)
+            return BoundBody(bind_statements(expressions, statement["body"], view, is_partial), False)
         if kind == "walk":
             limits = bind_statements(expressions, statement.get("limits", []), view)
             return LimitedWalk(WalkCompiler(expressions).compile(statement["steps"]), limits)
