@@ -98,7 +98,7 @@ impl Analysis {
     /// Unused capacity, by container. In this table, `blocks` counts containers.
     pub fn slack(&self, progress: &Progress) -> Result<Table> {
         let slack = self.audit(progress)?.slack.clone();
-        let used = self.session.inspector.layouts_used();
+        let used = self.session.inspector().layouts_used();
         if used.iter().any(|layout| layout.file.to_ascii_lowercase().ends_with(".natvis")) {
             let unmeasured = "Natvis gives no capacities, so the containers that it describes are \
                 left out of the slack. To measure them, import the file and add `capacity`";
