@@ -78,7 +78,7 @@ def lay_out(target: str, home: Path) -> list[Path]:
         (folder / "victim").symlink_to(subject.victim)
         (folder / "intact").symlink_to(subject.files[subject.victim])
         (folder / "width").write_text(str(subject.width))
-        (folder / "spots").write_text("\n".join(map(str, subject.spots)))
+        (folder / "locations").write_text("\n".join(map(str, subject.locations)))
         (folder / "expressions").write_text("\n".join(subject.expressions), encoding="utf-8")
     return sorted(home / name for name in chosen)
 

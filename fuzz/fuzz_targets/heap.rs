@@ -11,5 +11,5 @@ static OPENED: LazyLock<Vec<(Arc<Inspector>, Sample)>> =
 libfuzzer_sys::fuzz_target!(init: LazyLock::force(&OPENED), |input: &[u8]| {
     let &[sample, command, ref changes @ ..] = input else { return };
     let (inspector, sample) = pick(&OPENED, sample);
-    sample.victim.damaged(&sample.spots, changes, || exercise::heap(inspector, command));
+    sample.victim.damaged(&sample.locations, changes, || exercise::heap(inspector, command));
 });

@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 struct Opened {
     sample: Sample,
     inspector: Arc<Inspector>,
-    /// Each with the spots that it is read from.
+    /// Each with the locations that it is read from.
     values: Vec<(Value, Vec<usize>)>,
 }
 
@@ -18,8 +18,9 @@ impl Opened {
         let values = sample.expressions.iter().filter_map(|expression| {
             let value = inspector.evaluate(expression, None, None).ok()?.value;
             let (start, size) = (value.address()?, inspector.symbols().ty(value.ty).size?);
-            let spots = reached(&sample.victim.intact, &**inspector.target(), start..start + size);
-            (!spots.is_empty()).then_some((value, spots))
+            let locations =
+                reached(&sample.victim.intact, &**inspector.target(), start..start + size);
+            (!locations.is_empty()).then_some((value, locations))
         });
         Opened { values: values.collect(), sample, inspector }
     }
@@ -31,6 +32,6 @@ static OPENED: LazyLock<Vec<Opened>> =
 libfuzzer_sys::fuzz_target!(init: LazyLock::force(&OPENED), |input: &[u8]| {
     let &[sample, value, ref changes @ ..] = input else { return };
     let Opened { sample, inspector, values } = pick(&OPENED, sample);
-    let (value, spots) = pick(values, value);
-    sample.victim.damaged(spots, changes, || exercise::value(inspector, value));
+    let (value, locations) = pick(values, value);
+    sample.victim.damaged(locations, changes, || exercise::value(inspector, value));
 });

@@ -22,15 +22,15 @@ pub fn reached(core: &[u8], target: &dyn Target, object: Range<u64>) -> Vec<usiz
     let words = |range: Range<u64>| (range.start / word * word..range.end).step_by(word as usize);
 
     let mut pending: VecDeque<_> = words(object).collect();
-    let (mut seen, mut spots) = (BTreeSet::new(), Vec::new());
-    while let Some(address) = pending.pop_front().filter(|_| spots.len() < MAX_REACHED) {
+    let (mut seen, mut locations) = (BTreeSet::new(), Vec::new());
+    while let Some(address) = pending.pop_front().filter(|_| locations.len() < MAX_REACHED) {
         if let Some(offset) = offset_of(address).filter(|_| seen.insert(address)) {
-            spots.push(offset);
+            locations.push(offset);
             let pointer = target.read_pointer(address).unwrap();
             if target.region_at(pointer).is_some_and(|it| it.permissions.write) {
                 pending.extend(words(pointer - POINTEE.0..pointer + POINTEE.1));
             }
         }
     }
-    spots
+    locations
 }

@@ -13,7 +13,7 @@ pub struct Sample {
     /// The one file that is damaged.
     pub victim: Victim,
     /// The offsets in it at which damage is likely to be noticed.
-    pub spots: Vec<usize>,
+    pub locations: Vec<usize>,
     /// Expressions that have a value while nothing is damaged.
     pub expressions: Vec<String>,
     target: PathBuf,
@@ -43,7 +43,7 @@ impl Sample {
         let width = text("width").parse().unwrap();
         Sample {
             victim: Victim::new(&folder.join("intact"), &folder.join("victim"), width),
-            spots: text("spots").lines().map(|line| line.parse().unwrap()).collect(),
+            locations: text("locations").lines().map(|line| line.parse().unwrap()).collect(),
             expressions: text("expressions").lines().map(Into::into).collect(),
             target: folder.join("target"),
             options: Options {
@@ -71,7 +71,7 @@ impl Sample {
     /// One input in eight gets the libraries too.
     pub fn reopen_damaged(&self, choice: u8, changes: &[u8]) {
         let libraries = changes.iter().fold(0, |all, byte| all ^ byte) < 32;
-        self.victim.damaged(&self.spots, changes, || match self.open_with(libraries) {
+        self.victim.damaged(&self.locations, changes, || match self.open_with(libraries) {
             Ok(inspector) => exercise::any(&inspector, &self.expressions, choice),
             Err(error) => drop(error.to_string()),
         });

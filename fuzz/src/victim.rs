@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-/// Which spot, in three bytes; how to change it, in one; and an operand.
+/// Which location, in three bytes; how to change it, in one; and an operand.
 const CHANGE: usize = 8;
 
 pub struct Victim {
@@ -22,10 +22,10 @@ impl Victim {
         Victim { intact, file, width }
     }
 
-    /// Runs `work` with `changes` made to the numbers at the offsets `spots`.
+    /// Runs `work` with `changes` made to the numbers at the offsets `locations`.
     ///
     /// If `work` never returns, the file stays damaged, and can be given to the command.
-    pub fn damaged(&self, spots: &[usize], changes: &[u8], work: impl FnOnce()) {
+    pub fn damaged(&self, locations: &[usize], changes: &[u8], work: impl FnOnce()) {
         let width = self.width;
         let read = |offset: usize| {
             let mut bytes = [0; 8];
@@ -34,10 +34,10 @@ impl Victim {
         };
         let mut changed = Vec::new();
         for &[a, b, c, how, operand @ ..] in changes.as_chunks::<CHANGE>().0 {
-            let spot = u32::from_le_bytes([a, b, c, 0]) as usize % spots.len();
+            let location = u32::from_le_bytes([a, b, c, 0]) as usize % locations.len();
             let operand = u32::from_le_bytes(operand);
-            let other = |index: usize| read(spots[index % spots.len()]);
-            let (old, bits) = (other(spot), 8 * width as u32);
+            let other = |index: usize| read(locations[index % locations.len()]);
+            let (old, bits) = (other(location), 8 * width as u32);
             let (small, bit) = (operand as i8 as u64, 1u64 << ((operand >> 8) % bits));
             let new = match how % 10 {
                 0 => operand as i32 as u64,
@@ -50,10 +50,12 @@ impl Victim {
                 7 => small,
                 // Another sound pointer or reference is what makes cycles.
                 8 => other(operand as usize),
-                _ => other(spot.wrapping_add(small as usize)),
+                _ => other(location.wrapping_add(small as usize)),
             };
-            self.file.write_all_at(&new.to_le_bytes()[..width], spots[spot] as u64).unwrap();
-            changed.push(spots[spot]);
+            self.file
+                .write_all_at(&new.to_le_bytes()[..width], locations[location] as u64)
+                .unwrap();
+            changed.push(locations[location]);
         }
         work();
         for offset in changed {

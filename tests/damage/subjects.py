@@ -52,10 +52,10 @@ class Subject:
     expressions: list[str]
     victim: str
     # The offsets in the victim at which damage is likely to be noticed.
-    spots: list[int]
+    locations: list[int]
     # The size of the numbers there.
     width: int = 4
-    # For each spot in a core, its address. Unlike its offset, that is the same in each run.
+    # For each location in a core, its address. Unlike its offset, that is the same in each run.
     addresses: list[int] | None = None
     # Whether only the commands that read the heap are of interest.
     is_only_heap: bool = False
@@ -81,10 +81,10 @@ def in_use(file, start, end, width=4):
     return sorted(at for at in used if start <= at <= end - width)
 
 
-def _subject(crash, layout, victim, find_spots, width=4, **others):
+def _subject(crash, layout, victim, find_locations, width=4, **others):
     files = {"target": crash.core, "exe": crash.exe, "layout": layout, **others}
     files = {name: path for name, path in files.items() if path}
-    return Subject(files, list(crash.truth), victim, find_spots(files[victim]), width)
+    return Subject(files, list(crash.truth), victim, find_locations(files[victim]), width)
 
 
 def _steady(crash, launcher):
@@ -111,13 +111,13 @@ def memory(crash, layout=None, launcher=None):
     core = crash.core.read_bytes()
     width = 8 if is_64_bit(core) else 4
     writable = [it for it in segments(core) if it.kind == PT_LOAD and it.flags & WRITABLE]
-    spots = {
+    locations = {
         at: it.address + at - it.offset
         for it in writable
         for at in in_use(core, it.offset, it.end, width)
     }
-    subject = _subject(crash, layout, "target", lambda _: list(spots), width)
-    return replace(subject, addresses=list(spots.values()))
+    subject = _subject(crash, layout, "target", lambda _: list(locations), width)
+    return replace(subject, addresses=list(locations.values()))
 
 
 def _headers_and_notes(path):
@@ -136,13 +136,13 @@ def _whole(path):
 
 def _sections(path):
     """The DWARF of the first units, the start of each other section, and their headers."""
-    sections, spots = SECTION.findall(run(tool("readelf"), "-SW", path).stdout), []
+    sections, locations = SECTION.findall(run(tool("readelf"), "-SW", path).stdout), []
     for name, start, size in sections:
         most = 1024 if name in UNIFORM else 1 << 18 if name.startswith(".debug_") else 32
-        spots += range(int(start, 16), int(start, 16) + int(size, 16))[:most]
+        locations += range(int(start, 16), int(start, 16) + int(size, 16))[:most]
     file = path.read_bytes()
-    spots += in_use(file, len(file) - 40 * len(sections), len(file))
-    return [at for at in spots if at + 4 <= len(file)]
+    locations += in_use(file, len(file) - 40 * len(sections), len(file))
+    return [at for at in locations if at + 4 <= len(file)]
 
 
 def notes(crash):

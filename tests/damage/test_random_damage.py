@@ -33,14 +33,14 @@ def changed(path, changes):
                 yield
 
 
-def spot_picker(subject):
-    """A function that picks a spot with the given dice.
+def location_picker(subject):
+    """A function that picks a location with the given dice.
 
-    Each spot has a place on a circle by a hash of its address, and a throw picks the next one. So
-    on a machine whose core has a few spots more or less, the same seed still picks the same others.
+    Each has a place on a circle by a hash of its address, and a throw picks the next one. So on
+    a machine whose core has a few locations more or less, a seed still picks the same others.
     """
-    places = (key * 0x9E3779B97F4A7C15 % 2**64 for key in subject.addresses or subject.spots)
-    circle = sorted(zip(places, subject.spots, strict=True))
+    places = (key * 0x9E3779B97F4A7C15 % 2**64 for key in subject.addresses or subject.locations)
+    circle = sorted(zip(places, subject.locations, strict=True))
     return lambda dice: circle[bisect.bisect(circle, (dice.getrandbits(64),)) % len(circle)][1]
 
 
@@ -51,7 +51,9 @@ def damage(file, subject, pick, dice):
     def read(offset):
         return int.from_bytes(os.pread(file.fileno(), width, offset), "little")
 
-    for _ in range(min(dice.choice([4, 30, 200]) * (width // 4) ** 2, len(subject.spots) // 20)):
+    for _ in range(
+        min(dice.choice([4, 30, 200]) * (width // 4) ** 2, len(subject.locations) // 20)
+    ):
         offset = pick(dice)
         old, other = read(offset), read(pick(dice))
         extreme = dice.choice([0, 2**31 - 1, 2 ** (bits - 1), 2**bits - 16, 2**bits - 1])
@@ -113,7 +115,7 @@ def test_no_damage_makes_a_command_crash_hang_or_grow(name, tmp_path):
     subject = NAMED[name]()
     subject.place(tmp_path)
     victim = tmp_path / subject.victim
-    pick, failures = spot_picker(subject), []
+    pick, failures = location_picker(subject), []
     for seed in SEEDS:
         with victim.open("rb") as intact:
             changes = dict(damage(intact, subject, pick, random.Random(f"{name} {seed}")))
@@ -128,9 +130,9 @@ def test_no_damage_makes_a_command_crash_hang_or_grow(name, tmp_path):
                     break
     assert not failures, "\n\n".join(failures)
 
-    # The test is void unless the victim is what gets read, and its spots matter.
+    # The test is void unless the victim is what gets read, and its locations matter.
     command = next(commands(subject, dice))
-    with changed(victim, dict.fromkeys(subject.spots, b"\xff")):
+    with changed(victim, dict.fromkeys(subject.locations, b"\xff")):
         ruined = survives(*command, cwd=tmp_path).stdout
     assert survives(*command, cwd=tmp_path).stdout not in ("", ruined)
     victim.unlink()

@@ -99,7 +99,7 @@ impl GlibcThread {
         // first words stay alive, since they hold glibc's table of this thread's storage.
         let before = (0..DESCRIPTOR_REACH).step_by(words.word as usize).map(|it| self.links - it);
         let start = before.skip(2).find(|&at| words.at(at, 0) == Some(at));
-        let mut dead = vec![self.stack.start..start.unwrap_or(self.links)];
+        let mut dead = Vec::from_iter(Some(self.stack.start..start.unwrap_or(self.links)));
         // Until the thread is joined, the rest of the descriptor holds its result.
         if start.is_some() && (self.is_cached || self.id < 0) {
             dead.push(self.links..self.stack.end);

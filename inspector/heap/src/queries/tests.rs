@@ -87,3 +87,23 @@ fn a_pool_with_an_endless_count_is_reported_as_damaged() {
         .analyse("allocator pools for Pool { for i in 0..used { block base + i * 32, 32; } }");
     assert!(heap.coverage().reason().unwrap().contains("'pools'"));
 }
+
+#[test]
+fn a_field_inside_a_block_gives_it_no_type_and_a_union_is_one_referrer() {
+    let mut sample = Sample::default();
+    let program = &mut sample.program;
+    let (int, long) = (program.primitive("int"), program.primitive("long"));
+    let control = program.structure("Control", &[("object", long), ("uses", int)]);
+    let (pointer, bytes) = (program.pointer(control), program.array(program.primitive("char"), 16));
+    let shared = program.structure("Shared", &[("control", pointer)]);
+    let either = program.record("Either").union().member("a", bytes).member("b", bytes).finish();
+    let holder = program.record("Holder").base(either).member("other", pointer).finish();
+    let block = sample.malloc(16);
+    sample.global("g_shared", shared, &[block]);
+    sample.global("g_holder", holder, &[block]);
+    let heap = sample.analyse("layout Shared { field \"use count\" = control->uses; }");
+    let why = heap.why(block, &Progress::default()).unwrap();
+    assert_eq!(why.block.unwrap().type_name.as_deref(), Some("Control"));
+    assert_eq!(why.chain[0].from.to_string(), "g_shared");
+    assert_eq!(why.referrers.iter().filter(|link| !link.is_typed).count(), 1);
+}

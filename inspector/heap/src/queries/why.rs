@@ -172,7 +172,11 @@ impl<'i> Tracer<'i> {
 
     fn refer(&mut self, link: impl FnOnce(&Self) -> Link) {
         if self.referrers.len() < MAX_REFERRERS {
-            self.referrers.push(link(self));
+            // Each member of a union gives the same word again.
+            let link = link(self);
+            if self.referrers.iter().all(|it| (&it.from, &it.place) != (&link.from, &link.place)) {
+                self.referrers.push(link);
+            }
         } else {
             self.more_referrers += 1;
         }

@@ -128,7 +128,7 @@ fn scan_scattered(
     };
     let size = |all: &Scanned| all.heap.managed.iter().map(|it| it.end - it.start).sum::<u64>();
     let between = first_runs.end - first_runs.start - size(all);
-    let first_runs = Ranges::new(vec![first_runs]);
+    let first_runs = Ranges::new(Vec::from_iter(Some(first_runs)));
     for range in space.iter().flat_map(|range| first_runs.outside(range)) {
         let mut at = range.start;
         while let Some(page) = at.checked_next_multiple_of(PAGE).filter(|&page| page < range.end)

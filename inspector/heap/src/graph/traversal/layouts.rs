@@ -135,13 +135,10 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             match child {
                 Child::Field { name, value } => {
                     // A field may show what is not there, such as the header of an empty block.
-                    let _ = self.child(
-                        &value,
-                        &parent,
-                        &trail.then::<V>(|| Trail::field(name, &value)),
-                    );
+                    let to_field = trail.then::<V>(|| Trail::field(name, &value));
+                    let _ = self.child(&value, &parent, &to_field, Some(trail));
                 }
-                Child::Expand(value) => self.child(&value, &parent, trail)?,
+                Child::Expand(value) => self.child(&value, &parent, trail, None)?,
                 Child::Failed(_) | Child::Item(_) => {}
             }
         }
@@ -257,13 +254,13 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         for item in view.items() {
             let item = item?;
             let trail = trail.then::<V>(|| Trail::item(&item, &mut previous));
-            self.child(&item.value, parent, &trail)?;
+            self.child(&item.value, parent, &trail, None)?;
             if let Some(Key::Value(key)) = &item.key {
                 // An expression cannot name a key.
                 let in_memory = key.address().is_some();
                 let trail =
                     if in_memory { trail.then::<V>(|| Step::At(key.clone())) } else { trail };
-                self.child(key, parent, &trail)?;
+                self.child(key, parent, &trail, None)?;
             }
             count += 1;
             if !self.step() || is_corrupt && count >= ITEMS_OF_CORRUPT {
@@ -278,7 +275,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         Ok(count)
     }
 
-    fn child(&mut self, value: &Value, parent: &Parent, trail: &Trail<'i>) -> Result<(), Failure> {
+    /// Visits a child. For a field, `field_of` is the trail to the value that has it.
+    fn child(
+        &mut self,
+        value: &Value,
+        parent: &Parent,
+        trail: &Trail<'i>,
+        field_of: Option<&Trail<'i>>,
+    ) -> Result<(), Failure> {
         let is_inside =
             |value: &Value| value.address().is_none_or(|address| parent.bytes.contains(&address));
         let Context { holder, depth, is_quiet, .. } = parent.at;
@@ -297,7 +301,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let traits = self.traits(value.ty);
         let size = traits.size.saturating_mul(value.length().unwrap_or(1));
         let holder = match value.address() {
-            Some(address) => self.enter(address, size, parent, Some(value.ty), trail)?,
+            Some(address) => {
+                // A field may show one member of another object, such as a count of references.
+                let ty =
+                    (field_of.is_none() || self.fills_block(address, size)).then_some(value.ty);
+                // A field that can only be named by its address would not say who leads to the block.
+                let edge = field_of.filter(|_| matches!(trail.start(), Some(Step::At(_))));
+                self.enter(address, size, parent, ty, edge.unwrap_or(trail))?
+            }
             None => holder,
         };
         self.cover_rounding(holder, traits, value.address());
@@ -309,6 +320,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             self.deep.push(Deferred { what: value, holder, is_quiet, trail });
         }
         Ok(())
+    }
+
+    /// Whether an object is all that its block holds, but for what an allocator adds in rounding up.
+    fn fills_block(&mut self, address: u64, size: u64) -> bool {
+        let blocks = &self.inputs.inventory.blocks;
+        self.block_at(address).map(|index| blocks[index as usize]).is_some_and(|block| {
+            address == block.payload() && block.size().saturating_sub(size) <= (size / 4).max(16)
+        })
     }
 
     /// Links to the block in which a child lies, and returns the child's holder.
