@@ -55,6 +55,8 @@ class LldbProgram(LldbTypes, ForeignFormatters):
         windows = "windows" in (target.GetTriple() or "")
         little_endian = self.order != lldb.eByteOrderBig
         super().__init__(target, catalog, target.GetAddressByteSize(), little_endian, windows)
+        # The values that LLDB is being asked to show, and whether it has asked this script back.
+        self._asked_back: dict[tuple[str, int | None], bool] = {}
         self.is_arm = (target.GetTriple() or "").startswith(("arm", "aarch64", "thumb"))
         self.use_dump(dump_of(self.process))
 
@@ -190,6 +192,20 @@ class LldbProgram(LldbTypes, ForeignFormatters):
         # LLDB would only ask this script again.
         if not HAS_TYPE_CALLBACKS and re.match(names_regex(self.catalog), shown.type.name):
             return None
+        # LLDB remembers a formatter by the name of a type. So it may ask this script about a type
+        # that has no layout, if another type of that name has one.
+        key = (shown.type.name, shown.address)
+        if key in self._asked_back:
+            self._asked_back[key] = True
+            return None
+        self._asked_back[key] = False
+        try:
+            view = self._native_view(shown)
+        finally:
+            is_ours = self._asked_back.pop(key)
+        return None if is_ours else view
+
+    def _native_view(self, shown: TypedValue) -> View | None:
         value = self.native_value(self.root_value(), "value", shown)
         value.SetPreferSyntheticValue(True)
         if value.IsSynthetic() or value.GetSummary() or shown.type.has_variants:
