@@ -5,27 +5,29 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "59315f156ddf3627",
+    "runtime": "8f92b3cbfb8978b8",
     "patterns": r'''[
-        {"layout": 11, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
-        {"layout": 14, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
-        {"layout": 11, "rank": [4, 2, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"]]]},
-        {"layout": 12, "rank": [4, 2, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "queue", null], "Queue", [["capture", "T"]]]},
-        {"layout": 13, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "btree", null], "BTree", [["any"]]]},
-        {"layout": 15, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "perfect_map", null], "PerfectMap", [["any"]]]},
-        {"layout": 16, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "table", null], "Table", [["any"]]]},
-        {"layout": 17, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "table", null], "Query", [["any"]]]},
-        {"layout": 18, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "octree", null], "Octree", [["any"]]]},
-        {"layout": 21, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "strip", null], "Strip", [["any"]]]},
-        {"layout": 22, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "strip", null], "Entry", [["any"]]]},
-        {"layout": 23, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "track", null], "Track", [["any"]]]},
-        {"layout": 24, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "summary", null], "best", null], "Best", [["any"]]]},
+        {"layout": 15, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
+        {"layout": 18, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
+        {"layout": 11, "rank": [4, 2, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "optional", null], "Optional", [["capture", "T"]]]},
+        {"layout": 13, "rank": [4, 2, 2], "name": ["name", ["name", ["name", ["name", null, "core", null], "num", null], "nonzero", null], "NonZero", [["capture", "T"]]]},
+        {"layout": 15, "rank": [4, 2, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"]]]},
+        {"layout": 16, "rank": [4, 2, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "queue", null], "Queue", [["capture", "T"]]]},
+        {"layout": 17, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "btree", null], "BTree", [["any"]]]},
+        {"layout": 19, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "perfect_map", null], "PerfectMap", [["any"]]]},
+        {"layout": 20, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "table", null], "Table", [["any"]]]},
+        {"layout": 21, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "table", null], "Query", [["any"]]]},
+        {"layout": 22, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "octree", null], "Octree", [["any"]]]},
+        {"layout": 25, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "strip", null], "Strip", [["any"]]]},
+        {"layout": 26, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "strip", null], "Entry", [["any"]]]},
+        {"layout": 27, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "track", null], "Track", [["any"]]]},
+        {"layout": 28, "rank": [4, 1, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "summary", null], "best", null], "Best", [["any"]]]},
         {"layout": 0, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]},
         {"layout": 1, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "tag", null], "Tag", null]},
         {"layout": 2, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocator", null], "PoolRecord", null]},
-        {"layout": 19, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "octree", null], "Node", null]},
-        {"layout": 20, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "octree", null], "Bounds", null]},
-        {"layout": 25, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "summary", null], "bloom", null], "Bloom", null]},
+        {"layout": 23, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "octree", null], "Node", null]},
+        {"layout": 24, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "space", null], "octree", null], "Bounds", null]},
+        {"layout": 29, "rank": [4, 0, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "summary", null], "bloom", null], "Bloom", null]},
         {"layout": 6, "rank": [3, 4, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "map", null], "Map", [["capture", "K"], ["capture", "V"]]]},
         {"layout": 3, "rank": [3, 2, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "array", null], "Array", [["capture", "T"]]]},
         {"layout": 4, "rank": [3, 2, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "buffer", null], "Buffer", [["capture", "T"]]]},
@@ -33,7 +35,9 @@ _rookscope_script = {
         {"layout": 8, "rank": [3, 2, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "deque", null], "Deque", [["capture", "T"]]]},
         {"layout": 9, "rank": [3, 2, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "unique", null], "Unique", [["capture", "T"]]]},
         {"layout": 10, "rank": [3, 2, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "shared", null], "Shared", [["capture", "T"]]]},
-        {"layout": 5, "rank": [3, 0, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "string", null], "String", null]}
+        {"layout": 12, "rank": [3, 2, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "image", null], "Image", [["capture", "T"]]]},
+        {"layout": 5, "rank": [3, 0, 2], "name": ["name", ["name", ["name", null, "rookscope_core", null], "string", null], "String", null]},
+        {"layout": 14, "rank": [3, 0, 2], "name": ["name", ["name", ["name", null, "core", null], "time", null], "Duration", null]}
     ]''',
     "layouts": [
         # layout rookscope_core::memory::allocation::Allocation
@@ -55,92 +59,92 @@ _rookscope_script = {
         r'''{"file": "rookscope_core.layout", "body": []}''',
         # layout rookscope_core::array::Array<$T>
         r'''{"file": "rookscope_core.layout", "methods": [
-            {"name": "data", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":79:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":79:71"]]},
-            {"name": "len", "arity": 0, "value": ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":80:24"]}
+            {"name": "data", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "summary", ":84:26"], "size", ":84:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":86:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":86:71"]]},
+            {"name": "len", "arity": 0, "value": ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "count", ":87:24"]}
         ], "implied": [
-            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":85:18"]},
-            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":85:18"], ["int", 0]]},
-            {"name": "capacity", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"]], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":86:77"]]},
-            {"name": "[]", "arity": 1, "value": ["index", ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":79:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":79:71"]], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":89:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]]}
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "count", ":92:18"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "count", ":92:18"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "summary", ":84:26"], "size", ":84:34"], ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "summary", ":84:26"], "size", ":84:34"]], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "count", ":93:77"]]},
+            {"name": "[]", "arity": 1, "value": ["index", ["conditional", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "summary", ":84:26"], "size", ":84:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":86:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":86:71"]], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":96:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]]}
         ], "body": [
-            {"is": "check", "at": ":82:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":82:19"], ["int", 0]]},
-            {"is": "check", "at": ":83:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":83:27"], ["sizeof", ["capture", "T", ":83:28"]]]]},
-            {"is": "check", "at": ":84:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":84:20"], "bits", ":84:31"]], ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":84:65"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":84:65"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":84:65"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":84:65"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":84:65"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
-            {"is": "size", "at": ":85:5", "value": ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":85:18"]},
-            {"is": "capacity", "at": ":86:5", "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":86:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"]], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":86:77"]]},
-            {"is": "walk", "at": ":89:5", "limits": [], "steps": [
-                ["range", "i", ["int", 0], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "count", ":89:25"], [
-                    ["yield", {"value": ["index", ["conditional", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "summary", ":77:26"], "size", ":77:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":76:19"], "storage", ":76:23"], "allocation", ":79:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":79:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":79:71"]], ["local", "i"]]}]
+            {"is": "check", "at": ":89:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "count", ":89:19"], ["int", 0]]},
+            {"is": "check", "at": ":90:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "summary", ":84:26"], "size", ":84:34"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":90:27"], ["sizeof", ["capture", "T", ":90:28"]]]]},
+            {"is": "check", "at": ":91:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":91:20"], "bits", ":91:31"]], ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":91:65"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":91:65"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":91:65"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":91:65"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":91:65"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
+            {"is": "size", "at": ":92:5", "value": ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "count", ":92:18"]},
+            {"is": "capacity", "at": ":93:5", "value": ["conditional", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "summary", ":84:26"], "size", ":84:34"], ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":93:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "summary", ":84:26"], "size", ":84:34"]], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "count", ":93:77"]]},
+            {"is": "walk", "at": ":96:5", "limits": [], "steps": [
+                ["range", "i", ["int", 0], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "count", ":96:25"], [
+                    ["yield", {"value": ["index", ["conditional", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "summary", ":84:26"], "size", ":84:34"], ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":83:19"], "storage", ":83:23"], "allocation", ":86:57"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":86:26"], ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":86:71"]], ["local", "i"]]}]
                 ]]
             ]}
         ]}''',
         # layout rookscope_core::buffer::Buffer<$T>
         r'''{"file": "rookscope_core.layout", "methods": [
-            {"name": "data", "arity": 0, "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":92:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":92:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":92:17"]},
-            {"name": "len", "arity": 0, "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]]}
+            {"name": "data", "arity": 0, "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":99:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":99:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":99:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":99:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":99:17"]},
+            {"name": "len", "arity": 0, "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":100:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":100:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":100:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":100:52"], ["sizeof", ["capture", "T", ":100:53"]]]]}
         ], "implied": [
-            {"name": "size", "arity": 0, "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]]},
-            {"name": "empty", "arity": 0, "value": ["binary", "==", ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]], ["int", 0]]},
-            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":92:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":92:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":92:17"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":100:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]]}
+            {"name": "size", "arity": 0, "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":100:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":100:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":100:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":100:52"], ["sizeof", ["capture", "T", ":100:53"]]]]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["binary", "/", ["conditional", ["member", ["name", "allocation", ":100:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":100:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":100:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":100:52"], ["sizeof", ["capture", "T", ":100:53"]]]], ["int", 0]]},
+            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":99:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":99:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":99:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":99:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":99:17"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":107:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]]}
         ], "body": [
-            {"is": "check", "at": ":96:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":92:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":92:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":92:17"]], ["binary", "&&", ["member", ["name", "allocation", ":96:39"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":96:39"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":96:39"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":96:39"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":96:39"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
-            {"is": "size", "at": ":97:5", "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]]},
-            {"is": "walk", "at": ":100:5", "limits": [], "steps": [
-                ["range", "i", ["int", 0], ["binary", "/", ["conditional", ["member", ["name", "allocation", ":93:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":93:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":93:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":93:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":93:52"], ["sizeof", ["capture", "T", ":93:53"]]]], [
-                    ["yield", {"value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":92:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":92:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":92:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":92:17"], ["local", "i"]]}]
+            {"is": "check", "at": ":103:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":99:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":99:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":99:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":99:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":99:17"]], ["binary", "&&", ["member", ["name", "allocation", ":103:39"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":103:39"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":103:39"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":103:39"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":103:39"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
+            {"is": "size", "at": ":104:5", "value": ["binary", "/", ["conditional", ["member", ["name", "allocation", ":100:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":100:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":100:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":100:52"], ["sizeof", ["capture", "T", ":100:53"]]]]},
+            {"is": "walk", "at": ":107:5", "limits": [], "steps": [
+                ["range", "i", ["int", 0], ["binary", "/", ["conditional", ["member", ["name", "allocation", ":100:32"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":100:32"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":100:32"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":100:32"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":100:52"], ["sizeof", ["capture", "T", ":100:53"]]]], [
+                    ["yield", {"value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":99:40"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":99:40"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":99:40"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":99:40"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":99:17"], ["local", "i"]]}]
                 ]]
             ]}
         ]}''',
         # layout rookscope_core::string::String
         r'''{"file": "rookscope_core.layout", "implied": [
-            {"name": "size", "arity": 0, "value": ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "count", ":108:18"]},
-            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "count", ":108:18"], ["int", 0]]},
-            {"name": "capacity", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]},
-            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["name", null, "char", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":113:10"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]}
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "count", ":115:18"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "count", ":115:18"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["conditional", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]},
+            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["name", null, "char", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":120:10"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]}
         ], "body": [
-            {"is": "check", "at": ":105:5", "message": "negative length", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "count", ":105:19"], ["int", 0]]},
-            {"is": "check", "at": ":106:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "summary", ":106:19"], "size", ":106:27"], ["int", 1]]},
-            {"is": "check", "at": ":107:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"]], ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":107:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
-            {"is": "text", "at": ":113:5", "value": {"value": ["cast", ["ptr", ["name", null, "char", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":104:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":113:10"], "length": ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "count", ":113:31"]}},
-            {"is": "size", "at": ":108:5", "value": ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "count", ":108:18"]},
-            {"is": "capacity", "at": ":109:5", "value": ["conditional", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":103:19"], "raw", ":103:25"], "storage", ":103:29"], "allocation", ":109:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}
+            {"is": "check", "at": ":112:5", "message": "negative length", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "count", ":112:19"], ["int", 0]]},
+            {"is": "check", "at": ":113:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "summary", ":113:19"], "size", ":113:27"], ["int", 1]]},
+            {"is": "check", "at": ":114:5", "message": "its block is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"]], ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":114:46"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":114:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":114:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":114:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":114:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
+            {"is": "text", "at": ":120:5", "value": {"value": ["cast", ["ptr", ["name", null, "char", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":111:42"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":120:10"], "length": ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "count", ":120:31"]}},
+            {"is": "size", "at": ":115:5", "value": ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "count", ":115:18"]},
+            {"is": "capacity", "at": ":116:5", "value": ["conditional", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "bytes", ":110:19"], "raw", ":110:25"], "storage", ":110:29"], "allocation", ":116:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]]}
         ]}''',
         # layout rookscope_core::map::Map<$K, $V>
         r'''{"file": "rookscope_core.layout", "implied": [
-            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":132:10"], "storage", ":132:14"], "count", ":132:22"]},
-            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":132:10"], "storage", ":132:14"], "count", ":132:22"], ["int", 0]]},
-            {"name": "capacity", "arity": 0, "value": ["binary", "+", ["member", ["member", ["name", "raw", ":133:14"], "storage", ":133:18"], "count", ":133:26"], ["cast", ["name", null, "long long", null], ["member", ["name", "raw", ":133:45"], "room", ":133:49"], true, ":133:34"]]}
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":139:10"], "storage", ":139:14"], "count", ":139:22"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":139:10"], "storage", ":139:14"], "count", ":139:22"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["binary", "+", ["member", ["member", ["name", "raw", ":140:14"], "storage", ":140:18"], "count", ":140:26"], ["cast", ["name", null, "long long", null], ["member", ["name", "raw", ":140:45"], "room", ":140:49"], true, ":140:34"]]}
         ], "body": [
-            {"is": "check", "at": ":128:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":128:11"], "storage", ":128:15"], "count", ":128:23"], ["int", 0]]},
-            {"is": "check", "at": ":129:5", "message": "wrong entry size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":129:11"], "storage", ":129:15"], "summary", ":129:23"], "size", ":129:31"], ["sizeof", ["dereference", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":126:69"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":126:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":127:19"], "pointers", ":127:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":127:57"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":127:9"]]]]]},
-            {"is": "check", "at": ":130:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["name", "raw", ":130:32"], "mask", ":121:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":130:32"], "storage", ":121:74"], "allocation", ":121:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":130:32"], "storage", ":122:29"], "allocation", ":122:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":130:32"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["name", "raw", ":130:32"], "mask", ":117:40"], ["binary", "+", ["member", ["name", "raw", ":130:32"], "mask", ":117:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":130:32"], "storage", ":123:80"], "summary", ":123:88"], "size", ":123:96"]]]]]]},
-            {"is": "check", "at": ":131:5", "message": "more entries than slots", "value": ["binary", "<=", ["binary", "+", ["member", ["member", ["name", "raw", ":131:11"], "storage", ":131:15"], "count", ":131:23"], ["cast", ["name", null, "long long", null], ["member", ["name", "raw", ":131:42"], "room", ":131:46"], true, ":131:31"]], ["conditional", ["member", ["name", "raw", ":131:75"], "mask", ":117:40"], ["binary", "+", ["member", ["name", "raw", ":131:75"], "mask", ":117:53"], ["int", 1, "ll"]], ["int", 0]]]},
-            {"is": "size", "at": ":132:5", "value": ["member", ["member", ["name", "raw", ":132:10"], "storage", ":132:14"], "count", ":132:22"]},
-            {"is": "capacity", "at": ":133:5", "value": ["binary", "+", ["member", ["member", ["name", "raw", ":133:14"], "storage", ":133:18"], "count", ":133:26"], ["cast", ["name", null, "long long", null], ["member", ["name", "raw", ":133:45"], "room", ":133:49"], true, ":133:34"]]},
-            {"is": "walk", "at": ":137:5", "limits": [], "steps": [
-                ["range", "i", ["int", 0], ["conditional", ["member", ["name", "raw", ":137:38"], "mask", ":117:40"], ["binary", "+", ["member", ["name", "raw", ":137:38"], "mask", ":117:53"], ["int", 1, "ll"]], ["int", 0]], [
-                    ["if", ["binary", "<", ["index", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":138:67"], "storage", ":120:61"], "allocation", ":120:69"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":138:67"], "storage", ":120:61"], "allocation", ":120:69"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":138:67"], "storage", ":120:61"], "allocation", ":120:69"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":138:67"], "storage", ":120:61"], "allocation", ":120:69"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["local", "i"]], ["int", 128, "x"]], [
-                        ["yield", {"value": ["member", ["index", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":126:69"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":126:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":127:19"], "pointers", ":127:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":127:57"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":127:9"]], ["local", "i"]], "value", ":138:40"]}, {"value": ["member", ["index", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":126:69"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":126:69"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":126:69"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":126:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":127:19"], "pointers", ":127:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":127:57"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":127:57"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":127:57"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":127:9"]], ["local", "i"]], "key", ":138:24"]}]
+            {"is": "check", "at": ":135:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":135:11"], "storage", ":135:15"], "count", ":135:23"], ["int", 0]]},
+            {"is": "check", "at": ":136:5", "message": "wrong entry size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":136:11"], "storage", ":136:15"], "summary", ":136:23"], "size", ":136:31"], ["sizeof", ["dereference", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":133:69"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]]], true, ":133:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":134:19"], "pointers", ":134:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":134:57"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]]], true, ":134:9"]]]]]},
+            {"is": "check", "at": ":137:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["name", "raw", ":137:32"], "mask", ":128:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":128:74"], "allocation", ":128:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":128:74"], "allocation", ":128:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":128:74"], "allocation", ":128:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":128:74"], "allocation", ":128:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":137:32"], "storage", ":128:74"], "allocation", ":128:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":129:29"], "allocation", ":129:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":129:29"], "allocation", ":129:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":129:29"], "allocation", ":129:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":129:29"], "allocation", ":129:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":137:32"], "storage", ":129:29"], "allocation", ":129:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":137:32"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["name", "raw", ":137:32"], "mask", ":124:40"], ["binary", "+", ["member", ["name", "raw", ":137:32"], "mask", ":124:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["name", "raw", ":137:32"], "storage", ":130:80"], "summary", ":130:88"], "size", ":130:96"]]]]]]},
+            {"is": "check", "at": ":138:5", "message": "more entries than slots", "value": ["binary", "<=", ["binary", "+", ["member", ["member", ["name", "raw", ":138:11"], "storage", ":138:15"], "count", ":138:23"], ["cast", ["name", null, "long long", null], ["member", ["name", "raw", ":138:42"], "room", ":138:46"], true, ":138:31"]], ["conditional", ["member", ["name", "raw", ":138:75"], "mask", ":124:40"], ["binary", "+", ["member", ["name", "raw", ":138:75"], "mask", ":124:53"], ["int", 1, "ll"]], ["int", 0]]]},
+            {"is": "size", "at": ":139:5", "value": ["member", ["member", ["name", "raw", ":139:10"], "storage", ":139:14"], "count", ":139:22"]},
+            {"is": "capacity", "at": ":140:5", "value": ["binary", "+", ["member", ["member", ["name", "raw", ":140:14"], "storage", ":140:18"], "count", ":140:26"], ["cast", ["name", null, "long long", null], ["member", ["name", "raw", ":140:45"], "room", ":140:49"], true, ":140:34"]]},
+            {"is": "walk", "at": ":144:5", "limits": [], "steps": [
+                ["range", "i", ["int", 0], ["conditional", ["member", ["name", "raw", ":144:38"], "mask", ":124:40"], ["binary", "+", ["member", ["name", "raw", ":144:38"], "mask", ":124:53"], ["int", 1, "ll"]], ["int", 0]], [
+                    ["if", ["binary", "<", ["index", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":145:67"], "storage", ":127:61"], "allocation", ":127:69"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":145:67"], "storage", ":127:61"], "allocation", ":127:69"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":145:67"], "storage", ":127:61"], "allocation", ":127:69"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":145:67"], "storage", ":127:61"], "allocation", ":127:69"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["local", "i"]], ["int", 128, "x"]], [
+                        ["yield", {"value": ["member", ["index", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":133:69"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]]], true, ":133:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":134:19"], "pointers", ":134:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":134:57"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]]], true, ":134:9"]], ["local", "i"]], "value", ":145:40"]}, {"value": ["member", ["index", ["either", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "table", null], "keys", null], "Pair", [["capture", "K"], ["capture", "V"]]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":133:69"], "storage", ":126:53"], "allocation", ":126:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":133:69"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":133:69"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]]], true, ":133:9"], ["cast", ["decltype", ["index", ["member", ["name", "elements", ":134:19"], "pointers", ":134:28"], ["int", 0]]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":134:57"], "storage", ":126:53"], "allocation", ":126:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["name", "raw", ":134:57"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["name", "raw", ":134:57"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]]], true, ":134:9"]], ["local", "i"]], "key", ":145:24"]}]
                     ], []]
                 ]]
             ]}
         ]}''',
         # layout rookscope_core::set::Set<$T>
         r'''{"file": "rookscope_core.layout", "implied": [
-            {"name": "size", "arity": 0, "value": ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":148:16"], "count", ":148:24"]},
-            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":148:16"], "count", ":148:24"], ["int", 0]]},
-            {"name": "capacity", "arity": 0, "value": ["binary", "+", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":149:20"], "count", ":149:28"], ["cast", ["name", null, "long long", null], ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "room", ":149:53"], true, ":149:36"]]}
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":155:16"], "count", ":155:24"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":155:16"], "count", ":155:24"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["binary", "+", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":156:20"], "count", ":156:28"], ["cast", ["name", null, "long long", null], ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "room", ":156:53"], true, ":156:36"]]}
         ], "body": [
-            {"is": "check", "at": ":144:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":144:17"], "count", ":144:25"], ["int", 0]]},
-            {"is": "check", "at": ":145:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":145:17"], "summary", ":145:25"], "size", ":145:33"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":145:47"], ["sizeof", ["capture", "T", ":145:48"]]]]},
-            {"is": "check", "at": ":146:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":121:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":121:74"], "allocation", ":121:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":122:29"], "allocation", ":122:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":117:40"], ["binary", "+", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":117:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":123:80"], "summary", ":123:88"], "size", ":123:96"]]]]]]},
-            {"is": "check", "at": ":147:5", "message": "more elements than slots", "value": ["binary", "<=", ["binary", "+", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":147:17"], "count", ":147:25"], ["cast", ["name", null, "long long", null], ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "room", ":147:50"], true, ":147:33"]], ["conditional", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":117:40"], ["binary", "+", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":117:53"], ["int", 1, "ll"]], ["int", 0]]]},
-            {"is": "size", "at": ":148:5", "value": ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":148:16"], "count", ":148:24"]},
-            {"is": "capacity", "at": ":149:5", "value": ["binary", "+", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":149:20"], "count", ":149:28"], ["cast", ["name", null, "long long", null], ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "room", ":149:53"], true, ":149:36"]]},
-            {"is": "walk", "at": ":153:5", "limits": [], "steps": [
-                ["range", "i", ["int", 0], ["conditional", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":117:40"], ["binary", "+", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":117:53"], ["int", 1, "ll"]], ["int", 0]], [
-                    ["if", ["binary", "<", ["index", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":120:61"], "allocation", ":120:69"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":120:61"], "allocation", ":120:69"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":120:61"], "allocation", ":120:69"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":120:61"], "allocation", ":120:69"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["local", "i"]], ["int", 128, "x"]], [
-                        ["yield", {"value": ["index", ["cast", ["ptr", ["capture", "T"]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":119:53"], "allocation", ":119:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":119:53"], "allocation", ":119:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":119:53"], "allocation", ":119:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "mask", ":118:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["member", ["name", "map", ":142:17"], "raw", ":142:21"], "storage", ":118:70"], "summary", ":118:78"], "align_log2", ":118:86"]], ["int", 1]]], ["int", 1]]], true, ":143:17"], ["local", "i"]]}]
+            {"is": "check", "at": ":151:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":151:17"], "count", ":151:25"], ["int", 0]]},
+            {"is": "check", "at": ":152:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":152:17"], "summary", ":152:25"], "size", ":152:33"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":152:47"], ["sizeof", ["capture", "T", ":152:48"]]]]},
+            {"is": "check", "at": ":153:5", "message": "its block is freed, overwritten or of another size", "value": ["binary", "||", ["unary", "!", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":128:41"]], ["binary", "&&", ["binary", "&&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":128:74"], "allocation", ":128:82"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":128:74"], "allocation", ":128:82"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":128:74"], "allocation", ":128:82"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":128:74"], "allocation", ":128:82"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":128:74"], "allocation", ":128:82"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]], ["binary", "==", ["conditional", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":129:29"], "allocation", ":129:37"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":129:29"], "allocation", ":129:37"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":129:29"], "allocation", ":129:37"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":129:29"], "allocation", ":129:37"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":129:29"], "allocation", ":129:37"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["binary", "+", ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]], ["binary", "*", ["conditional", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":124:40"], ["binary", "+", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":124:53"], ["int", 1, "ll"]], ["int", 0]], ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":130:80"], "summary", ":130:88"], "size", ":130:96"]]]]]]},
+            {"is": "check", "at": ":154:5", "message": "more elements than slots", "value": ["binary", "<=", ["binary", "+", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":154:17"], "count", ":154:25"], ["cast", ["name", null, "long long", null], ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "room", ":154:50"], true, ":154:33"]], ["conditional", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":124:40"], ["binary", "+", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":124:53"], ["int", 1, "ll"]], ["int", 0]]]},
+            {"is": "size", "at": ":155:5", "value": ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":155:16"], "count", ":155:24"]},
+            {"is": "capacity", "at": ":156:5", "value": ["binary", "+", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":156:20"], "count", ":156:28"], ["cast", ["name", null, "long long", null], ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "room", ":156:53"], true, ":156:36"]]},
+            {"is": "walk", "at": ":160:5", "limits": [], "steps": [
+                ["range", "i", ["int", 0], ["conditional", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":124:40"], ["binary", "+", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":124:53"], ["int", 1, "ll"]], ["int", 0]], [
+                    ["if", ["binary", "<", ["index", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":127:61"], "allocation", ":127:69"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":127:61"], "allocation", ":127:69"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":127:61"], "allocation", ":127:69"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":127:61"], "allocation", ":127:69"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["local", "i"]], ["int", 128, "x"]], [
+                        ["yield", {"value": ["index", ["cast", ["ptr", ["capture", "T"]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":126:53"], "allocation", ":126:61"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":126:53"], "allocation", ":126:61"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":126:53"], "allocation", ":126:61"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "+", ["binary", "|", ["binary", "|", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "mask", ":125:43"], ["int", 15]], ["binary", "-", ["binary", "<<", ["int", 1, "ll"], ["member", ["member", ["member", ["member", ["name", "map", ":149:17"], "raw", ":149:21"], "storage", ":125:70"], "summary", ":125:78"], "align_log2", ":125:86"]], ["int", 1]]], ["int", 1]]], true, ":150:17"], ["local", "i"]]}]
                     ], []]
                 ]]
             ]}
@@ -148,49 +152,84 @@ _rookscope_script = {
         # A ring of equal blocks. The storage's allocation is the table of their allocations.
         # layout rookscope_core::deque::Deque<$T>
         r'''{"file": "rookscope_core.layout", "methods": [
-            {"name": "element", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:29"], ["binary", "&", ["parameter", 0], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":162:30"], "block_log2", ":162:34"]], ["int", 1]]]]}
+            {"name": "element", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["parameter", 0], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":168:29"], ["binary", "&", ["parameter", 0], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":169:30"], "block_log2", ":169:34"]], ["int", 1]]]]}
         ], "implied": [
-            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":167:18"]},
-            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":167:18"], ["int", 0]]},
-            {"name": "capacity", "arity": 0, "value": ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":169:22"], "bits", ":169:33"], ["int", 1]], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":169:52"], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]]},
-            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:29"], ["binary", "&", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":173:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":162:30"], "block_log2", ":162:34"]], ["int", 1]]]]}
+            {"name": "size", "arity": 0, "value": ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "count", ":174:18"]},
+            {"name": "empty", "arity": 0, "value": ["binary", "==", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "count", ":174:18"], ["int", 0]]},
+            {"name": "capacity", "arity": 0, "value": ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":176:22"], "bits", ":176:33"], ["int", 1]], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "count", ":176:52"], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]]},
+            {"name": "[]", "arity": 1, "value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":180:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":180:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":180:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":180:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":168:29"], ["binary", "&", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["binary", "+", ["cast", ["name", null, "long long", null], ["int", 0], true, ":180:14"], ["cast", ["name", null, "long long", null], ["parameter", 0], true, ""]]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":169:30"], "block_log2", ":169:34"]], ["int", 1]]]]}
         ], "body": [
-            {"is": "check", "at": ":163:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":163:19"], ["int", 0]]},
-            {"is": "check", "at": ":164:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "summary", ":164:19"], "size", ":164:27"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":164:41"], ["sizeof", ["capture", "T", ":164:42"]]]]},
-            {"is": "check", "at": ":165:5", "message": "its table is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"]], ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":165:48"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":165:48"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":165:48"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":165:48"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":165:48"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
-            {"is": "check", "at": ":166:5", "message": "its head is outside the ring", "value": ["binary", "&&", ["binary", "<=", ["member", ["name", "raw", ":166:11"], "block_log2", ":166:15"], ["int", 24]], ["binary", "||", ["binary", "<", ["member", ["name", "raw", ":166:36"], "head", ":166:40"], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["binary", "==", ["member", ["name", "raw", ":166:55"], "head", ":166:59"], ["int", 0]]]]},
-            {"is": "size", "at": ":167:5", "value": ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":167:18"]},
-            {"is": "capacity", "at": ":169:5", "value": ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":169:22"], "bits", ":169:33"], ["int", 1]], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":169:52"], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]]},
-            {"is": "field", "at": ":172:5", "if": ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], "name": "blocks", "value": {"value": ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], "length": ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]]}},
-            {"is": "walk", "at": ":173:5", "limits": [], "steps": [
-                ["range", "i", ["int", 0], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "count", ":173:25"], [
-                    ["yield", {"value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":158:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":158:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["member", ["name", "raw", ":161:71"], "block_log2", ":161:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":161:29"], ["binary", "&", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":173:48"], "head", ":173:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":157:19"], "storage", ":157:23"], "allocation", ":159:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":160:31"], "block_log2", ":160:35"]]], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":162:30"], "block_log2", ":162:34"]], ["int", 1]]]]}]
+            {"is": "check", "at": ":170:5", "message": "negative count", "value": ["binary", ">=", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "count", ":170:19"], ["int", 0]]},
+            {"is": "check", "at": ":171:5", "message": "wrong element size", "value": ["binary", "==", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "summary", ":171:19"], "size", ":171:27"], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":171:41"], ["sizeof", ["capture", "T", ":171:42"]]]]},
+            {"is": "check", "at": ":172:5", "message": "its table is freed or overwritten", "value": ["binary", "||", ["unary", "!", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"]], ["binary", "&&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":172:48"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":172:48"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":172:48"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":172:48"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":172:48"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]]},
+            {"is": "check", "at": ":173:5", "message": "its head is outside the ring", "value": ["binary", "&&", ["binary", "<=", ["member", ["name", "raw", ":173:11"], "block_log2", ":173:15"], ["int", 24]], ["binary", "||", ["binary", "<", ["member", ["name", "raw", ":173:36"], "head", ":173:40"], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["binary", "==", ["member", ["name", "raw", ":173:55"], "head", ":173:59"], ["int", 0]]]]},
+            {"is": "size", "at": ":174:5", "value": ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "count", ":174:18"]},
+            {"is": "capacity", "at": ":176:5", "value": ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":176:22"], "bits", ":176:33"], ["int", 1]], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "count", ":176:52"], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]]},
+            {"is": "field", "at": ":179:5", "if": ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], "name": "blocks", "value": {"value": ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], "length": ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]]}},
+            {"is": "walk", "at": ":180:5", "limits": [], "steps": [
+                ["range", "i", ["int", 0], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "count", ":180:25"], [
+                    ["yield", {"value": ["index", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["index", ["cast", ["ptr", ["name", ["name", ["name", ["name", null, "rookscope_core", null], "memory", null], "allocation", null], "Allocation", null]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":165:93"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":165:18"], ["binary", ">>", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["member", ["name", "raw", ":168:71"], "block_log2", ":168:75"]]]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":168:29"], ["binary", "&", ["binary", "%", ["binary", "+", ["member", ["name", "raw", ":180:48"], "head", ":180:52"], ["local", "i"]], ["binary", "<<", ["binary", "/", ["conditional", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":9:16"], ["dereference", ["cast", ["ptr", ["name", null, "unsigned long long", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["member", ["member", ["name", "raw", ":164:19"], "storage", ":164:23"], "allocation", ":166:46"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 8]], true, ":9:24"]], ["int", 0]], ["int", 8]], ["member", ["name", "raw", ":167:31"], "block_log2", ":167:35"]]], ["binary", "-", ["binary", "<<", ["int", 1, "ull"], ["member", ["name", "raw", ":169:30"], "block_log2", ":169:34"]], ["int", 1]]]]}]
                 ]]
             ]}
         ]}''',
         # layout rookscope_core::unique::Unique<$T>
         r'''{"file": "rookscope_core.layout", "implied": [
-            {"name": "size", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]], "size", [], ""]},
-            {"name": "empty", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]], "empty", [], ""]},
-            {"name": "capacity", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]], "capacity", [], ""]},
-            {"name": "[]", "arity": 1, "value": ["index", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]], ["parameter", 0]]}
+            {"name": "size", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":183:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":183:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":183:18"]], "size", [], ""]},
+            {"name": "empty", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":183:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":183:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":183:18"]], "empty", [], ""]},
+            {"name": "capacity", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":183:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":183:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":183:18"]], "capacity", [], ""]},
+            {"name": "[]", "arity": 1, "value": ["index", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":183:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":183:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":183:18"]], ["parameter", 0]]}
         ], "body": [
-            {"is": "check", "at": ":177:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":177:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":177:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":177:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":177:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":177:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
-            {"is": "pointer", "at": ":178:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]},
-            {"is": "expand", "at": ":181:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":176:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":176:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":176:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":176:18"]]}}
+            {"is": "check", "at": ":184:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":184:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":184:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":184:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":184:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":184:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
+            {"is": "pointer", "at": ":185:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":183:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":183:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":183:18"]},
+            {"is": "expand", "at": ":188:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":183:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":183:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":183:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":183:18"]]}}
         ]}''',
         # The count of owners follows the value. It is zero in an image, which owns the value itself.
         # layout rookscope_core::shared::Shared<$T>
         r'''{"file": "rookscope_core.layout", "implied": [
-            {"name": "size", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]], "size", [], ""]},
-            {"name": "empty", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]], "empty", [], ""]},
-            {"name": "capacity", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]], "capacity", [], ""]},
-            {"name": "[]", "arity": 1, "value": ["index", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]], ["parameter", 0]]}
+            {"name": "size", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":192:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":192:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":192:18"]], "size", [], ""]},
+            {"name": "empty", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":192:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":192:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":192:18"]], "empty", [], ""]},
+            {"name": "capacity", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":192:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":192:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":192:18"]], "capacity", [], ""]},
+            {"name": "[]", "arity": 1, "value": ["index", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":192:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":192:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":192:18"]], ["parameter", 0]]}
         ], "body": [
-            {"is": "check", "at": ":187:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":187:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":187:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":187:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":187:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":187:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
-            {"is": "pointer", "at": ":188:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]},
-            {"is": "expand", "at": ":191:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":185:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":185:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":185:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":185:18"]]}},
-            {"is": "field", "at": ":192:5", "if": ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":186:53"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":186:53"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":186:53"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":186:53"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "*", ["binary", "/", ["binary", "+", ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":186:74"], ["sizeof", ["capture", "T", ":186:75"]]], ["int", 3]], ["int", 4]], ["int", 4]]], true, ":186:19"]], "name": "[strong]", "value": {"value": ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":186:53"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":186:53"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":186:53"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":186:53"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "*", ["binary", "/", ["binary", "+", ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":186:74"], ["sizeof", ["capture", "T", ":186:75"]]], ["int", 3]], ["int", 4]], ["int", 4]]], true, ":186:19"]]}}
+            {"is": "check", "at": ":194:5", "message": "its block is freed or overwritten", "value": ["binary", "&&", ["member", ["name", "allocation", ":194:29"], "bits", ":13:16"], ["binary", "==", ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "-", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":194:29"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":194:29"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":194:29"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":194:29"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["int", 16]], true, ":13:25"]], ["int", 2970403038, "x"]]]},
+            {"is": "pointer", "at": ":195:5", "value": ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":192:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":192:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":192:18"]},
+            {"is": "expand", "at": ":198:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":192:41"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":192:41"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":192:41"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], true, ":192:18"]]}},
+            {"is": "field", "at": ":199:5", "if": ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":193:53"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":193:53"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":193:53"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":193:53"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "*", ["binary", "/", ["binary", "+", ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":193:74"], ["sizeof", ["capture", "T", ":193:75"]]], ["int", 3]], ["int", 4]], ["int", 4]]], true, ":193:19"]], "name": "[strong]", "value": {"value": ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["binary", "+", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["cast", ["name", null, "size_t", null], ["binary", "+", ["binary", "&", ["member", ["name", "allocation", ":193:53"], "bits", ":5:17"], ["unary", "~", ["int", 7, "ull"]]], ["conditional", ["binary", "&", ["member", ["name", "allocation", ":193:53"], "bits", ":5:45"], ["int", 1]], ["ambiguous", ["name", null, "size_t", null], ["cast", ["name", null, "size_t", null], ["address", ["name", "allocation", ":193:53"]], true, ":5:56"], ["binary", "&", ["name", "size_t", ":5:56"], ["name", "allocation", ":193:53"]]], ["int", 0]]], true, ":4:52"], true, ":4:36"], ["binary", "*", ["binary", "/", ["binary", "+", ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":193:74"], ["sizeof", ["capture", "T", ":193:75"]]], ["int", 3]], ["int", 4]], ["int", 4]]], true, ":193:19"]]}}
+        ]}''',
+        # The first byte is the tag, and the value comes last. Casts read them, since each debugger names the
+        # members of an enum in its own way.
+        # `enum2$` is how a PDB, and so Visual Studio, names a Rust enum. The other readers ignore it.
+        # layout enum2$<rookscope_core::optional::Optional<$T>>
+        r'''{"file": "rookscope_core.layout", "body": [
+            {"is": "check", "at": ":206:5", "message": "its tag is neither None nor Some", "value": ["binary", "<=", ["dereference", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["this"], true, ":205:16"]], ["int", 1]]},
+            {"is": "summary", "at": ":207:5", "if": ["unary", "!", ["dereference", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["this"], true, ":205:16"]]], "value": ["None"]},
+            {"is": "expand", "at": ":208:5", "if": ["dereference", ["cast", ["ptr", ["name", null, "unsigned char", null]], ["this"], true, ":205:16"]], "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["binary", "-", ["binary", "+", ["cast", ["ptr", ["name", null, "char", null]], ["this"], true, ":208:19"], ["sizeof", ["dereference", ["this"]]]], ["ambiguous", ["capture", "T"], ["sizeof_type", ["capture", "T"], ":208:55"], ["sizeof", ["capture", "T", ":208:56"]]]], true, ":208:13"]]}}
+        ]}''',
+        # layout rookscope_core::image::Image<$T>
+        r'''{"file": "rookscope_core.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["name", "root", ":211:23"], true, ":211:18"]], "size", [], ""]},
+            {"name": "empty", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["name", "root", ":211:23"], true, ":211:18"]], "empty", [], ""]},
+            {"name": "capacity", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["name", "root", ":211:23"], true, ":211:18"]], "capacity", [], ""]},
+            {"name": "[]", "arity": 1, "value": ["index", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["name", "root", ":211:23"], true, ":211:18"]], ["parameter", 0]]}
+        ], "body": [
+            {"is": "pointer", "at": ":212:5", "value": ["cast", ["ptr", ["capture", "T"]], ["name", "root", ":211:23"], true, ":211:18"]},
+            {"is": "expand", "at": ":213:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["name", "root", ":211:23"], true, ":211:18"]]}}
+        ]}''',
+        # The types of the standard library that an image can hold. The casts serve both debug info, where the
+        # numbers are wrapped in private structs, and an image's type table, where they are not.
+        # layout core::num::nonzero::NonZero<$T>
+        r'''{"file": "rookscope_core.layout", "implied": [
+            {"name": "size", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":219:13"]], "size", [], ""]},
+            {"name": "empty", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":219:13"]], "empty", [], ""]},
+            {"name": "capacity", "arity": 0, "value": ["method", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":219:13"]], "capacity", [], ""]},
+            {"name": "[]", "arity": 1, "value": ["index", ["dereference", ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":219:13"]], ["parameter", 0]]}
+        ], "body": [
+            {"is": "expand", "at": ":219:5", "value": {"value": ["dereference", ["cast", ["ptr", ["capture", "T"]], ["this"], true, ":219:13"]]}}
+        ]}''',
+        # layout core::time::Duration
+        r'''{"file": "rookscope_core.layout", "body": [
+            {"is": "field", "at": ":223:5", "name": "secs", "value": {"value": ["name", "secs", ":223:18"]}},
+            {"is": "field", "at": ":224:5", "name": "nanos", "value": {"value": ["dereference", ["cast", ["ptr", ["name", null, "unsigned int", null]], ["address", ["name", "nanos", ":224:36"]], true, ":224:20"]]}}
         ]}''',
         # The last slot always holds the sentinel. The first slot with the same bytes ends the elements.
         # The second pattern is for LLDB, which leaves a const generic out of a name.
@@ -401,14 +440,15 @@ _rookscope_script = {
 
 # A function, so that scripts loaded side by side share no names.
 def _rookscope_runtime():
+    from collections import defaultdict
     from collections import deque
     from functools import partial
     from itertools import islice
     from types import ModuleType
     from types import SimpleNamespace
     from typing import Any
-    from typing import BinaryIO
     from typing import Callable
+    from typing import Container
     from typing import Dict
     from typing import Iterable
     from typing import Iterator
@@ -417,6 +457,7 @@ def _rookscope_runtime():
     from typing import Tuple
     import ast
     import bisect
+    import contextlib
     import difflib
     import functools
     import itertools
@@ -427,6 +468,7 @@ def _rookscope_runtime():
     import re
     import struct
     import sys
+    import zlib
 
     # ---- limits ----
     """The limits that keep damage from becoming a hang."""
@@ -435,9 +477,9 @@ def _rookscope_runtime():
     STEPS_PER_PAUSE = 1 << 12
     PAUSES_PER_ITEM = 1 << 10
     # The one-line form walks this far to find damage, and this far to count a walk with no `size`.
-    PROBED_ITEMS = 128
+    CHECKED_ITEMS = 128
     COUNTED_ITEMS = 10_000
-    PROBE_PAUSES = 8
+    CHECK_PAUSES = 8
     # Values inside one one-line form: how deep, and how many in all.
     LINE_DEPTH = 24
     LINE_VALUES = 400
@@ -447,20 +489,55 @@ def _rookscope_runtime():
     METHOD_DEPTH = 32
     MAX_TEXT = 1 << 20
 
+    # ---- escaping ----
+    """Makes text from a program or a layout safe to show on a terminal."""
+
+    ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
+
+    def escape(character: str) -> str:
+        code = ord(character)
+        if character in ESCAPES:
+            return ESCAPES[character]
+        if code < 0x80 or 0xDC80 <= code <= 0xDCFF:
+            # The second range is how a byte that is not UTF-8 was decoded.
+            return f"\\x{code & 0xFF:02x}"
+        return f"\\u{code:04x}" if code <= 0xFFFF else f"\\u{{{code:x}}}"
+
+    def printable(text: str) -> str:
+        if text.isprintable():
+            return text
+        return "".join(each if each.isprintable() else escape(each) for each in text)
+
+    def quoted(text: str, quote: str = '"') -> str:
+        return quote + printable(text.replace("\\", "\\\\").replace(quote, "\\" + quote)) + quote
+
     # ---- faults ----
-    """What can go wrong."""
+    """The failures that are shown in place of a value, and the errors of binding a layout."""
 
     class Fault(Exception):
-        """A value that could not be had. Its text stands where the value would."""
+        """A value could not be read or computed. The exception's text is shown in its place."""
 
         def __init__(self, kind: str, detail: str) -> None:
             super().__init__(f"<{kind}{detail}>")
             self.kind = kind
 
     class Unreadable(Fault):
-        def __init__(self, address: int) -> None:
+        """With a `cause`, the program had this memory and the dump lacks it."""
+
+        def __init__(self, address: int, cause: str | None = None) -> None:
             self.address = address & 0xFFFF_FFFF_FFFF_FFFF
-            super().__init__("unreadable", f" at {self.address:#x}")
+            self.cause = cause
+            super().__init__("unreadable", f" at {self.address:#x}" + (f" ({cause})" if cause else ""))
+
+    class Ambiguous(Fault):
+        """Several types have a name that a layout needs.
+
+        It is no `BindError`, because neither another alternative of the layout nor the raw value may be
+        shown instead: either could be of the wrong type.
+        """
+
+        def __init__(self, name: str, reason: str) -> None:
+            super().__init__("error", printable(f": the type '{name}' is ambiguous: {reason}"))
 
     def corrupt(message: str) -> Fault:
         return Fault("corrupt", f": {message}")
@@ -468,150 +545,30 @@ def _rookscope_runtime():
     def failed(message: str) -> Fault:
         return Fault("error", f": {message}")
 
-    CYCLE = "<error: cycle: this object is shown inside itself>"
+    CYCLE = "<cycle: this object is shown inside itself>"
 
     class BindError(Exception):
         """A layout does not fit a type. `where` is the innermost place known to be at fault."""
 
         where = ""
 
+    class Omitted(BindError):
+        """A layout names a type or a qualified constant that the compiler may have left out."""
+
+    def most_telling(errors: list[BindError]) -> BindError:
+        """The error to report when every alternative fails: one that names a remedy, if any does."""
+        return min(errors, key=lambda error: not isinstance(error, Omitted))
+
     def suggestion(word: str, candidates: Iterable[str]) -> str:
         close = difflib.get_close_matches(word, list(candidates), n=1)
         return f"; did you mean '{close[0]}'?" if close else ""
 
-    # ---- memory ----
-    """The program's memory, through a small page cache."""
-
-    PAGE = 4096
-    CACHED_PAGES = 4096
-    LODGED_PAGES = 4096
-    INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
-    FLOAT_CODES = {2: "e", 4: "f", 8: "d"}
-
-    class Memory:
-        """`fetch` gives exactly the bytes asked for, or None.
-
-        Values that are in no memory (registers, string literals) are *lodged* at addresses that no
-        program has, so that the same compiled code reads them.
-        """
-
-        def __init__(
-            self, fetch: Callable[[int, int], bytes | None], pointer_size: int, little_endian: bool
-        ) -> None:
-            self.fetch = fetch
-            self.little_endian = little_endian
-            self.pages: dict[int, bytes] = {}
-            self.lodging_start = 0xFEED << 48 if pointer_size == 8 else 1 << 128
-            self.lodging_end = self.lodging_start
-            # Pointer arithmetic wraps, but must not carry a lodged address into real memory.
-            self.pointer_mask = (1 << 8 * pointer_size) - 1 | self.lodging_start
-            self._lodged: dict[int, bytes] = {}
-            self._literals: dict[bytes, int] = {}
-            self._literal_pages: dict[int, bytes] = {}
-
-        def forget(self) -> None:
-            self.pages.clear()
-
-        def is_lodged(self, address: int) -> bool:
-            return self.lodging_start <= address < self.lodging_end
-
-        def lodge(self, data: bytes) -> int:
-            while len(self._lodged) > LODGED_PAGES:
-                del self._lodged[next(iter(self._lodged))]
-            return self._lodge_in(self._lodged, data)
-
-        def literal(self, data: bytes) -> int:
-            if data not in self._literals:
-                self._literals[data] = self._lodge_in(self._literal_pages, data + b"\0")
-            return self._literals[data]
-
-        def _lodge_in(self, pages: dict[int, bytes], data: bytes) -> int:
-            address = self.lodging_end
-            for start in range(0, len(data) + 1, PAGE):
-                pages[(address + start) // PAGE] = data[start : start + PAGE]
-                self.lodging_end += PAGE
-            return address
-
-        def page(self, number: int) -> bytes:
-            """Empty if it cannot be read."""
-            page = self.pages.get(number)
-            if page is None:
-                if len(self.pages) >= CACHED_PAGES:
-                    self.pages.clear()
-                if self.is_lodged(number * PAGE):
-                    page = self._lodged.get(number) or self._literal_pages.get(number)
-                else:
-                    page = self._fetch(number * PAGE, PAGE)
-                page = self.pages[number] = page or b""
-            return page
-
-        def _fetch(self, address: int, size: int) -> bytes | None:
-            # Debuggers would wrap an address that is too wide for the program.
-            if address < 0 or (address + size - 1) & ~self.pointer_mask or address >> 64:
-                return None
-            return self.fetch(address, size)
-
-        def read(self, address: int, size: int) -> bytes:
-            data = b""
-            while len(data) < size:
-                at = address + len(data)
-                offset = at % PAGE
-                wanted = min(size - len(data), PAGE - offset)
-                part: bytes | None = self.page(at // PAGE)[offset : offset + wanted]
-                if not part:
-                    # The sections of a program that is not running end in the middle of a page.
-                    part = self._fetch(at, wanted)
-                if not part:
-                    raise Unreadable(at)
-                data += part
-            return data
-
-        def require(self, address: int, size: int) -> None:
-            """Raises unless both ends of an object can be read."""
-            if size and address % PAGE + size > len(self.page(address // PAGE)):
-                self.read(address, 1)
-                self.read(address + size - 1, 1)
-
-        def until_zero(self, address: int, width: int, most: int) -> bytes:
-            """The units before the first that is zero, and no more than `most` of them."""
-            data, zero, searched = bytearray(), bytes(width), 0
-            while len(data) < most * width:
-                at = address + len(data)
-                data += self.page(at // PAGE)[at % PAGE :] or self.read(at, 1)
-                end = data.find(zero, searched)
-                while end > 0 and end % width:
-                    end = data.find(zero, end + 1)
-                if end >= 0:
-                    del data[end:]
-                    break
-                searched = len(data) - len(data) % width
-            return bytes(data[: most * width])
-
-        def integer(self, data: bytes, signed: bool = False) -> int:
-            return int.from_bytes(data, "little" if self.little_endian else "big", signed=signed)
-
-        def encode(self, value: int | float, size: int) -> bytes:
-            if isinstance(value, float):
-                return struct.pack(("<" if self.little_endian else ">") + FLOAT_CODES[size], value)
-            value &= (1 << 8 * size) - 1
-            return value.to_bytes(size, "little" if self.little_endian else "big")
-
-        def reader(self, size: int, signed: bool, is_float: bool) -> Callable[[int], Any]:
-            """A function from an address to the number there. Walks spend their time in these."""
-            code = (FLOAT_CODES if is_float else INTEGER_CODES).get(size)
-            pages, read = self.pages, self.read
-            if code is None:
-                return lambda address: self.integer(read(address, size), signed)
-            order = "<" if self.little_endian else ">"
-            unpack = struct.Struct(order + (code if signed or is_float else code.upper())).unpack_from
-
-            def read_number(address: int) -> Any:
-                try:
-                    return unpack(pages[address >> 12], address & 4095)[0]
-                except (KeyError, struct.error):
-                    return unpack(read(address, size))[0]
-
-            return read_number
+    def require_one_variable(name: str, variables: Iterable[tuple[str, object]]) -> None:
+        """Refuses to pick among `static` variables of one name. Each is given as its type's name and
+        its address or, for a constant, its value: every file has its own copy of a header's."""
+        count = len(set(variables))
+        if count > 1:
+            raise BindError(f"'{name}' is ambiguous: {count} files each have a variable of that name")
 
     # ---- names ----
     """Type names in one form for every compiler and debugger, as the schema crate has them.
@@ -625,12 +582,13 @@ def _rookscope_runtime():
     Name = Tuple[Any, ...]
 
     DEEPEST_NAME = 64
-    BRACKETS = re.compile(r"'(?:\\.[0-7a-fA-F]*|[^'\\])'|->|::|[<(\[{>)\]},;+]")
+    BRACKETS = re.compile(r"'(?:\\.[0-9a-fA-F]*|[^'\\])'|->|::|[<(\[{>)\]},;+]")
     INTEGER = re.compile(r"(?:\([^()]*\))?\s*(-?)(0x[0-9a-fA-F]+|\d+)(?:[uUlL]*|_?[iu](?:\d+|size))")
-    CHARACTER = re.compile(r"(\([^()]*\))?\s*([LuU]8?)?'(\\.[0-7a-fA-F]*|[^'\\])'")
+    CHARACTER = re.compile(r"(\([^()]*\))?\s*([LuU]8?)?'(\\.[0-9a-fA-F]*|[^'\\])'")
     QUALIFIER = re.compile(r"(const|volatile|struct|class|union|enum|typename) ")
     TRAILING_QUALIFIER = re.compile(r"\b(const|volatile|__restrict|restrict|__ptr64)$")
     ANONYMOUS = re.compile(r"[(`{]anonymous( namespace)?[)'}]")
+    FUNCTION_SCOPE = re.compile(r"(?<!anonymous namespace)\)(?: const)?::")
     WORD = re.compile(r"([^\s<>()\[\]]+?)(?:\[abi:\w+\])*\s*(?:<(.*)>)?", re.DOTALL)
     INTEGER_WORDS = {"signed", "unsigned", "short", "long", "int", "char", "__int64", "__int128"}
     CHARACTER_ESCAPES = dict(zip("abtnvfre", (7, 8, 9, 10, 11, 12, 13, 27)))
@@ -653,16 +611,18 @@ def _rookscope_runtime():
         "double": "f64",
         "char32_t": "char",
     }
-    # How the debugger wrote each template argument, which is how to ask it for a type with that one.
-    WRITTEN: dict[Name, str] = {}
+    # The debugger's own spelling of each template argument seen so far. A look-up is most likely to
+    # succeed with it.
+    SEEN_SPELLINGS: dict[Name, str] = {}
 
     def as_name(encoded: Any) -> Any:
         return tuple(map(as_name, encoded)) if isinstance(encoded, list) else encoded
 
-    def plain(word: str, arguments: tuple[Name, ...] | None = None) -> Name:
+    def unscoped_name(word: str, arguments: tuple[Name, ...] | None = None) -> Name:
         return ("name", None, word, arguments)
 
-    def head_of(name: Name) -> str | None:
+    def base_name(name: Name) -> str | None:
+        """The last word of a name, without arguments, such as `vector`. Patterns are indexed by it."""
         return name[2] if name[0] == "name" else None
 
     def split_outside_brackets(text: str, separator: str) -> list[str]:
@@ -675,13 +635,55 @@ def _rookscope_runtime():
         return [*parts, text[start:]]
 
     def last_group(text: str) -> int:
-        """Where the bracket opens that the last character closes."""
+        """The position of the bracket that the last character of `text` closes."""
         depth, start = 0, -1
         for token in BRACKETS.finditer(text):
             if token[0] in "<([{" and not depth:
                 start = token.start()
             depth += (token[0] in "<([{") - (token[0] in ">)]}")
         return start
+
+    def name_before(text: str, end: int) -> str:
+        """The qualified name that ends at `end`, with its template arguments and parameters."""
+        start, depth = end, 0
+        while start and (depth or text[start - 1] not in "<(, *&"):
+            start -= 1
+            depth += (text[start] in ">)") - (text[start] in "<(")
+        return text[start:end]
+
+    def is_unit_local(text: str) -> bool:
+        """Whether a name shows that the type, or one of its arguments, belongs to one unit."""
+        return "(anonymous" in text or ")::" in text or "lambda" in text or ") const::" in text
+
+    def without_functions(text: str) -> str:
+        """`Box<Item>` for `Box<make()::Item>`. Only GCC and the demangler name the function."""
+        while scope := FUNCTION_SCOPE.search(text):
+            text = (
+                text[: scope.start() + 1 - len(name_before(text, scope.start() + 1))]
+                + text[scope.end() :]
+            )
+        return text
+
+    def note_spellings(text: str) -> None:
+        """Makes the template arguments in this name the preferred spellings of themselves.
+
+        `Item` and `(anonymous namespace)::Item` parse to one `Name`, and a program may have both.
+        """
+        starts: list[int] = []
+        for token in BRACKETS.finditer(text if "<" in text else ""):
+            if token[0] in ",>" and starts and text[starts[-1] - 1] in ",<":
+                argument = text[starts[-1] : token.start()].strip()
+                SEEN_SPELLINGS[parse_name(argument)] = argument
+            if token[0] in ",>)]}" and starts:
+                starts.pop()
+            if token[0] in ",<([{":
+                starts.append(token.end())
+
+    def with_true_value(argument: Name, value: int) -> Name:
+        """Corrects an integer argument, and keeps its spelling for look-ups."""
+        if value != argument[1] and argument in SEEN_SPELLINGS:
+            SEEN_SPELLINGS["int", value] = SEEN_SPELLINGS[argument]
+        return ("int", value)
 
     def scopes_of(text: str) -> list[str]:
         """`a::b::` and `a::` for `a::b::c`."""
@@ -701,7 +703,7 @@ def _rookscope_runtime():
     def parse_list(text: str, depth: int, separator: str = ",") -> tuple[Name, ...]:
         parts = [part.strip() for part in split_outside_brackets(text, separator) if part.strip()]
         names = tuple(parse_name(part, depth) for part in parts)
-        WRITTEN.update(zip(names, parts))
+        SEEN_SPELLINGS.update(zip(names, parts))
         return names
 
     def parse_value(text: str) -> Name | None:
@@ -724,20 +726,20 @@ def _rookscope_runtime():
     def parse_rust(text: str, depth: int) -> Name | None:
         for prefix, word in RUST_PREFIXES.items():
             if text.startswith(prefix):
-                return plain(word, (parse_name(text[len(prefix) :], depth),))
+                return unscoped_name(word, (parse_name(text[len(prefix) :], depth),))
         if text == "str":
-            return plain("str$")
+            return unscoped_name("str$")
         if text.startswith("dyn "):
-            return plain("dyn$", parse_list(text[4:], depth, "+"))
+            return unscoped_name("dyn$", parse_list(text[4:], depth, "+"))
         if text[0] not in "([" or text[-1] not in ")]" or last_group(text):
             return None
         if text.startswith("(dyn ") and len(split_outside_brackets(text[1:-1], ",")) == 1:
             return parse_name(text[1:-1], depth)
         if text[0] == "(":
             is_tuple = not re.match(r"\((anonymous|unnamed|lambda)\b", text)
-            return plain("tuple$", parse_list(text[1:-1], depth)) if is_tuple else None
+            return unscoped_name("tuple$", parse_list(text[1:-1], depth)) if is_tuple else None
         parts = parse_list(text[1:-1], depth, ";")
-        return plain("array$" if len(parts) == 2 else "slice2$", parts)
+        return unscoped_name("array$" if len(parts) == 2 else "slice2$", parts)
 
     def parse_declarator(text: str, depth: int) -> Name | None:
         qualifier = TRAILING_QUALIFIER.search(text[-12:])
@@ -779,9 +781,9 @@ def _rookscope_runtime():
     def parse_path(text: str, depth: int) -> Name | None:
         words = text.split()
         if INTEGER_WORDS.issuperset(words):
-            return plain(integer_name(words))
+            return unscoped_name(integer_name(words))
         if text == "long double":
-            return plain(text)
+            return unscoped_name(text)
         name: Name | None = None
         for part in split_outside_brackets(text, "::"):
             part = part.strip()
@@ -804,7 +806,7 @@ def _rookscope_runtime():
             return f"unsigned {base}"
         return "signed char" if base == "char" and "signed" in words else base
 
-    def spellings(name: Name, respelled: bool = False) -> Iterator[str]:
+    def spellings(name: Name, rust_as_c: bool = False) -> Iterator[str]:
         """The ways in which a debugger might know a name, the likeliest first."""
         styles: list[tuple[str, str, str | None]] = [
             (", ", " ", None),
@@ -813,20 +815,24 @@ def _rookscope_runtime():
         ]
         styles += [(", ", " ", suffix) for suffix in ("", "U", "UL", "L", "ULL", "u", "ul")]
         found = [spelled(name, *style) for style in styles]
-        if respelled:
+        if rust_as_c:
             rust = re.sub(r"\b(?:unsigned |signed )?\w+(?: long)?\b", in_rust, found[1])
             found += [rust, rust.replace("u64", "usize").replace("i64", "isize")]
-        return iter(dict.fromkeys([WRITTEN[name], *found] if name in WRITTEN else found))
+        return iter(dict.fromkeys([SEEN_SPELLINGS[name], *found] if name in SEEN_SPELLINGS else found))
 
     def in_rust(word: re.Match[str]) -> str:
         return RUST_INTEGERS.get(word[0], word[0])
 
     def spelled(name: Name, comma: str, gap: str, suffix: str | None) -> str:
-        """With no `suffix` for integers, arguments are as the debugger last wrote them."""
+        """Writes a name in one style.
+
+        `gap` goes between two closing brackets, and `suffix` after an integer. If `suffix` is None,
+        integers are written as the debugger last wrote them.
+        """
 
         def part(inner: Name) -> str:
-            is_known = inner in WRITTEN and (suffix is None or inner[0] != "int")
-            return WRITTEN[inner] if is_known else spelled(inner, comma, gap, suffix)
+            is_known = inner in SEEN_SPELLINGS and (suffix is None or inner[0] != "int")
+            return SEEN_SPELLINGS[inner] if is_known else spelled(inner, comma, gap, suffix)
 
         form = name[0]
         if form == "name":
@@ -850,139 +856,1197 @@ def _rookscope_runtime():
             return "true" if name[1] else "false"
         return f"{name[1]}{suffix or ''}" if form == "int" else str(name[-1])
 
-    # ---- patterns ----
-    """Matches a layout's pattern against a type's name."""
+    # ---- debuggee/elf ----
+    """Reads the headers of an ELF file: a core, a program or a debug file."""
 
-    # A capture that the debugger has dropped from a name is None.
-    Captures = Dict[str, Any]
+    PT_LOAD, PT_NOTE = 1, 4
+    PF_W, PF_R = 2, 4
+    ET_CORE = 4
+    SHT_NOBITS, SHF_COMPRESSED, ELFCOMPRESS_ZLIB = 8, 0x800, 1
+    # A count of this value says that the real one is in the first section header.
+    EXTENDED_COUNT = 0xFFFF
+    LARGEST_READ = 1 << 29
+    # What reading a file that is missing, damaged or of another format raises.
+    FILE_ERRORS = (OSError, ValueError, LookupError, OverflowError, struct.error, zlib.error)
 
-    INLINE_NAMESPACE = re.compile(r"__(\d+|cxx11|ndk\d+|Cr|fs)|_?[vV]\d[\d_]*|\w*abi_?\w*\d\w*|lts_\w+")
+    class Segment(NamedTuple):
+        address: int
+        memory_size: int
+        file_size: int
+        offset: int
+        flags: int
+        kind: int
+
+    class Section(NamedTuple):
+        name_offset: int
+        kind: int
+        flags: int
+        address: int
+        offset: int
+        size: int
+        link: int
+        info: int
+
+    class ElfFile:
+        """Every method may raise one of `FILE_ERRORS`. The file is open only while it is read."""
+
+        def __init__(self, path: str | bytes) -> None:
+            self.path = path
+            header = read_file(path, 0, 64)
+            if header[:4] != b"\x7fELF":
+                raise ValueError("not an ELF file")
+            self.order = "<" if header[5] == 1 else ">"
+            self.word_size = 8 if header[4] == 2 else 4
+            fields = self.unpack("H6xWWW6xHHHHH", header, 16)
+            self.kind, _, self._segment_table, self._section_table = fields[:4]
+            self._segment_size, self._segment_count = fields[4:6]
+            self._section_size, self._section_count, self._names_index = fields[6:]
+            self._decompressed: dict[Section, bytes] = {}
+
+        def unpack(self, form: str, data: bytes, offset: int) -> tuple[int, ...]:
+            """As `struct.unpack_from` in the file's byte order. `W` stands for a word."""
+            word = "Q" if self.word_size == 8 else "I"
+            return struct.unpack_from(self.order + form.replace("W", word), data, offset)
+
+        def segments(self) -> list[Segment]:
+            count = self._segment_count
+            if count == EXTENDED_COUNT:
+                count = self._section(0).info
+            table = read_file(self.path, self._segment_table, self._segment_size * count)
+            segments = []
+            for at in range(0, len(table) - self._segment_size + 1, self._segment_size):
+                if self.word_size == 8:
+                    kind, flags, offset, address, stored, size = self.unpack("IIQQ8xQQ", table, at)
+                else:
+                    kind, offset, address, stored, size, flags = self.unpack("III4xIII", table, at)
+                segments.append(Segment(address, size, stored, offset, flags, kind))
+            return segments
+
+        def sections(self) -> dict[str, Section]:
+            count = self._section_count or self._section(0).size
+            table = read_file(self.path, self._section_table, self._section_size * count)
+            starts = range(0, len(table) - self._section_size + 1, self._section_size)
+            sections = [Section(*self.unpack("IIWWWWII", table, at)) for at in starts]
+            is_extended = self._names_index == EXTENDED_COUNT
+            names = self.read(sections[sections[0].link if is_extended else self._names_index])
+            return {text_at(names, each.name_offset).decode("latin-1"): each for each in sections}
+
+        def _section(self, index: int) -> Section:
+            header = read_file(self.path, self._section_table + index * self._section_size, 64)
+            return Section(*self.unpack("IIWWWWII", header, 0))
+
+        def read(self, section: Section, start: int = 0, size: int = LARGEST_READ) -> bytes:
+            """Part of a section's content. It is shorter than `size` at the section's end."""
+            if section.kind == SHT_NOBITS:
+                return b""
+            if not section.flags & SHF_COMPRESSED:
+                return read_file(self.path, section.offset + start, min(size, section.size - start))
+            if section not in self._decompressed:
+                data = read_file(self.path, section.offset, section.size)
+                if self.unpack("I", data, 0)[0] != ELFCOMPRESS_ZLIB:
+                    raise ValueError("a section is not compressed with zlib")
+                content = zlib.decompressobj().decompress(data[3 * self.word_size :], LARGEST_READ)
+                self._decompressed[section] = content
+            return self._decompressed[section][start : start + size]
+
+    def read_file(path: str | bytes, offset: int, size: int) -> bytes:
+        # Opening a FIFO or a device could block.
+        if not os.path.isfile(path):
+            raise FileNotFoundError(path)
+        with open(path, "rb") as file:
+            size = min(size, LARGEST_READ, os.fstat(file.fileno()).st_size - offset)
+            if size <= 0:
+                return b""
+            file.seek(offset)
+            return file.read(size)
+
+    def text_at(data: bytes, offset: int) -> bytes:
+        return data[offset : data.index(b"\0", offset)]
+
+    # ---- debuggee/dumps ----
+    """Which of a program's memory a dump really holds.
+
+    The debuggers cannot be asked. GDB gives zeros for pages that a core leaves out, and for a read that
+    passes the end of a mapped file. LLDB gives zeros past the end of a truncated core, and does not
+    read mapped files. So the scripts read the core's headers themselves.
+    """
+
+    NT_FILE = 0x46494C45
+    SEARCHED_BYTES = 64 << 20
+    # No system maps anything this low.
+    NULL_REGION = 1 << 16
+    NOT_DUMPED = "not in the dump"
+
+    class Dump:
+        """The base class stands for a running program, of which no memory is missing."""
+
+        def why_missing(self, address: int) -> str | None:
+            """Why an address cannot be read, or None if the program had nothing there."""
+            return None
+
+        def was_mapped(self, address: int, size: int) -> bool:
+            """Whether the program may have had all this memory, although not all can be read."""
+            return False
+
+    class PartialDump(Dump):
+        """A dump that does not list what it leaves out, such as a minidump."""
+
+        def why_missing(self, address: int) -> str | None:
+            return NOT_DUMPED if address >= NULL_REGION else None
+
+        def was_mapped(self, address: int, size: int) -> bool:
+            return address >= NULL_REGION
+
+    class FileMapping(NamedTuple):
+        start: int
+        end: int
+        offset: int
+        path: bytes
+
+    class ElfCore(Dump):
+        """Making one raises one of `FILE_ERRORS` if `path` is no ELF core."""
+
+        def __init__(self, path: str) -> None:
+            self._file = ElfFile(path)
+            if self._file.kind != ET_CORE:
+                raise ValueError("not a core")
+            status = os.stat(path)
+            self._file_size, self._written_at = status.st_size, status.st_mtime
+            segments = self._file.segments()
+            self._segments = sorted(each for each in segments if each.kind == PT_LOAD)
+            notes = (each for each in segments if each.kind == PT_NOTE)
+            self._mappings = sorted(mapping for each in notes for mapping in self._mappings_in(each))
+            self._originals: dict[bytes, int | None] = {}
+            self._module_segments: dict[bytes, list[Segment]] = {}
+            self._ranges = joined(self._readable_ranges())
+            self._stored = joined((it.address, self._end_of_stored(it)) for it in self._segments)
+
+        def _mappings_in(self, segment: Segment) -> Iterator[FileMapping]:
+            notes, at = read_file(self._file.path, segment.offset, segment.file_size), 0
+            unpack, word = self._file.unpack, self._file.word_size
+            while at + 12 <= len(notes):
+                name_size, size, kind = unpack("III", notes, at)
+                at += 12 + (name_size + 3 & ~3)
+                note = notes[at : at + size]
+                at += size + 3 & ~3
+                if kind == NT_FILE and len(note) == size >= 2 * word:
+                    count, page = unpack("WW", note, 0)
+                    paths = note[(2 + 3 * count) * word :].split(b"\0")[:-1]
+                    for index, path in enumerate(paths[:count]):
+                        start, end, offset = unpack("WWW", note, (2 + 3 * index) * word)
+                        yield FileMapping(start, end, offset * page, path)
+
+        def _readable_ranges(self) -> Iterator[tuple[int, int]]:
+            for segment in self._segments:
+                if segment.flags & PF_R:
+                    yield segment.address, segment.address + segment.memory_size
+            # `gcore` writes no segment for a mapped file that it leaves out.
+            yield from (each[:2] for each in self._mappings if not self._segment_at(each.start))
+
+        def _segment_at(self, address: int) -> Segment | None:
+            index = bisect.bisect(self._segments, (address + 1,)) - 1
+            segment = self._segments[index] if index >= 0 else None
+            return segment if segment and address < segment.address + segment.memory_size else None
+
+        def _mapping_at(self, address: int) -> FileMapping | None:
+            index = bisect.bisect(self._mappings, (address + 1,)) - 1
+            return self._mappings[index] if index >= 0 and address < self._mappings[index].end else None
+
+        def holds(self, address: int, size: int) -> bool | None:
+            """Whether the core has these bytes: False if they were cut off, None if left out."""
+            segment = self._segment_at(address)
+            if segment is None or address >= segment.address + segment.file_size:
+                return None
+            return address + size <= self._end_of_stored(segment)
+
+        def _end_of_stored(self, segment: Segment) -> int:
+            return segment.address + max(min(segment.file_size, self._file_size - segment.offset), 0)
+
+        def holds_all(self, address: int, size: int) -> bool:
+            """As `holds`, for bytes that may lie in several segments."""
+            return covers(self._stored, address, size)
+
+        def was_mapped(self, address: int, size: int) -> bool:
+            return covers(self._ranges, address, size)
+
+        def mapped_size(self) -> int:
+            return sum(end - start for start, end in self._ranges)
+
+        def why_missing(self, address: int) -> str | None:
+            if not self.was_mapped(address, 1):
+                return None
+            if self.holds(address, 1) is not None:
+                return "the dump is truncated"
+            mapping = self._mapping_at(address)
+            if mapping is None or mapping.path.startswith((b"/dev/zero", b"/memfd:", b"/SYSV")):
+                return NOT_DUMPED
+            if not os.path.isfile(mapping.path):
+                return "the mapped file is missing"
+            return "the mapped file has changed" if self._has_changed(mapping) else NOT_DUMPED
+
+        def _has_changed(self, mapping: FileMapping) -> bool:
+            try:
+                return os.stat(mapping.path).st_mtime > self._written_at
+            except OSError:
+                return True
+
+        def read_omitted(self, address: int, size: int) -> bytes | None:
+            """Memory that the core leaves out, if its content is known from elsewhere."""
+            if not self.was_mapped(address, size):
+                return None
+            mapping = self._mapping_at(address)
+            if mapping is None:
+                return bytes(size) if self._is_untouched_bss(address) else None
+            if address + size > mapping.end or self._has_changed(mapping):
+                return None
+            # A program's file has only the initial values of its variables.
+            if any(0 <= address - each.address < each.memory_size for each in self._data_of(mapping)):
+                return None
+            try:
+                data = read_file(mapping.path, mapping.offset + address - mapping.start, size)
+            except FILE_ERRORS:
+                return None
+            return data if len(data) == size else None
+
+        def _data_of(self, mapping: FileMapping) -> list[Segment]:
+            """If the mapped file is a program or library, its writable segments as they were loaded."""
+            if mapping.path not in self._module_segments:
+                try:
+                    loads = [each for each in ElfFile(mapping.path).segments() if each.kind == PT_LOAD]
+                except FILE_ERRORS:
+                    loads = []
+                first = next(each for each in self._mappings if each.path == mapping.path)
+                bias = loads and first.start - first.offset - (loads[0].address - loads[0].offset)
+                self._module_segments[mapping.path] = [
+                    each._replace(address=each.address + (bias or 0))
+                    for each in loads
+                    if each.flags & PF_W
+                ]
+            return self._module_segments[mapping.path]
+
+        def _is_untouched_bss(self, address: int) -> bool:
+            """The kernel leaves out the end of `.bss` if the program never wrote to it.
+
+            `MADV_DONTDUMP` on a part of `.bss` looks different: it splits the segment.
+            """
+            segment = self._segment_at(address)
+            if segment is None or not self.holds(segment.address - 1, 1):
+                return False
+            before, end = self._mapping_at(segment.address - 1), segment.address + segment.memory_size
+            ends = [each.address + each.memory_size for each in self._data_of(before)] if before else []
+            return any(address < bss_end + -bss_end % 4096 <= end for bss_end in ends)
+
+        def original_of(self, content: bytes) -> int | None:
+            """The one place in the smaller writable segments that holds these bytes."""
+            if content not in self._originals:
+                try:
+                    places = list(itertools.islice(self._places_of(content), 2))
+                except FILE_ERRORS:
+                    places = []
+                self._originals[content] = places[0] if len(places) == 1 else None
+            return self._originals[content]
+
+        def _places_of(self, content: bytes) -> Iterator[int]:
+            left = SEARCHED_BYTES if any(content) else 0
+            writable = (each for each in self._segments if each.flags & PF_W)
+            for segment in sorted(writable, key=lambda each: each.file_size):
+                left -= segment.file_size
+                if left < 0:
+                    return
+                data = read_file(self._file.path, segment.offset, segment.file_size)
+                at = data.find(content)
+                while at >= 0:
+                    yield segment.address + at
+                    at = data.find(content, at + 1)
+
+    def joined(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        """Sorts ranges, and joins those that touch."""
+        found: list[tuple[int, int]] = []
+        for start, end in sorted(ranges):
+            if found and start <= found[-1][1]:
+                start, earlier_end = found.pop()
+                end = max(end, earlier_end)
+            found.append((start, end))
+        return found
+
+    def covers(ranges: list[tuple[int, int]], address: int, size: int) -> bool:
+        index = bisect.bisect(ranges, (address + 1,)) - 1
+        return index >= 0 and address + size <= ranges[index][1]
+
+    def open_core(path: str) -> ElfCore | None:
+        try:
+            return ElfCore(path)
+        except FILE_ERRORS:
+            return None
+
+    # ---- debuggee/dwarf ----
+    """Just enough of a DWARF reader to find the entries that have a given name.
+
+    Python is far too slow to parse a program's debug info. So a unit is parsed only if a search of its
+    bytes shows that it may use the name, and only its namespaces and classes are entered.
+    """
+
+    DW_TAG_VARIABLE, DW_TAG_NAMESPACE = 0x34, 0x39
+    # Classes, enums, structs, unions and namespaces.
+    SCOPE_TAGS = (0x02, 0x04, 0x13, 0x17, DW_TAG_NAMESPACE)
+    DW_AT_SIBLING, DW_AT_NAME, DW_AT_COMP_DIR, DW_AT_DECLARATION = 0x01, 0x03, 0x1B, 0x3C
+    DW_AT_STR_OFFSETS_BASE, DW_AT_EXPORT_SYMBOLS = 0x72, 0x89
+    DW_AT_LOCATION, DW_AT_BYTE_SIZE, DW_AT_SPECIFICATION = 0x02, 0x0B, 0x47
+    DW_AT_DWO_NAMES = (0x76, 0x2130)
+    DW_FORM_ADDR, DW_FORM_STRING, DW_FORM_STRP, DW_FORM_LINE_STRP = 0x01, 0x08, 0x0E, 0x1F
+    DW_FORM_IMPLICIT_CONST = 0x21
+    # The sizes of attribute values, by form. Only 32-bit DWARF is read.
+    FORM_SIZES = {
+        form: size
+        for size, forms in (
+            (0, (0x19, 0x21)),
+            (1, (0x0B, 0x0C, 0x11, 0x25, 0x29)),
+            (2, (0x05, 0x12, 0x26, 0x2A)),
+            (3, (0x27, 0x2B)),
+            (4, (0x06, 0x0E, 0x10, 0x13, 0x17, 0x1C, 0x1F, 0x28, 0x2C, 0x1F20)),
+            (8, (0x07, 0x14, 0x20, 0x24)),
+            (16, (0x1E,)),
+        )
+        for form in forms
+    }
+    LEB128_FORMS = (0x0D, 0x0F, 0x15, 0x1A, 0x1B, 0x22, 0x23, 0x1F01, 0x1F02)
+    # The size of a block's length, where 0 stands for LEB128.
+    BLOCK_FORMS = {0x03: 2, 0x04: 4, 0x09: 0, 0x0A: 1, 0x18: 0}
+    STRING_INDEX_FORMS = (0x1A, 0x25, 0x26, 0x27, 0x28, 0x1F02)
+    # How much longer than a compile unit's header that of a type unit or a split unit is.
+    EXTRA_HEADER = {2: 12, 4: 8, 5: 8, 6: 12}
+    # A unit that only points to a `.dwo` file is no longer than this.
+    LARGEST_SKELETON = 1 << 10
+    SEARCHED_NAMES = 64
+    TYPE_UNIT_KINDS = (2, 6)
+
+    class Abbreviation(NamedTuple):
+        tag: int
+        has_children: bool
+        # Pairs of an attribute and its form.
+        attributes: list[tuple[int, int]]
+        # The size of all the values, if that is constant.
+        size: int | None
+
+    class Entry(NamedTuple):
+        name: bytes
+        # The names of the namespaces and classes around it, without the anonymous ones.
+        scopes: tuple[bytes, ...]
+        tag: int
+        # The form and the value of each attribute.
+        attributes: dict[int, tuple[int, Any]]
+        # In `.debug_info`.
+        offset: int
+        # If it is in a `.dwo` file, the number of the unit that points to that file.
+        split_index: int | None
+
+    class DwarfFile:
+        """Every method may raise one of `FILE_ERRORS`, also for a form of DWARF that is not read."""
+
+        def __init__(self, path: str | bytes, suffix: str = "") -> None:
+            self.elf, self.suffix = ElfFile(path), suffix
+            self.sections = self.elf.sections()
+            self._contents: dict[str, bytes] = {}
+
+        def content(self, name: str) -> bytes:
+            """All of `.debug_NAME`."""
+            if name not in self._contents:
+                section = self.sections.get(f".debug_{name}{self.suffix}")
+                self._contents[name] = self.elf.read(section) if section else b""
+            return self._contents[name]
+
+        def units(self) -> Iterator[DwarfUnit]:
+            """Those in `.dwo` files stand in for the units that point to them."""
+            section, at = self.sections[f".debug_info{self.suffix}"], 0
+            for index in itertools.count():
+                header = self.elf.read(section, at, 4)
+                if not header:
+                    return
+                size = 4 + self.elf.unpack("I", header, 0)[0]
+                unit = DwarfUnit(self, self.elf.read(section, at, size), at)
+                split = unit.split_file() if size <= LARGEST_SKELETON and not self.suffix else None
+                for each in DwarfFile(split, ".dwo").units() if split else [unit]:
+                    each.split_index = index if split else None
+                    yield each
+                at += size
+
+        def entries_named(self, name: bytes) -> Iterator[Entry]:
+            """The namespaces, classes and enums of that name, except for those inside functions."""
+            for unit in self.units_with(name + b"\0"):
+                yield from (entry for entry in unit.entries() if entry.name == name)
+
+        def units_with(self, start: bytes) -> Iterator[DwarfUnit]:
+            """The units that may use a name which starts with these bytes."""
+            if ".gnu_debugaltlink" in self.sections:
+                raise ValueError("the names are in a file that dwz made")
+            file, offsets = None, []
+            for unit in self.units():
+                if unit.file is not file:
+                    file = unit.file
+                    # The linker may have merged the name with the end of a longer one.
+                    places = re.finditer(re.escape(start), file.content("str"))
+                    most = None if start.endswith(b"\0") else SEARCHED_NAMES
+                    offsets = [unit.encode(each.start()) for each in itertools.islice(places, most)]
+                if unit.may_use(start, offsets):
+                    yield unit
+
+    class DwarfUnit:
+        def __init__(self, file: DwarfFile, data: bytes, offset: int) -> None:
+            self.file, self.data, self.offset = file, data, offset
+            self.split_index: int | None = None
+            self._order: Any = "little" if file.elf.order == "<" else "big"
+            (self._version,) = file.elf.unpack("H", data, 4)
+            self.is_type_unit = False
+            if self._version == 5:
+                kind, self.address_size, self._table_at = file.elf.unpack("BBI", data, 6)
+                self._root_at = 12 + EXTRA_HEADER.get(kind, 0)
+                self.is_type_unit = kind in TYPE_UNIT_KINDS
+            elif self._version in (3, 4):
+                self._table_at, self.address_size = file.elf.unpack("IB", data, 6)
+                self._root_at = 11
+            else:
+                raise ValueError("this version of DWARF is not read")
+            self._sizes = {**FORM_SIZES, DW_FORM_ADDR: self.address_size}
+            self._abbreviations: dict[int, Abbreviation] = {}
+            self._string_offsets: bytes | None = None
+
+        def encode(self, number: int, size: int = 4) -> bytes:
+            return number.to_bytes(size, self._order)
+
+        def decode(self, data: bytes) -> int:
+            return int.from_bytes(data, self._order)
+
+        def split_file(self) -> bytes | None:
+            root = self._root()
+            name = next((root[each] for each in DW_AT_DWO_NAMES if each in root), None)
+            return name and os.path.join(self._text(root.get(DW_AT_COMP_DIR)), self._text(name))
+
+        def may_use(self, start: bytes, offsets: list[bytes]) -> bool:
+            """`offsets` are the places of `start` in `.debug_str`, encoded."""
+            where = self._offsets_table() or self.data
+            return start in self.data or any(offset in where for offset in offsets)
+
+        def entries(self) -> Iterator[Entry]:
+            """The named namespaces, classes and enums, except for those inside functions."""
+            # The name of each open scope, which may be empty. None stands for any other open entry.
+            scopes: list[bytes | None] = []
+            at = self._root_at
+            while at < len(self.data):
+                start = at
+                code, at = read_leb128(self.data, at)
+                if not code:
+                    del scopes[-1:]
+                    continue
+                tag, has_children, _, size = abbreviation = self._abbreviation(code)
+                own = None if scopes else b""
+                if tag in SCOPE_TAGS and None not in scopes:
+                    attributes, at = self._attributes(abbreviation, at)
+                    own = self._text(attributes.get(DW_AT_NAME))
+                    if own:
+                        path = tuple(filter(None, scopes))
+                        yield Entry(own, path, tag, attributes, self.offset + start, self.split_index)
+                elif size is not None and not has_children:
+                    at += size
+                else:
+                    attributes, at = self._attributes(abbreviation, at)
+                    sibling = attributes.get(DW_AT_SIBLING, (0, 0))[1]
+                    if scopes and sibling >= at:
+                        at = sibling
+                        continue
+                if has_children:
+                    scopes.append(own)
+
+        def variables_named(self, offsets: Container[int]) -> Iterator[dict[int, tuple[int, Any]]]:
+            """The attributes of the variables whose names lie at these offsets in `.debug_str`.
+
+            The entries are found by their first bytes, since a Rust unit is too large to walk.
+            """
+            while self._read_abbreviation():
+                pass
+            for code, abbreviation in self._abbreviations.items():
+                starts_with_name = abbreviation.attributes[:1] == [(DW_AT_NAME, DW_FORM_STRP)]
+                if abbreviation.tag == DW_TAG_VARIABLE and starts_with_name:
+                    encoded = bytes([code] if code < 0x80 else [code & 0x7F | 0x80, code >> 7])
+                    for found in re.finditer(re.escape(encoded), self.data):
+                        if self.decode(self.data[found.end() : found.end() + 4]) in offsets:
+                            yield self._attributes(abbreviation, found.end())[0]
+
+        def _root(self) -> dict[int, tuple[int, Any]]:
+            code, at = read_leb128(self.data, self._root_at)
+            return self._attributes(self._abbreviation(code), at)[0]
+
+        def _abbreviation(self, code: int) -> Abbreviation:
+            """The table is parsed only as far as is needed."""
+            while code not in self._abbreviations:
+                if not self._read_abbreviation():
+                    raise ValueError("an abbreviation is missing")
+            return self._abbreviations[code]
+
+        def _read_abbreviation(self) -> bool:
+            """False at the end of the table."""
+            table = self.file.content("abbrev")
+            code, at = read_leb128(table, self._table_at)
+            if not code:
+                return False
+            tag, at = read_leb128(table, at)
+            has_children, at, attributes = bool(table[at]), at + 1, []
+            while True:
+                attribute, at = read_leb128(table, at)
+                form, at = read_leb128(table, at)
+                if form == DW_FORM_IMPLICIT_CONST:
+                    at = read_leb128(table, at)[1]
+                if not attribute:
+                    break
+                attributes.append((attribute, form))
+            is_constant = all(form in self._sizes for _, form in attributes)
+            size = sum(self._sizes[form] for _, form in attributes) if is_constant else None
+            self._abbreviations[code] = Abbreviation(tag, has_children, attributes, size)
+            self._table_at = at
+            return True
+
+        def _attributes(self, abbreviation: Abbreviation, at: int) -> tuple[dict[int, Any], int]:
+            data, attributes = self.data, {}
+            for attribute, form in abbreviation.attributes:
+                value: Any
+                if form in self._sizes:
+                    value, at = self.decode(data[at : at + self._sizes[form]]), at + self._sizes[form]
+                elif form in LEB128_FORMS:
+                    value, at = read_leb128(data, at)
+                elif form == DW_FORM_STRING:
+                    value = text_at(data, at)
+                    at += len(value) + 1
+                else:
+                    end = at + BLOCK_FORMS[form]
+                    size, at = (self.decode(data[at:end]), end) if end > at else read_leb128(data, at)
+                    value, at = data[at : at + size], at + size
+                attributes[attribute] = form, value
+            return attributes, at
+
+        def _offsets_table(self) -> bytes:
+            """The unit's part of `.debug_str_offsets`."""
+            if self._string_offsets is None:
+                table = self.file.content("str_offsets")
+                if self.file.suffix:
+                    table = table[8 if self._version == 5 else 0 :]
+                elif table:
+                    start = self._root().get(DW_AT_STR_OFFSETS_BASE, (0, 0))[1]
+                    size = self.decode(table[start - 8 : start - 4]) - 4 if start else 0
+                    table = table[start : start + size]
+                self._string_offsets = table
+            return self._string_offsets
+
+        def _text(self, attribute: tuple[int, Any] | None) -> bytes:
+            if attribute is None:
+                return b""
+            form, value = attribute
+            if form in STRING_INDEX_FORMS:
+                form = DW_FORM_STRP
+                value = self.decode(self._offsets_table()[4 * value : 4 * value + 4])
+            if form in (DW_FORM_STRP, DW_FORM_LINE_STRP):
+                return text_at(self.file.content("str" if form == DW_FORM_STRP else "line_str"), value)
+            return value if isinstance(value, bytes) else b""
+
+    def read_leb128(data: bytes, at: int) -> tuple[int, int]:
+        """The unsigned number at `at`, and where it ends."""
+        number = 0
+        for shift in range(0, 140, 7):
+            byte = data[at]
+            number, at = number | (byte & 0x7F) << shift, at + 1
+            if byte < 0x80:
+                return number, at
+        raise ValueError("a number is too long")
+
+    # ---- debuggee/debug_facts ----
+    """Facts that are in a module's DWARF, but that GDB or LLDB does not pass on to a script."""
+
+    SEARCHED_BYTES_OF_UNITS = 1 << 20
+    ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
+
+    class RustVtable(NamedTuple):
+        type: str
+        trait: str
+        # In the file. None if the optimiser removed the vtable, or merged it into an equal one.
+        address: int | None
+
+    class DebugFacts:
+        """An answer is None if the file cannot be read: it may be no ELF file, or dwz may have made it.
+
+        Answers take a search of the file, so callers keep them.
+        """
+
+        def __init__(self, path: str) -> None:
+            self._strings: bytes | None = None
+            self._vtables: set[tuple[bytes, int]] | None = None
+            self._scopes: dict[bytes, list[tuple[str, ...]]] = {}
+            self._rust_vtables: list[RustVtable] | None = None
+            try:
+                self._file: DwarfFile | None = DwarfFile(path)
+            except FILE_ERRORS:
+                self._file = None
+
+        def _readable(self) -> DwarfFile:
+            if self._file is None:
+                raise ValueError("the file cannot be read")
+            return self._file
+
+        def _is_split(self) -> bool:
+            return b".dwo\0" in self._readable().content("str")
+
+        def _section(self, name: str) -> bytes:
+            try:
+                file = self._readable()
+                return file.elf.read(file.sections[name])
+            except FILE_ERRORS:
+                return b""
+
+        def has_rust(self) -> bool:
+            return b"rustc" in self._section(".comment")
+
+        def _may_have_inline_namespaces(self) -> bool:
+            """A quick test that spares the search of programs in C and Rust."""
+            return ENCODED_EXPORT_SYMBOLS in self._readable().content("abbrev") or self._is_split()
+
+        def scopes_with(self, word: str, is_template: bool) -> list[tuple[str, ...]]:
+            """Scopes that have a type or template of this name, if some namespace may be inline.
+
+            Only the first units that use the name are searched.
+            """
+            start = word.encode(errors="replace") + (b"<" if is_template else b"\0")
+            if start not in self._scopes:
+                found: dict[tuple[bytes, ...], None] = {}
+                with contextlib.suppress(*FILE_ERRORS):
+                    left = SEARCHED_BYTES_OF_UNITS if self._may_have_inline_namespaces() else 0
+                    for unit in self._readable().units_with(start) if left else ():
+                        named = (it for it in unit.entries() if (it.name + b"\0").startswith(start))
+                        found.update(dict.fromkeys(entry.scopes for entry in named))
+                        left -= len(unit.data)
+                        if left <= 0:
+                            break
+                self._scopes[start] = [
+                    tuple(part.decode(errors="replace") for part in path) for path in found
+                ]
+            return self._scopes[start]
+
+        def is_inline(self, namespace: tuple[str, ...]) -> bool | None:
+            """`namespace` is its whole path, without the anonymous namespaces."""
+            path = tuple(part.encode(errors="replace") for part in namespace)
+            try:
+                file = self._readable()
+                if not self._may_have_inline_namespaces():
+                    return False if file.content("abbrev") else None
+                for entry in file.entries_named(path[-1]):
+                    # A type unit only declares its namespaces, without saying which are inline.
+                    is_defined = DW_AT_DECLARATION not in entry.attributes
+                    if entry.tag == DW_TAG_NAMESPACE and entry.scopes == path[:-1] and is_defined:
+                        return DW_AT_EXPORT_SYMBOLS in entry.attributes
+            except FILE_ERRORS:
+                return None
+            return False
+
+        def definitions(self, scopes: list[str], name: str, most: int) -> list[Entry] | None:
+            """The first `most` definitions of a type. `scopes` are without template arguments."""
+            wanted = [each.encode(errors="replace") for each in scopes]
+            try:
+                entries = self._readable().entries_named(name.encode(errors="replace"))
+                defined = (each for each in entries if DW_AT_DECLARATION not in each.attributes)
+                # In GCC's type units, a definition lies outside its scope and refers back to it.
+                inside = (
+                    entry
+                    for entry in defined
+                    if DW_AT_SPECIFICATION in entry.attributes
+                    or [each.split(b"<")[0] for each in entry.scopes] == wanted
+                )
+                return list(itertools.islice(inside, most))
+            except FILE_ERRORS:
+                return None
+
+        def strings(self) -> bytes | None:
+            """Bytes in which every name of the debug info stands, followed by a zero."""
+            if self._strings is None:
+                try:
+                    parts, size = [], 0
+                    for part in self._string_tables():
+                        parts.append(part)
+                        size += len(part)
+                        if size >= LARGEST_READ:
+                            break
+                    self._strings = parts[0] if len(parts) == 1 else b"\0".join(parts)
+                except FILE_ERRORS:
+                    return None
+            return self._strings
+
+        def _string_tables(self) -> Iterator[bytes]:
+            file = self._readable()
+            yield file.content("str")
+            for unit in file.units() if self._is_split() else ():
+                if unit.file is not file:
+                    # GCC writes a name that is used once into the unit itself.
+                    yield from (unit.file.content("str"), unit.data)
+
+        def section_address(self, name: str) -> int | None:
+            section = self._file.sections.get(name) if self._file else None
+            return section.address if section else None
+
+        def vtable_symbols_at(self, address: int) -> set[bytes]:
+            """The mangled names of the C++ vtables that start at this address in the file."""
+            return {name for name, start in self._vtable_symbols() if start == address}
+
+        def count_vtables_named_as(self, address: int) -> int:
+            """How many vtables have the name of the one that starts at this address in the file."""
+            names = self.vtable_symbols_at(address)
+            return sum(name in names for name, _ in self._vtable_symbols())
+
+        def _vtable_symbols(self) -> set[tuple[bytes, int]]:
+            if self._vtables is None:
+                self._vtables = set()
+                symbols, names = self._section(".symtab"), self._section(".strtab")
+                with contextlib.suppress(*FILE_ERRORS):
+                    elf = self._readable().elf
+                    form = elf.order + ("I4xQ8x" if elf.word_size == 8 else "II8x")
+                    for offset, address in struct.iter_unpack(form, symbols):
+                        if names.startswith(b"_ZTV", offset):
+                            self._vtables.add((text_at(names, offset), address))
+            return self._vtables
+
+        def has_type_units(self) -> bool:
+            try:
+                file = self._readable()
+                return ".debug_types" in file.sections or any(it.is_type_unit for it in file.units())
+            except FILE_ERRORS:
+                return False
+
+        def rust_vtables(self) -> list[RustVtable]:
+            if self._rust_vtables is None:
+                try:
+                    self._rust_vtables = list(dict.fromkeys(self._find_rust_vtables()))
+                except FILE_ERRORS:
+                    self._rust_vtables = []
+            return self._rust_vtables
+
+        def _find_rust_vtables(self) -> Iterator[RustVtable]:
+            """rustc describes each vtable as a variable."""
+            file = self._readable()
+            strings, names = file.content("str"), {}
+            for end in re.finditer(re.escape(b">::{vtable}\0"), strings):
+                start = strings.rfind(b"\0", 0, end.start()) + 1
+                text = strings[start + 1 : end.start()].decode(errors="replace")
+                names[start] = text.partition(" as ")[::2]
+            for unit in file.units() if names else ():
+                for attributes in unit.variables_named(names):
+                    location = attributes.get(DW_AT_LOCATION, (0, b""))[1]
+                    address = unit.decode(location[1:]) if location else None
+                    yield RustVtable(*names[attributes[DW_AT_NAME][1]], address)
+
+    # ---- debuggee/memory ----
+    """The program's memory, through a small page cache."""
+
+    PAGE = 4096
+    CACHED_PAGES = 4096
+    SCRATCH_PAGES = 4096
+    INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
+    FLOAT_CODES = {2: "e", 4: "f", 8: "d"}
+
+    class Memory:
+        """Reads through `fetch`, which returns exactly the bytes asked for, or None.
+
+        A value with no address, such as a register or a string literal, is copied to scratch pages at
+        addresses that no program has, so that the same compiled code can read it.
+        """
+
+        def __init__(
+            self, fetch: Callable[[int, int], bytes | None], pointer_size: int, little_endian: bool
+        ) -> None:
+            self.fetch = fetch
+            self.dump = Dump()
+            self.little_endian = little_endian
+            self.pages: dict[int, bytes] = {}
+            self.scratch_start = 0xFEED << 48 if pointer_size == 8 else 1 << 128
+            self.scratch_end = self.scratch_start
+            # Pointer arithmetic wraps, but must not turn a scratch address into a real one.
+            self.pointer_mask = (1 << 8 * pointer_size) - 1 | self.scratch_start
+            self._scratch_pages: dict[int, bytes] = {}
+            self._literals: dict[bytes, int] = {}
+            self._literal_pages: dict[int, bytes] = {}
+
+        def forget(self) -> None:
+            self.pages.clear()
+
+        def is_scratch(self, address: int) -> bool:
+            return self.scratch_start <= address < self.scratch_end
+
+        def to_scratch(self, data: bytes) -> int:
+            """Copies bytes to scratch pages and returns their address. The oldest copies expire."""
+            while len(self._scratch_pages) > SCRATCH_PAGES:
+                del self._scratch_pages[next(iter(self._scratch_pages))]
+            return self._append_scratch(self._scratch_pages, data)
+
+        def literal(self, data: bytes) -> int:
+            """As `to_scratch`, for a string literal. The copy never expires."""
+            if data not in self._literals:
+                self._literals[data] = self._append_scratch(self._literal_pages, data + b"\0")
+            return self._literals[data]
+
+        def _append_scratch(self, pages: dict[int, bytes], data: bytes) -> int:
+            address = self.scratch_end
+            for start in range(0, len(data) + 1, PAGE):
+                pages[(address + start) // PAGE] = data[start : start + PAGE]
+                self.scratch_end += PAGE
+            return address
+
+        def page(self, number: int) -> bytes:
+            """The content of a page, or nothing if the whole page cannot be read."""
+            page = self.pages.get(number)
+            if page is None:
+                if len(self.pages) >= CACHED_PAGES:
+                    self.pages.clear()
+                if self.is_scratch(number * PAGE):
+                    page = self._scratch_pages.get(number) or self._literal_pages.get(number)
+                else:
+                    page = self._fetch(number * PAGE, PAGE)
+                page = self.pages[number] = page or b""
+            return page
+
+        def _fetch(self, address: int, size: int) -> bytes | None:
+            # Debuggers would wrap an address that is too wide for the program.
+            if address < 0 or (address + size - 1) & ~self.pointer_mask or address >> 64:
+                return None
+            return self.fetch(address, size)
+
+        def read(self, address: int, size: int) -> bytes:
+            data = b""
+            while len(data) < size:
+                at = address + len(data)
+                offset = at % PAGE
+                wanted = min(size - len(data), PAGE - offset)
+                part: bytes | None = self.page(at // PAGE)[offset : offset + wanted]
+                if not part:
+                    # The sections of a program that is not running end in the middle of a page.
+                    part = self._fetch(at, wanted)
+                if not part:
+                    raise Unreadable(
+                        at, None if at >> 64 or self.is_scratch(at) else self.dump.why_missing(at)
+                    )
+                data += part
+            return data
+
+        def require(self, address: int, size: int) -> None:
+            """Raises unless both ends of an object can be read."""
+            if size and address % PAGE + size > len(self.page(address // PAGE)):
+                self.read(address, 1)
+                self.read(address + size - 1, 1)
+
+        def until_zero(self, address: int, width: int, most: int) -> bytes:
+            """The units before the first that is zero, and no more than `most` of them."""
+            data, zero, searched = bytearray(), bytes(width), 0
+            while len(data) < most * width:
+                at = address + len(data)
+                data += self.page(at // PAGE)[at % PAGE :] or self.read(at, 1)
+                end = data.find(zero, searched)
+                while end > 0 and end % width:
+                    end = data.find(zero, end + 1)
+                if end >= 0:
+                    del data[end:]
+                    break
+                searched = len(data) - len(data) % width
+            return bytes(data[: most * width])
+
+        def integer(self, data: bytes, signed: bool = False) -> int:
+            return int.from_bytes(data, "little" if self.little_endian else "big", signed=signed)
+
+        def encode(self, value: int | float, size: int) -> bytes:
+            if isinstance(value, float):
+                return struct.pack(("<" if self.little_endian else ">") + FLOAT_CODES[size], value)
+            value &= (1 << 8 * size) - 1
+            return value.to_bytes(size, "little" if self.little_endian else "big")
+
+        def reader(self, size: int, signed: bool, is_float: bool) -> Callable[[int], Any]:
+            """Returns a function that reads a number at an address. Walks spend their time in these."""
+            code = (FLOAT_CODES if is_float else INTEGER_CODES).get(size)
+            pages, read = self.pages, self.read
+            if code is None:
+                return lambda address: self.integer(read(address, size), signed)
+            order = "<" if self.little_endian else ">"
+            unpack = struct.Struct(order + (code if signed or is_float else code.upper())).unpack_from
+
+            def read_number(address: int) -> Any:
+                try:
+                    return unpack(pages[address >> 12], address & 4095)[0]
+                except (KeyError, struct.error):
+                    return unpack(read(address, size))[0]
+
+            return read_number
+
+    # ---- debuggee/target ----
+    """A program's memory and modules, as far as they can be described without types."""
+
+    # The C library's debug info is often installed, and has short names such as `value_type` and
+    # `node`. A layout never means those, so look-ups skip these modules.
+    C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)(-[\d.]+)?\.so")
+    LARGEST_COMPARED = 1 << 20
+    COMPARED_CHARACTERS = 256
+    VTABLE_PREFIX = "vtable for "
+
+    class Target:
+        """An adapter implements the methods that raise `NotImplementedError`."""
+
+        def __init__(self, pointer_size: int, little_endian: bool, windows: bool) -> None:
+            self.pointer_size = pointer_size
+            self.windows = windows
+            self.is_arm = False
+            self.memory = Memory(self.fetch, pointer_size, little_endian)
+            self.core: ElfCore | None = None
+            self._facts: dict[str, DebugFacts] = {}
+            self._mapped_size = 0
+
+        def read_memory(self, address: int, size: int) -> bytes | None:
+            """Reads through the debugger. On a core it may make bytes up; `fetch` does not."""
+            raise NotImplementedError
+
+        def read_constants(self, address: int, size: int) -> bytes | None:
+            """Bytes from a read-only section of the program or of a library."""
+            raise NotImplementedError
+
+        def measure_memory(self) -> int | None:
+            """How many bytes a running program has mapped."""
+            raise NotImplementedError
+
+        def debug_facts_at(self, address: int) -> tuple[DebugFacts, int] | None:
+            """The debug facts of the module loaded at an address, and that address in the module's
+            file.
+            """
+            raise NotImplementedError
+
+        def symbol_name(self, address: int) -> str | None:
+            """The demangled name of the linker's symbol that covers an address."""
+            raise NotImplementedError
+
+        def use_dump(self, dump: Dump) -> None:
+            self.memory.dump = dump
+            self.core = dump if isinstance(dump, ElfCore) else None
+
+        def fetch(self, address: int, size: int) -> bytes | None:
+            """Exactly what the program had there, or None."""
+            core = self.core
+            is_held = core.holds(address, size) if core else True
+            if core and is_held is None:
+                return self.read_constants(address, size) or core.read_omitted(address, size)
+            return self.read_memory(address, size) if is_held else None
+
+        def can_read(self, address: int, size: int) -> bool:
+            """Whether the debugger itself would read the right bytes from there."""
+            if self.core is None or self.core.holds_all(address, size):
+                return True
+            # A debugger gets some of what the core leaves out from the mapped files.
+            try:
+                is_small = size <= LARGEST_COMPARED
+                return is_small and self.read_memory(address, size) == self.memory.read(address, size)
+            except Unreadable:
+                return False
+
+        def can_read_text(self, address: int, width: int) -> bool:
+            """False if the debugger might show a string wrongly because the core lacks it."""
+            if self.core is None or self.core.holds(address, 1) or not self.core.was_mapped(address, 1):
+                return True
+            try:
+                text = self.memory.until_zero(address, width, COMPARED_CHARACTERS)
+            except Unreadable:
+                return False
+            return self.can_read(address, len(text) + width)
+
+        def has_bytes(self, count: int) -> bool:
+            """False if the program's memory is known to be smaller than this."""
+            if count > self._mapped_size:
+                size = self.core.mapped_size() if self.core else self.measure_memory()
+                if not size:
+                    return True
+                self._mapped_size = size
+            return count <= self._mapped_size
+
+        def read_pointer(self, address: int) -> int:
+            return self.memory.integer(self.memory.read(address, self.pointer_size))
+
+        def bit_field(self, address: int, bit_offset: int, bit_size: int, signed: bool) -> int:
+            skipped = bit_offset % 8
+            data = self.memory.read(address + bit_offset // 8, (skipped + bit_size + 7) // 8)
+            shift = skipped if self.memory.little_endian else 8 * len(data) - skipped - bit_size
+            value = self.memory.integer(data) >> shift & (1 << bit_size) - 1
+            return value - (1 << bit_size) if signed and value >> bit_size - 1 else value
+
+        def debug_facts(self, path: str) -> DebugFacts:
+            if path not in self._facts:
+                self._facts[path] = DebugFacts(path)
+            return self._facts[path]
+
+        def class_of_vtable(self, address: int) -> str | None:
+            # A class with no virtual function of its own has its address point at the vtable's end.
+            name = self.symbol_name(address - 1) or ""
+            return name[len(VTABLE_PREFIX) :] if name.startswith(VTABLE_PREFIX) else None
+
+        def function_name(self, address: int) -> str | None:
+            """The qualified name of the function at an address, without its parameters."""
+            name = re.sub(r"\)[\w &]*$", ")", self.symbol_name(address) or "")
+            return (name[: last_group(name)] if name.endswith(")") else name) or None
+
+    # ---- typeinfo/comparable ----
+    """Which differences between two type names do not matter."""
+
+    # Inside `std`, these namespaces count as inline whatever the debug info says.
+    STANDARD_INLINE = ("__1", "__2", "__ndk1", "__Cr", "__cxx11", "_V2", "__fs")
     RUST_SIZES = {"usize": "u64", "isize": "i64"}
 
-    def is_inline(scope: Name) -> bool:
-        """Going by the names that libraries give their versions. Debuggers do not say."""
-        if scope[0] != "name":
+    def is_standard_inline(scope: Name) -> bool:
+        if scope[0] != "name" or scope[2] not in STANDARD_INLINE:
             return False
-        return scope[3] is None and bool(scope[1]) and bool(INLINE_NAMESPACE.fullmatch(scope[2]))
+        return (namespace_path(scope) or ())[:1] == ("std",)
+
+    def namespace_path(scope: Name | None) -> tuple[str, ...] | None:
+        """The words of a scope, outermost first, unless template arguments show it to be a class."""
+        if scope is None:
+            return ()
+        outer = namespace_path(scope[1]) if scope[0] == "name" and scope[3] is None else None
+        return None if outer is None else (*outer, scope[2])
 
     def unqualified(name: Name) -> Name:
         while name[0] == "const":
             name = name[1]
         return ("int", name[1]) if name[0] == "bool" else name
 
-    def comparable(name: Any, respelled: bool) -> Any:
-        """A name without what patterns ignore."""
+    def comparable(name: Any, rust_as_c: bool) -> Any:
+        """Removes what patterns ignore from a name: `const` and the standard inline namespaces.
+
+        With `rust_as_c`, the names of C's numbers are also replaced by Rust's.
+        """
         if not isinstance(name, tuple):
             return name
         if name and isinstance(name[0], str):
             name = unqualified(name)
-            if is_inline(name):
-                return comparable(name[1], respelled)
-            if respelled and name[0] == "name" and not name[1] and name[3] is None:
+            if is_standard_inline(name):
+                return comparable(name[1], rust_as_c)
+            if rust_as_c and name[0] == "name" and not name[1] and name[3] is None:
                 word = RUST_INTEGERS.get(name[2], name[2])
-                return plain(RUST_SIZES.get(word, RUST_INTEGERS.get(word, word)))
-        return tuple(comparable(part, respelled) for part in name)
+                return unscoped_name(RUST_SIZES.get(word, RUST_INTEGERS.get(word, word)))
+        return tuple(comparable(part, rust_as_c) for part in name)
 
     def pointee(name: Name) -> Name | None:
         if name[0] == "name" and name[2] in ("ptr_const$", "ptr_mut$") and name[3]:
             return tuple(name[3][0])
         return name[1] if name[0] == "ptr" else None
 
-    def match_pattern(pattern: Name, name: Name, type: Type, respelled: bool) -> Captures | None:
-        """`respelled` is for LLDB's Rust names, which have C's integers and lack const generics."""
-        matcher = Matcher(type, respelled)
-        if not matcher.match(pattern[1] if pattern[0] == "ref" else pattern, name):
-            return None
-        numbered = {f"T{index}": each for index, each in enumerate(matcher.in_order, 1)}
-        return {**numbered, **matcher.named}
+    # ---- typeinfo/catalog ----
+    """The layouts of all loaded scripts. A layout's JSON is parsed only when a type matches it."""
 
-    class Matcher:
-        def __init__(self, type: Type, respelled: bool) -> None:
-            self.type = type
-            self.respelled = respelled
-            self.named: Captures = {}
-            self.in_order: list[Name | None] = []
+    class Layout:
+        def __init__(self, source: str) -> None:
+            self._source = source
+            self._parsed: dict[str, Any] | None = None
 
-        def match(self, pattern: Name | None, name: Name | None) -> bool:
-            if pattern is None or name is None:
-                return pattern is name
-            pattern = unqualified(pattern)
-            form = pattern[0]
-            if form in ("any", "capture"):
-                self.in_order.append(name)
-                earlier = name if form == "any" else self.named.setdefault(pattern[1], name)
-                return earlier is name or self._same(earlier, name)
-            name = unqualified(name)
-            if pointee(pattern) and pointee(name):
-                return self.match(pointee(pattern), pointee(name))
-            if form != name[0]:
-                return False
-            if form == "name":
-                return self._match_named(pattern, name)
-            if form == "fn":
-                return self.match(pattern[1], name[1]) and self._match_all(pattern[2], name[2])
-            if form in ("ref", "array"):
-                return all(map(self.match, pattern[1:], name[1:]))
-            return pattern == name
+        @property
+        def parsed(self) -> dict[str, Any]:
+            if self._parsed is None:
+                self._parsed = json.loads(self._source)
+            return self._parsed
 
-        def _same(self, left: Name, right: Name) -> bool:
-            return bool(comparable(left, self.respelled) == comparable(right, self.respelled))
+    class Pattern(NamedTuple):
+        rank: list[int]
+        name: Any
+        exact: bool
+        layout: Layout
 
-        def _match_named(self, pattern: Name, name: Name) -> bool:
-            if pattern[2] != name[2]:
-                return self.respelled and self._same(pattern, name)
-            scope = name[1]
-            while scope and not (pattern[1] and pattern[1][2:3] == scope[2:3]):
-                if scope[0] != "name" or scope[3] is not None or not self.type.is_in_inline(scope):
-                    break
-                scope = scope[1]
-            if not self.match(pattern[1], scope):
-                return False
-            if pattern[3] is None or name[3] is None:
-                return pattern[3] is name[3]
-            return self._match_all(pattern[3], name[3])
+    class Catalog:
+        def __init__(self) -> None:
+            self._scripts: dict[str, list[Pattern]] = {}
+            self._by_base_name: dict[str | None, list[tuple[int, Pattern]]] = {}
+            self.warned: set[str] = set()
 
-        def _match_all(self, patterns: Sequence[Name], names: Sequence[Name]) -> bool:
-            takes_rest = bool(patterns) and patterns[-1] == ("any",)
-            if len(names) > len(patterns) and not takes_rest:
-                return False
-            dropped = () if takes_rest and len(patterns) == 1 else patterns[len(names) :]
-            if any(not self.respelled or each[0] not in ("any", "capture") for each in dropped):
-                return False
-            for pattern, name in zip(patterns, names):
-                if not self.match(pattern, name) and not self._is_alias(pattern, name):
-                    return False
-            self.in_order += [*names[len(patterns) :], *(None for _ in dropped)]
-            return True
+        def add_script(self, key: str, patterns: str, layouts: list[str]) -> None:
+            """Replaces the script of the same key. A later script wins ties."""
+            parsed = [Layout(source) for source in layouts]
+            self._scripts.pop(key, None)
+            self._scripts[key] = [
+                Pattern(
+                    entry["rank"], as_name(entry["name"]), "exact" in entry, parsed[entry["layout"]]
+                )
+                for entry in json.loads(patterns)
+            ]
+            self._index()
 
-        def _is_alias(self, written: Name, name: Name) -> bool:
-            """Whether an argument is a typedef of `name`, or an enumerator with its value."""
-            written, name, program = unqualified(written), unqualified(name), self.type.program
-            if written[0] == "int" and name[0] == "name":
-                written, name = name, written
-            if written[0] != "name" or written[3] is not None:
-                return False
-            if name[0] == "int":
-                outer, own = written[1], self.type.parsed
-                # A debugger knows an enumerator only with the inline namespaces around it.
-                if own[0] == "name" and comparable(own[1], False) == comparable(outer, False):
-                    outer = own[1]
-                scope = next(spellings(outer)) if outer else ""
-                enum = program.find_type(scope) if scope else None
-                if enum and written[2] in enum.enumerators:
-                    return bool(enum.enumerators[written[2]] == name[1])
-                symbol = program.find_symbol(scope and f"{scope}::", written[2])
-                return bool(symbol and symbol.constant == name[1])
-            alias = program.fundamental(written[2]) or program.find_type(next(spellings(written)))
-            return alias is not None and self._same(alias.parsed, name)
+        def remove_script(self, key: str) -> None:
+            self._scripts.pop(key, None)
+            self._index()
 
-    # ---- model ----
-    """One model of types and values, whichever debugger describes them."""
+        def _index(self) -> None:
+            everything = [each for script in reversed(self._scripts.values()) for each in script]
+            everything.sort(key=lambda pattern: pattern.rank, reverse=True)
+            self._by_base_name = {}
+            for place, pattern in enumerate(everything):
+                self._by_base_name.setdefault(base_name(pattern.name), []).append((place, pattern))
+            self.warned.clear()
+
+        def names(self) -> list[Name]:
+            """The patterns that name a type, as opposed to those that are only a wildcard."""
+            return [
+                each.name for word, found in self._by_base_name.items() if word for _, each in found
+            ]
+
+        def patterns_for(self, name: Name) -> list[Pattern]:
+            """The patterns that may match a type of this name, in the order in which they are tried."""
+            word = base_name(name)
+            candidates = self._by_base_name.get(word, []) if word else []
+            return [pattern for _, pattern in sorted(candidates + self._by_base_name.get(None, []))]
+
+    # ---- typeinfo/fundamentals ----
+    """The fundamental types of C++ and Rust, which a layout may name although the program has none."""
+
+    # name: (kind, size, signed). A size of 0 is the pointer's.
+    FUNDAMENTALS = {
+        "void": ("void", 1, False),
+        "bool": ("bool", 1, False),
+        "char": ("int", 1, True),
+        "signed char": ("int", 1, True),
+        "unsigned char": ("int", 1, False),
+        "char8_t": ("int", 1, False),
+        "char16_t": ("int", 2, False),
+        "char32_t": ("int", 4, False),
+        "wchar_t": ("int", 4, True),
+        "short": ("int", 2, True),
+        "unsigned short": ("int", 2, False),
+        "int": ("int", 4, True),
+        "unsigned int": ("int", 4, False),
+        "long": ("int", 0, True),
+        "unsigned long": ("int", 0, False),
+        "long long": ("int", 8, True),
+        "unsigned long long": ("int", 8, False),
+        "__int128": ("int", 16, True),
+        "unsigned __int128": ("int", 16, False),
+        "float": ("float", 4, True),
+        "double": ("float", 8, True),
+    }
+    CHARACTER_NAMES = ("char", "char8_t", "char16_t", "char32_t", "wchar_t")
+    INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long long", 16: "__int128"}
+
+    def fixed_width_aliases(pointer_size: int) -> dict[str, tuple[int, bool]]:
+        """The size and signedness of the integers of <stdint.h> and Rust."""
+        aliases = dict.fromkeys(("size_t", "uintptr_t", "usize"), (pointer_size, False))
+        aliases.update(dict.fromkeys(("ssize_t", "ptrdiff_t", "intptr_t"), (pointer_size, True)))
+        aliases.update(isize=(pointer_size, True), intmax_t=(8, True), uintmax_t=(8, False))
+        for size in INTEGER_NAMES:
+            bits = 8 * size
+            aliases.update(dict.fromkeys((f"int{bits}_t", f"i{bits}", f"__int{bits}"), (size, True)))
+            aliases.update(dict.fromkeys((f"uint{bits}_t", f"u{bits}"), (size, False)))
+        return aliases
+
+    # ---- typeinfo/model ----
+    """One model of types, whichever debugger describes them.
+
+    A `Type` belongs to a `Program`, which finds and makes types. The adapters subclass both.
+    """
 
     DEEPEST_ANCESTRY = 64
     INTEGER_KINDS = ("int", "bool", "enum")
-    # No layout describes these, and they lead to no other value.
+    # No layout describes a type of these kinds, and its values lead to no other value.
     LEAF_KINDS = ("int", "bool", "float")
+    INDIRECT_KINDS = ("pointer", "reference", "array")
+    COMPARED_TYPES = 64
 
     class Member(NamedTuple):
         """A data member or a direct base. A virtual base has no fixed offset."""
@@ -996,7 +2060,8 @@ def _rookscope_runtime():
     class Type:
         """A type without typedefs or qualifiers. Adapters override what is looked up on demand.
 
-        `kind` is void, bool, int, float, enum, pointer, reference, array, class, function or other.
+        `kind` is void, bool, int, float, enum, pointer, reference, array, class, function,
+        member_pointer or other.
         """
 
         def __init__(self, program: Program, kind: str, name: str, size: int, native: Any) -> None:
@@ -1008,7 +2073,7 @@ def _rookscope_runtime():
             self.signed = False
             self.is_character = False
             self.length = 0
-            # A Rust enum with data. Its members are the variants, as in a union.
+            # Whether it is a Rust enum with data. Its members are then the variants, as in a union.
             self.has_variants = False
             self._target: Type | None = None
             self._pointer: Type | None = None
@@ -1016,6 +2081,7 @@ def _rookscope_runtime():
             self._enumerators: dict[str, int] | None = None
             self._polymorphic: bool | None = None
             self._parsed: Name | None = None
+            self._compared: dict[Type, bool] = {}
 
         def load_name(self) -> Name:
             return parse_name(self.name)
@@ -1036,12 +2102,17 @@ def _rookscope_runtime():
             return True
 
         def may_lack_members(self) -> bool:
-            """Whether it looks empty, but might only be declared."""
+            """Whether the class looks empty, but might only be declared."""
             return False
 
         def is_in_inline(self, namespace: Name) -> bool:
             """Whether a namespace in this type's name is inline."""
-            return is_inline(namespace)
+            path = namespace_path(namespace)
+            return is_standard_inline(namespace) or bool(path and self.program.is_inline(path, self))
+
+        def ambiguity(self) -> Ambiguous | None:
+            """Why the debugger may have taken another type of this name for this one."""
+            return None
 
         def declared_alignment(self) -> int | None:
             return None
@@ -1119,15 +2190,39 @@ def _rookscope_runtime():
             return array
 
         def same(self, other: Type) -> bool:
-            return self is other or (self.name, self.size) == (other.name, other.size)
+            """Whether two `Type`s stand for one type, as the copies in two units or modules do."""
+            if self is other:
+                return True
+            return (self.name, self.size) == (other.name, other.size) and self.has_definition_of(other)
+
+        def is_named(self, name: Name) -> bool:
+            """Whether this may be the type that has this name in the debug info."""
+            if not self.program.spells_rust_as_c(self):
+                return self.parsed == name
+            own = self.program.with_constants(self.parsed)
+            return bool(comparable(own, True) == comparable(name, True))
+
+        def has_definition_of(self, other: Type) -> bool:
+            """Whether two descriptions, say from two units, agree in all that can be compared."""
+            if other not in self._compared:
+                pairs, agrees = [(self, other)], True
+                for left, right in itertools.islice(pairs, COMPARED_TYPES):
+                    parts = corresponding_parts(left, right)
+                    if parts is None:
+                        agrees = False
+                        break
+                    pairs += [each for each in parts if each[0] is not each[1] and each not in pairs]
+                self._compared[other] = agrees
+            return self._compared[other]
 
         def ancestry(self, path: tuple[Step, ...] = ()) -> Iterator[tuple[Type, tuple[Step, ...]]]:
-            """This class, then its bases depth first, each with the way to it."""
+            """Yields this class, then its bases depth first, each with the steps that lead to it."""
             yield self, path
             for base in self.bases if len(path) < DEEPEST_ANCESTRY else ():
                 yield from base.type.ancestry((*path, Step(self, base)))
 
         def find_member(self, name: str) -> tuple[Step, ...] | None:
+            self.require_unambiguous()
             for owner, path in self.ancestry():
                 for member in owner.members:
                     if member.is_base:
@@ -1146,6 +2241,11 @@ def _rookscope_runtime():
                 else:
                     yield member.name
 
+        def require_unambiguous(self) -> None:
+            for base, _ in self.ancestry():
+                if ambiguity := base.ambiguity():
+                    raise ambiguity
+
         def require_complete(self, for_members: bool = False) -> None:
             if self.kind != "class":
                 return
@@ -1155,122 +2255,60 @@ def _rookscope_runtime():
                     "-fstandalone-debug (clang) or -femit-class-debug-always (g++)"
                 )
 
+    def corresponding_parts(left: Type, right: Type) -> list[tuple[Type, Type]] | None:
+        """The types that must agree for these two to agree, or None if the two differ themselves."""
+        if left.kind != right.kind:
+            return None
+        if left.kind in INDIRECT_KINDS:
+            return [(left.target, right.target)] if left.length == right.length else None
+        if left.kind not in ("class", "enum"):
+            return [] if (left.size, left.signed) == (right.size, right.signed) else None
+        if left.parsed[0] == right.parsed[0] == "name" and left.parsed[2] != right.parsed[2]:
+            return None
+        # A declaration has nothing to compare, and GDB may list only some variants of a Rust enum.
+        if any(each.has_variants or not each.is_complete() for each in (left, right)):
+            return []
+        if left.kind == "class" and any(each.size <= 1 and not each.members for each in (left, right)):
+            return []
+        shapes = [
+            (each.size, each.enumerators, [(m.is_base or m.name, *m[2:]) for m in each.members])
+            for each in (left, right)
+        ]
+        if shapes[0] != shapes[1]:
+            return None
+        arguments = left.argument_types(), right.argument_types()
+        parts = list(zip(*arguments)) if len(arguments[0]) == len(arguments[1]) else []
+        return parts + [(a.type, b.type) for a, b in zip(left.members, right.members)]
+
     class Step(NamedTuple):
+        """One step of the path from a class to a member or base: `member` of `owner`."""
+
         owner: Type
         member: Member
 
     class Symbol(NamedTuple):
-        """A constant, or a variable, whose address changes from run to run."""
+        """A constant or a global variable. `locate` gives a variable's address in the current run."""
 
         type: Type
         constant: int | float | None
         locate: Callable[[], int] | None = None
 
-    class Format(NamedTuple):
-        style: str | None = None
-        view: str | None = None
-        bare: bool = False
-        no_address: bool = False
-        static: bool = False
-        raw: bool = False
-
-    PLAIN = Format()
-
-    class Item:
-        """A value to show: an object at `address`, or else the number `value`."""
-
-        __slots__ = ("address", "format", "length", "type", "value")
-
-        def __init__(
-            self,
-            type: Type,
-            address: int | None,
-            value: Any = None,
-            format: Format = PLAIN,
-            length: int | None = None,
-        ) -> None:
-            self.type = type
-            self.address = address
-            self.value = value
-            self.format = format
-            self.length = length
-
-        def formatted(self, format: Format) -> Item:
-            return Item(self.type, self.address, self.value, format, self.length)
-
-        def is_plain(self) -> bool:
-            """Whether the debugger can show it as a value of its own."""
-            return self.format is PLAIN and self.length is None and self.type.native is not None
-
-        def number(self) -> Any:
-            if self.address is None:
-                return self.value
-            return self.type.program.reader(self.type)(self.address)
-
-    # ---- program ----
-    """What the runtime needs from a debugger, and what it remembers about one program."""
-
-    # name: (kind, size, signed). A size of 0 is the pointer's.
-    FUNDAMENTALS = {
-        "void": ("void", 1, False),
-        "bool": ("bool", 1, False),
-        "char": ("int", 1, True),
-        "signed char": ("int", 1, True),
-        "unsigned char": ("int", 1, False),
-        "char8_t": ("int", 1, False),
-        "char16_t": ("int", 2, False),
-        "char32_t": ("int", 4, False),
-        "wchar_t": ("int", 4, True),
-        "short": ("int", 2, True),
-        "unsigned short": ("int", 2, False),
-        "int": ("int", 4, True),
-        "unsigned int": ("int", 4, False),
-        "long": ("int", 0, True),
-        "unsigned long": ("int", 0, False),
-        "long long": ("int", 8, True),
-        "unsigned long long": ("int", 8, False),
-        "__int128": ("int", 16, True),
-        "unsigned __int128": ("int", 16, False),
-        "float": ("float", 4, True),
-        "double": ("float", 8, True),
-    }
-    # Its debug info is often installed, and has short names such as `value_type` and `node`. A layout
-    # never means those.
-    C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)(-[\d.]+)?\.so")
-    CHARACTER_NAMES = ("char", "char8_t", "char16_t", "char32_t", "wchar_t")
-    INTEGER_NAMES = {1: "char", 2: "short", 4: "int", 8: "long long", 16: "__int128"}
-
-    def fixed_width_aliases(pointer_size: int) -> dict[str, tuple[int, bool]]:
-        """The size and signedness of the integers of <stdint.h> and Rust."""
-        aliases = dict.fromkeys(("size_t", "uintptr_t", "usize"), (pointer_size, False))
-        aliases.update(dict.fromkeys(("ssize_t", "ptrdiff_t", "intptr_t"), (pointer_size, True)))
-        aliases.update(isize=(pointer_size, True), intmax_t=(8, True), uintmax_t=(8, False))
-        for size in INTEGER_NAMES:
-            bits = 8 * size
-            aliases.update(dict.fromkeys((f"int{bits}_t", f"i{bits}", f"__int{bits}"), (size, True)))
-            aliases.update(dict.fromkeys((f"uint{bits}_t", f"u{bits}"), (size, False)))
-        return aliases
-
-    class Program:
-        """An adapter overrides the first group of methods. It makes a new one when types may change."""
+    class Program(Target):
+        """A target with its types. An adapter implements the methods that raise `NotImplementedError`,
+        and makes a new `Program` whenever the types may have changed."""
 
         def __init__(
             self, catalog: Catalog, pointer_size: int, little_endian: bool, windows: bool
         ) -> None:
+            super().__init__(pointer_size, little_endian, windows)
             self.catalog = catalog
-            self.pointer_size = pointer_size
-            self.windows = windows
-            self.memory = Memory(self.fetch, pointer_size, little_endian)
-            self.layouts: dict[tuple[Type, str | None], BoundLayout | None] = {}
-            self.inert: dict[Type, bool] = {}
+            # What other modules have worked out about these types, each under a name of its choice.
+            self.caches: defaultdict[str, dict[Any, Any]] = defaultdict(dict)
             self._aliases = fixed_width_aliases(pointer_size)
             self._fundamentals: dict[str, Type] = {}
             self._readers: dict[tuple[int, bool, bool], Callable[[int], Any]] = {}
-            self._dynamic: dict[tuple[Type, int], tuple[Type, int]] = {}
+            self._inline: dict[tuple[tuple[str, ...], DebugFacts | None], bool] = {}
             self._virtual_offsets: dict[tuple[Type, str, int], int] = {}
-
-        def fetch(self, address: int, size: int) -> bytes | None:
-            raise NotImplementedError
 
         def native_fundamental(self, type: Type) -> Any:
             raise NotImplementedError
@@ -1278,7 +2316,19 @@ def _rookscope_runtime():
         def native_pointer(self, native: Any) -> Any:
             raise NotImplementedError
 
-        def find_type(self, spelling: str) -> Type | None:
+        def find_types(self, spelling: str, near: Type | None) -> list[Type]:
+            """The types of that name in the unit of `near`, or else in its module, or else anywhere."""
+            raise NotImplementedError
+
+        def debug_facts_of(self, type: Type) -> DebugFacts | None:
+            """The debug facts of the module that describes a type."""
+            raise NotImplementedError
+
+        def vtable_of(self, type: Type) -> int | None:
+            raise NotImplementedError
+
+        def type_of_this(self, code_address: int) -> Type | None:
+            """The class of the member function at an address."""
             raise NotImplementedError
 
         def find_symbol(self, scope: str, name: str) -> Symbol | None:
@@ -1286,6 +2336,7 @@ def _rookscope_runtime():
             raise NotImplementedError
 
         def find_dynamic_type(self, type: Type, address: int) -> tuple[Type, int] | None:
+            """The debugger's own answer for the class and address of the whole object."""
             raise NotImplementedError
 
         def find_virtual_base(self, type: Type, base: Member, address: int) -> int | None:
@@ -1294,31 +2345,45 @@ def _rookscope_runtime():
         def first_parameter(self, code_address: int) -> Type | None:
             raise NotImplementedError
 
-        def foreign_view(self, item: Item) -> View | None:
-            """What the debugger's own formatter makes of a value, if it has one."""
-            raise NotImplementedError
-
         def text_limit(self) -> int:
             raise NotImplementedError
 
         def warn(self, message: str) -> None:
             raise NotImplementedError
 
-        def can_read(self, address: int) -> bool:
-            """Whether the debugger itself can read what `fetch` gave from there."""
-            return True
+        def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
+            """Whether a namespace is inline, where the debug info cannot be read."""
+            self.warn(
+                f"rookscope: cannot tell whether the namespace {'::'.join(namespace)!r} is inline; "
+                "if it is, write it out in the layout's pattern"
+            )
+            return False
 
         def search_enumerator(self, scopes: list[str], name: str) -> Symbol | None:
             """A costly last resort, for a debugger whose `find_symbol` knows no enumerators."""
             return None
 
-        def respells_rust(self, type: Type) -> bool:
+        def spells_rust_as_c(self, type: Type) -> bool:
             """Whether this is a Rust type whose name has C's integers and lacks const generics."""
             return False
 
         def with_constants(self, name: Name) -> Name:
-            """Such a name with its const generics, if they can be found."""
+            """Puts the const generics back into the name of such a Rust type, if they can be found."""
             return name
+
+        def is_in_module_of(self, type: Type, address: int) -> bool:
+            place = self.debug_facts_at(address)
+            return place is None or self.debug_facts_of(type) in (None, place[0])
+
+        def is_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
+            """Whether a namespace in the name of `type` is inline."""
+            facts = self.debug_facts_of(type)
+            if (namespace, facts) not in self._inline:
+                known = facts.is_inline(namespace) if facts else None
+                self._inline[namespace, facts] = (
+                    self.guess_inline(namespace, type) if known is None else known
+                )
+            return self._inline[namespace, facts]
 
         def fundamental(self, name: str) -> Type | None:
             name = {"f32": "float", "f64": "double"}.get(name, name)
@@ -1327,6 +2392,7 @@ def _rookscope_runtime():
             return self.basic(name) if name in FUNDAMENTALS else None
 
         def basic(self, name: str) -> Type:
+            """The fundamental type of this C++ name. `fundamental` also takes aliases, and may fail."""
             if name not in self._fundamentals:
                 kind, size, signed = FUNDAMENTALS[name]
                 if self.windows and name == "wchar_t":
@@ -1349,23 +2415,6 @@ def _rookscope_runtime():
                 self._readers[key] = self.memory.reader(*key)
             return self._readers[key]
 
-        def read_pointer(self, address: int) -> int:
-            return self.memory.integer(self.memory.read(address, self.pointer_size))
-
-        def dynamic(self, type: Type, address: int) -> tuple[Type, int]:
-            """The whole object of which a polymorphic class at `address` is a part."""
-            key = (type, self.read_pointer(address))
-            if key not in self._dynamic:
-                if self.memory.is_lodged(address):
-                    return type, address
-                # A zero vtable pointer is normal in a mapped file.
-                found = self.find_dynamic_type(type, address) if key[1] else None
-                if not found or not any(type.same(base) for base, _ in found[0].ancestry()):
-                    found = type, address
-                self._dynamic[key] = found[0], found[1] - address
-            whole, offset = self._dynamic[key]
-            return whole, address + offset
-
         def virtual_base(self, type: Type, base: Member, address: int) -> int:
             key = (type, base.name, self.read_pointer(address))
             if key not in self._virtual_offsets:
@@ -1375,102 +2424,282 @@ def _rookscope_runtime():
                 self._virtual_offsets[key] = found - address
             return address + self._virtual_offsets[key]
 
-        def bit_field(self, address: int, bit_offset: int, bit_size: int, signed: bool) -> int:
-            skipped = bit_offset % 8
-            data = self.memory.read(address + bit_offset // 8, (skipped + bit_size + 7) // 8)
-            shift = skipped if self.memory.little_endian else 8 * len(data) - skipped - bit_size
-            value = self.memory.integer(data) >> shift & (1 << bit_size) - 1
-            return value - (1 << bit_size) if signed and value >> bit_size - 1 else value
+    # ---- typeinfo/typed_value ----
+    """A value to show, and the format to show it in."""
 
-    # ---- catalog ----
-    """The layouts of all loaded scripts. One is not parsed until a type matches it."""
+    class Format(NamedTuple):
+        style: str | None = None
+        view: str | None = None
+        bare: bool = False
+        no_address: bool = False
+        static: bool = False
+        raw: bool = False
 
-    class Layout:
-        def __init__(self, source: str) -> None:
-            self._source = source
-            self._parsed: dict[str, Any] | None = None
+    PLAIN = Format()
 
-        @property
-        def parsed(self) -> dict[str, Any]:
-            if self._parsed is None:
-                self._parsed = json.loads(self._source)
-            return self._parsed
+    class TypedValue:
+        """A value to show: an object at `address`, or else the number `value`."""
 
-    class Pattern(NamedTuple):
-        rank: list[int]
-        name: Any
-        exact: bool
-        layout: Layout
+        __slots__ = ("address", "format", "length", "type", "value")
+
+        def __init__(
+            self,
+            type: Type,
+            address: int | None,
+            value: Any = None,
+            format: Format = PLAIN,
+            length: int | None = None,
+        ) -> None:
+            self.type = type
+            self.address = address
+            self.value = value
+            self.format = format
+            self.length = length
+
+        def formatted(self, format: Format) -> TypedValue:
+            return TypedValue(self.type, self.address, self.value, format, self.length)
+
+        def is_plain(self) -> bool:
+            """Whether the debugger can show it as a value of its own."""
+            if self.type.native is None or self.type.kind == "member_pointer":
+                return False
+            return self.format is PLAIN and self.length is None
+
+        def number(self) -> Any:
+            if self.address is None:
+                return self.value
+            return self.type.program.reader(self.type)(self.address)
+
+    # ---- typeinfo/identity ----
+    """Chooses among types that share a name.
+
+    Two source files, functions or libraries may each have their own `Item`, and then also their own
+    `Node<Item>`. A layout means the one that belongs to the object being shown.
+    """
+
+    EXAMINED_TYPES = 64
+
+    def linked_types(start: Type, through_members: bool) -> Iterator[Type]:
+        """`start`, then the types that its template arguments and members lead to, nearest first."""
+        queue, seen = [start], {start}
+        for type in queue:
+            yield type
+            linked = type.argument_types()
+            if type.kind in INDIRECT_KINDS:
+                linked = [type.target]
+            elif through_members:
+                linked = linked + [member.type for member in type.members]
+            queue.extend(each for each in dict.fromkeys(linked) if each not in seen)
+            seen.update(linked)
+
+    def plain_classes(start: Type, through_members: bool) -> list[Type]:
+        """Those linked types that are classes or enums with a name, and are not templates."""
+        linked = itertools.islice(linked_types(start, through_members), EXAMINED_TYPES)
+        return [
+            type
+            for type in linked
+            if type.kind in ("class", "enum") and type.parsed[0] == "name" and "<" not in type.name
+        ]
+
+    def belongs_with(candidate: Type, owner: Type) -> bool:
+        """Whether `candidate` uses the same types as `owner` wherever the two use one name."""
+        own = plain_classes(owner, False)
+        if not own:
+            return True
+        # A template's arguments settle the matter, and cost less to look at than its members.
+        for through_members in (False, True):
+            verdicts = [
+                any(used.same(each) for each in own if each.parsed == used.parsed)
+                for used in plain_classes(candidate, through_members)
+                if any(each.parsed == used.parsed for each in own)
+            ]
+            if verdicts:
+                return all(verdicts)
+        return True
+
+    def distinct(types: Iterable[Type]) -> list[Type]:
+        """One type for each different definition. Declarations count only if there is no definition."""
+        given = list(dict.fromkeys(types))
+        if len(given) < 2:
+            return given
+        found: list[Type] = []
+        for type in [each for each in given if each.is_complete()] or given:
+            if not any(type.has_definition_of(each) for each in found):
+                found.append(type)
+        return found
+
+    def choose_for(owner: Type, candidates: list[Type]) -> Type | None:
+        """The one candidate that a member function of `owner` can mean."""
+        fitting = distinct(each for each in candidates if belongs_with(each, owner))
+        if len(fitting) > 1:
+            raise Ambiguous(
+                fitting[0].name, f"the program has {len(fitting)} different types of that name"
+            )
+        if candidates and not fitting:
+            raise Ambiguous(
+                candidates[0].name, "the debugger gives only one that belongs to another unit"
+            )
+        return fitting[0] if fitting else None
+
+    def only_type_named(program: Program, spelling: str) -> Type | None:
+        """None if there is no such type, or if there are several different ones."""
+        found = distinct(program.find_types(spelling, None))
+        return found[0] if len(found) == 1 else None
+
+    # ---- typeinfo/patterns ----
+    """Matches a layout's pattern against a type's name."""
+
+    # What each capture and wildcard matched. It is None if the debugger's name lacks that argument.
+    Captures = Dict[str, Any]
 
     class Match(NamedTuple):
         layout: Layout
         captures: Captures
 
-    class Catalog:
-        def __init__(self) -> None:
-            self._scripts: dict[str, list[Pattern]] = {}
-            self._by_head: dict[str | None, list[tuple[int, Pattern]]] = {}
-            self.warned: set[str] = set()
+    def matching_layouts(type: Type, inherited: bool) -> Iterator[Match]:
+        """The layouts whose pattern fits this very type, in the order in which they are tried."""
+        program, name = type.program, type.parsed
+        for pattern in program.catalog.patterns_for(name):
+            if inherited and pattern.exact:
+                continue
+            captures = match_pattern(pattern.name, name, type, False)
+            if captures is None and program.spells_rust_as_c(type):
+                captures = match_pattern(pattern.name, program.with_constants(name), type, True)
+            if captures is not None:
+                yield Match(pattern.layout, captures)
 
-        def add_script(self, key: str, patterns: str, layouts: list[str]) -> None:
-            """Replaces the script of the same key. A later script wins ties."""
-            parsed = [Layout(source) for source in layouts]
-            self._scripts.pop(key, None)
-            self._scripts[key] = [
-                Pattern(
-                    entry["rank"], as_name(entry["name"]), "exact" in entry, parsed[entry["layout"]]
-                )
-                for entry in json.loads(patterns)
-            ]
-            self._index()
+    def match_pattern(pattern: Name, name: Name, type: Type, rust_as_c: bool) -> Captures | None:
+        """The captures if `name`, the name of `type`, fits the pattern, or else None.
 
-        def remove_script(self, key: str) -> None:
-            self._scripts.pop(key, None)
-            self._index()
+        `rust_as_c` allows for LLDB's names of Rust types, which have C's integers and lack const
+        generics.
+        """
+        matcher = Matcher(type, rust_as_c)
+        if not matcher.match(pattern[1] if pattern[0] == "ref" else pattern, name):
+            return None
+        numbered = {f"T{index}": each for index, each in enumerate(matcher.in_order, 1)}
+        return {**numbered, **matcher.named}
 
-        def _index(self) -> None:
-            everything = [each for script in reversed(self._scripts.values()) for each in script]
-            everything.sort(key=lambda pattern: pattern.rank, reverse=True)
-            self._by_head = {}
-            for place, pattern in enumerate(everything):
-                self._by_head.setdefault(head_of(pattern.name), []).append((place, pattern))
-            self.warned.clear()
+    class Matcher:
+        def __init__(self, type: Type, rust_as_c: bool) -> None:
+            self.type = type
+            self.rust_as_c = rust_as_c
+            self.named: Captures = {}
+            self.in_order: list[Name | None] = []
 
-        def heads(self) -> list[str]:
-            return [head for head in self._by_head if head]
+        def match(self, pattern: Name | None, name: Name | None) -> bool:
+            if pattern is None or name is None:
+                return pattern is name
+            pattern = unqualified(pattern)
+            form = pattern[0]
+            if form in ("any", "capture"):
+                self.in_order.append(name)
+                earlier = name if form == "any" else self.named.setdefault(pattern[1], name)
+                return earlier is name or self._same(earlier, name)
+            name = unqualified(name)
+            if pointee(pattern) and pointee(name):
+                return self.match(pointee(pattern), pointee(name))
+            if form != name[0]:
+                return False
+            if form == "name":
+                return self._match_named(pattern, name)
+            if form == "fn":
+                return self.match(pattern[1], name[1]) and self._match_all(pattern[2], name[2])
+            if form in ("ref", "array"):
+                return all(map(self.match, pattern[1:], name[1:]))
+            # Microsoft's compiler writes an unsigned argument as if it were signed.
+            if form == "int" and pattern[1] < 0:
+                return name[1] - pattern[1] in (0, 1 << 32, 1 << 64)
+            return pattern == name
 
-        def matches(self, type: Type, inherited: bool) -> Iterator[Match]:
-            """The layouts whose pattern fits this very type, in the order in which they are tried."""
-            name: Name = type.parsed
-            head = head_of(name)
-            candidates = self._by_head.get(head, []) if head else []
-            for _, pattern in sorted(candidates + self._by_head.get(None, [])):
-                if inherited and pattern.exact:
-                    continue
-                captures = match_pattern(pattern.name, name, type, False)
-                if captures is None and type.program.respells_rust(type):
-                    captures = match_pattern(
-                        pattern.name, type.program.with_constants(name), type, True
-                    )
-                if captures is not None:
-                    yield Match(pattern.layout, captures)
+        def _same(self, left: Name, right: Name) -> bool:
+            return bool(comparable(left, self.rust_as_c) == comparable(right, self.rust_as_c))
 
-    # ---- scope ----
+        def _match_named(self, pattern: Name, name: Name) -> bool:
+            if pattern[2] != name[2]:
+                return self.rust_as_c and self._same(pattern, name)
+            if not self._match_scope(pattern[1], name[1]):
+                return False
+            if pattern[3] is None or name[3] is None:
+                return pattern[3] is name[3]
+            return self._match_all(pattern[3], name[3])
+
+        def _match_scope(self, pattern: Name | None, scope: Name | None) -> bool:
+            """A pattern may leave out an inline namespace. Whether one is inline is costly to find out,
+            so that is asked last."""
+            # Written out, one library's namespace stands for any. `__cxx11` also marks an ABI.
+            if pattern and is_standard_inline(pattern) and pattern[2] != "__cxx11":
+                pattern = pattern[1]
+            named, count = dict(self.named), len(self.in_order)
+            if self.match(pattern, scope):
+                return True
+            self.named, self.in_order = named, self.in_order[:count]
+            if scope is None or not namespace_path(scope):
+                return False
+            return self._match_scope(pattern, scope[1]) and self.type.is_in_inline(scope)
+
+        def _match_all(self, patterns: Sequence[Name], names: Sequence[Name]) -> bool:
+            takes_rest = bool(patterns) and patterns[-1] == ("any",)
+            if len(names) > len(patterns) and not takes_rest:
+                return False
+            dropped = () if takes_rest and len(patterns) == 1 else patterns[len(names) :]
+            if any(not self.rust_as_c or each[0] not in ("any", "capture") for each in dropped):
+                return False
+            for pattern, name in zip(patterns, names):
+                if not self.match(pattern, name) and not self._is_alias(pattern, name):
+                    return False
+            self.in_order += [*names[len(patterns) :], *(None for _ in dropped)]
+            return True
+
+        def _is_alias(self, written: Name, name: Name) -> bool:
+            """Whether an argument is a typedef of `name`, or an enumerator with its value."""
+            written, name, program = unqualified(written), unqualified(name), self.type.program
+            if written[0] == "int" and name[0] == "name":
+                written, name = name, written
+            if written[0] != "name" or written[3] is not None:
+                return False
+            if name[0] == "int":
+                outer, own = written[1], self.type.parsed
+                # A debugger knows an enumerator only with the inline namespaces around it.
+                if own[0] == "name" and Matcher(self.type, False)._match_scope(outer, own[1]):
+                    outer = own[1]
+                scope = next(spellings(outer)) if outer else ""
+                enum = only_type_named(program, scope) if scope else None
+                if enum and written[2] in enum.enumerators:
+                    return bool(enum.enumerators[written[2]] == name[1])
+                try:
+                    symbol = program.find_symbol(scope and f"{scope}::", written[2])
+                except BindError:
+                    return False
+                return bool(symbol and symbol.constant == name[1])
+            alias = program.fundamental(written[2]) or only_type_named(
+                program, next(spellings(written))
+            )
+            # As an argument, a type may lack the default arguments that `parsed` has.
+            forms = (alias.parsed, parse_name(alias.name)) if alias else ()
+            return any(self._same(each, name) for each in forms)
+
+    # ---- typeinfo/scope ----
     """Finds the types, globals and enumerators that a layout names, as a member function would."""
 
     NEARBY_TYPES = 200
+    STANDARD_SCOPES = [("name", unscoped_name("std"), word, None) for word in ("__cxx11", "__1")]
 
     class Scope:
-        """Debuggers find a type by name only in the compiler's exact spelling, and some types have
-        no name to find. So the types that `this` mentions are searched too."""
+        """The names that a layout of `this` can see.
+
+        Debuggers find a type by name only in the compiler's exact spelling, and some types have no name
+        to find. So the types that the debug info of `this` refers to are searched too.
+        """
 
         def __init__(self, this: Type, captures: Captures) -> None:
+            this.require_unambiguous()
             self.this = this
             self.program = this.program
             self.captures = captures
-            self._respelled = self.program.respells_rust(this)
+            self._rust_as_c = self.program.spells_rust_as_c(this)
             self._types: dict[Name, Type | None] = {}
-            self._nearby: dict[bool, dict[Name, Type]] = {}
+            self._nearby: dict[bool, dict[Name, list[Type]]] = {}
 
         def capture(self, name: str) -> Name:
             found: Name | None = self.captures.get(name)
@@ -1520,7 +2749,11 @@ def _rookscope_runtime():
         def find_type(self, name: Name) -> Type | None:
             if name not in self._types:
                 self._types[name] = None
-                self._types[name] = self._resolve(name)
+                try:
+                    self._types[name] = self._resolve(name)
+                except Ambiguous:
+                    del self._types[name]
+                    raise
             return self._types[name]
 
         def _resolve(self, name: Name) -> Type | None:
@@ -1536,8 +2769,49 @@ def _rookscope_runtime():
             if form == "array":
                 element = self.find_type(name[1])
                 return element and element.array(self.constant(name[2]) if name[2] else 0)
-            found = self._named(name) if form == "name" else None
-            return found or self._near(name, through_members=True)
+            try:
+                found = self._named(name) if form == "name" else None
+            except Ambiguous:
+                # A member may have the type, and so show which is meant.
+                found = self._near(name, through_members=True)
+                if found is None:
+                    raise
+            found = found or self._near(name, through_members=True)
+            return found or (self._in_other_inline_namespace(name) if form == "name" else None)
+
+        def _in_other_inline_namespace(self, name: Name) -> Type | None:
+            """A type whose name leaves out an inline namespace that is not in the name of `this`.
+
+            This takes a search of the debug info, which the standard library's layouts never need.
+            """
+            _, scope, word, arguments = name
+            facts = (
+                None if self.this.name.startswith("std::") else self.program.debug_facts_of(self.this)
+            )
+            written = namespace_path(scope)
+            if facts is None or written is None:
+                return None
+            paths = facts.scopes_with(word, arguments is not None)
+            # With clang's `-gsimple-template-names`, a template's name has no arguments.
+            paths = paths or facts.scopes_with(word, False)
+            for prefix in self._namespaces():
+                outer = namespace_path(parse_name(prefix[:-2])) if prefix else ()
+                for path in paths if outer is not None else ():
+                    if self._reaches((*(outer or ()), *written), path):
+                        found = self._spelled(
+                            "".join(f"{each}::" for each in path), unscoped_name(word, arguments)
+                        )
+                        if found:
+                            return found
+            return None
+
+        def _reaches(self, written: tuple[str, ...], path: tuple[str, ...]) -> bool:
+            """Whether `written` is `path`, with some of its inline namespaces left out."""
+            if len(written) >= len(path):
+                return written == path
+            if written[-1:] == path[-1:] and self._reaches(written[:-1], path[:-1]):
+                return True
+            return self._reaches(written, path[:-1]) and self.program.is_inline(path, self.this)
 
         def _named(self, name: Name) -> Type | None:
             _, scope, word, arguments = name
@@ -1556,6 +2830,8 @@ def _rookscope_runtime():
                 found = self._near(name, False) or self._spelled("", name)
             for prefix in self._namespaces():
                 found = found or self._spelled(prefix, name)
+            for whole_scope in self._with_inline_namespaces(scope) if scope and not found else ():
+                found = found or self._spelled("", ("name", whole_scope, word, arguments))
             if not found and scope and not owner:
                 owner = self.find_type(scope)
                 found = owner and self._nested(owner, ("name", None, word, arguments))
@@ -1564,20 +2840,37 @@ def _rookscope_runtime():
         def _nested(self, owner: Type, name: Name) -> Type | None:
             for base, _ in owner.ancestry():
                 found = base.nested_type(name[2]) if name[3] is None else None
-                found = found or self._spelled(f"{base.name}::", name)
+                if not found or not belongs_with(found, base):
+                    found = self._spelled(f"{base.name}::", name, base)
                 if found:
                     return found
             return None
 
-        def _spelled(self, prefix: str, name: Name) -> Type | None:
-            for spelling in spellings(name, self._respelled):
-                found = self.program.find_type(prefix + spelling)
+        def _spelled(self, prefix: str, name: Name, owner: Type | None = None) -> Type | None:
+            owner = owner or self.this
+            note_spellings(self.this.name)
+            for spelling in spellings(name, self._rust_as_c):
+                found = choose_for(owner, self.program.find_types(prefix + spelling, owner))
                 if found:
                     return found
             return None
+
+        def _with_inline_namespaces(self, scope: Name) -> list[Name]:
+            """The scopes that `scope` may stand for, given the namespaces in the name of `this`."""
+            if not namespace_path(scope):
+                return []
+            outer = self._with_inline_namespaces(scope[1]) if scope[1] else []
+            found = [scope, *(("name", each, scope[2], None) for each in outer)]
+            known = [*scopes_in(self.this.parsed), *STANDARD_SCOPES]
+            for each in found:
+                inner = (it for it in dict.fromkeys(known) if it[1] == each and it not in found)
+                found += [it for it in inner if self.this.is_in_inline(it)]
+            return found[1:]
 
         def _by_aliased_arguments(self, name: Name) -> Type | None:
-            """`Node<uint32_t>` and `Node<value_type>` are in the debug info without the typedef."""
+            """Tries again with typedefs resolved: the debug info has `Node<unsigned>`, not
+            `Node<uint32_t>`.
+            """
             if not name[3]:
                 return None
             types = [self.find_type(each) if each[0] == "name" else None for each in name[3]]
@@ -1588,27 +2881,31 @@ def _rookscope_runtime():
             return [*scopes_of(self.this.name), ""]
 
         def _near(self, name: Name, through_members: bool) -> Type | None:
+            """The type of this name that the debug info of `this` refers to."""
             if through_members not in self._nearby:
-                nearby = self._nearby[through_members] = {}
-                for type in itertools.islice(self._mentioned(through_members), NEARBY_TYPES):
-                    for written, argument in arguments_of(type):
-                        nearby.setdefault(("exactly", written), argument)
-                    nearby.setdefault(("exactly", type.parsed), type)
-                    nearby.setdefault(comparable(type.parsed, self._respelled), type)
+                nearby: dict[Name, list[Type]] = {}
+                for type in itertools.islice(linked_types(self.this, through_members), NEARBY_TYPES):
+                    itself = [(each, type) for each in {type.parsed, parse_name(type.name)}]
+                    for written, argument in arguments_of(type) + itself:
+                        nearby.setdefault(("exactly", written), []).append(argument)
+                    nearby.setdefault(comparable(type.parsed, self._rust_as_c), []).append(type)
+                    nearby.setdefault(("ending in", base_name(type.parsed)), []).append(type)
+                self._nearby[through_members] = nearby
             nearby = self._nearby[through_members]
-            return nearby.get(("exactly", name)) or nearby.get(comparable(name, self._respelled))
-
-        def _mentioned(self, through_members: bool) -> Iterator[Type]:
-            queue, seen = [self.this], {self.this}
-            for type in queue:
-                yield type
-                linked = type.argument_types()
-                if type.kind in ("pointer", "reference", "array"):
-                    linked = [type.target]
-                elif through_members:
-                    linked = linked + [member.type for member in type.members]
-                queue.extend(each for each in dict.fromkeys(linked) if each not in seen)
-                seen.update(linked)
+            own = [type for written, type in arguments_of(self.this) if written == name]
+            found = own or nearby.get(("exactly", name))
+            found = found or nearby.get(comparable(name, self._rust_as_c))
+            if not found and base_name(name):
+                namesakes = nearby.get(("ending in", base_name(name)), [])
+                found = [
+                    it for it in namesakes if match_pattern(name, it.parsed, it, False) is not None
+                ]
+            if not found:
+                return None
+            # LLDB gives one name to Rust types that differ in their const generics.
+            if not self._rust_as_c and found[0].kind in ("class", "enum") and len(distinct(found)) > 1:
+                raise Ambiguous(found[0].name, f"{self.this.name} uses several types of that name")
+            return found[0]
 
         def constant(self, name: Name) -> int:
             symbol = self.argument_value(name)
@@ -1637,10 +2934,13 @@ def _rookscope_runtime():
                 prefixes = [f"{outer}{next(spellings(scope))}::" for outer in self._namespaces()]
             for prefix in prefixes:
                 found = found or self.program.find_symbol(prefix, name)
+            for whole_scope in self._with_inline_namespaces(scope) if scope and not found else ():
+                prefixes.append(f"{next(spellings(whole_scope))}::")
+                found = found or self.program.find_symbol(prefixes[-1], name)
             if found or (scope and owner and owner.kind == "enum"):
                 return found
             inside = prefixes + [f"{base.name}::" for base, _ in (owner.ancestry() if owner else ())]
-            for type in itertools.islice(self._mentioned(True), NEARBY_TYPES):
+            for type in itertools.islice(linked_types(self.this, True), NEARBY_TYPES):
                 if name in type.enumerators and [*scopes_of(type.name), ""][0] in inside:
                     return Symbol(type, type.enumerators[name])
             return self.program.search_enumerator(inside, name)
@@ -1656,18 +2956,172 @@ def _rookscope_runtime():
             return None
 
     def arguments_of(type: Type) -> list[tuple[Name, Type]]:
-        """A debugger may name a type differently on its own and as an argument: Rust's arrays, say."""
+        """Pairs each type argument in a template's name with its `Type`.
+
+        A debugger may name a type differently on its own and as an argument, as it does Rust's arrays.
+        """
         written = type.parsed[3] or () if type.parsed[0] == "name" else ()
         types = type.argument_types()
         if len(types) != len(written):
             written = [each for each in written if each[0] not in ("int", "bool")]
         return list(zip(written, types)) if len(types) == len(written) else []
 
+    def scopes_in(name: Any) -> Iterator[Name]:
+        """Every scope in a name and in its template arguments that may be a namespace."""
+        if not isinstance(name, tuple):
+            return
+        if name[:1] == ("name",) and name[1] and namespace_path(name[1]):
+            yield name[1]
+        for part in name:
+            yield from scopes_in(part)
+
     def is_class(scope: Name) -> bool:
         """Whether a scope cannot be a namespace, since it has template arguments."""
         return scope[0] != "name" or scope[3] is not None or (bool(scope[1]) and is_class(scope[1]))
 
-    # ---- emit ----
+    # ---- typeinfo/vtables ----
+    """Finds the type of an object from its vtable, where a debugger's own answer could be wrong."""
+
+    EXAMINED_SLOTS = 32
+    LISTED_TYPES = 4
+
+    def whole_object_at(static: Type, address: int) -> tuple[Type, int]:
+        """The whole object of which the polymorphic class at `address` is a part, and its address."""
+        program = static.program
+        vtable = program.read_pointer(address)
+        # By static type and vtable: the class of the whole object, and the offset to it.
+        known: dict[tuple[Type, int], tuple[Type, int]] = program.caches["dynamic types"]
+        if (static, vtable) not in known:
+            if program.memory.is_scratch(address):
+                return static, address
+            # A zero vtable pointer is normal in a mapped file.
+            found = dynamic_type(static, address, vtable) if vtable else None
+            if not found or not derives_from(found[0], static):
+                found = static, address
+            known[static, vtable] = found[0], found[1] - address
+        whole, offset = known[static, vtable]
+        return whole, address + offset
+
+    def derives_from(type: Type, base: Type) -> bool:
+        return any(base.same(each) for each, _ in type.ancestry())
+
+    def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | None:
+        """Finds the class and the address of the whole object.
+
+        A debugger looks the class up by the name of the vtable's symbol and takes the first of that
+        name, so its answer is used only where there can be no other.
+        """
+        program = static.program
+        name = program.class_of_vtable(vtable)
+        if name is None:
+            return program.find_dynamic_type(static, address)
+        try:
+            # The Itanium ABI has the offset to the whole object and the RTTI before the functions.
+            offset = program.memory.read(vtable - 2 * program.pointer_size, program.pointer_size)
+            start = address + program.memory.integer(offset, signed=True)
+            has_rtti = program.read_pointer(vtable - program.pointer_size)
+            primary = program.read_pointer(start)
+        except Unreadable:
+            return program.find_dynamic_type(static, address)
+        # clang merges equal vtables of a unit's own classes, and keeps the symbol of only one.
+        is_unproven = is_unit_local(name) and not class_with_methods(program, name, primary)
+        if not has_rtti and (is_unproven or is_merged(program, primary)):
+            program.warn(
+                f"rookscope: the class of the {printable(static.name)} at {address:#x} is ambiguous: "
+                "several classes may share its vtable, so it is shown as its static type"
+            )
+            return None
+        if is_unit_local(name):
+            require_own_definition(program, name, primary)
+        found = None if is_unit_local(name) else program.find_dynamic_type(static, address)
+        if found and program.is_in_module_of(found[0], vtable):
+            return found
+        whole = class_with_methods(program, name, primary) or (found and found[0])
+        whole = whole or class_named(static, name)
+        return (whole, start) if whole else None
+
+    def require_own_definition(program: Program, name: str, vtable: int) -> None:
+        """With type units, a unit only declares its own class, and a debugger completes it by name."""
+        place = program.debug_facts_at(vtable - 2 * program.pointer_size)
+        count = place[0].count_vtables_named_as(place[1]) if place else 0
+        if place and count > 1 and place[0].has_type_units():
+            raise Ambiguous(name, f"the program has {count} different types of that name")
+
+    def is_merged(program: Program, vtable: int) -> bool:
+        place = program.debug_facts_at(vtable - 2 * program.pointer_size)
+        return bool(place and len(place[0].vtable_symbols_at(place[1])) > 1)
+
+    def class_with_methods(program: Program, name: str, vtable: int) -> Type | None:
+        """The type of `this` in one of the class's own virtual functions is certainly the class."""
+        wanted = parse_name(without_functions(name))
+        try:
+            for slot in range(EXAMINED_SLOTS):
+                function = program.read_pointer(vtable + slot * program.pointer_size)
+                if not function:
+                    # The offset to the whole object, with which the next class's vtable starts.
+                    break
+                this = program.type_of_this(function)
+                if this and parse_name(without_functions(this.name)) == wanted:
+                    return this
+        except Unreadable:
+            pass
+        return None
+
+    def class_named(static: Type, name: str) -> Type | None:
+        named = static.program.find_types(name, None)
+        derived = distinct(each for each in named if derives_from(each, static))
+        if len(derived) > 1:
+            raise Ambiguous(name, f"the program has {len(derived)} different types of that name")
+        return derived[0] if derived else None
+
+    def type_behind_trait(holder: Type, vtable: int) -> Type:
+        """The type for which a Rust vtable was made. `holder` is the `&dyn Trait` or the like."""
+        program = holder.program
+        # A vtable holds the destructor, the size and the alignment, and then the methods.
+        slots = [vtable + index * program.pointer_size for index in range(4)]
+        size = program.read_pointer(slots[1])
+        known: dict[tuple[Type, int], list[str]] = program.caches["types of trait objects"]
+        if (holder, vtable) not in known:
+            known[holder, vtable] = types_with_vtable(holder, vtable, size)
+        names = known[holder, vtable]
+        if len(names) > 1:
+            listed = printable(" and ".join(names[:LISTED_TYPES]))
+            raise failed(
+                f"the type is ambiguous: the optimiser may have merged the vtables of {listed}"
+            )
+        receivers = (program.first_parameter(program.read_pointer(slots[index])) for index in (0, 3))
+        for receiver in receivers:
+            if not receiver or receiver.kind not in ("pointer", "reference"):
+                continue
+            # The optimiser also merges functions, so the receiver may be another type.
+            type = receiver.target
+            if type.size == size and (not names or type.is_named(parse_name(names[0]))):
+                return type
+        named = rust_type(program, names[0]) if names else None
+        if named is None or named.size != size:
+            raise failed(f"the debug info has no type for the vtable at {vtable:#x}")
+        return named
+
+    def types_with_vtable(holder: Type, vtable: int, size: int) -> list[str]:
+        """The names of the types whose vtable this may be, as far as the debug info says."""
+        place = holder.program.debug_facts_at(vtable)
+        vtables = place[0].rust_vtables() if place else []
+        names = {each.type for each in vtables if place and each.address == place[1]}
+        traits = re.findall(r"[\w:]+", holder.name)
+        for each in vtables if names else ():
+            if each.address is None and each.trait.split("<")[0] in traits:
+                type = rust_type(holder.program, each.type)
+                if type is None or type.size == size:
+                    names.add(each.type)
+        return sorted(names)
+
+    def rust_type(program: Program, name: str) -> Type | None:
+        # Rust's `char` is not C's.
+        return program.fundamental("char32_t" if name == "char" else name) or only_type_named(
+            program, name
+        )
+
+    # ---- binding/code_builder ----
     """Python source for one bound layout.
 
     Only numbers and names made here enter the source. Types, strings and everything else from a
@@ -1681,13 +3135,6 @@ def _rookscope_runtime():
     LONGEST_CODE = 2000
     LONGEST_HOISTED = 300
 
-    class Omitted(BindError):
-        """A layout names a type or a qualified constant that the compiler may have left out."""
-
-    def most_telling(errors: list[BindError]) -> BindError:
-        """Of the reasons why several alternatives fail, the one to tell."""
-        return min(errors, key=lambda error: not isinstance(error, Omitted))
-
     class Term(NamedTuple):
         """A bound expression. `code` gives its value or, if `is_place`, its address."""
 
@@ -1695,20 +3142,23 @@ def _rookscope_runtime():
         code: str
         is_place: bool = False
         constant: Any = None
-        # What it says, if it is a string literal.
+        # The text, if the term is a string literal.
         text: str | None = None
-        # It is a last member such as `char data[1]`, which runs on past the end of its class.
+        # Whether it is a last member such as `char data[1]`, which runs on past the end of its class.
         is_flexible: bool = False
-        # It was cast from a pointer to 16-bit units, which `wchar_t` only is on Windows.
+        # Whether it was cast from a pointer to 16-bit units, as `wchar_t` is only on Windows.
         has_16_bit_units: bool = False
 
-    class Unit:
-        """In the source, `this` is the object's address, `v1`... are a walk's variables, `h1`... hold
-        what does not change during a call, and `k1`... are constants."""
+    class CodeBuilder:
+        """Collects the constants of one layout's code, and compiles its functions.
+
+        In the source, `this` is the object's address, `v1`... are a walk's variables, `h1`... hold what
+        does not change during a call, and `k1`... are constants.
+        """
 
         def __init__(self, program: Program) -> None:
             self.program = program
-            self.namespace: dict[str, Any] = {"Item": Item}
+            self.namespace: dict[str, Any] = {"TypedValue": TypedValue}
             self._constants: dict[int, str] = {}
             self._hoisted: dict[str, str] = {}
             self._count = 0
@@ -1728,8 +3178,10 @@ def _rookscope_runtime():
         def call(self, function: Callable[..., Any], *arguments: str) -> str:
             return f"{self.constant(function)}({', '.join(arguments)})"
 
-        def once(self, code: str) -> str:
-            """Code that is evaluated at its first use only, unless it depends on a walk's variables."""
+        def cached(self, code: str) -> str:
+            """Wraps code so that it is evaluated only at its first use, unless it uses a walk's
+            variables.
+            """
             if "(" not in code or VARIABLE.search(code) or code in self._hoisted.values():
                 return code
             if code not in self._hoisted:
@@ -1738,13 +3190,13 @@ def _rookscope_runtime():
                 self._hoisted[code] = f"({name} if {name} is not None else ({name} := {short}))"
             return self._hoisted[code]
 
-        def bounded(self, code: str) -> str:
+        def shortened(self, code: str) -> str:
             """Moves long code into a function of its own."""
             if len(code) < LONGEST_CODE and depth_of(code) < DEEPEST_CODE:
                 return code
             variables = sorted(set(VARIABLE.findall(code)))
             function = self.function([f"return {code}"], variables)
-            return self.once(self.call(function, "this", *variables))
+            return self.cached(self.call(function, "this", *variables))
 
         def evaluator(self, code: str) -> Callable[[int], Any]:
             return self.function([f"return {code}"], [])
@@ -1770,7 +3222,7 @@ def _rookscope_runtime():
     def indented(lines: list[str]) -> list[str]:
         return [f" {line}" for line in lines or ["pass"]]
 
-    # ---- operators ----
+    # ---- binding/operators ----
     """C++'s operators and conversions, over terms."""
 
     COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -1803,34 +3255,37 @@ def _rookscope_runtime():
             raise failed(f"{value} is no integer")
         return int(value)
 
-    def moved(pointer: int, offset: int) -> int:
+    def offset_pointer(pointer: int, offset: int) -> int:
         return pointer and pointer + offset
 
     class Operators:
-        def __init__(self, unit: Unit) -> None:
-            self.unit = unit
-            self.program = unit.program
+        def __init__(self, builder: CodeBuilder) -> None:
+            self.builder = builder
+            self.program = builder.program
             self.bool = self.program.basic("bool")
             self.long_long = self.program.basic("long long")
-            # Of the reads that depend on a walk's variables.
+            # Counts the reads whose address depends on a walk's variables.
             self.varying_reads = 0
 
         def literal(self, type: Type, value: Any) -> Term:
-            code = self.unit.constant(value) if isinstance(value, float) else str(int(value))
+            code = self.builder.constant(value) if isinstance(value, float) else str(int(value))
             return Term(type, f"({code})" if code.startswith("-") else code, constant=value)
 
         def result(self, type: Type, code: str, *operands: Term) -> Term:
+            """The term for an operation. It is folded into a constant if all its operands are
+            constants.
+            """
             if all(operand.constant is not None for operand in operands):
                 try:
-                    return self.literal(type, eval(code, self.unit.namespace))
+                    return self.literal(type, eval(code, self.builder.namespace))
                 except Fault:
                     pass
-            return Term(type, self.unit.bounded(code))
+            return Term(type, self.builder.shortened(code))
 
-        def shared(self, left: Term, right: Term) -> tuple[str, str]:
+        def operand_codes(self, left: Term, right: Term) -> tuple[str, str]:
             """The code of two operands. If only one changes during a walk, the other is hoisted."""
             if VARIABLE.search(left.code) or VARIABLE.search(right.code):
-                return self.unit.once(left.code), self.unit.once(right.code)
+                return self.builder.cached(left.code), self.builder.cached(right.code)
             return left.code, right.code
 
         def load(self, term: Term) -> Term:
@@ -1846,11 +3301,12 @@ def _rookscope_runtime():
 
         def read(self, type: Type, address: str) -> str:
             self.varying_reads += bool(VARIABLE.search(address))
-            return self.unit.once(self.unit.call(self.program.reader(type), address))
+            return self.builder.cached(self.builder.call(self.program.reader(type), address))
 
         def wrapped(self, type: Type, code: str) -> str:
+            """Wraps code so that its result overflows or rounds as a value of `type` does."""
             if type.kind == "float":
-                return self.unit.call(to_single, code) if type.size == 4 else f"({code})"
+                return self.builder.call(to_single, code) if type.size == 4 else f"({code})"
             if type.kind == "pointer":
                 return f"({code} & {self.program.memory.pointer_mask})"
             mask, half = (1 << 8 * type.size) - 1, 1 << 8 * type.size - 1
@@ -1866,7 +3322,7 @@ def _rookscope_runtime():
             elif to.kind == "float":
                 code = self.wrapped(to, f"float({code})")
             elif source.kind == "float":
-                code = self.wrapped(to, self.unit.call(truncated, code))
+                code = self.wrapped(to, self.builder.call(truncated, code))
             elif to.kind == "pointer":
                 if source.kind != "pointer":
                     code = f"({code} & {(1 << 8 * to.size) - 1})"
@@ -1883,20 +3339,22 @@ def _rookscope_runtime():
                 offset = fixed_offset(up or down or ())
                 if offset is None and up:
                     base = self.follow(Term(term.type.target, term.code, True), up)
-                    return Term(to, self.unit.bounded(f"({term.code} and {base.code})"))
+                    return Term(to, self.builder.shortened(f"({term.code} and {base.code})"))
                 if offset is None:
                     raise BindError(f"cannot cast from the virtual base {term.type.target.name}")
                 if offset:
-                    return Term(to, self.unit.call(moved, term.code, str(offset if up else -offset)))
+                    return Term(
+                        to, self.builder.call(offset_pointer, term.code, str(offset if up else -offset))
+                    )
             return self.convert(term, to)
 
         def follow(self, term: Term, path: tuple[Step, ...]) -> Term:
-            """A member or base of an object."""
+            """The member or base of an object that `path` leads to."""
             for owner, member in path:
                 if member.bit_offset is None:
-                    arguments = self.unit.constant(owner), self.unit.constant(member), term.code
+                    arguments = self.builder.constant(owner), self.builder.constant(member), term.code
                     term = Term(
-                        member.type, self.unit.call(self.program.virtual_base, *arguments), True
+                        member.type, self.builder.call(self.program.virtual_base, *arguments), True
                     )
                 elif member.bit_size:
                     term = self._bit_field(term.code, member.type, member.bit_offset, member.bit_size)
@@ -1919,7 +3377,7 @@ def _rookscope_runtime():
                     code = f"(({code} ^ {1 << size - 1}) - {1 << size - 1})"
             else:
                 arguments = address, str(offset), str(size), str(type.signed)
-                code = self.unit.call(self.program.bit_field, *arguments)
+                code = self.builder.call(self.program.bit_field, *arguments)
             # A narrow bit-field is promoted to int, whatever its declared type.
             if type.kind == "int" and type.size >= 4 and size < 32:
                 type = self.program.basic("int")
@@ -1961,7 +3419,7 @@ def _rookscope_runtime():
             if symbol in ("%", "&", "|", "^"):
                 left, right = self.integer(left), self.integer(right)
             left, right = self.balance(left, right)
-            type, (a, b) = left.type, self.shared(left, right)
+            type, (a, b) = left.type, self.operand_codes(left, right)
             if symbol in COMPARISONS:
                 type, code = self.bool, f"({a} {symbol} {b})"
             elif symbol in ("&", "|", "^"):
@@ -1971,15 +3429,17 @@ def _rookscope_runtime():
             elif type.kind == "int" and not type.signed and right.constant:
                 code = f"({a} {'//' if symbol == '/' else '%'} {b})"
             else:
-                code = self.wrapped(type, self.unit.call({"/": quotient, "%": remainder}[symbol], a, b))
+                code = self.wrapped(
+                    type, self.builder.call({"/": quotient, "%": remainder}[symbol], a, b)
+                )
             return self.result(type, code, left, right)
 
         def _shift(self, symbol: str, left: Term, right: Term) -> Term:
-            (a, b), bits = self.shared(left, right), 8 * left.type.size
+            (a, b), bits = self.operand_codes(left, right), 8 * left.type.size
             if right.constant is not None and 0 <= right.constant < bits:
                 code = f"({a} {symbol} {b})"
             else:
-                code = self.unit.call(
+                code = self.builder.call(
                     shifted_left if symbol == "<<" else shifted_right, a, b, str(bits)
                 )
             code = self.wrapped(left.type, code) if symbol == "<<" else code
@@ -1987,23 +3447,25 @@ def _rookscope_runtime():
 
         def _with_pointer(self, symbol: str, left: Term, right: Term) -> Term:
             if symbol in COMPARISONS:
-                a, b = self.shared(*self.common_pointers(left, right))
-                return Term(self.bool, self.unit.bounded(f"({a} {symbol} {b})"))
+                a, b = self.operand_codes(*self.common_pointers(left, right))
+                return Term(self.bool, self.builder.shortened(f"({a} {symbol} {b})"))
             if symbol == "+" and right.type.kind == "pointer":
                 left, right = right, left
             if symbol not in ("+", "-") or left.type.kind != "pointer":
                 raise BindError(f"cannot apply '{symbol}' to {left.type.name} and {right.type.name}")
             left.type.target.require_complete()
             stride = 1 if left.type.target.kind == "void" else left.type.target.size
-            a, b = self.shared(left, right)
+            a, b = self.operand_codes(left, right)
             if symbol == "-" and right.type.kind == "pointer":
                 type = self.program.integer(self.program.pointer_size, True)
                 code = self.wrapped(type, f"{a} - {b}")
-                return Term(type, code if stride == 1 else self.unit.call(quotient, code, str(stride)))
+                return Term(
+                    type, code if stride == 1 else self.builder.call(quotient, code, str(stride))
+                )
             self.integer(right)
             distance = b if stride == 1 else f"{b} * {stride}"
             return Term(
-                left.type, self.unit.bounded(self.wrapped(left.type, f"{a} {symbol} {distance}"))
+                left.type, self.builder.shortened(self.wrapped(left.type, f"{a} {symbol} {distance}"))
             )
 
         def common_pointers(self, left: Term, right: Term) -> tuple[Term, Term]:
@@ -2033,8 +3495,8 @@ def _rookscope_runtime():
                     then, otherwise = self.balance(then, otherwise)
             if test in ("0", "1"):
                 return then if test == "1" else otherwise
-            code = self.unit.bounded(f"({then.code} if {test} else {otherwise.code})")
-            return Term(then.type, self.unit.once(code), then.is_place)
+            code = self.builder.shortened(f"({then.code} if {test} else {otherwise.code})")
+            return Term(then.type, self.builder.cached(code), then.is_place)
 
     def holds_all(wide: Type, narrow: Type) -> bool:
         if narrow.kind == "pointer":
@@ -2058,11 +3520,11 @@ def _rookscope_runtime():
         offsets = [step.member.bit_offset for step in path]
         return None if None in offsets else sum(offset or 0 for offset in offsets) // 8
 
-    # ---- overloads ----
+    # ---- binding/overloads ----
     """Chooses among the overloads of a function by the types of the arguments, as C++ does."""
 
-    # What it takes to pass an argument. The overload with the least sum wins. A parameter with no type
-    # takes whatever the others do not.
+    # The cost of passing an argument. The overload with the least sum wins. A parameter with no type
+    # has the highest cost, so it takes only what the others do not.
     EXACT, PROMOTION, CONVERSION, UNTYPED = range(4)
 
     class OverloadCandidate(NamedTuple):
@@ -2161,7 +3623,7 @@ def _rookscope_runtime():
             return False
         return rival.code != result.code or not behave_alike(rival.type, result.type)
 
-    # ---- functions ----
+    # ---- binding/functions ----
     """The built-in functions that read memory."""
 
     def string_length(memory: Memory, width: int, address: int, most: int | None = None) -> int:
@@ -2218,16 +3680,8 @@ def _rookscope_runtime():
     def highest_bit(value: int) -> int:
         return value.bit_length() - 1
 
-    def trait_object(program: Program, address: int, vtable: int, format: Format) -> Item:
-        """A Rust vtable holds the destructor, size and alignment, then the methods. The debug info
-        of any of those functions gives the object's type."""
-        slots = [vtable + index * program.pointer_size for index in range(4)]
-        size = program.read_pointer(slots[1])
-        for slot in (slots[0], slots[3]):
-            receiver = program.first_parameter(program.read_pointer(slot))
-            if receiver and receiver.kind in ("pointer", "reference") and receiver.target.size == size:
-                return Item(receiver.target, address, None, format)
-        raise failed(f"the debug info has no type for the vtable at {vtable:#x}")
+    def trait_object(holder: Type, address: int, vtable: int, format: Format) -> TypedValue:
+        return TypedValue(type_behind_trait(holder, vtable), address, None, format)
 
     def string_literal(program: Program, text: str, unit: Type) -> Term:
         """A literal, in the encoding that has code units of this type."""
@@ -2239,7 +3693,7 @@ def _rookscope_runtime():
         return program.basic({1: "char", 2: "char16_t", 4: "char32_t"}[width])
 
     def built_in_call(operators: Operators, name: str, arguments: list[Term]) -> Term:
-        program, call = operators.program, operators.unit.call
+        program, call = operators.program, operators.builder.call
         if name == "__log2":
             value = operators.promote(operators.integer(arguments[0]))
             value = operators.convert(value, program.integer(value.type.size, False))
@@ -2272,13 +3726,13 @@ def _rookscope_runtime():
         elif name.endswith("cmp"):
             type = program.basic("int")
             function = partial(compare_strings, program.memory, width, name.endswith("icmp"))
-        return Term(type, operators.unit.once(operators.unit.call(function, *codes)))
+        return Term(type, operators.builder.cached(operators.builder.call(function, *codes)))
 
-    # ---- expressions ----
+    # ---- binding/expressions ----
     """Binds a layout's expressions to one concrete type."""
 
     GLOBAL_SCOPE = ("name", None, "", None)
-    # These end in the place where they were written.
+    # The last operand of these forms is their place in the layout file.
     LOCATED = (
         *("name", "capture", "member", "method", "cast", "argument", "overloaded"),
         *("sizeof_type", "alignof"),
@@ -2293,7 +3747,7 @@ def _rookscope_runtime():
     def no_pointer() -> int:
         raise failed("no 'pointer' statement applies")
 
-    def admits(statement: dict[str, Any], view: str | None) -> bool:
+    def applies_to_view(statement: dict[str, Any], view: str | None) -> bool:
         return view in statement.get("only", [view]) and view not in statement.get("except", [])
 
     def alignment_of(type: Type) -> int:
@@ -2308,7 +3762,11 @@ def _rookscope_runtime():
         return max([least, *(alignment_of(member.type) for member in type.members)])
 
     class Expressions:
-        """An expression is a list: its form, then its operands. `_form` binds that form."""
+        """Turns expressions into terms.
+
+        An expression is a list: the name of its form, then its operands. The method `_FORM` binds each
+        form.
+        """
 
         def __init__(
             self,
@@ -2320,7 +3778,7 @@ def _rookscope_runtime():
             depth: int = 0,
         ) -> None:
             self.operators = operators
-            self.unit = operators.unit
+            self.builder = operators.builder
             self.program = operators.program
             self.this = this
             self.scope = Scope(this.type, captures)
@@ -2344,30 +3802,38 @@ def _rookscope_runtime():
                 error.where = self.file + where if where.startswith(":") else where
 
         def value(self, expression: list[Any]) -> Term:
-            """A number or pointer; a smart pointer gives what it holds."""
+            """Binds an expression as a number or pointer. A smart pointer gives the pointer that it
+            holds.
+            """
             return self._scalar(self.bind(expression))
 
         def test(self, expression: list[Any]) -> str:
             term = self.value(expression)
-            return self.unit.once(term.code) if term.constant is None else str(int(bool(term.constant)))
+            return (
+                self.builder.cached(term.code)
+                if term.constant is None
+                else str(int(bool(term.constant)))
+            )
 
         def count(self, expression: list[Any]) -> str:
-            return self.operators.integer(self.bind(expression)).code
+            """Code for a size or a length. A 64-bit one with its highest bit set is negative."""
+            term = self.operators.integer(self.bind(expression))
+            return self.operators.convert(term, self.operators.long_long).code
 
         def item(self, shown: dict[str, Any]) -> str:
-            """Code that gives the `Item` for `value as format`."""
+            """Code that gives the `TypedValue` for `value as format`."""
             format = Format(**{key: shown[key] for key in Format._fields if key in shown})
             return self._item(shown["value"], shown, PLAIN if format == PLAIN else format)
 
         def _item(self, value: list[Any], shown: dict[str, Any], format: Format) -> str:
-            constant = self.unit.constant
+            constant = self.builder.constant
             if value[0] == "either":
                 code: str = first_that_binds(value[1:], lambda each: self._item(each, shown, format))
                 return code
             if value[:2] == ["call", "dynamic"]:
                 pointer, vtable = (self.value(each).code for each in value[2:])
-                arguments = constant(self.program), pointer, vtable, constant(format)
-                return self.unit.call(trait_object, *arguments)
+                arguments = constant(self.this.type), pointer, vtable, constant(format)
+                return self.builder.call(trait_object, *arguments)
             term = self.bind(value)
             if value[:2] == ["call", "base"]:
                 format = format._replace(static=True)
@@ -2395,7 +3861,7 @@ def _rookscope_runtime():
                 parts += [constant(format), self.count(shown["length"])]
             elif format is not PLAIN:
                 parts.append(constant(format))
-            return f"Item({', '.join(parts)})"
+            return f"TypedValue({', '.join(parts)})"
 
         def type(self, name: list[Any]) -> Type:
             expanded = self._type_name(name)
@@ -2447,7 +3913,7 @@ def _rookscope_runtime():
         def _symbol(self, symbol: Symbol) -> Term:
             if symbol.locate is None:
                 return self.operators.literal(symbol.type, symbol.constant)
-            address = self.unit.once(self.unit.call(symbol.locate))
+            address = self.builder.cached(self.builder.call(symbol.locate))
             return self.operators.referent(Term(symbol.type, address, True))
 
         def _name(self, name: str, scope: list[Any] | None = None) -> Term:
@@ -2481,7 +3947,7 @@ def _rookscope_runtime():
         def _global(self, name: str) -> Term:
             symbol = self.program.find_symbol("", name) or self.program.search_enumerator([""], name)
             if symbol is None:
-                raise BindError(f"no global '{name}'")
+                raise BindError(f"no global '{name}'; {KEEP_UNUSED}")
             return self._symbol(symbol)
 
         def _member(self, object: list[Any], name: str, scope: list[Any] | None = None) -> Term:
@@ -2543,7 +4009,9 @@ def _rookscope_runtime():
                 return operators.binary(symbol, a, b)
             a, b = operators.convert(a, operators.bool), operators.convert(b, operators.bool)
             word = " and " if symbol == "&&" else " or "
-            return operators.result(operators.bool, f"({word.join(operators.shared(a, b))})", a, b)
+            return operators.result(
+                operators.bool, f"({word.join(operators.operand_codes(a, b))})", a, b
+            )
 
         def _conditional(self, test: list[Any], then: list[Any], otherwise: list[Any]) -> Term:
             return self.operators.choose(self.test(test), self.bind(then), self.bind(otherwise))
@@ -2579,7 +4047,7 @@ def _rookscope_runtime():
                 to = self.type(name)
             except BindError as error:
                 if term.type.is_number:
-                    self.unit.caveats.append(("an argument is not converted", error))
+                    self.builder.caveats.append(("an argument is not converted", error))
                 return term
             if behave_alike(term.type, to):
                 return term
@@ -2654,12 +4122,12 @@ def _rookscope_runtime():
             """What the layout's `pointer` statements give."""
             held = None
             for statement in reversed(layout["body"]):
-                if statement["is"] != "pointer" or not admits(statement, None):
+                if statement["is"] != "pointer" or not applies_to_view(statement, None):
                     continue
                 try:
                     term = self.value(statement["value"])
                     if "if" in statement:
-                        held = held or Term(term.type, self.unit.call(no_pointer))
+                        held = held or Term(term.type, self.builder.call(no_pointer))
                         term = self.operators.choose(self.test(statement["if"]), term, held)
                     held = term
                 except BindError:
@@ -2671,7 +4139,7 @@ def _rookscope_runtime():
             if self.depth >= METHOD_DEPTH:
                 raise BindError("member functions or smart pointers refer to each other without end")
             for base, path in term.type.ancestry():
-                for layout, captures in self.program.catalog.matches(base, bool(path)):
+                for layout, captures in matching_layouts(base, bool(path)):
                     this, parsed = self.operators.follow(term, path), layout.parsed
                     yield (
                         parsed,
@@ -2704,126 +4172,22 @@ def _rookscope_runtime():
             return BindError(f"{type.name} is a pointer; did you mean '->{name}'?")
         return BindError(f"no member '{name}' in {type.name}{hint}")
 
-    # ---- text ----
-    """Numbers and strings as text that is safe on a terminal."""
-
-    ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": "\\t"}
-    TEXT_WIDTHS = {"ansi": 1, "utf8": 1, "utf16": 2, "utf32": 4}
-    # style: (prefix, Python's format)
-    RADIXES = {"oct": ("0", "o"), "hex": ("0x", "x"), "upper_hex": ("0x", "X"), "bin": ("0b", "b")}
-
-    def escape(character: str) -> str:
-        code = ord(character)
-        if character in ESCAPES:
-            return ESCAPES[character]
-        if code < 0x80 or 0xDC80 <= code <= 0xDCFF:
-            # The second range is how a byte that is not UTF-8 was decoded.
-            return f"\\x{code & 0xFF:02x}"
-        return f"\\u{code:04x}" if code <= 0xFFFF else f"\\u{{{code:x}}}"
-
-    def printable(text: str) -> str:
-        if text.isprintable():
-            return text
-        return "".join(each if each.isprintable() else escape(each) for each in text)
-
-    def quoted(text: str, quote: str = '"') -> str:
-        return quote + printable(text.replace("\\", "\\\\").replace(quote, "\\" + quote)) + quote
-
-    def text_width(item: Item, is_text: bool) -> int:
-        """The size of a character if a pointer or array is to be shown as a string, else 0."""
-        if item.format.style in TEXT_WIDTHS:
-            return TEXT_WIDTHS[item.format.style]
-        element = item.type.target
-        if is_text:
-            return element.size if element.size in (2, 4) else 1
-        return element.size if element.is_character and not item.format.style else 0
-
-    def string_text(item: Item, width: int) -> str:
-        program = item.type.program
-        memory, most = program.memory, program.text_limit()
-        is_array = item.type.kind == "array"
-        address = item.address if is_array and item.address is not None else item.number()
-        length = item.length
-        if length is None:
-            bound = item.type.size // width if is_array and item.type.size else most + 1
-            data = memory.until_zero(address, width, min(bound, most + 1))
-        else:
-            if length < 0:
-                raise corrupt(f"negative length {length}")
-            if length:
-                require_range(item.type, address, length * width, f"a text of {length} characters")
-            data = memory.read(address, min(length, most + 1) * width)
-        order = "le" if memory.little_endian else "be"
-        if width == 1:
-            text = data[:most].decode("utf-8", "surrogateescape")
-        else:
-            text = data[: most * width].decode(f"utf-{8 * width}-{order}", "replace")
-        text = printable(text) if item.format.bare else quoted(text)
-        return text + "..." if len(data) > most * width else text
-
-    def require_range(type: Type, address: int, size: int, what: str) -> None:
-        """A bad start means a bad pointer; a bad end means a bad length."""
-        memory = type.program.memory
-        memory.require(address, 1)
-        try:
-            memory.require(address + size - 1, 1)
-        except Unreadable:
-            raise corrupt(f"{what} runs out of the program's memory") from None
-
-    def number_text(type: Type, value: Any, format: Format) -> str:
-        style = format.style
-        if type.kind == "float":
-            return float_text(value, type.size, style)
-        if type.kind == "pointer" and style not in (*RADIXES, "dec"):
-            style = "hex"
-        bits = value & (1 << 8 * type.size) - 1
-        if style in RADIXES:
-            prefix, code = RADIXES[style]
-            return ("" if format.bare or (style == "oct" and not bits) else prefix) + f"{bits:{code}}"
-        if style == "char" or (type.is_character and style != "dec"):
-            return character_text(bits, type.size, format.bare)
-        if type.kind == "bool" and style != "dec":
-            return "true" if value else "false"
-        if type.kind == "enum" and style != "dec":
-            for name, number in type.enumerators.items():
-                if number == value:
-                    return printable(name)
-        return str(int(value))
-
-    def character_text(code: int, size: int, bare: bool) -> str:
-        if code > 0x10FFFF:
-            return str(code)
-        character = chr(0xDC00 + code if size == 1 and code >= 0x80 else code)
-        return printable(character) if bare else quoted(character, "'")
-
-    def float_text(value: float, size: int, style: str | None) -> str:
-        if style == "scientific":
-            return f"{value:e}"
-        if style == "general" or not math.isfinite(value):
-            return f"{value:g}"
-        if size == 4:
-            # The fewest digits that read back as the same `float`.
-            for digits in range(1, 10):
-                shorter = float(f"{value:.{digits}g}")
-                if abs(shorter) < 3.4028235e38 and struct.pack("f", shorter) == struct.pack("f", value):
-                    value = shorter
-                    break
-        text = repr(value)
-        return text[:-2] if text.endswith(".0") else text
-
-    # ---- strides ----
+    # ---- binding/strides ----
     """Finds, in a walk's compiled code, whether its items lie evenly spaced."""
 
     def item_stride(code: str, pointer_size: int) -> int | None:
-        """How far the object of `Item(type, address, None)` moves when the one variable grows by 1."""
+        """The distance between the items that `code` gives for successive indices, if constant."""
         call = ast.parse(code, mode="eval").body
-        if not code.startswith("Item(") or not isinstance(call, ast.Call) or len(call.args) != 3:
+        if not code.startswith("TypedValue(") or not isinstance(call, ast.Call) or len(call.args) != 3:
             return None
         stride = slope_of(call.args[1], (1 << 8 * pointer_size) - 1)
         return stride if stride is not None and stride > 0 else None
 
     def slope_of(node: ast.expr, address_bits: int) -> int | None:
-        """By how much the `address_bits` of `node` grow with the variable, if that is constant."""
+        """How much `node` grows when the index grows by 1, if that is constant.
+
+        A mask that keeps all of `address_bits` only wraps a pointer, and is ignored.
+        """
         names = (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
         if not any(map(VARIABLE.fullmatch, names)):
             return 0
@@ -2842,7 +4206,7 @@ def _rookscope_runtime():
                     return slope
         return None
 
-    # ---- walks ----
+    # ---- binding/walks ----
     """Compiles a walk into a generator, or into a function from an index to its item."""
 
     class Label(NamedTuple):
@@ -2851,8 +4215,12 @@ def _rookscope_runtime():
         pieces: list[Any]
 
     class BoundWalk(NamedTuple):
-        """`start(this)` gives a generator of (key, item), with None for each pause. If `is_indexed`,
-        it gives the range's ends and a function from an index to (key, item)."""
+        """A compiled walk.
+
+        `start(this)` returns a generator of (key, item). Every few thousand steps it yields None, which
+        is called a pause, so that its caller can give up. If `is_indexed`, `start` instead returns the
+        two ends of the range and a function from an index to (key, item).
+        """
 
         start: Callable[[int], Any]
         is_indexed: bool
@@ -2861,18 +4229,18 @@ def _rookscope_runtime():
         # The distance between items, if they are evenly spaced objects with no key and no format.
         stride: int | None = None
 
-    def met_again(node: int) -> Fault:
+    def node_cycle(node: int) -> Fault:
         return corrupt(f"cycle: the node at {node:#x} is reached again")
 
-    def repeats() -> Fault:
+    def state_cycle() -> Fault:
         return corrupt("cycle: the walk is back where it was")
 
     def template_code(expressions: Expressions, pieces: list[Any]) -> list[str]:
-        """Lines that leave a template's text, `Item`s and `Fault`s in the list `pieces`."""
+        """Lines that leave a template's text, `TypedValue`s and `Fault`s in the list `pieces`."""
         lines = ["pieces = []"]
         for piece in pieces:
             if isinstance(piece, str):
-                lines.append(f"pieces.append({expressions.unit.constant(printable(piece))})")
+                lines.append(f"pieces.append({expressions.builder.constant(printable(piece))})")
             else:
                 lines += [
                     *caught(expressions, "piece", expressions.item(piece)),
@@ -2881,16 +4249,20 @@ def _rookscope_runtime():
         return lines
 
     def caught(expressions: Expressions, name: str, code: str) -> list[str]:
-        fault = expressions.unit.constant(Fault)
+        fault = expressions.builder.constant(Fault)
         return [f"try: {name} = {code}", f"except {fault} as fault: {name} = fault"]
 
     class WalkCompiler:
-        """A step is a list: its form, then its operands. `_form` gives its lines."""
+        """Turns the steps of a walk into lines of Python.
+
+        A step is a list: the name of its form, then its operands. The method `_FORM` compiles each
+        form.
+        """
 
         def __init__(self, expressions: Expressions) -> None:
             self.expressions = expressions
             self.operators = expressions.operators
-            self.unit = expressions.unit
+            self.builder = expressions.builder
             # The variables in scope, which are the walk's whole state.
             self.live: list[str] = []
             self.open_whiles = 0
@@ -2900,7 +4272,7 @@ def _rookscope_runtime():
             if first[0] == "range" and [step[0] for step in first[4]] == ["yield"]:
                 return self._indexed(*first[1:])
             lines = ["steps = 0", "states = set()", *self._block(steps), "return", "yield"]
-            return BoundWalk(self.unit.function(lines, []), False, False)
+            return BoundWalk(self.builder.function(lines, []), False, False)
 
         def _indexed(self, name: str, start: Any, end: Any, body: list[list[Any]]) -> BoundWalk:
             ends = self._index(start), self._index(end)
@@ -2913,8 +4285,8 @@ def _rookscope_runtime():
             hoisted = hoisted_in(lines)
             lines = [f"nonlocal {', '.join(hoisted)}", *lines] if hoisted else lines
             lines = [f"def at({variable}):", *indented(lines), f"return {ends[0]}, {ends[1]}, at"]
-            function = self.unit.function(lines, [])
-            stride = None if body[0][2:] else item_stride(item, self.unit.program.pointer_size)
+            function = self.builder.function(lines, [])
+            stride = None if body[0][2:] else item_stride(item, self.builder.program.pointer_size)
             return BoundWalk(function, True, is_indirect, stride)
 
         def _index(self, expression: list[Any]) -> str:
@@ -2922,7 +4294,7 @@ def _rookscope_runtime():
             return self.operators.convert(term, self.operators.long_long).code
 
         def _declare(self, name: str, like: Term) -> str:
-            variable = self.unit.fresh("v")
+            variable = self.builder.fresh("v")
             self.expressions.variables[name] = Term(like.type, variable, like.is_place)
             self.live.append(variable)
             return variable
@@ -2976,18 +4348,21 @@ def _rookscope_runtime():
             return lines
 
         def _nodes(self, name: str, first: Any, end: Any) -> tuple[Term, list[str], str, list[str]]:
-            """A list's or tree's variable, the lines that start it, the test that it is a node, and
-            the lines that note that node."""
+            """What the walks of a list and of a tree share.
+
+            Returns the node variable, the lines that initialise it, the test that it is at a node, and
+            the lines that record the node and raise if it was reached before.
+            """
             term = self.expressions.value(first)
             if term.type.kind != "pointer" and not term.type.is_integer:
                 raise BindError(f"a node is a pointer or an index, not {term.type.name}")
-            seen, last = self.unit.fresh("seen"), self.unit.fresh("last")
+            seen, last = self.builder.fresh("seen"), self.builder.fresh("last")
             start = [f"{last} = {self._as(term, end) if end else 0}", f"{seen} = set()"]
             node = self._declare(name, term)
             test = (
                 f"{node} and {node} != {last}" if term.type.kind == "pointer" else f"{node} != {last}"
             )
-            note = [f"if {node} in {seen}: raise {self.unit.call(met_again, node)}"]
+            note = [f"if {node} in {seen}: raise {self.builder.call(node_cycle, node)}"]
             start.append(f"{node} = {term.code}")
             return self.expressions.variables[name], start, test, [*note, f"{seen}.add({node})"]
 
@@ -3001,7 +4376,7 @@ def _rookscope_runtime():
             self, name: str, root: Any, left: Any, right: Any, nil: Any, body: list[Any]
         ) -> list[str]:
             node, start, test, note = self._nodes(name, root, nil)
-            above = self.unit.fresh("above")
+            above = self.builder.fresh("above")
             down = [*note, f"{above}.append({node.code})", f"{node.code} = {self._as(node, left)}"]
             lines = [f"if {test}:", *indented([*down, "continue"])]
             lines += [f"if not {above}: break", f"{node.code} = {above}.pop()", *self._block(body)]
@@ -3014,18 +4389,24 @@ def _rookscope_runtime():
                 return ["key = None"]
             if isinstance(key, dict):
                 return caught(self.expressions, "key", self.expressions.item(key))
-            return [*template_code(self.expressions, key), f"key = {self.unit.call(Label, 'pieces')}"]
+            return [
+                *template_code(self.expressions, key),
+                f"key = {self.builder.call(Label, 'pieces')}",
+            ]
 
         def _yield(self, value: dict[str, Any], key: Any = None) -> list[str]:
             lines = []
             # Only a `while` can bring the variables back to what they were.
             if self.open_whiles:
-                lines.append(f"state = ({self.unit.fresh('')}, {', '.join(self.live)})")
-                lines += [f"if state in states: raise {self.unit.call(repeats)}", "states.add(state)"]
+                lines.append(f"state = ({self.builder.fresh('')}, {', '.join(self.live)})")
+                lines += [
+                    f"if state in states: raise {self.builder.call(state_cycle)}",
+                    "states.add(state)",
+                ]
             lines += caught(self.expressions, "item", self.expressions.item(value))
             return [*lines, *self._key(key), "yield key, item"]
 
-    # ---- binder ----
+    # ---- binding/binder ----
     """Chooses a type's layout and compiles its statements, once."""
 
     CHILD_STATEMENTS = ("field", "group", "expand", "walk")
@@ -3041,10 +4422,14 @@ def _rookscope_runtime():
         text: str = ""
 
     class LimitedWalk(NamedTuple):
+        """A compiled walk, with the statements that limit its number of items."""
+
         walk: BoundWalk
         limits: list[Rule]
 
     class BoundBody:
+        """The bound statements of a layout or a group, sorted by kind."""
+
         def __init__(self, rules: list[Rule], keeps_members: bool) -> None:
             def of(*kinds: str) -> list[Rule]:
                 return [rule for rule in rules if rule.kind in kinds]
@@ -3062,27 +4447,40 @@ def _rookscope_runtime():
 
     class BoundLayout(NamedTuple):
         body: BoundBody
-        # The class that the layout describes, and the way to it from the class that inherits it.
+        # The class that the layout describes, and the path to it from the class that inherits it.
         owner: Type
         path: tuple[Step, ...]
 
     def layout_of(type: Type, view: str | None = None) -> BoundLayout | None:
-        layouts = type.program.layouts
+        """The layout that a type is shown with. It is chosen and bound at the first call."""
+        layouts: dict[tuple[Type, str | None], BoundLayout | None] = type.program.caches["layouts"]
         try:
             return layouts[type, view]
         except KeyError:
-            layout = layouts[type, view] = choose_layout(type, view)
-            return layout
+            pass
+        try:
+            layouts[type, view] = choose_layout(type, view)
+        except Ambiguous as fault:
+            layouts[type, view] = failing_layout(type, fault)
+        return layouts[type, view]
+
+    def failing_layout(type: Type, fault: Ambiguous) -> BoundLayout:
+        """A layout that shows nothing but the fault."""
+
+        def fail(this: int) -> None:
+            raise fault.with_traceback(None)
+
+        return BoundLayout(BoundBody([Rule("check", None, fail)], False), type, ())
 
     def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
         if type.kind not in ("class", "enum", "other"):
             return None
-        program, errors = type.program, []
-        # Only where no layout binds as a whole is one accepted with some of its children missing.
+        errors = []
+        # A layout with some of its children missing is accepted only if none binds as a whole.
         for is_partial in (False, True):
             for owner, path in type.ancestry():
-                for match in program.catalog.matches(owner, bool(path)):
-                    if not admits(match.layout.parsed, view):
+                for match in matching_layouts(owner, bool(path)):
+                    if not applies_to_view(match.layout.parsed, view):
                         continue
                     try:
                         return BoundLayout(bind_layout(owner, match, view, is_partial), owner, path)
@@ -3107,10 +4505,10 @@ def _rookscope_runtime():
         """If `is_partial`, a field, group or expansion that needs a type which the debug info lacks is
         shown as an error."""
         source = match.layout.parsed
-        operators = Operators(Unit(type.program))
+        operators = Operators(CodeBuilder(type.program))
         expressions = Expressions(operators, Term(type, "this", True), match.captures, source["file"])
         rules = bind_statements(expressions, source["body"], view, is_partial)
-        for consequence, error in operators.unit.caveats:
+        for consequence, error in operators.builder.caveats:
             error.where = error.where or source["file"]
             warn_once(type, error, f"in {type.name}, {consequence}")
         shaping = ("text", *CHILD_STATEMENTS)
@@ -3124,7 +4522,7 @@ def _rookscope_runtime():
     ) -> list[Rule]:
         rules = []
         for statement in statements:
-            if not admits(statement, view):
+            if not applies_to_view(statement, view):
                 continue
             try:
                 rules.append(bind_rule(expressions, statement, view, is_partial))
@@ -3133,7 +4531,7 @@ def _rookscope_runtime():
                 if "optional" not in statement:
                     raise
                 if isinstance(error, Omitted):
-                    expressions.unit.caveats.append(("an optional part is not shown", error))
+                    expressions.builder.caveats.append(("an optional part is not shown", error))
         return rules
 
     def bind_rule(
@@ -3141,7 +4539,7 @@ def _rookscope_runtime():
     ) -> Rule:
         kind = statement["is"]
         test = expressions.test(statement["if"]) if "if" in statement else "1"
-        applies = None if test == "1" else expressions.unit.evaluator(test)
+        applies = None if test == "1" else expressions.builder.evaluator(test)
         text = printable(statement.get("name", statement.get("message", "")))
         try:
             return Rule(kind, applies, bind_action(expressions, statement, view, is_partial), text)
@@ -3149,29 +4547,37 @@ def _rookscope_runtime():
             if not is_partial or "optional" in statement or kind not in ("field", "group", "expand"):
                 raise
             expressions.locate(error, statement["at"])
-            expressions.unit.caveats.append(("a child is not shown", error))
+            expressions.builder.caveats.append(("a child is not shown", error))
             fault = failed(printable(str(error)))
             return Rule("field", applies, lambda this: fault, text or "[error]")
 
     def bind_action(
         expressions: Expressions, statement: dict[str, Any], view: str | None, is_partial: bool
     ) -> Any:
-        kind, unit = statement["is"], expressions.unit
+        kind, builder = statement["is"], expressions.builder
         if kind == "group":
             return BoundBody(bind_statements(expressions, statement["body"], view, is_partial), False)
         if kind == "walk":
             limits = bind_statements(expressions, statement.get("limits", []), view)
             return LimitedWalk(WalkCompiler(expressions).compile(statement["steps"]), limits)
         if kind == "summary":
-            return unit.function([*template_code(expressions, statement["value"]), "return pieces"], [])
+            return builder.function(
+                [*template_code(expressions, statement["value"]), "return pieces"], []
+            )
         if kind == "check":
-            return unit.evaluator(expressions.test(statement["value"]))
+            return builder.evaluator(expressions.test(statement["value"]))
         if kind == "pointer":
             pointer = expressions.value(statement["value"])
-            return unit.evaluator(f"Item({unit.constant(pointer.type)}, None, {pointer.code})")
-        if kind in ("size", "capacity", "limit"):
-            return unit.evaluator(expressions.count(statement["value"]))
-        return unit.evaluator(expressions.item(statement["value"]))
+            return builder.evaluator(
+                f"TypedValue({builder.constant(pointer.type)}, None, {pointer.code})"
+            )
+        if kind == "capacity":
+            # Rust gives the highest number as the capacity for items of no size.
+            capacity = expressions.operators.integer(expressions.bind(statement["value"]))
+            return builder.evaluator(capacity.code)
+        if kind in ("size", "limit"):
+            return builder.evaluator(expressions.count(statement["value"]))
+        return builder.evaluator(expressions.item(statement["value"]))
 
     def first_result(rules: list[Rule], this: int) -> Any:
         """The value of the first statement that applies, or None."""
@@ -3180,36 +4586,204 @@ def _rookscope_runtime():
                 return rule.action(this)
         return None
 
-    # ---- inert ----
-    """Which types a debugger can show with no help, and so be handed in bulk."""
+    # ---- display/text ----
+    """Numbers and strings as text that is safe on a terminal."""
 
-    def is_inert(type: Type) -> bool:
+    TEXT_WIDTHS = {"ansi": 1, "utf8": 1, "utf16": 2, "utf32": 4}
+    # style: (prefix, Python's format)
+    RADIXES = {"oct": ("0", "o"), "hex": ("0x", "x"), "upper_hex": ("0x", "X"), "bin": ("0b", "b")}
+
+    def text_width(shown: TypedValue, is_text: bool) -> int:
+        """The size of a character if a pointer or array is to be shown as a string, else 0."""
+        if shown.format.style in TEXT_WIDTHS:
+            return TEXT_WIDTHS[shown.format.style]
+        element = shown.type.target
+        if is_text:
+            return element.size if element.size in (2, 4) else 1
+        return element.size if element.is_character and not shown.format.style else 0
+
+    def string_text(shown: TypedValue, width: int) -> str:
+        program = shown.type.program
+        memory, most = program.memory, program.text_limit()
+        is_array = shown.type.kind == "array"
+        address = shown.address if is_array and shown.address is not None else shown.number()
+        length = shown.length
+        if length is None:
+            bound = shown.type.size // width if is_array and shown.type.size else most + 1
+            data = memory.until_zero(address, width, min(bound, most + 1))
+        else:
+            if length < 0:
+                raise corrupt(f"negative length {length}")
+            if length:
+                require_range(shown.type, address, length * width, f"a text of {length} characters")
+            data = memory.read(address, min(length, most + 1) * width)
+        order = "le" if memory.little_endian else "be"
+        if width == 1:
+            text = data[:most].decode("utf-8", "surrogateescape")
+        else:
+            text = data[: most * width].decode(f"utf-{8 * width}-{order}", "replace")
+        text = printable(text) if shown.format.bare else quoted(text)
+        return text + "..." if len(data) > most * width else text
+
+    def require_range(type: Type, address: int, size: int, what: str) -> None:
+        """Raises if a range is not all in memory.
+
+        An unreadable start means a wild pointer. An unreadable end means a wild length, unless it is
+        only the dump that lacks it.
+        """
+        memory = type.program.memory
+        memory.require(address, 1)
+        try:
+            memory.require(address + size - 1, 1)
+        except Unreadable:
+            if not memory.dump.was_mapped(address, size):
+                raise corrupt(f"{what} runs out of the program's memory") from None
+
+    def number_text(type: Type, value: Any, format: Format) -> str:
+        style = format.style
+        if type.kind == "float":
+            return float_text(value, type.size, style)
+        if type.kind == "pointer" and style not in (*RADIXES, "dec"):
+            style = "hex"
+        bits = value & (1 << 8 * type.size) - 1
+        if style in RADIXES:
+            prefix, code = RADIXES[style]
+            return ("" if format.bare or (style == "oct" and not bits) else prefix) + f"{bits:{code}}"
+        if style == "char" or (type.is_character and style != "dec"):
+            return character_text(bits, type.size, format.bare)
+        if type.kind == "bool" and style != "dec":
+            return "true" if value else "false"
+        if type.kind == "enum" and style != "dec":
+            for name, number in type.enumerators.items():
+                if number == value:
+                    return printable(name)
+        return str(int(value))
+
+    def character_text(code: int, size: int, bare: bool) -> str:
+        if code > 0x10FFFF:
+            return str(code)
+        character = chr(0xDC00 + code if size == 1 and code >= 0x80 else code)
+        return printable(character) if bare else quoted(character, "'")
+
+    def float_text(value: float, size: int, style: str | None) -> str:
+        if style == "scientific":
+            return f"{value:e}"
+        if style == "general" or not math.isfinite(value):
+            return f"{value:g}"
+        if size == 4:
+            # The fewest digits that read back as the same `float`.
+            for digits in range(1, 10):
+                shorter = float(f"{value:.{digits}g}")
+                if abs(shorter) < 3.4028235e38 and struct.pack("f", shorter) == struct.pack("f", value):
+                    value = shorter
+                    break
+        text = repr(value)
+        return text[:-2] if text.endswith(".0") else text
+
+    # ---- display/member_pointers ----
+    """Pointers to members, shown as the source would write them. Only the Itanium ABI is known."""
+
+    DEEPEST_BASE = 64
+    LONGEST_VTABLE = 4096
+
+    def member_pointer_text(type: Type, address: int) -> str | None:
+        program = type.program
+        word = program.pointer_size
+        marker = re.search(r"::\*(?: const)?(?:\)|$)", type.name)
+        if program.windows or marker is None or type.size not in (word, 2 * word):
+            return None
+        class_name = name_before(type.name, marker.start())
+        owner = only_type_named(program, class_name)
+        words = (program.memory.read(address + start, word) for start in range(0, type.size, word))
+        first, *rest = (program.memory.integer(each, signed=True) for each in words)
+        if rest:
+            return printable(method_text(type, owner, first, rest[0]))
+        if first == -1:
+            return "nullptr"
+        names = sorted(set(members_at(owner, first, DEEPEST_BASE))) if owner else []
+        # The members of a union have one offset.
+        return printable(" or ".join(names) or f"<the member at offset {first} of {class_name}>")
+
+    def members_at(owner: Type, offset: int, depth: int, name: str = "") -> Iterator[str]:
+        for member in owner.members if depth else ():
+            if member.bit_offset is None or member.bit_size:
+                continue
+            inside = offset - member.bit_offset // 8
+            if member.is_base or not member.name:
+                outer = "" if member.is_base else name or owner.name
+                yield from members_at(member.type, inside, depth - 1, outer)
+            elif not inside:
+                yield f"&{name or owner.name}::{member.name}"
+
+    def method_text(type: Type, owner: Type | None, function: int, adjustment: int) -> str:
+        program = type.program
+        # On ARM an odd address is Thumb code, so the adjustment has the bit that marks a virtual one.
+        if program.is_arm:
+            is_virtual, adjustment = adjustment & 1, adjustment >> 1
+        else:
+            is_virtual, function = function & 1, function & ~1
+        if not is_virtual:
+            function &= (1 << 8 * program.pointer_size) - 1
+            name = program.function_name(function) if function else None
+            return f"&{name}" if name else f"{function:#x}" if function else "nullptr"
+        slot = function // program.pointer_size
+        name = virtual_function(owner, adjustment, slot) if owner else None
+        return f"&{name}" if name else f"<the virtual function in slot {slot} at offset {adjustment}>"
+
+    def virtual_function(owner: Type, offset: int, slot: int) -> str | None:
+        """The name of a function in the vtable of the base that lies at `offset` in `owner`."""
+        program, word = owner.program, owner.program.pointer_size
+        # With virtual bases, more than two words come before the functions.
+        if any(step.member.bit_offset is None for _, path in owner.ancestry() for step in path):
+            return None
+        start = program.vtable_of(owner)
+        if start is None:
+            return None
+        try:
+            # A class's vtables follow each other. Each starts with its negated offset and the RTTI.
+            header = program.memory.encode(-offset, word) + program.memory.read(start + word, word)
+            places = range(start, start + LONGEST_VTABLE * word, word)
+            vtable = next((at for at in places if program.memory.read(at, 2 * word) == header), None)
+            name = vtable and program.function_name(program.read_pointer(vtable + (2 + slot) * word))
+        except Unreadable:
+            return None
+        # A pure virtual function has no name of its own.
+        return name.split("thunk to ")[-1] if name and "::" in name else None
+
+    # ---- display/plain_types ----
+    """Finds the types that a debugger can show by itself, whose values can be passed to it in bulk."""
+
+    def needs_no_layout(type: Type) -> bool:
         """Whether no layout has a part in showing a value of this type, whatever its bytes are."""
-        known = type.program.inert
+        known: dict[Type, bool] = type.program.caches["needs no layout"]
         if type not in known:
-            known[type] = type.native is not None and type.size > 0 and has_inert_parts(type)
+            known[type] = type.native is not None and type.size > 0 and parts_need_no_layout(type)
         return known[type]
 
-    def has_inert_parts(type: Type) -> bool:
+    def parts_need_no_layout(type: Type) -> bool:
         if type.kind == "pointer":
-            return is_unclaimed(type.target)
+            # A core may lack the string that the debugger would show.
+            is_text_in_core = type.target.is_character and type.program.core is not None
+            return is_left_to_debugger(type.target) and not is_text_in_core
         if type.kind == "array":
-            return is_inert(type.target)
+            return needs_no_layout(type.target)
         if type.kind not in ("class", "enum"):
             return type.kind in LEAF_KINDS
-        return is_unclaimed(type) and all(
-            member.bit_offset is not None and is_inert(member.type) for member in type.members
+        return is_left_to_debugger(type) and all(
+            member.bit_offset is not None and needs_no_layout(member.type) for member in type.members
         )
 
-    def is_unclaimed(type: Type) -> bool:
+    def is_left_to_debugger(type: Type) -> bool:
         return not layout_of(type) and not type.is_polymorphic and not type.has_variants
 
-    # ---- items ----
-    """A value's items: found as they are asked for, and held to its `size`."""
+    # ---- display/iteration ----
+    """Finds a value's items as they are asked for, and checks their number against its `size`."""
 
     NULL_PAGES = 1 << 16
+    # Up to this count, the size of the target is not looked at.
+    ALWAYS_POSSIBLE_COUNT = 8 << 20
 
-    class Run:
+    class Iteration:
         """One walk over one object. `found` items are known; if `done`, there are no more."""
 
         found = 0
@@ -3218,13 +4792,15 @@ def _rookscope_runtime():
         limit: int | None = None
         stride: int | None = None
 
-        def reach(self, count: int, pauses: int | None) -> None:
-            """Looks for `count` items. With `pauses`, gives up after so many, and can go on later."""
+        def find_up_to(self, count: int, pauses: int | None) -> None:
+            """Looks for `count` items. It stops after `pauses` pauses, and can be called again."""
 
         def entry(self, index: int) -> Any:
             raise NotImplementedError
 
-    class IndexedRun(Run):
+    class IndexedIteration(Iteration):
+        """An iteration whose items can be computed in any order, so that all count as found at once."""
+
         def __init__(self, walk: LimitedWalk, this: int, limit: int | None) -> None:
             self.start, end, self.at = walk.walk.start(this)
             self.found = max(end - self.start, 0)
@@ -3237,34 +4813,69 @@ def _rookscope_runtime():
             return self.at(self.start + index)
 
         def require_memory(self) -> None:
-            """A wild pointer shows in the first item, a wild count in the last."""
+            """Raises if the items are not all in memory.
+
+            A wild pointer makes the first item unreadable, and a wild count the last.
+            """
             last = self._missing(self.found - 1) if self.found else None
-            if last:
-                raise self._missing(0) or corrupt(f"{self.found} items run out of the program's memory")
+            if last is None:
+                return
+            if first := self._missing(0):
+                raise first
+            if not self._is_only_missing_from_dump(last):
+                raise corrupt(f"{self.found} items run out of the program's memory")
+
+        def _is_only_missing_from_dump(self, last: Unreadable) -> bool:
+            """Whether the program had the memory of all the items.
+
+            A wild count may also end in memory that the dump lacks, but passes unmapped memory on the
+            way.
+            """
+            first = self.entry(0)[1]
+            if (
+                last.cause
+                and self.stride
+                and isinstance(first, TypedValue)
+                and first.address is not None
+            ):
+                dump = first.type.program.memory.dump
+                return dump.was_mapped(first.address, last.address + 1 - first.address)
+            return bool(last.cause)
+
+        def require_room(self) -> None:
+            """Catches a wild count whose items all can be read, as those of a ring buffer can."""
+            item = self.entry(0)[1] if self.found > ALWAYS_POSSIBLE_COUNT else None
+            if not isinstance(item, TypedValue) or not item.type.size:
+                return
+            # Items that are computed from their index alone take no memory.
+            if item.address is not None or self.is_indirect:
+                require_room_for(item.type.program, self.found)
 
         def _missing(self, index: int) -> Unreadable | None:
             item = self.entry(index)[1]
             if isinstance(item, Unreadable):
                 return None if self.is_indirect and item.address < NULL_PAGES and index else item
-            if isinstance(item, Item) and item.address is not None and not self.is_indirect:
+            if isinstance(item, TypedValue) and item.address is not None and not self.is_indirect:
                 try:
                     item.type.program.memory.require(item.address, item.type.size)
                 except Unreadable as fault:
                     return fault
             return None
 
-    class SequentialRun(Run):
+    class SequentialIteration(Iteration):
+        """An iteration that has to find its items in order, and keeps them."""
+
         def __init__(self, walk: LimitedWalk, this: int, limit: int | None) -> None:
             self.steps: Iterator[Any] = walk.walk.start(this)
             self.limit = limit
             self.done = limit == 0
             self.entries: list[Any] = []
-            self.idle = 0
+            self.pauses_without_item = 0
 
         def entry(self, index: int) -> Any:
             return self.entries[index]
 
-        def reach(self, count: int, pauses: int | None) -> None:
+        def find_up_to(self, count: int, pauses: int | None) -> None:
             entries = self.entries
             if self.done or len(entries) >= count:
                 return
@@ -3273,13 +4884,13 @@ def _rookscope_runtime():
                 for entry in self.steps:
                     if entry is not None:
                         entries.append(entry)
-                        self.idle = 0
+                        self.pauses_without_item = 0
                         if len(entries) >= count:
                             self.done = count == self.limit
                             break
                         continue
-                    self.idle += 1
-                    if self.idle > PAUSES_PER_ITEM:
+                    self.pauses_without_item += 1
+                    if self.pauses_without_item > PAUSES_PER_ITEM:
                         raise failed(f"no item after {PAUSES_PER_ITEM * STEPS_PER_PAUSE} steps")
                     if pauses is not None:
                         pauses -= 1
@@ -3291,27 +4902,33 @@ def _rookscope_runtime():
                 self.fault, self.done = fault, True
             self.found = len(entries)
 
-    def start_run(walk: LimitedWalk, this: int) -> Run:
+    def start_iteration(walk: LimitedWalk, this: int) -> Iteration:
         limit = first_result(walk.limits, this)
         if limit is not None and limit < 0:
             raise corrupt(f"negative size {limit}")
         if not walk.walk.is_indexed:
-            return SequentialRun(walk, this, limit)
-        run = IndexedRun(walk, this, limit)
-        run.require_memory()
-        return run
+            return SequentialIteration(walk, this, limit)
+        iteration = IndexedIteration(walk, this, limit)
+        iteration.require_memory()
+        iteration.require_room()
+        return iteration
+
+    def require_room_for(program: Program, count: int) -> None:
+        # An item takes at least one bit.
+        if count > ALWAYS_POSSIBLE_COUNT and not program.has_bytes(count // 8):
+            raise corrupt(f"{count} items are more than the target has room for")
 
     class Items:
-        """The runs of one body, end to end. Once `done`, `fault` says how they ended."""
+        """The items of all the walks of a body, in order. Once `done`, `fault` says how they ended."""
 
-        def __init__(self, runs: list[Run], size: int | None) -> None:
-            self.runs = runs
+        def __init__(self, iterations: list[Iteration], size: int | None) -> None:
+            self.iterations = iterations
             self.size = size
             self.found = 0
             self.done = False
             self.fault: Fault | None = None
 
-        def reach(self, count: int, pauses: int | None = None) -> int:
+        def find_up_to(self, count: int, pauses: int | None = None) -> int:
             """Looks for `count` items, and gives the number that are known."""
             if self.done or self.found >= count:
                 return self.found
@@ -3319,11 +4936,11 @@ def _rookscope_runtime():
             # One more than `size` shows that there are too many.
             wanted = size + 1 if size is not None and count >= size else count
             total, fault, done = 0, None, True
-            for run in self.runs:
-                run.reach(wanted - total, pauses)
-                total += run.found
-                if not run.done or run.fault:
-                    fault, done = run.fault, run.done
+            for iteration in self.iterations:
+                iteration.find_up_to(wanted - total, pauses)
+                total += iteration.found
+                if not iteration.done or iteration.fault:
+                    fault, done = iteration.fault, iteration.done
                     break
             if size is not None and total > size:
                 total, fault, done = size, corrupt(f"more items than its size of {size}"), True
@@ -3333,28 +4950,30 @@ def _rookscope_runtime():
             return total
 
         def entry(self, index: int) -> Any:
-            for run in self.runs:
-                if index < run.found:
-                    return run.entry(index)
-                index -= run.found
+            for iteration in self.iterations:
+                if index < iteration.found:
+                    return iteration.entry(index)
+                index -= iteration.found
             raise IndexError(index)
 
-        def claimed(self) -> int | None:
+        def expected(self) -> int | None:
             """How many there should be, going by `size` or the limits."""
             if self.size is not None:
                 return self.size
-            counts = [run.found if run.done else run.limit for run in self.runs]
+            counts = [
+                iteration.found if iteration.done else iteration.limit for iteration in self.iterations
+            ]
             return None if None in counts else sum(count or 0 for count in counts)
 
-    # ---- views ----
-    """What a debugger asks of a value: one line, and children."""
+    # ---- display/views ----
+    """What a debugger asks of a value: its one-line form and its children."""
 
-    # A name, and an `Item`, a `View`, a `Fault` or a value of the debugger's own.
+    # A child's name and its content, which is a `TypedValue`, a `View` or a `Fault`.
     Child = Tuple[str, Any]
     FAILURE_NAME = "[error]"
 
-    class Row(NamedTuple):
-        """Children `[first]`, `[first + 1]`... of an inert type, at these offsets in one page."""
+    class ItemsInPage(NamedTuple):
+        """Children `[first]`, `[first + 1]`... at these offsets in one page. They need no layout."""
 
         first: int
         type: Type
@@ -3376,7 +4995,7 @@ def _rookscope_runtime():
             raise NotImplementedError
 
         def is_empty(self) -> bool:
-            """Whether it is known, at no cost, to have nothing."""
+            """Whether it is known to have no children, without the cost of a search."""
             return False
 
         def failure(self) -> Fault | None:
@@ -3390,18 +5009,18 @@ def _rookscope_runtime():
                     return
                 yield child
 
-        def in_rows(self) -> Iterator[Child]:
-            """The same children, except that a nameless `Row` may stand for many."""
+        def by_page(self) -> Iterator[Child]:
+            """The same children, except that a nameless `ItemsInPage` may stand for many."""
             return iter(self)
 
-    class Line:
-        """Bounds the making of one one-line form, however its values refer to each other."""
+    class LineWriter:
+        """Writes one one-line form, and bounds the work however its values refer to each other."""
 
         def __init__(self) -> None:
             self.left = LINE_VALUES
             self.open: list[Any] = []
 
-        def headline(self, view: View) -> str | None:
+        def one_line(self, view: View) -> str | None:
             if view.key is not None and view.key in self.open:
                 return CYCLE
             if self.left <= 0 or len(self.open) >= LINE_DEPTH:
@@ -3409,14 +5028,14 @@ def _rookscope_runtime():
             self.left -= 1
             self.open.append(view.key)
             try:
-                return view.headline(self)
+                return view.one_line(self)
             except Fault as fault:
                 return str(fault)
             finally:
                 self.open.pop()
 
         def of(self, view: View) -> str:
-            text = self.headline(view)
+            text = self.one_line(view)
             if text is not None:
                 return text
             self.open.append(view.key)
@@ -3427,84 +5046,110 @@ def _rookscope_runtime():
 
         def _listed(self, view: View) -> str:
             parts: list[str] = []
-            for name, thing in view.children():
+            for name, content in view.children():
                 if self.left <= 0 or sum(map(len, parts)) > LISTING_LENGTH:
                     parts.append("...")
                     break
-                text = self.of(view.view_of(thing))
+                text = self.of(view.view_of(content))
                 parts.append(text if name == f"[{len(parts)}]" else f"{name} = {text}")
             return "{" + ", ".join(parts) + "}"
 
     class View:
-        # Equal for two views of one object that show the same.
+        """A value as it is shown. There is a subclass for each kind of value."""
+
+        # Two views with equal keys show the same object in the same way. That is how a cycle is
+        # noticed.
         key: Any = None
         has_children = False
         # The object that is shown, if that is a class.
-        item: Item | None = None
+        shown: TypedValue | None = None
 
-        def headline(self, line: Line) -> str | None:
+        def one_line(self, line: LineWriter) -> str | None:
             """The one-line form, or None if that is just the children in braces."""
             return None
 
-        def text(self, bare: bool, line: Line) -> str | None:
+        def text(self, bare: bool, line: LineWriter) -> str | None:
             """The value as a string, if it is one."""
             return None
 
-        def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
-            """`expanding` has the keys of the views that show these children as their own."""
+        def child_parts(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+            """The children, as single ones and as listings.
+
+            `expanding` has the keys of the views that show these children as their own.
+            """
             return []
 
         def is_empty(self) -> bool:
-            return all(isinstance(each, Listing) and each.is_empty() for each in self.segments())
+            return all(isinstance(each, Listing) and each.is_empty() for each in self.child_parts())
 
-        def view_of(self, thing: Any) -> View:
+        def view_of(self, content: Any) -> View:
             """The view of one of the children."""
             raise NotImplementedError
 
         def held_pointer(self) -> Any:
-            """The `Item` of a smart pointer's address."""
+            """The `TypedValue` of a smart pointer's address."""
             return None
 
-        def children(self, in_rows: bool = False) -> Iterator[Child]:
-            segments = self.segments()
-            for segment in segments:
-                if isinstance(segment, Listing):
-                    yield from segment.in_rows() if in_rows else segment
+        def children(self, by_page: bool = False) -> Iterator[Child]:
+            child_parts = self.child_parts()
+            for part in child_parts:
+                if isinstance(part, Listing):
+                    yield from part.by_page() if by_page else part
                 else:
-                    yield segment
-            yield from failures(segments)
+                    yield part
+            yield from failures(child_parts)
 
-    def failures(segments: list[Child | Listing]) -> list[Child]:
-        listings = (each for each in segments if isinstance(each, Listing) and not each.continues)
+    class ItemOwner(View):
+        """A view whose layout has walks. Their listings need its format and its way to fill in text."""
+
+        shown: TypedValue
+
+        def template_text(self, pieces: list[Any], line: LineWriter) -> str:
+            """The text of a summary or of an item's name."""
+            raise NotImplementedError
+
+    class ForeignFormatters:
+        """An adapter's `Program` also derives from this, to offer the debugger's other formatters."""
+
+        def foreign_view(self, shown: TypedValue) -> View | None:
+            """What the debugger's own formatter makes of a value, if it has one."""
+            raise NotImplementedError
+
+    def failures(child_parts: list[Child | Listing]) -> list[Child]:
+        listings = (each for each in child_parts if isinstance(each, Listing) and not each.continues)
         return [(FAILURE_NAME, fault) for fault in (each.failure() for each in listings) if fault]
 
-    class Leaf(View):
+    class TextView(View):
+        """A value that is only a line of text."""
+
         def __init__(self, text: str) -> None:
             self._text = text
 
-        def headline(self, line: Line) -> str:
+        def one_line(self, line: LineWriter) -> str:
             return self._text
 
-    # ---- listings ----
+    # ---- display/listings ----
     """The elements of an array and the items of a walk, as named children."""
 
-    # Asked for a count, a walk is checked this far, and beyond that its `size` is believed.
+    # When a debugger asks for a count, a walk is checked this far. Beyond, its `size` is believed.
     VERIFIED_ITEMS = 4096
     VERIFY_PAUSES = 16
     MOST_COUNTED = 1 << 20
     BATCH = 64
 
-    def inherit_style(thing: Any, outer: Format) -> Any:
-        """Number styles pass down to children."""
-        if outer.style is None or outer.style in TEXT_WIDTHS or not isinstance(thing, Item):
-            return thing
-        type = thing.type
+    def inherit_style(content: Any, outer: Format) -> Any:
+        """Gives a child the number style of its parent, such as hexadecimal, unless it has its own."""
+        if outer.style is None or outer.style in TEXT_WIDTHS or not isinstance(content, TypedValue):
+            return content
+        type = content.type
         is_text = type.kind in ("pointer", "array") and type.target.is_character
-        if thing.format.style or is_text or (type.kind in ("bool", "enum") and outer.style != "enum"):
-            return thing
-        return thing.formatted(thing.format._replace(style=outer.style))
+        if content.format.style or is_text or (type.kind in ("bool", "enum") and outer.style != "enum"):
+            return content
+        return content.formatted(content.format._replace(style=outer.style))
 
     class Elements(Listing):
+        """The elements of a C array."""
+
         def __init__(self, type: Type, address: int, length: int, format: Format) -> None:
             self.type, self.address, self.length = type, address, length
             self.format = PLAIN if format == PLAIN else format
@@ -3518,43 +5163,44 @@ def _rookscope_runtime():
         def child(self, index: int) -> Child | None:
             if index >= self.length:
                 return None
-            return f"[{index}]", Item(
+            return f"[{index}]", TypedValue(
                 self.type, self.address + index * self.type.size, None, self.format
             )
 
     class ItemListing(Listing):
-        """Iterating gives the items of one of a node's walks; `count` and `child` cover them all."""
+        """The items of a layout's walks. Iterating covers one; `count` and `child` cover all."""
 
-        def __init__(self, node: Node, items: Items, walk: int) -> None:
+        def __init__(self, node: ItemOwner, items: Items, walk: int) -> None:
             self.node, self.items, self.walk = node, items, walk
             self.continues = walk > 0
 
         def is_empty(self) -> bool:
-            return not self.items.reach(1, 1) and self.items.done and not self.items.fault
+            return not self.items.find_up_to(1, 1) and self.items.done and not self.items.fault
 
         def failure(self) -> Fault | None:
             return self.items.fault
 
         def count(self, most: int) -> int:
             items = self.items
-            items.reach(min(most, VERIFIED_ITEMS), VERIFY_PAUSES)
-            claimed = items.found if items.done else items.claimed()
-            return items.reach(min(most, MOST_COUNTED)) if claimed is None else claimed
+            items.find_up_to(min(most, VERIFIED_ITEMS), VERIFY_PAUSES)
+            expected = items.found if items.done else items.expected()
+            return items.find_up_to(min(most, MOST_COUNTED)) if expected is None else expected
 
         def child(self, index: int) -> Child | None:
-            if index >= self.items.reach(index + 1):
+            if index >= self.items.find_up_to(index + 1):
                 return None
             return self._named(index, *self.items.entry(index))
 
         def __iter__(self) -> Iterator[Child]:
-            items, run = self.items, self.items.runs[self.walk]
-            first = sum(earlier.found for earlier in items.runs[: self.walk])
-            entry, is_styled = run.entry, self.node.item.format.style is not None
+            items, iteration = self.items, self.items.iterations[self.walk]
+            first = sum(earlier.found for earlier in items.iterations[: self.walk])
+            entry, is_styled = iteration.entry, self.node.shown.format.style is not None
             index = first
             while True:
-                # Looking ahead is cheaper than resuming for each item, but must not be waited for.
-                items.reach(index + BATCH, 1)
-                end = min(items.reach(index + 1), first + run.found)
+                # Finding a batch is cheaper than resuming for each item, but stops at the first pause
+                # so that a slow walk does not delay the next item.
+                items.find_up_to(index + BATCH, 1)
+                end = min(items.find_up_to(index + 1), first + iteration.found)
                 if index >= end:
                     return
                 for position in range(index, end):
@@ -3565,54 +5211,62 @@ def _rookscope_runtime():
                         yield self._named(position, key, item)
                 index = end
 
-        def in_rows(self) -> Iterator[Child]:
-            items, run = self.items, self.items.runs[self.walk]
-            if self.walk or run.stride is None:
+        def by_page(self) -> Iterator[Child]:
+            items, iteration = self.items, self.items.iterations[self.walk]
+            if self.walk or iteration.stride is None:
                 yield from self
                 return
-            index, end = 0, min(items.reach(1), run.found)
+            index, end = 0, min(items.find_up_to(1), iteration.found)
             while index < end:
-                row = self.row(index, end)
-                yield ("", row) if row else self._named(index, *run.entry(index))
-                index += len(row.offsets) if row else 1
-            # As iterating does, this brings a `size` that disagrees to light.
-            items.reach(end + 1)
+                in_page = self.in_page(index, end)
+                yield ("", in_page) if in_page else self._named(index, *iteration.entry(index))
+                index += len(in_page.offsets) if in_page else 1
+            # Looking for one more item reveals a `size` that disagrees with the walk.
+            items.find_up_to(end + 1)
 
-        def row(self, index: int, end: int) -> Row | None:
-            """As many of the first walk's items from `index` to `end` as make a row, if any do."""
-            run = self.items.runs[0]
-            if run.stride is None or self.node.item.format.style or index >= min(end, run.found):
+        def in_page(self, index: int, end: int) -> ItemsInPage | None:
+            """The first walk's items from `index` to `end` that lie in one page, if they need no
+            layout.
+            """
+            iteration = self.items.iterations[0]
+            if (
+                iteration.stride is None
+                or self.node.shown.format.style
+                or index >= min(end, iteration.found)
+            ):
                 return None
-            item = run.entry(index)[1]
-            if not isinstance(item, Item) or not item.address or not is_inert(item.type):
+            item = iteration.entry(index)[1]
+            if not isinstance(item, TypedValue) or not item.address or not needs_no_layout(item.type):
                 return None
             type, start, memory = item.type, item.address % PAGE, item.type.program.memory
             page = memory.page(item.address // PAGE)
-            offsets = range(start, len(page) - type.size + 1, run.stride)[: min(end, run.found) - index]
-            if not offsets or memory.is_lodged(item.address):
+            offsets = range(start, len(page) - type.size + 1, iteration.stride)[
+                : min(end, iteration.found) - index
+            ]
+            if not offsets or memory.is_scratch(item.address):
                 return None
-            return Row(index, type, item.address - start, page, offsets)
+            return ItemsInPage(index, type, item.address - start, page, offsets)
 
         def _named(self, index: int, key: Any, item: Any) -> Child:
             node = self.node
             if key is None:
                 name = f"[{index}]"
             elif isinstance(key, Label):
-                name = node.template_text(key.pieces, Line())
+                name = node.template_text(key.pieces, LineWriter())
             else:
-                name = f"[{plain_integer(key) or Line().of(node.view_of(key))}]"
-            return name, inherit_style(item, node.item.format)
+                name = f"[{plain_integer(key) or LineWriter().of(node.view_of(key))}]"
+            return name, inherit_style(item, node.shown.format)
 
     def plain_integer(key: Any) -> str | None:
-        """The commonest key, without the cost of a view."""
-        if not isinstance(key, Item) or key.format is not PLAIN:
+        """The text of a key that is a plain integer. This common case is spared the cost of a view."""
+        if not isinstance(key, TypedValue) or key.format is not PLAIN:
             return None
         try:
             return str(key.number()) if key.type.kind == "int" and not key.type.is_character else None
         except Fault:
             return None
 
-    # ---- members ----
+    # ---- display/members ----
     """The raw members of an object."""
 
     def step_to(step: Step, address: int) -> int:
@@ -3624,140 +5278,154 @@ def _rookscope_runtime():
     def members_of(
         type: Type, address: int, format: Format, without: tuple[Step, ...] = ()
     ) -> Iterator[Child]:
-        """Bases and anonymous members are flattened, but for the base that `without` leads to."""
+        """Yields an object's members, with those of its bases and anonymous members flattened in.
+
+        The base that the path `without` leads to is left out.
+        """
         for member in type.members:
-            on_the_way = bool(without) and member is without[0].member
+            is_on_path = bool(without) and member is without[0].member
             try:
-                if on_the_way and len(without) == 1:
+                if is_on_path and len(without) == 1:
                     continue
                 if member.bit_size and member.bit_offset is not None:
                     bits = member.bit_offset, member.bit_size, member.type.signed
-                    item = Item(member.type, None, type.program.bit_field(address, *bits))
+                    shown = TypedValue(member.type, None, type.program.bit_field(address, *bits))
                 else:
-                    item = Item(member.type, step_to(Step(type, member), address))
+                    shown = TypedValue(member.type, step_to(Step(type, member), address))
                 if member.is_base or not member.name:
-                    rest = without[1:] if on_the_way else ()
-                    yield from members_of(member.type, item.address or 0, format, rest)
+                    rest = without[1:] if is_on_path else ()
+                    yield from members_of(member.type, shown.address or 0, format, rest)
                 else:
-                    yield printable(member.name), inherit_style(item, format)
+                    yield printable(member.name), inherit_style(shown, format)
             except Fault as fault:
                 yield printable(member.name), fault
 
-    # ---- values ----
+    # ---- display/value_views ----
     """The view of each kind of value."""
 
-    def view_of(thing: Any, within: Item | None = None) -> View:
-        """`within` is the object whose layout shows `thing`."""
-        if isinstance(thing, View):
-            return thing
-        if isinstance(thing, Fault):
-            return Leaf(str(thing))
+    def view_of(content: Any, within: TypedValue | None = None) -> View:
+        """The view of a child's content. `within` is the object whose layout has that child."""
+        if isinstance(content, View):
+            return content
+        if isinstance(content, Fault):
+            return TextView(str(content))
         try:
-            return item_view(thing, within)
+            return view_of_value(content, within)
         except Fault as fault:
-            return Leaf(str(fault))
+            return TextView(str(fault))
 
-    def item_view(item: Item, within: Item | None) -> View:
-        type, format, program = item.type, item.format, item.type.program
+    def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
+        type, format, program = shown.type, shown.format, shown.type.program
         if type.kind == "reference":
-            return item_view(Item(type.target, item.number(), None, format), within)
+            return view_of_value(TypedValue(type.target, shown.number(), None, format), within)
         if type.kind in ("pointer", "array"):
-            return indirect_view(item)
-        if type.kind == "enum" and not format.style and item.address is None and layout_of(type):
-            item = Item(type, program.memory.lodge(program.memory.encode(item.value, type.size)))
-        if item.address is None or (type.is_number and (type.kind != "enum" or format.style)):
-            return Leaf(number_text(type, item.number(), format))
-        whole = whole_object(item, within)
+            return indirect_view(shown)
+        if type.kind == "enum" and not format.style and shown.address is None and layout_of(type):
+            shown = TypedValue(
+                type, program.memory.to_scratch(program.memory.encode(shown.value, type.size))
+            )
+        if shown.address is None or (type.is_number and (type.kind != "enum" or format.style)):
+            return TextView(number_text(type, shown.number(), format))
+        whole = whole_object(shown, within)
         if not format.raw:
-            for each in (whole, item):
+            for each in (whole, shown):
                 layout = layout_of(each.type, format.view)
                 if layout:
                     return layout_view(each, layout)
         if type.is_number:
-            return Leaf(number_text(type, item.number(), format))
-        program.memory.require(item.address, type.size)
+            return TextView(number_text(type, shown.number(), format))
+        program.memory.require(shown.address, type.size)
+        if type.kind == "member_pointer" and (text := member_pointer_text(type, shown.address)):
+            return TextView(text)
         is_record = type.kind == "class" and not type.has_variants
-        foreign = None if format.raw and is_record else program.foreign_view(whole)
-        return foreign or Record(whole)
+        if isinstance(program, ForeignFormatters) and not (format.raw and is_record):
+            return program.foreign_view(whole) or RecordView(whole)
+        return RecordView(whole)
 
-    def whole_object(item: Item, within: Item | None = None) -> Item:
-        """An object as its dynamic type, unless that is the object which shows it as its part."""
-        if item.address is None or item.format.static or not item.type.is_polymorphic:
-            return item
-        type, address = item.type.program.dynamic(item.type, item.address)
+    def whole_object(shown: TypedValue, within: TypedValue | None = None) -> TypedValue:
+        """An object as its dynamic type.
+
+        A base that is shown as a part of its own whole object keeps its static type, or showing it
+        would not end.
+        """
+        if shown.address is None or shown.format.static or not shown.type.is_polymorphic:
+            return shown
+        type, address = whole_object_at(shown.type, shown.address)
         if within is not None and within.type is type and within.address == address:
-            return item.formatted(item.format._replace(static=True))
-        return item if type is item.type else Item(type, address, None, item.format)
+            return shown.formatted(shown.format._replace(static=True))
+        return shown if type is shown.type else TypedValue(type, address, None, shown.format)
 
-    def indirect_view(item: Item) -> View:
-        type, length = item.type, item.length
-        address: int = (item.address or 0) if type.kind == "array" else item.number()
-        width = text_width(item, is_text=False)
+    def indirect_view(shown: TypedValue) -> View:
+        type, length = shown.type, shown.length
+        address: int = (shown.address or 0) if type.kind == "array" else shown.number()
+        width = text_width(shown, is_text=False)
         if width and (address or length is not None):
-            return String(item, width)
+            return StringView(shown, width)
         if type.kind == "pointer" and length is None:
-            return Pointer(item, address)
+            return PointerView(shown, address)
         length = type.length if length is None else length
         if length < 0:
             raise corrupt(f"negative length {length}")
         if length and type.target.size:
             require_range(type, address, length * type.target.size, f"an array of {length} elements")
-        return Array(Elements(type.target, address, length, item.format))
+        return ArrayView(Elements(type.target, address, length, shown.format))
 
-    def layout_view(item: Item, layout: BoundLayout) -> View:
-        this = item.address or 0
+    def layout_view(shown: TypedValue, layout: BoundLayout) -> View:
+        this = shown.address or 0
         for step in layout.path:
             this = step_to(step, this)
-        node = Node(item, layout.owner, this, layout.body)
+        node = LayoutView(shown, layout.owner, this, layout.body)
         if layout.path:
             node.inherited_by = layout.path
             node.has_children = True
         return node
 
-    class String(View):
-        def __init__(self, item: Item, width: int) -> None:
-            self.string, self.width = item, width
+    class StringView(View):
+        def __init__(self, shown: TypedValue, width: int) -> None:
+            self.string, self.width = shown, width
 
-        def headline(self, line: Line) -> str:
+        def one_line(self, line: LineWriter) -> str:
             return string_text(self.string, self.width)
 
-    class Parent(View):
+    class ParentView(View):
         has_children = True
 
-        def view_of(self, thing: Any) -> View:
-            return view_of(thing, self.item)
+        def view_of(self, content: Any) -> View:
+            return view_of(content, self.shown)
 
-    class Array(Parent):
+    class ArrayView(ParentView):
         def __init__(self, elements: Elements) -> None:
             self.elements = elements
 
-        def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+        def child_parts(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
             return [self.elements]
 
-    class Record(Parent):
+    class RecordView(ParentView):
         """A class's raw members."""
 
-        def __init__(self, item: Item) -> None:
-            self.item: Item = item
+        def __init__(self, shown: TypedValue) -> None:
+            self.shown: TypedValue = shown
 
-        def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
-            return list(members_of(self.item.type, self.item.address or 0, self.item.format))
+        def child_parts(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+            return list(members_of(self.shown.type, self.shown.address or 0, self.shown.format))
 
-    class Pointer(Parent):
-        def __init__(self, item: Item, address: int) -> None:
-            self.pointer = item
+    class PointerView(ParentView):
+        def __init__(self, shown: TypedValue, address: int) -> None:
+            self.pointer = shown
             self.address = address
-            self.has_children = bool(address) and item.type.target.kind not in ("void", "function")
+            self.has_children = bool(address) and shown.type.target.kind not in ("void", "function")
 
         def pointee(self) -> View:
-            return view_of(Item(self.pointer.type.target, self.address, None, self.pointer.format))
+            return view_of(
+                TypedValue(self.pointer.type.target, self.address, None, self.pointer.format)
+            )
 
-        def headline(self, line: Line) -> str | None:
+        def one_line(self, line: LineWriter) -> str | None:
             if self.has_children and self.pointer.format.no_address:
-                return line.headline(self.pointee())
+                return line.one_line(self.pointee())
             return number_text(self.pointer.type, self.address, self.pointer.format)
 
-        def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+        def child_parts(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
             if not self.has_children:
                 return []
             pointee = self.pointee()
@@ -3765,20 +5433,20 @@ def _rookscope_runtime():
 
     def expansion(view: View, expanding: tuple[Any, ...]) -> list[Child | Listing]:
         if view.key is not None and view.key in expanding:
-            return [("[cycle]", Leaf(CYCLE))]
+            return [("[cycle]", TextView(CYCLE))]
         if len(expanding) > NESTING_DEPTH:
             return [(FAILURE_NAME, failed(f"values nest more than {NESTING_DEPTH} deep"))]
-        return view.segments(expanding)
+        return view.child_parts(expanding)
 
-    class Node(Parent):
+    class LayoutView(ParentView, ItemOwner):
         """An object, or a group of it, seen through a layout. Making one raises if it is damaged."""
 
         inherited_by: tuple[Step, ...] = ()
 
-        def __init__(self, item: Item, owner: Type, this: int, body: BoundBody) -> None:
-            self.item: Item = item
+        def __init__(self, shown: TypedValue, owner: Type, this: int, body: BoundBody) -> None:
+            self.shown: TypedValue = shown
             self.owner, self.this, self.body = owner, this, body
-            self.key = (this, body, item.format.style)
+            self.key = (this, body, shown.format.style)
             self.has_children = body.has_children
             for rule in body.checks:
                 if self._applies(rule) and not rule.action(this):
@@ -3792,25 +5460,37 @@ def _rookscope_runtime():
             self.walks = [rule for rule in body.walks if self._applies(rule)]
             self.items = None
             if self.walks:
-                self.items = Items([start_run(rule.action, this) for rule in self.walks], self.size)
+                self.items = Items(
+                    [start_iteration(rule.action, this) for rule in self.walks], self.size
+                )
+                if any(not rule.action.walk.is_indexed for rule in self.walks):
+                    self._require_room(self.items)
+
+        def _require_room(self, items: Items) -> None:
+            """Raises if a walk is expected to give more items than the target can hold."""
+            expected = items.expected() or 0
+            if expected > ALWAYS_POSSIBLE_COUNT and items.find_up_to(1, CHECK_PAUSES):
+                first = items.entry(0)[1]
+                if isinstance(first, TypedValue) and first.address is not None and first.type.size:
+                    require_room_for(self.owner.program, expected)
 
         def _applies(self, rule: Rule) -> bool:
             return rule.applies is None or bool(rule.applies(self.this))
 
-        def _styled(self, thing: Any) -> Any:
-            return inherit_style(thing, self.item.format)
+        def _styled(self, content: Any) -> Any:
+            return inherit_style(content, self.shown.format)
 
         def held_pointer(self) -> Any:
             return first_result(self.body.pointers, self.this)
 
-        def headline(self, line: Line) -> str | None:
+        def one_line(self, line: LineWriter) -> str | None:
             pieces = first_result(self.body.summaries, self.this)
-            text = self._own_text(self.item.format.bare, line) if pieces is None else None
+            text = self._own_text(self.shown.format.bare, line) if pieces is None else None
             if pieces is not None:
                 text = self.template_text(pieces, line)
             items = self.items
             if items:
-                items.reach(PROBED_ITEMS, PROBE_PAUSES)
+                items.find_up_to(CHECKED_ITEMS, CHECK_PAUSES)
             if text is None and (items or self.size is not None):
                 text = self._size_text()
             if items and items.fault:
@@ -3819,10 +5499,10 @@ def _rookscope_runtime():
                 return text
             expanded = self._first_expansion()
             if expanded:
-                return line.headline(expanded)
-            return self._size_text() if self.body.walks and not self.segments() else None
+                return line.one_line(expanded)
+            return self._size_text() if self.body.walks and not self.child_parts() else None
 
-        def template_text(self, pieces: list[Any], line: Line) -> str:
+        def template_text(self, pieces: list[Any], line: LineWriter) -> str:
             return "".join(
                 piece if isinstance(piece, str) else line.of(self.view_of(self._styled(piece)))
                 for piece in pieces
@@ -3832,32 +5512,32 @@ def _rookscope_runtime():
             items = self.items
             text = f"size={self.size or 0}"
             if items and self.size is None:
-                if items.claimed() is None:
-                    items.reach(COUNTED_ITEMS + 1, PROBE_PAUSES)
+                if items.expected() is None:
+                    items.find_up_to(COUNTED_ITEMS + 1, CHECK_PAUSES)
                 if items.fault and not items.found:
                     return ""
-                count = items.found if items.done else items.claimed()
+                count = items.found if items.done else items.expected()
                 text = f"size>={items.found}" if count is None or items.fault else f"size={count}"
             return text if self.capacity is None else f"{text} capacity={self.capacity}"
 
-        def text(self, bare: bool, line: Line) -> str | None:
+        def text(self, bare: bool, line: LineWriter) -> str | None:
             text = self._own_text(bare, line)
             expanded = self._first_expansion() if text is None else None
             return self._text_of(expanded, bare, line) if expanded else text
 
-        def _own_text(self, bare: bool, line: Line) -> str | None:
-            item: Item | None = first_result(self.body.texts, self.this)
-            if item is None:
+        def _own_text(self, bare: bool, line: LineWriter) -> str | None:
+            shown: TypedValue | None = first_result(self.body.texts, self.this)
+            if shown is None:
                 return None
             if bare:
-                item = item.formatted(item.format._replace(bare=True))
-            if item.type.kind in ("pointer", "array"):
-                return string_text(item, text_width(item, is_text=True))
-            inner = item_view(item, self.item)
-            return self._text_of(inner, item.format.bare, line) or line.of(inner)
+                shown = shown.formatted(shown.format._replace(bare=True))
+            if shown.type.kind in ("pointer", "array"):
+                return string_text(shown, text_width(shown, is_text=True))
+            inner = view_of_value(shown, self.shown)
+            return self._text_of(inner, shown.format.bare, line) or line.of(inner)
 
-        def _text_of(self, view: View, bare: bool, line: Line) -> str | None:
-            # Strings that take their text from each other use up the line's values.
+        def _text_of(self, view: View, bare: bool, line: LineWriter) -> str | None:
+            # Strings may take their text from each other in a cycle, which this budget ends.
             line.left -= 10
             return view.text(bare, line) if line.left > 0 else None
 
@@ -3868,32 +5548,32 @@ def _rookscope_runtime():
             return None
 
         def _expanded(self, rule: Rule) -> View:
-            item: Item = self._styled(rule.action(self.this))
-            if self.item.format.bare:
-                item = item.formatted(item.format._replace(bare=True))
-            return item_view(item, self.item)
+            shown: TypedValue = self._styled(rule.action(self.this))
+            if self.shown.format.bare:
+                shown = shown.formatted(shown.format._replace(bare=True))
+            return view_of_value(shown, self.shown)
 
         def is_empty(self) -> bool:
             has_field = any(rule.kind == "field" and not rule.applies for rule in self.body.children)
             return not has_field and super().is_empty()
 
-        def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
-            format = self.item.format
-            segments: list[Child | Listing] = []
+        def child_parts(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+            format = self.shown.format
+            child_parts: list[Child | Listing] = []
             if self.inherited_by:
-                segments += members_of(
-                    self.item.type, self.item.address or 0, format, self.inherited_by
+                child_parts += members_of(
+                    self.shown.type, self.shown.address or 0, format, self.inherited_by
                 )
             if self.body.keeps_members:
-                segments += members_of(self.owner, self.this, format)
+                child_parts += members_of(self.owner, self.this, format)
             for rule in self.body.children:
                 try:
-                    segments += self._segments_of(rule, expanding)
+                    child_parts += self._child_parts_of(rule, expanding)
                 except Fault as fault:
-                    segments.append((rule.text or FAILURE_NAME, fault))
-            return segments
+                    child_parts.append((rule.text or FAILURE_NAME, fault))
+            return child_parts
 
-        def _segments_of(self, rule: Rule, expanding: tuple[Any, ...]) -> Iterator[Child | Listing]:
+        def _child_parts_of(self, rule: Rule, expanding: tuple[Any, ...]) -> Iterator[Child | Listing]:
             if rule.kind == "walk":
                 if self.items and rule in self.walks:
                     yield ItemListing(self, self.items, self.walks.index(rule))
@@ -3902,22 +5582,22 @@ def _rookscope_runtime():
             elif rule.kind == "field":
                 yield rule.text, self._styled(rule.action(self.this))
             elif rule.kind == "group":
-                yield rule.text, Node(self.item, self.owner, self.this, rule.action)
+                yield rule.text, LayoutView(self.shown, self.owner, self.this, rule.action)
             else:
                 yield from expansion(self._expanded(rule), (*expanding, self.key))
 
-    # ---- trail ----
-    """Which value a debugger is showing inside which, so that a cycle ends.
+    # ---- display/nesting ----
+    """Tracks which value a debugger is showing inside which, so that showing a cycle ends.
 
-    Debuggers do not say who asked for a value. But one that lies inside a child that was just handed
-    out is being shown as a part of that child.
+    A debugger does not say on whose behalf it asks about a value. But a value that lies inside a child
+    that was just passed to the debugger is being shown as a part of that child.
     """
 
     REMEMBERED_CHILDREN = 256
-    CARRIED_VIEWS = 1 << 16
+    REMEMBERED_PLACEHOLDERS = 1 << 16
 
     class Visit:
-        """One showing of a view. `stop` says why its children are not to be shown."""
+        """One occasion on which a view is shown. `stop_reason` says why its children are not to be."""
 
         def __init__(self, view: View, parent: Visit | None, by_pointer: bool) -> None:
             self.view = view
@@ -3927,8 +5607,10 @@ def _rookscope_runtime():
             self.pointers: int = (parent.pointers if parent else 0) + by_pointer
             self.followed = 0
             self.is_tracked = True
-            self.handed: deque[tuple[int, int, Type]] | None = None
-            self.stop = self._reason_to_stop(by_pointer) if parent and view.has_children else None
+            self.passed: deque[tuple[int, int, Type]] | None = None
+            self.stop_reason = (
+                self._reason_to_stop(by_pointer) if parent and view.has_children else None
+            )
 
         def _reason_to_stop(self, by_pointer: bool) -> str | None:
             above = self.parent if self.view.key is not None else None
@@ -3946,7 +5628,10 @@ def _rookscope_runtime():
             return None
 
     def lies_in(outer: Type, offset: int, inner: Type | None) -> bool:
-        """An address alone does not tell an object from its first member."""
+        """Whether `outer` has a part of type `inner` at this offset. None stands for any pointer.
+
+        The type is needed because an object and its first member have one address.
+        """
         if not offset and (outer.same(inner) if inner else outer.kind in ("pointer", "reference")):
             return True
         if outer.kind == "array":
@@ -3960,17 +5645,22 @@ def _rookscope_runtime():
             for member in outer.members
         )
 
-    class Trail:
+    class NestingTracker:
+        """The visits in progress, outermost first, and the views that placeholders stand for."""
+
         def __init__(self) -> None:
             self.visits: list[Visit] = []
-            self._carried: dict[int, tuple[View, Visit]] = {}
+            self._placeholders: dict[int, tuple[View, Visit]] = {}
             self._numbers = itertools.count(1)
 
         def parent_of(self, address: int | None, type: Type | None) -> Visit | None:
-            """For a pointer, `type` is None, and `address` is its own or else its value."""
+            """The visit whose child contains this value.
+
+            For a pointer, `type` is None, and `address` is where it is stored or else its value.
+            """
             if address is not None:
                 for visit in reversed(self.visits):
-                    for start, end, child in visit.handed or ():
+                    for start, end, child in visit.passed or ():
                         if start <= address < end and lies_in(child, address - start, type):
                             return visit
             return None
@@ -3979,68 +5669,79 @@ def _rookscope_runtime():
             if visit in self.visits:
                 del self.visits[self.visits.index(visit) :]
 
-        def hand_out(self, visit: Visit, thing: Any) -> Item | View:
-            """A child as an `Item` that the debugger can show by itself, or else as a view to carry."""
-            if not isinstance(thing, Item) or not thing.is_plain():
-                return visit.view.view_of(thing)
-            return self._hand_out_item(visit, thing)
+        def pass_child(self, visit: Visit, content: Any) -> TypedValue | View:
+            """Prepares a child for the debugger.
 
-        def _hand_out_item(self, visit: Visit, thing: Item) -> Item | View:
-            type, address = thing.type, thing.address
+            Returns a `TypedValue` if the debugger can show it by itself, or else a view that needs a
+            placeholder.
+            """
+            if not isinstance(content, TypedValue) or not content.is_plain():
+                return visit.view.view_of(content)
+            return self._pass_value(visit, content)
+
+        def _pass_value(self, visit: Visit, content: TypedValue) -> TypedValue | View:
+            type, address = content.type, content.address
             memory = type.program.memory
             try:
                 if type.kind == "reference" and type.target.native is not None:
-                    return self._hand_out_item(visit, Item(type.target, thing.number()))
+                    return self._pass_value(visit, TypedValue(type.target, content.number()))
                 if address is not None:
                     memory.require(address, type.size)
                     # A debugger shows nothing of a class that is only declared, but its layout may.
-                    if memory.is_lodged(address) or not (type.size and type.program.can_read(address)):
+                    is_readable = type.size and type.program.can_read(address, type.size)
+                    if memory.is_scratch(address) or not is_readable:
                         if not type.is_scalar:
-                            return visit.view.view_of(thing)
-                        thing, address = Item(type, None, thing.number()), None
+                            return visit.view.view_of(content)
+                        content, address = TypedValue(type, None, content.number()), None
                 if type.kind in LEAF_KINDS:
-                    return thing
-                if address is None and memory.is_lodged(thing.value):
-                    return visit.view.view_of(thing)
-                thing = whole_object(thing, visit.view.item)
+                    return content
+                if address is None and memory.is_scratch(content.value):
+                    return visit.view.view_of(content)
+                is_text = type.kind == "pointer" and type.target.is_character
+                if is_text and not type.program.can_read_text(content.number(), type.target.size):
+                    return visit.view.view_of(content)
+                content = whole_object(content, visit.view.shown)
             except Fault as fault:
-                return Leaf(str(fault))
-            if not thing.is_plain():
-                return visit.view.view_of(thing)
-            start = thing.value if thing.address is None else thing.address
+                return TextView(str(fault))
+            if not content.is_plain():
+                return visit.view.view_of(content)
+            start = content.value if content.address is None else content.address
             if visit.is_tracked:
-                self._note(visit, start, thing.type)
-            return thing
+                self._note(visit, start, content.type)
+            return content
 
         def _note(self, visit: Visit, start: int, type: Type) -> None:
-            if visit.handed is None:
-                visit.handed = deque(maxlen=REMEMBERED_CHILDREN)
-            visit.handed.appendleft((start, start + max(type.size, 1), type))
+            if visit.passed is None:
+                visit.passed = deque(maxlen=REMEMBERED_CHILDREN)
+            visit.passed.appendleft((start, start + max(type.size, 1), type))
             if not self.visits or self.visits[-1] is not visit:
                 self.visits = [*(each for each in self.visits if each.depth < visit.depth), visit]
 
-        def carry(self, view: View, parent: Visit) -> int:
-            """A number that stands for a view in a value of the debugger's."""
+        def add_placeholder(self, view: View, parent: Visit) -> int:
+            """Returns a number for a view. The adapter puts it into a placeholder, a made-up value."""
             number = next(self._numbers)
-            self._carried[number] = view, parent
-            self._carried.pop(number - CARRIED_VIEWS, None)
+            self._placeholders[number] = view, parent
+            self._placeholders.pop(number - REMEMBERED_PLACEHOLDERS, None)
             return number
 
-        def carried(self, number: int) -> Visit | None:
-            if number not in self._carried:
+        def visit_placeholder(self, number: int) -> Visit | None:
+            if number not in self._placeholders:
                 return None
-            view, parent = self._carried[number]
+            view, parent = self._placeholders[number]
             return Visit(view, parent, False)
 
     # ---- scripts ----
     """The loaded scripts. Those with the same runtime share one session, and so their layouts."""
 
     class Session:
-        """Scripts of all versions meet in the registry, so `add` and `remove` must not change."""
+        """The state that the scripts of one version share. An adapter subclasses it.
+
+        A script of another version may call `add` and `remove`, so their signatures must not change.
+        """
 
         def __init__(self) -> None:
             self.catalog = Catalog()
-            self.trail = Trail()
+            self.tracker = NestingTracker()
 
         def add(self, key: str, patterns: str, layouts: list[str]) -> None:
             self.catalog.add_script(key, patterns, layouts)
@@ -4054,7 +5755,11 @@ def _rookscope_runtime():
             raise NotImplementedError
 
     def registry(debugger: str) -> Any:
-        """`sessions` by runtime version, and the session of each of the `scripts`."""
+        """The object through which the scripts in one debugger find each other.
+
+        Its `sessions` maps a version of the runtime to its session, and its `scripts` maps a script's
+        path to its session.
+        """
         name = f"_rookscope_{debugger}"
         if name not in sys.modules:
             sys.modules[name] = ModuleType(name)
@@ -4075,7 +5780,9 @@ def _rookscope_runtime():
         session.add(key, script["patterns"], script["layouts"])
 
     def reload_scripts(debugger: str, finish: Callable[[dict[str, Any]], None]) -> tuple[str, str]:
-        """Runs each script's file again. Gives the report, and that of the failures."""
+        """Runs each script's file again. Returns the text about the successes and that about the
+        failures.
+        """
         report, problems = [], []
         for path in list(registry(debugger).scripts):
             if path.startswith("<"):
@@ -4092,19 +5799,162 @@ def _rookscope_runtime():
                 problems.append(f"Cannot reload {path}, so its old layouts stay: {error}")
         return "\n".join(map(printable, report)), "\n".join(map(printable, problems))
 
+    # ---- lldb_natives ----
+    """Questions about LLDB's own types, values and modules, before they enter the runtime's model."""
+
+    KINDS = {
+        lldb.eTypeClassArray: "array",
+        lldb.eTypeClassVector: "array",
+        lldb.eTypeClassClass: "class",
+        lldb.eTypeClassStruct: "class",
+        lldb.eTypeClassUnion: "class",
+        lldb.eTypeClassEnumeration: "enum",
+        lldb.eTypeClassFunction: "function",
+        lldb.eTypeClassMemberPointer: "member_pointer",
+        lldb.eTypeClassPointer: "pointer",
+        lldb.eTypeClassReference: "reference",
+    }
+
+    def kind_of(native: Any) -> str:
+        type_class = native.GetTypeClass()
+        if type_class != lldb.eTypeClassBuiltin:
+            return KINDS.get(type_class, "other")
+        basic, flags = native.GetBasicType(), native.GetTypeFlags()
+        if basic in (lldb.eBasicTypeVoid, lldb.eBasicTypeBool):
+            return "void" if basic == lldb.eBasicTypeVoid else "bool"
+        if flags & lldb.eTypeIsFloat:
+            return "float"
+        return "int" if flags & lldb.eTypeIsInteger or native.GetName() in CHARACTER_NAMES else "other"
+
+    def may_be_declared(native: Any) -> bool:
+        """In an expression's result, a class that is only declared passes for an empty one."""
+        has_parts = native.GetNumberOfFields() or native.GetNumberOfDirectBaseClasses()
+        return not native.IsTypeComplete() or (not has_parts and native.GetByteSize() <= 1)
+
+    def is_c_library(module: Any) -> bool:
+        return bool(C_LIBRARY.match(module.GetFileSpec().GetFilename() or ""))
+
+    def module_key(source: Any) -> Any:
+        """Equal for a module and its types. LLDB forgets the module of a type that it derives from
+        another, but each module has its own `int`."""
+        return source.GetBasicType(lldb.eBasicTypeInt)
+
+    def in_module_of(native: Any, others: list[Any]) -> list[Any]:
+        """Those of `others` that are in the module of `native`, or all if none is."""
+        if len(others) < 2:
+            return others
+        key = module_key(native)
+        return [each for each in others if module_key(each) == key] or others
+
+    def address_of(value: Any) -> int | None:
+        address = value.GetLoadAddress()
+        if address == lldb.LLDB_INVALID_ADDRESS and not value.GetProcess().IsValid():
+            address = value.GetAddress().GetFileAddress()
+        return None if address == lldb.LLDB_INVALID_ADDRESS else int(address)
+
+    def bytes_of(value: Any) -> bytes:
+        data = value.GetData()
+        size = data.GetByteSize()
+        return bytes(data.ReadRawData(lldb.SBError(), 0, size) or b"") if size else b""
+
+    # ---- compiler_spellings ----
+    """Finds how the compiler spelled a template's name.
+
+    LLDB makes up its own name for an instance of a template, but the debug info has the compiler's:
+    GCC writes `Node<Pair<int const, long int> >` for LLDB's `Node<Pair<const int, long> >`. The
+    compiler's spellings are among the strings of the debug info.
+    """
+
+    MOST_SPELLINGS = 32
+    PARSED_INSTANCES = 2000
+    CAST = re.compile(r"\((?:\(anonymous namespace\)|[^()])*\)-?\d")
+    IDENTIFIER = re.compile(r"(?<![\w'\\])[A-Za-z_]\w*")
+    VARYING_WORDS = {*INTEGER_WORDS, "const", "true", "false", "anonymous", "namespace", "L", "u", "U"}
+    # rustc's names for what LLDB calls by the names of C.
+    RUST_NUMBER = re.compile(r"[iuf](\d+|size)|float|double|char32_t")
+
+    class CompilerSpellings:
+        def __init__(self, strings: Callable[[], list[bytes]], key: Callable[[Name], Any]) -> None:
+            """Two names are the same if `key` gives the same for both."""
+            self._strings, self._key = strings, key
+            self._instances: dict[str, dict[str, frozenset[str]]] = {}
+            self._spellings: dict[Name, list[str]] = {}
+
+        def instances(self, word: str) -> dict[str, frozenset[str]]:
+            """The instances of the template `word`, each with the identifiers in it."""
+            if word not in self._instances:
+                # The name need not start a string: a linker may merge it with the end of a longer one.
+                form = re.compile(re.escape(word.encode()) + rb"<[^\0]{1,20000}>(?=\0)")
+                texts = {
+                    match[0].decode(errors="replace")
+                    for strings in self._strings()
+                    for match in form.finditer(strings)
+                }
+                self._instances[word] = {text: identifiers(text) for text in sorted(texts)}
+            return self._instances[word]
+
+        def of_path(self, name: str) -> list[str]:
+            """Candidates for a qualified name. What LLDB finds for them has yet to be checked."""
+            parts = [self.of_part(part) for part in split_outside_brackets(name, "::")]
+            return [
+                "::".join(each) for each in itertools.islice(itertools.product(*parts), MOST_SPELLINGS)
+            ]
+
+        def of_part(self, text: str) -> list[str]:
+            name = parse_name(text)
+            if name[0] != "name" or name[3] is None:
+                return [text]
+            if name not in self._spellings:
+                self._spellings[name] = self._search(name, identifiers(text))
+            return self._spellings[name]
+
+        def _search(self, name: Name, words: frozenset[str]) -> list[str]:
+            """Comparing the identifiers first spares the parsing of most instances."""
+            instances, wanted = self.instances(name[2]), self._key(name)
+
+            def key_of(text: str) -> Any:
+                return self._key(parse_name(without_functions(text)))
+
+            same = [text for text, own in instances.items() if own == words and key_of(text) == wanted]
+            if same:
+                return same
+            # LLDB leaves out default arguments.
+            longer = sorted((text for text, own in instances.items() if own >= words), key=len)
+            found = [text for text in longer[:PARSED_INSTANCES] if abbreviates(wanted, key_of(text))]
+            # GCC writes an enumerator as `(Colour)1`, and LLDB writes its name.
+            with_casts = (text for text in instances if CAST.search(text))
+            return found or [text for text in with_casts if identifiers(CAST.sub("", text)) <= words]
+
+    def abbreviates(short: Any, whole: Any) -> bool:
+        """Whether two names are equal, except that the first may lack the last template arguments."""
+        if not isinstance(short, tuple) or not isinstance(whole, tuple):
+            return bool(short == whole)
+        if short[:1] == whole[:1] == ("int",):
+            # A character in a name does not show whether it is signed.
+            low, high = sorted((short[1], whole[1]))
+            return bool(low == high or (-128 <= low < 0 and high == low + 256))
+        if short[:1] == whole[:1] == ("name",) and short[3] is not None and whole[3] is not None:
+            whole = (*whole[:3], whole[3][: len(short[3])])
+        return len(short) == len(whole) and all(map(abbreviates, short, whole))
+
+    def identifiers(text: str) -> frozenset[str]:
+        words = set(IDENTIFIER.findall(without_functions(text))) - VARYING_WORDS
+        return frozenset(word for word in words if not RUST_NUMBER.fullmatch(word))
+
     # ---- lost_arguments ----
-    """LLDB rebuilds a type's name from its template parameters, so it loses those that the debug info
-    does not list: Rust's const generics, and some of GCC's packs. The debug strings still have them."""
+    """Finds the template arguments that are missing from LLDB's name for a type.
+
+    LLDB rebuilds a name from the template parameters, so it loses those that the debug info does not
+    list: Rust's const generics, and some of GCC's packs. The debug strings still have them.
+    """
 
     RUST_SYMBOLS = ("rust_eh_personality", "rust_begin_unwind", "__rust_no_alloc_shim_is_unstable")
     WIDE_POINTER_DEPTH = 2
-    LARGEST_STRINGS = 1 << 29
 
     class LostArguments:
-        def __init__(self, target: Any) -> None:
-            self.target = target
+        def __init__(self, target: Any, spellings: CompilerSpellings) -> None:
             self.has_rust = any(target.FindSymbols(name).GetSize() for name in RUST_SYMBOLS)
-            self._strings: list[bytes] | None = None
+            self._spellings = spellings
             self._instances: dict[str, set[Name]] = {}
 
         def restored(self, name: Name) -> Name:
@@ -4129,18 +5979,8 @@ def _rookscope_runtime():
             return name
 
         def _named(self, word: str) -> set[Name]:
-            if self._strings is None:
-                self._strings = [debug_strings(module) for module in self.target.module_iter()]
             if word not in self._instances:
-                # A linker may have merged the name with the end of a longer one.
-                form = re.compile(re.escape(word.encode()) + rb"<[^\0]{1,2000}>(?=\0)")
-                texts = {
-                    match[0].decode(errors="replace")
-                    for strings in self._strings
-                    for match in form.finditer(strings)
-                    if not strings[max(match.start() - 1, 0) : match.start()].isalnum()
-                }
-                names = map(parse_name, texts)
+                names = map(parse_name, self._spellings.instances(word))
                 self._instances[word] = {each for each in names if each[:3] == ("name", None, word)}
             return self._instances[word]
 
@@ -4156,14 +5996,6 @@ def _rookscope_runtime():
         if arguments and isinstance(arguments[0], str):
             return comparable(tuple(map(without_constants, arguments)), True)
         return tuple(without_constants(each) for each in arguments if each[0] not in ("int", "bool"))
-
-    def debug_strings(module: Any) -> bytes:
-        section = module.FindSection(".debug_str")
-        section = section if section.IsValid() else module.FindSection("__debug_str")
-        if not section.IsValid() or not 0 < section.GetFileByteSize() <= LARGEST_STRINGS:
-            return b""
-        data = section.GetSectionData()
-        return bytes(data.ReadRawData(lldb.SBError(), 0, data.GetByteSize()) or b"")
 
     # ---- reachable_types ----
     """Finds a PDB's types by name. LLDB 19 finds none there that is in a namespace or a class."""
@@ -4262,27 +6094,120 @@ def _rookscope_runtime():
                 name += memory.read(start + len(name), 1)
         except Fault:
             return None
-        plain = PLAIN_CLASS.fullmatch(name[:-1])
-        if plain is None:
+        match = PLAIN_CLASS.fullmatch(name[:-1])
+        if match is None:
             return None
-        return "::".join(reversed(plain[1].decode().split("@")[:-1])), address - offset
+        return "::".join(reversed(match[1].decode().split("@")[:-1])), address - offset
+
+    # ---- lldb_search ----
+    """Finds LLDB's types by name, although its spelling of a name may differ from the compiler's."""
+
+    MOST_DEFINITIONS = 16
+
+    class TypeSearch:
+        def __init__(self, target: Any, open_facts: Callable[[str], DebugFacts]) -> None:
+            self.target = target
+            self._open_facts = open_facts
+            self._found: dict[tuple[str, bool], list[Any]] = {}
+            self._entries: dict[Any, list[Entry]] = {}
+            self._strings: list[tuple[Any, bytes]] | None = None
+            self.spellings = CompilerSpellings(self.debug_strings, self._key)
+            self.lost_arguments = LostArguments(target, self.spellings)
+
+        def named(self, name: str, is_thorough: bool = False) -> list[Any]:
+            """The types of this name, in whichever way the compiler has spelled it.
+
+            Unless `is_thorough`, a template's first definition in each module stands for them all.
+            """
+            if (name, is_thorough) not in self._found:
+                # LLDB finds a type in an anonymous namespace only by the rest of its name.
+                parts = visible_parts(name)
+                path = "::".join(parts)
+                found = self.spelled_exactly(path)
+                if path.endswith(">"):
+                    most = MOST_DEFINITIONS if is_thorough else 1
+                    others = list(self._by_entry(parts, most, found))
+                else:
+                    spellings = self.spellings.of_path(path) if "<" in path else []
+                    others = [it for each in spellings for it in self.spelled_exactly(each)]
+                    # LLDB before version 18 finds what is in an anonymous namespace only in this way.
+                    others += self._ending_in(path) if is_unit_local(name) else []
+                # LLDB's names of Rust types lack const generics.
+                key = without_constants if self.lost_arguments.has_rust else self._key
+                wanted = key(parse_name(path))
+                found += [
+                    it for it in others if abbreviates(key(parse_name(it.GetName() or "")), wanted)
+                ]
+                self._found[name, is_thorough] = found
+            return self._found[name, is_thorough]
+
+        def spelled_exactly(self, name: str) -> list[Any]:
+            return self._ending_in(f"::{name}")
+
+        def _ending_in(self, name: str) -> list[Any]:
+            found = self.target.FindTypes(name)
+            types = (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
+            return [type for type in types if not is_c_library(type.GetModule())]
+
+        def _by_entry(self, parts: list[str], most: int, found: list[Any]) -> Iterator[Any]:
+            """LLDB 19 finds an instance of a template by name only if it spells that name as the
+            compiler did. But it gives any type for the offset of its entry in the debug info."""
+            scopes = tuple(part.split("<")[0] for part in parts[:-1])
+            if any("<" in part for part in parts[:-1]):
+                most = MOST_DEFINITIONS
+            for module, strings in self._modules_with_strings():
+                if most == 1 and any(each.GetModule() == module for each in found):
+                    continue
+                facts = self.debug_facts_in(module)
+                for spelling in self.spellings.of_part(parts[-1]) if facts else ():
+                    key = facts, scopes, spelling, most
+                    if key not in self._entries and facts and spelling.encode() in strings:
+                        self._entries[key] = facts.definitions(list(scopes), spelling, most) or []
+                    types = (module.GetTypeByID(entry_id(each)) for each in self._entries.get(key, ()))
+                    yield from (each for each in types if each.IsValid())
+
+        def _key(self, name: Name) -> Any:
+            return comparable(name, True) if self.lost_arguments.has_rust else name
+
+        def debug_facts_in(self, module: Any) -> DebugFacts | None:
+            path = module.GetSymbolFileSpec().fullpath if module.IsValid() else None
+            return self._open_facts(path) if path else None
+
+        def debug_strings(self) -> list[bytes]:
+            return [strings for _, strings in self._modules_with_strings()]
+
+        def _modules_with_strings(self) -> list[tuple[Any, bytes]]:
+            if self._strings is None:
+                modules = [each for each in self.target.module_iter() if not is_c_library(each)]
+                self._strings = [(module, self._strings_of(module)) for module in modules]
+            return self._strings
+
+        def _strings_of(self, module: Any) -> bytes:
+            facts = self.debug_facts_in(module)
+            return (facts and facts.strings()) or mach_o_strings(module)
+
+    def visible_parts(name: str) -> list[str]:
+        parts = split_outside_brackets(without_functions(name), "::")
+        return [part for part in parts if part != "(anonymous namespace)"] or [name]
+
+    def entry_id(entry: Entry) -> int:
+        """LLDB's ID for an entry of the debug info. LLDB 17 and later number `.dwo` files so."""
+        return entry.offset | (0 if entry.split_index is None else 1 << 62 | entry.split_index << 40)
+
+    def mach_o_strings(module: Any) -> bytes:
+        section = module.FindSection("__debug_str")
+        if not section.IsValid() or not 0 < section.GetFileByteSize() <= LARGEST_READ:
+            return b""
+        data = section.GetSectionData()
+        return bytes(data.ReadRawData(lldb.SBError(), 0, data.GetByteSize()) or b"")
 
     # ---- lldb_types ----
     """LLDB's types and symbols in the runtime's model."""
 
-    KINDS = {
-        lldb.eTypeClassArray: "array",
-        lldb.eTypeClassVector: "array",
-        lldb.eTypeClassClass: "class",
-        lldb.eTypeClassStruct: "class",
-        lldb.eTypeClassUnion: "class",
-        lldb.eTypeClassEnumeration: "enum",
-        lldb.eTypeClassFunction: "function",
-        lldb.eTypeClassPointer: "pointer",
-        lldb.eTypeClassReference: "reference",
-    }
     # Listing a unit's enums parses all its types, which for a whole large program takes minutes.
     SEARCHED_UNITS = 64
+    RUST_LIBRARY = ("std::", "core::", "alloc::")
+    MOST_STATIC_MEMBERS = 4096
 
     class LldbTypes(Program):
         """Gives each LLDB type one `Type`."""
@@ -4293,10 +6218,16 @@ def _rookscope_runtime():
             super().__init__(*arguments)
             self._named: dict[str, list[tuple[Any, Type]]] = {}
             self._enums: list[Type] | None = None
-            self.lost_arguments = LostArguments(target)
+            self._clashes: dict[Type, list[Type]] = {}
+            self.search = TypeSearch(target, self.debug_facts)
+            self.lost_arguments = self.search.lost_arguments
 
-        def anchor(self) -> Any:
-            """Pointers in what the target itself creates from bytes would not lead into the process."""
+        def root_value(self) -> Any:
+            """A value from which to create others.
+
+            Pointers in a value that the target itself creates from bytes would not lead into the
+            process.
+            """
             start = lldb.SBAddress(0, self.target)
             return self.target.CreateValueFromAddress("anchor", start, self.basic("char").native)
 
@@ -4312,11 +6243,19 @@ def _rookscope_runtime():
                 if other == native:
                     return type
             self.reachable.add(native)
-            whole = native
-            if kind_of(native) == "class" and may_be_declared(native):
-                defined = (each for each in self._all(name) if not may_be_declared(each))
-                whole = next((each for each in defined if each.GetName() == name), native)
-            type = LldbType(self, whole)
+            type = LldbType(self, native)
+            if type.kind == "class" and may_be_declared(native) and not is_unit_local(name):
+                # Most of these are empty classes, for which the costly search is not worth while.
+                search = self.search.spelled_exactly if native.IsTypeComplete() else self.search.named
+                defined = [each for each in search(name) if not may_be_declared(each)]
+                named = [each for each in defined if each.GetName() == name]
+                found = distinct(map(self.type, in_module_of(native, named)))
+                if len(found) > 1:
+                    reason = f"the program has {len(found)} different definitions of it"
+                    type.known_ambiguity = Ambiguous(name, reason)
+                elif found:
+                    known.append((native, found[0]))
+                    return found[0]
             known.append((native, type))
             return type
 
@@ -4326,27 +6265,113 @@ def _rookscope_runtime():
                 target = self._named_as(name[:-1].strip())
                 return target and target.pointer()
             name = name[len("const ") :] if name.startswith("const ") else name
-            return self.fundamental(name) or self.find_type(name)
+            return self.fundamental(name) or only_type_named(self, name)
 
-        def _all(self, name: str) -> Iterator[Any]:
-            """LLDB also finds the types of which `name` is only the end."""
-            found = self.target.FindTypes(f"::{name}" if "(" not in name else name)
-            types = (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
-            return (type for type in types if not is_c_library(type.GetModule()))
+        def find_types(self, spelling: str, near: Type | None) -> list[Type]:
+            natives = self.search.named(
+                spelling, is_unit_local(spelling) or bool(near and self._clash_in(near))
+            )
+            if not natives:
+                reached = self.reachable.find(spelling)
+                return [] if reached is None else [self.type(reached)]
+            if near and near.native is not None:
+                natives = in_module_of(near.native, natives)
+            # A name with no anonymous namespace in it means such a type only inside that type's unit.
+            if not is_unit_local(spelling) and not (near and is_unit_local(near.name)):
+                natives = [each for each in natives if not is_unit_local(each.GetName())] or natives
+            return [self.type(native) for native in natives]
 
-        def find_type(self, spelling: str) -> Type | None:
-            native = next(self._all(spelling), None) or self.reachable.find(spelling)
-            return None if native is None else self.type(native)
+        def debug_facts_of(self, type: Type) -> DebugFacts | None:
+            if type.native is None:
+                return None
+            key = module_key(type.native)
+            modules = (each for each in self.target.module_iter() if not is_c_library(each))
+            module = next((each for each in modules if module_key(each) == key), None)
+            if module is None:
+                # The type of an expression's result is a copy that belongs to no module.
+                originals = self.search.named(type.name)
+                module = originals[0].GetModule() if originals else lldb.SBModule()
+            return self.search.debug_facts_in(module)
+
+        def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
+            # The name for display leaves inline namespaces out.
+            shown, word = type.native.GetDisplayTypeName() or type.name, f"{namespace[-1]}::"
+            return word not in shown and "<" not in type.name.split(word)[0]
+
+        def find_merged(self, type: Type) -> Ambiguous | None:
+            """LLDB takes the instances of a template in one module to be one type if their names and
+            sizes are equal, although each unit or function may have given it its own `TypedValue`."""
+            namesakes = self._clash_in(type) if "<" in type.name else []
+            if not namesakes or not self._has_lost_definitions(type):
+                return None
+            return Ambiguous(
+                type.name,
+                f"the program has {len(namesakes)} different types named "
+                f"'{namesakes[0].parsed[2]}', and LLDB does not keep their templates apart",
+            )
+
+        def _clash_in(self, type: Type) -> list[Type]:
+            """The different types in its module that share a name with it or one of its arguments."""
+            if type not in self._clashes:
+                self._clashes[type] = []
+                for each in plain_classes(type, False):
+                    # A Rust program may have two versions of one crate.
+                    is_rust = self.lost_arguments.has_rust and not each.name.startswith(RUST_LIBRARY)
+                    if "::" not in each.name or is_unit_local(each.name) or is_rust:
+                        natives = [
+                            it for it in self.search.named(each.name) if it.GetName() == each.name
+                        ]
+                        namesakes = distinct(map(self.type, in_module_of(type.native, natives)))
+                        if len(namesakes) > 1:
+                            self._clashes[type] = namesakes
+            return self._clashes[type]
+
+        def _has_lost_definitions(self, type: Type) -> bool:
+            """Whether the debug info may define this template twice with one name and size."""
+            facts, parts = self.debug_facts_of(type), visible_parts(type.name)
+            scopes = [part.split("<")[0] for part in parts[:-1]]
+            # With clang's `-gsimple-template-names`, all instances have the template's bare name.
+            spellings = self.search.spellings.of_part(parts[-1]) or [parts[-1].split("<")[0]]
+            count = 0
+            for spelling in spellings:
+                entries = (
+                    None if facts is None else facts.definitions(scopes, spelling, MOST_DEFINITIONS)
+                )
+                if entries is None:
+                    return True
+                sizes = [each.attributes.get(DW_AT_BYTE_SIZE, (0, 0))[1] for each in entries]
+                # A size that is kept in the abbreviation reads as 0.
+                if sizes.count(type.size) + sizes.count(0) > 1:
+                    return True
+                count += len(entries)
+            return not count
 
         def find_symbol(self, scope: str, name: str) -> Symbol | None:
-            def look_up() -> Any:
-                wanted = (scope + name, f"::{scope}{name}")
-                found = self.target.FindGlobalVariables(scope + name, 64)
-                values = (found.GetValueAtIndex(index) for index in range(found.GetSize()))
-                named = (each for each in values if without_anonymous(each.GetName() or "") in wanted)
-                return next(
-                    (each for each in named if not is_c_library(each.GetAddress().module)), None
-                )
+            def variable_key(value: Any) -> tuple[str, object]:
+                type, address = value.GetType().GetCanonicalType().GetName(), address_of(value)
+                return type, bytes_of(value) if address is None or type.startswith(
+                    "const "
+                ) else address
+
+            def look_up(is_first: bool = False) -> Any:
+                # The name of a variable has the demangler's spelling of the template arguments.
+                is_in_template = "<" in scope
+                wanted = parse_name(scope + name)
+                query, most = (name, MOST_STATIC_MEMBERS) if is_in_template else (scope + name, 64)
+                found = self.target.FindGlobalVariables(query, most)
+                values = [found.GetValueAtIndex(index) for index in range(found.GetSize())]
+                named = [
+                    (own, value)
+                    for value in values
+                    if abbreviates(wanted, own := parse_name(value.GetName() or ""))
+                    and not is_c_library(value.GetAddress().module)
+                ]
+                exact = [value for own, value in named if own == wanted]
+                if is_first and all(it.GetValueType() == lldb.eValueTypeVariableStatic for it in exact):
+                    require_one_variable(scope + name, map(variable_key, exact))
+                if exact or len({own for own, _ in named}) != 1:
+                    return next(iter(exact), None)
+                return named[0][1]
 
             def locate() -> int:
                 value = look_up()
@@ -4355,7 +6380,7 @@ def _rookscope_runtime():
                     raise failed("a global variable has no address now")
                 return address
 
-            value = look_up()
+            value = look_up(is_first=True)
             if value is None:
                 return None
             if address_of(value) is None:
@@ -4368,7 +6393,7 @@ def _rookscope_runtime():
             type = self.type(value.GetType())
             if not type.is_scalar:
                 return None
-            return Symbol(type, self.reader(type)(self.memory.lodge(bytes_of(value))))
+            return Symbol(type, self.reader(type)(self.memory.to_scratch(bytes_of(value))))
 
         def search_enumerator(self, scopes: list[str], name: str) -> Symbol | None:
             if self._enums is None:
@@ -4387,44 +6412,11 @@ def _rookscope_runtime():
                 found = source.GetTypes(lldb.eTypeClassEnumeration)
                 yield from (found.GetTypeAtIndex(index) for index in range(found.GetSize()))
 
-        def respells_rust(self, type: Type) -> bool:
+        def spells_rust_as_c(self, type: Type) -> bool:
             return self.lost_arguments.has_rust
 
         def with_constants(self, name: Name) -> Name:
             return self.lost_arguments.restored(name)
-
-    def is_c_library(module: Any) -> bool:
-        return bool(C_LIBRARY.match(module.GetFileSpec().GetFilename() or ""))
-
-    def may_be_declared(native: Any) -> bool:
-        """In an expression's result, a class that is only declared passes for an empty one."""
-        has_parts = native.GetNumberOfFields() or native.GetNumberOfDirectBaseClasses()
-        return not native.IsTypeComplete() or (not has_parts and native.GetByteSize() <= 1)
-
-    def without_anonymous(name: str) -> str:
-        return name.replace("(anonymous namespace)::", "")
-
-    def address_of(value: Any) -> int | None:
-        address = value.GetLoadAddress()
-        if address == lldb.LLDB_INVALID_ADDRESS and not value.GetProcess().IsValid():
-            address = value.GetAddress().GetFileAddress()
-        return None if address == lldb.LLDB_INVALID_ADDRESS else int(address)
-
-    def bytes_of(value: Any) -> bytes:
-        data = value.GetData()
-        size = data.GetByteSize()
-        return bytes(data.ReadRawData(lldb.SBError(), 0, size) or b"") if size else b""
-
-    def kind_of(native: Any) -> str:
-        type_class = native.GetTypeClass()
-        if type_class != lldb.eTypeClassBuiltin:
-            return KINDS.get(type_class, "other")
-        basic, flags = native.GetBasicType(), native.GetTypeFlags()
-        if basic in (lldb.eBasicTypeVoid, lldb.eBasicTypeBool):
-            return "void" if basic == lldb.eBasicTypeVoid else "bool"
-        if flags & lldb.eTypeIsFloat:
-            return "float"
-        return "int" if flags & lldb.eTypeIsInteger or native.GetName() in CHARACTER_NAMES else "other"
 
     class LldbType(Type):
         program: LldbTypes
@@ -4433,6 +6425,9 @@ def _rookscope_runtime():
             kind = kind_of(native)
             size = native.GetByteSize()
             super().__init__(program, kind, native.GetName() or "", size, native)
+            self.known_ambiguity: Ambiguous | None = None
+            self._may_be_merged = kind == "class"
+            self._arguments: list[Type] | None = None
             if kind in ("int", "enum"):
                 integer = native.GetEnumerationIntegerType() if kind == "enum" else native
                 self.signed = bool(integer.GetCanonicalType().GetTypeFlags() & lldb.eTypeIsSigned)
@@ -4440,18 +6435,61 @@ def _rookscope_runtime():
             elif kind == "array":
                 self.size = 0 if self.name.endswith("[]") else size
                 self.length = self.size // max(self.target.size, 1)
+                self._resize_for_declared_elements()
             elif kind == "class":
                 self.has_variants = native.GetFieldAtIndex(0).GetName() == "$variants$"
                 # LLDB gives Rust's empty structs the one byte that they would have in C++.
-                if size == 1 and program.respells_rust(self) and not self.has_variants:
+                if size == 1 and program.spells_rust_as_c(self) and not self.has_variants:
                     self.size = int(any(member.type.size for member in self.members))
+
+        def _resize_for_declared_elements(self) -> None:
+            """LLDB counts one byte for an element whose class only another module defines."""
+            element, target = self.native.GetArrayElementType(), self.target
+            if self.size and target.size > (element.GetByteSize() or target.size):
+                self.length = self.size // element.GetByteSize()
+                # LLDB cannot show such an array by itself.
+                self.size, self.native = self.length * target.size, None
 
         def load_name(self) -> Name:
             name = super().load_name()
             lost = self.program.lost_arguments
+            is_template = self.kind == "class" and name[0] == "name" and name[3] is not None
+            if is_template and "'" in self.name:
+                name = (*name[:3], tuple(map(self._with_sign_of_type, itertools.count(), name[3])))
+            if is_template and self.native.GetNumberOfTemplateArguments() > len(name[3]):
+                return self._with_default_arguments(name)
             if self.name.endswith("<>"):
                 return lost.restored(name)
             return lost.with_unsized(name, self) if lost.has_rust else name
+
+        def _with_sign_of_type(self, index: int, argument: Name) -> Name:
+            """LLDB writes `(unsigned char)200` as a character, which reads as -56."""
+            basic = self.native.GetTemplateArgumentType(index).GetCanonicalType().GetBasicType()
+            is_unsigned = argument[0] == "int" and basic == lldb.eBasicTypeUnsignedChar
+            return with_true_value(argument, argument[1] % 256) if is_unsigned else argument
+
+        def _with_default_arguments(self, name: Name) -> Name:
+            """LLDB's names leave out the arguments that the debug info marks as defaults."""
+            native, known = self.native, list(name[3])
+            for index in range(len(known), native.GetNumberOfTemplateArguments()):
+                is_type = native.GetTemplateArgumentKind(index) == lldb.eTemplateArgumentKindType
+                argument = native.GetTemplateArgumentType(index).GetCanonicalType()
+                known.append(parse_name(argument.GetName() or "") if is_type else None)
+            if None in known:
+                # Only the compiler's name has the value of an argument that is no type.
+                spellings = self.program.search.spellings.of_part(visible_parts(self.name)[-1])
+                instances = {parse_name(without_functions(each))[3:] for each in spellings}
+                fitting = [
+                    each[0]
+                    for each in instances
+                    if each
+                    and len(each[0]) == len(known)
+                    and all(own is None or abbreviates(own, it) for own, it in zip(known, each[0]))
+                ]
+                if len(fitting) != 1:
+                    return name
+                known = [own or other for own, other in zip(known, fitting[0])]
+            return (*name[:3], tuple(known))
 
         def load_target(self) -> Type:
             native = self.native
@@ -4504,27 +6542,27 @@ def _rookscope_runtime():
 
         def is_complete(self) -> bool:
             if self.kind == "array":
-                return not self.name.endswith("[]") or self.program.respells_rust(self)
+                return not self.name.endswith("[]") or self.program.spells_rust_as_c(self)
             return bool(self.native.IsTypeComplete())
 
         def may_lack_members(self) -> bool:
-            return may_be_declared(self.native) and self.program.find_type(self.name) is None
+            return may_be_declared(self.native) and not self.program.find_types(self.name, None)
 
-        def is_in_inline(self, namespace: Name) -> bool:
-            # The name for display leaves inline namespaces out.
-            shown = self.native.GetDisplayTypeName() or self.name
-            is_left_out = (
-                f"{namespace[2]}::" not in shown and "<" not in self.name.split(f"{namespace[2]}::")[0]
-            )
-            return is_left_out or super().is_in_inline(namespace)
+        def ambiguity(self) -> Ambiguous | None:
+            if self._may_be_merged:
+                self._may_be_merged = False
+                self.known_ambiguity = self.known_ambiguity or self.program.find_merged(self)
+            return self.known_ambiguity
 
         def declared_alignment(self) -> int | None:
             return int(self.native.GetByteAlign()) if hasattr(self.native, "GetByteAlign") else None
 
         def argument_types(self) -> list[Type]:
-            count = self.native.GetNumberOfTemplateArguments() if self.kind == "class" else 0
-            arguments = (self.native.GetTemplateArgumentType(index) for index in range(count))
-            return [self.program.type(argument) for argument in arguments if argument.IsValid()]
+            if self._arguments is None:
+                count = self.native.GetNumberOfTemplateArguments() if self.kind == "class" else 0
+                arguments = (self.native.GetTemplateArgumentType(index) for index in range(count))
+                self._arguments = [self.program.type(each) for each in arguments if each.IsValid()]
+            return self._arguments
 
         def nested_type(self, name: str) -> Type | None:
             if self.kind != "class" or not hasattr(self.native, "FindDirectNestedType"):
@@ -4543,32 +6581,47 @@ def _rookscope_runtime():
     # ---- lldb_foreign ----
     """Values that LLDB shows with another formatter, inside a summary or an `expand`."""
 
+    # Before version 16, LLDB can choose a formatter only by the name of a type.
+    HAS_TYPE_CALLBACKS = hasattr(lldb, "eFormatterMatchCallback")
+
+    def names_regex(catalog: Catalog) -> str:
+        """Matches the name of every type that may have a layout, and few others."""
+        alternatives = set()
+        for _, scope, word, _ in catalog.names():
+            while scope and is_standard_inline(scope):
+                scope = scope[1]
+            path = namespace_path(scope)
+            # An inline namespace may follow the outermost one.
+            start = f"([^<]*::)?{re.escape(path[0])}::([^<]*::)?" if path else "([^<]*::|.*>::)?"
+            alternatives.add(start + re.escape(word))
+        return f"^({'|'.join(sorted(alternatives))})(<.*>)?$"
+
     def lldb_text(value: Any) -> str:
         return printable(value.GetSummary() or value.GetValue() or "")
 
     class ForeignValue(View):
-        """As a child, it goes back to LLDB as it came."""
+        """The view of a value that another formatter shows. As a child, LLDB gets it back as is."""
 
         def __init__(self, value: Any) -> None:
             self.value = value
             self.has_children = value.MightHaveChildren()
 
-        def headline(self, line: Line) -> str | None:
+        def one_line(self, line: LineWriter) -> str | None:
             return lldb_text(self.value) or None
 
-        def text(self, bare: bool, line: Line) -> str | None:
+        def text(self, bare: bool, line: LineWriter) -> str | None:
             text = lldb_text(self.value)
             start, end = text.find('"'), text.rfind('"')
             if not 0 <= start <= 2 or end <= start:
                 return None
             return text[start + 1 : end] + text[end + 1 :] if bare else text[start:]
 
-        def segments(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
-            is_string = not self.value.IsSynthetic() and self.text(False, Line())
+        def child_parts(self, expanding: tuple[Any, ...] = ()) -> list[Child | Listing]:
+            is_string = not self.value.IsSynthetic() and self.text(False, LineWriter())
             return [] if is_string else [ForeignChildren(self.value)]
 
-        def view_of(self, thing: Any) -> View:
-            return view_of(thing)
+        def view_of(self, content: Any) -> View:
+            return view_of(content)
 
     class ForeignChildren(Listing):
         def __init__(self, value: Any) -> None:
@@ -4582,126 +6635,6 @@ def _rookscope_runtime():
                 return None
             child = self.value.GetChildAtIndex(index)
             return printable(child.GetName() or ""), ForeignValue(child)
-
-    # ---- elf_core ----
-    """What an ELF core lacks. LLDB reads zeros past the end of a truncated one, and does not look in
-    a mapped file for the pages that were left out."""
-
-    PT_LOAD, PT_NOTE, NT_FILE, PN_XNUM = 1, 4, 0x46494C45, 0xFFFF
-    PF_W = 2
-    SEARCHED_BYTES = 64 << 20
-    LARGEST_TABLE = 1 << 28
-
-    class ElfCore:
-        """Raises `OSError`, `ValueError` or `struct.error` if `path` is no ELF core."""
-
-        def __init__(self, path: str) -> None:
-            self._path = path
-            self._found: dict[bytes, int | None] = {}
-            self._writable: list[tuple[int, int, int]] = []
-            # Each is (start, end, ...) in memory, sorted.
-            self._written: list[tuple[int, int, int]] = []
-            self._mapped: list[tuple[int, int, int, bytes]] = []
-            with open(path, "rb") as file:
-                size = os.fstat(file.fileno()).st_size
-                header = file.read(64)
-                if header[:4] != b"\x7fELF":
-                    raise ValueError("not ELF")
-                self._order = "<" if header[5] == 1 else ">"
-                self._word = "Q" if header[4] == 2 else "I"
-                for kind, flags, offset, address, length in list(self._segments(file, header)):
-                    if kind == PT_LOAD and length:
-                        if flags & PF_W:
-                            self._writable.append((length, offset, address))
-                        self._written.append((address, address + length, address + size - offset))
-                    elif kind == PT_NOTE:
-                        self._read_notes(read_at(file, offset, length))
-            self._written.sort()
-            self._mapped.sort()
-
-        def _unpack(self, form: str, data: bytes, offset: int) -> tuple[int, ...]:
-            return struct.unpack_from(self._order + form.replace("W", self._word), data, offset)
-
-        def _segments(self, file: BinaryIO, header: bytes) -> Iterator[tuple[int, ...]]:
-            table, sections, _, _, entry, count = self._unpack("WWWIHHH", header, 24)[1:]
-            is_wide = self._word == "Q"
-            if count == PN_XNUM:
-                count = self._unpack("I", read_at(file, sections + (44 if is_wide else 28), 4), 0)[0]
-            data = read_at(file, table, entry * count)
-            for start in range(0, len(data) - entry + 1, entry):
-                if is_wide:
-                    yield self._unpack("IIQQ8xQ", data, start)
-                else:
-                    kind, *rest, flags = self._unpack("III4xI4xI", data, start)
-                    yield (kind, flags, *rest)
-
-        def _read_notes(self, notes: bytes) -> None:
-            at = 0
-            while at + 12 <= len(notes):
-                name_size, size, kind = self._unpack("III", notes, at)
-                at += 12 + (name_size + 3 & ~3)
-                if kind == NT_FILE:
-                    self._read_mappings(notes[at : at + size])
-                at += size + 3 & ~3
-
-        def _read_mappings(self, note: bytes) -> None:
-            word = struct.calcsize(self._word)
-            count, page = self._unpack("WW", note, 0)
-            paths = note[(2 + 3 * count) * word :].split(b"\0")
-            for index, path in enumerate(paths[:count]):
-                start, end, offset = self._unpack("WWW", note, (2 + 3 * index) * word)
-                self._mapped.append((start, end, offset * page, path))
-
-        def holds(self, address: int, size: int) -> bool | None:
-            """Whether the core has these bytes: False if they were cut off, None if left out."""
-            index = bisect.bisect(self._written, (address + 1,)) - 1
-            if index < 0 or address >= self._written[index][1]:
-                return None
-            return address + size <= min(self._written[index][1:])
-
-        def original_of(self, content: bytes) -> int | None:
-            """The one place in the smaller writable segments that holds these bytes."""
-            if content not in self._found:
-                try:
-                    with open(self._path, "rb") as file:
-                        places = list(itertools.islice(self._places(file, content), 2))
-                except OSError:
-                    places = []
-                self._found[content] = places[0] if len(places) == 1 else None
-            return self._found[content]
-
-        def _places(self, file: BinaryIO, content: bytes) -> Iterator[int]:
-            left = SEARCHED_BYTES if any(content) else 0
-            for length, offset, address in sorted(self._writable):
-                left -= length
-                if left < 0:
-                    return
-                data = read_at(file, offset, length)
-                at = data.find(content)
-                while at >= 0:
-                    yield address + at
-                    at = data.find(content, at + 1)
-
-        def read_mapped(self, address: int, size: int) -> bytes | None:
-            index = bisect.bisect(self._mapped, (address + 1,)) - 1
-            if index < 0 or address + size > self._mapped[index][1]:
-                return None
-            start, _, offset, path = self._mapped[index]
-            try:
-                # Opening a FIFO or a device could block.
-                if not os.path.isfile(path):
-                    return None
-                with open(path, "rb") as file:
-                    data = read_at(file, offset + address - start, size)
-            except (OSError, ValueError):
-                return None
-            return data if len(data) == size else None
-
-    def read_at(file: BinaryIO, offset: int, size: int) -> bytes:
-        if offset >> 62:
-            return b""
-        file.seek(offset)
-        return file.read(min(size, LARGEST_TABLE))
 
     # ---- lldb_program ----
     """The program that LLDB has open: its memory and objects."""
@@ -4730,40 +6663,80 @@ def _rookscope_runtime():
         "double": "Double",
     }
 
-    class LldbProgram(LldbTypes):
+    class LldbProgram(LldbTypes, ForeignFormatters):
         def __init__(self, target: Any, catalog: Catalog) -> None:
             self.process = target.GetProcess()
             self.order = target.GetByteOrder()
             windows = "windows" in (target.GetTriple() or "")
             little_endian = self.order != lldb.eByteOrderBig
             super().__init__(target, catalog, target.GetAddressByteSize(), little_endian, windows)
-            self.core = open_core(self.process)
+            # The values that LLDB is being asked to show, and whether it has asked this script back.
+            self._asked_back: dict[tuple[str, int | None], bool] = {}
+            self.is_arm = (target.GetTriple() or "").startswith(("arm", "aarch64", "thumb"))
+            self.use_dump(dump_of(self.process))
 
-        def fetch(self, address: int, size: int) -> bytes | None:
-            held = self.core.holds(address, size) if self.core else self.process.IsValid() or None
-            error, data = lldb.SBError(), None
-            if held:
-                data = self.process.ReadMemory(address, size, error)
-            elif held is None:
-                data = self._from_module(address, size)
-                if data is None and self.core:
-                    data = self.core.read_mapped(address, size)
+        def read_memory(self, address: int, size: int) -> bytes | None:
+            if not self.process.IsValid():
+                return self._read_section(self._place_in_module(address), size)
+            error = lldb.SBError()
+            data = self.process.ReadMemory(address, size, error)
             return data if data is not None and len(data) == size and error.Success() else None
 
-        def _from_module(self, address: int, size: int) -> bytes | None:
+        def read_constants(self, address: int, size: int) -> bytes | None:
+            place = self._place_in_module(address)
+            is_writable = place.GetSection().GetPermissions() & lldb.ePermissionsWritable
+            return None if is_writable else self._read_section(place, size)
+
+        def _place_in_module(self, address: int) -> Any:
             place = self.target.ResolveLoadAddress(address)
             if not place.GetSection().IsValid() and not self.process.IsValid():
-                place = self.target.ResolveFileAddress(address)
+                return self.target.ResolveFileAddress(address)
+            return place
+
+        def _read_section(self, place: Any, size: int) -> bytes | None:
             section = place.GetSection()
             if not section.IsValid() or place.GetOffset() + size > section.GetByteSize():
                 return None
             if section.GetSectionType() == lldb.eSectionTypeZeroFill:
-                return None if self.core else bytes(size)
+                return bytes(size)
             data = section.GetSectionData(place.GetOffset(), size)
-            return bytes(data.ReadRawData(lldb.SBError(), 0, size) or b"") or None
+            content = bytes(data.ReadRawData(lldb.SBError(), 0, size) or b"")
+            return content if len(content) == size else None
 
-        def can_read(self, address: int) -> bool:
-            return bool(self.core.holds(address, 1) if self.core else self.process.IsValid())
+        def can_read(self, address: int, size: int) -> bool:
+            return self.process.IsValid() and super().can_read(address, size)
+
+        def measure_memory(self) -> int | None:
+            if self.process.GetPluginName() != "gdb-remote":
+                return None
+            regions, region, size = self.process.GetMemoryRegions(), lldb.SBMemoryRegionInfo(), 0
+            for index in range(regions.GetSize()):
+                if regions.GetMemoryRegionAtIndex(index, region) and region.IsReadable():
+                    size += region.GetRegionEnd() - region.GetRegionBase()
+            return size
+
+        def debug_facts_at(self, address: int) -> tuple[DebugFacts, int] | None:
+            place = self._place_in_module(address)
+            facts = self.search.debug_facts_in(place.GetModule())
+            return (facts, place.GetFileAddress()) if facts else None
+
+        def symbol_name(self, address: int) -> str | None:
+            name: str | None = self._place_in_module(address).GetSymbol().GetName()
+            return name
+
+        def vtable_of(self, type: Type) -> int | None:
+            for found in self.target.FindSymbols(VTABLE_PREFIX + type.name):
+                address = found.GetSymbol().GetStartAddress().GetLoadAddress(self.target)
+                if address != lldb.LLDB_INVALID_ADDRESS:
+                    return int(address)
+            return None
+
+        def type_of_this(self, code_address: int) -> Type | None:
+            block = self._place_in_module(code_address).GetFunction().GetBlock()
+            for parameter in block.GetVariables(self.target, True, False, False):
+                if parameter.GetName() == "this":
+                    return self.type(parameter.GetType().GetPointeeType())
+            return None
 
         def native_fundamental(self, type: Type) -> Any:
             basic = getattr(lldb, f"eBasicType{BASIC_TYPES[type.name]}", lldb.eBasicTypeInvalid)
@@ -4773,19 +6746,19 @@ def _rookscope_runtime():
         def native_pointer(self, native: Any) -> Any:
             return native.GetPointerType()
 
-        def native_value(self, creator: Any, name: str, item: Item) -> Any:
-            """`creator` is the value whose child this is, or `anchor`."""
-            type, address = item.type, item.address
+        def native_value(self, creator: Any, name: str, shown: TypedValue) -> Any:
+            """`creator` is the value whose child this is, or `root_value`."""
+            type, address = shown.type, shown.address
             if address is None:
                 return self.from_bytes(
-                    creator, name, self.memory.encode(item.value, type.size), type.native
+                    creator, name, self.memory.encode(shown.value, type.size), type.native
                 )
-            if self.memory.is_lodged(address):
+            if self.memory.is_scratch(address):
                 return self.from_bytes(creator, name, self.memory.read(address, type.size), type.native)
             return creator.CreateValueFromAddress(name, address, type.native)
 
         def parent_of_scalars(self, address: int) -> Any:
-            """Its children are cheap: LLDB seeks no frame, dynamic type or provider for them."""
+            """A value whose children are cheap to make: LLDB seeks no frame or formatter for them."""
             place = self.target.ResolveLoadAddress(address)
             # Not of the children's type: a pointer's children lie where it points.
             value = self.target.CreateValueFromAddress("page", place, self.basic("char").native)
@@ -4799,18 +6772,20 @@ def _rookscope_runtime():
             return creator.CreateValueFromData(name, data, native)
 
         def find_dynamic_type(self, type: Type, address: int) -> tuple[Type, int] | None:
-            pointer = self.native_value(self.anchor(), "object", Item(type.pointer(), None, address))
+            pointer = self.native_value(
+                self.root_value(), "object", TypedValue(type.pointer(), None, address)
+            )
             whole = pointer.GetDynamicValue(lldb.eDynamicDontRunTarget)
             if not whole.IsValid() or not whole.IsDynamic():
                 found = microsoft_class(self.memory, address) if self.reachable.is_needed else None
-                named = found and self.find_type(found[0])
+                named = found and only_type_named(self, found[0])
                 return (named, found[1]) if found and named else None
             # The type of a dynamic value mixes the fields of two classes; that of its child does not.
             native = whole.GetNonSyntheticValue().Dereference().GetStaticValue().GetType()
             return self.type(native), whole.GetValueAsUnsigned()
 
         def find_virtual_base(self, type: Type, base: Member, address: int) -> int | None:
-            value = self.native_value(self.anchor(), "object", Item(type, address))
+            value = self.native_value(self.root_value(), "object", TypedValue(type, address))
             value = value.GetStaticValue().GetNonSyntheticValue()
             for index in range(len(type.bases)):
                 child = value.GetChildAtIndex(index, lldb.eNoDynamicValues, False)
@@ -4826,14 +6801,31 @@ def _rookscope_runtime():
             parameters = function.GetType().GetFunctionArgumentTypes()
             return self.type(parameters.GetTypeAtIndex(0)) if parameters.GetSize() else None
 
-        def foreign_view(self, item: Item) -> View | None:
-            if item.type.native is None:
+        def foreign_view(self, shown: TypedValue) -> View | None:
+            if shown.type.native is None:
                 return None
-            value = self.native_value(self.anchor(), "value", item)
+            # LLDB would only ask this script again.
+            if not HAS_TYPE_CALLBACKS and re.match(names_regex(self.catalog), shown.type.name):
+                return None
+            # LLDB remembers a formatter by the name of a type. So it may ask this script about a type
+            # that has no layout, if another type of that name has one.
+            key = (shown.type.name, shown.address)
+            if key in self._asked_back:
+                self._asked_back[key] = True
+                return None
+            self._asked_back[key] = False
+            try:
+                view = self._native_view(shown)
+            finally:
+                is_ours = self._asked_back.pop(key)
+            return None if is_ours else view
+
+        def _native_view(self, shown: TypedValue) -> View | None:
+            value = self.native_value(self.root_value(), "value", shown)
             value.SetPreferSyntheticValue(True)
-            if value.IsSynthetic() or value.GetSummary() or item.type.has_variants:
+            if value.IsSynthetic() or value.GetSummary() or shown.type.has_variants:
                 return ForeignValue(value)
-            return None if item.type.kind == "class" else Leaf(lldb_text(value))
+            return None if shown.type.kind == "class" else TextView(lldb_text(value))
 
         def text_limit(self) -> int:
             name = self.target.GetDebugger().GetInstanceName()
@@ -4844,13 +6836,138 @@ def _rookscope_runtime():
         def warn(self, message: str) -> None:
             print(f"warning: {message}", file=sys.stderr, flush=True)
 
-    def open_core(process: Any) -> ElfCore | None:
-        if not hasattr(process, "GetCoreFile") or process.GetPluginName() != "elf-core":
-            return None
+    def dump_of(process: Any) -> Dump:
+        kind = process.GetPluginName() if process.IsValid() else None
+        if kind != "elf-core":
+            return PartialDump() if kind == "minidump" else Dump()
+        if hasattr(process, "GetCoreFile"):
+            return open_core(process.GetCoreFile().fullpath or "") or Dump()
+        # LLDB before version 18 does not name the core, but it maps the file into its own memory.
         try:
-            return ElfCore(process.GetCoreFile().fullpath or "")
-        except (OSError, ValueError, IndexError, struct.error):
-            return None
+            with open("/proc/self/maps", errors="surrogateescape") as maps:
+                paths = {line[line.index("/") :].rstrip("\n") for line in maps if "/" in line}
+        except OSError:
+            return Dump()
+        cores = [core for core in map(open_core, paths) if core]
+        return cores[0] if len(cores) == 1 else Dump()
+
+    # ---- lldb_values ----
+    """Turns LLDB's values into the runtime's views, and the views' children back into LLDB's values."""
+
+    # LLDB has no value for a group, a failure or a format, so one of an unlikely type stands in. Its
+    # bytes are the view's number, and its length tells which session knows that number.
+    PLACEHOLDER_ELEMENT = "void ****"
+
+    class LldbValues:
+        """The programs of a session's targets, and the translation of their values."""
+
+        def __init__(self, catalog: Catalog, tracker: NestingTracker, placeholder_length: int) -> None:
+            self.catalog, self.tracker, self.placeholder_length = catalog, tracker, placeholder_length
+            self._programs: list[tuple[Any, Any, LldbProgram]] = []
+
+        def forget_programs(self) -> None:
+            self._programs.clear()
+
+        def program(self, target: Any) -> LldbProgram:
+            state = target.GetNumModules(), target.GetProcess().GetUniqueID()
+            for known, known_state, program in self._programs:
+                if known_state == state and known == target:
+                    return program
+            program = LldbProgram(target, self.catalog)
+            others = [entry for entry in self._programs if entry[0].IsValid() and entry[0] != target]
+            self._programs = [(target, state, program), *others]
+            return program
+
+        def visit(self, program: LldbProgram, value: Any) -> Visit:
+            """Starts to show a value, which is an object, a pointer to one or a placeholder."""
+            # LLDB has no event for a write to memory, but has a cache of its own.
+            program.memory.forget()
+            value = value.GetNonSyntheticValue().GetStaticValue()
+            type = program.type(value.GetType())
+            if type.kind == "array":
+                visit = self.tracker.visit_placeholder(
+                    program.memory.integer(bytes_of(value)[: program.pointer_size])
+                )
+                return visit or Visit(TextView("<error: show the parent again>"), None, False)
+            place = address = address_of(value)
+            by_pointer = type.kind in ("pointer", "reference")
+            try:
+                if by_pointer:
+                    type, address = pointee_of(program, type, value)
+                    place = address if place is None else place
+                elif not (value.GetLocation() or "").startswith("0x"):
+                    # In a register, whose content LLDB gives as the address.
+                    address = program.memory.to_scratch(bytes_of(value))
+                elif address is None or is_copy(value):
+                    address = own_address(program, value, address)
+                elif value.GetByteSize() < type.size:
+                    address = element_address(value, address, type)
+            except Fault as fault:
+                return Visit(view_of(fault), None, False)
+            if by_pointer and not address:
+                return Visit(TextView(""), None, False)
+            view = view_of(TypedValue(type, address))
+            is_ours = value.GetValueType() == lldb.eValueTypeConstResult
+            parent = self.tracker.parent_of(place, None if by_pointer else type) if is_ours else None
+            visit = Visit(view, parent, by_pointer)
+            if visit.stop_reason and not is_from_provider(value):
+                return Visit(view, None, by_pointer)
+            return visit
+
+        def summary(self, value: Any) -> str:
+            program = self.program(value.GetTarget())
+            visit = self.visit(program, value)
+            return visit.stop_reason or LineWriter().of(visit.view)
+
+        def native_child(self, program: LldbProgram, parent: Any, visit: Visit, child: Child) -> Any:
+            name, content = child
+            if isinstance(content, TypedValue):
+                return program.native_value(parent, name, content)
+            if isinstance(content, ForeignValue):
+                return content.value
+            element = program.basic("void").pointer().pointer().pointer().pointer()
+            number = program.memory.encode(self.tracker.add_placeholder(content, visit), element.size)
+            native = element.native.GetArrayType(self.placeholder_length)
+            return program.from_bytes(parent, name, number * self.placeholder_length, native)
+
+    def pointee_of(program: LldbProgram, type: Type, value: Any) -> tuple[Type, int]:
+        target, address = type.target, value.GetValueAsUnsigned()
+        if target.kind == "pointer":
+            return target.target, program.read_pointer(address)
+        return target, address
+
+    def element_address(value: Any, address: int, type: Type) -> int:
+        """In an array of a class that is only declared, LLDB puts the elements one byte apart."""
+        indices = re.search(r"(\[\d+\])*$", expression_path(value))
+        *outer, index = map(int, re.findall(r"\d+", indices[0] if indices else "") or ["0"])
+        if any(outer):
+            raise failed(f"LLDB does not know where the elements of an array of {type.name} lie")
+        return address + index * (type.size - int(value.GetByteSize()))
+
+    def expression_path(value: Any) -> str:
+        path = lldb.SBStream()
+        value.GetExpressionPath(path)
+        return path.GetData() or ""
+
+    def is_copy(value: Any) -> bool:
+        """An expression's result is a copy, whose address LLDB may since have given back."""
+        return (value.GetName() or "").startswith("$")
+
+    def own_address(program: LldbProgram, value: Any, address: int | None) -> int:
+        """The address at which to read an object that LLDB may have copied."""
+        content = bytes_of(value)
+        try:
+            if address is not None and program.memory.read(address, len(content)) == content:
+                return address
+        except Fault:
+            pass
+        # On a core, an expression's result has no address, though layouts may depend on it.
+        original = program.core.original_of(content) if program.core else None
+        return original or program.memory.to_scratch(content)
+
+    def is_from_provider(value: Any) -> bool:
+        """Whether a provider made this value. Its path then starts with a cast, not with a name."""
+        return expression_path(value).lstrip("*&").startswith("(")
 
     # ---- lldb_children ----
     """A view's children by position, which is how LLDB asks for them."""
@@ -4858,43 +6975,48 @@ def _rookscope_runtime():
     MOST_CHILDREN = 0x7FFF_0000
     SEARCHED_KEYS = 10_000
 
-    class Neighbours:
-        """The short way to inert items that are next to one that was just checked."""
+    class NearbyItems:
+        """A fast path to the items in the same page as one that was just checked, if they need no
+        layout.
+        """
 
-        def __init__(self, listing: ItemListing, count: int, index: int, checked: Item) -> None:
-            run, address = listing.items.runs[0], checked.address or 0
-            # The last item may have to give way to a failure.
-            self.count, self.entry = min(run.found, count - 1), run.entry
+        def __init__(self, listing: ItemListing, count: int, index: int, checked: TypedValue) -> None:
+            iteration, address = listing.items.iterations[0], checked.address or 0
+            # The last item is left out, since a failure may have to take its place.
+            self.count, self.entry = min(iteration.found, count - 1), iteration.entry
             self.type, self.is_scalar = checked.type, checked.type.is_scalar
             # A value at `first`. LLDB makes a child of that faster than a value of its own.
             self.page: Any = None
             self.first = address - address % PAGE
             self.last = self.first + PAGE - checked.type.size
-            row = listing.row(index, self.count)
-            self.known = dict(enumerate(row.offsets, index)) if row else {}
+            in_page = listing.in_page(index, self.count)
+            self.known = dict(enumerate(in_page.offsets, index)) if in_page else {}
 
         def offset(self, index: int) -> int | None:
-            """From `first`, for an item that is not `known`."""
+            """The offset from `first` of an item that is not in `known`, if it lies in the page."""
             if index >= self.count:
                 return None
             key, item = self.entry(index)
-            if key is not None or type(item) is not Item or item.type is not self.type:
+            if key is not None or type(item) is not TypedValue or item.type is not self.type:
                 return None
             if item.address is None or item.format is not PLAIN:
                 return None
             return item.address - self.first if self.first <= item.address <= self.last else None
 
-    class Positions:
-        """Items come before the named children, because LLDB's `x[2]` is the third child whatever
-        its name. A walk's failure is the last child."""
+    class IndexedChildren:
+        """Gives a view's children numbers.
+
+        Items come before the named children, because LLDB's `x[2]` is the third child whatever its
+        name. A walk's failure is the last child.
+        """
 
         def __init__(self, view: View) -> None:
-            self.segments = view.segments()
+            self.child_parts = view.child_parts()
             self.listings = [
-                each for each in self.segments if isinstance(each, Listing) and not each.continues
+                each for each in self.child_parts if isinstance(each, Listing) and not each.continues
             ]
-            self.named = [each for each in self.segments if not isinstance(each, Listing)]
-            # What LLDB has been told. A long walk's count rests on its `size`.
+            self.named = [each for each in self.child_parts if not isinstance(each, Listing)]
+            # The counts that LLDB has been given. That of a long walk is taken from its `size`.
             self.counts = [0] * len(self.listings)
             self.counted = 0
             self.tail: list[Child] = []
@@ -4904,7 +7026,7 @@ def _rookscope_runtime():
             if most > self.counted:
                 self.counted = most
                 self.counts = [min(each.count(most), MOST_CHILDREN) for each in self.listings]
-                self.tail = self.named + failures(self.segments)
+                self.tail = self.named + failures(self.child_parts)
             return min(sum(self.counts) + len(self.tail), MOST_CHILDREN)
 
         def child(self, index: int) -> Child | None:
@@ -4919,19 +7041,23 @@ def _rookscope_runtime():
         def _listed(self, listing: Listing, index: int, count: int) -> Child | None:
             child = listing.child(index)
             failure = listing.failure()
-            if failure is None or any(thing is failure for _, thing in self.tail):
+            if failure is None or any(content is failure for _, content in self.tail):
                 return child or (FAILURE_NAME, corrupt("fewer items than its size"))
             # The damage came to light after the count was given, so it takes an item's place.
             return child if child and index + 1 < count else (FAILURE_NAME, failure)
 
-        def neighbours(self, index: int, handed: Any) -> Neighbours | None:
-            """`handed` is what the child at `index` was given to LLDB as."""
+        def nearby_items(self, index: int, passed: Any) -> NearbyItems | None:
+            """`passed` is the form in which the child at `index` was passed to LLDB."""
             listing = self.listings[0] if self.listings else None
-            if not isinstance(listing, ItemListing) or listing.node.item.format.style:
+            if not isinstance(listing, ItemListing) or listing.node.shown.format.style:
                 return None
-            if not isinstance(handed, Item) or not handed.address or not is_inert(handed.type):
+            if (
+                not isinstance(passed, TypedValue)
+                or not passed.address
+                or not needs_no_layout(passed.type)
+            ):
                 return None
-            return Neighbours(listing, self.counts[0], index, handed)
+            return NearbyItems(listing, self.counts[0], index, passed)
 
         def index_of(self, name: str) -> int | None:
             for index, (own, _) in enumerate(self.named):
@@ -4951,30 +7077,34 @@ def _rookscope_runtime():
     """LLDB's protocol for synthetic children."""
 
     class Provider:
-        def __init__(self, session: LldbSession, value: Any) -> None:
-            self.session = session
+        """The synthetic children of one value. LLDB calls the public methods by name."""
+
+        def __init__(self, values: LldbValues, value: Any) -> None:
+            self.values = values
             self.value = value
-            self.positions: Positions | None = None
-            self.neighbours: Neighbours | None = None
+            self.children: IndexedChildren | None = None
+            self.nearby_items: NearbyItems | None = None
             self.unlisted: list[Child] = []
 
         def update(self) -> bool:
-            self.positions = self.neighbours = None
+            self.children = self.nearby_items = None
             self.unlisted = []
             return False
 
-        def _current(self) -> Positions:
-            if self.positions is None:
-                self.program = self.session.program(self.value.GetTarget())
-                self.visit = self.session.visit(self.program, self.value)
-                self.positions = Positions(Leaf("") if self.visit.stop else self.visit.view)
-            return self.positions
+        def _current(self) -> IndexedChildren:
+            if self.children is None:
+                self.program = self.values.program(self.value.GetTarget())
+                self.visit = self.values.visit(self.program, self.value)
+                self.children = IndexedChildren(
+                    TextView("") if self.visit.stop_reason else self.visit.view
+                )
+            return self.children
 
         def num_children(self, most: int) -> int:
             return min(self._current().count(most), most)
 
         def has_children(self) -> bool:
-            return bool(self._current().segments)
+            return bool(self._current().child_parts)
 
         def get_child_index(self, name: str) -> int | None:
             index = self._current().index_of(name)
@@ -4985,7 +7115,7 @@ def _rookscope_runtime():
             return MOST_CHILDREN + len(self.unlisted)
 
         def get_child_at_index(self, index: int) -> Any:
-            near = self.neighbours
+            near = self.nearby_items
             offset = (near.known.get(index) or near.offset(index)) if near else None
             if near and offset is not None:
                 native = near.type.native
@@ -4995,22 +7125,22 @@ def _rookscope_runtime():
                 if near.page is None:
                     near.page = self.program.parent_of_scalars(near.first)
                 return near.page.CreateChildAtOffset(f"[{index}]", offset, native)
-            positions = self._current()
+            children = self._current()
             is_unlisted = 0 < index - MOST_CHILDREN <= len(self.unlisted)
-            child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else positions.child(index)
+            child = self.unlisted[index - MOST_CHILDREN - 1] if is_unlisted else children.child(index)
             if child is None:
                 return None
-            handed = self.session.trail.hand_out(self.visit, child[1])
+            passed = self.values.tracker.pass_child(self.visit, child[1])
             is_numbered = child[0] == f"[{index}]"
-            self.neighbours = positions.neighbours(index, handed) if is_numbered else None
-            return self.session.native_child(self.program, self.value, self.visit, (child[0], handed))
+            self.nearby_items = children.nearby_items(index, passed) if is_numbered else None
+            return self.values.native_child(self.program, self.value, self.visit, (child[0], passed))
 
         def _unlisted_child(self, name: str) -> Child | None:
-            """Paths, and other formatters, still reach a smart pointer's object and the raw members."""
+            """A smart pointer's object or a raw member, for paths and for other formatters."""
             if name == "$$dereference$$":
                 return self._pointee()
-            item = self.visit.view.item
-            members = members_of(item.type, item.address or 0, PLAIN) if item else ()
+            shown = self.visit.view.shown
+            members = members_of(shown.type, shown.address or 0, PLAIN) if shown else ()
             return next((member for member in members if member[0] == name), None)
 
         def _pointee(self) -> Child | None:
@@ -5020,14 +7150,11 @@ def _rookscope_runtime():
                 return None
             if pointer is None or pointer.type.kind != "pointer" or not pointer.value:
                 return None
-            return f"*{self.value.GetName()}", Item(pointer.type.target, pointer.value)
+            return f"*{self.value.GetName()}", TypedValue(pointer.type.target, pointer.value)
 
     # ---- lldb_session ----
     """Registration with LLDB: which values get a summary and a provider."""
 
-    # LLDB has no value for a group, a failure or a format, so one of an unlikely type stands in. Its
-    # bytes are the view's number, and its length tells which session knows that number.
-    CARRIER_ELEMENT = "void ****"
     OBJECT_CLASSES = (
         lldb.eTypeClassClass | lldb.eTypeClassStruct | lldb.eTypeClassUnion | lldb.eTypeClassEnumeration
     )
@@ -5036,23 +7163,30 @@ def _rookscope_runtime():
         def __init__(self, debugger: Any, namespace: dict[str, Any], number: int) -> None:
             super().__init__()
             self.debugger = debugger
-            self.carrier_length = number + 1
+            self.values = LldbValues(self.catalog, self.tracker, number + 1)
             self.name = f"rookscope_{debugger.GetID()}_{number}"
             self.category = "rookscope" if number == 0 else f"rookscope_{number}"
-            self._programs: list[tuple[Any, Any, LldbProgram]] = []
             namespace[self.name] = self._entry_points()
+            if number == 0:
+                self._add_commands()
+
+        def _add_commands(self) -> None:
+            container = "command container add -o -h 'Commands of the rookscope formatters.' rookscope"
+            add = "command script add -o -h 'Read each loaded rookscope script again from its file.'"
+            self.debugger.HandleCommand(container)
+            self.debugger.HandleCommand(f"{add} -f {self.name}.reload rookscope reload")
 
         def _entry_points(self) -> Any:
-            """LLDB finds these by name, and counts their parameters."""
+            """The functions that LLDB calls. It finds them by name, and counts their parameters."""
             session = self
 
             class Children(Provider):
                 def __init__(self, value: Any, _namespace: Any) -> None:
-                    super().__init__(session, value)
+                    super().__init__(session.values, value)
 
             return SimpleNamespace(
                 Children=Children,
-                summary=lambda value, _namespace: session.summary(value),
+                summary=lambda value, _namespace: session.values.summary(value),
                 recognises=lambda native, _namespace: session.recognises(native),
                 reload=lambda debugger, command, result, namespace: reload_command(
                     debugger, command, result, namespace
@@ -5060,41 +7194,27 @@ def _rookscope_runtime():
             )
 
         def layouts_changed(self) -> None:
-            """A new category also empties LLDB's cache of which type has which formatter."""
-            self._programs.clear()
+            """Registers again. A new category also empties LLDB's cache of each type's formatter."""
+            self.values.forget_programs()
             self.debugger.DeleteCategory(self.category)
             category = self.debugger.CreateCategory(self.category)
             options = lldb.eTypeOptionCascade
-            if hasattr(lldb, "eFormatterMatchCallback"):
+            if HAS_TYPE_CALLBACKS:
                 options |= lldb.eTypeOptionSkipPointers | lldb.eTypeOptionSkipReferences
                 types = lldb.SBTypeNameSpecifier(
                     f"{self.name}.recognises", lldb.eFormatterMatchCallback
                 )
             else:
-                heads = "|".join(map(re.escape, self.catalog.heads()))
-                types = lldb.SBTypeNameSpecifier(f"^([^<]*::|.*>::)?({heads})(<.*>)?$", True)
-            carriers = lldb.SBTypeNameSpecifier(f"{CARRIER_ELEMENT}[{self.carrier_length}]")
-            for specifier in (carriers, types):
+                types = lldb.SBTypeNameSpecifier(names_regex(self.catalog), True)
+            placeholders = lldb.SBTypeNameSpecifier(
+                f"{PLACEHOLDER_ELEMENT}[{self.values.placeholder_length}]"
+            )
+            for specifier in (placeholders, types):
                 summary = lldb.SBTypeSummary.CreateWithFunctionName(f"{self.name}.summary", options)
                 children = lldb.SBTypeSynthetic.CreateWithClassName(f"{self.name}.Children", options)
                 category.AddTypeSummary(specifier, summary)
                 category.AddTypeSynthetic(specifier, children)
             self.debugger.HandleCommand(f"type category enable {self.category}")
-            container = "command container add -o -h 'Commands of the rookscope formatters.' rookscope"
-            add = "command script add -o -h 'Read each loaded rookscope script again from its file.'"
-            if not self.debugger.GetCommandInterpreter().UserCommandExists("rookscope"):
-                self.debugger.HandleCommand(container)
-                self.debugger.HandleCommand(f"{add} -f {self.name}.reload rookscope reload")
-
-        def program(self, target: Any) -> LldbProgram:
-            state = target.GetNumModules(), target.GetProcess().GetUniqueID()
-            for known, known_state, program in self._programs:
-                if known_state == state and known == target:
-                    return program
-            program = LldbProgram(target, self.catalog)
-            others = [entry for entry in self._programs if entry[0].IsValid() and entry[0] != target]
-            self._programs = [(target, state, program), *others]
-            return program
 
         def recognises(self, native: Any) -> bool:
             native = native.GetCanonicalType().GetDereferencedType().GetCanonicalType()
@@ -5102,83 +7222,10 @@ def _rookscope_runtime():
                 native = native.GetPointeeType().GetCanonicalType()
             if not native.GetTypeClass() & OBJECT_CLASSES:
                 return False
-            return layout_of(self.program(self.debugger.GetSelectedTarget()).type(native)) is not None
-
-        def visit(self, program: LldbProgram, value: Any) -> Visit:
-            # LLDB has no event for a write to memory, but has a cache of its own.
-            program.memory.forget()
-            value = value.GetNonSyntheticValue().GetStaticValue()
-            type = program.type(value.GetType())
-            if type.kind == "array":
-                visit = self.trail.carried(
-                    program.memory.integer(bytes_of(value)[: program.pointer_size])
-                )
-                return visit or Visit(Leaf("<error: show the parent again>"), None, False)
-            place = address = address_of(value)
-            by_pointer = type.kind in ("pointer", "reference")
-            try:
-                if by_pointer:
-                    type, address = pointee_of(program, type, value)
-                    place = address if place is None else place
-                elif not (value.GetLocation() or "").startswith("0x"):
-                    # In a register, whose content LLDB gives as the address.
-                    address = program.memory.lodge(bytes_of(value))
-                elif address is None or is_copy(value):
-                    address = own_address(program, value, address)
-            except Fault as fault:
-                return Visit(view_of(fault), None, False)
-            if by_pointer and not address:
-                return Visit(Leaf(""), None, False)
-            view = view_of(Item(type, address))
-            is_ours = value.GetValueType() == lldb.eValueTypeConstResult
-            parent = self.trail.parent_of(place, None if by_pointer else type) if is_ours else None
-            visit = Visit(view, parent, by_pointer)
-            if visit.stop and not is_handed_out(value):
-                return Visit(view, None, by_pointer)
-            return visit
-
-        def summary(self, value: Any) -> str:
-            program = self.program(value.GetTarget())
-            visit = self.visit(program, value)
-            return visit.stop or Line().of(visit.view)
-
-        def native_child(self, program: LldbProgram, parent: Any, visit: Visit, child: Child) -> Any:
-            name, thing = child
-            if isinstance(thing, Item):
-                return program.native_value(parent, name, thing)
-            if isinstance(thing, ForeignValue):
-                return thing.value
-            element = program.basic("void").pointer().pointer().pointer().pointer()
-            number = program.memory.encode(self.trail.carry(thing, visit), element.size)
-            native = element.native.GetArrayType(self.carrier_length)
-            return program.from_bytes(parent, name, number * self.carrier_length, native)
-
-    def pointee_of(program: LldbProgram, type: Type, value: Any) -> tuple[Type, int]:
-        target, address = type.target, value.GetValueAsUnsigned()
-        if target.kind == "pointer":
-            return target.target, program.read_pointer(address)
-        return target, address
-
-    def is_copy(value: Any) -> bool:
-        """An expression's result is a copy, whose address LLDB may since have given back."""
-        return (value.GetName() or "").startswith("$")
-
-    def own_address(program: LldbProgram, value: Any, address: int | None) -> int:
-        content = bytes_of(value)
-        try:
-            if address is not None and program.memory.read(address, len(content)) == content:
-                return address
-        except Fault:
-            pass
-        # On a core, an expression's result has no address, though layouts may depend on it.
-        original = program.core.original_of(content) if program.core else None
-        return original or program.memory.lodge(content)
-
-    def is_handed_out(value: Any) -> bool:
-        """The path of what a provider made starts with a cast, and an expression's with its name."""
-        path = lldb.SBStream()
-        value.GetExpressionPath(path)
-        return (path.GetData() or "").lstrip("*&").startswith("(")
+            return (
+                layout_of(self.values.program(self.debugger.GetSelectedTarget()).type(native))
+                is not None
+            )
 
     def reload_command(debugger: Any, command: str, result: Any, namespace: dict[str, Any]) -> None:
         if command.strip():
