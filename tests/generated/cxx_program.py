@@ -185,7 +185,9 @@ class CxxProgram:
                 function = unit.inner("function")
                 self._declare_types(function, 2)
                 chosen = self._variable_type(function, clashes=self.chance(0.6))
-                body = "\n  ".join([*function.lines, f"return {chosen.name}();"])
+                # `unsigned long()` is no expression.
+                value = f"({chosen.name})0" if chosen in SCALARS else f"{chosen.name}()"
+                body = "\n  ".join([*function.lines, f"return {value};"])
                 unit.lines.append(f"static auto make{number}() {{\n  {body}\n}}")
                 self.variables[variable] = f"auto {variable} = make{number}();  // {chosen.name}"
             unit.lines.append(self.variables[variable])
