@@ -194,7 +194,7 @@ fn containers_are_made_and_grow_in_an_allocator() {
             assert!([collected, extended].iter().all(|made| made.allocation().allocator() == arena));
         )*};
     }
-    check!(Array<u8> = 0..99, Deque<u8> = 0..99, Set<u8> = 0..99, String = 'a'..'z');
+    check!(Array<u8> = 0..99, Deque<u8> = 0..99, Set<u8> = 0..99, String = 'a'..='z');
     check!(Map<u8, u8> = (0..99).zip(1..));
     let buffer = Buffer::from_iter_in((0..9).filter(|n| n % 4 == 0), &arena);
     assert!(*buffer == [0, 4, 8] && buffer.allocation().allocator() == arena);

@@ -166,7 +166,7 @@ fn tag_scopes_may_end_in_any_order() {
         let mut open = Vec::new();
         for step in 0..40u64 {
             let random = rookscope_core::stable_hash(&(seed, step)) as usize;
-            if random % 2 == 0 || open.is_empty() {
+            if random.is_multiple_of(2) || open.is_empty() {
                 open.push((tags[random % 3], tags[random % 3].enter()));
             } else {
                 drop(open.remove(random / 2 % open.len()));

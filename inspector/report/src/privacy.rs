@@ -41,7 +41,7 @@ impl<'a> Privacy<'a> {
     }
 
     pub(crate) fn message(&self, message: &Message) -> String {
-        if self.shows_values { message.to_string() } else { self.sentence(&message.without_data()) }
+        if self.shows_values { message.to_string() } else { self.sentence(message.without_data()) }
     }
 
     /// Our own words, which may quote an address that was read from the target. An address stays only
