@@ -25,8 +25,24 @@ pub(crate) struct Named {
 pub(crate) struct Definition {
     pub(crate) kind: Kind,
     pub(crate) size: Option<u64>,
-    /// If this is `None`, the alignment is worked out from the members.
-    pub(crate) align: Option<u64>,
+    pub(crate) align: Alignment,
+}
+
+/// What the debug info says about a type's alignment.
+#[derive(Clone, Copy)]
+pub(crate) enum Alignment {
+    Stated(u64),
+    /// It is worked out from the members, some of which may ask for this much.
+    AtLeast(u64),
+}
+
+impl Alignment {
+    pub(crate) const NATURAL: Alignment = Alignment::AtLeast(1);
+
+    pub(crate) fn least(self) -> u64 {
+        let (Alignment::Stated(bytes) | Alignment::AtLeast(bytes)) = self;
+        bytes
+    }
 }
 
 /// A type's structure in brief, for comparing two descriptions: see `types::identity`.

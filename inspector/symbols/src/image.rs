@@ -3,7 +3,7 @@
 use rookscope_core::__private::{self as image, Argument, Field, Outline, TypeIndex};
 use rookscope_memory::Thread;
 
-use crate::format::{Binary, DebugInfo, Definition, GlobalEntry, Named, Storage, Token};
+use crate::format::{Alignment, Binary, DebugInfo, Definition, GlobalEntry, Named, Storage, Token};
 use crate::{
     Character, Enum, Enumerator, FloatFormat, Kind, Language, Location, Member, Record, Symbols,
     TemplateArgument, TypeId, Variable, Variant, Variants, names,
@@ -182,7 +182,7 @@ impl DebugInfo for ImageTypes {
             }
             _ => return None,
         };
-        Some(Definition { kind, size: Some(ty.size), align: Some(ty.align.into()) })
+        Some(Definition { kind, size: Some(ty.size), align: Alignment::Stated(ty.align.into()) })
     }
 
     fn globals(&self, _: &Symbols, stems: Option<&[&str]>) -> Vec<GlobalEntry> {

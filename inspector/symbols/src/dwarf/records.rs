@@ -6,7 +6,7 @@ use gimli::{AttributeValue, Operation, Reader as _};
 
 use super::Context;
 use super::die::{Die, constant_bits, is_record, is_template_parameter};
-use crate::format::Definition;
+use crate::format::{Alignment, Definition};
 use crate::{
     Base, BaseOffset, Enum, Enumerator, Kind, Member, Record, TemplateArgument, TypeId, Variant,
     Variants, VirtualBase,
@@ -41,7 +41,15 @@ impl Context<'_> {
             tag if is_record(tag) => Kind::Record(self.record(die)?),
             _ => return None,
         };
-        Some(Definition { kind, size, align: die.number(gimli::DW_AT_alignment) })
+        // For a member with `alignas`, clang states the member's alignment but not the class's.
+        let of_members = || {
+            let members = die.children(|tag| tag == gimli::DW_TAG_member);
+            let stored = members.filter(|member| !member.has(gimli::DW_AT_declaration));
+            stored.filter_map(|member| member.number(gimli::DW_AT_alignment)).max().unwrap_or(1)
+        };
+        let stated = die.number(gimli::DW_AT_alignment).map(Alignment::Stated);
+        let align = stated.unwrap_or_else(|| Alignment::AtLeast(of_members()));
+        Some(Definition { kind, size, align })
     }
 
     fn width(&self, ty: TypeId) -> Option<Width> {

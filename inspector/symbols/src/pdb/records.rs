@@ -3,7 +3,7 @@
 use super::info::Context;
 use super::symbol::DataKind;
 use super::type_stream::{self, Field, Tag, TagKind};
-use crate::format::Definition;
+use crate::format::{Alignment, Definition};
 use crate::{
     Base, BaseOffset, Enum, Enumerator, Kind, Language, Member, Record, TypeId, Variant, Variants,
     VirtualBase, names,
@@ -17,7 +17,7 @@ impl Context<'_> {
                 return Some(Definition {
                     kind: Kind::Enum(self.enumeration(&tag, underlying)?),
                     size: None,
-                    align: None,
+                    align: Alignment::NATURAL,
                 });
             }
             TagKind::Union if tag.name.starts_with("enum2$<") => {
@@ -25,7 +25,7 @@ impl Context<'_> {
             }
             _ => Kind::Record(self.record(&tag)?),
         };
-        Some(Definition { kind, size: Some(tag.size), align: None })
+        Some(Definition { kind, size: Some(tag.size), align: Alignment::NATURAL })
     }
 
     fn enumeration(&self, tag: &Tag, underlying: u32) -> Option<Enum> {

@@ -1,7 +1,7 @@
 //! Defines the types of a synthetic program, and lays records out as a C compiler would.
 
 use super::Program;
-use crate::format::{Definition, Token};
+use crate::format::{Alignment, Definition, Token};
 use crate::types::DeclarationSite;
 use crate::{
     Base, BaseOffset, Enum, Enumerator, Kind, Member, Record, TemplateArgument, TypeId, Variants,
@@ -78,7 +78,8 @@ impl Program {
         let (token, module) = (Token(self.contents().types.len() as u64), self.module());
         let identity = self.definitions.len() as u64;
         let id = self.types.types.deferred(name.into(), self.language, identity, module, token);
-        self.definitions.insert(id, Definition { kind, size: Some(size), align: Some(align) });
+        self.definitions
+            .insert(id, Definition { kind, size: Some(size), align: Alignment::Stated(align) });
         self.contents().types.push(id);
         id
     }
@@ -95,7 +96,7 @@ impl Program {
     /// `Symbols` cannot be asked about anything that holds a record: it would remember that no module defines it.
     fn size_and_align(&self, ty: TypeId) -> (u64, u64) {
         let (size, align) = match (self.definitions.get(&ty), self.types.types.known_kind(ty)) {
-            (Some(definition), _) => (definition.size, definition.align.unwrap_or(1)),
+            (Some(definition), _) => (definition.size, definition.align.least()),
             (_, Some(&(Kind::Typedef(target) | Kind::Qualified { target, .. }))) => {
                 return self.size_and_align(target);
             }

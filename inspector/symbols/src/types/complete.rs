@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use super::arena::{Body, TypeSlot};
 use super::{BaseOffset, Kind, MAX_DEPTH, Record, Type, TypeId};
 use crate::Symbols;
-use crate::format::Definition;
+use crate::format::{Alignment, Definition};
 
 thread_local! {
     /// The types that this thread is completing, each of which holds the next by value.
@@ -88,15 +88,20 @@ impl Symbols {
     fn build(&self, slot: &TypeSlot) -> Type {
         let Definition { mut kind, size, align } = match &slot.body {
             Body::Known { kind, size } => {
-                Definition { kind: kind.clone(), size: *size, align: None }
+                Definition { kind: kind.clone(), size: *size, align: Alignment::NATURAL }
             }
-            Body::Deferred { module, token } => self
-                .debug_info(*module)
-                .and_then(|info| info.define(self, *token))
-                .unwrap_or(Definition { kind: Kind::Unknown, size: None, align: None }),
+            Body::Deferred { module, token } => {
+                self.debug_info(*module).and_then(|info| info.define(self, *token)).unwrap_or(
+                    Definition { kind: Kind::Unknown, size: None, align: Alignment::NATURAL },
+                )
+            }
         };
         let (size, natural) = self.measure(&mut kind, size);
-        let align = align.filter(|align| align.is_power_of_two()).unwrap_or(natural);
+        let align = match align {
+            Alignment::Stated(align) if align.is_power_of_two() => align,
+            Alignment::AtLeast(align) if align.is_power_of_two() => align.max(natural),
+            _ => natural,
+        };
         Type { name: slot.name.clone(), size, align, language: slot.language, kind }
     }
 

@@ -118,9 +118,19 @@ impl Symbols {
             let (path, modules) =
                 (format!("{}::{name}", self.type_name(owner)), self.modules_of_type(owner));
             let found = modules.into_iter().flat_map(|module| self.definitions_in(module, &path));
-            let described =
-                self.member_of(owner, found.flat_map(|it| self.copies(&it)).collect())?;
-            Some(self.id_of(described))
+            let found: Vec<_> = found.collect();
+            let copies: Vec<_> = found.iter().flat_map(|it| self.copies(it)).collect();
+            // A type unit names the class around its type but does not refer to it. So where
+            // several files may each have such a class, only the template arguments can tell.
+            let is_in_type_unit = |&it: &Description| self.same_unit(it, it).is_none();
+            if copies.len() > 1
+                && (names::is_private(self.type_name(owner))
+                    || self.type_name(owner).contains(")::"))
+                && copies.iter().all(is_in_type_unit)
+            {
+                return self.choose_type(&found, Some(owner));
+            }
+            Some(self.id_of(self.member_of(owner, copies)?))
         })
     }
 
