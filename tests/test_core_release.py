@@ -70,9 +70,11 @@ def workspace():
         release.mkdir()
         run(tool("git"), "archive", "-o", folder / "release.tar", RELEASE, cwd=ROOT)
         run(tool("tar"), "xf", folder / "release.tar", cwd=release)
-        # A lock file cannot hold two packages with one name and version.
-        manifest = release / "Cargo.toml"
-        manifest.write_text(manifest.read_text().replace('"0.1.0"', '"0.1.99"'))
+        # A lock file cannot hold two packages with one name and version. Each crate gets its own,
+        # since inside this checkout Cargo would let it inherit that of today's workspace.
+        for manifest in release.glob("*/Cargo.toml"):
+            text = manifest.read_text()
+            manifest.write_text(text.replace("\nversion.workspace = true", '\nversion = "0.1.99"'))
 
         source = PROGRAMS / "release_client/client.rs"
         targets = [

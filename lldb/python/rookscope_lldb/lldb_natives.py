@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from rookscope_runtime.debuggee.target import C_LIBRARY
@@ -64,6 +65,13 @@ def address_of(value: Any) -> int | None:
     if address == lldb.LLDB_INVALID_ADDRESS and not value.GetProcess().IsValid():
         address = value.GetAddress().GetFileAddress()
     return None if address == lldb.LLDB_INVALID_ADDRESS else int(address)
+
+
+def variable_address(value: Any) -> int | None:
+    """As `address_of`. Where a core leaves a variable out, such as a constant that is in the
+    program's file, LLDB gives the address only in its error."""
+    failed_read = re.match(r"read memory from (0x\w+) failed", value.GetError().GetCString() or "")
+    return int(failed_read[1], 16) if failed_read else address_of(value)
 
 
 def bytes_of(value: Any) -> bytes:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from typing import Any, Iterator
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.debuggee.dwarf import DW_AT_BYTE_SIZE
-from rookscope_runtime.faults import Ambiguous, failed, require_one_variable
+from rookscope_runtime.faults import Ambiguous, Fault, failed, require_one_variable
 from rookscope_runtime.names import (
     Name,
     is_unit_local,
@@ -24,13 +25,13 @@ import lldb
 
 from .compiler_spellings import abbreviates
 from .lldb_natives import (
-    address_of,
     bytes_of,
     in_module_of,
     is_c_library,
     kind_of,
     may_be_declared,
     module_key,
+    variable_address,
 )
 from .lldb_search import MOST_DEFINITIONS, TypeSearch, visible_parts
 from .reachable_types import ReachableTypes
@@ -180,10 +181,11 @@ class LldbTypes(Program):
 
     def find_symbol(self, scope: str, name: str) -> Symbol | None:
         def variable_key(value: Any) -> tuple[str, object]:
-            type, address = value.GetType().GetCanonicalType().GetName(), address_of(value)
-            return type, bytes_of(value) if address is None or type.startswith(
-                "const "
-            ) else address
+            native, address = value.GetType().GetCanonicalType(), variable_address(value)
+            if address is not None and native.GetName().startswith("const "):
+                with contextlib.suppress(Fault):
+                    return native.GetName(), self.memory.read(address, native.GetByteSize())
+            return native.GetName(), bytes_of(value) if address is None else address
 
         def look_up(is_first: bool = False) -> Any:
             # The name of a variable has the demangler's spelling of the template arguments.
@@ -207,7 +209,7 @@ class LldbTypes(Program):
 
         def locate() -> int:
             value = look_up()
-            address = None if value is None else address_of(value)
+            address = None if value is None else variable_address(value)
             if address is None:
                 raise failed("a global variable has no address now")
             return address
@@ -215,7 +217,7 @@ class LldbTypes(Program):
         value = look_up(is_first=True)
         if value is None:
             return None
-        if address_of(value) is None:
+        if variable_address(value) is None:
             return self.constant(value)
         return Symbol(self.type(value.GetType()), None, locate)
 
