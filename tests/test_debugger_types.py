@@ -126,3 +126,11 @@ def test_a_layout_does_not_pick_among_static_variables_of_one_name(debugger):
     assert "'s_offset' is ambiguous" in output
     shown = debugger.parse(output)
     assert (shown["g_scaled"].summary, shown["g_shifted"].summary) == ("6", "")
+
+
+@debuggers
+@pytest.mark.parametrize("flags", [[], ["-fdebug-types-section"]], ids=["plain", "type-units"])
+def test_a_script_warns_of_gccs_type_units(debugger, flags):
+    crash = program("g++", flags).crash()
+    (output,) = debugger.run(crash, [FOLDER / "types.layout"], debugger.probe(["g_plain", "g_tag"]))
+    assert output.count("built with -fdebug-types-section") == len(flags)

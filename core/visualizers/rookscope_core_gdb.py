@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "f4e2494b89d4b11d",
+    "runtime": "12f485eba36ed5d1",
     "patterns": r'''[
         {"layout": 15, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 18, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -1459,6 +1459,8 @@ def _rookscope_runtime():
 
     SEARCHED_BYTES_OF_UNITS = 1 << 20
     ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
+    # DW_AT_GNU_odr_signature and its form. GCC gives one to each type unit of C++.
+    ENCODED_ODR_SIGNATURE = b"\x8f\x42\x07"
 
     class RustVtable(NamedTuple):
         type: str
@@ -1499,6 +1501,11 @@ def _rookscope_runtime():
 
         def has_rust(self) -> bool:
             return b"rustc" in self._section(".comment")
+
+        def has_gcc_type_units(self) -> bool:
+            with contextlib.suppress(*FILE_ERRORS):
+                return ENCODED_ODR_SIGNATURE in self._readable().content("abbrev")
+            return False
 
         def _may_have_inline_namespaces(self) -> bool:
             """A quick test that spares the search of programs in C and Rust."""
@@ -4460,7 +4467,23 @@ def _rookscope_runtime():
             layouts[type, view] = choose_layout(type, view)
         except Ambiguous as fault:
             layouts[type, view] = failing_layout(type, fault)
+        if layouts[type, view]:
+            warn_of_type_units(type)
         return layouts[type, view]
+
+    def warn_of_type_units(type: Type) -> None:
+        """Both debuggers misread some of GCC's type units, and a script cannot tell which. The check
+        reads a section of the file, so only the module of the first type with a layout is checked."""
+        checked = type.program.caches["type units"]
+        if checked:
+            return
+        checked[type] = facts = type.program.debug_facts_of(type)
+        if facts and facts.has_gcc_type_units():
+            type.program.warn(
+                "rookscope: the program was built with -fdebug-types-section, with which this debugger "
+                "may show local classes and classes that share a name wrongly; build without it, or "
+                "check with 'rookscope print'"
+            )
 
     def failing_layout(type: Type, fault: Ambiguous) -> BoundLayout:
         """A layout that shows nothing but the fault."""

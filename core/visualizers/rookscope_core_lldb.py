@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "8f92b3cbfb8978b8",
+    "runtime": "c98bc7c464876dea",
     "patterns": r'''[
         {"layout": 15, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 18, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -1461,6 +1461,8 @@ def _rookscope_runtime():
 
     SEARCHED_BYTES_OF_UNITS = 1 << 20
     ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
+    # DW_AT_GNU_odr_signature and its form. GCC gives one to each type unit of C++.
+    ENCODED_ODR_SIGNATURE = b"\x8f\x42\x07"
 
     class RustVtable(NamedTuple):
         type: str
@@ -1501,6 +1503,11 @@ def _rookscope_runtime():
 
         def has_rust(self) -> bool:
             return b"rustc" in self._section(".comment")
+
+        def has_gcc_type_units(self) -> bool:
+            with contextlib.suppress(*FILE_ERRORS):
+                return ENCODED_ODR_SIGNATURE in self._readable().content("abbrev")
+            return False
 
         def _may_have_inline_namespaces(self) -> bool:
             """A quick test that spares the search of programs in C and Rust."""
@@ -4462,7 +4469,23 @@ def _rookscope_runtime():
             layouts[type, view] = choose_layout(type, view)
         except Ambiguous as fault:
             layouts[type, view] = failing_layout(type, fault)
+        if layouts[type, view]:
+            warn_of_type_units(type)
         return layouts[type, view]
+
+    def warn_of_type_units(type: Type) -> None:
+        """Both debuggers misread some of GCC's type units, and a script cannot tell which. The check
+        reads a section of the file, so only the module of the first type with a layout is checked."""
+        checked = type.program.caches["type units"]
+        if checked:
+            return
+        checked[type] = facts = type.program.debug_facts_of(type)
+        if facts and facts.has_gcc_type_units():
+            type.program.warn(
+                "rookscope: the program was built with -fdebug-types-section, with which this debugger "
+                "may show local classes and classes that share a name wrongly; build without it, or "
+                "check with 'rookscope print'"
+            )
 
     def failing_layout(type: Type, fault: Ambiguous) -> BoundLayout:
         """A layout that shows nothing but the fault."""
@@ -5852,6 +5875,12 @@ def _rookscope_runtime():
             address = value.GetAddress().GetFileAddress()
         return None if address == lldb.LLDB_INVALID_ADDRESS else int(address)
 
+    def variable_address(value: Any) -> int | None:
+        """As `address_of`. Where a core leaves a variable out, such as a constant that is in the
+        program's file, LLDB gives the address only in its error."""
+        failed_read = re.match(r"read memory from (0x\w+) failed", value.GetError().GetCString() or "")
+        return int(failed_read[1], 16) if failed_read else address_of(value)
+
     def bytes_of(value: Any) -> bytes:
         data = value.GetData()
         size = data.GetByteSize()
@@ -6348,10 +6377,11 @@ def _rookscope_runtime():
 
         def find_symbol(self, scope: str, name: str) -> Symbol | None:
             def variable_key(value: Any) -> tuple[str, object]:
-                type, address = value.GetType().GetCanonicalType().GetName(), address_of(value)
-                return type, bytes_of(value) if address is None or type.startswith(
-                    "const "
-                ) else address
+                native, address = value.GetType().GetCanonicalType(), variable_address(value)
+                if address is not None and native.GetName().startswith("const "):
+                    with contextlib.suppress(Fault):
+                        return native.GetName(), self.memory.read(address, native.GetByteSize())
+                return native.GetName(), bytes_of(value) if address is None else address
 
             def look_up(is_first: bool = False) -> Any:
                 # The name of a variable has the demangler's spelling of the template arguments.
@@ -6375,7 +6405,7 @@ def _rookscope_runtime():
 
             def locate() -> int:
                 value = look_up()
-                address = None if value is None else address_of(value)
+                address = None if value is None else variable_address(value)
                 if address is None:
                     raise failed("a global variable has no address now")
                 return address
@@ -6383,7 +6413,7 @@ def _rookscope_runtime():
             value = look_up(is_first=True)
             if value is None:
                 return None
-            if address_of(value) is None:
+            if variable_address(value) is None:
                 return self.constant(value)
             return Symbol(self.type(value.GetType()), None, locate)
 

@@ -22,6 +22,8 @@ from .elf import FILE_ERRORS, LARGEST_READ, text_at
 
 SEARCHED_BYTES_OF_UNITS = 1 << 20
 ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
+# DW_AT_GNU_odr_signature and its form. GCC gives one to each type unit of C++.
+ENCODED_ODR_SIGNATURE = b"\x8f\x42\x07"
 
 
 class RustVtable(NamedTuple):
@@ -64,6 +66,11 @@ class DebugFacts:
 
     def has_rust(self) -> bool:
         return b"rustc" in self._section(".comment")
+
+    def has_gcc_type_units(self) -> bool:
+        with contextlib.suppress(*FILE_ERRORS):
+            return ENCODED_ODR_SIGNATURE in self._readable().content("abbrev")
+        return False
 
     def _may_have_inline_namespaces(self) -> bool:
         """A quick test that spares the search of programs in C and Rust."""
