@@ -37,7 +37,10 @@ def test_values_that_verify_lists():
         for count in (most, most + 1)
     )
     assert len(at) == len(past) == most
-    assert at[:-1] == past[:-1]
+    # The two runs of the program have different addresses.
+    assert [{**it, "address": None} for it in at[:-1]] == [
+        {**it, "address": None} for it in past[:-1]
+    ]
     assert past[-1]["message"] == at[-1]["message"] + "; no more problems are listed"
 
 
