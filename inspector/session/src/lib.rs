@@ -41,6 +41,7 @@ pub mod heap;
 pub mod layouts;
 pub mod lint;
 mod session;
+pub mod subject;
 #[cfg(test)]
 mod tests;
 pub mod threads;

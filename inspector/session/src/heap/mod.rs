@@ -89,7 +89,7 @@ impl Analysis {
         Completeness::of(self.heap().coverage())
     }
 
-    fn heap(&self) -> &Heap {
+    pub(crate) fn heap(&self) -> &Heap {
         &self.results.heap
     }
 
