@@ -68,5 +68,5 @@ pub use mapped::{MappedFile, measure_files, shrunk_file};
 pub use open::{Options, open, process_id};
 pub use process::snapshot;
 pub use target::{Cause, Fault, Target};
-pub use thread::{Crash, Registers, Thread};
+pub use thread::{Crash, CrashRecord, Registers, Thread};
 pub use window::Window;

@@ -91,6 +91,25 @@ pub struct Crash {
     pub address: Option<u64>,
     /// The ID of the thread that it struck.
     pub thread: u64,
+    /// What else the system recorded about it.
+    pub record: CrashRecord,
+}
+
+/// The part of a [`Crash`] that depends on the operating system.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum CrashRecord {
+    /// Nothing more is known.
+    #[default]
+    None,
+    /// Linux's `siginfo`.
+    Signal {
+        /// `si_code`, which is positive if the kernel raised the signal.
+        code: i32,
+        /// The ID of the process that sent it, if one did.
+        sender: Option<u32>,
+    },
+    /// The parameters of a Windows exception.
+    Exception(Vec<u64>),
 }
 
 impl fmt::Display for Crash {

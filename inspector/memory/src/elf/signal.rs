@@ -1,6 +1,6 @@
 //! Linux's signals, by name.
 
-use crate::{Arch, Crash};
+use crate::{Arch, Crash, CrashRecord};
 
 const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP \
                      TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
@@ -10,6 +10,8 @@ const SIGFPE: u32 = 8;
 const SIGSEGV: u32 = 11;
 const SIGSTOP: u32 = 19;
 const SI_KERNEL: i32 = 0x80;
+/// `SI_USER`, `SI_QUEUE` and `SI_TKILL`.
+const SENT_BY_A_PROCESS: [i32; 3] = [0, -1, -6];
 
 /// The crash that a core's status and `siginfo` describe. A process that a debugger stopped has not
 /// crashed.
@@ -25,12 +27,14 @@ pub(super) fn from_notes(
     let info =
         info.filter(|info| arch.uint_at(info, 0, 4) == Some(number.into())).unwrap_or_default();
     let code = arch.uint_at(info, 8, 4).unwrap_or(0) as i32;
-    Some(describe(
-        number,
-        code,
-        arch.uint_at(info, 12usize.next_multiple_of(arch.word()), arch.word()),
-        thread,
-    ))
+    let fields = 12usize.next_multiple_of(arch.word());
+    let mut crash = describe(number, code, arch.uint_at(info, fields, arch.word()), thread);
+    let sender = arch.uint_at(info, fields, 4).filter(|_| SENT_BY_A_PROCESS.contains(&code));
+    crash.record = match info {
+        [] => CrashRecord::None,
+        _ => CrashRecord::Signal { code, sender: sender.map(|pid| pid as u32) },
+    };
+    Some(crash)
 }
 
 /// `code` and `address` are `si_code` and `si_addr`.
@@ -54,5 +58,6 @@ pub(crate) fn describe(number: u32, code: i32, address: Option<u64>, thread: u64
         detail: detail.map(str::to_owned),
         address: address.filter(|_| is_fault),
         thread,
+        record: CrashRecord::Signal { code, sender: None },
     }
 }

@@ -7,7 +7,7 @@ use minidump::{
 
 use super::Minidump;
 use crate::elf::signal;
-use crate::{Crash, Facts, Machine, Os, Registers, Thread};
+use crate::{Crash, CrashRecord, Facts, Machine, Os, Registers, Thread};
 
 /// What Breakpad and Crashpad record for a dump that the program asked for.
 const DUMP_REQUESTED: [u32; 3] = [0, 0xffff_ffff, 0x0517_a7ed];
@@ -77,6 +77,13 @@ fn crash(exception: &MinidumpException, system: &MinidumpSystemInfo, os: Os) -> 
         detail: None,
         address: is_access.then(|| exception.get_crash_address(system.os, system.cpu)),
         thread,
+        record: CrashRecord::Exception(
+            record
+                .exception_information
+                .into_iter()
+                .take(record.number_parameters as usize)
+                .collect(),
+        ),
     })
 }
 

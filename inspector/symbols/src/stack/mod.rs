@@ -7,6 +7,7 @@
 
 mod fallback;
 mod locals;
+mod machine;
 mod short_names;
 mod tail_calls;
 mod unwind;
