@@ -127,7 +127,14 @@ impl TargetBuilder {
     /// Records that a thread, which should be the first, faulted at `address`.
     pub fn segfault(&mut self, thread: u64, address: u64) {
         let (name, detail) = ("SIGSEGV".into(), Some("address not mapped".into()));
-        self.facts.crash = Some(Crash { code: 11, name, detail, address: Some(address), thread });
+        self.facts.crash = Some(Crash {
+            code: 11,
+            name,
+            detail,
+            address: Some(address),
+            thread,
+            record: Default::default(),
+        });
     }
 
     /// The target as it is now. The builder can go on, to make a second state of the same program.
