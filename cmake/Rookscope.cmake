@@ -1,5 +1,6 @@
 # rookscope_add_visualizers(<target> LAYOUTS <file or folder>...
-#                           [NAME <name>] [OUTPUT_DIRECTORY <folder>] [CORE] [STD] [EMBED] [LINT])
+#                           [NAME <name>] [OUTPUT_DIRECTORY <folder>] [CORE] [STD]
+#                           [LIBRARIES <name>...] [EMBED] [LINT])
 #
 # Runs `rookscope gen` when <target> is built, and attaches the results to it. See docs/ides.md.
 # Set ROOKSCOPE_EXECUTABLE if `rookscope` is not on PATH.
@@ -8,8 +9,8 @@ include_guard(GLOBAL)
 cmake_policy(VERSION 3.20)
 
 function(rookscope_add_visualizers target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CORE;STD;EMBED;LINT" "NAME;OUTPUT_DIRECTORY" "LAYOUTS")
-  if(arg_UNPARSED_ARGUMENTS OR NOT (arg_LAYOUTS OR arg_CORE OR arg_STD))
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CORE;STD;EMBED;LINT" "NAME;OUTPUT_DIRECTORY" "LAYOUTS;LIBRARIES")
+  if(arg_UNPARSED_ARGUMENTS OR NOT (arg_LAYOUTS OR arg_CORE OR arg_STD OR arg_LIBRARIES))
     message(FATAL_ERROR "Write rookscope_add_visualizers(${target} LAYOUTS <file>...)")
   endif()
   find_program(ROOKSCOPE_EXECUTABLE rookscope REQUIRED)
@@ -40,6 +41,9 @@ function(rookscope_add_visualizers target)
   if(arg_STD)
     list(APPEND flags --std)
   endif()
+  foreach(library IN LISTS arg_LIBRARIES)
+    list(APPEND flags "--library=${library}")
+  endforeach()
 
   set(natvis "${folder}/${name}.natvis")
   set(gdb_script "${folder}/${name}_gdb.py")

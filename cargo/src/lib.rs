@@ -26,7 +26,7 @@ use std::{env, fs, path};
 #[must_use = "nothing happens until `generate` is called"]
 pub struct Visualizers {
     layouts: Vec<PathBuf>,
-    flags: Vec<&'static str>,
+    flags: Vec<String>,
     output_directory: Option<PathBuf>,
 }
 
@@ -45,13 +45,19 @@ impl Visualizers {
     /// Adds the layouts of `rookscope-core` and `rookscope-extras`, as `gen --core` does. Yours need them
     /// to call `len()` or `data()` on one of those containers.
     pub fn with_core(mut self) -> Self {
-        self.flags.push("--core");
+        self.flags.push("--core".into());
         self
     }
 
     /// Adds the layouts of the standard libraries, as `gen --std` does.
     pub fn with_std(mut self) -> Self {
-        self.flags.push("--std");
+        self.flags.push("--std".into());
+        self
+    }
+
+    /// Adds the built-in layouts of one library, such as `"smallvec"`, as `gen --library` does.
+    pub fn with_library(mut self, name: &str) -> Self {
+        self.flags.push(format!("--library={name}"));
         self
     }
 

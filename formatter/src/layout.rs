@@ -15,6 +15,7 @@ pub(crate) fn entry(layout: &LayoutPlan) -> String {
     let file = place.rsplitn(3, ':').last().unwrap_or_default().to_owned();
     let encoder = Encoder { file };
     let mut entries = vec![("file", Json::from(&encoder.file))];
+    entries.extend(layout.is_fallback.then_some(("built_in", true.into())));
     entries.extend(views(&layout.views));
     let implied = IMPLIED_METHODS.iter().filter_map(|it| layout.implied_method(it.0, it.1));
     for (key, methods) in [("methods", &layout.methods), ("implied", &implied.collect())] {

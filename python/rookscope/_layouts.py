@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -29,10 +29,15 @@ def schema(layouts: Paths = (), *, core: bool = False) -> dict[str, Any]:
 
 
 def generate(
-    layouts: Paths = (), *, name: str | None = None, core: bool = False, std: bool = False
+    layouts: Paths = (),
+    *,
+    name: str | None = None,
+    core: bool = False,
+    std: bool = False,
+    libraries: Sequence[str] = (),
 ) -> dict[str, str]:
     """The text of each file that `rookscope gen` would write, by the file's name."""
-    files, messages = _native.generate(listed(layouts), name, core, std)
+    files, messages = _native.generate(listed(layouts), name, core, std, libraries)
     warn(messages)
     return dict(files)
 

@@ -28,12 +28,16 @@ pub(crate) fn generate(
     name: Option<String>,
     core: bool,
     standard: bool,
+    libraries: Vec<String>,
 ) -> WithWarnings<Vec<(String, String)>> {
     work::ask(py, move |_| {
-        let name = name.map_or_else(|| default_name(&paths, core), |it| module_name(&it));
+        let libraries = &libraries;
+        let name =
+            name.map_or_else(|| default_name(&paths, core, libraries), |it| module_name(&it));
         let inputs = &layouts::expand(&paths)?;
         let (schema, warnings) = layouts::load_with_built_in(inputs, core)?;
-        let request = Request { name: &name, inputs, with_natvis: true, with_standard: standard };
+        let request =
+            Request { name: &name, inputs, with_natvis: true, with_standard: standard, libraries };
         let generated = request.generate(&schema)?;
         Ok((generated.files, texts(warnings.iter().chain(&generated.warnings))))
     })

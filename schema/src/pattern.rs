@@ -65,6 +65,14 @@ pub fn stem(name: &TypeName) -> Option<&str> {
     }
 }
 
+/// The first name of a path, such as `std`, by which the built-in libraries are indexed.
+pub fn outermost(name: &TypeName) -> Option<&str> {
+    match unreferenced(name) {
+        TypeName::Named { scope: Some(scope), .. } => outermost(scope),
+        other => stem(other),
+    }
+}
+
 /// Greater for the pattern to try first: how much it spells out, then how many single arguments it takes.
 pub fn specificity(pattern: &TypeName) -> (usize, usize) {
     let takes_rest = matches!(pattern, TypeName::Named { arguments: Some(arguments), .. }

@@ -39,6 +39,7 @@ def stamps(folder):
         (["3d my-game.layout"], "_3d_my_game"),
         (["--core"], "rookscope_core"),
         (["--std"], "rookscope_std"),
+        (["--library=std-cxx,std-rust"], "rookscope_std_cxx"),
         ([".", "--name=x"], "x"),
     ],
 )
@@ -46,6 +47,13 @@ def test_the_name_is_a_python_identifier(tmp_path, arguments, name):
     (tmp_path / "3d my-game.layout").write_text(LAYOUT)
     rookscope("gen", *arguments, "-o", "new/folder", cwd=tmp_path)
     assert names(tmp_path / "new/folder") == outputs(name)
+
+
+def test_a_script_carries_only_the_libraries_that_are_asked_for(tmp_path):
+    rookscope("gen", "--library", "std-rust", "--name=x", "-o", tmp_path)
+    script = (tmp_path / "x_gdb.py").read_text()
+    assert "# layout alloc::vec::Vec<" in script and "# layout std::vector<" not in script
+    assert "std-rust" in rookscope("gen", "--library", "rust", status=2).stderr
 
 
 def test_a_name_cannot_leave_the_folder(layout):

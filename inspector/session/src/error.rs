@@ -21,6 +21,8 @@ pub enum Error {
     LayoutFile(String),
     /// The layouts have mistakes.
     Layouts(Diagnostics),
+    /// No built-in library has this name.
+    UnknownLibrary(String),
     /// An expression is malformed, or names something that the target does not have.
     Expression(Diagnostics),
     /// An address was wanted, but the expression gives a value that is not in memory.
@@ -75,6 +77,10 @@ impl fmt::Display for Error {
         match self {
             Error::Open(error) => error.fmt(f),
             Error::LayoutFile(message) => f.write_str(message),
+            Error::UnknownLibrary(name) => {
+                let known = crate::generate::library_names().collect::<Vec<_>>().join(", ");
+                write!(f, "there is no built-in library '{name}'. There are: {known}")
+            }
             Error::Layouts(mistakes) | Error::Expression(mistakes) => mistakes.fmt(f),
             Error::NoAddress { expression, failure: Some(failure) } => {
                 write!(f, "'{expression}' is <{failure}>")

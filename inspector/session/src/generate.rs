@@ -2,7 +2,7 @@
 
 use crate::{Error, Result};
 use rookscope_schema::{Diagnostic, Schema, plan};
-use rookscope_values::builtin;
+use rookscope_values::builtin::{self, Group, Library};
 use std::path::{Path, PathBuf};
 
 /// Which files to generate.
@@ -14,6 +14,8 @@ pub struct Request<'a> {
     pub with_natvis: bool,
     /// Whether the scripts also get the layouts of the C++ and Rust standard libraries.
     pub with_standard: bool,
+    /// The built-in libraries whose layouts the scripts also get, from [`library_names`].
+    pub libraries: &'a [String],
 }
 
 pub struct Generated {
@@ -24,7 +26,11 @@ pub struct Generated {
 
 impl Request<'_> {
     pub fn generate(&self, schema: &Schema) -> Result<Generated> {
-        let &Request { name, inputs, with_natvis, with_standard } = self;
+        let &Request { name, inputs, with_natvis, with_standard, libraries } = self;
+        if let Some(unknown) = libraries.iter().find(|it| library_names().all(|known| known != *it))
+        {
+            return Err(Error::UnknownLibrary(unknown.clone()));
+        }
         let mut plan = plan::lower(schema).map_err(Error::Layouts)?;
         let (mut files, mut warnings) = (Vec::new(), Vec::new());
         if with_natvis {
@@ -33,14 +39,23 @@ impl Request<'_> {
             warnings
                 .extend(natvis.warnings.into_iter().filter(|warning| concerns(warning, inputs)));
         }
-        // These go only into the scripts, because Visual Studio has its own Natvis for them.
-        if with_standard {
-            plan.extend(plan::lower(&Schema::new(builtin::standard())).map_err(Error::Layouts)?);
+        // These go only into the scripts, because libraries bring their own Natvis for Visual Studio.
+        let is_wanted = |it: &Library| {
+            with_standard && it.group == Group::Standard
+                || libraries.iter().any(|name| name == it.name)
+        };
+        for library in builtin::with_needs(is_wanted) {
+            plan.extend(library.plan());
         }
         files.push((format!("{name}_gdb.py"), rookscope_gdb::generate(&plan, name)));
         files.push((format!("{name}_lldb.py"), rookscope_lldb::generate(&plan, name)));
         Ok(Generated { files, warnings })
     }
+}
+
+/// The built-in libraries that can be asked for by name.
+pub fn library_names() -> impl Iterator<Item = &'static str> {
+    builtin::libraries().iter().filter(|it| it.group != Group::Core).map(|it| it.name)
 }
 
 fn concerns(warning: &Diagnostic, inputs: &[PathBuf]) -> bool {
@@ -50,9 +65,9 @@ fn concerns(warning: &Diagnostic, inputs: &[PathBuf]) -> bool {
 
 /// The name for the generated files: that of the first input or, if there is none, of the built-in
 /// layouts that were asked for.
-pub fn default_name(paths: &[PathBuf], with_core: bool) -> String {
-    let built_in = if with_core { "rookscope_core" } else { "rookscope_std" };
-    paths.first().map_or(built_in.to_owned(), |first| module_name(&stem(first)))
+pub fn default_name(paths: &[PathBuf], with_core: bool, libraries: &[String]) -> String {
+    let built_in = if with_core { "core" } else { libraries.first().map_or("std", String::as_str) };
+    module_name(&paths.first().map_or(format!("rookscope_{built_in}"), |first| stem(first)))
 }
 
 fn stem(path: &Path) -> String {

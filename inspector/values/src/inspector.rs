@@ -62,11 +62,22 @@ impl Inspector {
     }
 
     /// As [`Self::new`], for symbols that exist already.
-    pub fn with_symbols(symbols: Arc<Symbols>, mut schema: Schema) -> Result<Self, Diagnostics> {
+    pub fn with_symbols(symbols: Arc<Symbols>, schema: Schema) -> Result<Self, Diagnostics> {
+        Self::with_libraries(symbols, schema, |_| true)
+    }
+
+    /// As [`Self::with_symbols`], with the layouts of only those built-in libraries that `is_on`
+    /// accepts.
+    pub fn with_libraries(
+        symbols: Arc<Symbols>,
+        mut schema: Schema,
+        is_on: impl Fn(&builtin::Library) -> bool,
+    ) -> Result<Self, Diagnostics> {
         if !schema.files.is_empty() {
             schema.files.extend(builtin::core_functions());
         }
-        let layouts = Layouts::new(symbols, plan::lower(&schema)?);
+        let is_on = builtin::libraries().iter().map(is_on).collect();
+        let layouts = Layouts::new(symbols, plan::lower(&schema)?, is_on);
         Ok(Inspector { reader: Reader::new(layouts), schema })
     }
 

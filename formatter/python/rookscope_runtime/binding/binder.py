@@ -103,25 +103,52 @@ def failing_layout(type: Type, fault: Ambiguous) -> BoundLayout:
 def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
     if type.kind not in ("class", "enum", "other"):
         return None
+    candidates = [
+        (owner, path, match)
+        for owner, path in type.ancestry()
+        for match in matching_layouts(owner, bool(path))
+        if applies_to_view(match.layout.parsed, view)
+    ]
+    # The user's layout for a base comes before a built-in one for the class itself.
+    candidates.sort(key=lambda each: "built_in" in each[2].layout.parsed)
     errors = []
     # A layout with some of its children missing is accepted only if none binds as a whole.
     for is_partial in (False, True):
-        for owner, path in type.ancestry():
-            for match in matching_layouts(owner, bool(path)):
-                if not applies_to_view(match.layout.parsed, view):
-                    continue
-                try:
-                    return BoundLayout(bind_layout(owner, match, view, is_partial), owner, path)
-                except BindError as error:
-                    errors.append(error)
-                except RecursionError:
-                    errors.append(BindError("an expression nests too deeply"))
-                    errors[-1].where = match.layout.parsed["file"]
+        for owner, path, match in candidates:
+            try:
+                return BoundLayout(bind_layout(owner, match, view, is_partial), owner, path)
+            except BindError as error:
+                errors.append(error)
+            except RecursionError:
+                errors.append(BindError("an expression nests too deeply"))
+                errors[-1].where = match.layout.parsed["file"]
         if not any(isinstance(error, Omitted) for error in errors):
             break
-    if errors:
+    if errors and "built_in" in candidates[0][2].layout.parsed:
+        warn_of_built_in(type, most_telling(errors))
+    elif errors:
         warn_once(type, most_telling(errors), f"{type.name} is shown raw")
     return None
+
+
+def warn_of_built_in(type: Type, error: BindError) -> None:
+    """The user cannot mend a built-in layout, and needs one line for all instantiations."""
+    is_misfit = not isinstance(error, Omitted) and "is only declared" not in str(error)
+    cause = "its built-in layout does not fit this version" if is_misfit else str(error)
+    warning = f"{without_arguments(type.name)} is shown raw: {without_arguments(cause)}"
+    if warning not in type.program.catalog.warned:
+        type.program.catalog.warned.add(warning)
+        type.program.warn(printable(f"rookscope: {warning}"))
+
+
+def without_arguments(text: str) -> str:
+    """The text with `...` in place of each list of template arguments."""
+    short, depth = "", 0
+    for letter in text:
+        if depth == 0:
+            short += "<...>" if letter == "<" else letter
+        depth = max(0, depth + (letter == "<") - (letter == ">"))
+    return short
 
 
 def warn_once(type: Type, error: BindError, consequence: str) -> None:
@@ -139,6 +166,9 @@ def bind_layout(type: Type, match: Match, view: str | None, is_partial: bool) ->
     expressions = Expressions(operators, Term(type, "this", True), match.captures, source["file"])
     rules = bind_statements(expressions, source["body"], view, is_partial)
     for consequence, error in operators.builder.caveats:
+        # A built-in layout has optional parts for the versions and types that a program may lack.
+        if "built_in" in source and not is_partial:
+            break
         error.where = error.where or source["file"]
         warn_once(type, error, f"in {type.name}, {consequence}")
     shaping = ("text", *CHILD_STATEMENTS)

@@ -2,14 +2,15 @@
 
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output};
-use rookscope_session::generate::{Generated, Request, default_name, module_name};
+use clap::builder::PossibleValuesParser;
+use rookscope_session::generate::{Generated, Request, default_name, library_names, module_name};
 use rookscope_session::{LayoutWatcher, files, layouts};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// .layout or .natvis files, or folders of them
-    #[arg(value_name = "FILE", required_unless_present_any = ["core", "std"])]
+    #[arg(value_name = "FILE", required_unless_present_any = ["core", "std", "libraries"])]
     files: Vec<PathBuf>,
     /// The folder for NAME.natvis, NAME_gdb.py and NAME_lldb.py
     #[arg(short, long, value_name = "DIR", default_value = ".")]
@@ -23,6 +24,10 @@ pub(crate) struct Arguments {
     /// Add the layouts of the C++ and Rust standard libraries
     #[arg(long)]
     std: bool,
+    /// Add the built-in layouts of these libraries to the GDB and LLDB scripts
+    #[arg(long = "library", value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(library_names()))]
+    libraries: Vec<String>,
     /// Write nothing; exit with 1 if a file is missing or out of date
     #[arg(long)]
     check: bool,
@@ -85,11 +90,14 @@ impl Arguments {
         let inputs = layouts::expand(&self.files)?;
         let (schema, warnings) = layouts::load_with_built_in(&inputs, self.core)?;
         warnings.iter().for_each(output::labelled);
-        let name = &self.name.clone().unwrap_or_else(|| default_name(&self.files, self.core));
+        let libraries = &self.libraries;
+        let name =
+            &self.name.clone().unwrap_or_else(|| default_name(&self.files, self.core, libraries));
         let natvis = self.output.join(format!("{name}.natvis"));
         let is_the_only_input = matches!(&inputs[..], [only] if files::is_same_file(only, &natvis));
         let with_natvis = !is_the_only_input || self.core;
-        let request = Request { name, inputs: &inputs, with_natvis, with_standard: self.std };
+        let request =
+            Request { name, inputs: &inputs, with_natvis, with_standard: self.std, libraries };
         let Generated { files: texts, warnings } = request.generate(&schema)?;
         warnings.iter().for_each(output::labelled);
         if !with_natvis {

@@ -46,7 +46,7 @@ pub(crate) enum View<'v> {
 pub(crate) struct BindError {
     pub(crate) diagnostic: Diagnostic,
     /// The cause is a type that the debug info only declares, not a mistake in the expression.
-    lacks_definition: bool,
+    pub(crate) lacks_definition: bool,
     /// It names a type or a qualified constant that the compiler may have left out as unused.
     pub(crate) is_omitted: bool,
     /// In a command: the expression is sound, but a value on the way to its result is not.

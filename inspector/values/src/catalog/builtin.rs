@@ -1,42 +1,119 @@
-//! The layouts that are always there. Each set is parsed when a type first needs it.
+//! The layouts that are always there, by [`Library`].
+//!
+//! A library is parsed when a type of one of its namespaces first needs it, so those that a
+//! program does not use cost nothing.
 
 use std::sync::OnceLock;
 
-use rookscope_schema::{File, Schema, parse, plan};
+use rookscope_schema::plan::{self, Plan};
+use rookscope_schema::{File, Schema, TypeName, parse, pattern};
 
 use crate::catalog::LayoutSet;
+use crate::catalog::libraries::{CORE, LIBRARIES};
 
-type Texts = &'static [(&'static str, &'static str)];
+/// The built-in layouts for the types of one library.
+pub struct Library {
+    /// What `gen --library` calls it.
+    pub name: &'static str,
+    pub group: Group,
+    /// The outermost namespace of each of its patterns. For a type outside any namespace it is the
+    /// type's name, where a final `*` stands for the rest. `$` stands for Rust's unnamed types.
+    pub(super) scopes: &'static [&'static str],
+    pub(super) sources: &'static [Source],
+    /// Other files whose functions it may call.
+    pub(super) functions: &'static [Source],
+    /// The libraries that a script must also carry, because these layouts build on theirs.
+    pub(super) needs: &'static [&'static str],
+}
 
-const CORE: Texts = &[
-    ("rookscope_core.layout", rookscope_core::LAYOUTS),
-    ("rookscope_extras.layout", rookscope_extras::LAYOUTS),
-];
-const CXX: Texts = &[
-    ("cxx.layout", include_str!("../../layouts/cxx.layout")),
-    ("libstdcxx.layout", include_str!("../../layouts/libstdcxx.layout")),
-    ("libcxx.layout", include_str!("../../layouts/libcxx.layout")),
-];
-const RUST: Texts = &[("rust.layout", include_str!("../../layouts/rust.layout"))];
-const SETS: [Texts; 3] = [CORE, CXX, RUST];
+/// Which option of `gen` adds a library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Group {
+    /// `--core`
+    Core,
+    /// `--std`, or `--library` with its name.
+    Standard,
+    /// Only `--library` with its name.
+    Ecosystem,
+}
 
-/// The standard libraries of C++ and Rust.
-pub fn standard() -> Vec<File> {
-    [CXX, RUST].into_iter().flat_map(parsed).collect()
+/// A layout file that is part of the binary.
+pub(super) struct Source {
+    pub(super) name: &'static str,
+    pub(super) text: &'static str,
+}
+
+impl Source {
+    fn parsed(&self) -> File {
+        parse(self.name, self.text).unwrap_or_else(|it| panic!("a built-in layout is wrong: {it}"))
+    }
+
+    fn functions(&self) -> File {
+        let mut file = self.parsed();
+        file.layouts.clear();
+        file.allocators.clear();
+        file
+    }
+
+    /// Whether a pattern in it may end in this name.
+    fn mentions(&self, stem: &str) -> bool {
+        memchr::memmem::find_iter(self.text.as_bytes(), stem).any(|at| {
+            self.text[..at].ends_with([':', ' '])
+                && self.text[at + stem.len()..].starts_with(['<', '>', ' ', '\n'])
+        })
+    }
+}
+
+impl Library {
+    /// Its layouts, checked and lowered.
+    pub fn plan(&self) -> Plan {
+        let is_own = |other: &&Source| self.sources.iter().any(|own| own.name == other.name);
+        let borrowed = self.functions.iter().filter(|it| !is_own(it)).map(Source::functions);
+        let files = self.sources.iter().map(Source::parsed).chain(borrowed).collect();
+        plan::lower(&Schema::new(files))
+            .unwrap_or_else(|it| panic!("a built-in layout is wrong: {it}"))
+    }
+
+    /// Whether it may have a pattern for a type of this name. This parses nothing.
+    fn may_match(&self, name: &TypeName) -> bool {
+        let (Some(stem), Some(outermost)) = (pattern::stem(name), pattern::outermost(name)) else {
+            return false;
+        };
+        if outermost.contains('$') {
+            return self.scopes.contains(&"$");
+        }
+        let covers = |scope: &&str| match scope.strip_suffix('*') {
+            Some(start) => outermost.starts_with(start),
+            None => outermost == *scope,
+        };
+        // Several libraries share `std`, and most of its types have no layout.
+        self.scopes.iter().any(covers) && self.sources.iter().any(|it| it.mentions(stem))
+    }
+}
+
+/// Every built-in library.
+pub fn libraries() -> &'static [Library] {
+    LIBRARIES
+}
+
+/// The libraries that are `wanted` and those that they need, each once.
+pub fn with_needs(wanted: impl Fn(&Library) -> bool) -> Vec<&'static Library> {
+    fn leads_to(from: &Library, name: &str) -> bool {
+        let mut needed = LIBRARIES.iter().filter(|it| from.needs.contains(&it.name));
+        from.name == name || needed.any(|it| leads_to(it, name))
+    }
+    let is_needed = |name| LIBRARIES.iter().any(|from| wanted(from) && leads_to(from, name));
+    LIBRARIES.iter().filter(|it| is_needed(it.name)).collect()
 }
 
 /// The containers and allocators of `rookscope-core` and `rookscope-extras`.
 pub fn core() -> Vec<File> {
-    parsed(CORE)
+    CORE.sources.iter().map(Source::parsed).collect()
 }
 
 /// The functions of [`core`], which the user's layouts and commands may call.
 pub(crate) fn core_functions() -> impl Iterator<Item = File> {
-    core().into_iter().map(|mut file| {
-        file.layouts.clear();
-        file.allocators.clear();
-        file
-    })
+    CORE.sources.iter().map(Source::functions)
 }
 
 /// The lowered form of [`core`].
@@ -44,36 +121,16 @@ pub(crate) fn core_set() -> &'static LayoutSet {
     lowered(0)
 }
 
-/// The sets that may have a pattern with this stem.
-pub(crate) fn sets_for(stem: &str) -> impl Iterator<Item = &'static LayoutSet> {
-    (0..SETS.len()).filter(move |&set| mentions(SETS[set], stem)).map(lowered)
+/// The sets that may have a pattern for this name. `is_on` has a flag for each library.
+pub(crate) fn sets_for(name: &TypeName, is_on: &[bool]) -> Vec<&'static LayoutSet> {
+    let positions = (0..LIBRARIES.len()).filter(|&at| is_on[at] && LIBRARIES[at].may_match(name));
+    positions.map(lowered).collect()
 }
 
-fn mentions(texts: Texts, stem: &str) -> bool {
-    // Rust's unnamed types are spelled in other ways. Every other built-in pattern has a scope.
-    if stem.contains('$') {
-        return texts == RUST;
-    }
-    let name = format!("::{stem}");
-    texts.iter().any(|(_, text)| {
-        let mut ends = memchr::memmem::find_iter(text.as_bytes(), &name).map(|at| at + name.len());
-        ends.any(|end| text[end..].starts_with(['<', ' ', '\n']))
-    })
-}
-
-fn lowered(set: usize) -> &'static LayoutSet {
-    static LOWERED: [OnceLock<LayoutSet>; SETS.len()] = [const { OnceLock::new() }; SETS.len()];
-    LOWERED[set].get_or_init(|| {
-        let plan = plan::lower(&Schema::new(parsed(SETS[set])));
-        LayoutSet::new(plan.expect("the built-in layouts are sound"), true)
-    })
-}
-
-fn parsed(texts: Texts) -> Vec<File> {
-    texts
-        .iter()
-        .map(|(name, text)| parse(name, text).expect("the built-in layouts parse"))
-        .collect()
+fn lowered(position: usize) -> &'static LayoutSet {
+    static LOWERED: [OnceLock<LayoutSet>; LIBRARIES.len()] =
+        [const { OnceLock::new() }; LIBRARIES.len()];
+    LOWERED[position].get_or_init(|| LayoutSet::new(LIBRARIES[position].plan(), true))
 }
 
 #[cfg(test)]
@@ -81,12 +138,30 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_pattern_makes_its_set_load() {
-        for (set, texts) in SETS.into_iter().enumerate() {
-            for (pattern, _) in lowered(set).plan.ranked() {
-                let stem = rookscope_schema::pattern::stem(&pattern.name);
-                assert!(stem.is_some_and(|stem| mentions(texts, stem)), "{}", pattern.name);
+    fn every_pattern_makes_its_library_load() {
+        for library in LIBRARIES {
+            for (pattern, _) in library.plan().ranked() {
+                assert!(library.may_match(&pattern.name), "{}: {}", library.name, pattern.name);
             }
+        }
+    }
+
+    #[test]
+    fn a_type_loads_only_the_library_of_its_namespace() {
+        let loaded = |name: &str| {
+            let name = TypeName::from_debug_name(name);
+            LIBRARIES.iter().filter(|it| it.may_match(&name)).map(|it| it.name).collect::<Vec<_>>()
+        };
+        assert_eq!(loaded("alloc::vec::Vec<u8, alloc::alloc::Global>"), ["std-rust"]);
+        assert_eq!(loaded("&str"), ["std-rust"]);
+        assert!(loaded("game::vector<std::vector<int> >").is_empty());
+        assert!(loaded("std::ratio<1, 1000>").is_empty());
+    }
+
+    #[test]
+    fn a_library_needs_only_those_that_exist() {
+        for name in LIBRARIES.iter().flat_map(|library| library.needs) {
+            assert!(LIBRARIES.iter().any(|it| it.name == *name), "{name}");
         }
     }
 }

@@ -96,15 +96,14 @@ impl Catalog {
         pattern::matches(&pattern.name, name, &Aliases { types: &self.types, follow: !is_built_in })
     }
 
-    /// The layouts that match a type or a typedef that leads to it. For each name the user's come
-    /// before the built-in ones, and then the most specific pattern comes first.
+    /// The layouts that match a type or a typedef that leads to it. The user's come before the
+    /// built-in ones. Among each, the outermost name is first, and then the most specific pattern.
     pub(crate) fn matching(&self, ty: TypeId) -> Vec<MatchingLayout<'_>> {
         let (mut found, names) = (Vec::<MatchingLayout>::new(), self.names_of(ty));
         for (at, name) in names.iter().enumerate() {
             let stem = pattern::stem(name);
-            let built_in = stem.into_iter().flat_map(builtin::sets_for);
             let mut patterns: Vec<_> = self.user.patterns(stem).collect();
-            for set in built_in {
+            for set in builtin::sets_for(name, &self.is_on) {
                 patterns.extend(set.patterns(stem));
             }
             patterns.sort_by_cached_key(|(set, it, _)| {
@@ -126,6 +125,7 @@ impl Catalog {
                 }
             }
         }
+        found.sort_by_key(|it| it.subject.is_built_in);
         found
     }
 }

@@ -1,11 +1,12 @@
 //! All the layouts that there are, and which of them match a type.
 //!
-//! The [`Catalog`] holds the user's layouts, and loads a set of [`builtin`] ones when a type first
+//! The [`Catalog`] holds the user's layouts, and loads a [`builtin`] library when a type first
 //! needs it. For a type it lists each [`MatchingLayout`], in the order in which to try them. It
 //! also stores the layouts once they are bound, so that a [`Value`](crate::Value) can name one by
 //! number.
 
 pub mod builtin;
+mod libraries;
 mod matching;
 
 pub(crate) use matching::{LayoutSet, MatchingLayout, Subject};
@@ -22,15 +23,17 @@ use crate::types::Types;
 pub(crate) struct Catalog {
     pub(crate) types: Arc<Types>,
     pub(crate) user: LayoutSet,
+    /// For each built-in library, whether its layouts are used.
+    is_on: Vec<bool>,
     bound: boxcar::Vec<BoundLayout>,
     /// The names of the views. A format holds a position here, plus one.
     views: Mutex<Vec<String>>,
 }
 
 impl Catalog {
-    pub(crate) fn new(types: Arc<Types>, user: Plan) -> Self {
+    pub(crate) fn new(types: Arc<Types>, user: Plan, is_on: Vec<bool>) -> Self {
         let user = LayoutSet::new(user, false);
-        Catalog { types, user, bound: boxcar::Vec::new(), views: Mutex::default() }
+        Catalog { types, user, is_on, bound: boxcar::Vec::new(), views: Mutex::default() }
     }
 
     /// Keeps a bound layout for as long as the catalog lives.

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 use rookscope_memory::{ByteOrder, Os};
-use rookscope_schema::{Diagnostic, Pattern};
+use rookscope_schema::Pattern;
 use rookscope_symbols::{Kind, Language, TypeId};
 
 use crate::base::{LayoutId, lock};
 use crate::bind::{BindError, Binder, View};
+use crate::catalog::MatchingLayout;
 use crate::eval::FastReader;
 use crate::layouts::Layouts;
 use crate::types::{Member, Repr, Route, Subobject, TypeInfo};
@@ -96,7 +97,7 @@ impl Layouts {
         if choice.is_none()
             && let Some(error) = BindError::most_useful(errors)
         {
-            self.warn_that_none_binds(ty, &error.diagnostic);
+            self.warn_that_none_binds(ty, &error);
         }
         choice.map(|choice| self.choices.push(choice))
     }
@@ -112,49 +113,63 @@ impl Layouts {
     ) -> Option<ChosenLayout> {
         let bind = if is_partial { Binder::partial_layout } else { Binder::layout };
         let stripped = self.types.info(ty).stripped;
-        for (at, class) in self.types.class_and_bases(ty).into_iter().enumerate() {
-            let is_base = at > 0;
-            for found in self.catalog.matching(if is_base { class.ty } else { ty }) {
-                if is_base && found.pattern.exact || !found.layout.views.admit(view) {
-                    continue;
-                }
-                let body = &found.layout.body;
-                match bind(&self.catalog, &self.memory, body, found.subject, View::One(view)) {
-                    Ok((layout, notes)) => {
-                        for note in notes.iter().filter(|note| !note.is_error) {
-                            let name = self.symbols.type_name(stripped);
-                            self.warnings.add_about_layout(name, note);
-                        }
-                        return Some(ChosenLayout {
-                            layout: self.catalog.keep(layout),
-                            inherited: is_base.then(|| self.inherited(ty, class)),
-                            ty: stripped,
-                            pattern: found.pattern.clone(),
-                        });
+        for (class, found) in self.layouts_to_try(ty) {
+            if !found.layout.views.admit(view) {
+                continue;
+            }
+            let body = &found.layout.body;
+            match bind(&self.catalog, &self.memory, body, found.subject, View::One(view)) {
+                Ok((layout, notes)) => {
+                    for note in notes.iter().filter(|note| !note.is_error) {
+                        self.warnings.add_about_layout(self.symbols.type_name(stripped), note);
                     }
-                    Err(error) => errors.push(error),
+                    return Some(ChosenLayout {
+                        layout: self.catalog.keep(layout),
+                        inherited: class.map(|base| self.inherited(ty, base)),
+                        ty: stripped,
+                        pattern: found.pattern.clone(),
+                    });
                 }
+                Err(error) => errors.push(error),
             }
         }
         None
     }
 
-    fn warn_that_none_binds(&self, ty: TypeId, why: &Diagnostic) {
+    /// The layouts to try, in order, each with the base class that it is for, if any. The user's
+    /// layout for a base comes before a built-in one for the class itself.
+    fn layouts_to_try(&self, ty: TypeId) -> Vec<(Option<Subobject>, MatchingLayout<'_>)> {
+        let mut all: Vec<_> = self.catalog.matching(ty).into_iter().map(|it| (None, it)).collect();
+        for base in self.types.class_and_bases(ty).into_iter().skip(1) {
+            let found = self.catalog.matching(base.ty).into_iter().filter(|it| !it.pattern.exact);
+            all.extend(found.map(|it| (Some(base.clone()), it)));
+        }
+        all.sort_by_key(|(_, found)| found.subject.is_built_in);
+        all
+    }
+
+    fn warn_that_none_binds(&self, ty: TypeId, why: &BindError) {
         let described = self.symbols.ty(self.types.info(ty).stripped);
+        let (name, place) = (&described.name, why.diagnostic.span.location());
+        let cause = &why.diagnostic.message;
+        let is_built_in =
+            self.layouts_to_try(ty).iter().all(|(_, found)| found.subject.is_built_in);
         let may_be_microsofts = self.memory.arch.os == Os::Windows
             && described.language == Language::Cpp
-            && self.catalog.matching(ty).iter().all(|found| found.subject.is_built_in)
-            && described.name.starts_with("std::");
-        let remedy = match may_be_microsofts {
+            && name.starts_with("std::");
+        let remedy = match may_be_microsofts && is_built_in {
             true => ". For Microsoft's standard library, give its STL.natvis with --layout",
             false => "",
         };
-        self.warnings.add_about_type(format!(
-            "'{}' is shown raw, since no layout binds: {}: {}{remedy}",
-            described.name,
-            why.span.location(),
-            why.message
-        ));
+        // The user cannot mend a built-in layout, and needs one line for all instantiations.
+        self.warnings.add_about_type(if !is_built_in {
+            format!("'{name}' is shown raw, since no layout binds: {place}: {cause}")
+        } else if why.lacks_definition || why.is_omitted {
+            without_arguments(&format!("'{name}' is shown raw: {cause}{remedy}"))
+        } else {
+            let name = without_arguments(name);
+            format!("'{name}' is shown raw: its built-in layout does not fit this version{remedy}")
+        });
     }
 
     fn inherited(&self, derived: TypeId, base: Subobject) -> Inherited {
@@ -175,4 +190,18 @@ impl Layouts {
         let choice = self.choice(info, ty, 0).filter(|it| it.inherited.is_none())?;
         FastReader::new(&self.types, self.catalog.bound(choice.layout))
     }
+}
+
+/// The text with `…` in place of each list of template arguments.
+fn without_arguments(text: &str) -> String {
+    let (mut short, mut depth) = (String::new(), 0_usize);
+    for letter in text.chars() {
+        match (letter, depth) {
+            ('<', 0) => short += "<…>",
+            (_, 0) => short.push(letter),
+            _ => {}
+        }
+        depth = (depth + usize::from(letter == '<')).saturating_sub(usize::from(letter == '>'));
+    }
+    short
 }

@@ -42,10 +42,10 @@ pub(crate) struct Layouts {
 }
 
 impl Layouts {
-    pub(crate) fn new(symbols: Arc<Symbols>, user: Plan) -> Self {
+    pub(crate) fn new(symbols: Arc<Symbols>, user: Plan, is_on: Vec<bool>) -> Self {
         let types = Arc::new(Types::new(symbols.clone()));
         Layouts {
-            catalog: Catalog::new(types.clone(), user),
+            catalog: Catalog::new(types.clone(), user, is_on),
             memory: Arc::new(Memory::new(symbols.clone())),
             symbols,
             types,

@@ -29,6 +29,38 @@ fn a_users_layout_wins_over_a_more_specific_built_in_one() {
 }
 
 #[test]
+fn a_users_layout_for_a_base_wins_over_a_built_in_one_for_the_class() {
+    let mut program = Program::default();
+    let int = program.primitive("int");
+    let base = program.structure("Adapter", &[("c", int)]);
+    let stack = program.record("std::stack<int>").base(base).finish();
+    program.global("g_stack", stack);
+    let inspector = inspect(program, "layout Adapter { summary \"mine\"; }");
+    assert_eq!(line(&inspector, "g_stack"), "mine");
+}
+
+#[test]
+fn a_built_in_layout_that_does_not_fit_gives_one_short_warning() {
+    let mut program = Program::default();
+    let int = program.primitive("int");
+    for name in ["int", "long"] {
+        let ty = program.structure(&format!("std::stack<{name}, Box<{name}> >"), &[("new", int)]);
+        program.global(&format!("g_{name}"), ty);
+    }
+    let inspector = inspect(program, "");
+    assert_eq!([line(&inspector, "g_int"), line(&inspector, "g_long")], ["{new = 0}"; 2]);
+    let warning = "'std::stack<…>' is shown raw: its built-in layout does not fit this version";
+    assert_eq!(inspector.take_warnings(), [warning]);
+}
+
+#[test]
+fn a_library_can_be_switched_off() {
+    let is_on = |library: &crate::builtin::Library| library.name != "std-cxx";
+    let inspector = Inspector::with_libraries(program().build(), Schema::new(Vec::new()), is_on);
+    assert!(line(&inspector.unwrap(), "g_array").starts_with("{_M_elems = "));
+}
+
+#[test]
 fn a_field_that_needs_an_omitted_type_fails_alone_with_one_warning() {
     let mut program = program();
     for name in ["short", "char"] {

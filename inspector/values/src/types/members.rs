@@ -36,6 +36,7 @@ impl Route {
 }
 
 /// A class, or one of its direct or indirect bases.
+#[derive(Clone)]
 pub(crate) struct Subobject {
     /// The class, without typedefs and qualifiers.
     pub(crate) ty: TypeId,
