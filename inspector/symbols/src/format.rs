@@ -8,7 +8,7 @@ use std::cell::Cell;
 use rookscope_memory::{Registers, Thread};
 
 use crate::stack::{Activation, MachineFrame};
-use crate::{Kind, Local, Source, Symbols, TypeId, Variable};
+use crate::{Kind, Local, Source, Symbols, TemplateArgument, TypeId, Variable};
 
 /// A format's own handle for a type, variable or function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -304,6 +304,11 @@ pub(crate) trait DebugInfo: Send + Sync {
     /// The record whose method is at `address`.
     fn method_owner(&self, _address: u64) -> Option<Token> {
         None
+    }
+
+    /// A function's own template arguments, if the format lists them.
+    fn function_arguments(&self, _symbols: &Symbols, _function: Token) -> Vec<TemplateArgument> {
+        Vec::new()
     }
 
     /// Whether a global comes from the same source file as the code at `address`.

@@ -51,7 +51,7 @@ pub use stack::{Frame, FrameKind, Local, Stack};
 pub use symbols::Symbols;
 pub use types::{
     Base, BaseOffset, Character, Enum, Enumerator, FloatFormat, Kind, Language, Member, Record,
-    TemplateArgument, Type, TypeCandidate, TypeId, Variant, Variants, VirtualBase,
+    Tail, TemplateArgument, Type, TypeCandidate, TypeId, Variant, Variants, VirtualBase,
 };
 pub use variable::{Location, Source, Variable};
 

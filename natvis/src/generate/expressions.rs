@@ -58,7 +58,9 @@ impl EntryWriter<'_> {
                 *e = self.inline_method(object, name, arguments, &span)?;
             }
             ExprKind::Call { name, .. }
-                if name == "base" || name == "dynamic" || self.dialect == Dialect::MiEngine =>
+                if matches!(&name[..], "base" | "holds")
+                    || rookscope_schema::plan::DYNAMIC_FUNCTIONS.contains(&&name[..])
+                    || self.dialect == Dialect::MiEngine =>
             {
                 return unsupported(&span, format!("Natvis has nothing like `{name}()`"));
             }

@@ -1,7 +1,7 @@
 //! Finds the function that a call means, and writes its body out in place of the call.
 
 use super::inline::{Binding, Definition, Inliner, MAX_NAMES};
-use super::{BUILT_IN_FUNCTIONS, OVERRIDABLE_FUNCTIONS};
+use super::{BUILT_IN_FUNCTIONS, DYNAMIC_FUNCTIONS, OVERRIDABLE_FUNCTIONS};
 use crate::{CastStyle, Diagnostic, Expr, ExprKind, Overload, Span, TypeName, UnaryOp};
 use std::rc::Rc;
 
@@ -20,9 +20,7 @@ impl<'a> Inliner<'a> {
         if BUILT_IN_FUNCTIONS.contains(&signature)
             || OVERRIDABLE_FUNCTIONS.contains(&signature) && !is_inherited
         {
-            if name == "nameof" && !matches!(arguments[0].kind, ExprKind::Capture(_)) {
-                self.mistake(span, "'nameof' takes a capture, such as '$T'");
-            }
+            self.check_arguments(&name, &arguments, span);
             return at(ExprKind::Call { name, arguments });
         }
         if is_inherited {
@@ -39,6 +37,23 @@ impl<'a> Inliner<'a> {
         }
         self.unknown_function(&name, arguments.len(), span);
         at(ExprKind::Null)
+    }
+
+    /// Reports an argument of a built-in function that can be seen to be wrong without types.
+    fn check_arguments(&mut self, name: &str, arguments: &[Expr], span: &Span) {
+        let is_dynamic = |kind: &ExprKind| matches!(kind, ExprKind::Call { name, .. } if DYNAMIC_FUNCTIONS.contains(&&name[..]));
+        let Some(last) = arguments.last() else { return };
+        match (name, &last.kind) {
+            ("nameof", ExprKind::Capture(_)) => {}
+            ("nameof", _) if !last.any(&is_dynamic) => self.mistake(
+                span,
+                "'nameof' takes a capture, such as '$T', or an object from 'dynamic' or the like",
+            ),
+            ("holds" | "dynamic_instance", kind) if !matches!(kind, ExprKind::String(_)) => {
+                self.mistake(span, format!("the last argument of '{name}' is a name in quotes"));
+            }
+            _ => {}
+        }
     }
 
     /// The layout's own definitions, or else its file's, or else those of the other files.

@@ -43,8 +43,14 @@ pub const BUILT_IN_FUNCTIONS: [(&str, usize); 12] = [
 
 /// More such functions. Any function of the same name in a layout file overrides these, because
 /// released files may define their own.
-pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 11] = [
+pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 17] = [
     ("nameof", 1),
+    ("holds", 2),
+    ("unsized", 2),
+    ("dynamic_class", 2),
+    ("dynamic_typeid", 2),
+    ("dynamic_argument", 3),
+    ("dynamic_instance", 3),
     ("stricmp", 2),
     ("wcsicmp", 2),
     ("strnicmp", 3),
@@ -55,6 +61,17 @@ pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 11] = [
     ("wmemchr", 3),
     ("strstr", 2),
     ("wcsstr", 2),
+];
+
+/// Those of the functions above that give an object whose type is known only at run time. Each
+/// takes the object's address, and then the word that tells its type.
+pub const DYNAMIC_FUNCTIONS: [&str; 6] = [
+    "dynamic",
+    "unsized",
+    "dynamic_class",
+    "dynamic_typeid",
+    "dynamic_argument",
+    "dynamic_instance",
 ];
 
 #[derive(Clone, Debug, Default)]

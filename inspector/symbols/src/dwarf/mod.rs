@@ -39,7 +39,7 @@ use crate::format::{
 };
 use crate::ranges::RangeMap;
 use crate::stack::MachineFrame;
-use crate::{Language, Local, Source, Symbols, TypeId, Variable, names};
+use crate::{Language, Local, Source, Symbols, TemplateArgument, TypeId, Variable, names};
 
 /// Borrows from the files that [`Units`] keeps.
 type Reader = gimli::EndianSlice<'static, gimli::RunTimeEndian>;
@@ -304,6 +304,12 @@ impl DebugInfo for DwarfInfo {
         let class = class.follow(gimli::DW_AT_signature).unwrap_or(class);
         (die::is_record(class.tag()) && !class.flag(gimli::DW_AT_declaration))
             .then(|| class.at().into())
+    }
+
+    fn function_arguments(&self, symbols: &Symbols, function: Token) -> Vec<TemplateArgument> {
+        let entries = self.units.die(function.into()).into_iter().flat_map(|it| it.with_origins());
+        let mut lists = entries.map(|entry| self.context(symbols).template_arguments(&entry));
+        lists.find(|list| !list.is_empty()).unwrap_or_default()
     }
 
     fn shares_unit(&self, token: Token, address: u64) -> bool {

@@ -9,7 +9,7 @@ use super::die::{Die, constant_bits, is_record, is_template_parameter};
 use crate::format::{Alignment, Definition};
 use crate::{
     Base, BaseOffset, Enum, Enumerator, Kind, Member, Record, TemplateArgument, TypeId, Variant,
-    Variants, VirtualBase,
+    Variants, VirtualBase, names,
 };
 
 /// How many parts of a variant are searched for one that can have no value.
@@ -192,12 +192,14 @@ impl Context<'_> {
                 Some(width) => discriminant_values(&entry, width)?,
                 None => Vec::new(),
             };
-            variants.push(Variant {
-                name: fields.name?,
-                ty: fields.ty,
-                offset: fields.bit_offset / 8,
-                values,
-            });
+            // The states of a future are numbered, and only their types are called `Suspend0` and so on.
+            let name = match fields.name? {
+                number if number.parse::<u32>().is_ok() => {
+                    names::last_stem(self.symbols.type_name(fields.ty)).to_owned()
+                }
+                name => name,
+            };
+            variants.push(Variant { name, ty: fields.ty, offset: fields.bit_offset / 8, values });
         }
         // `Result<Infallible, E>` lists both variants, and nothing to tell them apart.
         if variants.iter().filter(|variant| variant.values.is_empty()).count() > 1 {

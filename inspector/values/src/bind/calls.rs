@@ -1,8 +1,7 @@
 //! Built-in functions, and what other layouts offer: member functions and `pointer`.
 
-use rookscope_schema::plan::{INDEX_METHOD, LayoutPlan};
+use rookscope_schema::plan::{DYNAMIC_FUNCTIONS, INDEX_METHOD, LayoutPlan};
 use rookscope_schema::{Expr, ExprKind, TypeName};
-use rookscope_symbols::TypeId;
 
 use super::{BindError, BindResult, Binder, Scope, TypedExpr};
 use crate::base::Width;
@@ -13,17 +12,17 @@ impl<'i> Binder<'i> {
     pub(super) fn call(&mut self, name: &str, arguments: &[Expr]) -> BindResult {
         match (name, arguments) {
             ("base", [object, position]) => self.base(object, position),
-            ("dynamic", [pointer, vtable]) => {
-                let (address, vtable) = (self.address(pointer)?, self.address(vtable)?);
-                Ok(TypedExpr {
-                    form: Form::Dynamic(vtable, self.scope.subject.ty),
-                    ..TypedExpr::stored(TypeId::UNKNOWN, address)
-                })
+            (_, [pointer, word, more @ ..]) if DYNAMIC_FUNCTIONS.contains(&name) => {
+                self.dynamic(name, pointer, word, more)
+            }
+            ("holds", [object, Expr { kind: ExprKind::String(variant), .. }]) => {
+                self.holds(object, variant)
             }
             ("nameof", [Expr { kind: ExprKind::Capture(capture), .. }]) => {
                 let name = self.substituted(&TypeName::Capture(capture.clone()))?;
                 Ok(self.string(&name.to_string(), "char"))
             }
+            ("nameof", [object]) => self.dynamic_name(object),
             ("__log2", [number]) => {
                 let number = self.then(number, Self::promoted)?;
                 let unsigned = Width { signed: false, ..self.width_of(number.ty) };

@@ -57,7 +57,7 @@ impl Binder<'_> {
         let (size, signed) = (info.width(), info.is_signed());
         let node = match (typed.form, info.repr) {
             (Form::Computed, _) => return Ok(typed),
-            (Form::Dynamic(..) | Form::Run(_), _) => {
+            (Form::Dynamic(..) | Form::TypeName(..) | Form::Run(_), _) => {
                 return self.fail("'dynamic' can only be shown");
             }
             _ if let Some(field) = typed.bits => {

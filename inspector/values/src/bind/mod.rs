@@ -10,12 +10,14 @@
 mod calls;
 mod command;
 mod convert;
+mod dynamic;
 mod names;
 mod operators;
 mod overloads;
 mod statements;
 mod strings;
 mod types;
+mod variants;
 mod walks;
 
 pub use command::Evaluated;

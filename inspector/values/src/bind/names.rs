@@ -160,6 +160,9 @@ impl Binder<'_> {
         if object.form != Form::Stored || !self.info(object.ty).is_record() {
             return Ok(None);
         }
+        if let Some(variant) = self.variant(object, name) {
+            return Ok(Some(variant));
+        }
         let members = self.types.members_of(object.ty);
         if let Some(member) = members.iter().find(|member| member.name == name) {
             let address = self.follow(&member.route, object.node);

@@ -1,7 +1,7 @@
 //! C++'s operators.
 
 use rookscope_schema::{BinaryOp, Expr, UnaryOp};
-use rookscope_symbols::TypeId;
+use rookscope_symbols::{Language, TypeId};
 
 use super::{BindResult, Binder, TypedExpr};
 use crate::base::{Width, is_comparison};
@@ -51,8 +51,13 @@ impl Binder<'_> {
         let object = self.expr(object)?;
         let is_record =
             self.info(object.ty).is_record() || matches!(object.form, Form::Dynamic(..));
-        let is_box = self.name_of(self.info(object.ty).stripped).starts_with("alloc::boxed::Box<");
-        if !self.sees_through_layouts() || !is_record && !is_box {
+        // Rust has pointers with names of their own, and a layout may be written for those.
+        let is_named_pointer = || {
+            self.symbols.ty(self.info(object.ty).stripped).language == Language::Rust
+                && self.pointee(object.ty).is_some()
+                && !self.catalog.matching(object.ty).is_empty()
+        };
+        if !self.sees_through_layouts() || !is_record && !is_named_pointer() {
             return self.subscript(object, index);
         }
         self.item(object, index, by_position).or_else(|absent| match absent.failure {

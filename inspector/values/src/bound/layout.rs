@@ -4,7 +4,7 @@ use rookscope_symbols::TypeId;
 
 use crate::base::{Format, LayoutId};
 use crate::bound::{BoundKey, Code, NodeId, Walk};
-use crate::types::Types;
+use crate::types::{TypeSource, Types};
 
 /// A layout or a group for one concrete type. Each list holds one kind of statement, in source
 /// order.
@@ -54,6 +54,7 @@ impl BoundLayout {
         }
         let shown = |expr: &BoundExpr| match expr.form {
             Form::Run(other) | Form::Dynamic(other, _) => vec![expr.node, other],
+            Form::TypeName(word, _) => vec![word],
             Form::Computed | Form::Stored => vec![expr.node],
         };
         let mut all = Vec::new();
@@ -121,9 +122,10 @@ pub(crate) enum Form {
     Stored,
     /// The address of an array. This node gives its length.
     Run(NodeId),
-    /// The address of a Rust trait object. This node gives its vtable. The name of the type that
-    /// holds it, or `void` in a command, tells which trait is meant.
-    Dynamic(NodeId, TypeId),
+    /// The address of an object whose type follows from the word that this node gives.
+    Dynamic(NodeId, TypeSource),
+    /// The same, but what is shown is the name of that type.
+    TypeName(NodeId, TypeSource),
 }
 
 /// A summary or a label.

@@ -4,7 +4,6 @@ use std::cell::Cell;
 
 use rookscope_memory::{ByteOrder, Window};
 use rookscope_schema::BinaryOp;
-use rookscope_symbols::TypeId;
 
 use crate::base::{
     Failure, Format, Message, Piece, Place, Result, Value, integer_operation, is_scratch, wrap,
@@ -209,21 +208,19 @@ impl<'i> Evaluator<'i> {
                     let count = non_negative(self.eval(count, locals)?, "length")?;
                     Place::Run { address: word, count }
                 }
-                Form::Dynamic(vtable, holder) => {
-                    ty = self.concrete_type(self.eval(vtable, locals)?, holder)?;
+                Form::Dynamic(clue, source) => {
+                    ty = self.types.dynamic_type(source, self.eval(clue, locals)?)?;
                     Place::Memory(word)
+                }
+                Form::TypeName(clue, source) => {
+                    let named = self.types.dynamic_type(source, self.eval(clue, locals)?)?;
+                    ty = self.types.symbols.primitive("char").unwrap_or(ty);
+                    let (address, count) = self.memory.type_name(named);
+                    Place::Run { address, count }
                 }
             })
         });
         Value::new(ty, format, place)
-    }
-
-    fn concrete_type(&self, vtable: u64, holder: TypeId) -> Result<TypeId> {
-        let unknown = || Failure::error(message!("no known type has the vtable at {vtable:#x}"));
-        self.types
-            .symbols
-            .rust_vtable_type_in(vtable, (holder != TypeId::VOID).then_some(holder))
-            .ok_or_else(unknown)
     }
 
     pub(crate) fn pieces(&self, template: &'i Template, locals: &[u64]) -> Vec<Piece<'i>> {

@@ -14,7 +14,7 @@ pub struct Outline {
     /// The types of its fields, its expansions, the strings whose text it takes, and the children
     /// of its groups.
     pub field_types: Vec<TypeId>,
-    /// Some child is a Rust trait object, and so may have any type.
+    /// The type of some child is known only at run time, as for a Rust trait object.
     pub is_open: bool,
     /// It has an `owns` statement.
     pub owns: bool,

@@ -11,10 +11,11 @@ mod text;
 pub(crate) use read::Scratch;
 pub(crate) use size::TargetSize;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use foldhash::HashMap;
 use rookscope_memory::{Arch, Target};
-use rookscope_symbols::Symbols;
+use rookscope_symbols::{Symbols, TypeId};
 
 /// The target's memory, and scratch memory.
 pub(crate) struct Memory {
@@ -24,12 +25,21 @@ pub(crate) struct Memory {
     /// They know where vtables keep the offsets of virtual bases.
     symbols: Arc<Symbols>,
     scratch: boxcar::Vec<Scratch>,
+    /// Where in scratch memory the names of types are, for `nameof`.
+    type_names: Mutex<HashMap<TypeId, u64>>,
 }
 
 impl Memory {
     pub(crate) fn new(symbols: Arc<Symbols>) -> Self {
         let target = symbols.target().clone();
         let (arch, size) = (target.arch(), TargetSize::of(&*target));
-        Memory { target, arch, size, symbols, scratch: boxcar::Vec::new() }
+        Memory {
+            target,
+            arch,
+            size,
+            symbols,
+            scratch: boxcar::Vec::new(),
+            type_names: Mutex::default(),
+        }
     }
 }

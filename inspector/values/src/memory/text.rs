@@ -1,11 +1,23 @@
 //! Finds the ends of strings in the target's memory, and decodes them.
 
-use crate::base::{Result, Text};
-use crate::memory::Memory;
+use rookscope_symbols::TypeId;
+
+use crate::base::{Failure, Result, Text, lock};
+use crate::memory::{Memory, Scratch};
 
 const CHUNK_UNITS: u64 = 1 << 14;
 
 impl Memory {
+    /// The address and length of a copy of a type's name in scratch memory.
+    pub(crate) fn type_name(&self, ty: TypeId) -> (u64, u64) {
+        let name = self.symbols.type_name(ty);
+        let address = *lock(&self.type_names).entry(ty).or_insert_with(|| {
+            let failure = Failure::error("this reads past the end of a name");
+            self.add_scratch(Scratch { bytes: name.into(), missing: Vec::new(), failure })
+        });
+        (address, name.len() as u64)
+    }
+
     #[inline]
     pub(crate) fn counted_text(&self, address: u64, units: u64, unit_size: u8) -> Result<Text> {
         self.check_extent(address, units.saturating_mul(unit_size.into()), "the text reaches")?;

@@ -2,12 +2,15 @@
 //!
 //! [`Types`] wraps the symbols crate's type model. It gives each type a [`TypeInfo`], which says
 //! how the type's values are stored (`info`), flattens a record's bases into one list of
-//! [`Member`]s (`members`), and finds types by name in any compiler's spelling (`search`).
+//! [`Member`]s (`members`), and finds types by name in any compiler's spelling (`search`) or from a
+//! vtable or a function pointer (`dynamic`).
 
+mod dynamic;
 mod info;
 mod members;
 mod search;
 
+pub(crate) use dynamic::TypeSource;
 pub(crate) use info::{Repr, TypeInfo, TypeTable};
 pub use members::Member;
 pub(crate) use members::{Route, Subobject};
@@ -21,10 +24,11 @@ use rookscope_symbols::Symbols;
 pub(crate) struct Types {
     pub(crate) symbols: Arc<Symbols>,
     table: TypeTable,
+    dynamic: dynamic::DynamicTypes,
 }
 
 impl Types {
     pub(crate) fn new(symbols: Arc<Symbols>) -> Self {
-        Types { symbols, table: TypeTable::default() }
+        Types { symbols, table: TypeTable::default(), dynamic: Default::default() }
     }
 }
