@@ -11,7 +11,7 @@ from ._layouts import Path, Paths, listed, warn
 from ._values import Pointer, Value, wrap
 
 Row: TypeAlias = dict[str, Any]
-By: TypeAlias = Literal["tag", "owner", "type", "size"]
+By: TypeAlias = Literal["tag", "owner", "type", "size", "site"]
 T = TypeVar("T")
 
 

@@ -66,6 +66,7 @@ fn mistakes_in_items() {
         ("allocator ‸a: H { in malloc; }", "needs a 'size'"),
         ("allocator ‸a: H { size s; }", "finds no blocks"),
         ("allocator ‸a { size s; block 1, 2; }", "has no header"),
+        ("allocator a { ‸stack f, 2; block 1, 2; }", "'stack' needs a header"),
         ("allocator a { ‸in malloc; block 1, 2; }", "'in malloc' needs a header"),
         ("allocator a: H { size s; in malloc; ‸expand b; }", "belongs in a layout"),
     ] {

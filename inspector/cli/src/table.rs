@@ -7,7 +7,7 @@ use rookscope_session::heap::{By, Table, human_bytes};
 /// How to group blocks.
 #[derive(clap::Args, Debug)]
 pub(crate) struct Grouping {
-    /// Group by tag, owner, type or size [default: tag]
+    /// Group by tag, owner, type, size or site [default: tag]
     #[arg(long, value_name = "WHAT")]
     by: Option<By>,
     /// List owners down to N levels below the roots; implies --by owner

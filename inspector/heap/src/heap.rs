@@ -8,6 +8,7 @@ use crate::graph::roots::{Root, Roots};
 use crate::graph::traversal::Inputs;
 use crate::ownership::dominators::NONE;
 use crate::ownership::owners::Retention;
+use crate::queries::sites::Sites;
 use crate::{AllocatorSummary, Cancelled, Coverage, Progress, Usage};
 use rookscope_symbols::TypeId;
 use rookscope_values::{Inspector, Value};
@@ -24,6 +25,7 @@ pub struct Heap {
     pub(crate) graph: HeapGraph,
     pub(crate) retention: OnceLock<Retention>,
     pub(crate) leak_caveats: OnceLock<Vec<String>>,
+    pub(crate) sites: OnceLock<Sites>,
 }
 
 /// What is known about one block.
@@ -68,8 +70,8 @@ impl Heap {
         let graph = builder::build(&inspector, &allocators, &mut inventory, &roots, progress)?;
         drop(allocators);
         inventory.notes.extend(crate::searched::notes(&**inspector.target()));
-        let (retention, leak_caveats) = Default::default();
-        Ok(Heap { inspector, inventory, roots, graph, retention, leak_caveats })
+        let (retention, leak_caveats, sites) = Default::default();
+        Ok(Heap { inspector, inventory, roots, graph, retention, leak_caveats, sites })
     }
 
     /// What the figures leave out, and why. This includes the reason of every coverage that is not complete.

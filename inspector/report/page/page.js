@@ -71,6 +71,7 @@ function heap() {
     }),
     "By type": sortableTable([named("Type"), BLOCKS, BYTES], {...memory.by_type, total}),
     "By size": sortableTable([size, BLOCKS, BYTES], {...memory.by_size, total}),
+    ...(memory.by_site && {"By site": sortableTable([named("Site"), BLOCKS, BYTES], {...memory.by_site, total})}),
   };
   return [
     memory.incomplete && notice(`These figures are incomplete: ${memory.incomplete}.`),

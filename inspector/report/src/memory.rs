@@ -29,6 +29,8 @@ pub(crate) struct Memory {
     by_owner: Table<Row>,
     by_type: Table<Row>,
     by_size: Table<Row>,
+    /// `None` if no header records a call stack.
+    by_site: Option<Table<Row>>,
     leaks: LeaksSection,
     slack: Table<Row>,
     slack_bytes: i64,
@@ -157,6 +159,7 @@ impl Memory {
             by_owner: rows(&heap.usage(By::Owner, 0)?),
             by_type: rows(&heap.usage(By::Type, 0)?),
             by_size: rows(&heap.usage(By::Size, 0)?),
+            by_site: if heap.has_sites() { Some(rows(&heap.usage(By::Site, 0)?)) } else { None },
             leaks,
             slack: rows(&slack),
             slack_bytes: slack.total.bytes,

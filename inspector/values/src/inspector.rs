@@ -262,6 +262,11 @@ impl Inspector {
         self.reader.layouts.allocators()
     }
 
+    /// Binds an allocator anew, as it was when it had this ID.
+    pub fn allocator(&self, id: crate::AllocatorId) -> Option<Allocator<'_>> {
+        self.reader.layouts.allocator(id)
+    }
+
     /// The allocators that are `for` this type. Each call binds them anew.
     pub fn allocators_for(&self, ty: TypeId) -> Vec<Result<Allocator<'_>, Diagnostic>> {
         self.reader.layouts.allocators_for(ty)

@@ -51,8 +51,8 @@ pub use catalog::builtin;
 pub use eval::{FastContent, FastRead, FastReader};
 pub use inspector::Inspector;
 pub use layouts::{
-    Allocator, AllocatorBlock, AllocatorBlocks, BindOutcome, BlockDamage, Finding, FindingKind,
-    Lint, Outline, UsedLayout,
+    Allocator, AllocatorBlock, AllocatorBlocks, AllocatorId, BindOutcome, BlockDamage, Finding,
+    FindingKind, Lint, Outline, UsedLayout,
 };
 pub use render::{Highlight, Limits, MAX_DEPTH, Omitted, Role, Row, Rows, Tree};
 pub use types::Member;

@@ -9,7 +9,7 @@ use crate::{
 const KEYWORDS: &[&str] = &[
     "let", "fn", "summary", "text", "size", "capacity", "limit", "stride", "check", "owns",
     "ignore", "pointer", "field", "group", "expand", "yield", "for", "var", "while", "if", "break",
-    "tag", "block", "optional", "only", "except",
+    "tag", "block", "stack", "optional", "only", "except",
 ];
 
 impl Parser<'_> {
@@ -270,6 +270,13 @@ impl Parser<'_> {
                 Kind::InMalloc { offset, until: ranged.then(|| self.expression()).transpose()? }
             }
             "in" => return Err(self.expected("'malloc'")),
+            "stack" => {
+                let pointer = self.expression()?;
+                if !self.eat(",") {
+                    return Err(self.expected("',' and the number of return addresses"));
+                }
+                Kind::Stack { pointer, count: self.expression()? }
+            }
             "block" => {
                 let address = self.expression()?;
                 self.expect(",")?;

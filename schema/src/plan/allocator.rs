@@ -3,12 +3,13 @@
 use super::body::{BlockOutput, Enclosing};
 use super::inline::{Inliner, Scope};
 use super::{AllocatorPlan, Child, Guard, Guarded, InMalloc, MALLOC_LOCALS};
-use crate::{Allocator, Shown, Statement, StatementKind as Kind};
+use crate::{Allocator, Expr, Shown, Statement, StatementKind as Kind};
 
 #[derive(Default)]
 pub(super) struct AllocatorParts {
     has_header: bool,
     tags: Vec<Guarded<Shown>>,
+    stacks: Vec<Guarded<[Expr; 2]>>,
     in_malloc: Vec<InMalloc>,
 }
 
@@ -20,7 +21,7 @@ impl<'a> Inliner<'a> {
         let place = Enclosing { guard: Guard::default(), is_top: false, in_loop: false };
         let mistakes_before = self.mistakes.len();
         self.block(&allocator.body, &Scope::default(), &place, &mut parts);
-        let AllocatorParts { tags, in_malloc, .. } = parts.allocator.unwrap_or_default();
+        let AllocatorParts { tags, stacks, in_malloc, .. } = parts.allocator.unwrap_or_default();
         let body = parts.body;
         let walk = |child: Guarded<Child>| match child.item {
             Child::Walk(item) => Some(Guarded { guard: child.guard, item }),
@@ -52,6 +53,7 @@ impl<'a> Inliner<'a> {
             instances,
             sizes: body.sizes,
             tags,
+            stacks,
             checks: body.checks,
             in_malloc,
             walks,
@@ -70,6 +72,13 @@ impl<'a> Inliner<'a> {
         let span = &statement.span;
         match &statement.kind {
             Kind::Tag(tag) => own.tags.push(Guarded { guard, item: self.shown(tag, names) }),
+            Kind::Stack { pointer, count } if own.has_header => {
+                let item = [pointer, count].map(|it| self.expr(it, names));
+                own.stacks.push(Guarded { guard, item });
+            }
+            Kind::Stack { .. } => {
+                self.mistake(span, "'stack' needs a header: write 'allocator name: Header'")
+            }
             Kind::InMalloc { offset, until } if own.has_header => {
                 let mut names = names.clone();
                 for name in MALLOC_LOCALS {

@@ -247,6 +247,8 @@ pub struct AllocatorPlan {
     pub instances: Vec<Pattern>,
     pub sizes: Vec<Guarded<Expr>>,
     pub tags: Vec<Guarded<Shown>>,
+    /// The pointer to a header's return addresses, and their count. `this` is the header.
+    pub stacks: Vec<Guarded<[Expr; 2]>>,
     pub checks: Vec<Guarded<Check>>,
     pub in_malloc: Vec<InMalloc>,
     pub walks: Vec<Guarded<Walk>>,

@@ -166,6 +166,7 @@ fn simple(kind: &Kind, f: &mut fmt::Formatter) -> fmt::Result {
         Kind::Field { name, value } => write!(f, "field {} = {value}", Label(name)),
         Kind::Expand(value) => write!(f, "expand {value}"),
         Kind::Tag(value) => write!(f, "tag {value}"),
+        Kind::Stack { pointer, count } => write!(f, "stack {pointer}, {count}"),
         Kind::Break => f.write_str("break"),
         Kind::Yield { key: None, value } => write!(f, "yield {}", unlabelled(value)),
         Kind::Yield { key: Some(Key::Value(key)), value } => {

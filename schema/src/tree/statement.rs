@@ -127,6 +127,11 @@ pub enum StatementKind {
         size: Expr,
         tag: Option<Shown>,
     },
+    /// `stack pointer, count;`
+    Stack {
+        pointer: Expr,
+        count: Expr,
+    },
 }
 
 /// What a `for` runs over. `next`, `left` and `right` see the loop variable.

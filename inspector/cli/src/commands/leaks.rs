@@ -8,7 +8,7 @@ use rookscope_session::heap::{By, LeakGroup, Leaks, human_bytes};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Arguments {
-    /// Group by tag, type, size, or owner: the block at the head of each leaked structure
+    /// Group by tag, type, size, site, or owner: the block at the head of each leaked structure
     #[arg(long, value_name = "WHAT", default_value = "tag")]
     by: By,
     #[command(flatten)]

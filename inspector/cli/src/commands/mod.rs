@@ -73,7 +73,7 @@ enum Command {
     Threads(threads::Arguments),
     /// Write a core of a live process, which GDB and LLDB also open
     Snapshot(snapshot::Arguments),
-    /// Where the memory is, by tag, owner, type or size
+    /// Where the memory is, by tag, owner, type, size or site
     Heap(heap::Arguments),
     /// Unused capacity, by container
     Slack(slack::Arguments),

@@ -77,7 +77,9 @@ impl<'a> LayoutAllocator<'a> {
     fn tag(&mut self, block: &rookscope_values::AllocatorBlock) -> Tag {
         let (inspector, has_header) = (self.inspector, block.header.is_some());
         let header = self.allocator.header.filter(|_| has_header).map(|it| (it.ty, it.size));
-        let number = |name, is_data| self.tags.number(TagInfo { name, is_data, header });
+        let stack_reader = (has_header && self.allocator.has_stack()).then_some(self.allocator.id);
+        let number =
+            |name, is_data| self.tags.number(TagInfo { name, is_data, header, stack_reader });
         let Some(tag) = &block.tag else {
             let entry = self.known_tags.entry((None, has_header));
             return *entry.or_insert_with(|| number(self.allocator.name.into(), false));

@@ -2,6 +2,7 @@
 
 use super::blocks::Tag;
 use rookscope_symbols::TypeId;
+use rookscope_values::AllocatorId;
 use rustc_hash::FxHashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -13,11 +14,13 @@ pub(crate) struct TagInfo {
     pub(crate) is_data: bool,
     /// The type and size of the header that comes before each block, if there is one.
     pub(crate) header: Option<(TypeId, u64)>,
+    /// The allocator that reads the call stack in that header, if it has one.
+    pub(crate) stack_reader: Option<AllocatorId>,
 }
 
 impl TagInfo {
     fn remark(name: &str) -> Self {
-        Self { name: name.into(), is_data: false, header: None }
+        Self { name: name.into(), is_data: false, header: None, stack_reader: None }
     }
 }
 
@@ -43,6 +46,10 @@ impl Tags {
 
     pub(crate) fn get(&self, tag: Tag) -> TagInfo {
         self.table().by_number[tag as usize].clone()
+    }
+
+    pub(crate) fn has_stacks(&self) -> bool {
+        self.table().by_number.iter().any(|tag| tag.stack_reader.is_some())
     }
 
     /// The number of a tag. When the numbers run out, all further tags share the last one.

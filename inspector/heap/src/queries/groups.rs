@@ -1,4 +1,4 @@
-//! Blocks grouped by tag, owner, type or size.
+//! Blocks grouped by tag, owner, type, size or site.
 
 use crate::allocators::blocks::Node;
 use crate::{By, Heap, Owner, Report, Row, Usage, human_bytes};
@@ -14,6 +14,7 @@ pub(crate) enum Key {
     Type(Option<TypeId>),
     /// Sizes up to two to this power.
     Size(u32),
+    Site(super::sites::Site),
 }
 
 impl Heap {
@@ -24,6 +25,7 @@ impl Heap {
             By::Owner => Key::Owner(self.owner_of(block)),
             By::Type => Key::Type(self.type_of(block)),
             By::Size => Key::Size(found.size().max(16).next_power_of_two().ilog2()),
+            By::Site => Key::Site(self.site_of(block)),
         }
     }
 
@@ -34,6 +36,7 @@ impl Heap {
                 .and_then(|root| self.root(root))
                 .map_or("(shared or leaked)".into(), |root| root.path.to_string()),
             Key::Type(ty) => ty.map_or("(unknown)".into(), |ty| self.type_name(ty)),
+            Key::Site(site) => self.site_name(site),
             Key::Size(4) => "up to 16 B".into(),
             Key::Size(power) => {
                 format!("{} to {}", human_bytes(1 << (power - 1)), human_bytes(1 << power))
@@ -47,6 +50,7 @@ impl Heap {
         let row = Row::new(self.name(key), usage);
         match key {
             Key::Tag(tag) => Row { is_data: self.inventory.tags.get(tag).is_data, ..row },
+            Key::Site(site) => Row { is_data: self.is_site_data(site), ..row },
             Key::Owner(Some(root)) => {
                 Row { path: self.root(root).map(|it| it.path.clone()), ..row }
             }
@@ -131,7 +135,10 @@ impl Heap {
         let frames = |keys: [Key; 2]| {
             keys.iter()
                 .take(if by == By::Type { 1 } else { 2 })
-                .map(|key| self.name(*key))
+                .flat_map(|key| match *key {
+                    Key::Site(site) => self.site_frames(site).into_iter().rev().collect(),
+                    key => vec![self.name(key)],
+                })
                 .collect()
         };
         let mut lines = BTreeMap::<Vec<String>, Usage>::new();

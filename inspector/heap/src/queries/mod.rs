@@ -9,6 +9,7 @@ pub(crate) mod groups;
 pub(crate) mod leaks;
 mod overview;
 pub(crate) mod report;
+pub(crate) mod sites;
 #[cfg(test)]
 mod tests;
 pub(crate) mod why;

@@ -101,13 +101,15 @@ pub enum By {
     Owner,
     Type,
     Size,
+    /// The call stack that a block's header records.
+    Site,
 }
 
 impl By {
-    pub const ALL: [By; 4] = [By::Tag, By::Owner, By::Type, By::Size];
+    pub const ALL: [By; 5] = [By::Tag, By::Owner, By::Type, By::Size, By::Site];
 
     pub fn word(self) -> &'static str {
-        ["tag", "owner", "type", "size"][self as usize]
+        ["tag", "owner", "type", "size", "site"][self as usize]
     }
 }
 
@@ -121,7 +123,9 @@ impl FromStr for By {
     type Err = String;
     fn from_str(word: &str) -> Result<Self, String> {
         let found = Self::ALL.into_iter().find(|by| by.word() == word);
-        found.ok_or_else(|| format!("cannot group by '{word}': choose tag, owner, type or size"))
+        found.ok_or_else(|| {
+            format!("cannot group by '{word}': choose tag, owner, type, size or site")
+        })
     }
 }
 

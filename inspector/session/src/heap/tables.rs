@@ -84,10 +84,20 @@ impl Analysis {
     /// The blocks in use, grouped. By owner, the rows are the roots and what lies up to `depth`
     /// levels below them.
     pub fn usage(&self, by: By, depth: usize) -> Result<Table> {
+        if by == By::Site && !self.has_sites() {
+            let advice = "no block has a call stack. If its header records one, say so with \
+                `stack POINTER, COUNT;` in the allocator's layout";
+            self.session.warn(crate::WarningKind::Heap, [advice]);
+        }
         let make = || self.heap().report(by, depth);
         let cache =
             By::ALL.iter().zip(&self.results.tables).find(|(it, _)| **it == by && depth == 0);
         self.table(cache.map_or_else(make, |(_, cache)| cache.get_or_init(make).clone()))
+    }
+
+    /// Whether the header of any block records a call stack.
+    pub fn has_sites(&self) -> bool {
+        self.heap().has_sites()
     }
 
     /// The blocks in the row `name` of the table by `outer`, grouped another way.

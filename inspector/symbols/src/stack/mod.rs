@@ -8,6 +8,7 @@
 mod fallback;
 mod locals;
 mod machine;
+mod recorded;
 mod short_names;
 mod tail_calls;
 mod unwind;

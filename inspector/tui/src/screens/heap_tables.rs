@@ -20,11 +20,12 @@ pub(crate) enum View {
 }
 
 impl View {
-    pub(super) const ALL: [(View, &str); 9] = [
+    pub(super) const ALL: [(View, &str); 10] = [
         (View::By(By::Tag), "Tag"),
         (View::By(By::Owner), "Owner"),
         (View::By(By::Type), "Type"),
         (View::By(By::Size), "Size"),
+        (View::By(By::Site), "Site"),
         (View::Leaks, "Leaks"),
         (View::Slack, "Slack"),
         (View::Problems, "Problems"),

@@ -1,14 +1,14 @@
 //! The statements of layouts, groups and allocators.
 
 use rookscope_schema::plan::{self, AllocatorPlan, Check, Child, Guarded, MALLOC_LOCALS};
-use rookscope_schema::{Diagnostic, Piece, Shown, Style};
+use rookscope_schema::{Diagnostic, Expr, Piece, Shown, Style};
 use rookscope_symbols::TypeId;
 
 use super::{BindResult, Binder, TypedExpr, View};
 use crate::base::{Failure, Message};
 use crate::bound::{
     BoundAllocator, BoundChild, BoundExpr, BoundLayout, Conditional, Form, Header, HeaderSearch,
-    NodeId, Op, Template, TemplatePiece,
+    NodeId, Op, RecordedStack, Template, TemplatePiece,
 };
 use crate::catalog::{Catalog, Subject};
 use crate::memory::{Memory, Scratch};
@@ -232,6 +232,7 @@ impl<'i> Binder<'i> {
         let checks = self.each(&plan.checks, Self::check)?;
         let sizes = self.each(&plan.sizes, Self::integer)?;
         let tags = self.each(&plan.tags, Self::shown)?;
+        let stacks = self.each(&plan.stacks, Self::recorded_stack)?;
         let types = [self.symbols.pointer_to(self.primitive("char")), self.primitive("size_t")];
         for (slot, (name, ty)) in (0..).zip(MALLOC_LOCALS.into_iter().zip(types)) {
             let local = TypedExpr::computed(ty, self.code.add(Op::Local(slot)));
@@ -252,9 +253,25 @@ impl<'i> Binder<'i> {
             checks,
             sizes,
             tags,
+            stacks,
             searches,
             walks,
         })
+    }
+
+    fn recorded_stack(&mut self, [pointer, count]: &[Expr; 2]) -> BindResult<RecordedStack> {
+        let (first, width) = self.then(pointer, |binder, typed| {
+            let (first, element) = binder.pointer(typed)?;
+            let is_address = binder.is_integer(element) || binder.pointee(element).is_some();
+            match binder.info(element).size {
+                Some(width @ (4 | 8)) if is_address => Ok((first, width as u8)),
+                _ => binder.fail(format!(
+                    "a stack is made of pointers, or of integers of 4 or 8 bytes, not of '{}'",
+                    binder.name_of(element)
+                )),
+            }
+        })?;
+        Ok(RecordedStack { first, count: self.integer(count)?, width })
     }
 
     fn header(&mut self, name: &rookscope_schema::TypeName) -> BindResult<Header> {

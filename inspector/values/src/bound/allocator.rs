@@ -12,8 +12,17 @@ pub(crate) struct BoundAllocator {
     pub(crate) checks: Vec<Conditional<(NodeId, String)>>,
     pub(crate) sizes: Vec<Conditional<NodeId>>,
     pub(crate) tags: Vec<Conditional<BoundExpr>>,
+    pub(crate) stacks: Vec<Conditional<RecordedStack>>,
     pub(crate) searches: Vec<HeaderSearch>,
     pub(crate) walks: Vec<Conditional<Walk>>,
+}
+
+/// A `stack` statement.
+pub(crate) struct RecordedStack {
+    pub(crate) first: NodeId,
+    pub(crate) count: NodeId,
+    /// The size of one return address.
+    pub(crate) width: u8,
 }
 
 /// An `in malloc` statement. Its locals are the block's address and size.

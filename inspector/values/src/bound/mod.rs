@@ -12,7 +12,7 @@ mod precompute;
 mod walk;
 
 pub use allocator::Header;
-pub(crate) use allocator::{BoundAllocator, HeaderSearch};
+pub(crate) use allocator::{BoundAllocator, HeaderSearch, RecordedStack};
 pub(crate) use code::{Builder, CACHE_SLOTS, Code, Conversion, Function, Node, NodeId, Op};
 pub(crate) use layout::{
     BoundChild, BoundExpr, BoundLayout, Conditional, Form, Template, TemplatePiece,

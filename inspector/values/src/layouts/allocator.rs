@@ -12,10 +12,23 @@ use crate::catalog::builtin;
 use crate::eval::{Evaluator, WalkRunner, non_negative};
 use crate::layouts::Layouts;
 
+/// A header that counts more return addresses than this is damaged.
+const MAX_STACK_DEPTH: u64 = 1024;
+
+/// Names an allocator of one inspector, so that it can be bound again later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AllocatorId {
+    /// Its position among the plans.
+    plan: usize,
+    /// The type that it was bound `for`, if any.
+    instance: Option<TypeId>,
+}
+
 /// An `allocator` of a layout file, ready to list its blocks or to read a header.
 pub struct Allocator<'i> {
     pub name: &'i str,
     pub header: Option<Header>,
+    pub id: AllocatorId,
     layouts: &'i Layouts,
     is_per_instance: bool,
     bound: BoundAllocator,
@@ -41,13 +54,13 @@ pub struct BlockDamage {
 impl Layouts {
     fn bind_allocator<'i>(
         &'i self,
-        plan: &'i AllocatorPlan,
+        (id, plan): (AllocatorId, &'i AllocatorPlan),
         subject: Subject,
         with_walks: bool,
     ) -> Result<Allocator<'i>, Diagnostic> {
         let bound = Binder::allocator(&self.catalog, &self.memory, plan, subject, with_walks)?;
         let (name, is_per_instance) = (&plan.name, !plan.instances.is_empty());
-        Ok(Allocator { name, header: bound.header, layouts: self, is_per_instance, bound })
+        Ok(Allocator { name, header: bound.header, id, layouts: self, is_per_instance, bound })
     }
 
     /// The user's allocators and then the built-in ones, each with whether it is built in.
@@ -60,9 +73,10 @@ impl Layouts {
     /// program does not use are left out.
     pub(crate) fn allocators(&self) -> Vec<Result<Allocator<'_>, Diagnostic>> {
         let mut all = Vec::new();
-        for (plan, is_built_in) in self.allocator_plans() {
+        for (position, (plan, is_built_in)) in self.allocator_plans().enumerate() {
             let subject = Subject { ty: TypeId::VOID, captures: Vec::new(), is_built_in };
-            let bound = self.bind_allocator(plan, subject, plan.instances.is_empty());
+            let id = AllocatorId { plan: position, instance: None };
+            let bound = self.bind_allocator((id, plan), subject, plan.instances.is_empty());
             // The header of an allocator for instances may depend on their captures.
             let is_needed = plan.instances.is_empty() || !plan.in_malloc.is_empty();
             if bound.is_ok() || is_needed && !is_built_in {
@@ -75,8 +89,9 @@ impl Layouts {
     /// The allocators that are `for` this type. Each call binds them anew.
     pub(crate) fn allocators_for(&self, ty: TypeId) -> Vec<Result<Allocator<'_>, Diagnostic>> {
         let mut names = None;
-        let plans = self.allocator_plans().filter(|(plan, _)| !plan.instances.is_empty());
-        let bound = plans.filter_map(|(plan, is_built_in)| {
+        let plans =
+            self.allocator_plans().enumerate().filter(|(_, (plan, _))| !plan.instances.is_empty());
+        let bound = plans.filter_map(|(position, (plan, is_built_in))| {
             let mut names = names.get_or_insert_with(|| self.catalog.names_of(ty)).iter().rev();
             let captures = names.find_map(|name| {
                 plan.instances
@@ -84,9 +99,15 @@ impl Layouts {
                     .find_map(|pattern| self.catalog.captures(pattern, name, is_built_in))
             })?;
             let subject = Subject { ty: self.types.info(ty).stripped, captures, is_built_in };
-            Some(self.bind_allocator(plan, subject, true))
+            let id = AllocatorId { plan: position, instance: Some(ty) };
+            Some(self.bind_allocator((id, plan), subject, true))
         });
         bound.collect()
+    }
+
+    pub(crate) fn allocator(&self, id: AllocatorId) -> Option<Allocator<'_>> {
+        let all = id.instance.map_or_else(|| self.allocators(), |ty| self.allocators_for(ty));
+        all.into_iter().flatten().find(|allocator| allocator.id == id)
     }
 }
 
@@ -104,6 +125,11 @@ impl Allocator<'_> {
     /// Whether [`Self::blocks`] can list its blocks.
     pub fn has_walk(&self) -> bool {
         !self.bound.walks.is_empty()
+    }
+
+    /// Whether its headers record a call stack: see [`Self::stack`].
+    pub fn has_stack(&self) -> bool {
+        !self.bound.stacks.is_empty()
     }
 
     fn evaluator(&self, this: u64) -> Evaluator<'_> {
@@ -143,6 +169,29 @@ impl Allocator<'_> {
             size: size.ok_or_else(|| Failure::error("no 'size' statement applies"))?,
             tag: evaluator.first(&self.bound.tags)?.map(|tag| evaluator.value(tag, &[])),
         })
+    }
+
+    /// Fills `addresses` with the return addresses that the header at this address records,
+    /// innermost first. A zero ends them early.
+    pub fn stack(&self, header: u64, addresses: &mut Vec<u64>) -> Result<(), Failure> {
+        addresses.clear();
+        let evaluator = self.evaluator(header);
+        let Some(stack) = evaluator.first(&self.bound.stacks)? else { return Ok(()) };
+        let (first, count) = (evaluator.eval(stack.first, &[])?, evaluator.eval(stack.count, &[])?);
+        if first == 0 {
+            return Ok(());
+        }
+        if count > MAX_STACK_DEPTH {
+            return Err(Failure::error("the count of return addresses is too large"));
+        }
+        for index in 0..count {
+            let at = first.wrapping_add(index * u64::from(stack.width));
+            match evaluator.read_integer(at, stack.width, false)? {
+                0 => break,
+                address => addresses.push(address),
+            }
+        }
+        Ok(())
     }
 
     /// The blocks that its walks give, for the instance at this address if it is `for` a type.

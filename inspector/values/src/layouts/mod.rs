@@ -11,7 +11,7 @@ mod choose;
 mod lint;
 mod outline;
 
-pub use allocator::{Allocator, AllocatorBlock, AllocatorBlocks, BlockDamage};
+pub use allocator::{Allocator, AllocatorBlock, AllocatorBlocks, AllocatorId, BlockDamage};
 pub(crate) use choose::ChosenLayout;
 pub use choose::UsedLayout;
 pub use lint::{BindOutcome, Finding, FindingKind, Lint};
