@@ -34,11 +34,6 @@ impl Symbols {
         (0..stack.len()).filter(is_signal).collect()
     }
 
-    /// Where the function around `address` is entered, by its debug info.
-    pub fn function_start(&self, address: u64) -> Option<u64> {
-        self.debug_info_at(address)?.function_start(address)
-    }
-
     /// A frame as it would be at another instruction of its function, `registers.pc`, with the
     /// functions that are inlined there and without its callers.
     pub fn frame_elsewhere(&self, stack: &Stack, frame: usize, registers: Registers) -> Stack {

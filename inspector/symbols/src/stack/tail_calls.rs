@@ -41,7 +41,7 @@ impl TailCallSearch<'_> {
 
 impl Symbols {
     /// Where the function around `address` is entered.
-    pub(crate) fn function_start(&self, address: u64) -> Option<u64> {
+    pub fn function_start(&self, address: u64) -> Option<u64> {
         let described = self.debug_info_at(address).and_then(|info| info.function_start(address));
         described.or_else(|| Some(self.symbol_at(address)?.address))
     }
