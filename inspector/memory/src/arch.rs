@@ -31,6 +31,8 @@ pub enum Os {
     Linux,
     /// PE and PDB.
     Windows,
+    /// macOS and iOS: Mach-O and DWARF.
+    Apple,
 }
 
 /// The machine and system that a target ran on, which decide how its bytes are read.
@@ -54,6 +56,18 @@ impl Arch {
         byte_order: ByteOrder::Little,
         os: Os::Linux,
     };
+
+    /// Whether the processor ignores the top byte of an address, so that a pointer may carry a tag there.
+    #[inline]
+    pub fn has_tags(self) -> bool {
+        self.machine == Machine::Aarch64 && self.os != Os::Windows
+    }
+
+    /// The address that the processor uses for `pointer`.
+    #[inline]
+    pub fn untagged(self, pointer: u64) -> u64 {
+        if self.has_tags() { pointer & (u64::MAX >> 8) } else { pointer }
+    }
 
     /// Decodes an unsigned integer of up to eight bytes.
     #[inline]

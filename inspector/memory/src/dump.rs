@@ -4,11 +4,20 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::address_space::{AddressSpace, AddressSpaceBuilder, Backing};
-use crate::{Arch, Cause, Facts, Fault, Kind, Permissions, Region, Target};
+use crate::{Arch, Cause, Facts, Fault, Kind, MappedFile, Permissions, Region, Target};
 
 pub(crate) struct Dump {
     pub(crate) facts: Facts,
     pub(crate) space: AddressSpace,
+}
+
+impl Dump {
+    /// Records which regions `file`, the dump itself, holds in full.
+    pub(crate) fn mark_dumped_regions(&mut self, file: &Arc<MappedFile>) {
+        for region in &mut self.facts.regions {
+            region.dumped = self.space.is_from(file, region.range.clone());
+        }
+    }
 }
 
 impl Target for Dump {

@@ -5,14 +5,14 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::{Arch, Crash, Thread};
+use crate::{Arch, Crash, Machine, Thread};
 
 /// The kinds of target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// An ELF core.
+    /// An ELF or Mach-O core.
     Core,
-    /// A minidump, of a Windows or a Linux program.
+    /// A minidump, or another dump that Windows's tools write.
     Minidump,
     /// A live process, or a copy of one.
     Process,
@@ -53,6 +53,8 @@ pub struct Facts {
     pub crash: Option<Crash>,
     pub command_line: Option<String>,
     pub auxv: Vec<(u64, u64)>,
+    /// How wide an AArch64 address is, if the target records that.
+    pub address_bits: Option<u64>,
     pub warnings: Vec<String>,
 }
 
@@ -70,7 +72,25 @@ impl Facts {
             crash: None,
             command_line: None,
             auxv: Vec::new(),
+            address_bits: None,
             warnings: Vec::new(),
+        }
+    }
+
+    /// The bits of a pointer to code that are its address. AArch64 may keep a signature in the others.
+    pub fn code_mask(&self) -> u64 {
+        // No code lies above the last mapping, so that is a safe width where none is recorded.
+        let by_mappings = || {
+            let ends = self.regions.iter().map(|region| region.range.end.saturating_sub(1));
+            let highest = ends.chain(self.modules.iter().map(|it| it.base.saturating_add(it.size)));
+            highest.max().map_or(48, |highest| u64::from(64 - highest.leading_zeros()).max(36))
+        };
+        match self.arch.machine {
+            Machine::Aarch64 => {
+                let recorded = self.address_bits.filter(|bits| (36..=55).contains(bits));
+                (1 << recorded.unwrap_or_else(by_mappings).min(55)) - 1
+            }
+            _ => u64::MAX,
         }
     }
 
@@ -149,13 +169,13 @@ pub struct Module {
     pub path: PathBuf,
     /// A file on this machine that was found to be the same build. It may be a debug file.
     pub file: Option<PathBuf>,
-    /// The load address: where the file's first byte, its ELF or PE header, lies.
+    /// The load address: where the file's first byte, its header, lies.
     pub base: u64,
     /// How far it extends from `base`, zero-filled data included.
     pub size: u64,
-    /// ELF: what to add, wrapping, to an address in the file's tables. PE: the same as `base`.
+    /// ELF and Mach-O: what to add, wrapping, to an address in the file's tables. PE: the same as `base`.
     pub bias: u64,
-    /// The GNU build ID: from the dump, or else from `file`.
+    /// The GNU build ID or Apple's UUID: from the dump, or else from `file`.
     pub build_id: Option<Vec<u8>>,
     /// The PDB's identity: from the dump, or else from `file`.
     pub code_view: Option<CodeViewId>,

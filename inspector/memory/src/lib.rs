@@ -17,13 +17,16 @@
 //! | Module | Reads |
 //! |---|---|
 //! | `elf` | Linux cores, programs and debug files |
-//! | `minidump`, `pe` | Minidumps of Windows and Linux programs; Windows programs |
+//! | `minidump` | Minidumps from every system, and Windows's older full dumps |
+//! | `pe`, `msf` | Windows programs; the container of a PDB |
+//! | `macho` | Apple's cores, programs and debug files |
 //! | `image` | rookscope images |
 //! | `process` | Live Linux processes, and writes snapshots of them |
 //! | [`synthetic`] | Nothing: it builds targets in memory for unit tests |
 //!
 //! The other modules serve all formats: `address_space`, `finder`, `mapped` (file mappings that
-//! survive truncation), `relocations`, and `atomic_file` for what the inspector writes.
+//! survive truncation), `relocations`, `compressed` and `cabinet`, `untagged`,
+//! and `atomic_file` for what the inspector writes.
 //!
 //! # Adding a dump format
 //!
@@ -35,6 +38,7 @@
 mod address_space;
 mod arch;
 mod atomic_file;
+mod cabinet;
 mod compressed;
 mod dump;
 mod elf;
@@ -42,9 +46,11 @@ mod error;
 mod facts;
 mod finder;
 mod image;
+mod macho;
 mod mapped;
 mod maps;
 mod minidump;
+mod msf;
 mod open;
 mod pe;
 #[cfg(target_os = "linux")]
@@ -56,15 +62,19 @@ mod relocations;
 pub mod synthetic;
 mod target;
 mod thread;
+mod untagged;
 mod window;
 
 pub use arch::{Arch, ByteOrder, Machine, Os};
 pub use atomic_file::AtomicFile;
+pub use cabinet::open_unpacked;
 pub use dump::from_bytes;
 pub use error::OpenError;
 pub use facts::{CodeViewId, Facts, Kind, Module, Permissions, Region, hex};
 pub use finder::{Candidate, FileFinder, Search, cache_home, first_match, path_from_bytes};
+pub use macho::slice_with_uuid;
 pub use mapped::{MappedFile, measure_files, shrunk_file};
+pub use msf::{Msf, Stream};
 pub use open::{Options, open, process_id};
 pub use process::snapshot;
 pub use target::{Cause, Fault, Target};

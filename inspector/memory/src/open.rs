@@ -9,10 +9,11 @@ use object::elf::{ET_CORE, ET_REL};
 use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::Dump;
 use crate::elf::header::Header;
-use crate::finder::FileFinder;
+use crate::finder::{FileFinder, inside_bundle};
+use crate::untagged::ignoring_tags;
 use crate::{
-    Arch, Cause, Facts, Kind, MappedFile, OpenError, Permissions, Region, Target, compressed, elf,
-    image, minidump, pe, process,
+    Arch, Cause, Facts, Kind, MappedFile, OpenError, Permissions, Region, Target, cabinet,
+    compressed, elf, image, macho, minidump, pe, process,
 };
 
 /// How to open a target. Fill in the rest with `..Options::default()`.
@@ -44,12 +45,15 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
                 "--raw reads a file, not a process. Leave it out".to_owned(),
             ));
         }
-        return process::open(pid, options);
+        return process::open(pid, options).map(ignoring_tags);
     }
-    let path = Path::new(spec.as_ref());
+    let path = &*inside_bundle(Path::new(spec.as_ref()));
     let mut file = MappedFile::open(path).map_err(|error| OpenError::io(path, error))?;
     let finder = FileFinder { options, dump: path, written: file.modified(), process: None };
     let mut warning = None;
+    if !options.raw {
+        file = cabinet::unpack_target(file, path).map_err(|error| OpenError::io(path, error))?;
+    }
     if !options.raw && compressed::is_compressed(&file) {
         let unpacked = compressed::unpack(&file, path, compressed::MAX_UNPACKED, |start| {
             recognise(start).is_some()
@@ -66,6 +70,8 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
             .and_then(|dump| image::complete(dump, &file, path)),
         Some(Format::Elf) => open_elf(file, &finder),
         Some(Format::Minidump) => minidump::open(file, &finder),
+        Some(Format::UserDump) => minidump::user_dump::open(file, &finder),
+        Some(Format::MachO) => macho::open(file, &finder),
         Some(Format::Pe) => pe::open(file, path),
         Some(Format::Pdb) => Ok(pe::open_pdb(path)),
         None => Err(OpenError::format(path, describe_unknown(&file))),
@@ -74,7 +80,7 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
     let mut dump = dump?;
     dump.facts.path = Some(path.to_owned());
     dump.facts.warnings.splice(..0, warning);
-    Ok(Arc::new(dump))
+    Ok(ignoring_tags(Arc::new(dump)))
 }
 
 /// Call this before reporting any other error, since a file that shrank may have caused that error.
@@ -99,10 +105,13 @@ pub fn process_id(spec: &OsStr) -> Result<Option<u32>, OpenError> {
     }
 }
 
+#[derive(Clone, Copy)]
 enum Format {
     Elf,
     Image,
+    MachO,
     Minidump,
+    UserDump,
     Pe,
     Pdb,
 }
@@ -112,10 +121,12 @@ fn recognise(start: &[u8]) -> Option<Format> {
         (elf::header::MAGIC, Format::Elf),
         (image::MAGIC, Format::Image),
         (minidump::MAGIC, Format::Minidump),
+        (minidump::user_dump::MAGIC, Format::UserDump),
         (pe::MAGIC, Format::Pe),
         (pe::PDB_MAGIC, Format::Pdb),
     ];
-    formats.into_iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, format)| format)
+    let mut formats = formats.into_iter().chain(macho::MAGICS.map(|magic| (magic, Format::MachO)));
+    formats.find(|(magic, _)| start.starts_with(magic)).map(|(_, format)| format)
 }
 
 fn describe_unknown(bytes: &[u8]) -> &'static str {
@@ -125,8 +136,12 @@ fn describe_unknown(bytes: &[u8]) -> &'static str {
         }
         [0x1f, 0x8b, ..] => "it is compressed with gzip. Unpack it with gunzip",
         [0xfd, b'7', b'z', b'X', b'Z', ..] => "it is compressed with xz. Unpack it with unxz",
-        [0xcf, 0xfa, 0xed, 0xfe, ..] => {
-            "it is a Mach-O file. Only Linux and Windows targets can be inspected"
+        [0xce, 0xfa, 0xed, 0xfe, ..] => "it is a 32-bit Mach-O file. Only 64-bit ones can be read",
+        _ if bytes.starts_with(b"PAGEDU") => {
+            "it is a dump of the Windows kernel. Only dumps of programs can be read"
+        }
+        _ if bytes.starts_with(b"USERDUMP") => {
+            "it is a 32-bit dump in WinDbg's older format. Open it there, and save it with `.dump /ma`"
         }
         _ if bytes.starts_with(b"ProblemType:") => {
             "it is an Apport report. Extract its CoreDump with apport-unpack"

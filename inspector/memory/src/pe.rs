@@ -13,8 +13,8 @@ use crate::elf::PAGE;
 use crate::elf::linux_dump::disjoint;
 use crate::relocations::Relocations;
 use crate::{
-    Arch, Cause, CodeViewId, Facts, Kind, Machine, MappedFile, Module, OpenError, Os, Permissions,
-    Region, Target,
+    Arch, Cause, CodeViewId, Facts, Kind, Machine, MappedFile, Module, Msf, OpenError, Os,
+    Permissions, Region, Target, open_unpacked,
 };
 
 pub(crate) const MAGIC: &[u8] = b"MZ";
@@ -167,16 +167,20 @@ pub(crate) fn code_view(record: &[u8]) -> Option<CodeViewId> {
     Some(CodeViewId { guid: *guid, age: u32::from_le_bytes(*age), pdb_path })
 }
 
-fn parse<Nt: ImageNtHeaders>(bytes: &[u8]) -> Option<Header> {
-    // `object`'s `PeFile` needs the whole file, and `bytes` may be only the first page.
-    let mut offset = pe::ImageDosHeader::parse(bytes).ok()?.nt_headers_offset().into();
-    let (headers, directories) = Nt::parse(bytes, &mut offset).ok()?;
-    let machine = match headers.file_header().machine.get(LE) {
+fn machine(code: pe::Machine) -> Machine {
+    match code {
         pe::IMAGE_FILE_MACHINE_AMD64 => Machine::X86_64,
         pe::IMAGE_FILE_MACHINE_I386 => Machine::X86,
         pe::IMAGE_FILE_MACHINE_ARM64 => Machine::Aarch64,
         _ => Machine::Other,
-    };
+    }
+}
+
+fn parse<Nt: ImageNtHeaders>(bytes: &[u8]) -> Option<Header> {
+    // `object`'s `PeFile` needs the whole file, and `bytes` may be only the first page.
+    let mut offset = pe::ImageDosHeader::parse(bytes).ok()?.nt_headers_offset().into();
+    let (headers, directories) = Nt::parse(bytes, &mut offset).ok()?;
+    let machine = machine(headers.file_header().machine.get(LE));
     let span = |start: u32, size: u32| u64::from(start)..u64::from(start) + u64::from(size);
     let sections = headers.sections(bytes, offset).ok()?;
     let sections = sections.iter().map(|section| {
@@ -225,10 +229,14 @@ pub(crate) fn open(file: Arc<MappedFile>, path: &Path) -> Result<Dump, OpenError
     Ok(Dump { facts, space: space.build(Cause::Unmapped) })
 }
 
-/// Opens a PDB as a target with types and no memory. The machine is assumed to be x64; the PDB
-/// reader refuses the file if it is not.
+/// Opens a PDB as a target with types and no memory. The PDB reader reports what is wrong with it.
 pub(crate) fn open_pdb(path: &Path) -> Dump {
-    let mut facts = Facts::new(Kind::Program, arch(Machine::X86_64));
+    const DEBUG_STREAM: u16 = 3;
+    let recorded = || {
+        let header = Msf::new(open_unpacked(path).ok()?).ok()?.stream(DEBUG_STREAM);
+        Some(machine(pe::Machine(Arch::X86_64.uint_at(&header, 58, 2)? as u16)))
+    };
+    let mut facts = Facts::new(Kind::Program, arch(recorded().unwrap_or(Machine::X86_64)));
     facts.modules.push(standalone_module(path, 0, u32::MAX.into()));
     Dump { facts, space: AddressSpaceBuilder::default().build(Cause::NotLoaded) }
 }

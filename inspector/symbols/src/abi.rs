@@ -24,8 +24,6 @@ pub(crate) struct RegisterRoles {
     pub(crate) link: Option<u16>,
     /// The callee-saved registers that all operating systems agree on.
     pub(crate) preserved: &'static [u16],
-    /// The bits of a return address that remain when Arm's pointer authentication code is removed.
-    pub(crate) code_mask: u64,
 }
 
 const X86_64: RegisterRoles = RegisterRoles {
@@ -34,7 +32,6 @@ const X86_64: RegisterRoles = RegisterRoles {
     frame_pointer: 6,
     link: None,
     preserved: &[3, 6, 12, 13, 14, 15],
-    code_mask: u64::MAX,
 };
 
 const X86: RegisterRoles = RegisterRoles {
@@ -43,7 +40,6 @@ const X86: RegisterRoles = RegisterRoles {
     frame_pointer: 5,
     link: None,
     preserved: &[3, 5, 6, 7],
-    code_mask: u64::MAX,
 };
 
 const AARCH64: RegisterRoles = RegisterRoles {
@@ -52,7 +48,6 @@ const AARCH64: RegisterRoles = RegisterRoles {
     frame_pointer: 29,
     link: Some(30),
     preserved: &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 72, 73, 74, 75, 76, 77, 78, 79],
-    code_mask: (1 << 48) - 1,
 };
 
 impl Abi {
@@ -63,11 +58,12 @@ impl Abi {
             pointer_size,
             long_size: if is_windows { 4 } else { pointer_size },
             wchar_size: if is_windows { 2 } else { 4 },
-            char_is_signed: is_windows || arch.machine != Machine::Aarch64,
+            char_is_signed: arch.os != Os::Linux || arch.machine != Machine::Aarch64,
             long_double: match arch.machine {
                 _ if is_windows => (FloatFormat::Ieee, 8),
                 Machine::X86_64 => (FloatFormat::X87, 16),
                 Machine::X86 => (FloatFormat::X87, 12),
+                _ if arch.os == Os::Apple => (FloatFormat::Ieee, 8),
                 _ => (FloatFormat::Ieee, 2 * pointer_size),
             },
             is_big_endian: arch.byte_order == ByteOrder::Big,

@@ -137,6 +137,13 @@ pub(crate) struct Step {
     pub(crate) is_signal: bool,
 }
 
+impl Step {
+    /// The caller cannot be found, for this reason.
+    pub(crate) fn unknown(why: &str) -> Step {
+        Step { cfa: None, caller: Caller::Unknown(why.into()), is_signal: false }
+    }
+}
+
 pub(crate) enum Caller {
     /// The caller's registers. Only those whose values are known are set; the stack pointer always
     /// is.
@@ -197,8 +204,23 @@ pub(crate) trait Binary: Send + Sync {
         Vec::new()
     }
 
-    /// None if no unwind table covers the activation.
-    fn unwind(&self, _symbols: &Symbols, _frame: &Activation) -> Option<Step> {
+    /// None if no unwind table covers the activation. `callee` is the one that it called.
+    fn unwind(
+        &self,
+        _symbols: &Symbols,
+        _frame: &Activation,
+        _callee: Option<&Activation>,
+    ) -> Option<Step> {
+        None
+    }
+
+    /// How far at least the return address lies above the stack pointer, for a frame without unwind tables.
+    fn least_frame_size(&self, _symbols: &Symbols, _address: u64) -> Option<u64> {
+        None
+    }
+
+    /// How many bytes of arguments the function around `address` takes on the stack.
+    fn stack_arguments(&self, _symbols: &Symbols, _address: u64) -> Option<u64> {
         None
     }
 

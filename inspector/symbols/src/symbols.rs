@@ -31,6 +31,8 @@ pub struct Symbols {
     pub(crate) target: Arc<dyn Target>,
     options: Options,
     pub(crate) abi: Abi,
+    /// See [`Facts::code_mask`](rookscope_memory::Facts::code_mask).
+    pub(crate) code_mask: u64,
     pub(crate) types: Arena,
     pub(crate) modules: Vec<LazyModule>,
     pub(crate) vtables: VtableCache,
@@ -58,6 +60,7 @@ impl Symbols {
         Symbols {
             options: options.clone(),
             abi: Abi::of(target.arch()),
+            code_mask: target.facts().code_mask(),
             types: Arena::new(),
             modules: modules.iter().map(|_| LazyModule::default()).collect(),
             vtables: VtableCache::default(),
@@ -94,7 +97,14 @@ impl Symbols {
 
     /// The function or object that holds `address`. It needs no debug info.
     pub fn symbol_at(&self, address: u64) -> Option<Symbol> {
+        let address = self.unsigned(address);
         self.binary(self.module_at(address)?)?.symbol_at(self, address)
+    }
+
+    /// A pointer to a function or a vtable, without the signature that AArch64 may have given it.
+    #[inline]
+    pub fn unsigned(&self, pointer: u64) -> u64 {
+        pointer & self.code_mask
     }
 
     /// The address of a module's symbol, named as the linker spells it. It needs no debug info.
@@ -133,7 +143,7 @@ impl Symbols {
             _ if self.target.kind() == rookscope_memory::Kind::Image => {
                 Some(Box::new(crate::image::Image) as Box<dyn Binary>)
             }
-            Os::Linux => elf::open(self, module),
+            Os::Linux | Os::Apple => elf::open(self, module),
             Os::Windows => pdb::open(self, module),
         };
         self.modules.get(module)?.binary.get_or_init(open).as_deref()

@@ -16,6 +16,7 @@ pub(super) fn malloc(symbols: &Symbols, known: &[(Option<usize>, bool)]) -> Opti
         Kind::Image | Kind::Raw => return None,
         Kind::Program => "a program file has no heap".into(),
         _ if target.arch().os == Os::Windows => "the Windows heap is not walked".into(),
+        _ if target.arch().os == Os::Apple => "Apple's malloc is not walked".into(),
         _ => match replacement(symbols, known) {
             Some(module) => {
                 format!("{module} has a malloc of its own, and that allocator is unknown")

@@ -10,6 +10,7 @@ pub(crate) const PRPSINFO: u32 = 3;
 pub(crate) const AUXV: u32 = 6;
 pub(crate) const I386_TLS: u32 = 0x200;
 pub(crate) const ARM_TLS: u32 = 0x401;
+const ARM_PAC_MASK: u32 = 0x406;
 pub(crate) const FILE: u32 = 0x4649_4c45;
 pub(crate) const PRXFPREG: u32 = 0x46e6_2b7f;
 const SIGINFO: u32 = 0x5349_4749;
@@ -94,6 +95,11 @@ pub(crate) fn read<'a>(
             }
             (ROOKSCOPE, ROOKSCOPE_COMMAND_LINE, _) => facts.command_line = text(data),
             (ROOKSCOPE, ROOKSCOPE_THREAD_NAME, Some(thread)) => thread.name = text(data),
+            // The second word has the bits that a signature takes in a pointer to code.
+            (b"LINUX", ARM_PAC_MASK, _) => {
+                facts.address_bits =
+                    arch.uint_at(data, 8, 8).map(|mask| mask.trailing_zeros().into())
+            }
             (b"CORE" | b"LINUX", _, Some(thread)) => {
                 registers::read_extra(arch, kind, data, thread)
             }

@@ -1,10 +1,12 @@
 //! Finds the files that a target refers to, on a machine that may not be the one it came from.
 //!
 //! A [`FileFinder`] knows where each kind of file may be: programs and libraries (`programs`), ELF
-//! debug files (`debug_files`), and PDBs and the files of symbol stores (`windows`). It gives
+//! debug files (`debug_files`), `.dSYM` bundles (`apple`), and
+//! PDBs and the files of symbol stores (`windows`). It gives
 //! [`Candidate`]s, the likeliest first. Only the reader of a format can tell whether a candidate is
 //! of the right build, so it passes that check to [`first_match`].
 
+mod apple;
 mod debug_files;
 mod programs;
 mod windows;
@@ -13,9 +15,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+pub(crate) use apple::inside_bundle;
 pub use debug_files::cache_home;
 
-use crate::{MappedFile, Options, Target};
+use crate::{MappedFile, Options, Target, cabinet};
 
 /// Why a file is a candidate. This decides how far it is trusted when there is no ID to check.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +49,24 @@ impl Candidate {
         // The files of `/proc` and `/sys` look regular and empty. Opening one can have effects.
         fs::metadata(&path).ok().filter(|metadata| metadata.len() > 0)?;
         Some(Candidate { file: MappedFile::open(&path).ok()?, path, origin })
+    }
+
+    /// Marks a file whose name is not the wanted one, so that it is no news if it differs.
+    fn unnamed(self) -> Candidate {
+        Candidate { origin: Origin::Neighbor, ..self }
+    }
+
+    /// The file itself or, if it is a cabinet, its member `name`. A damaged cabinet stays as it
+    /// is, so that the caller's check refuses it and says so.
+    fn unpacked(self, name: &str) -> Option<Candidate> {
+        if !self.file.starts_with(cabinet::MAGIC) {
+            return Some(self);
+        }
+        let name = name.to_lowercase();
+        match cabinet::unpack(&self.file, &self.path, |member| (member == name).then_some(0)) {
+            Ok(file) => Some(Candidate { file: file?, ..self }),
+            Err(_) => Some(self),
+        }
     }
 }
 

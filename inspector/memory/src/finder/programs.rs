@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Candidate, FileFinder, Origin, Search, folder_of};
+use super::{Candidate, FileFinder, Origin, Search, folder_of, inside_bundle};
 use crate::{MappedFile, Module, OpenError, Target};
 
 /// How many files of the dump's folder are tried as the program, if it is not found by its name.
@@ -14,7 +14,7 @@ const NOT_USED: &str = "is not the build that was loaded, and is not used";
 impl FileFinder<'_> {
     /// The file that `--exe` names, if it was passed.
     pub(crate) fn given_program(&self) -> Result<Option<Candidate>, OpenError> {
-        let Some(path) = self.options.exe.clone() else { return Ok(None) };
+        let Some(path) = self.options.exe.as_deref().map(inside_bundle) else { return Ok(None) };
         let file = MappedFile::open(&path).map_err(|error| OpenError::io(&path, error))?;
         Ok(Some(Candidate { path, origin: Origin::Given, file }))
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Candidate, FileFinder, existing, folder_of};
-use crate::{CodeViewId, Module};
+use crate::{CodeViewId, Module, cabinet};
 
 /// The paths under which a symbol store keeps one build of a file. A large store has a second
 /// tier of folders, named after the first two letters of the file.
@@ -15,7 +15,13 @@ fn in_store(store: &Path, name: &str, key: &str) -> Vec<PathBuf> {
         let tier: String = name.chars().take(2).collect();
         [store.join(&inside), store.join(tier).join(&inside), store.join(&name)]
     });
-    paths.collect()
+    // A store marks a compressed file by an underscore in place of the last letter of its name.
+    let compressed = |path: &PathBuf| {
+        let mut name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        name.pop();
+        path.with_file_name(name + "_")
+    };
+    paths.flat_map(|path| [path.clone(), compressed(&path)]).collect()
 }
 
 impl FileFinder<'_> {
@@ -25,7 +31,8 @@ impl FileFinder<'_> {
         name: &str,
         key: &str,
     ) -> impl Iterator<Item = Candidate> + use<> {
-        existing(self.options.symbols.iter().flat_map(|store| in_store(store, name, key)).collect())
+        let paths = self.options.symbols.iter().flat_map(|store| in_store(store, name, key));
+        self.unpacking(paths.collect(), name)
     }
 
     /// The files that may be the PDB which a module names as `id`.
@@ -46,6 +53,19 @@ impl FileFinder<'_> {
         // Opening a path on another machine's share would contact that machine.
         let is_remote = id.pdb_path.starts_with(r"\\") || id.pdb_path.starts_with("//");
         paths.extend((!is_remote).then(|| id.pdb_path.clone().into()));
-        existing(paths)
+        self.unpacking(paths, id.file_name())
+    }
+
+    /// The files at `paths`, with each cabinet replaced by its member `name`. Last comes that
+    /// member of the cabinet which held the dump.
+    fn unpacking(
+        &self,
+        paths: Vec<PathBuf>,
+        name: &str,
+    ) -> impl Iterator<Item = Candidate> + use<> {
+        let around_dump =
+            existing(vec![self.dump.to_owned()]).filter(|it| it.file.starts_with(cabinet::MAGIC));
+        let name = name.to_owned();
+        existing(paths).chain(around_dump).filter_map(move |it| it.unpacked(&name))
     }
 }

@@ -8,7 +8,7 @@ use crate::dump::Dump;
 use crate::elf::linux_dump::LinuxDump;
 use crate::elf::notes;
 use crate::finder::FileFinder;
-use crate::{Module, OpenError, Region, Target, maps};
+use crate::{Module, OpenError, maps};
 
 pub(super) fn complete(contents: Contents, finder: &FileFinder) -> Result<Dump, OpenError> {
     let Contents { dump, mut facts, space, modules } = contents;
@@ -47,23 +47,6 @@ pub(super) fn complete(contents: Contents, finder: &FileFinder) -> Result<Dump, 
         Some(module).filter(|module| module.is_main || module.path.has_root())
     });
     let mut dump = LinuxDump { listed: listed.collect(), facts, space, files }.complete(finder)?;
-
-    let is_program_data = |region: &&Region| {
-        region.permissions.write
-            && dump
-                .modules()
-                .first()
-                .is_some_and(|program| region.file.as_deref() == Some(&program.path))
-    };
-    if dump
-        .regions()
-        .iter()
-        .filter(is_program_data)
-        .any(|data| !dump.is_readable(data.range.start, 1))
-    {
-        let warning = "this minidump holds the stacks but not the globals or the heap, which are unreadable. \
-                       A core would have them, and so would a minidump with full memory.";
-        dump.facts.warnings.push(warning.to_owned());
-    }
+    super::warn_if_only_stacks(&mut dump);
     Ok(dump)
 }

@@ -1,12 +1,17 @@
-//! Minidumps: Windows's own, and those that Breakpad and Crashpad write of Linux programs.
+//! Minidumps: Windows's own, and those that Breakpad and Crashpad write on other systems.
 //!
 //! This file reads what all minidumps have: the machine, the dumped memory and the list of modules.
-//! `threads` reads the threads and the exception. `windows` or `linux` then finds the modules' files,
-//! and takes from them the memory that the dump leaves out.
+//! `threads` reads the threads and the exception. `windows`, `linux` or `apple` then finds the modules'
+//! files, and takes from them the memory that the dump leaves out. `user_dump` reads the format that
+//! Windows had before minidumps.
 
+mod apple;
+mod context;
 mod linux;
 mod threads;
+pub(crate) mod user_dump;
 mod windows;
+mod wow64;
 
 use std::sync::Arc;
 
@@ -20,14 +25,14 @@ use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::{Dump, truncation_warning};
 use crate::finder::FileFinder;
 use crate::{
-    Arch, Cause, Facts, Kind, Machine, MappedFile, OpenError, Os, Permissions, Region, pe,
+    Arch, Cause, Facts, Kind, Machine, MappedFile, OpenError, Os, Permissions, Region, Target, pe,
 };
 
 pub(crate) const MAGIC: &[u8] = b"MDMP";
 
 type Minidump<'a> = minidump::Minidump<'a, &'a [u8]>;
 
-/// The parts of a minidump that are read in the same way for Windows and for Linux.
+/// The parts of a minidump that are read in the same way for every system.
 struct Contents<'a> {
     dump: &'a Minidump<'a>,
     facts: Facts,
@@ -74,12 +79,26 @@ pub(crate) fn open(file: Arc<MappedFile>, finder: &FileFinder) -> Result<Dump, O
         Contents { dump: &dump, facts, space, modules: modules.iter().cloned().collect() };
     let mut dump = match contents.facts.arch.os {
         Os::Linux => linux::complete(contents, finder),
-        Os::Windows => windows::complete(contents, &file, finder),
+        Os::Apple => apple::complete(contents, finder),
+        Os::Windows => return windows::read(contents, &file).complete(&file, finder),
     }?;
-    for region in &mut dump.facts.regions {
-        region.dumped = dump.space.is_from(&file, region.range.clone());
-    }
+    dump.mark_dumped_regions(&file);
     Ok(dump)
+}
+
+/// Warns if the program's globals cannot be read, as is usual in Breakpad's and Crashpad's dumps.
+fn warn_if_only_stacks(dump: &mut Dump) {
+    let program = dump.modules().first().map(|program| &*program.path);
+    let is_lost = |region: &Region| {
+        region.permissions.write
+            && region.file.as_deref() == program
+            && !dump.is_readable(region.range.start, 1)
+    };
+    if program.is_some() && dump.regions().iter().any(is_lost) {
+        let warning = "this minidump holds the stacks but not the globals or the heap, which are unreadable. \
+                       A core would have them, and so would a minidump with full memory.";
+        dump.facts.warnings.push(warning.to_owned());
+    }
 }
 
 fn arch(system: &MinidumpSystemInfo) -> Result<Arch, String> {
@@ -98,8 +117,11 @@ fn arch(system: &MinidumpSystemInfo) -> Result<Arch, String> {
         system_info::Os::Linux | system_info::Os::Android => {
             Ok(Arch { os: Os::Linux, ..pe::arch(machine) })
         }
+        system_info::Os::MacOs | system_info::Os::Ios => {
+            Ok(Arch { os: Os::Apple, ..pe::arch(machine) })
+        }
         other => Err(format!(
-            "the minidump is from {other:?}. Only those from Windows and Linux can be read"
+            "the minidump is from {other:?}. Only those from Windows, Linux and Apple's systems can be read"
         )),
     }
 }

@@ -5,14 +5,17 @@ use minidump::{
     MinidumpSystemInfo, MinidumpThreadList, MinidumpThreadNames,
 };
 
-use super::Minidump;
+use super::{Minidump, context};
 use crate::elf::signal;
 use crate::{Crash, CrashRecord, Facts, Machine, Os, Registers, Thread};
 
 /// What Breakpad and Crashpad record for a dump that the program asked for.
 const DUMP_REQUESTED: [u32; 3] = [0, 0xffff_ffff, 0x0517_a7ed];
-const EXCEPTION_ACCESS_VIOLATION: u32 = 0xc000_0005;
-const EXCEPTION_IN_PAGE_ERROR: u32 = 0xc000_0006;
+/// What they record for such a dump on Apple's systems.
+const SIMULATED: u32 = u32::from_be_bytes(*b"CPsx");
+/// `EXCEPTION_ACCESS_VIOLATION` and `EXCEPTION_IN_PAGE_ERROR`, which record an address.
+pub(super) const BAD_ACCESSES: [u32; 2] = [0xc000_0005, 0xc000_0006];
+const EXC_BAD_ACCESS: u32 = 1;
 
 pub(super) fn read(dump: &Minidump, file: &[u8], system: &MinidumpSystemInfo, facts: &mut Facts) {
     let exception = dump.get_stream::<MinidumpException>().ok();
@@ -25,19 +28,17 @@ pub(super) fn read(dump: &Minidump, file: &[u8], system: &MinidumpSystemInfo, fa
         // The thread list has the crashed thread's registers inside its exception handler. The
         // exception record has them at the crash.
         let own_exception = exception.as_ref().filter(|exception| exception.thread_id == id);
-        let registers = if facts.arch.machine == Machine::X86_64 {
-            let contexts = own_exception
-                .map(|it| it.raw.thread_context)
-                .into_iter()
-                .chain([thread.raw.thread_context]);
-            contexts
-                .filter_map(|it| file.get(it.rva as usize..)?.get(..it.data_size as usize))
-                .find_map(x86_64)
-        } else {
-            let context = own_exception
+        let locations = own_exception.map(|it| it.raw.thread_context).into_iter();
+        let mut contexts = locations
+            .chain([thread.raw.thread_context])
+            .filter_map(|it| file.get(it.rva as usize..)?.get(..it.data_size as usize));
+        let registers = match facts.arch.machine {
+            Machine::X86_64 => contexts.find_map(context::x86_64),
+            Machine::X86 => contexts.find_map(context::x86),
+            _ => own_exception
                 .and_then(|it| it.context(system, None))
-                .or_else(|| thread.context(system, None));
-            context.map(|context| other_machine(&context, facts.arch.machine))
+                .or_else(|| thread.context(system, None))
+                .map(|context| arm(&context)),
         };
         facts.threads.push(Thread {
             id: id.into(),
@@ -60,58 +61,43 @@ pub(super) fn read(dump: &Minidump, file: &[u8], system: &MinidumpSystemInfo, fa
 
 fn crash(exception: &MinidumpException, system: &MinidumpSystemInfo, os: Os) -> Option<Crash> {
     let (record, thread) = (&exception.raw.exception_record, exception.thread_id.into());
-    let code = Some(record.exception_code).filter(|code| !DUMP_REQUESTED.contains(code))?;
-    if os == Os::Linux {
-        return Some(signal::describe(
-            code,
-            record.exception_flags as i32,
-            Some(record.exception_address),
-            thread,
-        ));
-    }
-    let is_access = matches!(code, EXCEPTION_ACCESS_VIOLATION | EXCEPTION_IN_PAGE_ERROR)
-        && record.number_parameters >= 2;
+    let code = Some(record.exception_code)
+        .filter(|code| !DUMP_REQUESTED.contains(code) && *code != SIMULATED)?;
+    let is_access = match os {
+        Os::Linux => {
+            // Older versions of Breakpad record the address, but leave the signal's code at 0.
+            const UNKNOWN_FAULT: i32 = 0x7f;
+            let address = Some(record.exception_address);
+            return Some(match record.exception_flags as i32 {
+                0 => Crash {
+                    record: CrashRecord::None,
+                    ..signal::describe(code, UNKNOWN_FAULT, address, thread)
+                },
+                reason => signal::describe(code, reason, address, thread),
+            });
+        }
+        Os::Apple => code == EXC_BAD_ACCESS,
+        Os::Windows => BAD_ACCESSES.contains(&code) && record.number_parameters >= 2,
+    };
+    let parameters =
+        record.exception_information.into_iter().take(record.number_parameters as usize).collect();
     Some(Crash {
         code,
         name: exception.get_crash_reason(system.os, system.cpu).to_string(),
         detail: None,
         address: is_access.then(|| exception.get_crash_address(system.os, system.cpu)),
         thread,
-        record: CrashRecord::Exception(
-            record
-                .exception_information
-                .into_iter()
-                .take(record.number_parameters as usize)
-                .collect(),
-        ),
+        record: if os == Os::Windows {
+            CrashRecord::Exception(parameters)
+        } else {
+            CrashRecord::None
+        },
     })
 }
 
-/// Reads an x64 `CONTEXT`. The `minidump` crate refuses the shorter one that LLDB writes.
-fn x86_64(context: &[u8]) -> Option<Registers> {
-    const HAS_VECTORS: u8 = 8;
-    let mut registers = Registers::default();
-    let numbers = [0, 2, 1, 3, 7, 6, 4, 5].into_iter().chain(8..=16);
-    for (number, bytes) in numbers.zip(context.get(120..256)?.as_chunks().0) {
-        registers.set(number, u64::from_le_bytes(*bytes).into());
-    }
-    let vectors =
-        context.get(416..).filter(|_| context.len() >= 768 && context[48] & HAS_VECTORS != 0);
-    for (number, bytes) in (17..33).zip(vectors.unwrap_or_default().as_chunks().0) {
-        registers.set(number, u128::from_le_bytes(*bytes));
-    }
-    registers.find_pc_and_sp(Machine::X86_64);
-    Some(registers).filter(|registers| registers.sp != 0 || registers.pc != 0)
-}
-
-fn other_machine(context: &MinidumpContext, machine: Machine) -> Registers {
+fn arm(context: &MinidumpContext) -> Registers {
     let mut registers = Registers::default();
     match &context.raw {
-        MinidumpRawContext::X86(raw) => {
-            let values =
-                [raw.eax, raw.ecx, raw.edx, raw.ebx, raw.esp, raw.ebp, raw.esi, raw.edi, raw.eip];
-            (0..).zip(values).for_each(|(number, value)| registers.set(number, value.into()));
-        }
         MinidumpRawContext::Arm64(raw) => {
             set_arm(&mut registers, &raw.iregs, raw.sp, raw.pc, &raw.float_regs)
         }
@@ -120,7 +106,7 @@ fn other_machine(context: &MinidumpContext, machine: Machine) -> Registers {
         }
         _ => {}
     }
-    registers.find_pc_and_sp(machine);
+    registers.find_pc_and_sp(Machine::Aarch64);
     registers
 }
 

@@ -1,71 +1,42 @@
-//! A minidump of a Windows program, completed from its PE files.
+//! A dump of a Windows program, completed from its PE files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use minidump::{MinidumpMemoryInfoList, MinidumpModule};
+use minidump::{MinidumpMemoryInfo, MinidumpMemoryInfoList, MinidumpModule};
 
-use super::Contents;
-use crate::address_space::Backing;
+use super::{Contents, wow64};
+use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::Dump;
 use crate::elf::header::read_available;
 use crate::elf::linux_dump::disjoint;
 use crate::finder::{Candidate, FileFinder, Search, first_match};
 use crate::pe::{self, Header};
-use crate::{Cause, MappedFile, Module, OpenError, Permissions, Region, Target};
+use crate::{Cause, Facts, MappedFile, Module, OpenError, Permissions, Region, Target};
 
 const WITH_DATA_SEGMENTS: u64 = 0x1;
-const WITH_FULL_MEMORY: u64 = 0x2;
+pub(super) const WITH_FULL_MEMORY: u64 = 0x2;
 const WITH_PRIVATE_READ_WRITE_MEMORY: u64 = 0x200;
 const COMMITTED: u32 = 0x1000;
 
-pub(super) fn complete(
-    contents: Contents,
-    file: &MappedFile,
-    finder: &FileFinder,
-) -> Result<Dump, OpenError> {
-    let Contents { dump, mut facts, mut space, modules } = contents;
-    let flags = dump.header.flags;
-    let dumped = Dump { facts: facts.clone(), space: space.build(Cause::Unmapped) };
-    let mut regions = Vec::new();
-    for (index, listed) in modules.iter().enumerate() {
-        let mut module = describe(listed, file, index == 0);
-        let header = Header::parse(&read_available(&dumped, module.base, 4096));
-        module.code_view =
-            module.code_view.or_else(|| header.as_ref()?.code_view(&dumped, module.base));
+/// What a dump from Windows says, in either of its formats.
+pub(super) struct WindowsDump {
+    /// Its modules are as the dump lists them.
+    pub(super) facts: Facts,
+    pub(super) space: AddressSpaceBuilder,
+    /// When each module was linked. Empty if only the modules' headers say.
+    pub(super) timestamps: Vec<u32>,
+    /// The committed memory, dumped or not, if the dump lists it.
+    pub(super) mappings: Option<Vec<Region>>,
+    /// The `MINIDUMP_TYPE` that it was written with.
+    pub(super) flags: u64,
+}
 
-        let search = find_file(&module, listed.raw.time_date_stamp, finder)?;
-        let is_needed = flags & WITH_FULL_MEMORY == 0
-            || module.code_view.is_none()
-            || finder.options.exe.is_some();
-        let found = match search {
-            Search::Found(found) => Some(found),
-            // Users rarely have the files of Windows's own libraries, and a full dump needs no
-            // files, so neither is worth a warning.
-            _ if !(module.is_main && is_needed) => None,
-            failed => finder.report(&module, failed, &mut facts.warnings)?,
-        };
-        let header = header.as_ref().or(found.as_ref().map(|found| &found.header));
-        regions.extend(
-            header.into_iter().flat_map(|header| header.regions(module.base, &module.path)),
-        );
-        let range = module.base..module.base.saturating_add(module.size);
-        let whole = Region::anonymous(range.clone(), Permissions::READ, false);
-        regions.push(Region { file: Some(module.path.as_path().into()), ..whole });
-        if let Some(found) = found {
-            found.header.load(&found.file, module.base, false, &mut space);
-            module.code_view =
-                module.code_view.or_else(|| found.header.code_view_in_file(&found.file));
-            module.file = Some(found.path);
-        }
-        space.add(range, Backing::Missing(Cause::NotDumped));
-        facts.modules.push(module);
-    }
-
-    let listed = dump.get_stream::<MinidumpMemoryInfoList>().ok();
-    for info in
-        listed.iter().flat_map(|list| list.iter()).filter(|info| info.state.bits() == COMMITTED)
-    {
+pub(super) fn read(contents: Contents, file: &MappedFile) -> WindowsDump {
+    let Contents { dump, mut facts, space, modules } = contents;
+    let described = modules.iter().enumerate();
+    facts.modules = described.map(|(index, listed)| describe(listed, file, index == 0)).collect();
+    let region = |info: &MinidumpMemoryInfo| {
         let range =
             info.raw.base_address..info.raw.base_address.saturating_add(info.raw.region_size);
         let permissions = Permissions {
@@ -73,29 +44,91 @@ pub(super) fn complete(
             write: info.is_writable(),
             execute: info.is_executable(),
         };
-        if permissions.read {
-            space.add(range.clone(), Backing::Missing(Cause::NotDumped));
-        }
-        regions.push(Region::anonymous(range, permissions, false));
-    }
-    regions.append(&mut facts.regions);
-    facts.regions = disjoint(regions);
-
-    let has_heap = flags & (WITH_FULL_MEMORY | WITH_PRIVATE_READ_WRITE_MEMORY) != 0;
-    let missing = match (has_heap, flags & (WITH_FULL_MEMORY | WITH_DATA_SEGMENTS) != 0) {
-        (true, true) => None,
-        (true, false) => Some("the globals"),
-        (false, true) => Some("the heap"),
-        (false, false) => Some("the globals or the heap"),
+        Region::anonymous(range, permissions, false)
     };
-    facts.warnings.extend(missing.map(|missing| {
+    let mappings = dump.get_stream::<MinidumpMemoryInfoList>().ok().map(|list| {
+        list.iter().filter(|info| info.state.bits() == COMMITTED).map(region).collect()
+    });
+    let timestamps = modules.iter().map(|listed| listed.raw.time_date_stamp).collect();
+    WindowsDump { facts, space, timestamps, mappings, flags: dump.header.flags }
+}
+
+impl WindowsDump {
+    pub(super) fn complete(
+        self,
+        file: &Arc<MappedFile>,
+        finder: &FileFinder,
+    ) -> Result<Dump, OpenError> {
+        let WindowsDump { mut facts, mut space, timestamps, mappings, flags } = self;
+        let dumped = Dump { facts: facts.clone(), space: space.build(Cause::Unmapped) };
+        wow64::narrow(&mut facts, &dumped);
+        let mut regions = Vec::new();
+        for (index, mut module) in std::mem::take(&mut facts.modules).into_iter().enumerate() {
+            let header = Header::parse(&read_available(&dumped, module.base, 4096));
+            module.code_view =
+                module.code_view.or_else(|| header.as_ref()?.code_view(&dumped, module.base));
+
+            let timestamp = timestamps.get(index).or(header.as_ref().map(|it| &it.timestamp));
+            let search = find_file(&module, timestamp.copied().unwrap_or(0), finder)?;
+            let is_needed = flags & WITH_FULL_MEMORY == 0
+                || module.code_view.is_none()
+                || finder.options.exe.is_some();
+            let found = match search {
+                Search::Found(found) => Some(found),
+                // Users rarely have the files of Windows's own libraries, and a full dump needs no
+                // files, so neither is worth a warning.
+                _ if !(module.is_main && is_needed) => None,
+                failed => finder.report(&module, failed, &mut facts.warnings)?,
+            };
+            let header = header.as_ref().or(found.as_ref().map(|found| &found.header));
+            regions.extend(
+                header.into_iter().flat_map(|header| header.regions(module.base, &module.path)),
+            );
+            let range = module.base..module.base.saturating_add(module.size);
+            let whole = Region::anonymous(range.clone(), Permissions::READ, false);
+            let own =
+                mappings.iter().flatten().filter(|it| range.contains(&it.range.start)).cloned();
+            let path: Arc<Path> = module.path.as_path().into();
+            regions.extend(own.chain([whole]).map(|it| Region { file: Some(path.clone()), ..it }));
+            if let Some(found) = found {
+                found.header.load(&found.file, module.base, false, &mut space);
+                module.code_view =
+                    module.code_view.or_else(|| found.header.code_view_in_file(&found.file));
+                module.file = Some(found.path);
+            }
+            space.add(range, Backing::Missing(Cause::NotDumped));
+            facts.modules.push(module);
+        }
+
+        for mapping in mappings.iter().flatten() {
+            if mapping.permissions.read {
+                space.add(mapping.range.clone(), Backing::Missing(Cause::NotDumped));
+            }
+            regions.push(mapping.clone());
+        }
+        regions.append(&mut facts.regions);
+        facts.regions = disjoint(regions);
+
+        let has_heap = flags & (WITH_FULL_MEMORY | WITH_PRIVATE_READ_WRITE_MEMORY) != 0;
+        let missing = match (has_heap, flags & (WITH_FULL_MEMORY | WITH_DATA_SEGMENTS) != 0) {
+            (true, true) => None,
+            (true, false) => Some("the globals"),
+            (false, true) => Some("the heap"),
+            (false, false) => Some("the globals or the heap"),
+        };
+        facts.warnings.extend(missing.map(|missing| {
         format!("this is a small minidump, without {missing}. One written with MiniDumpWithFullMemory has everything.")
     }));
-    let space =
-        space.build(if has_heap || listed.is_some() { Cause::Unmapped } else { Cause::NotDumped });
-    let mut dump = Dump { facts, space };
-    dump.facts.command_line = command_line(&dump);
-    Ok(dump)
+        let space = space.build(if has_heap || mappings.is_some() {
+            Cause::Unmapped
+        } else {
+            Cause::NotDumped
+        });
+        let mut dump = Dump { facts, space };
+        dump.facts.command_line = command_line(&dump);
+        dump.mark_dumped_regions(file);
+        Ok(dump)
+    }
 }
 
 fn describe(listed: &MinidumpModule, file: &[u8], is_main: bool) -> Module {

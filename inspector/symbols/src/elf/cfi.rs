@@ -149,7 +149,7 @@ impl Unwinder<'_> {
             RegisterRule::Undefined => Caller::None,
             rule => match recover(return_address.0, rule) {
                 Some(pc) => {
-                    caller.pc = pc & roles.code_mask;
+                    caller.pc = self.symbols.unsigned(pc);
                     Caller::At(caller)
                 }
                 None => Caller::Unknown(format!(

@@ -4,18 +4,24 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use object::Object;
-use rookscope_memory::{Candidate, FileFinder, Module, Search, first_match, hex, path_from_bytes};
+use rookscope_memory::{
+    Candidate, FileFinder, Module, Os, Search, first_match, hex, path_from_bytes,
+};
 
 use super::ElfFile;
 use crate::Symbols;
 
-fn with_dwarf(candidate: Candidate) -> Option<ElfFile> {
-    ElfFile::from_candidate(candidate).filter(|file| file.has_section(".debug_info"))
+fn with_dwarf(candidate: Candidate, id: Option<&[u8]>) -> Option<ElfFile> {
+    ElfFile::mapped(&candidate.path, candidate.file, id)
+        .filter(|file| file.has_section(".debug_info"))
 }
 
 /// The debug files that were given as `--symbols` or lie directly in such a folder, by build ID.
 fn by_content(finder: FileFinder) -> HashMap<Vec<u8>, PathBuf> {
-    let files = finder.files_in_given_folders().chain(finder.given_files()).filter_map(with_dwarf);
+    let files = finder
+        .files_in_given_folders()
+        .chain(finder.given_files())
+        .filter_map(|it| with_dwarf(it, None));
     files.filter_map(|file| Some((file.build_id?, file.path))).collect()
 }
 
@@ -45,10 +51,14 @@ impl DebugFiles<'_> {
         };
         // A single file is probably meant for the program, so a mismatch there is worth a warning.
         let given = finder.given_files().filter(|_| module.is_main);
-        let candidates = finder.debug_files(module, id, link_name.as_deref()).chain(given);
-        let search = first_match(candidates, |candidate| with_dwarf(candidate).map(check));
-        let with_any_name =
-            || ElfFile::open(self.symbols.given_files.get_or_init(|| by_content(finder)).get(id?)?);
+        let is_apple = self.symbols.target.arch().os == Os::Apple;
+        let bundles = is_apple.then(|| finder.dsym_files(module)).into_iter().flatten();
+        let candidates =
+            bundles.chain(finder.debug_files(module, id, link_name.as_deref())).chain(given);
+        let search = first_match(candidates, |candidate| with_dwarf(candidate, id).map(check));
+        let with_any_name = || {
+            ElfFile::open(self.symbols.given_files.get_or_init(|| by_content(finder)).get(id?)?, id)
+        };
         match search {
             Search::Found(file) => Some(file),
             Search::Missing => with_any_name(),

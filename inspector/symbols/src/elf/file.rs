@@ -6,12 +6,23 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use object::{CompressionFormat, Object, ObjectSection};
-use rookscope_memory::{Candidate, MappedFile};
+use rookscope_memory::{Candidate, MappedFile, slice_with_uuid};
 
 /// No section may claim to be larger when decompressed.
 const MAX_SECTION: u64 = 16 << 30;
 
 pub(crate) type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
+
+/// One architecture of a universal file.
+struct Slice(MappedFile, Range<usize>);
+
+impl Deref for Slice {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0[self.1.clone()]
+    }
+}
 
 struct Part {
     range: Range<usize>,
@@ -37,17 +48,22 @@ pub(crate) struct ElfFile {
 }
 
 impl ElfFile {
-    pub(crate) fn open(path: &Path) -> Option<ElfFile> {
-        ElfFile::mapped(path, MappedFile::open(path).ok()?)
+    /// `id` chooses among the architectures of a universal file.
+    pub(crate) fn open(path: &Path, id: Option<&[u8]>) -> Option<ElfFile> {
+        ElfFile::mapped(path, MappedFile::open(path).ok()?, id)
     }
 
     pub(crate) fn from_candidate(candidate: Candidate) -> Option<ElfFile> {
-        ElfFile::mapped(&candidate.path, candidate.file)
+        ElfFile::mapped(&candidate.path, candidate.file, None)
     }
 
-    fn mapped(path: &Path, mapped: MappedFile) -> Option<ElfFile> {
+    pub(super) fn mapped(path: &Path, mapped: MappedFile, id: Option<&[u8]>) -> Option<ElfFile> {
         let modified = mapped.modified();
-        Some(ElfFile { modified, ..ElfFile::new(path, Box::new(mapped))? })
+        let bytes: Bytes = match slice_with_uuid(&mapped, id) {
+            Some(range) => Box::new(Slice(mapped, range)),
+            None => Box::new(mapped),
+        };
+        Some(ElfFile { modified, ..ElfFile::new(path, bytes)? })
     }
 
     pub(crate) fn new(path: &Path, bytes: Bytes) -> Option<ElfFile> {
@@ -55,13 +71,19 @@ impl ElfFile {
         let mut sections = Vec::<Section>::new();
         for section in object.sections() {
             let Ok(name) = section.name() else { continue };
-            let name = name.replace(".zdebug_", ".debug_");
+            // Mach-O's names start with two underscores, and have at most 16 characters.
+            let name = match name.strip_prefix("__") {
+                Some("debug_str_offs") => ".debug_str_offsets".into(),
+                Some(name) => format!(".{name}"),
+                None => name.replace(".zdebug_", ".debug_"),
+            };
             if !WANTED.contains(&name.trim_end_matches(".dwo")) {
                 continue;
             }
             let Ok(range) = section.compressed_file_range() else { continue };
             let end = range.offset.saturating_add(range.compressed_size);
-            if range.compressed_size == 0 || end > bytes.len() as u64 {
+            // A `.dSYM` lists the program's sections, but gives them no place in the file.
+            if range.compressed_size == 0 || range.offset == 0 || end > bytes.len() as u64 {
                 continue;
             }
             let (format, size) = (range.format, range.uncompressed_size);
@@ -84,7 +106,8 @@ impl ElfFile {
                 }),
             }
         }
-        let build_id = object.build_id().ok().flatten().map(<[u8]>::to_vec);
+        let uuid = object.mach_uuid().ok().flatten().map(Vec::from);
+        let build_id = object.build_id().ok().flatten().map(<[u8]>::to_vec).or(uuid);
         let endian = if object.is_little_endian() {
             gimli::RunTimeEndian::Little
         } else {
@@ -215,7 +238,7 @@ fn unzstd(input: &[u8], output: &mut [u8]) -> Option<()> {
         .then_some(())
 }
 
-const WANTED: [&str; 20] = [
+const WANTED: [&str; 21] = [
     ".debug_abbrev",
     ".debug_addr",
     ".debug_aranges",
@@ -236,6 +259,7 @@ const WANTED: [&str; 20] = [
     ".eh_frame",
     ".eh_frame_hdr",
     ".text",
+    ".unwind_info",
 ];
 
 #[cfg(all(test, not(windows)))]

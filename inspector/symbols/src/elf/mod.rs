@@ -5,6 +5,7 @@
 //! separate files with its DWARF, which the `dwarf` module then reads.
 
 mod cfi;
+mod compact_unwind;
 mod debug_files;
 mod file;
 mod symtab;
@@ -15,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 pub(crate) use debug_files::DebugFiles;
 pub(crate) use file::{Bytes, ElfFile};
-use rookscope_memory::{Module, Thread, hex};
+use rookscope_memory::{Module, Os, Thread, hex};
 use symtab::SymbolTable;
 
 use crate::format::{Binary, DebugInfo, Step, Symbol, VtableClass};
@@ -38,7 +39,7 @@ struct Elf {
 pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {
     let module = symbols.modules().get(index)?.clone();
     let file = match &module.file {
-        Some(path) => ElfFile::open(path),
+        Some(path) => ElfFile::open(path, module.build_id.as_deref()),
         None => in_memory(symbols, &module),
     };
     let (debug_file, exports, table, eh_frame, debug_frame) = Default::default();
@@ -95,6 +96,12 @@ impl Elf {
 
     fn warn_of_no_debug_info(&self, symbols: &Symbols) {
         let name = self.module.name();
+        if symbols.target.arch().os == Os::Apple {
+            return symbols.warn(format!(
+                "{name} has no .dSYM bundle with its UUID, so its types, variables and lines are unknown. Build it \
+                 with -g and run dsymutil on it (Xcode: DWARF with dSYM File), or pass the bundle as --symbols"
+            ));
+        }
         let id = self
             .module
             .build_id
@@ -157,10 +164,20 @@ impl Binary for Elf {
         table.starting_at(self.in_file(address)).map(|entry| table.name(entry)).collect()
     }
 
-    fn unwind(&self, symbols: &Symbols, frame: &Activation) -> Option<Step> {
+    fn unwind(
+        &self,
+        symbols: &Symbols,
+        frame: &Activation,
+        _: Option<&Activation>,
+    ) -> Option<Step> {
         let unwinder =
             cfi::Unwinder { symbols, frame, roles: symbols.abi.registers?, bias: self.module.bias };
-        let own = self.file.as_ref().and_then(|file| unwinder.by_eh_frame(file, &self.eh_frame));
+        let own = self.file.as_ref().and_then(|file| {
+            // Only `.eh_frame` describes every instruction, but Apple's tools mostly leave it out.
+            unwinder.by_eh_frame(file, &self.eh_frame).or_else(|| {
+                compact_unwind::step(symbols, file.section(".unwind_info"), self.module.base, frame)
+            })
+        });
         own.or_else(|| {
             let file = self.file.as_ref().filter(|file| file.has_section(".debug_frame"));
             unwinder.by_debug_frame(file.or_else(|| self.debug_file(symbols))?, &self.debug_frame)
@@ -181,6 +198,9 @@ impl Binary for Elf {
     }
 
     fn thread_storage(&self, symbols: &Symbols, thread: &Thread) -> Result<u64, &'static str> {
+        if symbols.target.arch().os == Os::Apple {
+            return Err("thread-local variables are not read on Apple's systems");
+        }
         let pointer = thread
             .thread_pointer
             .or_else(|| tls::thread_pointer(symbols, thread))

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use object::{Object, ObjectSymbol, SymbolKind};
+use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
 use super::ElfFile;
 
@@ -24,24 +24,44 @@ pub(super) struct SymbolTable {
     pub(super) thread_locals: Vec<(String, u64)>,
 }
 
+fn end_at_next_symbol(entries: &mut [Entry]) {
+    let mut next = u64::MAX;
+    for aliases in entries.chunk_by_mut(|a, b| a.address == b.address).rev() {
+        aliases.iter_mut().for_each(|entry| entry.size = entry.size.min(next - entry.address));
+        next = aliases[0].address;
+    }
+}
+
 impl SymbolTable {
     /// Reads `.dynsym` or `.symtab`. None if that is empty.
     pub(super) fn read(file: &Arc<ElfFile>, dynamic: bool) -> Option<SymbolTable> {
         let object = file.object()?;
         let start = file.bytes().as_ptr() as usize;
-        let symbols = if dynamic { object.dynamic_symbols() } else { object.symbols() };
+        // Mach-O has one table, whose names have an underscore before them and no sizes.
+        let is_mach_o = object.format() == BinaryFormat::MachO;
+        let symbols =
+            if dynamic && !is_mach_o { object.dynamic_symbols() } else { object.symbols() };
         let mut thread_locals = Vec::new();
         let entry = |symbol: object::Symbol<'_, '_>| {
-            symbol.section_index()?;
+            let section =
+                symbol.section_index().filter(|_| !dynamic || !is_mach_o || symbol.is_global())?;
             let name = symbol.name_bytes().ok()?;
             let name = name.split(|&byte| byte == b'@').next()?;
+            let name = name.strip_prefix(b"_").filter(|_| is_mach_o).unwrap_or(name);
             // `$x` and `$d` mark code and data on Arm.
             let is_named = name.first().is_some_and(|&first| first != b'$');
             let is_place =
                 !matches!(symbol.kind(), SymbolKind::Section | SymbolKind::File | SymbolKind::Tls);
             let offset = (name.as_ptr() as usize).checked_sub(start)?;
-            let (address, size, is_global) = (symbol.address(), symbol.size(), symbol.is_global());
-            if symbol.kind() == SymbolKind::Tls && size > 0 {
+            let (address, is_global) = (symbol.address(), symbol.is_global());
+            let size = match is_mach_o {
+                true => {
+                    let section = object.section_by_index(section).ok()?;
+                    section.size().checked_sub(address.checked_sub(section.address())?)?
+                }
+                false => symbol.size(),
+            };
+            if symbol.kind() == SymbolKind::Tls && size > 0 && !is_mach_o {
                 thread_locals.push((String::from_utf8_lossy(name).into_owned(), address));
             }
             (is_named && is_place).then(|| Entry {
@@ -62,6 +82,9 @@ impl SymbolTable {
                 std::cmp::Reverse((underscores, entry.name.len(), entry.name.start)),
             )
         });
+        if is_mach_o {
+            end_at_next_symbol(&mut entries);
+        }
         (!entries.is_empty()).then(|| SymbolTable {
             file: file.clone(),
             entries,

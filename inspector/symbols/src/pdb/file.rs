@@ -5,13 +5,14 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use rookscope_memory::{CodeViewId, MappedFile};
+use rookscope_memory::{CodeViewId, MappedFile, Msf, Stream, open_unpacked};
 
 use super::cursor::{Cursor, RawRecord, records};
-use super::msf::{Msf, Stream};
 use super::symbol::{self, SectionOffset};
 use super::type_stream::TypeStream;
+use super::unwind::x86::{self, FrameData};
 use crate::Language;
+use crate::ranges::RangeMap;
 
 const INFO_STREAM: u16 = 1;
 const TYPE_STREAM: u16 = 2;
@@ -21,13 +22,16 @@ const ID_STREAM: u16 = 4;
 pub(super) struct Pdb {
     msf: Msf,
     pub(super) id: CodeViewId,
-    /// As in a PE header.
-    pub(super) machine: u16,
     /// The global and public symbols.
     pub(super) symbols: Stream,
     pub(super) units: Vec<Unit>,
     /// The relative address of each section.
     sections: Vec<u32>,
+    /// If a tool moved code after linking, the tables from the image's addresses to the linker's, and back.
+    moves: [Stream; 2],
+    /// The streams of the newer and the older form of x86 frame data.
+    frame_streams: [u16; 2],
+    frame_data: OnceLock<RangeMap<FrameData>>,
     debug_stream: Stream,
     contribution_bytes: Range<usize>,
     contributions: OnceLock<Vec<(Range<u32>, u16)>>,
@@ -49,7 +53,7 @@ pub(super) struct Unit {
 
 impl Pdb {
     pub(super) fn open(path: &Path) -> Result<Pdb, String> {
-        Pdb::new(MappedFile::open(path).map_err(|error| error.to_string())?, path)
+        Pdb::new(open_unpacked(path).map_err(|error| error.to_string())?, path)
     }
 
     /// The error says what is wrong with the file.
@@ -69,11 +73,12 @@ impl Pdb {
         let (units_size, contributions_size) = (size()?, size()?);
         let skipped = size()? + size()? + size()?;
         let (_, _, edit_size) = (size()?, size()?, size()?);
-        let machine = header.skip(2)?.u16()?;
-        let units = read_units(Cursor(header.skip(4)?.take(units_size)?));
+        let units = read_units(Cursor(header.skip(8)?.take(units_size)?));
         let contribution_bytes = 64 + units_size..64 + units_size + contributions_size;
         let extras = header.skip(contributions_size + skipped + edit_size)?;
-        let section_headers = msf.stream(extras.skip(10)?.u16()?);
+        let extra = |index: usize| Cursor::at(extras.0, 2 * index).u16().unwrap_or(u16::MAX);
+        let (moves, frame_streams) = ([3, 4].map(|it| msf.stream(extra(it))), [9, 0].map(extra));
+        let section_headers = msf.stream(extra(if moves[1].is_empty() { 5 } else { 10 }));
         let sections = section_headers
             .chunks_exact(40)
             .filter_map(|section| Cursor::at(section, 12).u32())
@@ -83,7 +88,9 @@ impl Pdb {
         Some(Pdb {
             msf,
             id,
-            machine,
+            moves,
+            frame_streams,
+            frame_data: OnceLock::new(),
             symbols,
             units,
             sections,
@@ -108,6 +115,23 @@ impl Pdb {
     /// The address of `place`, relative to the module's base. None for what the linker dropped.
     pub(super) fn rva(&self, place: SectionOffset) -> Option<u32> {
         self.sections.get(usize::from(place.section).checked_sub(1)?)?.checked_add(place.offset)
+    }
+
+    /// Where what the linker put at `rva` is in the image. All other addresses here are the linker's.
+    pub(super) fn to_image(&self, rva: u32) -> Option<u32> {
+        moved(&self.moves[1], rva)
+    }
+
+    /// Where the linker put what is at `rva` in the image.
+    pub(super) fn to_linked(&self, rva: u32) -> Option<u32> {
+        moved(&self.moves[0], rva)
+    }
+
+    pub(super) fn frame_data(&self) -> &RangeMap<FrameData> {
+        self.frame_data.get_or_init(|| {
+            let [newer, older] = self.frame_streams.map(|number| self.msf.stream(number));
+            x86::read(&newer, &older)
+        })
     }
 
     /// The object file that the code or data at `rva` came from.
@@ -190,6 +214,18 @@ impl Pdb {
         })?;
         Some(self.msf.stream(found.1.try_into().ok()?))
     }
+}
+
+/// Looks `rva` up in an OMAP table, whose entries say where each run of addresses went, or 0.
+fn moved(table: &[u8], rva: u32) -> Option<u32> {
+    if table.is_empty() {
+        return Some(rva);
+    }
+    let (entries, _) = table.as_chunks::<8>();
+    let entry = entries[..entries.partition_point(|it| Cursor(it).u32() <= Some(rva))].last()?;
+    let mut entry = Cursor(entry);
+    let (from, to) = (entry.u32()?, entry.u32().filter(|&to| to != 0)?);
+    to.checked_add(rva.checked_sub(from)?)
 }
 
 fn is_runtime_library(path: &str) -> bool {

@@ -136,7 +136,8 @@ impl Context<'_> {
                 .info
                 .pdb
                 .rva(place)
-                .map_or(Location::OptimizedOut, |rva| Location::Address(self.info.address(rva))),
+                .and_then(|rva| self.info.address(rva))
+                .map_or(Location::OptimizedOut, Location::Address),
             DataKind::ThreadLocal(place) => {
                 let storage = match (thread, self.symbols.binary(self.info.module)) {
                     (Some(thread), Some(binary)) => binary.thread_storage(self.symbols, thread),

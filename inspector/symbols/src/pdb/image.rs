@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rookscope_memory::Target;
+use rookscope_memory::{Machine, Target};
 
 pub(super) const EXPORTS: u32 = 0;
 const FUNCTIONS: u32 = 3;
@@ -15,15 +15,24 @@ pub(super) struct PeImage<'a> {
     pub(super) base: u64,
 }
 
-/// An entry of x64's table of functions.
+/// An entry of the table of functions.
 pub(super) struct Function {
     pub(super) range: Range<u32>,
+    /// Where its unwind record is. On ARM64 it may be the record itself.
     pub(super) unwind_info: u32,
 }
 
 impl PeImage<'_> {
     pub(super) fn address(self, rva: u32) -> u64 {
         self.base.wrapping_add(rva.into())
+    }
+
+    pub(super) fn rva(self, address: u64) -> Option<u32> {
+        address.checked_sub(self.base)?.try_into().ok()
+    }
+
+    fn is_arm(self) -> bool {
+        self.target.arch().machine == Machine::Aarch64
     }
 
     /// The field of `size` bytes, at most four, that lies `offset` bytes after `rva`.
@@ -50,6 +59,17 @@ impl PeImage<'_> {
     }
 
     pub(super) fn function(self, entry: u32) -> Option<Function> {
+        if self.is_arm() {
+            let (start, unwind_info) = (self.field(entry, 0, 4)?, self.field(entry, 4, 4)?);
+            let instructions = match unwind_info & 3 {
+                0 => self.field(unwind_info, 0, 4)? & 0x3ffff,
+                _ => unwind_info >> 2 & 0x7ff,
+            };
+            return Some(Function {
+                range: start..start.checked_add(4 * instructions)?,
+                unwind_info,
+            });
+        }
         Some(Function {
             range: self.field(entry, 0, 4)?..self.field(entry, 4, 4)?,
             unwind_info: self.field(entry, 8, 4)?,
@@ -59,10 +79,11 @@ impl PeImage<'_> {
     /// None if the table cannot be read. A function that calls nothing and keeps to its registers has no entry.
     pub(super) fn function_at(self, rva: u32) -> Option<Option<Function>> {
         let (table, size) = self.directory(FUNCTIONS)?;
-        let mut candidates = 0..size / 12;
+        let entry_size = if self.is_arm() { 8 } else { 12 };
+        let mut candidates = 0..size / entry_size;
         while !candidates.is_empty() {
             let middle = candidates.start.midpoint(candidates.end);
-            match self.function(table.checked_add(12 * middle)?)? {
+            match self.function(table.checked_add(entry_size * middle)?)? {
                 function if rva < function.range.start => candidates.end = middle,
                 function if rva >= function.range.end => candidates.start = middle + 1,
                 function => return Some(Some(function)),

@@ -95,12 +95,13 @@ impl PdbInfo {
         Context { info: self, symbols }
     }
 
-    pub(super) fn address(&self, rva: u32) -> u64 {
-        self.base.wrapping_add(rva.into())
+    /// None for code or data that a tool removed after linking.
+    pub(super) fn address(&self, rva: u32) -> Option<u64> {
+        Some(self.base.wrapping_add(self.pdb.to_image(rva)?.into()))
     }
 
     pub(super) fn rva(&self, address: u64) -> Option<u32> {
-        address.checked_sub(self.base)?.try_into().ok()
+        self.pdb.to_linked(address.checked_sub(self.base)?.try_into().ok()?)
     }
 
     pub(super) fn type_index(&self) -> &TypeIndex {
@@ -402,7 +403,7 @@ impl DebugInfo for Arc<PdbInfo> {
     }
 
     fn function_start(&self, address: u64) -> Option<u64> {
-        Some(self.address(self.function_around(self.rva(address)?)?.1.start))
+        self.address(self.function_around(self.rva(address)?)?.1.start)
     }
 
     fn inlined_at(&self, function: Token) -> Option<Source> {

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use rookscope_memory::{Machine, Registers};
+use rookscope_memory::Machine;
 
 use super::cursor::{Cursor, RawRecord};
+use super::homes;
 use super::info::Context;
 use super::scopes::Scope;
 use super::symbol::{self, DataKind, SectionOffset};
 use super::type_stream;
-use crate::stack::MachineFrame;
+use super::unwind::x86;
+use crate::stack::{Activation, MachineFrame};
 use crate::types::MAX_DEPTH;
 use crate::variable::MAX_GATHERED;
 use crate::{BaseOffset, Kind, Local, Location, TypeId, Variable};
@@ -17,6 +19,8 @@ use crate::{BaseOffset, Kind, Local, Location, TypeId, Variable};
 const IN_REGISTER: u16 = 0x1106;
 const FRAME_RELATIVE: u16 = 0x110b;
 const REGISTER_RELATIVE: u16 = 0x1111;
+/// The variable is behind a pointer, as a structured binding or a coroutine's local is.
+const REGISTER_RELATIVE_INDIRECT: u16 = 0x1171;
 /// Followed by its ranges.
 const LOCAL: u16 = 0x113e;
 const RANGE_IN_REGISTER: u16 = 0x1141;
@@ -25,6 +29,7 @@ const RANGE_PART_IN_REGISTER: u16 = 0x1143;
 const ALWAYS_FRAME_RELATIVE: u16 = 0x1144;
 const RANGE_REGISTER_RELATIVE: u16 = 0x1145;
 const RANGES: Range<u16> = 0x113f..0x1146;
+const RANGE_REGISTER_RELATIVE_INDIRECT: u16 = 0x1177;
 
 // CodeView's numbers for the registers that frames are based on.
 const EBX: u16 = 20;
@@ -32,12 +37,19 @@ const EBP: u16 = 22;
 const RBP: u16 = 334;
 const RSP: u16 = 335;
 const R13: u16 = 341;
+const X19: u16 = 69;
+const ARM_FP: u16 = 79;
+const ARM_SP: u16 = 81;
+/// The base of the locals. On x86 the frame data computes it.
+const VIRTUAL_FRAME: u16 = 30006;
 
 #[derive(Clone, Copy)]
 enum VariableLocation {
     Register(u16),
     /// At an offset from a register's value.
     Memory(u16, i32),
+    /// At the second offset from the pointer that lies there.
+    Indirect(u16, i32, i32),
 }
 
 /// A variable, or the member at `offset` in it, for the current instruction.
@@ -48,8 +60,10 @@ struct Piece {
 
 struct LocalsReader<'a> {
     context: Context<'a>,
-    registers: &'a Registers,
+    activation: &'a Activation,
     rva: u32,
+    /// Where the function starts.
+    start: u32,
     /// The registers that locals and parameters are based on.
     frame_bases: [u16; 2],
     /// In the prologue and epilogue, a place that is given for the whole function does not hold.
@@ -70,18 +84,21 @@ impl Context<'_> {
         let layout =
             info.contents(outermost, 0).into_iter().find(|record| record.kind == symbol::FRAME);
         let flags = layout.and_then(|record| Cursor::at(record.body.0, 22).u32()).unwrap_or(0);
-        let bases =
-            if self.symbols.abi.pointer_size == 8 { [0, RSP, RBP, R13] } else { [0, 0, EBP, EBX] };
+        let bases = match self.symbols.target.arch().machine {
+            Machine::X86 => [0, VIRTUAL_FRAME, EBP, EBX],
+            Machine::Aarch64 => [0, ARM_SP, ARM_FP, X19],
+            _ => [0, RSP, RBP, R13],
+        };
         let in_epilogue = function.body.1 > function.body.0
             && (function.body.1 + 1..function.size).contains(&offset);
         let reader = LocalsReader {
             context: *self,
-            registers: &activation.registers,
+            activation,
             rva,
+            start: info.start_of(scope)?,
             frame_bases: [14, 16].map(|shift| bases[(flags >> shift & 3) as usize]),
             // A function that is making a call is past its prologue, so its frame is set up.
-            is_set_up: activation.at != activation.registers.pc
-                || (offset >= function.body.0 && !in_epilogue),
+            is_set_up: !activation.is_interrupted() || (offset >= function.body.0 && !in_epilogue),
         };
 
         let (language, records) = (info.pdb.language_at(rva), info.contents(scope, rva));
@@ -97,19 +114,28 @@ impl Context<'_> {
                 locals.extend(variable.map(|variable| Local { variable, is_parameter: false }));
                 continue;
             }
-            let Some((ty, is_parameter, name, pieces)) =
+            let Some((ty, is_parameter, name, mut pieces)) =
                 reader.read(record, &records[position + 1..])
             else {
                 continue;
             };
-            let is_parameter = is_parameter.unwrap_or(unmarked_parameters > 0);
-            unmarked_parameters = unmarked_parameters.saturating_sub(1);
             // Optimised code lists a parameter again, with a home on the stack that it may not have been put in.
             let is_repeat = record.kind != LOCAL
                 && records.iter().any(|it| {
                     it.kind == LOCAL && Cursor::at(it.body.0, 6).text().as_deref() == Some(&name)
                 });
-            if !is_repeat && !name.is_empty() && wanted.is_none_or(|wanted| wanted == name) {
+            if is_repeat {
+                continue;
+            }
+            let is_parameter = is_parameter.unwrap_or(unmarked_parameters > 0);
+            unmarked_parameters = unmarked_parameters.saturating_sub(is_parameter.into());
+            // A parameter that the optimiser removed is listed at offset 0, where none can be.
+            if is_parameter && record.kind != LOCAL {
+                pieces.retain(|it| {
+                    !matches!(it.home, VariableLocation::Memory(RSP | EBP | VIRTUAL_FRAME, 0))
+                });
+            }
+            if !name.is_empty() && wanted.is_none_or(|wanted| wanted == name) {
                 let ty = self.type_id(ty, language);
                 locals.push(Local {
                     variable: Variable { name, ty, location: reader.locate(ty, &pieces) },
@@ -142,20 +168,25 @@ impl LocalsReader<'_> {
         let (ty, home) = match kind {
             LOCAL => {
                 let (ty, is_parameter) = (body.u32()?, body.u16()? & 1 != 0);
-                let ranges = following.iter().take_while(|range| RANGES.contains(&range.kind));
+                let ranges = following.iter().take_while(|range| {
+                    RANGES.contains(&range.kind) || range.kind == RANGE_REGISTER_RELATIVE_INDIRECT
+                });
+                let is_homeless =
+                    is_parameter && ranges.clone().any(|it| self.lacks_home(*it) == Some(true));
+                let ranges = ranges.filter(|it| !(is_homeless && it.kind == ALWAYS_FRAME_RELATIVE));
                 let pieces = ranges.filter_map(|range| self.piece(*range, is_parameter)).collect();
                 return Some((ty, Some(is_parameter), body.text()?.into(), pieces));
             }
             IN_REGISTER => (body.u32()?, VariableLocation::Register(body.u16()?)),
             FRAME_RELATIVE | REGISTER_RELATIVE => {
                 let (offset, ty) = (body.i32()?, body.u32()?);
-                (
-                    ty,
-                    VariableLocation::Memory(
-                        if kind == FRAME_RELATIVE { EBP } else { body.u16()? },
-                        offset,
-                    ),
-                )
+                let frame = if self.frame_bases[0] == VIRTUAL_FRAME { VIRTUAL_FRAME } else { EBP };
+                let base = if kind == FRAME_RELATIVE { frame } else { body.u16()? };
+                (ty, VariableLocation::Memory(base, offset))
+            }
+            REGISTER_RELATIVE_INDIRECT => {
+                let (offset, ty, inside) = (body.i32()?, body.u32()?, body.i32()?);
+                (ty, VariableLocation::Indirect(body.u16()?, offset, inside))
             }
             _ => return None,
         };
@@ -165,6 +196,18 @@ impl LocalsReader<'_> {
             body.text()?.into(),
             self.is_set_up.then_some(Piece { offset: None, home }).into_iter().collect(),
         ))
+    }
+
+    /// Whether this range has a parameter arrive in a register that the function does not store in its home.
+    fn lacks_home(&self, RawRecord { kind, mut body, .. }: RawRecord) -> Option<bool> {
+        let Context { symbols, info } = self.context;
+        (kind == RANGE_IN_REGISTER && symbols.target.arch().machine == Machine::X86_64)
+            .then_some(())?;
+        let (register, from) = (body.u32()? as u16, info.pdb.rva(SectionOffset::read(&mut body)?)?);
+        Some(
+            from == self.start
+                && homes::is_unwritten(&*symbols.target, info.address(from)?, register),
+        )
     }
 
     /// None unless the range covers the current instruction.
@@ -185,11 +228,14 @@ impl LocalsReader<'_> {
             RANGE_FRAME_RELATIVE | ALWAYS_FRAME_RELATIVE => {
                 Piece { offset: None, home: VariableLocation::Memory(base, body.i32()?) }
             }
-            RANGE_REGISTER_RELATIVE => {
+            RANGE_REGISTER_RELATIVE | RANGE_REGISTER_RELATIVE_INDIRECT => {
                 let (register, flags) = (body.u16()?, body.u16()?);
                 Piece {
                     offset: (flags & 1 != 0).then_some((flags >> 4).into()),
-                    home: VariableLocation::Memory(register, body.i32()?),
+                    home: match kind {
+                        RANGE_REGISTER_RELATIVE => VariableLocation::Memory(register, body.i32()?),
+                        _ => VariableLocation::Indirect(register, body.i32()?, body.i32()?),
+                    },
                 }
             }
             _ => return None,
@@ -206,15 +252,23 @@ impl LocalsReader<'_> {
             .then_some(piece)
     }
 
+    fn address(&self, home: VariableLocation) -> Option<u64> {
+        let (base, offset) = match home {
+            VariableLocation::Register(_) => return None,
+            VariableLocation::Memory(register, offset) => {
+                (self.register(register)?.0 as u64, offset)
+            }
+            VariableLocation::Indirect(register, offset, inside) => {
+                let pointer = self.address(VariableLocation::Memory(register, offset))?;
+                (self.context.symbols.read_word(pointer)?, inside)
+            }
+        };
+        Some(base.wrapping_add_signed(offset.into()))
+    }
+
     fn locate(&self, ty: TypeId, pieces: &[Piece]) -> Location {
         let symbols = self.context.symbols;
-        let address = |register, offset: i32| {
-            Some((self.register(register)?.0 as u64).wrapping_add_signed(offset.into()))
-        };
-        let in_memory = |piece: &Piece| match (piece.offset, piece.home) {
-            (None, VariableLocation::Memory(register, offset)) => address(register, offset),
-            _ => None,
-        };
+        let in_memory = |piece: &Piece| self.address(piece.home).filter(|_| piece.offset.is_none());
         if let Some(address) = pieces.iter().find_map(in_memory) {
             return Location::Address(address);
         }
@@ -233,12 +287,10 @@ impl LocalsReader<'_> {
                 VariableLocation::Register(register) => self
                     .register(register)
                     .map(|(value, width)| value.to_le_bytes()[..width].to_vec()),
-                VariableLocation::Memory(register, offset) => {
-                    address(register, offset).and_then(|address| {
-                        let mut found = vec![0; len as usize];
-                        symbols.target.read(address, &mut found).ok().map(|()| found)
-                    })
-                }
+                home => self.address(home).and_then(|address| {
+                    let mut found = vec![0; len as usize];
+                    symbols.target.read(address, &mut found).ok().map(|()| found)
+                }),
             };
             let slots = bytes.iter_mut().skip(start as usize).take(len as usize);
             slots.zip(found.into_iter().flatten()).for_each(|(slot, byte)| *slot = Some(byte));
@@ -298,6 +350,12 @@ impl LocalsReader<'_> {
         // The DWARF numbers of ax, cx, dx, bx, sp, bp, si and di, and of the first vector register.
         let (classic, vectors) = match self.context.symbols.target.arch().machine {
             Machine::X86_64 => ([0, 2, 1, 3, 7, 6, 4, 5], 17),
+            Machine::X86 if register == VIRTUAL_FRAME => {
+                let Context { symbols, info } = self.context;
+                return Some((x86::virtual_frame(symbols, info, self.activation)?.into(), 4));
+            }
+            _ if register == VIRTUAL_FRAME => return self.register(self.frame_bases[0]),
+            Machine::Aarch64 => return self.arm_register(register),
             Machine::X86 => ([0, 1, 2, 3, 4, 5, 6, 7], 21),
             _ => return None,
         };
@@ -314,6 +372,18 @@ impl LocalsReader<'_> {
             _ => return None,
         };
         let high_byte = if (5..=8).contains(&register) { 8 } else { 0 };
-        Some((self.registers.wide(number)? >> high_byte, width))
+        Some((self.activation.registers.wide(number)? >> high_byte, width))
+    }
+
+    fn arm_register(&self, register: u16) -> Option<(u128, usize)> {
+        let (number, width) = match register {
+            10..=40 => (register - 10, 4),
+            50..=81 => (register - 50, 8),
+            100..=131 => (register - 100 + 64, 4),
+            140..=171 => (register - 140 + 64, 8),
+            180..=211 => (register - 180 + 64, 16),
+            _ => return None,
+        };
+        Some((self.activation.registers.wide(number)?, width))
     }
 }

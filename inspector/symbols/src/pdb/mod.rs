@@ -1,13 +1,13 @@
 //! Windows modules and their PDBs. `Pe` is one module, and `PdbInfo` its debug info.
 //!
-//! `search` picks the PDB. `msf` splits it into streams, `file` reads their headers, and `type_stream`
+//! `search` picks the PDB. `file` reads the headers of its streams, and `type_stream`
 //! and `symbol` decode their records with a `cursor`. `index` finds records by name, and `spelling`
 //! turns their names into those of the source.
 //!
 //! | Question | Answered by |
 //! |---|---|
 //! | What is this type? | `types`, `records`, `arguments` for a template's, `outline` for comparing it |
-//! | Where is this variable? | `globals` or `locals` |
+//! | Where is this variable? | `globals`, or `locals` with `homes` |
 //! | What code is at this address? | `scopes` and `lines`, or else `publics` |
 //! | Who called it? | `unwind`, from the tables that `image` reads |
 //! | Whose vtable is this? | `vtables` |
@@ -19,12 +19,12 @@ mod arguments;
 mod cursor;
 mod file;
 mod globals;
+mod homes;
 mod image;
 mod index;
 mod info;
 mod lines;
 mod locals;
-mod msf;
 mod outline;
 mod publics;
 mod records;
@@ -83,10 +83,6 @@ impl Pe {
             pdb.map_or_else(|| Publics::exported(self.image(symbols)), Publics::in_pdb)
         })
     }
-
-    fn rva(&self, address: u64) -> Option<u32> {
-        address.checked_sub(self.module.base)?.try_into().ok()
-    }
 }
 
 impl Binary for Pe {
@@ -95,13 +91,17 @@ impl Binary for Pe {
     }
 
     fn symbol_at(&self, symbols: &Symbols, address: u64) -> Option<Symbol> {
-        let rva = self.rva(address)?;
         let described = self.info(symbols).and_then(|info| {
-            info.function_around(rva).or_else(|| info.variable_around(symbols, rva))
+            let rva = info.rva(address)?;
+            let (name, range) =
+                info.function_around(rva).or_else(|| info.variable_around(symbols, rva))?;
+            Some((name, info.address(range.start)?, range))
         });
-        let (name, range) =
-            described.or_else(|| self.publics(symbols).around(rva, self.image(symbols)))?;
-        let address = self.module.base.wrapping_add(range.start.into());
+        let (name, address, range) = described.or_else(|| {
+            let image = self.image(symbols);
+            let (name, range) = self.publics(symbols).around(image.rva(address)?, image)?;
+            Some((name, image.address(range.start), range))
+        })?;
         Some(Symbol { name, address, size: range.len() as u64, module: self.index })
     }
 
@@ -110,15 +110,30 @@ impl Binary for Pe {
     }
 
     fn vtable_classes(&self, symbols: &Symbols, pointer: u64) -> Vec<VtableClass> {
-        let Some((info, rva)) = self.info(symbols).zip(self.rva(pointer)) else {
+        let Some((info, rva)) = self.info(symbols).zip(self.image(symbols).rva(pointer)) else {
             return Vec::new();
         };
         let names = self.publics(symbols).starting_at(rva);
         info.context(symbols).vtable_classes(self.image(symbols), pointer, names)
     }
 
-    fn unwind(&self, symbols: &Symbols, frame: &Activation) -> Option<Step> {
-        unwind::step(self.image(symbols), &self.module, frame)
+    fn unwind(
+        &self,
+        symbols: &Symbols,
+        frame: &Activation,
+        callee: Option<&Activation>,
+    ) -> Option<Step> {
+        unwind::step(self, symbols, frame, callee)
+    }
+
+    fn least_frame_size(&self, symbols: &Symbols, address: u64) -> Option<u64> {
+        let info = self.info(symbols)?;
+        info.frame_size(info.rva(address)?)
+    }
+
+    fn stack_arguments(&self, symbols: &Symbols, address: u64) -> Option<u64> {
+        let info = self.info(symbols)?;
+        Some(info.pdb.frame_data().get(info.rva(address)?.into())?.parameters)
     }
 
     fn thread_storage(&self, symbols: &Symbols, thread: &Thread) -> Result<u64, &'static str> {

@@ -127,6 +127,17 @@ impl PdbInfo {
         Some((self.scope_name(scope)?, self.range(&symbol::function(scope.record)?)?))
     }
 
+    /// The size of the locals and saved registers of the function around `rva`, once past its prologue.
+    pub(super) fn frame_size(&self, rva: u32) -> Option<u64> {
+        let scope = self.function_at(rva)?;
+        let prologue = symbol::function(scope.record)?.body.0;
+        let mut layout =
+            self.contents(scope, 0).into_iter().find(|it| it.kind == symbol::FRAME)?.body;
+        let (locals, saved) = (layout.u32()?, layout.skip(8)?.u32()?);
+        (rva.wrapping_sub(self.start_of(scope)?) > prologue)
+            .then_some(u64::from(locals) + u64::from(saved))
+    }
+
     /// The inlined calls at `rva`, innermost first, and then the function.
     pub(super) fn scopes_at(&self, rva: u32) -> Option<Vec<Scope<'_>>> {
         let mut scope = self.function_at(rva)?;

@@ -1,11 +1,9 @@
 //! Finds a module's PDB, and checks that it is the one that the linker wrote with it.
 
-use rookscope_memory::{Candidate, Kind, Machine, Module, Search, first_match};
+use rookscope_memory::{Candidate, Kind, Module, Search, first_match};
 
 use super::file::Pdb;
 use crate::Symbols;
-
-const AMD64: u16 = 0x8664;
 
 /// Warns of a PDB that cannot be used, and of a program that has none.
 pub(super) fn find(symbols: &Symbols, module: &Module) -> Option<Pdb> {
@@ -41,10 +39,7 @@ fn without_identity(symbols: &Symbols, module: &Module) -> Option<Pdb> {
     let is_alone = matches!(symbols.target.kind(), Kind::Program | Kind::Raw) && module.base == 0;
     let problem = match &module.file {
         Some(path) if is_alone => match Pdb::open(path) {
-            Ok(pdb) if pdb.machine == AMD64 || symbols.target.arch().machine != Machine::X86_64 => {
-                return Some(pdb);
-            }
-            Ok(_) => format!("{} is not for x64. Pass its program instead", path.display()),
+            Ok(pdb) => return Some(pdb),
             Err(problem) => format!("{} cannot be read: {problem}. Copy it again", path.display()),
         },
         // The target has said that the program is missing.

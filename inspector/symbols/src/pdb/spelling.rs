@@ -23,6 +23,11 @@ pub(super) fn source_name(raw: &str, is_rust: bool) -> Cow<'_, str> {
             name = name.replace(theirs, ours).into();
         }
     }
+    // Microsoft's compiler also writes an anonymous namespace as `?A0x` and eight digits.
+    while let Some((before, after)) = name.split_once("?A0x") {
+        let after = after.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+        name = [before, ANONYMOUS_NAMESPACE, after].concat().into();
+    }
     name
 }
 
@@ -121,6 +126,7 @@ mod tests {
     fn a_path_may_leave_out_anonymous_namespaces() {
         let name = source_name("a::`anonymous namespace'::B<unsigned __int64>", false);
         assert_eq!(name, "a::(anonymous namespace)::B<unsigned long long>");
+        assert_eq!(source_name("?A0xc3a0617d::f", false), "(anonymous namespace)::f");
         assert_eq!(ends_with_path(&name, &["a", "B"]), Some(true));
         assert_eq!(ends_with_path(&name, &["B"]), Some(false));
         assert_eq!(ends_with_path(&name, &["c", "B"]), None);

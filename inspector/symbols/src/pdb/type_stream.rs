@@ -2,8 +2,9 @@
 
 use std::borrow::Cow;
 
+use rookscope_memory::Stream;
+
 use super::cursor::{Cursor, RawRecord, records};
-use super::msf::Stream;
 use crate::Language;
 
 /// Indices below this are built-in types.

@@ -40,11 +40,11 @@ impl Context<'_> {
     /// With RTTI, the word before a vtable leads to the vtable pointer's offset and the class's unique name.
     fn by_type_information(&self, image: PeImage, pointer: u64) -> Option<(u32, u32)> {
         let word = self.symbols.abi.pointer_size;
-        let locator = self.info.rva(self.symbols.read_word(pointer.checked_sub(word)?)?)?;
+        let locator = image.rva(self.symbols.read_word(pointer.checked_sub(word)?)?)?;
         let field = |index: u32| image.field(locator, 4 * index, 4);
         let descriptor = match (field(0)?, word) {
             (1, 8) if field(5)? == locator => field(3)?,
-            (0, 4) => self.info.rva(field(3)?.into())?,
+            (0, 4) => image.rva(field(3)?.into())?,
             _ => return None,
         };
         let name = image

@@ -1,7 +1,8 @@
 //! Finds a caller without unwind tables.
 
-use rookscope_memory::{Machine, Os, Registers};
+use rookscope_memory::{Kind, Machine, Os, Region, Registers};
 
+use super::Activation;
 use crate::Symbols;
 use crate::format::{Caller, Step};
 
@@ -71,51 +72,106 @@ impl Symbols {
         Some(Step { cfa: None, caller: Caller::At(saved), is_signal: true })
     }
 
-    /// Guesses the caller of a frame that has no unwind table. After a call to an invalid address,
-    /// the return address is still where the call put it. Otherwise the frame pointer is tried.
-    pub(super) fn guess_caller(&self, registers: &Registers, is_interrupted: bool) -> Option<Step> {
-        let (roles, word) = (self.abi.registers?, self.abi.pointer_size);
-        let mut caller = Registers::default();
-        if is_interrupted && !self.is_code(registers.pc) {
-            for &number in roles.preserved {
-                registers
-                    .get(number)
-                    .into_iter()
-                    .for_each(|value| caller.set(number, value.into()));
-            }
-            (caller.pc, caller.sp) = match roles.link {
-                Some(link) => (registers.get(link)?, registers.sp),
-                None => (self.read_word(registers.sp)?, registers.sp.checked_add(word)?),
-            };
-        } else {
-            let record = registers
-                .get(roles.frame_pointer)
-                .filter(|&at| at >= registers.sp && at.is_multiple_of(word))?;
-            caller.set(roles.frame_pointer, self.read_word(record)?.into());
-            (caller.pc, caller.sp) =
-                (self.read_word(record.checked_add(word)?)?, record.checked_add(2 * word)?);
-            // On Arm the record may lie anywhere in the frame, so this is only a bound.
-            if roles.link.is_some() {
-                caller.pc &= roles.code_mask;
-                return self.is_code(caller.pc).then_some(Step {
-                    cfa: None,
-                    caller: Caller::At(caller),
-                    is_signal: false,
-                });
-            }
-        }
-        caller.set(roles.stack_pointer, caller.sp.into());
-        self.is_code(caller.pc).then_some(Step {
-            cfa: None,
-            caller: Caller::At(caller),
-            is_signal: false,
-        })
+    /// Guesses the caller of a frame that has no unwind table, from where a call leaves the return
+    /// address or else from the frame pointer.
+    pub(super) fn guess_caller(&self, frame: &Activation) -> Option<Step> {
+        let step = self.leave_frameless(frame).or_else(|| self.follow_frame_pointer(frame))?;
+        Some(Step { cfa: None, ..step })
     }
 
-    fn is_code(&self, address: u64) -> bool {
+    /// A call to an invalid address makes no frame, and nor does the stub of a system call.
+    fn leave_frameless(&self, frame: &Activation) -> Option<Step> {
+        let (roles, registers) = (self.abi.registers?, &frame.registers);
+        let (pc, sp) = match roles.link {
+            _ if !frame.is_interrupted() => return None,
+            Some(link) => (self.unsigned(registers.get(link)?), registers.sp),
+            None => {
+                (self.read_word(registers.sp)?, registers.sp.checked_add(self.abi.pointer_size)?)
+            }
+        };
+        // A function that has made a frame has the same address in it.
+        let is_in_frame = || {
+            let record = registers.get(roles.frame_pointer)?;
+            Some(self.unsigned(self.read_word(record.checked_add(self.abi.pointer_size)?)?) == pc)
+        };
+        let is_from_another_module = || {
+            self.module_at(pc) != self.module_at(frame.at)
+                && self.may_return_to(pc, frame.at)
+                && is_in_frame() != Some(true)
+        };
+        (self.is_code(pc) && (!self.is_code(registers.pc) || is_from_another_module()))
+            .then(|| self.step_to(self.preserved(registers), pc, sp))?
+    }
+
+    fn follow_frame_pointer(&self, frame: &Activation) -> Option<Step> {
+        let (roles, word) = (self.abi.registers?, self.abi.pointer_size);
+        let record = frame.registers.get(roles.frame_pointer).filter(|&at| {
+            self.has_frame_records() && at >= frame.registers.sp && at.is_multiple_of(word)
+        })?;
+        let mut caller = Registers::default();
+        caller.set(roles.frame_pointer, self.read_word(record)?.into());
+        let pc = self.unsigned(self.read_word(record.checked_add(word)?)?);
+        let sp = record.checked_add(2 * word)?;
+        // The first function of a thread has a record that leads nowhere.
+        let os = self.target.arch().os;
+        if os != Os::Linux && caller.get(roles.frame_pointer) == Some(0) && !self.is_code(pc) {
+            return Some(Step { cfa: None, caller: Caller::None, is_signal: false });
+        }
+        self.is_code(pc).then_some(())?;
+        // On Arm, except on Apple's, the record may lie anywhere in the frame, so this is only a bound.
+        if roles.link.is_some() && os != Os::Apple {
+            (caller.pc, caller.sp) = (pc, sp);
+            return Some(Step { cfa: None, caller: Caller::At(caller), is_signal: false });
+        }
+        self.step_to(caller, pc, sp)
+    }
+
+    /// Whether a frame pointer points at the saved one and the return address. On x64 Windows it
+    /// may point anywhere in the frame.
+    pub(super) fn has_frame_records(&self) -> bool {
+        let arch = self.target.arch();
+        (arch.os, arch.machine) != (Os::Windows, Machine::X86_64)
+    }
+
+    /// Those of a frame's registers that a function must leave as its caller had them.
+    pub(crate) fn preserved(&self, registers: &Registers) -> Registers {
+        let mut kept = Registers::default();
+        for &number in self.abi.registers.map_or(&[][..], |roles| roles.preserved) {
+            registers.get(number).into_iter().for_each(|value| kept.set(number, value.into()));
+        }
+        kept
+    }
+
+    /// The step to a caller with these registers, which goes on at `pc` with the stack pointer `sp`.
+    pub(crate) fn step_to(&self, mut caller: Registers, pc: u64, sp: u64) -> Option<Step> {
+        (caller.pc, caller.sp) = (self.unsigned(pc), sp);
+        caller.set(self.abi.registers?.stack_pointer, sp.into());
+        Some(Step { cfa: Some(sp), caller: Caller::At(caller), is_signal: false })
+    }
+
+    /// Whether the dump says where the code of the module around `address` is.
+    fn has_known_code(&self, address: u64) -> bool {
+        let Some(module) = self.module_at(address).map(|it| &self.modules()[it]) else {
+            return false;
+        };
+        let regions = self.target.regions();
+        let from = &regions[regions.partition_point(|it| it.range.end <= module.base)..];
+        let mut own = from.iter().take_while(|it| module.contains(it.range.start));
+        // `gcore` leaves out the permissions of only some of a module's mappings.
+        (self.target.kind(), self.target.arch().os) != (Kind::Core, Os::Linux)
+            && own.any(|it| it.permissions.execute)
+    }
+
+    pub(crate) fn is_code(&self, address: u64) -> bool {
         // A dump may not say what the program could do with the pages that it leaves out.
-        let is_code = |region: &rookscope_memory::Region| {
-            region.permissions.execute || (!region.dumped && region.file.is_some())
+        let is_code = |region: &Region| {
+            let is_unknown = || {
+                !region.dumped
+                    && region.file.is_some()
+                    && !region.permissions.write
+                    && !self.has_known_code(address)
+            };
+            region.permissions.execute || is_unknown()
         };
         self.target.region_at(address).map_or_else(|| self.module_at(address).is_some(), is_code)
     }

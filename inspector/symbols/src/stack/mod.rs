@@ -1,14 +1,16 @@
 //! Call stacks: their frames, and the variables in them.
 //!
 //! `unwind` goes from a thread's registers to each caller's, by the modules' unwind tables or else by
-//! `fallback`. That gives one `Activation` for each physical frame. `tail_calls` adds the functions
+//! `epilogue`, `fallback` and `scan`. That gives one `Activation` for each physical frame. `tail_calls` adds the functions
 //! that left no frame, and this file splits activations into the [`Frame`]s of inlined functions.
 //! `locals` then finds the variables of a frame.
 
+mod epilogue;
 mod fallback;
 mod locals;
 mod machine;
 mod recorded;
+mod scan;
 mod short_names;
 mod tail_calls;
 mod unwind;
@@ -99,6 +101,13 @@ pub(crate) struct Activation {
     pub(crate) cfa: Option<u64>,
     pub(crate) kind: FrameKind,
     is_guessed: bool,
+}
+
+impl Activation {
+    /// Whether it was stopped at any instruction, rather than in a call.
+    pub(crate) fn is_interrupted(&self) -> bool {
+        self.at == self.registers.pc
+    }
 }
 
 /// An activation with those that called it.

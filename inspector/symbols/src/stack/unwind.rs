@@ -1,7 +1,7 @@
 //! Walks from a thread's registers to those of each caller.
 
 use foldhash::HashSet;
-use rookscope_memory::Thread;
+use rookscope_memory::{Module, Os, Thread};
 
 use super::{Activation, FrameKind};
 use crate::Symbols;
@@ -9,6 +9,8 @@ use crate::format::{Caller, Step};
 
 /// An overflowed stack of 8 MB has half as many.
 const MAX_CALLS: usize = 1_000_000;
+/// The most frames of one stack that are found by scanning it.
+const MAX_SCANS: usize = 256;
 
 impl Symbols {
     /// The activations, and why they end early if they do.
@@ -20,16 +22,36 @@ impl Symbols {
         let (mut registers, mut is_guessed) = (thread.registers.clone(), false);
         // Whether the frame was stopped at any instruction, rather than in a call.
         let mut is_interrupted = true;
-        let mut seen = HashSet::default();
+        let (mut seen, mut scans) = (HashSet::default(), 0);
+        // Apple's systems record the instruction pointer with its signature.
+        if self.target.arch().os == Os::Apple {
+            registers.pc = self.unsigned(registers.pc);
+        }
         let cut_short = loop {
             let (pc, sp) = (registers.pc, registers.sp);
             let at = if is_interrupted { pc } else { pc.wrapping_sub(1) };
             let mut activation =
                 Activation { registers, at, cfa: None, kind: FrameKind::Call, is_guessed };
-            let from_tables = || self.binary(self.module_at(at)?)?.unwind(self, &activation);
-            let known = self.leave_signal_handler(&activation.registers).or_else(from_tables);
+            let from_tables =
+                || self.binary(self.module_at(at)?)?.unwind(self, &activation, activations.last());
+            let from_code = || self.leave_epilogue(&activation);
+            // Only DWARF's tables are sure to describe a function's epilogue.
+            let known = match self.target.arch().os {
+                Os::Linux => self
+                    .leave_signal_handler(&activation.registers)
+                    .or_else(from_tables)
+                    .or_else(from_code),
+                _ => from_code().or_else(from_tables),
+            };
             let is_guess = known.is_none();
-            let step = known.or_else(|| self.guess_caller(&activation.registers, is_interrupted));
+            // Linux's libraries mostly have no frame pointers, so one that a scan recovered belongs
+            // to a frame further up, and following it would skip that frame.
+            let has_frame_pointer = scans == 0 || self.target.arch().os != Os::Linux;
+            let guess = || has_frame_pointer.then(|| self.guess_caller(&activation))?;
+            let step = known.or_else(guess).or_else(|| {
+                scans += 1;
+                (scans <= MAX_SCANS).then(|| self.scan_for_caller(&activation))?
+            });
             let Some(Step { cfa, caller, is_signal }) = step else {
                 activations.push(activation);
                 break Some(self.why_no_tables(at));
@@ -55,17 +77,32 @@ impl Symbols {
             if activations.len() == MAX_CALLS {
                 break Some(format!("there are more than {MAX_CALLS} calls"));
             }
-            (is_interrupted, is_guessed) = (is_signal, is_guess);
+            // A scan may have taken a stale return address, so all that follows one is in doubt.
+            (is_interrupted, is_guessed) = (is_signal, is_guess || scans > 0);
         };
         (activations, cut_short)
     }
 
+    fn lacks_windows_tables(&self, module: &Module) -> bool {
+        let has_tables = || match self.abi.pointer_size {
+            4 => self.debug_info_at(module.base).is_some(),
+            _ => self.target.is_readable(module.base, 1),
+        };
+        self.target.arch().os == Os::Windows && !has_tables()
+    }
+
     fn why_no_tables(&self, address: u64) -> String {
         match self.module_at(address).map(|module| &self.modules()[module]) {
+            Some(module) if self.lacks_windows_tables(module) => format!(
+                "the dump lacks the unwind tables of {}. Pass a folder with {} as --symbols",
+                module.name(),
+                if self.abi.pointer_size == 4 { "its PDB" } else { "that file" }
+            ),
             Some(module) if module.file.is_none() && module.path.is_absolute() => {
                 format!(
-                    "{} was not found, and with it its unwind tables. Pass --sysroot",
-                    module.path.display()
+                    "{} was not found, and with it its unwind tables. Pass {}",
+                    module.path.display(),
+                    if module.is_main { "--exe" } else { "--sysroot" }
                 )
             }
             Some(module) => format!("{} has no unwind table for the last frame", module.name()),

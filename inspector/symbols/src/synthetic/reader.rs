@@ -123,7 +123,12 @@ impl Binary for Arc<Contents> {
         self.vtables.iter().filter(|vtable| vtable.0 == pointer).map(class).collect()
     }
 
-    fn unwind(&self, symbols: &Symbols, frame: &Activation) -> Option<Step> {
+    fn unwind(
+        &self,
+        symbols: &Symbols,
+        frame: &Activation,
+        _: Option<&Activation>,
+    ) -> Option<Step> {
         let call = &self.calls[self.call_at(frame.at)?];
         let machine = symbols.target.arch().machine;
         let registers = |(pc, sp)| Caller::At(Registers::with_pc_and_sp(machine, pc, sp));

@@ -58,7 +58,7 @@ impl Symbols {
         if !record.has_vtable && !record.is_declaration {
             return None;
         }
-        let pointer = self.read_word(address)?;
+        let pointer = self.unsigned(self.read_word(address)?);
         let vtable = match self.vtable(pointer) {
             Some(vtable) if !record.is_declaration => vtable,
             _ => self.vtable_derived_from(static_type, pointer)?,
@@ -107,7 +107,7 @@ impl Symbols {
     /// The class whose objects hold this vtable pointer, and what to add to the pointer's own
     /// address to reach the start of the object. None if there is not exactly one.
     pub fn cpp_vtable_type(&self, vtable_pointer: u64) -> Option<(TypeId, i64)> {
-        self.vtable(vtable_pointer).map(|vtable| (vtable.ty, vtable.offset_to_top))
+        self.vtable(self.unsigned(vtable_pointer)).map(|vtable| (vtable.ty, vtable.offset_to_top))
     }
 
     /// The concrete type behind a Rust trait object with this vtable. It is
@@ -152,7 +152,7 @@ impl Symbols {
     pub fn virtual_base(&self, base: VirtualBase, address: u64) -> Option<u64> {
         match base {
             VirtualBase::BeforeVtable(distance) => {
-                let slot = self.read_word(address)?.checked_sub(distance)?;
+                let slot = self.unsigned(self.read_word(address)?).checked_sub(distance)?;
                 address.checked_add_signed(self.read_signed_word(slot)?)
             }
             VirtualBase::InTable { pointer_offset, slot } => {

@@ -3,15 +3,15 @@
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use rookscope_memory::MappedFile;
-
-use super::cursor::Cursor;
+use crate::{Arch, MappedFile};
 
 const MAGIC: &[u8] = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0";
 
 /// A stream's bytes: borrowed from the file if its pages are in order, as they mostly are.
-pub(super) enum Stream {
+pub enum Stream {
+    /// This part of the file.
     Mapped(Arc<MappedFile>, Range<usize>),
+    /// A copy of its pages.
     Gathered(Vec<u8>),
 }
 
@@ -32,7 +32,12 @@ impl Deref for Stream {
     }
 }
 
-pub(super) struct Msf {
+fn number(bytes: &[u8], offset: usize) -> Option<usize> {
+    Arch::X86_64.uint_at(bytes, offset, 4).map(|number| number as usize)
+}
+
+/// The streams of a PDB. What is in them is for `rookscope_symbols` to read.
+pub struct Msf {
     file: Arc<MappedFile>,
     page_size: usize,
     directory: Stream,
@@ -41,11 +46,11 @@ pub(super) struct Msf {
 }
 
 impl Msf {
-    pub(super) fn new(file: MappedFile) -> Result<Msf, &'static str> {
-        let mut header = Cursor(file.strip_prefix(MAGIC).ok_or("it is not a PDB")?);
-        let mut field = || header.u32().map(|field| field as usize).ok_or("it is truncated");
-        let (page_size, _free_list, page_count, directory_size) =
-            (field()?, field()?, field()?, field()?);
+    /// The error says what is wrong with the file.
+    pub fn new(file: MappedFile) -> Result<Msf, &'static str> {
+        let header = file.strip_prefix(MAGIC).ok_or("it is not a PDB")?;
+        let field = |offset| number(header, offset).ok_or("it is truncated");
+        let (page_size, page_count, directory_size) = (field(0)?, field(8)?, field(12)?);
         if page_size.saturating_mul(page_count) > file.len() {
             return Err("it is truncated");
         }
@@ -64,11 +69,11 @@ impl Msf {
         let pages =
             self.gather(self.file.get(MAGIC.len() + 20..)?, 4 * size.div_ceil(self.page_size))?;
         self.directory = self.gather(&pages, size)?;
-        let mut sizes = Cursor(&self.directory);
-        let count = sizes.u32()? as usize;
+        let count = number(&self.directory, 0)?;
         let (mut pages_at, mut total) = (4 + 4 * count, 0);
-        for _ in 0..count {
-            let size = Some(sizes.u32()?).filter(|&size| size != u32::MAX).unwrap_or(0) as usize;
+        for index in 1..=count {
+            let size = number(&self.directory, 4 * index)?;
+            let size = if size == u32::MAX as usize { 0 } else { size };
             self.streams.push((size, pages_at));
             pages_at += 4 * size.div_ceil(self.page_size);
             total += size;
@@ -78,7 +83,7 @@ impl Msf {
     }
 
     /// Empty if there is no such stream.
-    pub(super) fn stream(&self, number: u16) -> Stream {
+    pub fn stream(&self, number: u16) -> Stream {
         let read =
             |&(size, pages_at): &(usize, usize)| self.gather(self.directory.get(pages_at..)?, size);
         self.streams.get(usize::from(number)).and_then(read).unwrap_or_default()

@@ -1,14 +1,15 @@
 //! Unwinds x64 frames by undoing their prologues, as the tables of a PE module describe them.
 
-use rookscope_memory::{Machine, Module, Registers};
+use rookscope_memory::Registers;
 
-use super::cursor::Cursor;
-use super::image::{Function, PeImage};
 use crate::format::{Caller, Step};
+use crate::pdb::cursor::Cursor;
+use crate::pdb::image::{Function, PeImage};
 use crate::stack::Activation;
 
 /// DWARF's numbers for rax, rcx, rdx, rbx, rsp, rbp, rsi and rdi. Those of r8 to r15 are the same.
 const DWARF_NUMBERS: [u16; 8] = [0, 2, 1, 3, 7, 6, 4, 5];
+const RBP: u16 = 6;
 const RSP: u16 = 7;
 const RIP: u16 = 16;
 const XMM0: u16 = 17;
@@ -20,22 +21,10 @@ fn dwarf_number(register: u8) -> u16 {
     DWARF_NUMBERS.get(usize::from(register)).copied().unwrap_or(register.into())
 }
 
-/// None on other machines, which are left to their frame pointers.
-pub(super) fn step(image: PeImage, module: &Module, frame: &Activation) -> Option<Step> {
-    (image.target.arch().machine == Machine::X86_64).then_some(())?;
-    let rva = u32::try_from(frame.at.checked_sub(image.base)?).ok()?;
-    let unknown = |why| Some(Step { cfa: None, caller: Caller::Unknown(why), is_signal: false });
-    let Some(function) = image.function_at(rva) else {
-        return unknown(format!(
-            "the dump lacks the unwind tables of {}. Pass a folder with that file as --symbols",
-            module.name()
-        ));
-    };
-    let is_interrupted = frame.at == frame.registers.pc;
+pub(super) fn step(image: PeImage, frame: &Activation) -> Option<Step> {
+    let (rva, is_interrupted) = (image.rva(frame.at)?, frame.is_interrupted());
     // Only a function that calls nothing may go without an entry.
-    if function.is_none() && !is_interrupted {
-        return unknown(format!("{} has no unwind table for the last frame", module.name()));
-    }
+    let function = image.function_at(rva).filter(|it| it.is_some() || is_interrupted)?;
     let mut walk = Unwinder {
         image,
         caller: Registers::default(),
@@ -47,7 +36,8 @@ pub(super) fn step(image: PeImage, module: &Module, frame: &Activation) -> Optio
         walk.caller.set(number, value);
     }
     if walk.leave(function, rva, is_interrupted).is_none() {
-        return unknown("the stack is unreadable from here, or its unwind table is damaged".into());
+        // After a scan, the frame pointer is unknown. Another scan can go on from there.
+        return frame.registers.get(RBP).map(|_| Step::unknown(super::UNREADABLE));
     }
     let Unwinder { mut caller, sp, .. } = walk;
     caller.sp = sp;
