@@ -8,6 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from mallocs.malloc_builds import MALLOCS
+from platforms.foreign_dumps import user_dump, wow64_minidump
+from platforms.foreign_programs import APPLE_SILICON, ARM64, MAC, X64, X86
+from platforms.platform_support import STATIC_DATA, mach_o_core, plain_minidump, written
 
 from harness import (
     ENGINE_LAYOUT,
@@ -64,6 +67,7 @@ class Subject:
         """Fills `folder` with links to the files, and with a copy of the victim."""
         (folder / "symbols").mkdir(parents=True)
         for name, path in self.files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             if name == self.victim:
                 shutil.copyfile(path, folder / name)
             else:
@@ -200,6 +204,31 @@ def _linux_minidump():
     return _subject(crash, None, "target", _whole, target=dump)
 
 
+def _foreign(program, target, victim="target"):
+    """A file of Windows or Apple's systems, with the program that gives it meaning."""
+    files = {"target": target(program)}
+    if program.system == "windows":
+        files["symbols/game.pdb"] = program.exe.with_suffix(".pdb")
+    else:
+        files["exe"] = program.exe
+        name = "game.dSYM/Contents/Resources/DWARF/game"
+        files[f"symbols/{name}"] = program.exe.parent / name
+    return Subject(files, ["kept", *STATIC_DATA], victim, _whole(files[victim]))
+
+
+def _written(name, write, **options):
+    return lambda program: written(name, program, lambda stop: write(program, stop, **options))
+
+
+def _cabinet(program):
+    def pack(folder):
+        run(
+            tool("gcab"), "--create", "--zip", "--nopath", folder / "a.cab", plain_minidump(program)
+        )
+
+    return cached("cabinet", [plain_minidump(program)], pack) / "a.cab"
+
+
 def _image(package, name):
     image = _crate(package).folder / name
     return Subject({"target": image}, ["root"], "target", _whole(image))
@@ -247,6 +276,14 @@ SUBJECTS = {
         "core-32": lambda: notes(_threads("-m32")),
         "minidump": partial(_windows, "target"),
         "linux-minidump": _linux_minidump,
+        "arm64-minidump": partial(_foreign, ARM64, plain_minidump),
+        "wow64-minidump": partial(
+            _foreign, X86, _written("wow64", wow64_minidump, is_in_system_call=True)
+        ),
+        "user-dump": partial(_foreign, X64, _written("user-dump", user_dump)),
+        "cabinet": partial(_foreign, X64, _cabinet),
+        "apple-minidump": partial(_foreign, APPLE_SILICON, plain_minidump),
+        "mach-o-core": partial(_foreign, MAC, mach_o_core),
     },
     "debug_info": {
         "gcc": lambda: dwarf(_debug_forms("-O2", "-gdwarf-4")),
@@ -256,6 +293,9 @@ SUBJECTS = {
         "rustc": lambda: dwarf(rustc("language/rust/main.rs").crash("enums")),
         "pdb": partial(_windows, "symbols/types.pdb"),
         "pe": partial(_windows, "exe"),
+        "x86-pdb": partial(_foreign, X86, plain_minidump, "symbols/game.pdb"),
+        "mach-o": partial(_foreign, MAC, plain_minidump, "exe"),
+        "mach-o-arm64": partial(_foreign, APPLE_SILICON, plain_minidump, "exe"),
         "image": partial(_image, "core", "world.img"),
     },
     "evaluation": {

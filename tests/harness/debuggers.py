@@ -33,8 +33,9 @@ def gdb(target, *commands, scripts=(), timeout=120, system_debug_info=True):
 
 
 def lldb(target, *commands, scripts=(), timeout=120, system_debug_info=True):
-    """As `gdb`."""
-    files = [target.exe, "--core", target.core] if isinstance(target, Crash) else [target.exe]
+    """As `gdb`. With no `target`, the commands create one."""
+    files = [target.exe] if target else []
+    files += ["--core", target.core] if isinstance(target, Crash) else []
     setup = [f"command script import {shlex.quote(str(script))}" for script in scripts]
     # Unlike a batch, the interpreter's own entry point goes on after a command that fails.
     steps = [

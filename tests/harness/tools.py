@@ -10,7 +10,7 @@ import pytest
 from .paths import TARGET
 
 # Debian installs LLVM's tools under versioned names only.
-LLVM_TOOL = re.compile(r"clang|lld|llvm-|ld\.lld")
+LLVM_TOOL = re.compile(r"clang|lld|llvm-|ld\.lld|ld64\.lld|dsymutil")
 LLVM_VERSION = 19
 
 
