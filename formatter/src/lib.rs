@@ -24,10 +24,12 @@ pub type Modules = &'static [(&'static str, &'static str)];
 
 const RUNTIME: Modules = modules!("../python/rookscope_runtime":
     "limits", "escaping", "faults", "names",
-    "debuggee/elf", "debuggee/dumps", "debuggee/dwarf", "debuggee/debug_facts",
+    "debuggee/elf", "debuggee/dumps", "debuggee/dwarf", "debuggee/dwarf_tree",
+    "debuggee/dwarf_index", "debuggee/debug_facts",
     "debuggee/memory", "debuggee/target", "typeinfo/comparable", "typeinfo/catalog",
     "typeinfo/fundamentals", "typeinfo/model", "typeinfo/typed_value", "typeinfo/identity",
-    "typeinfo/patterns", "typeinfo/scope", "typeinfo/vtables", "binding/code_builder",
+    "typeinfo/patterns", "typeinfo/doubts", "typeinfo/dwarf_names", "typeinfo/dwarf_types",
+    "typeinfo/exact_types", "typeinfo/scope", "typeinfo/vtables", "binding/code_builder",
     "binding/operators", "binding/overloads", "binding/functions", "binding/expressions",
     "binding/strides", "binding/walks", "binding/binder", "display/text",
     "display/member_pointers", "display/plain_types", "display/iteration", "display/views",

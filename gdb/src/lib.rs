@@ -7,7 +7,7 @@ const ADAPTER: Adapter = Adapter {
     debugger: "GDB",
     load_command: "source",
     modules: modules!("../python/rookscope_gdb":
-        "gdb_units", "gdb_natives", "gdb_types", "gdb_foreign",
+        "gdb_units", "gdb_natives", "gdb_types", "gdb_foreign", "gdb_frames",
         "gdb_program", "gdb_printers", "gdb_session",
     ),
     start: "_rookscope_runtime()(_rookscope_script)\n",

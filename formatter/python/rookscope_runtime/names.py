@@ -44,6 +44,9 @@ RUST_INTEGERS = {
     "double": "f64",
     "char32_t": "char",
 }
+# The names that are no class's. Rust's other types end in `$`.
+BUILT_IN_WORDS = {*RUST_INTEGERS, *RUST_INTEGERS.values(), "usize", "isize", "long double"}
+BUILT_IN_WORDS |= {"void", "bool", "wchar_t", "char8_t", "char16_t"}
 # The debugger's own spelling of each template argument seen so far. A look-up is most likely to
 # succeed with it.
 SEEN_SPELLINGS: dict[Name, str] = {}
@@ -60,6 +63,47 @@ def unscoped_name(word: str, arguments: tuple[Name, ...] | None = None) -> Name:
 def base_name(name: Name) -> str | None:
     """The last word of a name, without arguments, such as `vector`. Patterns are indexed by it."""
     return name[2] if name[0] == "name" else None
+
+
+def names_in(name: Any) -> Iterator[Name]:
+    """Every class, enum and scope in a name or a tuple of names."""
+    if isinstance(name, tuple):
+        if name[:1] == ("name",) and name[2] not in BUILT_IN_WORDS and not name[2].endswith("$"):
+            yield name
+        for part in name:
+            yield from names_in(part)
+
+
+def class_words(name: Any) -> frozenset[str]:
+    """The words of a name that each compiler and debugger writes alike."""
+    return frozenset(each[2] for each in names_in(name))
+
+
+def unscoped_words(name: Name) -> list[str]:
+    """The classes and enums in a name that are in no namespace, and are not templates."""
+    scopes = {each[1] for each in names_in(name)}
+    return [it[2] for it in names_in(name) if not it[1] and it[3] is None and it not in scopes]
+
+
+def name_within(prefix: str, name: Name) -> Name:
+    """The name as it is inside the scope `prefix`, which is empty or ends in `::`."""
+    scope = parse_name(prefix[:-2]) if prefix else None
+    if name[0] != "name" or scope is None or scope[0] != "name":
+        return name
+    return ("name", name_within(prefix, name[1]) if name[1] else scope, *name[2:])
+
+
+def abbreviates(short: Any, whole: Any) -> bool:
+    """Whether two names are equal, except that the first may lack the last template arguments."""
+    if not isinstance(short, tuple) or not isinstance(whole, tuple):
+        return bool(short == whole)
+    if short[:1] == whole[:1] == ("int",):
+        # A character in a name does not show whether it is signed.
+        low, high = sorted((short[1], whole[1]))
+        return bool(low == high or (-128 <= low < 0 and high == low + 256))
+    if short[:1] == whole[:1] == ("name",) and short[3] is not None and whole[3] is not None:
+        whole = (*whole[:3], whole[3][: len(short[3])])
+    return len(short) == len(whole) and all(map(abbreviates, short, whole))
 
 
 def split_outside_brackets(text: str, separator: str) -> list[str]:
@@ -93,7 +137,7 @@ def name_before(text: str, end: int) -> str:
 
 def is_unit_local(text: str) -> bool:
     """Whether a name shows that the type, or one of its arguments, belongs to one unit."""
-    return "(anonymous" in text or ")::" in text or "lambda" in text or ") const::" in text
+    return any(mark in text for mark in ("(anonymous", "<unnamed>", ")::", "lambda", ") const::"))
 
 
 def without_functions(text: str) -> str:

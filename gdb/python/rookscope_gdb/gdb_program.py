@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.debuggee.dumps import Dump, open_core
-from rookscope_runtime.debuggee.target import VTABLE_PREFIX
+from rookscope_runtime.debuggee.target import VTABLE_PREFIX, LocalVariable
 from rookscope_runtime.display.views import ForeignFormatters, View
 from rookscope_runtime.faults import failed
 from rookscope_runtime.limits import MAX_TEXT
@@ -22,7 +22,8 @@ from rookscope_runtime.typeinfo.typed_value import TypedValue
 import gdb
 
 from .gdb_foreign import foreign_view_of
-from .gdb_natives import named_type, object_at
+from .gdb_frames import StackSearch
+from .gdb_natives import is_c_library, named_type, object_at
 from .gdb_types import GdbTypes
 
 # GDB's Python interface lacks these facts, so they are taken from the output of commands.
@@ -31,7 +32,7 @@ SECTION_IN_LISTING = re.compile(
     r"^\s*(0x\w+) - (0x\w+) is (\.(?!reg|t[bd])\S+)(?: in (.*))?$", re.MULTILINE
 )
 MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s", re.MULTILINE)
-SYMBOL_PLACE = re.compile(r"(.*?)(?: \+ \d+)? in section ")
+SYMBOL_PLACE = re.compile(r"(.*?)(?: \+ (\d+))? in section ")
 CONSTANT_SECTIONS = (".text", ".rodata")
 
 
@@ -55,6 +56,7 @@ class GdbProgram(GdbTypes, ForeignFormatters):
         architecture = gdb.selected_inferior().architecture().name()
         self.is_arm = architecture.startswith(("arm", "aarch64"))
         self._target: Any = None
+        self._stack = StackSearch()
         self._sections: list[LoadedSection] = []
         self.follow_target()
 
@@ -111,12 +113,27 @@ class GdbProgram(GdbTypes, ForeignFormatters):
         start = facts.section_address(section.name)
         return (facts, start + address - section.start) if start else None
 
-    def symbol_name(self, address: int) -> str | None:
+    def all_debug_facts(self) -> list[DebugFacts]:
+        return [
+            self.debug_facts(each.filename) for each in gdb.objfiles() if not is_c_library(each)
+        ]
+
+    def _symbol_at(self, address: int) -> re.Match[str] | None:
         try:
-            found = SYMBOL_PLACE.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
+            return SYMBOL_PLACE.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
         except gdb.error:
             return None
+
+    def symbol_name(self, address: int) -> str | None:
+        found = self._symbol_at(address)
         return found[1] if found else None
+
+    def symbol_start(self, address: int) -> int | None:
+        found = self._symbol_at(address) if self._section_at(address) else None
+        return address - int(found[2] or 0) if found else None
+
+    def local_variable_at(self, address: int) -> LocalVariable | None:
+        return self._stack.variable_at(address)
 
     def vtable_of(self, type: Type) -> int | None:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain
 from typing import Any
 
 from rookscope_runtime.binding.binder import layout_of
@@ -9,6 +10,7 @@ from rookscope_runtime.display.nesting import Visit
 from rookscope_runtime.display.value_views import view_of, whole_object
 from rookscope_runtime.faults import Fault
 from rookscope_runtime.scripts import Session, load_script, registry, reload_scripts
+from rookscope_runtime.typeinfo.exact_types import with_exact_type
 from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
 from rookscope_runtime.typeinfo.typed_value import TypedValue
 
@@ -137,7 +139,12 @@ class GdbSession(Session):
                 return None
         except Fault:
             return None
-        visit = Visit(view_of(shown), parent, pointer is not None)
+        holders = [TypedValue(type.pointer(), place)] if pointer and value.address else []
+        try:
+            view = view_of(with_exact_type(shown, chain(holders, self.tracker.holders_of(place))))
+        except Fault as fault:
+            view = view_of(fault)
+        visit = Visit(view, parent, pointer is not None)
         return self._printer(visit, "" if pointer is None else f"{pointer:#x}")
 
     def _printer(self, visit: Visit, prefix: str) -> LinePrinter:

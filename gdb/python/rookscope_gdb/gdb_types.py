@@ -8,7 +8,14 @@ from typing import Any
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.faults import failed, require_one_variable
-from rookscope_runtime.names import Name, is_unit_local, split_outside_brackets, with_true_value
+from rookscope_runtime.names import (
+    Name,
+    is_unit_local,
+    split_outside_brackets,
+    unscoped_words,
+    with_true_value,
+    without_functions,
+)
 from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
 from rookscope_runtime.typeinfo.identity import belongs_with, distinct, plain_classes
 from rookscope_runtime.typeinfo.model import Member, Program, Symbol, Type
@@ -210,6 +217,7 @@ class GdbType(Type):
         self._latest = native
         self._class_arguments: list[tuple[tuple[int, ...], Any]] | None = None
         self._is_unique = False
+        self._is_shown_wrongly: bool | None = None
 
     def is_described_by(self, native: Any) -> bool:
         """Whether a GDB type with this name and size, from this object file, is this type.
@@ -248,6 +256,38 @@ class GdbType(Type):
                 if not symbol or not self.program.type(symbol.type).same(each):
                     return True
         return False
+
+    def may_be_confused(self) -> bool:
+        objfile, program = self.native.objfile, self.program
+        if program.has_rust(objfile):
+            return False
+        if "<unnamed>" in self.name or without_functions(self.name) != self.name:
+            return True
+        classes = plain_classes(self, False)
+        if any(program.units.has_namesakes(it.name) for it in classes if is_unit_local(it.name)):
+            return True
+        # Where GDB finds an argument by its name, a member may have the one that is meant.
+        words = unscoped_words(self.parsed)
+        for each in plain_classes(self, True) if words else ():
+            if each.name in words and each.is_complete():
+                symbol = type_symbol(objfile, each.name)
+                if not symbol or not program.type(symbol.type).same(each):
+                    return True
+        return self.is_shown_wrongly()
+
+    def is_shown_wrongly(self) -> bool:
+        """GDB finds a base class by its name, which a local class may share with its base."""
+        if self._is_shown_wrongly is None:
+            self._is_shown_wrongly = False
+            classes = {each for each, _ in self.ancestry()}
+            parts = [self.target] if self.kind == "array" else [it.type for it in self.members]
+            self._is_shown_wrongly = len({each.name for each in classes}) < len(classes) or any(
+                each.is_shown_wrongly() for each in parts
+            )
+        return self._is_shown_wrongly
+
+    def is_likely_wrong(self) -> bool:
+        return self.kind == "class" and self.is_shown_wrongly()
 
     def units(self) -> list[CompilationUnit]:
         """Those that describe this very type, among the units that GDB has read."""

@@ -14,6 +14,7 @@ from typing import Any, Callable
 from rookscope_runtime.names import (
     INTEGER_WORDS,
     Name,
+    abbreviates,
     parse_name,
     split_outside_brackets,
     without_functions,
@@ -79,19 +80,6 @@ class CompilerSpellings:
         # GCC writes an enumerator as `(Colour)1`, and LLDB writes its name.
         with_casts = (text for text in instances if CAST.search(text))
         return found or [text for text in with_casts if identifiers(CAST.sub("", text)) <= words]
-
-
-def abbreviates(short: Any, whole: Any) -> bool:
-    """Whether two names are equal, except that the first may lack the last template arguments."""
-    if not isinstance(short, tuple) or not isinstance(whole, tuple):
-        return bool(short == whole)
-    if short[:1] == whole[:1] == ("int",):
-        # A character in a name does not show whether it is signed.
-        low, high = sorted((short[1], whole[1]))
-        return bool(low == high or (-128 <= low < 0 and high == low + 256))
-    if short[:1] == whole[:1] == ("name",) and short[3] is not None and whole[3] is not None:
-        whole = (*whole[:3], whole[3][: len(short[3])])
-    return len(short) == len(whole) and all(map(abbreviates, short, whole))
 
 
 def identifiers(text: str) -> frozenset[str]:

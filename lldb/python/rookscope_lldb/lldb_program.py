@@ -8,7 +8,7 @@ from typing import Any
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.debuggee.dumps import Dump, PartialDump, open_core
-from rookscope_runtime.debuggee.target import VTABLE_PREFIX
+from rookscope_runtime.debuggee.target import VTABLE_PREFIX, LocalVariable
 from rookscope_runtime.display.views import ForeignFormatters, TextView, View
 from rookscope_runtime.limits import MAX_TEXT
 from rookscope_runtime.typeinfo.catalog import Catalog
@@ -19,7 +19,7 @@ from rookscope_runtime.typeinfo.typed_value import TypedValue
 import lldb
 
 from .lldb_foreign import HAS_TYPE_CALLBACKS, ForeignValue, lldb_text, names_regex
-from .lldb_natives import address_of
+from .lldb_natives import address_of, is_c_library
 from .lldb_types import LldbTypes
 from .microsoft_rtti import microsoft_class
 
@@ -57,6 +57,8 @@ class LldbProgram(LldbTypes, ForeignFormatters):
         super().__init__(target, catalog, target.GetAddressByteSize(), little_endian, windows)
         # The values that LLDB is being asked to show, and whether it has asked this script back.
         self._asked_back: dict[tuple[str, int | None], bool] = {}
+        # The frame of the value that is being shown.
+        self.frame = lldb.SBFrame()
         self.is_arm = (target.GetTriple() or "").startswith(("arm", "aarch64", "thumb"))
         self.use_dump(dump_of(self.process))
 
@@ -108,6 +110,26 @@ class LldbProgram(LldbTypes, ForeignFormatters):
     def symbol_name(self, address: int) -> str | None:
         name: str | None = self._place_in_module(address).GetSymbol().GetName()
         return name
+
+    def symbol_start(self, address: int) -> int | None:
+        symbol = self._place_in_module(address).GetSymbol()
+        return self._address_of(symbol.GetStartAddress()) if symbol.IsValid() else None
+
+    def _address_of(self, place: Any) -> int:
+        is_loaded = self.process.IsValid()
+        return int(place.GetLoadAddress(self.target) if is_loaded else place.GetFileAddress())
+
+    def local_variable_at(self, address: int) -> LocalVariable | None:
+        for value in self.frame.GetVariables(True, True, False, True, lldb.eNoDynamicValues):
+            start = address_of(value)
+            if start is not None and 0 <= address - start < value.GetByteSize():
+                function = self._address_of(self.frame.GetFunction().GetStartAddress())
+                return LocalVariable(value.GetName(), start, function)
+        return None
+
+    def all_debug_facts(self) -> list[DebugFacts]:
+        modules = (each for each in self.target.module_iter() if not is_c_library(each))
+        return list(filter(None, map(self.search.debug_facts_in, modules)))
 
     def vtable_of(self, type: Type) -> int | None:
         for found in self.target.FindSymbols(VTABLE_PREFIX + type.name):

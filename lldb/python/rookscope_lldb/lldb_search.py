@@ -9,6 +9,7 @@ from rookscope_runtime.debuggee.dwarf import Entry
 from rookscope_runtime.debuggee.elf import LARGEST_READ
 from rookscope_runtime.names import (
     Name,
+    abbreviates,
     is_unit_local,
     parse_name,
     split_outside_brackets,
@@ -18,7 +19,7 @@ from rookscope_runtime.typeinfo.comparable import comparable
 
 import lldb
 
-from .compiler_spellings import CompilerSpellings, abbreviates
+from .compiler_spellings import CompilerSpellings
 from .lldb_natives import is_c_library
 from .lost_arguments import LostArguments, without_constants
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import re
 from typing import Any, Iterator
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
@@ -11,9 +12,11 @@ from rookscope_runtime.debuggee.dwarf import DW_AT_BYTE_SIZE
 from rookscope_runtime.faults import Ambiguous, Fault, failed, require_one_variable
 from rookscope_runtime.names import (
     Name,
+    abbreviates,
     is_unit_local,
     parse_name,
     scopes_of,
+    unscoped_words,
     with_true_value,
     without_functions,
 )
@@ -23,7 +26,6 @@ from rookscope_runtime.typeinfo.model import Member, Program, Symbol, Type
 
 import lldb
 
-from .compiler_spellings import abbreviates
 from .lldb_natives import (
     bytes_of,
     in_module_of,
@@ -40,6 +42,7 @@ from .reachable_types import ReachableTypes
 SEARCHED_UNITS = 64
 RUST_LIBRARY = ("std::", "core::", "alloc::")
 MOST_STATIC_MEMBERS = 4096
+LOST_ARGUMENT = re.compile(r"(<|, )(const )?void ?[,>]")
 
 
 class LldbTypes(Program):
@@ -128,7 +131,10 @@ class LldbTypes(Program):
 
     def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
         # The name for display leaves inline namespaces out.
-        shown, word = type.native.GetDisplayTypeName() or type.name, f"{namespace[-1]}::"
+        shown, word = (
+            (type.native and type.native.GetDisplayTypeName()) or type.name,
+            f"{namespace[-1]}::",
+        )
         return word not in shown and "<" not in type.name.split(word)[0]
 
     def find_merged(self, type: Type) -> Ambiguous | None:
@@ -142,6 +148,19 @@ class LldbTypes(Program):
             f"the program has {len(namesakes)} different types named "
             f"'{namesakes[0].parsed[2]}', and LLDB does not keep their templates apart",
         )
+
+    def may_confuse(self, type: Type) -> bool:
+        if self._clash_in(type) or without_functions(type.name) != type.name:
+            return True
+        # LLDB gives `void` for some local classes, and spells Rust's arrays as C does.
+        if LOST_ARGUMENT.search(type.name) or (self.lost_arguments.has_rust and "[" in type.name):
+            return True
+        words = [] if self.lost_arguments.has_rust else unscoped_words(type.parsed)
+        return any(len(self._namesakes(word, type)) != 1 for word in words)
+
+    def _namesakes(self, word: str, near: Type) -> list[Type]:
+        """The different types of this name in no namespace or an anonymous one."""
+        return distinct(map(self.type, in_module_of(near.native, self.search.named(word))))
 
     def _clash_in(self, type: Type) -> list[Type]:
         """The different types in its module that share a name with it or one of its arguments."""
@@ -173,8 +192,7 @@ class LldbTypes(Program):
             if entries is None:
                 return True
             sizes = [each.attributes.get(DW_AT_BYTE_SIZE, (0, 0))[1] for each in entries]
-            # A size that is kept in the abbreviation reads as 0.
-            if sizes.count(type.size) + sizes.count(0) > 1:
+            if sizes.count(type.size) > 1:
                 return True
             count += len(entries)
         return not count
@@ -261,6 +279,7 @@ class LldbType(Type):
         size = native.GetByteSize()
         super().__init__(program, kind, native.GetName() or "", size, native)
         self.known_ambiguity: Ambiguous | None = None
+        self._is_shown_wrongly: bool | None = None
         self._may_be_merged = kind == "class"
         self._arguments: list[Type] | None = None
         if kind in ("int", "enum"):
@@ -388,6 +407,29 @@ class LldbType(Type):
             self._may_be_merged = False
             self.known_ambiguity = self.known_ambiguity or self.program.find_merged(self)
         return self.known_ambiguity
+
+    def may_be_confused(self) -> bool:
+        return bool(self.known_ambiguity) or self.program.may_confuse(self)
+
+    def is_likely_wrong(self) -> bool:
+        """The standard libraries' templates are left to LLDB's own formatters."""
+        if self.kind != "class" or "<" not in self.name or self.name.startswith(RUST_LIBRARY):
+            return False
+        return not self.has_variants and bool(self.ambiguity() or LOST_ARGUMENT.search(self.name))
+
+    def has_own_members(self) -> bool:
+        return "<" not in self.name
+
+    def is_shown_wrongly(self) -> bool:
+        """LLDB drops the sign of a bit-field of `signed char`."""
+        if self._is_shown_wrongly is None:
+            self._is_shown_wrongly = self.kind == "array" and self.target.is_shown_wrongly()
+            self._is_shown_wrongly |= any(
+                (0 < each.bit_size < 8 and each.type.signed and each.type.size == 1)
+                or each.type.is_shown_wrongly()
+                for each in self.members
+            )
+        return self._is_shown_wrongly
 
     def declared_alignment(self) -> int | None:
         return int(self.native.GetByteAlign()) if hasattr(self.native, "GetByteAlign") else None

@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from typing import Any
+from typing import Any, Iterator
 
 from rookscope_runtime.display.nesting import NestingTracker, Visit
 from rookscope_runtime.display.value_views import view_of
 from rookscope_runtime.display.views import Child, LineWriter, TextView
 from rookscope_runtime.faults import Fault, failed
 from rookscope_runtime.typeinfo.catalog import Catalog
+from rookscope_runtime.typeinfo.doubts import needs_exact_type
+from rookscope_runtime.typeinfo.exact_types import with_exact_type
 from rookscope_runtime.typeinfo.model import Type
 from rookscope_runtime.typeinfo.typed_value import TypedValue
 
 import lldb
 
 from .lldb_foreign import ForeignValue
-from .lldb_natives import address_of, bytes_of
+from .lldb_natives import address_of, bytes_of, variable_address
 from .lldb_program import LldbProgram
 
 # LLDB has no value for a group, a failure or a format, so one of an unlikely type stands in. Its
 # bytes are the view's number, and its length tells which session knows that number.
 PLACEHOLDER_ELEMENT = "void ****"
+# A variable, and the members and elements that lead from it to a value.
+PATH_STEP = re.compile(r"(?:\.|->)\w+|\[(\d+)\]")
+VARIABLE_PATH = re.compile(rf"(\*\(?)?(?:::)?(\w[\w:]*)((?:{PATH_STEP.pattern})*)\)?")
 
 
 class LldbValues:
@@ -68,6 +74,12 @@ class LldbValues:
                 address = own_address(program, value, address)
             elif value.GetByteSize() < type.size:
                 address = element_address(value, address, type)
+            if address and needs_exact_type(type):
+                program.frame = value.GetFrame()
+                holders = itertools.chain(
+                    holders_of(program, value, by_pointer), self.tracker.holders_of(place)
+                )
+                type = with_exact_type(TypedValue(type, address), holders).type
         except Fault as fault:
             return Visit(view_of(fault), None, False)
         if by_pointer and not address:
@@ -95,6 +107,30 @@ class LldbValues:
         number = program.memory.encode(self.tracker.add_placeholder(content, visit), element.size)
         native = element.native.GetArrayType(self.placeholder_length)
         return program.from_bytes(parent, name, number * self.placeholder_length, native)
+
+
+def holders_of(program: LldbProgram, value: Any, by_pointer: bool) -> Iterator[TypedValue]:
+    """The values through which LLDB reached this one, the nearest first. Only its path tells."""
+    path = VARIABLE_PATH.fullmatch(expression_path(value))
+    if by_pointer:
+        yield as_holder(program, value, 1)
+    if path is None:
+        return
+    root = program.frame.FindVariable(path[2], lldb.eNoDynamicValues)
+    root = root if root.IsValid() else program.target.FindFirstGlobalVariable(path[2])
+    steps = [(step.start(), int(step[1] or 0) + 1) for step in PATH_STEP.finditer(path[3])]
+    for end, length in reversed([*steps, (len(path[3]), 1)] if path[1] else steps):
+        holder = root.GetValueForExpressionPath(path[3][:end]) if end else root
+        if holder.IsValid():
+            yield as_holder(program, holder.GetNonSyntheticValue().GetStaticValue(), length)
+
+
+def as_holder(program: LldbProgram, value: Any, length: int) -> TypedValue:
+    """If it is a pointer, `length` is the number of objects to which it is taken to point."""
+    type, is_in_memory = program.type(value.GetType()), (value.GetLocation() or "").startswith("0x")
+    address = variable_address(value) if is_in_memory else None
+    number = value.GetValueAsUnsigned() if address is None else None
+    return TypedValue(type, address, number, length=length)
 
 
 def pointee_of(program: LldbProgram, type: Type, value: Any) -> tuple[Type, int]:

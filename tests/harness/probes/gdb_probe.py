@@ -60,12 +60,11 @@ def probe_parts(value):
         return probe_parts(value.referenced_value())
     if kind.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
         return "", probe_members(value)
-    text = value.format_string(max_elements=0, repeat_threshold=0, symbols=False)
     if kind.code == gdb.TYPE_CODE_ARRAY:
         if kind.target().strip_typedefs().unqualified().name == "char":
             return json.dumps(value.string(errors="replace"), ensure_ascii=False), []
         return "", ((f"[{index}]", value[index]) for index in range(kind.range()[1] + 1))
-    return text, []
+    return value.format_string(max_elements=0, repeat_threshold=0, symbols=False), []
 
 
 def probe_printed(printer):

@@ -6,6 +6,7 @@ from typing import Any, Callable, NamedTuple
 
 from ..escaping import printable
 from ..faults import Ambiguous, BindError, Omitted, failed, most_telling
+from ..typeinfo.doubts import needs_exact_type
 from ..typeinfo.model import Step, Type
 from ..typeinfo.patterns import Match, matching_layouts
 from .code_builder import CodeBuilder, Term
@@ -68,27 +69,13 @@ def layout_of(type: Type, view: str | None = None) -> BoundLayout | None:
     except KeyError:
         pass
     try:
+        if needs_exact_type(type):
+            # It has a layout in name only: `with_exact_type` replaces it before a value is shown.
+            raise Ambiguous(type.name, "the debugger may have taken another type for it")
         layouts[type, view] = choose_layout(type, view)
     except Ambiguous as fault:
         layouts[type, view] = failing_layout(type, fault)
-    if layouts[type, view]:
-        warn_of_type_units(type)
     return layouts[type, view]
-
-
-def warn_of_type_units(type: Type) -> None:
-    """Both debuggers misread some of GCC's type units, and a script cannot tell which. The check
-    reads a section of the file, so only the module of the first type with a layout is checked."""
-    checked = type.program.caches["type units"]
-    if checked:
-        return
-    checked[type] = facts = type.program.debug_facts_of(type)
-    if facts and facts.has_gcc_type_units():
-        type.program.warn(
-            "rookscope: the program was built with -fdebug-types-section, with which this debugger "
-            "may show local classes and classes that share a name wrongly; build without it, or "
-            "check with 'rookscope print'"
-        )
 
 
 def failing_layout(type: Type, fault: Ambiguous) -> BoundLayout:

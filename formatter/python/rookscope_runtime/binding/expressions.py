@@ -7,6 +7,7 @@ from typing import Any, Callable, Iterator, Sequence
 from ..faults import BindError, Omitted, failed, most_telling, suggestion
 from ..limits import METHOD_DEPTH
 from ..names import spellings
+from ..typeinfo.exact_types import exact_alignment
 from ..typeinfo.model import Step, Symbol, Type
 from ..typeinfo.patterns import Captures, matching_layouts
 from ..typeinfo.scope import Scope
@@ -36,18 +37,6 @@ def no_pointer() -> int:
 
 def applies_to_view(statement: dict[str, Any], view: str | None) -> bool:
     return view in statement.get("only", [view]) and view not in statement.get("except", [])
-
-
-def alignment_of(type: Type) -> int:
-    declared = type.declared_alignment()
-    if declared:
-        return declared
-    if type.kind == "array":
-        return alignment_of(type.target)
-    if type.kind != "class":
-        return max(type.size, 1)
-    least = type.program.pointer_size if type.is_polymorphic else 1
-    return max([least, *(alignment_of(member.type) for member in type.members)])
 
 
 class Expressions:
@@ -361,7 +350,7 @@ class Expressions:
         return self._size(complete(self.type(name)).size)
 
     def _alignof(self, name: list[Any]) -> Term:
-        return self._size(alignment_of(complete(self.type(name))))
+        return self._size(exact_alignment(complete(self.type(name))))
 
     def _call(self, name: str, *arguments: list[Any]) -> Term:
         if name == "dynamic":

@@ -15,15 +15,16 @@ from .dwarf import (
     DW_AT_NAME,
     DW_AT_SPECIFICATION,
     DW_TAG_NAMESPACE,
+    ENCODED_ODR_SIGNATURE,
     DwarfFile,
     Entry,
 )
+from .dwarf_index import DwarfIndex
 from .elf import FILE_ERRORS, LARGEST_READ, text_at
 
+DW_AT_PRODUCER = 0x25
 SEARCHED_BYTES_OF_UNITS = 1 << 20
 ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
-# DW_AT_GNU_odr_signature and its form. GCC gives one to each type unit of C++.
-ENCODED_ODR_SIGNATURE = b"\x8f\x42\x07"
 
 
 class RustVtable(NamedTuple):
@@ -44,6 +45,8 @@ class DebugFacts:
         self._vtables: set[tuple[bytes, int]] | None = None
         self._scopes: dict[bytes, list[tuple[str, ...]]] = {}
         self._rust_vtables: list[RustVtable] | None = None
+        self._confuses_debuggers: bool | None = None
+        self._has_readable_types: bool | None = None
         try:
             self._file: DwarfFile | None = DwarfFile(path)
         except FILE_ERRORS:
@@ -66,6 +69,35 @@ class DebugFacts:
 
     def has_rust(self) -> bool:
         return b"rustc" in self._section(".comment")
+
+    def has_clang(self) -> bool:
+        """A separate debug file has no `.comment`, so the first unit is asked too."""
+        with contextlib.suppress(*FILE_ERRORS):
+            if b"clang" in self._section(".comment"):
+                return True
+            unit = next(self._readable().units(), None)
+            return bool(unit and b"clang" in unit.text(unit.root().get(DW_AT_PRODUCER)))
+        return False
+
+    def index(self) -> DwarfIndex:
+        return DwarfIndex(self._readable())
+
+    def has_readable_types(self) -> bool:
+        if self._has_readable_types is None:
+            self._has_readable_types = False
+            with contextlib.suppress(*FILE_ERRORS):
+                file = self._readable()
+                has_units = next(file.units(), None) is not None
+                self._has_readable_types = has_units and ".gnu_debugaltlink" not in file.sections
+        return self._has_readable_types
+
+    def confuses_debuggers(self) -> bool:
+        """Both debuggers misread GCC's type units, and clang's names without template arguments."""
+        if self._confuses_debuggers is None:
+            self._confuses_debuggers = self.has_gcc_type_units()
+            with contextlib.suppress(*FILE_ERRORS):
+                self._confuses_debuggers |= self.has_clang() and self.index().has_simple_names()
+        return self._confuses_debuggers
 
     def has_gcc_type_units(self) -> bool:
         with contextlib.suppress(*FILE_ERRORS):

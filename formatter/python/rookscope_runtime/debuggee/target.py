@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from ..faults import Unreadable
 from ..names import last_group
@@ -16,6 +17,13 @@ C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)
 LARGEST_COMPARED = 1 << 20
 COMPARED_CHARACTERS = 256
 VTABLE_PREFIX = "vtable for "
+
+
+class LocalVariable(NamedTuple):
+    name: str
+    address: int
+    # Where the code of its function starts.
+    function: int
 
 
 class Target:
@@ -50,6 +58,18 @@ class Target:
 
     def symbol_name(self, address: int) -> str | None:
         """The demangled name of the linker's symbol that covers an address."""
+        raise NotImplementedError
+
+    def symbol_start(self, address: int) -> int | None:
+        """Where the linker's symbol that covers an address starts."""
+        raise NotImplementedError
+
+    def local_variable_at(self, address: int) -> LocalVariable | None:
+        """The variable on the current stack in which an address lies."""
+        raise NotImplementedError
+
+    def all_debug_facts(self) -> list[DebugFacts]:
+        """Those of every module but the C library."""
         raise NotImplementedError
 
     def use_dump(self, dump: Dump) -> None:

@@ -12,13 +12,6 @@ from .listings import inherit_style
 from .views import Child
 
 
-def step_to(step: Step, address: int) -> int:
-    owner, member = step
-    if member.bit_offset is None:
-        return owner.program.virtual_base(owner, member, address)
-    return address + member.bit_offset // 8
-
-
 def members_of(
     type: Type, address: int, format: Format, without: tuple[Step, ...] = ()
 ) -> Iterator[Child]:
@@ -26,7 +19,7 @@ def members_of(
 
     The base that the path `without` leads to is left out.
     """
-    for member in type.members:
+    for member in type.members_at(address):
         is_on_path = bool(without) and member is without[0].member
         try:
             if is_on_path and len(without) == 1:
@@ -35,7 +28,7 @@ def members_of(
                 bits = member.bit_offset, member.bit_size, member.type.signed
                 shown = TypedValue(member.type, None, type.program.bit_field(address, *bits))
             else:
-                shown = TypedValue(member.type, step_to(Step(type, member), address))
+                shown = TypedValue(member.type, Step(type, member).address_from(address))
             if member.is_base or not member.name:
                 rest = without[1:] if is_on_path else ()
                 yield from members_of(member.type, shown.address or 0, format, rest)

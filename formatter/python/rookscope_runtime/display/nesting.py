@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from typing import Any
+from typing import Any, Iterator
 
 from ..faults import CYCLE, Fault, failed
 from ..limits import NESTING_DEPTH, POINTERS_FOLLOWED
@@ -91,6 +91,14 @@ class NestingTracker:
                     if start <= address < end and lies_in(child, address - start, type):
                         return visit
         return None
+
+    def holders_of(self, address: int | None) -> Iterator[TypedValue]:
+        """The child that was last passed to the debugger and has this address in it, if any."""
+        for visit in reversed(self.visits if address is not None else []):
+            for start, end, child in visit.passed or ():
+                if child.kind == "class" and start <= (address or 0) < end:
+                    yield TypedValue(child, start)
+                    return
 
     def leave(self, visit: Visit) -> None:
         if visit in self.visits:

@@ -29,4 +29,5 @@ def parts_need_no_layout(type: Type) -> bool:
 
 
 def is_left_to_debugger(type: Type) -> bool:
-    return not layout_of(type) and not type.is_polymorphic and not type.has_variants
+    is_special = type.is_polymorphic or type.has_variants or type.is_shown_wrongly()
+    return not layout_of(type) and not is_special

@@ -5,15 +5,17 @@ from __future__ import annotations
 from typing import Any, Iterator
 
 from ..binding.binder import BoundBody, BoundLayout, Rule, first_result, layout_of
+from ..escaping import printable
 from ..faults import CYCLE, Fault, corrupt, failed
 from ..limits import CHECK_PAUSES, CHECKED_ITEMS, COUNTED_ITEMS, NESTING_DEPTH
+from ..typeinfo.exact_types import with_exact_type
 from ..typeinfo.model import Step, Type
 from ..typeinfo.typed_value import TypedValue
 from ..typeinfo.vtables import whole_object_at
 from .iteration import ALWAYS_POSSIBLE_COUNT, Items, require_room_for, start_iteration
 from .listings import Elements, ItemListing, inherit_style
 from .member_pointers import member_pointer_text
-from .members import members_of, step_to
+from .members import members_of
 from .text import number_text, require_range, string_text, text_width
 from .views import (
     FAILURE_NAME,
@@ -40,6 +42,7 @@ def view_of(content: Any, within: TypedValue | None = None) -> View:
 
 
 def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
+    shown = with_exact_type(shown, [within] if within else ())
     type, format, program = shown.type, shown.format, shown.type.program
     if type.kind == "reference":
         return view_of_value(TypedValue(type.target, shown.number(), None, format), within)
@@ -51,7 +54,7 @@ def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
         )
     if shown.address is None or (type.is_number and (type.kind != "enum" or format.style)):
         return TextView(number_text(type, shown.number(), format))
-    whole = whole_object(shown, within)
+    whole = with_exact_type(whole_object(shown, within))
     if not format.raw:
         for each in (whole, shown):
             layout = layout_of(each.type, format.view)
@@ -62,6 +65,11 @@ def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
     program.memory.require(shown.address, type.size)
     if type.kind == "member_pointer" and (text := member_pointer_text(type, shown.address)):
         return TextView(text)
+    if type.kind != "class" and type.native is None:
+        raise failed(f"the debugger has no type with which to show {printable(type.name)}")
+    if type.has_variants and type.is_exact:
+        # Raises if the object holds no variant.
+        type.members_at(shown.address)
     is_record = type.kind == "class" and not type.has_variants
     if isinstance(program, ForeignFormatters) and not (format.raw and is_record):
         return program.foreign_view(whole) or RecordView(whole)
@@ -101,7 +109,7 @@ def indirect_view(shown: TypedValue) -> View:
 def layout_view(shown: TypedValue, layout: BoundLayout) -> View:
     this = shown.address or 0
     for step in layout.path:
-        this = step_to(step, this)
+        this = step.address_from(this)
     node = LayoutView(shown, layout.owner, this, layout.body)
     if layout.path:
         node.inherited_by = layout.path

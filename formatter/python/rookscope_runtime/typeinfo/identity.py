@@ -7,7 +7,7 @@ Two source files, functions or libraries may each have their own `Item`, and the
 from __future__ import annotations
 
 import itertools
-from typing import Iterable, Iterator
+from typing import Callable, Iterable, Iterator
 
 from ..faults import Ambiguous
 from .model import INDIRECT_KINDS, Program, Type
@@ -66,6 +66,11 @@ def distinct(types: Iterable[Type]) -> list[Type]:
         if not any(type.has_definition_of(each) for each in found):
             found.append(type)
     return found
+
+
+def preferring(types: list[Type], test: Callable[[Type], bool]) -> list[Type]:
+    """Those that pass the test, or all if none does."""
+    return [each for each in types if test(each)] or types
 
 
 def choose_for(owner: Type, candidates: list[Type]) -> Type | None:

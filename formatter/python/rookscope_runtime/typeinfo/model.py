@@ -13,7 +13,7 @@ from ..debuggee.debug_facts import DebugFacts
 from ..debuggee.memory import FLOAT_CODES
 from ..debuggee.target import Target
 from ..faults import Ambiguous, BindError, failed
-from ..names import Name, parse_name
+from ..names import Name, abbreviates, parse_name, spellings, without_functions
 from .catalog import Catalog
 from .comparable import comparable, is_standard_inline, namespace_path
 from .fundamentals import CHARACTER_NAMES, FUNDAMENTALS, INTEGER_NAMES, fixed_width_aliases
@@ -42,6 +42,9 @@ class Type:
     `kind` is void, bool, int, float, enum, pointer, reference, array, class, function,
     member_pointer or other.
     """
+
+    # Whether the script read it from the debug info itself. Other types are the debugger's.
+    is_exact = False
 
     def __init__(self, program: Program, kind: str, name: str, size: int, native: Any) -> None:
         self.program = program
@@ -92,6 +95,54 @@ class Type:
     def ambiguity(self) -> Ambiguous | None:
         """Why the debugger may have taken another type of this name for this one."""
         return None
+
+    def may_be_confused(self) -> bool:
+        """Whether the debugger may mix this type, or one that belongs with it, up with another."""
+        return False
+
+    def is_likely_wrong(self) -> bool:
+        """Whether the script should show it although it has no layout."""
+        return False
+
+    def has_own_members(self) -> bool:
+        """Whether its members and arguments are surely its own, and not a namesake's."""
+        return True
+
+    def is_shown_wrongly(self) -> bool:
+        """Whether the debugger has the right type, but would show a wrong value for a part."""
+        return False
+
+    def debug_facts(self) -> DebugFacts | None:
+        """Those of the module that describes it."""
+        return self.program.debug_facts_of(self)
+
+    def is_rust_spelled_as_c(self) -> bool:
+        return not self.is_exact and self.program.spells_rust_as_c(self)
+
+    def types_named(self, prefix: str, name: Name) -> Iterator[list[Type]]:
+        """What each way to look for a name finds, for a member function of this class."""
+        return (self.program.find_types(each, self) for each in self.spellings_of(prefix, name))
+
+    def spellings_of(self, prefix: str, name: Name) -> Iterator[str]:
+        return (prefix + each for each in spellings(name, self.program.spells_rust_as_c(self)))
+
+    def members_at(self, address: int) -> list[Member]:
+        """The members that the object at an address has now."""
+        return self.members
+
+    def locate_virtual_base(self, base: Member, address: int) -> int | None:
+        return self.program.find_virtual_base(self, base, address)
+
+    def alignment(self) -> int:
+        declared = self.declared_alignment()
+        if declared:
+            return declared
+        if self.kind == "array":
+            return self.target.alignment()
+        if self.kind != "class":
+            return max(self.size, 1)
+        least = self.program.pointer_size if self.is_polymorphic else 1
+        return max([least, *(member.type.alignment() for member in self.members)])
 
     def declared_alignment(self) -> int | None:
         return None
@@ -172,11 +223,15 @@ class Type:
         """Whether two `Type`s stand for one type, as the copies in two units or modules do."""
         if self is other:
             return True
-        return (self.name, self.size) == (other.name, other.size) and self.has_definition_of(other)
+        is_named_alike = self.name == other.name
+        if not is_named_alike and (self.is_exact or other.is_exact):
+            names = [parse_name(without_functions(each.name)) for each in (self, other)]
+            is_named_alike = abbreviates(*names) or abbreviates(*reversed(names))
+        return is_named_alike and self.size == other.size and self.has_definition_of(other)
 
     def is_named(self, name: Name) -> bool:
         """Whether this may be the type that has this name in the debug info."""
-        if not self.program.spells_rust_as_c(self):
+        if not self.is_rust_spelled_as_c():
             return self.parsed == name
         own = self.program.with_constants(self.parsed)
         return bool(comparable(own, True) == comparable(name, True))
@@ -241,12 +296,14 @@ def corresponding_parts(left: Type, right: Type) -> list[tuple[Type, Type]] | No
         return None
     if left.kind in INDIRECT_KINDS:
         return [(left.target, right.target)] if left.length == right.length else None
+    if left.kind in ("void", "function"):
+        return []
     if left.kind not in ("class", "enum"):
         return [] if (left.size, left.signed) == (right.size, right.signed) else None
     if left.parsed[0] == right.parsed[0] == "name" and left.parsed[2] != right.parsed[2]:
         return None
     # A declaration has nothing to compare, and GDB may list only some variants of a Rust enum.
-    if any(each.has_variants or not each.is_complete() for each in (left, right)):
+    if any((it.has_variants and not it.is_exact) or not it.is_complete() for it in (left, right)):
         return []
     if left.kind == "class" and any(each.size <= 1 and not each.members for each in (left, right)):
         return []
@@ -266,6 +323,12 @@ class Step(NamedTuple):
 
     owner: Type
     member: Member
+
+    def address_from(self, address: int) -> int:
+        """Where the member lies in the `owner` at an address."""
+        if self.member.bit_offset is None:
+            return self.owner.program.virtual_base(self.owner, self.member, address)
+        return address + self.member.bit_offset // 8
 
 
 class Symbol(NamedTuple):
@@ -291,7 +354,7 @@ class Program(Target):
         self._fundamentals: dict[str, Type] = {}
         self._readers: dict[tuple[int, bool, bool], Callable[[int], Any]] = {}
         self._inline: dict[tuple[tuple[str, ...], DebugFacts | None], bool] = {}
-        self._virtual_offsets: dict[tuple[Type, str, int], int] = {}
+        self._virtual_offsets: dict[tuple[Type, Type, int], int] = {}
 
     def native_fundamental(self, type: Type) -> Any:
         raise NotImplementedError
@@ -334,6 +397,16 @@ class Program(Target):
     def warn(self, message: str) -> None:
         raise NotImplementedError
 
+    def warn_of_unchecked_types(self) -> None:
+        message = (
+            "rookscope: this debugger misreads some types of a program that was built with "
+            "-fdebug-types-section or -gsimple-template-names, and the script cannot check them "
+            "all here; compare with 'rookscope print'"
+        )
+        if message not in self.catalog.warned:
+            self.catalog.warned.add(message)
+            self.warn(message)
+
     def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
         """Whether a namespace is inline, where the debug info cannot be read."""
         self.warn(
@@ -356,11 +429,11 @@ class Program(Target):
 
     def is_in_module_of(self, type: Type, address: int) -> bool:
         place = self.debug_facts_at(address)
-        return place is None or self.debug_facts_of(type) in (None, place[0])
+        return place is None or type.debug_facts() in (None, place[0])
 
     def is_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
         """Whether a namespace in the name of `type` is inline."""
-        facts = self.debug_facts_of(type)
+        facts = type.debug_facts()
         if (namespace, facts) not in self._inline:
             known = facts.is_inline(namespace) if facts else None
             self._inline[namespace, facts] = (
@@ -399,9 +472,9 @@ class Program(Target):
         return self._readers[key]
 
     def virtual_base(self, type: Type, base: Member, address: int) -> int:
-        key = (type, base.name, self.read_pointer(address))
+        key = (type, base.type, self.read_pointer(address))
         if key not in self._virtual_offsets:
-            found = self.find_virtual_base(type, base, address)
+            found = type.locate_virtual_base(base, address)
             if found is None:
                 raise failed(f"cannot locate the virtual base {base.type.name}")
             self._virtual_offsets[key] = found - address

@@ -27,7 +27,7 @@ def matching_layouts(type: Type, inherited: bool) -> Iterator[Match]:
         if inherited and pattern.exact:
             continue
         captures = match_pattern(pattern.name, name, type, False)
-        if captures is None and program.spells_rust_as_c(type):
+        if captures is None and type.is_rust_spelled_as_c():
             captures = match_pattern(pattern.name, program.with_constants(name), type, True)
         if captures is not None:
             yield Match(pattern.layout, captures)

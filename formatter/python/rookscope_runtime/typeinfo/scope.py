@@ -28,7 +28,7 @@ class Scope:
         self.this = this
         self.program = this.program
         self.captures = captures
-        self._rust_as_c = self.program.spells_rust_as_c(this)
+        self._rust_as_c = this.is_rust_spelled_as_c()
         self._types: dict[Name, Type | None] = {}
         self._nearby: dict[bool, dict[Name, list[Type]]] = {}
 
@@ -116,9 +116,7 @@ class Scope:
         This takes a search of the debug info, which the standard library's layouts never need.
         """
         _, scope, word, arguments = name
-        facts = (
-            None if self.this.name.startswith("std::") else self.program.debug_facts_of(self.this)
-        )
+        facts = None if self.this.name.startswith("std::") else self.this.debug_facts()
         written = namespace_path(scope)
         if facts is None or written is None:
             return None
@@ -180,8 +178,8 @@ class Scope:
     def _spelled(self, prefix: str, name: Name, owner: Type | None = None) -> Type | None:
         owner = owner or self.this
         note_spellings(self.this.name)
-        for spelling in spellings(name, self._rust_as_c):
-            found = choose_for(owner, self.program.find_types(prefix + spelling, owner))
+        for candidates in owner.types_named(prefix, name):
+            found = choose_for(owner, candidates)
             if found:
                 return found
         return None

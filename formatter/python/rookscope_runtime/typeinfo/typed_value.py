@@ -45,6 +45,8 @@ class TypedValue:
         """Whether the debugger can show it as a value of its own."""
         if self.type.native is None or self.type.kind == "member_pointer":
             return False
+        if self.type.is_shown_wrongly():
+            return False
         return self.format is PLAIN and self.length is None
 
     def number(self) -> Any:

@@ -7,6 +7,8 @@ import re
 from ..escaping import printable
 from ..faults import Ambiguous, Unreadable, failed
 from ..names import is_unit_local, parse_name, without_functions
+from .doubts import is_doubtful
+from .exact_types import exact_class_of_method
 from .identity import distinct, only_type_named
 from .model import Program, Type
 
@@ -45,7 +47,7 @@ def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | 
     program = static.program
     name = program.class_of_vtable(vtable)
     if name is None:
-        return program.find_dynamic_type(static, address)
+        return debuggers_answer(static, address)
     try:
         # The Itanium ABI has the offset to the whole object and the RTTI before the functions.
         offset = program.memory.read(vtable - 2 * program.pointer_size, program.pointer_size)
@@ -53,7 +55,7 @@ def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | 
         has_rtti = program.read_pointer(vtable - program.pointer_size)
         primary = program.read_pointer(start)
     except Unreadable:
-        return program.find_dynamic_type(static, address)
+        return debuggers_answer(static, address)
     # clang merges equal vtables of a unit's own classes, and keeps the symbol of only one.
     is_unproven = is_unit_local(name) and not class_with_methods(program, name, primary)
     if not has_rtti and (is_unproven or is_merged(program, primary)):
@@ -62,14 +64,23 @@ def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | 
             "several classes may share its vtable, so it is shown as its static type"
         )
         return None
+    found = None if is_unit_local(name) else debuggers_answer(static, address)
+    found = found if found and derives_from(found[0], static) else None
+    if found and program.is_in_module_of(found[0], vtable) and not is_doubtful(found[0]):
+        return found
+    whole = class_with_methods(program, name, primary)
+    if whole and whole.is_exact:
+        return whole, start
+    if static.is_exact and static.parsed == parse_name(without_functions(name)):
+        return None
     if is_unit_local(name):
         require_own_definition(program, name, primary)
-    found = None if is_unit_local(name) else program.find_dynamic_type(static, address)
-    if found and program.is_in_module_of(found[0], vtable):
-        return found
-    whole = class_with_methods(program, name, primary) or (found and found[0])
-    whole = whole or class_named(static, name)
+    whole = whole or (found and found[0]) or class_named(static, name)
     return (whole, start) if whole else None
+
+
+def debuggers_answer(static: Type, address: int) -> tuple[Type, int] | None:
+    return None if static.native is None else static.program.find_dynamic_type(static, address)
 
 
 def require_own_definition(program: Program, name: str, vtable: int) -> None:
@@ -95,6 +106,8 @@ def class_with_methods(program: Program, name: str, vtable: int) -> Type | None:
                 # The offset to the whole object, with which the next class's vtable starts.
                 break
             this = program.type_of_this(function)
+            if this and (is_doubtful(this) or not this.members):
+                this = exact_class_of_method(program, function) or this
             if this and parse_name(without_functions(this.name)) == wanted:
                 return this
     except Unreadable:

@@ -1,0 +1,91 @@
+"""Which of the debugger's types cannot be relied on."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+from ..names import Name, unscoped_words
+from .model import Type
+from .patterns import match_pattern
+
+
+def is_doubtful(type: Type) -> bool:
+    """Whether the debugger may have this type wrong, and the script can read the right one."""
+    known: dict[Type, bool] = type.program.caches["doubtful"]
+    if type not in known:
+        known[type] = False
+        if not type.is_exact and type.native is not None and type.kind in ("class", "enum"):
+            facts = type.debug_facts()
+            if facts and (facts.confuses_debuggers() or type.may_be_confused()):
+                known[type] = facts.has_readable_types()
+    return known[type]
+
+
+def needs_exact_type(type: Type) -> bool:
+    """Whether the script shows values of this type, and must first find out what it really is."""
+    known: dict[Type, bool] = type.program.caches["needs exact type"]
+    if type not in known:
+        is_shown = not type.is_exact and (may_have_layout(type) or type.is_likely_wrong())
+        known[type] = is_shown and is_doubtful(type)
+    return known[type]
+
+
+def trust(type: Type) -> None:
+    """Takes a type as the debugger gives it, after all."""
+    for cache in ("doubtful", "needs exact type"):
+        type.program.caches[cache][type] = False
+
+
+def may_have_layout(type: Type) -> bool:
+    """Template arguments are not compared, since they may be what the debugger has wrong."""
+    for base, _ in type.ancestry() if type.kind in ("class", "enum") else ():
+        for pattern in type.program.catalog.patterns_for(base.parsed):
+            bare = without_arguments(pattern.name), without_arguments(base.parsed)
+            if match_pattern(*bare, base, False) is not None:
+                return True
+    return False
+
+
+def without_arguments(name: Any) -> Any:
+    return (
+        ("name", without_arguments(name[1]), name[2], None) if name and name[0] == "name" else name
+    )
+
+
+def is_named_uniquely(name: Name) -> bool:
+    """Whether all its classes are in namespaces, where C++ allows one type of each name."""
+    return not unscoped_words(name)
+
+
+def stored_parts(type: Type) -> Iterator[Type]:
+    """The type, its bases, members and elements at any depth, and what its pointers lead to."""
+    queue, seen = [type], {type}
+    for part in queue:
+        yield part
+        if part.kind in ("pointer", "reference"):
+            yield part.target
+        inner = [part.target] if part.kind == "array" else [each.type for each in part.members]
+        queue += [each for each in dict.fromkeys(inner) if each not in seen]
+        seen.update(inner)
+
+
+def can_stand_for(native: Type, exact: Type) -> bool:
+    """Whether the debugger, given a value of its own type, would show just what `exact` has."""
+    if native.native is None or native.size != exact.size or not native.has_definition_of(exact):
+        return False
+    if native.is_shown_wrongly() or not has_parts_of(native, exact):
+        return False
+    # The debugger would hand such a part back to the script without saying where it came from.
+    return not any(map(needs_exact_type, stored_parts(native)))
+
+
+def has_parts_of(native: Type, exact: Type) -> bool:
+    """Stricter than `has_definition_of`, to which a class without members is like any other."""
+    if native.kind == exact.kind == "array":
+        return has_parts_of(native.target, exact.target)
+    shapes = [
+        (each.kind, each.size, each.signed, each.enumerators, [m[2:] for m in each.members])
+        for each in (native, exact)
+    ]
+    pairs = zip(native.members, exact.members)
+    return shapes[0] == shapes[1] and all(has_parts_of(a.type, b.type) for a, b in pairs)
