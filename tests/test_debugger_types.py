@@ -32,16 +32,6 @@ SUMMARIES = {
     "g_members": "nullptr, &Right::y, nullptr, &Left::first, &Right::second, &Right::plain, 8",
 }
 UNDECIDABLE = ["g_opaque_main", "g_opaque_other", "g_handle_main", "g_handle_other"]
-# LLDB makes one type of the instances that the compiler gave one name and one size.
-MERGED_BY_LLDB = {
-    "g++": ["g_box_main", "g_box_other"],
-    "clang++": ["g_box_main", "g_box_other", "g_local_counted", "g_local_weighed"],
-}
-NAMED_WRONGLY = {
-    ("lldb", "clang++ -gsimple-template-names"): ["g_tagged"],
-    ("lldb", "g++"): ["g_local_counted", "g_local_weighed"],
-    ("gdb", "clang++ -gsimple-template-names"): ["g_handle_main", "g_handle_other"],
-}
 
 
 def program(compiler, flags):
@@ -58,7 +48,14 @@ def program(compiler, flags):
 
 @debuggers
 @pytest.mark.parametrize(
-    "build", ["g++", "clang++", "g++ -gdwarf-4 -gz", "clang++ -gsimple-template-names"]
+    "build",
+    [
+        "g++",
+        "clang++",
+        "g++ -gdwarf-4 -gz",
+        "clang++ -gsimple-template-names",
+        "g++ -fdebug-types-section",
+    ],
 )
 def test_each_value_is_read_as_its_own_type(debugger, build):
     compiler, *flags = build.split()
@@ -70,15 +67,7 @@ def test_each_value_is_read_as_its_own_type(debugger, build):
         name: "ambiguous" if re.match("<error: .* is ambiguous: ", each.summary) else each.summary
         for name, each in shown.items()
     }
-    ambiguous = UNDECIDABLE + (MERGED_BY_LLDB[compiler] if debugger is LLDB else [])
-    if debugger is LLDB and "-gsimple-template-names" in flags:
-        # Without arguments in the names, any `Link` of the same size may be another unit's.
-        ambiguous.append("g_view_data")
-    expected = SUMMARIES | dict.fromkeys(ambiguous, "ambiguous")
-    for name in NAMED_WRONGLY.get((debugger.name, build.split(" -gdwarf")[0]), []):
-        # The debugger's name for the type may fit no layout, which leaves the value raw.
-        summaries[name] = summaries[name] or expected[name]
-    assert summaries == expected
+    assert summaries == SUMMARIES | dict.fromkeys(UNDECIDABLE, "ambiguous")
     assert shown["g_members"]["data"].summary == "&Right::y"
 
 
@@ -126,11 +115,3 @@ def test_a_layout_does_not_pick_among_static_variables_of_one_name(debugger):
     assert "'s_offset' is ambiguous" in output
     shown = debugger.parse(output)
     assert (shown["g_scaled"].summary, shown["g_shifted"].summary) == ("6", "")
-
-
-@debuggers
-@pytest.mark.parametrize("flags", [[], ["-fdebug-types-section"]], ids=["plain", "type-units"])
-def test_a_script_warns_of_gccs_type_units(debugger, flags):
-    crash = program("g++", flags).crash()
-    (output,) = debugger.run(crash, [FOLDER / "types.layout"], debugger.probe(["g_plain", "g_tag"]))
-    assert output.count("built with -fdebug-types-section") == len(flags)

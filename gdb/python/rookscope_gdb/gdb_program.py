@@ -55,6 +55,7 @@ class GdbProgram(GdbTypes, ForeignFormatters):
         self.byte = self.basic("unsigned char").native
         architecture = gdb.selected_inferior().architecture().name()
         self.is_arm = architecture.startswith(("arm", "aarch64"))
+        self._has_tags = architecture.startswith("aarch64") and self.pointer_size == 8
         self._target: Any = None
         self._stack = StackSearch()
         self._sections: list[LoadedSection] = []
@@ -69,6 +70,8 @@ class GdbProgram(GdbTypes, ForeignFormatters):
             listing = gdb.execute("info files", to_string=True)
             core = CORE_IN_LISTING.search(listing)
             self.use_dump((core and open_core(core[1])) or Dump())
+            if self._has_tags:
+                self.ignore_pointer_tags(signature_mask())
             self._sections = sorted(
                 LoadedSection(int(start, 16), int(end, 16), name, file)
                 for start, end, name, file in SECTION_IN_LISTING.findall(listing)
@@ -170,7 +173,7 @@ class GdbProgram(GdbTypes, ForeignFormatters):
         type = shown.type
         if shown.address is None:
             return gdb.Value(self.memory.encode(shown.value, type.size), type.native)
-        address = self.memory.encode(shown.address, self.pointer_size)
+        address = self.memory.encode(self.memory.untagged(shown.address), self.pointer_size)
         return gdb.Value(address, type.pointer().native).dereference()
 
     def bytes_of(self, value: Any) -> bytes:
@@ -236,6 +239,16 @@ class GdbProgram(GdbTypes, ForeignFormatters):
 
     def warn(self, message: str) -> None:
         print(f"warning: {encodable(message)}", file=sys.stderr)
+
+
+def signature_mask() -> int:
+    """GDB has these registers where an AArch64 program can sign its pointers."""
+    try:
+        frame = gdb.newest_frame()
+        masks = [int(frame.read_register(name)) for name in ("pauth_dmask", "pauth_cmask")]
+    except (gdb.error, ValueError):
+        return 0
+    return masks[0] | masks[1]
 
 
 def encodable(text: str) -> str:

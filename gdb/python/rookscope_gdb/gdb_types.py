@@ -197,6 +197,7 @@ class GdbTypes(Program):
 
 class GdbType(Type):
     program: GdbTypes
+    lists_all_variants = False
 
     def __init__(self, program: GdbTypes, native: Any, name: str) -> None:
         kind = KINDS.get(native.code, "other")

@@ -61,6 +61,8 @@ class LldbProgram(LldbTypes, ForeignFormatters):
         self.frame = lldb.SBFrame()
         self.is_arm = (target.GetTriple() or "").startswith(("arm", "aarch64", "thumb"))
         self.use_dump(dump_of(self.process))
+        if self.is_arm and self.pointer_size == 8:
+            self.ignore_pointer_tags(signature_mask(self.process))
 
     def read_memory(self, address: int, size: int) -> bytes | None:
         if not self.process.IsValid():
@@ -162,7 +164,7 @@ class LldbProgram(LldbTypes, ForeignFormatters):
             )
         if self.memory.is_scratch(address):
             return self.from_bytes(creator, name, self.memory.read(address, type.size), type.native)
-        return creator.CreateValueFromAddress(name, address, type.native)
+        return creator.CreateValueFromAddress(name, self.memory.untagged(address), type.native)
 
     def parent_of_scalars(self, address: int) -> Any:
         """A value whose children are cheap to make: LLDB seeks no frame or formatter for them."""
@@ -242,6 +244,14 @@ class LldbProgram(LldbTypes, ForeignFormatters):
 
     def warn(self, message: str) -> None:
         print(f"warning: {message}", file=sys.stderr, flush=True)
+
+
+def signature_mask(process: Any) -> int:
+    """LLDB 19 and later know which bits of an AArch64 pointer are not part of the address."""
+    if not process.IsValid() or not hasattr(process, "GetAddressMask"):
+        return 0
+    mask = process.GetAddressMask(lldb.eAddressMaskTypeAny)
+    return 0 if mask == lldb.LLDB_INVALID_ADDRESS else int(mask)
 
 
 def dump_of(process: Any) -> Dump:

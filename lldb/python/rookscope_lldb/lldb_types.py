@@ -20,6 +20,7 @@ from rookscope_runtime.names import (
     with_true_value,
     without_functions,
 )
+from rookscope_runtime.typeinfo.exact_types import has_exact_namesakes
 from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
 from rookscope_runtime.typeinfo.identity import distinct, only_type_named, plain_classes
 from rookscope_runtime.typeinfo.model import Member, Program, Symbol, Type
@@ -54,6 +55,8 @@ class LldbTypes(Program):
         super().__init__(*arguments)
         self._named: dict[str, list[tuple[Any, Type]]] = {}
         self._enums: list[Type] | None = None
+        self._modules: list[tuple[Any, Any]] | None = None
+        self._merged_in_rust: dict[Type, bool] = {}
         self._clashes: dict[Type, list[Type]] = {}
         self.search = TypeSearch(target, self.debug_facts)
         self.lost_arguments = self.search.lost_arguments
@@ -120,14 +123,19 @@ class LldbTypes(Program):
     def debug_facts_of(self, type: Type) -> DebugFacts | None:
         if type.native is None:
             return None
-        key = module_key(type.native)
-        modules = (each for each in self.target.module_iter() if not is_c_library(each))
-        module = next((each for each in modules if module_key(each) == key), None)
+        module = self.module_of(type)
         if module is None:
             # The type of an expression's result is a copy that belongs to no module.
             originals = self.search.named(type.name)
             module = originals[0].GetModule() if originals else lldb.SBModule()
         return self.search.debug_facts_in(module)
+
+    def module_of(self, type: Type) -> Any:
+        if self._modules is None:
+            modules = (each for each in self.target.module_iter() if not is_c_library(each))
+            self._modules = [(module_key(each), each) for each in modules]
+        key = module_key(type.native)
+        return next((module for own, module in self._modules if own == key), None)
 
     def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
         # The name for display leaves inline namespaces out.
@@ -155,8 +163,21 @@ class LldbTypes(Program):
         # LLDB gives `void` for some local classes, and spells Rust's arrays as C does.
         if LOST_ARGUMENT.search(type.name) or (self.lost_arguments.has_rust and "[" in type.name):
             return True
-        words = [] if self.lost_arguments.has_rust else unscoped_words(type.parsed)
-        return any(len(self._namesakes(word, type)) != 1 for word in words)
+        if self.lost_arguments.has_rust:
+            return any(map(self.is_merged_in_rust, plain_classes(type, False)))
+        return any(len(self._namesakes(word, type)) != 1 for word in unscoped_words(type.parsed))
+
+    def is_merged_in_rust(self, type: Type) -> bool:
+        """LLDB makes one type of Rust's that have one name and size, templates or not."""
+        if type not in self._merged_in_rust:
+            is_own = self.lost_arguments.has_rust and not type.name.startswith(RUST_LIBRARY)
+            facts = self.debug_facts_of(type) if is_own and type.parsed[0] == "name" else None
+            self._merged_in_rust[type] = bool(
+                facts
+                and facts.may_define_twice(type.parsed[2], type.size)
+                and has_exact_namesakes(type)
+            )
+        return self._merged_in_rust[type]
 
     def _namesakes(self, word: str, near: Type) -> list[Type]:
         """The different types of this name in no namespace or an anonymous one."""
@@ -413,12 +434,21 @@ class LldbType(Type):
 
     def is_likely_wrong(self) -> bool:
         """The standard libraries' templates are left to LLDB's own formatters."""
-        if self.kind != "class" or "<" not in self.name or self.name.startswith(RUST_LIBRARY):
+        if self.kind != "class" or self.name.startswith(RUST_LIBRARY):
             return False
+        if "<" not in self.name:
+            return self.program.is_merged_in_rust(self)
         return not self.has_variants and bool(self.ambiguity() or LOST_ARGUMENT.search(self.name))
 
     def has_own_members(self) -> bool:
-        return "<" not in self.name
+        is_copy = self.program.module_of(self) is None
+        return not (is_copy or "<" in self.name or self.program.lost_arguments.has_rust)
+
+    def possible_modules(self) -> list[DebugFacts]:
+        # The type of an expression's result is a copy that belongs to no module.
+        if self.native is None or self.program.module_of(self) is not None:
+            return super().possible_modules()
+        return [each for each in self.program.all_debug_facts() if each.has_readable_types()]
 
     def is_shown_wrongly(self) -> bool:
         """LLDB drops the sign of a bit-field of `signed char`."""

@@ -27,7 +27,7 @@ from .lldb_program import LldbProgram
 PLACEHOLDER_ELEMENT = "void ****"
 # A variable, and the members and elements that lead from it to a value.
 PATH_STEP = re.compile(r"(?:\.|->)\w+|\[(\d+)\]")
-VARIABLE_PATH = re.compile(rf"(\*\(?)?(?:::)?(\w[\w:]*)((?:{PATH_STEP.pattern})*)\)?")
+VARIABLE_PATH = re.compile(rf"(?:::)?([A-Za-z_][\w:]*)((?:{PATH_STEP.pattern})*)")
 
 
 class LldbValues:
@@ -111,17 +111,20 @@ class LldbValues:
 
 def holders_of(program: LldbProgram, value: Any, by_pointer: bool) -> Iterator[TypedValue]:
     """The values through which LLDB reached this one, the nearest first. Only its path tells."""
-    path = VARIABLE_PATH.fullmatch(expression_path(value))
+    # LLDB writes a member of `*p` as `*(p).member`.
+    path = VARIABLE_PATH.fullmatch(re.sub(r"[*()]", "", expression_path(value)))
     if by_pointer:
         yield as_holder(program, value, 1)
     if path is None:
         return
-    root = program.frame.FindVariable(path[2], lldb.eNoDynamicValues)
-    root = root if root.IsValid() else program.target.FindFirstGlobalVariable(path[2])
-    steps = [(step.start(), int(step[1] or 0) + 1) for step in PATH_STEP.finditer(path[3])]
-    for end, length in reversed([*steps, (len(path[3]), 1)] if path[1] else steps):
-        holder = root.GetValueForExpressionPath(path[3][:end]) if end else root
-        if holder.IsValid():
+    root = program.frame.FindVariable(path[1], lldb.eNoDynamicValues)
+    root = root if root.IsValid() else program.target.FindFirstGlobalVariable(path[1])
+    steps = [(step.start(), int(step[1] or 0) + 1) for step in PATH_STEP.finditer(path[2])]
+    for end, length in reversed([*steps, (len(path[2]), 1)]):
+        holder = root.GetValueForExpressionPath(path[2][:end]) if end else root
+        # The whole path is the value itself, unless that was dereferenced.
+        is_itself = end == len(path[2]) and (by_pointer or not holder.TypeIsPointerType())
+        if holder.IsValid() and not is_itself:
             yield as_holder(program, holder.GetNonSyntheticValue().GetStaticValue(), length)
 
 

@@ -6,7 +6,7 @@ from typing import Any, Callable, NamedTuple
 
 from ..escaping import printable
 from ..faults import Ambiguous, BindError, Omitted, failed, most_telling
-from ..typeinfo.doubts import needs_exact_type
+from ..typeinfo.doubts import needs_exact_type, set_doubt
 from ..typeinfo.model import Step, Type
 from ..typeinfo.patterns import Match, matching_layouts
 from .code_builder import CodeBuilder, Term
@@ -75,6 +75,10 @@ def layout_of(type: Type, view: str | None = None) -> BoundLayout | None:
         layouts[type, view] = choose_layout(type, view)
     except Ambiguous as fault:
         layouts[type, view] = failing_layout(type, fault)
+        if not needs_exact_type(type) and not type.is_exact and type.possible_modules():
+            # The debug info itself may decide what the debugger's types cannot.
+            type.program.caches["ambiguous layouts"][type] = True
+            set_doubt(type, True)
     return layouts[type, view]
 
 

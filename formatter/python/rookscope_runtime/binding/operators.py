@@ -241,7 +241,11 @@ class Operators:
 
     def _with_pointer(self, symbol: str, left: Term, right: Term) -> Term:
         if symbol in COMPARISONS:
-            a, b = self.operand_codes(*self.common_pointers(left, right))
+            left, right = self.common_pointers(left, right)
+            # A constant, such as null or a marker, is compared with all the bits.
+            if left.constant is None and right.constant is None:
+                left, right = self.untagged(left), self.untagged(right)
+            a, b = self.operand_codes(left, right)
             return Term(self.bool, self.builder.shortened(f"({a} {symbol} {b})"))
         if symbol == "+" and right.type.kind == "pointer":
             left, right = right, left
@@ -251,6 +255,7 @@ class Operators:
         stride = 1 if left.type.target.kind == "void" else left.type.target.size
         a, b = self.operand_codes(left, right)
         if symbol == "-" and right.type.kind == "pointer":
+            a, b = self.operand_codes(self.untagged(left), self.untagged(right))
             type = self.program.integer(self.program.pointer_size, True)
             code = self.wrapped(type, f"{a} - {b}")
             return Term(
@@ -261,6 +266,13 @@ class Operators:
         return Term(
             left.type, self.builder.shortened(self.wrapped(left.type, f"{a} {symbol} {distance}"))
         )
+
+    def untagged(self, term: Term) -> Term:
+        """On AArch64, two pointers to one object may differ in their tags or signatures."""
+        memory = self.program.memory
+        if not memory.tag_mask or term.type.kind != "pointer":
+            return term
+        return Term(term.type, f"{self.builder.constant(memory)}.untagged({term.code})")
 
     def common_pointers(self, left: Term, right: Term) -> tuple[Term, Term]:
         type = left.type if left.type.kind == "pointer" and left.constant is None else right.type

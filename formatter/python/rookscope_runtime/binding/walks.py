@@ -168,8 +168,9 @@ class WalkCompiler:
         seen, last = self.builder.fresh("seen"), self.builder.fresh("last")
         start = [f"{last} = {self._as(term, end) if end else 0}", f"{seen} = set()"]
         node = self._declare(name, term)
+        here, there = (self.operators.untagged(Term(term.type, it)).code for it in (node, last))
         test = (
-            f"{node} and {node} != {last}" if term.type.kind == "pointer" else f"{node} != {last}"
+            f"{node} and {here} != {there}" if term.type.kind == "pointer" else f"{node} != {last}"
         )
         note = [f"if {node} in {seen}: raise {self.builder.call(node_cycle, node)}"]
         start.append(f"{node} = {term.code}")

@@ -9,6 +9,7 @@ import struct
 from typing import Iterator, NamedTuple
 
 from .dwarf import (
+    DW_AT_BYTE_SIZE,
     DW_AT_DECLARATION,
     DW_AT_EXPORT_SYMBOLS,
     DW_AT_LOCATION,
@@ -23,6 +24,9 @@ from .dwarf_index import DwarfIndex
 from .elf import FILE_ERRORS, LARGEST_READ, text_at
 
 DW_AT_PRODUCER = 0x25
+SEARCHED_RUST_BYTES = 32 << 20
+# Structs and unions.
+RUST_TYPE_TAGS = (0x13, 0x17)
 SEARCHED_BYTES_OF_UNITS = 1 << 20
 ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
 
@@ -47,6 +51,7 @@ class DebugFacts:
         self._rust_vtables: list[RustVtable] | None = None
         self._confuses_debuggers: bool | None = None
         self._has_readable_types: bool | None = None
+        self._has_gcc_type_units: bool | None = None
         try:
             self._file: DwarfFile | None = DwarfFile(path)
         except FILE_ERRORS:
@@ -100,8 +105,27 @@ class DebugFacts:
         return self._confuses_debuggers
 
     def has_gcc_type_units(self) -> bool:
+        if self._has_gcc_type_units is None:
+            self._has_gcc_type_units = False
+            with contextlib.suppress(*FILE_ERRORS):
+                table = self._readable().content("abbrev")
+                self._has_gcc_type_units = ENCODED_ODR_SIGNATURE in table
+        return self._has_gcc_type_units
+
+    def may_define_twice(self, word: str, size: int) -> bool:
+        """Whether different Rust types of this size may have this name, apart from their scopes."""
         with contextlib.suppress(*FILE_ERRORS):
-            return ENCODED_ODR_SIGNATURE in self._readable().content("abbrev")
+            name = word.encode(errors="replace") + b"\0"
+            outlines: set[tuple[bytes, ...]] = set()
+            for unit, offsets in self._readable().units_and_offsets(name, SEARCHED_RUST_BYTES):
+                places = unit.entries_starting_with(RUST_TYPE_TAGS, offsets)
+                same = [
+                    at for at in places if unit.entry_at(at).get(DW_AT_BYTE_SIZE, (0, 0))[1] == size
+                ]
+                # rustc describes a type once in each unit that uses it.
+                outlines.update(map(unit.outline, same))
+                if len(same) > 1 or len(outlines) > 1:
+                    return True
         return False
 
     def _may_have_inline_namespaces(self) -> bool:

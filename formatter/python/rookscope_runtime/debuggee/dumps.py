@@ -14,7 +14,7 @@ from typing import Iterable, Iterator, NamedTuple
 
 from .elf import ET_CORE, FILE_ERRORS, PF_R, PF_W, PT_LOAD, PT_NOTE, ElfFile, Segment, read_file
 
-NT_FILE = 0x46494C45
+NT_FILE, NT_ARM_PAC_MASK = 0x46494C45, 0x406
 SEARCHED_BYTES = 64 << 20
 # No system maps anything this low.
 NULL_REGION = 1 << 16
@@ -62,6 +62,8 @@ class ElfCore(Dump):
         segments = self._file.segments()
         self._segments = sorted(each for each in segments if each.kind == PT_LOAD)
         notes = (each for each in segments if each.kind == PT_NOTE)
+        # The bits of an AArch64 pointer that may hold a signature, as the notes give them.
+        self.signature_mask = 0
         self._mappings = sorted(mapping for each in notes for mapping in self._mappings_in(each))
         self._originals: dict[bytes, int | None] = {}
         self._module_segments: dict[bytes, list[Segment]] = {}
@@ -76,6 +78,9 @@ class ElfCore(Dump):
             at += 12 + (name_size + 3 & ~3)
             note = notes[at : at + size]
             at += size + 3 & ~3
+            if kind == NT_ARM_PAC_MASK and len(note) == 16:
+                for_data, for_code = unpack("QQ", note, 0)
+                self.signature_mask = for_data | for_code
             if kind == NT_FILE and len(note) == size >= 2 * word:
                 count, page = unpack("WW", note, 0)
                 paths = note[(2 + 3 * count) * word :].split(b"\0")[:-1]

@@ -23,6 +23,7 @@ DW_AT_LOCATION, DW_AT_BYTE_SIZE, DW_AT_SPECIFICATION = 0x02, 0x0B, 0x47
 DW_AT_DWO_NAMES = (0x76, 0x2130)
 DW_FORM_ADDR, DW_FORM_STRING, DW_FORM_STRP, DW_FORM_LINE_STRP = 0x01, 0x08, 0x0E, 0x1F
 DW_FORM_SDATA, DW_FORM_IMPLICIT_CONST = 0x0D, 0x21
+DW_AT_MEMBER_LOCATION, DW_AT_TYPE, DW_FORM_REF4 = 0x38, 0x49, 0x13
 DW_AT_ADDR_BASES = (0x73, 0x2133)
 # The sizes of attribute values, by form. Only 32-bit DWARF is read.
 FORM_SIZES = {
@@ -178,6 +179,13 @@ class DwarfFile:
 
     def units_with(self, start: bytes) -> Iterator[DwarfUnit]:
         """The units that may use a name which starts with these bytes."""
+        units = self.units_and_offsets(start)
+        return (unit for unit, offsets in units if unit.may_use(start, offsets))
+
+    def units_and_offsets(
+        self, start: bytes, end: int | None = None
+    ) -> Iterator[tuple[DwarfUnit, list[bytes]]]:
+        """The units that start before `end`, each with the places of a name in its `.debug_str`."""
         if ".gnu_debugaltlink" in self.sections:
             raise ValueError("the names are in a file that dwz made")
         file, offsets = None, []
@@ -188,8 +196,9 @@ class DwarfFile:
                 places = re.finditer(re.escape(start), file.content("str"))
                 most = None if start.endswith(b"\0") else SEARCHED_NAMES
                 offsets = [unit.encode(each.start()) for each in itertools.islice(places, most)]
-            if unit.may_use(start, offsets):
-                yield unit
+            if end is not None and unit.offset > end:
+                return
+            yield unit, offsets
 
 
 class DwarfUnit:
@@ -298,6 +307,33 @@ class DwarfUnit:
                 for found in re.finditer(re.escape(encoded), self.data):
                     if self.decode(self.data[found.end() : found.end() + 4]) in offsets:
                         yield self.attributes_at(abbreviation, found.end())[0]
+
+    def entries_starting_with(self, tags: Container[int], names: list[bytes]) -> Iterator[int]:
+        """Where the entries lie whose first attribute is one of these names, as `may_use` takes
+        them."""
+        for name in names:
+            for found in re.finditer(re.escape(name), self.data):
+                while self._table.read_next():
+                    pass
+                at = found.start() - 1
+                abbreviation = self._table.by_code.get(self.data[at])
+                if abbreviation and abbreviation.tag in tags:
+                    yield from [at] * (abbreviation.attributes[0] == (DW_AT_NAME, DW_FORM_STRP))
+
+    def outline(self, at: int) -> tuple[bytes, ...]:
+        """The names of an entry and of those inside it, and the names of their types."""
+        names: list[bytes] = []
+        depth = 0
+        while depth or not names:
+            code, at = read_leb128(self.data, at)
+            depth += self.abbreviation(code).has_children if code else -1
+            attributes, at = self.attributes_at(self.abbreviation(code), at) if code else ({}, at)
+            form, type = attributes.get(DW_AT_TYPE, (0, 0))
+            parts = attributes, self.entry_at(type) if form == DW_FORM_REF4 else {}
+            # Each unit has only the methods that it uses.
+            if not names or DW_AT_MEMBER_LOCATION in attributes:
+                names += [self.text(each.get(DW_AT_NAME)) for each in parts]
+        return tuple(names)
 
     def root(self) -> dict[int, tuple[int, Any]]:
         return self.entry_at(self.root_at)

@@ -11,6 +11,7 @@ from .dumps import Dump
 PAGE = 4096
 CACHED_PAGES = 4096
 SCRATCH_PAGES = 4096
+TOP_BYTE = 0xFF << 56
 INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
 FLOAT_CODES = {2: "e", 4: "f", 8: "d"}
 
@@ -33,12 +34,21 @@ class Memory:
         self.scratch_end = self.scratch_start
         # Pointer arithmetic wraps, but must not turn a scratch address into a real one.
         self.pointer_mask = (1 << 8 * pointer_size) - 1 | self.scratch_start
+        # The bits of a pointer that are not part of the address: AArch64's tag and signature.
+        self.tag_mask = 0
         self._scratch_pages: dict[int, bytes] = {}
         self._literals: dict[bytes, int] = {}
         self._literal_pages: dict[int, bytes] = {}
 
     def forget(self) -> None:
         self.pages.clear()
+
+    def untagged(self, pointer: int) -> int:
+        """Bit 55 is set in the kernel's addresses and in scratch addresses, which stay as is."""
+        return pointer if pointer >> 55 & 1 else pointer & ~self.tag_mask
+
+    def was_mapped(self, address: int, size: int) -> bool:
+        return self.dump.was_mapped(self.untagged(address), size)
 
     def is_scratch(self, address: int) -> bool:
         return self.scratch_start <= address < self.scratch_end
@@ -79,7 +89,7 @@ class Memory:
         # Debuggers would wrap an address that is too wide for the program.
         if address < 0 or (address + size - 1) & ~self.pointer_mask or address >> 64:
             return None
-        return self.fetch(address, size)
+        return self.fetch(self.untagged(address), size)
 
     def read(self, address: int, size: int) -> bytes:
         data = b""
@@ -93,7 +103,10 @@ class Memory:
                 part = self._fetch(at, wanted)
             if not part:
                 raise Unreadable(
-                    at, None if at >> 64 or self.is_scratch(at) else self.dump.why_missing(at)
+                    at,
+                    None
+                    if at >> 64 or self.is_scratch(at)
+                    else self.dump.why_missing(self.untagged(at)),
                 )
             data += part
         return data

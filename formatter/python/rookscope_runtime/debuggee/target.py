@@ -9,13 +9,14 @@ from ..faults import Unreadable
 from ..names import last_group
 from .debug_facts import DebugFacts
 from .dumps import Dump, ElfCore
-from .memory import Memory
+from .memory import TOP_BYTE, Memory
 
 # The C library's debug info is often installed, and has short names such as `value_type` and
 # `node`. A layout never means those, so look-ups skip these modules.
 C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)(-[\d.]+)?\.so")
 LARGEST_COMPARED = 1 << 20
 COMPARED_CHARACTERS = 256
+LEAST_ADDRESS_BITS = 36
 VTABLE_PREFIX = "vtable for "
 
 
@@ -76,6 +77,12 @@ class Target:
         self.memory.dump = dump
         self.core = dump if isinstance(dump, ElfCore) else None
 
+    def ignore_pointer_tags(self, signature_mask: int) -> None:
+        """For AArch64, after `use_dump`. The mask is the debugger's; a core may have its own."""
+        mask = (self.core and self.core.signature_mask) or signature_mask
+        # No system has fewer bits of address than these.
+        self.memory.tag_mask = TOP_BYTE | mask >> LEAST_ADDRESS_BITS << LEAST_ADDRESS_BITS
+
     def fetch(self, address: int, size: int) -> bytes | None:
         """Exactly what the program had there, or None."""
         core = self.core
@@ -86,6 +93,7 @@ class Target:
 
     def can_read(self, address: int, size: int) -> bool:
         """Whether the debugger itself would read the right bytes from there."""
+        address = self.memory.untagged(address)
         if self.core is None or self.core.holds_all(address, size):
             return True
         # A debugger gets some of what the core leaves out from the mapped files.
@@ -97,6 +105,9 @@ class Target:
 
     def can_read_text(self, address: int, width: int) -> bool:
         """False if the debugger might show a string wrongly because the core lacks it."""
+        # The debuggers do not remove a signature, and some do not remove a tag.
+        if self.memory.untagged(address) != address:
+            return False
         if self.core is None or self.core.holds(address, 1) or not self.core.was_mapped(address, 1):
             return True
         try:
@@ -115,7 +126,9 @@ class Target:
         return count <= self._mapped_size
 
     def read_pointer(self, address: int) -> int:
-        return self.memory.integer(self.memory.read(address, self.pointer_size))
+        """The address to which the pointer at `address` leads."""
+        memory = self.memory
+        return memory.untagged(memory.integer(memory.read(address, self.pointer_size)))
 
     def bit_field(self, address: int, bit_offset: int, bit_size: int, signed: bool) -> int:
         skipped = bit_offset % 8
@@ -136,5 +149,5 @@ class Target:
 
     def function_name(self, address: int) -> str | None:
         """The qualified name of the function at an address, without its parameters."""
-        name = re.sub(r"\)[\w &]*$", ")", self.symbol_name(address) or "")
+        name = re.sub(r"\)[\w &]*$", ")", self.symbol_name(self.memory.untagged(address)) or "")
         return (name[: last_group(name)] if name.endswith(")") else name) or None

@@ -71,8 +71,8 @@ class IndexedIteration(Iteration):
             and isinstance(first, TypedValue)
             and first.address is not None
         ):
-            dump = first.type.program.memory.dump
-            return dump.was_mapped(first.address, last.address + 1 - first.address)
+            memory = first.type.program.memory
+            return memory.was_mapped(first.address, last.address + 1 - first.address)
         return bool(last.cause)
 
     def require_room(self) -> None:

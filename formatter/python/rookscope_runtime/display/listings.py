@@ -131,7 +131,7 @@ class ItemListing(Listing):
         ]
         if not offsets or memory.is_scratch(item.address):
             return None
-        return ItemsInPage(index, type, item.address - start, page, offsets)
+        return ItemsInPage(index, type, memory.untagged(item.address) - start, page, offsets)
 
     def _named(self, index: int, key: Any, item: Any) -> Child:
         node = self.node

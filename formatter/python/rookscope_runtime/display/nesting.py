@@ -117,6 +117,9 @@ class NestingTracker:
     def _pass_value(self, visit: Visit, content: TypedValue) -> TypedValue | View:
         type, address = content.type, content.address
         memory = type.program.memory
+        if memory.tag_mask and address:
+            address = memory.untagged(address)
+            content = TypedValue(type, address)
         try:
             if type.kind == "reference" and type.target.native is not None:
                 return self._pass_value(visit, TypedValue(type.target, content.number()))

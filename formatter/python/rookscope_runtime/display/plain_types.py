@@ -16,9 +16,9 @@ def needs_no_layout(type: Type) -> bool:
 
 def parts_need_no_layout(type: Type) -> bool:
     if type.kind == "pointer":
-        # A core may lack the string that the debugger would show.
-        is_text_in_core = type.target.is_character and type.program.core is not None
-        return is_left_to_debugger(type.target) and not is_text_in_core
+        # A core may lack the string that the debugger would show, or a tag may hide it.
+        may_be_lost = type.program.core is not None or type.program.memory.tag_mask
+        return is_left_to_debugger(type.target) and not (type.target.is_character and may_be_lost)
     if type.kind == "array":
         return needs_no_layout(type.target)
     if type.kind not in ("class", "enum"):

@@ -61,7 +61,7 @@ def require_range(type: Type, address: int, size: int, what: str) -> None:
     try:
         memory.require(address + size - 1, 1)
     except Unreadable:
-        if not memory.dump.was_mapped(address, size):
+        if not memory.was_mapped(address, size):
             raise corrupt(f"{what} runs out of the program's memory") from None
 
 

@@ -42,6 +42,9 @@ def view_of(content: Any, within: TypedValue | None = None) -> View:
 
 
 def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
+    if shown.type.kind == "class" and not shown.format.raw and not shown.type.is_polymorphic:
+        # Binding may bring to light that the type is doubtful.
+        layout_of(shown.type, shown.format.view)
     shown = with_exact_type(shown, [within] if within else ())
     type, format, program = shown.type, shown.format, shown.type.program
     if type.kind == "reference":

@@ -2,11 +2,35 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Any, Iterator, NamedTuple
 
-from ..names import Name, unscoped_words
+from ..names import Name, base_name, class_words, parse_name, unscoped_words, without_functions
+from .identity import plain_classes
 from .model import Type
 from .patterns import match_pattern
+
+
+class Outline(NamedTuple):
+    """What the compiler's name for a type surely has of the debugger's. A debugger may lose
+    arguments, make them `void`, or write a number as an enumerator."""
+
+    word: str
+    in_scopes: frozenset[str]
+    in_arguments: frozenset[str]
+
+    def fits(self, name: Name) -> bool:
+        is_named = base_name(name) == self.word
+        return is_named and self.in_scopes | self.in_arguments <= class_words(name)
+
+
+def outline_of(type: Type) -> Outline:
+    name = parse_name(without_functions(type.name))
+    enums = [
+        each for each in plain_classes(type, False) if each.kind == "enum" and each is not type
+    ]
+    unsure = {word for each in enums for word in (*each.enumerators, *class_words(each.parsed))}
+    in_scopes, in_arguments = (class_words(part) - unsure for part in (name[1:2], name[3:]))
+    return Outline(base_name(name) or "", in_scopes, in_arguments)
 
 
 def is_doubtful(type: Type) -> bool:
@@ -15,9 +39,9 @@ def is_doubtful(type: Type) -> bool:
     if type not in known:
         known[type] = False
         if not type.is_exact and type.native is not None and type.kind in ("class", "enum"):
-            facts = type.debug_facts()
-            if facts and (facts.confuses_debuggers() or type.may_be_confused()):
-                known[type] = facts.has_readable_types()
+            modules = type.possible_modules()
+            is_misread = any(facts.confuses_debuggers() for facts in modules)
+            known[type] = is_misread or bool(modules and type.may_be_confused())
     return known[type]
 
 
@@ -25,15 +49,26 @@ def needs_exact_type(type: Type) -> bool:
     """Whether the script shows values of this type, and must first find out what it really is."""
     known: dict[Type, bool] = type.program.caches["needs exact type"]
     if type not in known:
-        is_shown = not type.is_exact and (may_have_layout(type) or type.is_likely_wrong())
+        is_shown = not type.is_exact and (
+            may_have_layout(type) or type.is_likely_wrong() or has_lost_parts(type)
+        )
         known[type] = is_shown and is_doubtful(type)
     return known[type]
 
 
-def trust(type: Type) -> None:
-    """Takes a type as the debugger gives it, after all."""
+def set_doubt(type: Type, is_in_doubt: bool) -> None:
+    """Overrules the first judgement of a type."""
     for cache in ("doubtful", "needs exact type"):
-        type.program.caches[cache][type] = False
+        type.program.caches[cache][type] = is_in_doubt
+
+
+def has_lost_parts(type: Type) -> bool:
+    """With GCC's type units, a debugger may lack the definition of a member, and so its size."""
+    facts = type.debug_facts() if type.kind == "class" and type.is_complete() else None
+    if not facts or not facts.has_gcc_type_units():
+        return False
+    parts = stored_parts(type, with_targets=False)
+    return any(not each.is_complete() or each.native is None for each in parts)
 
 
 def may_have_layout(type: Type) -> bool:
@@ -57,12 +92,12 @@ def is_named_uniquely(name: Name) -> bool:
     return not unscoped_words(name)
 
 
-def stored_parts(type: Type) -> Iterator[Type]:
+def stored_parts(type: Type, with_targets: bool) -> Iterator[Type]:
     """The type, its bases, members and elements at any depth, and what its pointers lead to."""
     queue, seen = [type], {type}
     for part in queue:
         yield part
-        if part.kind in ("pointer", "reference"):
+        if with_targets and part.kind in ("pointer", "reference"):
             yield part.target
         inner = [part.target] if part.kind == "array" else [each.type for each in part.members]
         queue += [each for each in dict.fromkeys(inner) if each not in seen]
@@ -76,7 +111,7 @@ def can_stand_for(native: Type, exact: Type) -> bool:
     if native.is_shown_wrongly() or not has_parts_of(native, exact):
         return False
     # The debugger would hand such a part back to the script without saying where it came from.
-    return not any(map(needs_exact_type, stored_parts(native)))
+    return not any(map(needs_exact_type, stored_parts(native, with_targets=True)))
 
 
 def has_parts_of(native: Type, exact: Type) -> bool:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from ..debuggee.dwarf import DW_AT_BYTE_SIZE, DW_TAG_NAMESPACE
+from ..debuggee.dwarf import DW_AT_BYTE_SIZE, DW_AT_TYPE, DW_TAG_NAMESPACE
 from ..debuggee.dwarf_index import DW_AT_SIGNATURE, DwarfIndex
 from ..debuggee.dwarf_tree import (
-    DW_AT_TYPE,
     DW_TAG_ARGUMENT_PACK,
     DW_TAG_ARRAY,
     DW_TAG_BASE_TYPE,

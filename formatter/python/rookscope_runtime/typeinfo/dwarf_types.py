@@ -13,10 +13,15 @@ import re
 from typing import Any, Iterator
 
 from ..debuggee.debug_facts import DebugFacts
-from ..debuggee.dwarf import DW_AT_BYTE_SIZE, DW_TAG_VARIABLE, read_leb128
+from ..debuggee.dwarf import (
+    DW_AT_BYTE_SIZE,
+    DW_AT_MEMBER_LOCATION,
+    DW_AT_TYPE,
+    DW_TAG_VARIABLE,
+    read_leb128,
+)
 from ..debuggee.dwarf_tree import (
     CLASS_TAGS,
-    DW_AT_TYPE,
     DW_TAG_ARGUMENT_PACK,
     DW_TAG_ARRAY,
     DW_TAG_BASE_TYPE,
@@ -25,7 +30,6 @@ from ..debuggee.dwarf_tree import (
     DW_TAG_INHERITANCE,
     DW_TAG_MEMBER,
     DW_TAG_TEMPLATE_ARGUMENT,
-    DW_TAG_TYPEDEF,
     DW_TAG_VALUE_ARGUMENT,
     DW_TAG_VARIANT,
     DW_TAG_VARIANT_PART,
@@ -38,13 +42,12 @@ from ..faults import Ambiguous, corrupt
 from ..names import (
     Name,
     base_name,
-    class_words,
     is_unit_local,
     name_within,
     parse_name,
     without_functions,
 )
-from .doubts import can_stand_for, is_named_uniquely
+from .doubts import Outline, can_stand_for, is_named_uniquely, outline_of
 from .dwarf_names import (
     DW_AT_CONST_VALUE,
     DW_AT_ENCODING,
@@ -62,7 +65,7 @@ from .identity import belongs_with, distinct, preferring
 from .model import Member, Program, Symbol, Type
 
 DW_AT_BIT_OFFSET, DW_AT_BIT_SIZE, DW_AT_DISCR, DW_AT_DISCR_VALUE = 0x0C, 0x0D, 0x15, 0x16
-DW_AT_ARTIFICIAL, DW_AT_MEMBER_LOCATION, DW_AT_VIRTUALITY = 0x34, 0x38, 0x4C
+DW_AT_ARTIFICIAL, DW_AT_VIRTUALITY = 0x34, 0x4C
 DW_AT_DATA_BIT_OFFSET, DW_AT_ALIGNMENT = 0x6B, 0x88
 DW_OP_CONSTU, DW_OP_LIT0 = 0x10, 0x30
 DWARF_KINDS = {
@@ -112,7 +115,7 @@ class DwarfTypes:
         self.program, self.facts, self.index = program, facts, facts.index()
         self.names = DwarfNames(self.index)
         self._types: dict[tuple[Die, UnitTree], Type] = {}
-        self._searches: dict[tuple[Name, bool], tuple[list[DwarfType], bool]] = {}
+        self._searches: dict[tuple[Outline, bool], tuple[list[Type], bool]] = {}
 
     def type_of(self, die: Die, home: UnitTree) -> Type:
         """The type of a member, variable or pointer."""
@@ -154,8 +157,14 @@ class DwarfTypes:
             return found
         modules = sorted(self.program.all_debug_facts(), key=lambda each: each is not self.facts)
         for facts in (each for each in modules if each.confuses_debuggers()):
-            defined = dwarf_types_of(self.program, facts).search(name, is_named_uniquely(name))[0]
-            found = [each for each in defined if each.parsed == declared.parsed and not each.scopes]
+            types = dwarf_types_of(self.program, facts)
+            # Where names have no arguments, the first that fits may be another instance.
+            defined = types.search(
+                outline_of(declared), "<" not in declared.name and is_named_uniquely(name)
+            )[0]
+            found = [
+                it for it in defined if it.parsed == declared.parsed and not is_unit_local(it.name)
+            ]
             if found:
                 return found
         found = self.elsewhere(declared.name)
@@ -183,20 +192,18 @@ class DwarfTypes:
         found = self.program.find_types(spelling, None)
         return preferring(found, lambda each: each.debug_facts() is self.facts)
 
-    def search(self, name: Name, is_one_enough: bool) -> tuple[list[DwarfType], bool]:
-        """The definitions in any unit that a debugger may give this name, and whether those are
-        all."""
-        if (name, is_one_enough) not in self._searches:
-            self._searches[name, is_one_enough] = self._search(name, is_one_enough)
-        return self._searches[name, is_one_enough]
+    def search(self, outline: Outline, is_one_enough: bool) -> tuple[list[Type], bool]:
+        """The definitions in any unit that have such a name, and whether those are all."""
+        if (outline, is_one_enough) not in self._searches:
+            self._searches[outline, is_one_enough] = self._search(outline, is_one_enough)
+        return self._searches[outline, is_one_enough]
 
-    def _search(self, name: Name, is_one_enough: bool) -> tuple[list[DwarfType], bool]:
-        word, words = base_name(name) or "", class_words(name)
-        in_arguments = class_words(name[3:]) if name[0] == "name" else words
+    def _search(self, outline: Outline, is_one_enough: bool) -> tuple[list[Type], bool]:
+        word, in_arguments = outline.word, outline.in_arguments
         shared = self.index.in_type_units(word)
         # A unit need not have the name of a type that it takes from a type unit.
         units = self.index.file.units() if shared else self.index.units_naming(word, in_arguments)
-        found: list[DwarfType] = []
+        found: list[Type] = []
         left = SEARCHED_BYTES_OF_TYPES
         for unit in (each for each in units if not each.is_type_unit):
             left -= len(unit.data)
@@ -207,13 +214,10 @@ class DwarfTypes:
                 shared if is_one_enough else [d for d in shared if self.index.is_used_by(home, d)]
             )
             for die in home.types_named(word) + used:
-                if die.tag == DW_TAG_TYPEDEF and "::" + word in self.names.written(die):
-                    continue
-                if not die.is_declaration and words <= class_words(
-                    parse_name(self.names.qualified(die).replace("()::", "::"))
-                ):
-                    type = self.type(die, home)
-                    found += [type] if isinstance(type, DwarfType) and type.may_be(name) else []
+                # A typedef counts only as the name of a class that has none of its own.
+                name = "" if die.is_declaration else without_functions(self.names.written(die))
+                if outline.fits(parse_name(name)):
+                    found.append(self.type(die, home))
             if found and is_one_enough:
                 break
         return found, True
@@ -256,7 +260,7 @@ class DwarfType(Type):
         self._arguments: list[Type] | None = None
 
     @functools.cached_property
-    def native(self) -> Any:  # type: ignore[override]
+    def native(self) -> Any:
         program = self.program
         if self.kind == "pointer":
             target = program.basic("void") if self.target.kind == "function" else self.target
@@ -278,12 +282,6 @@ class DwarfType(Type):
             candidates = itertools.chain(list(met), named)
             return next((each.native for each in candidates if can_stand_for(each, self)), None)
         return None
-
-    def may_be(self, name: Name) -> bool:
-        """Whether a debugger may call this type so. It may lose arguments, or make them `void`."""
-        return base_name(name) == base_name(self.parsed) and class_words(name) <= class_words(
-            self.parsed
-        )
 
     def load_name(self) -> Name:
         with reading_dwarf(self.name):

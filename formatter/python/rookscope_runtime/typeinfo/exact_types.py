@@ -16,7 +16,7 @@ from ..debuggee.dwarf_tree import DW_TAG_FUNCTION, DW_TAG_PARAMETER, Die
 from ..faults import Ambiguous, Fault
 from ..names import abbreviates, base_name, is_unit_local, parse_name, without_functions
 from .comparable import comparable
-from .doubts import is_doubtful, is_named_uniquely, needs_exact_type, trust
+from .doubts import is_doubtful, is_named_uniquely, needs_exact_type, outline_of, set_doubt
 from .dwarf_types import DwarfType, DwarfTypes, dwarf_types_of, reading_dwarf
 from .identity import EXAMINED_TYPES, distinct, linked_types, preferring
 from .model import Program, Step, Type
@@ -41,10 +41,10 @@ def with_exact_type(shown: TypedValue, holders: Iterable[TypedValue] = ()) -> Ty
         with reading_dwarf(type.name):
             exact = exact_type(shown, itertools.islice(holders, FOLLOWED_HOLDERS))
     except Ambiguous:
-        if type.may_be_confused():
+        if type in program.caches["ambiguous layouts"] or type.may_be_confused():
             raise
         # Only the form of the debug info is in doubt, and there is nothing better to go by.
-        trust(type)
+        set_doubt(type, False)
         program.caches["layouts"].clear()
         program.warn_of_unchecked_types()
         return shown
@@ -52,7 +52,7 @@ def with_exact_type(shown: TypedValue, holders: Iterable[TypedValue] = ()) -> Ty
 
 
 def exact_type(shown: TypedValue, holders: Iterator[TypedValue]) -> Type:
-    type, address = shown.type, shown.address
+    type, address = shown.type, shown.address and shown.type.program.memory.untagged(shown.address)
     found: list[Type] = []
     if address is not None and not type.program.memory.is_scratch(address):
         found = parts_like(shown, variables_around(type.program, address))
@@ -101,17 +101,18 @@ def object_of_holder(holders: Iterator[TypedValue]) -> Iterator[tuple[Type, int]
     holder = next(holders, None)
     if holder is None:
         return
+    untagged = holder.type.program.memory.untagged
     with contextlib.suppress(Fault):
         type = holder.type if holder.type.is_exact else exact_type(holder, holders)
         if type.kind in ("pointer", "reference"):
-            yield type.target.array(holder.length or 1), holder.number()
+            yield type.target.array(holder.length or 1), untagged(holder.number())
         elif holder.address is not None:
-            yield type, holder.address
+            yield type, untagged(holder.address)
 
 
 def parts_like(shown: TypedValue, objects: Iterable[tuple[Type, int]]) -> list[Type]:
     """The types that these objects have at the value's address, and that the debugger may mean."""
-    address = shown.address or 0
+    address = shown.type.program.memory.untagged(shown.address or 0)
     parts = [part for type, start in objects for part in parts_at(type, start, address)]
     return likeliest(shown.type, [part for part in parts if resembles(shown.type, part)])
 
@@ -133,8 +134,7 @@ def resembles(doubtful: Type, exact: Type) -> bool:
         return exact.kind in ("pointer", "reference", "array") and (
             (doubtful.kind == "array") == (exact.kind == "array")
         )
-    name = parse_name(without_functions(doubtful.name))
-    return isinstance(exact, DwarfType) and exact.may_be(name)
+    return exact.kind == doubtful.kind and outline_of(doubtful).fits(exact.parsed)
 
 
 def likeliest(doubtful: Type, candidates: list[Type]) -> list[Type]:
@@ -150,25 +150,42 @@ def likeliest(doubtful: Type, candidates: list[Type]) -> list[Type]:
 def definitions_like(type: Type) -> list[Type]:
     """The definitions that the debugger's type may stand for, in any unit of its module."""
     known: dict[Type, list[Type]] = type.program.caches["definitions"]
-    facts = type.debug_facts()
-    if type not in known and facts and facts.has_readable_types():
-        known[type] = distinct(find_definitions(type, facts))
-    return known.get(type, [])
+    if type not in known:
+        found = find_definitions(type, type.possible_modules())
+        if not found and not type.is_complete():
+            modules = type.program.all_debug_facts()
+            found = find_definitions(type, [each for each in modules if each.has_readable_types()])
+        known[type] = distinct(found)
+    return known[type]
 
 
-def find_definitions(type: Type, facts: DebugFacts) -> list[Type]:
-    name = parse_name(without_functions(type.name))
-    is_unique = not is_unit_local(type.name) and is_named_uniquely(name)
-    types = dwarf_types_of(type.program, facts)
-    # Without its arguments, a name may be that of any instance.
-    is_one_enough = "<" not in type.name and not is_doubtful(type) and is_unique
-    defined, is_whole = types.search(name, is_one_enough)
-    if not is_whole and type.may_be_confused():
-        raise Ambiguous(type.name, "too many units have a type of that name to search them all")
-    found = likeliest(type, [each for each in defined if each.size == type.size])
-    if len(found) > 1 and not facts.has_gcc_type_units() and type.has_own_members():
+def find_definitions(type: Type, modules: list[DebugFacts]) -> list[Type]:
+    is_unique = not is_unit_local(type.name) and is_named_uniquely(type.parsed)
+    # An outline may fit several instances of a template.
+    is_one_enough = is_unique and "<" not in type.name and not is_doubtful(type)
+    found: list[Type] = []
+    for facts in modules:
+        defined, is_whole = dwarf_types_of(type.program, facts).search(
+            outline_of(type), is_one_enough
+        )
+        if not is_whole and type.may_be_confused():
+            raise Ambiguous(type.name, "too many units have a type of that name to search them all")
+        found += [each for each in defined if each.size == type.size or not type.is_complete()]
+    found = likeliest(type, found)
+    if len(found) > 1 and type.has_own_members() and not modules[0].has_gcc_type_units():
         return preferring(found, lambda each: is_described_as(each, type))
     return found
+
+
+def has_exact_namesakes(type: Type) -> bool:
+    """Whether its module defines different types with its name and size."""
+    with contextlib.suppress(Ambiguous), reading_dwarf(type.name):
+        for facts in type.possible_modules():
+            defined = dwarf_types_of(type.program, facts).search(outline_of(type), False)[0]
+            alike = (each for each in defined if (each.name, each.size) == (type.name, type.size))
+            if len(distinct(alike)) > 1:
+                return True
+    return False
 
 
 def is_described_as(exact: Type, doubtful: Type) -> bool:
@@ -203,7 +220,6 @@ def exact_alignment(type: Type) -> int:
     if not facts or not facts.has_clang() or not facts.has_readable_types():
         return alignment
     with reading_dwarf(type.name):
-        name = parse_name(without_functions(type.name))
-        first = dwarf_types_of(type.program, facts).search(name, True)[0]
+        first = dwarf_types_of(type.program, facts).search(outline_of(type), True)[0]
         found = [each for each in first if each.has_definition_of(type)] or definitions_like(type)
         return max([alignment, *(each.alignment() for each in found)])

@@ -46,10 +46,14 @@ def belongs_with(candidate: Type, owner: Type) -> bool:
         return True
     # A template's arguments settle the matter, and cost less to look at than its members.
     for through_members in (False, True):
+        # The nearest of each name counts, since a class may have its namesake as a member or base.
+        nearest = {
+            used.parsed: used for used in reversed(plain_classes(candidate, through_members))
+        }
         verdicts = [
-            any(used.same(each) for each in own if each.parsed == used.parsed)
-            for used in plain_classes(candidate, through_members)
-            if any(each.parsed == used.parsed for each in own)
+            any(used.same(each) for each in own if each.parsed == name)
+            for name, used in nearest.items()
+            if any(each.parsed == name for each in own)
         ]
         if verdicts:
             return all(verdicts)

@@ -45,6 +45,7 @@ class Type:
 
     # Whether the script read it from the debug info itself. Other types are the debugger's.
     is_exact = False
+    lists_all_variants = True
 
     def __init__(self, program: Program, kind: str, name: str, size: int, native: Any) -> None:
         self.program = program
@@ -115,6 +116,11 @@ class Type:
     def debug_facts(self) -> DebugFacts | None:
         """Those of the module that describes it."""
         return self.program.debug_facts_of(self)
+
+    def possible_modules(self) -> list[DebugFacts]:
+        """The debug facts of each module that it may be from, if the script can read its types."""
+        facts = self.debug_facts()
+        return [facts] if facts and facts.has_readable_types() else []
 
     def is_rust_spelled_as_c(self) -> bool:
         return not self.is_exact and self.program.spells_rust_as_c(self)
@@ -302,9 +308,12 @@ def corresponding_parts(left: Type, right: Type) -> list[tuple[Type, Type]] | No
         return [] if (left.size, left.signed) == (right.size, right.signed) else None
     if left.parsed[0] == right.parsed[0] == "name" and left.parsed[2] != right.parsed[2]:
         return None
-    # A declaration has nothing to compare, and GDB may list only some variants of a Rust enum.
-    if any((it.has_variants and not it.is_exact) or not it.is_complete() for it in (left, right)):
+    # A declaration has nothing to compare.
+    if not left.is_complete() or not right.is_complete():
         return []
+    # GDB may list only some variants of a Rust enum.
+    if any(each.has_variants and not each.lists_all_variants for each in (left, right)):
+        return [] if left.size == right.size else None
     if left.kind == "class" and any(each.size <= 1 and not each.members for each in (left, right)):
         return []
     shapes = [

@@ -7,7 +7,7 @@ import re
 from ..escaping import printable
 from ..faults import Ambiguous, Unreadable, failed
 from ..names import is_unit_local, parse_name, without_functions
-from .doubts import is_doubtful
+from .doubts import is_doubtful, without_arguments
 from .exact_types import exact_class_of_method
 from .identity import distinct, only_type_named
 from .model import Program, Type
@@ -65,7 +65,8 @@ def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | 
         )
         return None
     found = None if is_unit_local(name) else debuggers_answer(static, address)
-    found = found if found and derives_from(found[0], static) else None
+    if found and not (has_name(found[0], name) and derives_from(found[0], static)):
+        found = None
     if found and program.is_in_module_of(found[0], vtable) and not is_doubtful(found[0]):
         return found
     whole = class_with_methods(program, name, primary)
@@ -77,6 +78,13 @@ def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | 
         require_own_definition(program, name, primary)
     whole = whole or (found and found[0]) or class_named(static, name)
     return (whole, start) if whole else None
+
+
+def has_name(type: Type, demangled: str) -> bool:
+    """Asked for `Node`, LLDB may give `detail::Node`. Template arguments are spelled in too many
+    ways to compare."""
+    names = [without_arguments(parse_name(each)) for each in (type.name, demangled)]
+    return bool(names[0] == names[1]) and not is_unit_local(type.name)
 
 
 def debuggers_answer(static: Type, address: int) -> tuple[Type, int] | None:
@@ -126,6 +134,7 @@ def class_named(static: Type, name: str) -> Type | None:
 def type_behind_trait(holder: Type, vtable: int) -> Type:
     """The type for which a Rust vtable was made. `holder` is the `&dyn Trait` or the like."""
     program = holder.program
+    vtable = program.memory.untagged(vtable)
     # A vtable holds the destructor, the size and the alignment, and then the methods.
     slots = [vtable + index * program.pointer_size for index in range(4)]
     size = program.read_pointer(slots[1])
