@@ -12,6 +12,8 @@ debuggers = pytest.mark.parametrize("debugger", [GDB, LLDB], ids=str)
 SUMMARIES = {
     "g_box_main": "{a = 1, b = 2}",
     "g_box_other": "{d = 1.5, e = 6}",
+    "g_handle_main": "{a = 1, b = 2}",
+    "g_handle_other": "{d = 1.5, e = 6}",
     "g_view_data": "{s = 11}",
     "g_only_here": "{own = 9}",
     "g_local_counted": "{count = 4}",
@@ -31,7 +33,7 @@ SUMMARIES = {
     "g_same_word": "",
     "g_members": "nullptr, &Right::y, nullptr, &Left::first, &Right::second, &Right::plain, 8",
 }
-UNDECIDABLE = ["g_opaque_main", "g_opaque_other", "g_handle_main", "g_handle_other"]
+UNDECIDABLE = ["g_opaque_main", "g_opaque_other"]
 
 
 def program(compiler, flags):

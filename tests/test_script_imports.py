@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from importlib.util import resolve_name
 
 import pytest
@@ -33,3 +34,17 @@ def test_a_module_imports_only_earlier_ones(adapter):
         }
         assert {each for each in imported if each.startswith("rookscope_")} <= earlier, name
         earlier.add(name)
+
+
+@pytest.mark.parametrize("adapter", ["gdb", "lldb"])
+def test_no_two_modules_define_one_name(adapter):
+    """The generator joins them into one scope, where the later would replace the earlier."""
+    names = Counter()
+    for file in (modules_of("formatter") | modules_of(adapter)).values():
+        for node in ast.parse(file.read_text()).body:
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                names[node.name] += 1
+            elif isinstance(node, ast.Assign):
+                parts = (part for target in node.targets for part in ast.walk(target))
+                names.update(part.id for part in parts if isinstance(part, ast.Name))
+    assert [name for name, count in names.items() if count > 1] == []

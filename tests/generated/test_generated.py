@@ -18,13 +18,12 @@ FIRST, _, LAST = os.environ.get("ROOKSCOPE_GENERATED_SEEDS", "1-5").partition("-
 SEEDS = range(int(FIRST), int(LAST or FIRST) + 1)
 COMPILERS = ["rustc", "g++", "clang++", "g++", "clang++"]
 
-# The faults that the default seeds show and that are not mended, by seed, reader and variable.
-KNOWN_FAILURES = {
-    (1, "lldb-dap", "g_other0"): "LLDB's expressions confuse enums of one name from two units",
-    (1, "lldb-dap", "g_other2"): "LLDB drops the sign of a bit-field of signed char",
-    (4, "export", "g_main4"): "a template's instance for a local class is taken as ambiguous",
-    (4, "lldb", "g_other4"): "LLDB gives `void` for a template argument that is a local class",
-}
+# Every reader reads all the values of these.
+FULLY_READ_SEEDS = range(1, 6)
+# A script's refusal with its reason, or LLDB's for a member that only another module defines.
+DECLINED = re.compile(
+    r"[^\n]*: shows (<error: the type '.*' is ambiguous: .+>$|'<incomplete type>', not )", re.M
+)
 
 
 def subject_of(seed):
@@ -32,20 +31,16 @@ def subject_of(seed):
     return rust_subject(seed) if compiler == "rustc" else cxx_subject(seed, compiler)
 
 
-def known_cause(seed, reader, difference):
-    if reader.name.startswith("lldb") and " is ambiguous" in difference:
-        return "LLDB merges a template's instances that have the same name and size"
-    return KNOWN_FAILURES.get((seed, reader.name, re.match(r"\*?(\w*)", difference)[1]))
-
-
 def check(seed, subject, reader):
-    """A known fault is an expected failure and never a pass. Any other difference fails."""
-    causes = {found: known_cause(seed, reader, found) for found in differences(subject, reader)}
-    if new := [found for found, cause in causes.items() if not cause]:
+    """A value that a debugger declines to show is an expected failure and never a pass. Any other
+    difference is a wrong value, and fails."""
+    found = list(differences(subject, reader))
+    may_decline = reader.name.startswith(("gdb", "lldb")) and seed not in FULLY_READ_SEEDS
+    if wrong := [each for each in found if not (may_decline and DECLINED.match(each))]:
         places = f"{reader} on {subject.crash.exe} and {subject.crash.core}:"
-        pytest.fail("\n".join([places, *new[:30]]), pytrace=False)
-    if causes:
-        pytest.xfail("; ".join(sorted(set(causes.values()))))
+        pytest.fail("\n".join([places, *wrong[:30]]), pytrace=False)
+    if found:
+        pytest.xfail(f"{len(found)} declined, such as {found[0]}")
 
 
 @pytest.mark.parametrize("reader", [EXPORT, PRINT, QUICK_GDB, QUICK_LLDB], ids=str)

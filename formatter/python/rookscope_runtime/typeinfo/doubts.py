@@ -75,16 +75,14 @@ def may_have_layout(type: Type) -> bool:
     """Template arguments are not compared, since they may be what the debugger has wrong."""
     for base, _ in type.ancestry() if type.kind in ("class", "enum") else ():
         for pattern in type.program.catalog.patterns_for(base.parsed):
-            bare = without_arguments(pattern.name), without_arguments(base.parsed)
+            bare = bare_name(pattern.name), bare_name(base.parsed)
             if match_pattern(*bare, base, False) is not None:
                 return True
     return False
 
 
-def without_arguments(name: Any) -> Any:
-    return (
-        ("name", without_arguments(name[1]), name[2], None) if name and name[0] == "name" else name
-    )
+def bare_name(name: Any) -> Any:
+    return ("name", bare_name(name[1]), name[2], None) if name and name[0] == "name" else name
 
 
 def is_named_uniquely(name: Name) -> bool:

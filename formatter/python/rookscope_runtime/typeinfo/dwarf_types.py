@@ -42,6 +42,7 @@ from ..faults import Ambiguous, corrupt
 from ..names import (
     Name,
     base_name,
+    class_words,
     is_unit_local,
     name_within,
     parse_name,
@@ -61,7 +62,7 @@ from .dwarf_names import (
     wrapped_to,
 )
 from .fundamentals import CHARACTER_NAMES, FUNDAMENTALS, INTEGER_NAMES
-from .identity import belongs_with, distinct, preferring
+from .identity import belongs_with, distinct, plain_classes, preferring
 from .model import Member, Program, Symbol, Type
 
 DW_AT_BIT_OFFSET, DW_AT_BIT_SIZE, DW_AT_DISCR, DW_AT_DISCR_VALUE = 0x0C, 0x0D, 0x15, 0x16
@@ -425,6 +426,9 @@ class DwarfType(Type):
         with reading_dwarf(self.name):
             wanted = name_within(prefix, name)
             found = self.types.near(wanted, self.home, self) if wanted[0] == "name" else []
+            if found and self._may_mean_any_units(wanted, found[0]):
+                defined = self.types.search(outline_of(found[0]), False)[0]
+                found += [each for each in defined if each.parsed == wanted]
             if len(found) > 1:
                 found = preferring(found, lambda each: belongs_with(each, self))
                 found = preferring(found, lambda each: self.scopes == getattr(each, "scopes", 0))
@@ -433,6 +437,14 @@ class DwarfType(Type):
         yield found
         if not self.types.facts.confuses_debuggers() or not name[3:] or name[3] is None:
             yield from map(self.types.elsewhere, self.spellings_of(prefix, name))
+
+    def _may_mean_any_units(self, name: Name, at_home: Type) -> bool:
+        """An object of a class that all units share may point to another unit's `Impl`."""
+        own = plain_classes(self, False)
+        if any(getattr(each, "scopes", None) for each in (self, *own)):
+            return False
+        is_foreign = not class_words(name) <= class_words(self.parsed)
+        return is_foreign and (is_unit_local(at_home.name) or not is_named_uniquely(name))
 
     def _has_constants_of(self, other: Type) -> bool:
         return isinstance(other, DwarfType) and (

@@ -7,7 +7,7 @@ import re
 from ..escaping import printable
 from ..faults import Ambiguous, Unreadable, failed
 from ..names import is_unit_local, parse_name, without_functions
-from .doubts import is_doubtful, without_arguments
+from .doubts import is_doubtful, bare_name
 from .exact_types import exact_class_of_method
 from .identity import distinct, only_type_named
 from .model import Program, Type
@@ -83,7 +83,7 @@ def dynamic_type(static: Type, address: int, vtable: int) -> tuple[Type, int] | 
 def has_name(type: Type, demangled: str) -> bool:
     """Asked for `Node`, LLDB may give `detail::Node`. Template arguments are spelled in too many
     ways to compare."""
-    names = [without_arguments(parse_name(each)) for each in (type.name, demangled)]
+    names = [bare_name(parse_name(each)) for each in (type.name, demangled)]
     return bool(names[0] == names[1]) and not is_unit_local(type.name)
 
 
