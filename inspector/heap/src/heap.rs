@@ -61,12 +61,13 @@ impl Heap {
                 Err(cause) => unbound.add_unbound(&cause),
             }
         }
-        let (inventory, roots) = rayon::join(
+        let (inventory, mut roots) = rayon::join(
             || Inventory::take(&inspector, &allocators, progress),
             || Roots::find(&inspector),
         );
         let mut inventory = inventory?;
         inventory.add_findings(unbound);
+        roots.add_tasks(&inspector, &crate::Tasks::among(&inspector, &inventory, progress)?);
         let graph = builder::build(&inspector, &allocators, &mut inventory, &roots, progress)?;
         drop(allocators);
         inventory.notes.extend(crate::searched::notes(&**inspector.target()));

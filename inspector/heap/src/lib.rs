@@ -21,6 +21,7 @@ mod progress;
 mod queries;
 mod ranges;
 mod searched;
+mod tasks;
 #[cfg(test)]
 mod testing;
 
@@ -34,3 +35,4 @@ pub use queries::audit::Audit;
 pub use queries::leaks::{KnownLeaks, LeakGroup, Leaks};
 pub use queries::report::{By, Report, Row, Usage, human_bytes};
 pub use queries::why::{Link, Why};
+pub use tasks::{Met, Name, Search, Task, TaskFrame, TaskKind, Tasks};

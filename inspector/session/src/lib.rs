@@ -44,8 +44,10 @@ mod session;
 pub mod subject;
 #[cfg(test)]
 mod tests;
+pub mod tasks;
 pub mod threads;
 pub mod tree;
+pub mod waits;
 mod warnings;
 mod watch;
 

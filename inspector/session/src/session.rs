@@ -49,6 +49,8 @@ pub struct Session {
     /// One for each thread.
     stacks: Vec<OnceLock<Stack>>,
     pub(crate) heap: HeapCache,
+    pub(crate) waits: OnceLock<rookscope_diagnosis::waits::Waits>,
+    pub(crate) tasks: OnceLock<rookscope_heap::Tasks>,
 }
 
 impl Session {
@@ -75,6 +77,8 @@ impl Session {
             globals: OnceLock::new(),
             stacks: inspector.target().threads().iter().map(|_| OnceLock::new()).collect(),
             heap: HeapCache::default(),
+            waits: OnceLock::new(),
+            tasks: OnceLock::new(),
             inspector,
         })
     }

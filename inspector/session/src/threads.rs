@@ -1,8 +1,9 @@
 //! Threads, their frames and the crash, as every front end lists them.
 
+use crate::waits::ThreadWait;
 use crate::{Error, Result, Session};
 use rookscope_memory::Crash;
-use rookscope_symbols::{Frame, FrameKind, Stack};
+use rookscope_symbols::{Frame, FrameKind};
 use serde::{Serialize, Serializer};
 use std::ops::Range;
 
@@ -31,6 +32,8 @@ pub struct ThreadStack {
     pub frames: Vec<StackFrame>,
     /// Why the stack could not be unwound to the thread's first function.
     pub cut_short: Option<String>,
+    /// What the thread waits for. Only [`Session::stack_with_wait`] looks for that.
+    pub wait: Option<ThreadWait>,
     /// The numbers of the frames that [`Frames::Ends`] left out.
     #[serde(skip)]
     pub left_out: Range<usize>,
@@ -107,7 +110,7 @@ impl Session {
             Frames::All | Frames::Ends { .. } => (0..count, 0..0),
         };
         let frames = listed.filter(|number| !left_out.contains(number)).filter_map(|number| {
-            let locals = with_locals.then(|| self.locals(stack, number));
+            let locals = with_locals.then(|| self.locals(&self.symbols().locals(stack, number)));
             Some(StackFrame { locals, ..self.frame(thread, number)? })
         });
         self.checked(Ok(ThreadStack {
@@ -117,6 +120,7 @@ impl Session {
             crashed: self.crash_in(thread).is_some(),
             frames: frames.collect(),
             cut_short: stack.cut_short().map(Into::into),
+            wait: None,
             left_out,
             depth: count,
         }))
@@ -124,10 +128,13 @@ impl Session {
 
     /// One frame, without its locals.
     pub fn frame(&self, thread: usize, number: usize) -> Option<StackFrame> {
-        let frame = self.symbols().frame(self.unwound(thread)?, number)?;
+        Some(self.listed(number, self.symbols().frame(self.unwound(thread)?, number)?))
+    }
+
+    pub(crate) fn listed(&self, number: usize, frame: Frame) -> StackFrame {
         let module = frame.module.map(|module| &self.symbols().modules()[module]);
         let module = module.map(|module| (module.name(), frame.pc.wrapping_sub(module.base)));
-        Some(StackFrame { number, frame, module, locals: None })
+        StackFrame { number, frame, module, locals: None }
     }
 
     /// The innermost frame in code that the program's authors wrote, or else the innermost of all.
@@ -141,13 +148,13 @@ impl Session {
         self.target().crash().filter(|crash| crash.thread == id)
     }
 
-    fn locals(&self, stack: &Stack, frame: usize) -> Vec<Local> {
+    pub(crate) fn locals(&self, locals: &[rookscope_symbols::Local]) -> Vec<Local> {
         let (inspector, symbols) = (self.inspector(), self.symbols());
-        let locals = symbols.locals(stack, frame).into_iter().map(|local| Local {
+        let locals = locals.iter().map(|local| Local {
             type_name: symbols.type_name(local.variable.ty).into(),
             parameter: local.is_parameter,
             value: inspector.named_line(&local.variable.name, &inspector.variable(&local.variable)),
-            name: local.variable.name,
+            name: local.variable.name.clone(),
         });
         locals.collect()
     }
@@ -202,6 +209,11 @@ impl StackFrame {
         line.or(module).unwrap_or_default() + self.guessed_mark()
     }
 
+    /// Whether it is at an instruction. A suspended future is only at a line.
+    pub fn has_address(&self) -> bool {
+        self.frame.pc != 0 || self.frame.function.is_none()
+    }
+
     fn guessed_mark(&self) -> &'static str {
         if self.frame.is_guessed { " (guessed)" } else { "" }
     }
@@ -212,7 +224,7 @@ impl Serialize for StackFrame {
         #[derive(Serialize)]
         struct Json<'a> {
             number: usize,
-            address: String,
+            address: Option<String>,
             kind: &'static str,
             function: Option<&'a str>,
             file: Option<&'a str>,
@@ -225,7 +237,7 @@ impl Serialize for StackFrame {
         let frame = &self.frame;
         let json = Json {
             number: self.number,
-            address: format!("{:#x}", frame.pc),
+            address: self.has_address().then(|| format!("{:#x}", frame.pc)),
             kind: match frame.kind {
                 FrameKind::Call => "call",
                 FrameKind::Inlined => "inlined",

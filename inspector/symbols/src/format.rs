@@ -377,6 +377,21 @@ pub(crate) trait DebugInfo: Send + Sync {
         Vec::new()
     }
 
+    /// See [`Symbols::coroutine_at`].
+    fn coroutine_at(&self, _symbols: &Symbols, _address: u64) -> Option<crate::Coroutine> {
+        None
+    }
+
+    /// See [`Symbols::coroutine_locals`].
+    fn coroutine_locals(&self, _symbols: &Symbols, _suspension: crate::Suspension) -> Vec<Local> {
+        Vec::new()
+    }
+
+    /// See [`Symbols::variant_source`].
+    fn variant_source(&self, _record: Token, _variant: &str) -> Option<Source> {
+        None
+    }
+
     /// The address that a frame called.
     fn call_target(&self, _symbols: &Symbols, _frame: MachineFrame<'_>) -> Option<u64> {
         None

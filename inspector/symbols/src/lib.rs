@@ -31,6 +31,7 @@
 
 mod abi;
 mod cache;
+mod coroutines;
 mod dwarf;
 mod elf;
 mod format;
@@ -45,6 +46,7 @@ pub mod synthetic;
 mod types;
 mod variable;
 
+pub use coroutines::{Coroutine, Suspension};
 pub use format::Symbol;
 pub use globals::Global;
 pub use stack::{Frame, FrameKind, Local, Stack};

@@ -267,6 +267,16 @@ impl Inspector {
         self.reader.layouts.allocator(id)
     }
 
+    /// Whether the user's layouts describe any fiber.
+    pub fn describes_fibers(&self) -> bool {
+        self.reader.layouts.describes_fibers()
+    }
+
+    /// The ways to read objects of this type as fibers. Each call binds them anew.
+    pub fn fiber_layouts(&self, ty: TypeId) -> Vec<crate::FiberLayout> {
+        self.reader.layouts.fiber_layouts(ty)
+    }
+
     /// The allocators that are `for` this type. Each call binds them anew.
     pub fn allocators_for(&self, ty: TypeId) -> Vec<Result<Allocator<'_>, Diagnostic>> {
         self.reader.layouts.allocators_for(ty)

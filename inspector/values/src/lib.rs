@@ -54,6 +54,7 @@ pub use layouts::{
     Allocator, AllocatorBlock, AllocatorBlocks, AllocatorId, BindOutcome, BlockDamage, Finding,
     FindingKind, Lint, Outline, UsedLayout,
 };
+pub use layouts::FiberLayout;
 pub use render::{Highlight, Limits, MAX_DEPTH, Omitted, Role, Row, Rows, Tree};
 pub use types::Member;
 pub use value::{Child, Children, Integer, Item, Items, Key, LayoutView, Members, Shape};

@@ -1,11 +1,13 @@
-//! `rookscope threads`: each thread's stack.
+//! `rookscope threads`: each thread's stack and what it waits for, and the work that is on no thread.
 
 use crate::outcome::{Result, Status};
-use crate::output::Output;
-use crate::stacks;
+use crate::output::{Output, Style};
 use crate::target::{ScopeOptions, TargetArguments};
+use crate::{progress_bar, stacks};
 use rookscope_session::Error::NoThreads;
+use rookscope_session::tasks::TaskStack;
 use rookscope_session::threads::{CrashJson, Frames, ThreadStack};
+use rookscope_session::waits::Deadlock;
 
 /// How many of a deep stack's innermost and outermost frames are shown, unless the output is JSON.
 const SHOWN_FRAMES: (usize, usize) = (150, 50);
@@ -22,38 +24,88 @@ pub(crate) struct Arguments {
     /// Show each frame's parameters and local variables
     #[arg(long)]
     locals: bool,
+    /// List threads, and tasks, with equal stacks once
+    #[arg(long)]
+    group: bool,
+    /// Add the work that is on no thread: parked fibers, suspended coroutines and futures
+    #[arg(long)]
+    tasks: bool,
 }
 
 #[derive(serde::Serialize)]
 struct Json {
     crash: Option<CrashJson>,
-    threads: Vec<ThreadStack>,
+    threads: Vec<Listed<ThreadStack>>,
+    deadlocks: Vec<Deadlock>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tasks: Option<Vec<Listed<TaskStack>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tasks_complete: Option<bool>,
+}
+
+/// A thread or a task, with the numbers of all that it stands for under `--group`.
+#[derive(serde::Serialize)]
+struct Listed<T> {
+    #[serde(flatten)]
+    first: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<Vec<usize>>,
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let Arguments { target, scope, json, locals } = arguments;
+    let Arguments { target, scope, json, locals, group, tasks } = arguments;
     let session = target.open()?;
     let chosen = session.chosen_threads(scope.thread, scope.frame)?;
     if chosen.is_empty() {
         return Err(NoThreads(session.facts().kind).into());
     }
+    let singly = |all: std::ops::Range<usize>| all.map(|position| vec![position]).collect::<Vec<_>>();
+    let threads = if group { session.thread_groups(chosen) } else { singly(chosen) };
+    let tasks = tasks.then(|| progress_bar::with_progress(|progress| session.tasks(progress))).transpose()?;
+    let task_groups = tasks.map(|it| if group { it.groups() } else { singly(0..it.len()) });
+    let task_groups = task_groups.unwrap_or_default();
     let stack = |thread| {
         let frames = match scope.frame {
             Some(frame) => Frames::One(frame),
             None if json => Frames::All,
             None => stacks::ends(&session, thread, SHOWN_FRAMES),
         };
-        session.stack(thread, frames, locals)
+        session.stack_with_wait(thread, frames, locals)
     };
+    let deadlocks = session.deadlocks()?;
     if json {
-        let threads = chosen.map(stack).collect::<rookscope_session::Result<_>>()?;
-        out.json(&Json { crash: session.target().crash().map(CrashJson::from), threads })?;
+        let numbers = |all: &[usize]| group.then(|| all.iter().map(|it| it + 1).collect());
+        let threads = threads.iter().map(|all| Ok(Listed { first: stack(all[0])?, group: numbers(all) }));
+        let listed = tasks.map(|tasks| {
+            let listed = |all: &Vec<_>| Ok(Listed { first: tasks.stack(all[0], true)?, group: numbers(all) });
+            task_groups.iter().map(listed).collect::<rookscope_session::Result<_>>()
+        });
+        out.json(&Json {
+            crash: session.target().crash().map(CrashJson::from),
+            threads: threads.collect::<rookscope_session::Result<_>>()?,
+            deadlocks,
+            tasks: listed.transpose()?,
+            tasks_complete: tasks.map(|tasks| tasks.is_complete()),
+        })?;
     } else {
-        for thread in chosen.clone() {
-            if thread > chosen.start {
+        for (position, all) in threads.iter().enumerate() {
+            if position > 0 {
                 out.line("")?;
             }
-            stacks::write(&session, &stack(thread)?, out)?;
+            stacks::write_group(&session, &stack(all[0])?, all, out)?;
+        }
+        for (tasks, all) in tasks.iter().flat_map(|it| std::iter::repeat(it).zip(&task_groups)) {
+            out.line("")?;
+            stacks::write_task(&session, &tasks.stack(all[0], true)?, all, out)?;
+        }
+        if tasks.is_some_and(|tasks| tasks.is_empty()) {
+            out.line("")?;
+            out.line("No parked fiber, suspended coroutine or future was found.")?;
+        }
+        for deadlock in &deadlocks {
+            out.line("")?;
+            out.write(Style::Error, &deadlock.text)?;
+            out.line("")?;
         }
     }
     out.flush()?;

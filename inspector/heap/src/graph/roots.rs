@@ -4,6 +4,7 @@ use super::stacks::Stacks;
 use crate::Path;
 use crate::allocators::inventory::Inventory;
 use crate::ranges::gaps;
+use crate::tasks::{TaskFrame, Tasks};
 use rookscope_memory::{Module, Target};
 use rookscope_symbols::{Language, Location, Variable};
 use rookscope_values::{Inspector, Value};
@@ -39,7 +40,7 @@ pub(crate) struct Roots {
 
 /// The variables of such a library are only scanned for guesses. They hold little, and their debug
 /// info, where it is installed, is large.
-fn is_system_library(module: &Module) -> bool {
+pub(crate) fn is_system_library(module: &Module) -> bool {
     !module.is_main
         && ["/lib", "/usr/lib", "[vdso]"]
             .iter()
@@ -147,6 +148,36 @@ impl Roots {
         }
         extents.sort_by_key(|(range, _)| range.start);
         Self { variables, first_local, extents, stacks: Stacks::find(&**target), cut_stacks }
+    }
+
+    /// Adds the locals of tasks. They come before those of the threads, which may lead to a task.
+    pub(crate) fn add_tasks(&mut self, inspector: &Inspector, tasks: &Tasks) {
+        let symbols = inspector.symbols();
+        let mut added = Vec::new();
+        for (number, task) in (1..).zip(&tasks.all) {
+            // Callers own what their callees only borrow.
+            for (index, TaskFrame { frame, locals }) in task.frames.iter().enumerate().rev() {
+                let function = frame.function.as_deref().unwrap_or("?");
+                for variable in locals.iter().map(|local| &local.variable) {
+                    if matches!(variable.location, Location::Address(_) | Location::Bytes { .. }) {
+                        added.push(Root {
+                            path: Path::variable(&variable.name),
+                            is_expression: false,
+                            place: Some(format!("{function}, task {number}, frame {index}")),
+                            value: Some(inspector.variable(variable)),
+                        });
+                    }
+                }
+            }
+        }
+        let (first, count) = (self.first_local, added.len());
+        self.extents.iter_mut().filter(|it| it.1 >= first).for_each(|it| it.1 += count);
+        for (index, value) in (first..).zip(added.iter().flat_map(|root| &root.value)) {
+            let size = symbols.ty(symbols.strip(value.ty)).size.unwrap_or(0);
+            self.extents.extend(value.address().map(|at| (at..at.saturating_add(size), index)));
+        }
+        self.extents.sort_by_key(|(range, _)| range.start);
+        self.variables.splice(first..first, added);
     }
 
     /// The position of the variable that holds `address`.

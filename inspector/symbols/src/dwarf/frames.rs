@@ -94,7 +94,7 @@ fn is_variable(tag: DwTag) -> bool {
 }
 
 /// The variables of a block, with those that only its abstract origin still lists.
-fn variables<'a>(block: &Die<'a>) -> Vec<Die<'a>> {
+pub(super) fn variables<'a>(block: &Die<'a>) -> Vec<Die<'a>> {
     let listed = |block: &Die<'a>| {
         let children = block
             .children(|tag| is_variable(tag) || tag == gimli::DW_TAG_GNU_formal_parameter_pack);

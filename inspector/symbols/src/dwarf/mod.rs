@@ -10,6 +10,7 @@
 //! | What code is at this address? | `functions` and `lines` |
 //! | Whose Rust vtable is this? | `trait_vtables` |
 
+mod coroutines;
 mod die;
 mod frames;
 mod functions;
@@ -364,6 +365,18 @@ impl DebugInfo for DwarfInfo {
         function
             .map(|function| self.context(symbols).locals(frame, &function, name))
             .unwrap_or_default()
+    }
+
+    fn coroutine_at(&self, symbols: &Symbols, address: u64) -> Option<crate::Coroutine> {
+        self.context(symbols).coroutine_at(address)
+    }
+
+    fn coroutine_locals(&self, symbols: &Symbols, suspension: crate::Suspension) -> Vec<Local> {
+        self.context(symbols).coroutine_locals(suspension).unwrap_or_default()
+    }
+
+    fn variant_source(&self, record: Token, variant: &str) -> Option<Source> {
+        coroutines::variant_source(&self.units.die(record.into())?, variant)
     }
 
     fn call_target(&self, symbols: &Symbols, frame: MachineFrame<'_>) -> Option<u64> {

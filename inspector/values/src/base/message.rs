@@ -61,6 +61,11 @@ impl Message {
         Message { whole: text.to_string(), without_data: HIDDEN.into() }
     }
 
+    /// Text that is partly data, and the same text without that.
+    pub fn with_data(whole: impl fmt::Display, without_data: String) -> Self {
+        Message { whole: whole.to_string(), without_data }
+    }
+
     /// The address of something that is known to exist, in hexadecimal. It is not data. A pointer
     /// that has not been checked may be any bytes, so it is.
     pub fn address(address: u64) -> Self {

@@ -8,12 +8,14 @@
 
 mod allocator;
 mod choose;
+mod fibers;
 mod lint;
 mod outline;
 
 pub use allocator::{Allocator, AllocatorBlock, AllocatorBlocks, AllocatorId, BlockDamage};
 pub(crate) use choose::ChosenLayout;
 pub use choose::UsedLayout;
+pub use fibers::FiberLayout;
 pub use lint::{BindOutcome, Finding, FindingKind, Lint};
 pub use outline::Outline;
 

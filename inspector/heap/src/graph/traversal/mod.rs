@@ -19,7 +19,7 @@ mod typed;
 mod visitor;
 
 pub(crate) use guess::for_each_word;
-pub(crate) use trail::{Step, Trail};
+pub(crate) use trail::{Step, Trail, literal};
 pub(crate) use typed::readable_count;
 pub(crate) use visitor::{Edge, EdgeKind, Visitor};
 

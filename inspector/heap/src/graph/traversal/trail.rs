@@ -135,7 +135,7 @@ impl<'i> Trail<'i> {
 }
 
 /// A key as an expression, if it is an integer or short, plain text.
-fn literal(inspector: &Inspector, key: &Value) -> Option<String> {
+pub(crate) fn literal(inspector: &Inspector, key: &Value) -> Option<String> {
     let text = match inspector.shape(key) {
         Shape::Integer(number) if number.size <= 8 => return Some(number.to_string()),
         Shape::Text(text) => text,
