@@ -27,7 +27,9 @@ pub(crate) fn write_group(
 ) -> Result<()> {
     match threads.len() {
         1 => out.write(Style::Heading, stack.title())?,
-        count => out.write(Style::Heading, format_args!("{count} threads: {}", numbers(threads)))?,
+        count => {
+            out.write(Style::Heading, format_args!("{count} threads: {}", numbers(threads)))?
+        }
     }
     if let Some(crash) = session.crash_in(stack.number - 1) {
         out.write(Style::Error, format_args!(": {crash}"))?;
@@ -73,7 +75,10 @@ pub(crate) fn write_task(
     let (number, kind) = (task.number, task.kind_name());
     let title = match tasks.len() {
         1 => format!("Task {number}: {}", task.summary),
-        count => format!("{count} tasks, each a {kind}: {} (with the locals of task {number})", numbers(tasks)),
+        count => format!(
+            "{count} tasks, each a {kind}: {} (with the locals of task {number})",
+            numbers(tasks)
+        ),
     };
     out.write(Style::Heading, title)?;
     out.line("")?;

@@ -42,9 +42,9 @@ pub mod layouts;
 pub mod lint;
 mod session;
 pub mod subject;
+pub mod tasks;
 #[cfg(test)]
 mod tests;
-pub mod tasks;
 pub mod threads;
 pub mod tree;
 pub mod waits;

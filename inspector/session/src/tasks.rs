@@ -20,7 +20,8 @@ pub struct TaskStack {
     /// An expression that leads to it, and where that starts unless it is at a global.
     pub name: Option<String>,
     pub place: Option<String>,
-    pub started: bool,
+    /// `None` if that cannot be told.
+    pub started: Option<bool>,
     /// The type that its innermost future awaits.
     pub awaits: Option<String>,
     /// The number of a task that awaits this one among others.
@@ -31,6 +32,15 @@ pub struct TaskStack {
     /// What follows `Task 3: `, such as `fiber g_jobs[2].context`.
     #[serde(skip)]
     pub summary: Message,
+}
+
+/// Which frames of a task list their locals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Locals {
+    None,
+    /// All but those in standard libraries, system headers and downloaded crates.
+    Own,
+    All,
 }
 
 /// A target's tasks.
@@ -49,7 +59,8 @@ impl Session {
             None => {
                 let found = Tasks::find(self.inspector(), progress)?;
                 self.check_unchanged()?;
-                let gaps = found.gaps.iter().map(|gap| format!("some tasks may be missing, since {gap}"));
+                let gaps =
+                    found.gaps.iter().map(|gap| format!("some tasks may be missing, since {gap}"));
                 self.warn(WarningKind::Heap, gaps);
                 self.tasks.get_or_init(|| found)
             }
@@ -77,10 +88,12 @@ impl<'s> TaskList<'s> {
     }
 
     /// The task at this position, which must be below [`Self::len`].
-    pub fn stack(&self, position: usize, with_locals: bool) -> Result<TaskStack> {
+    pub fn stack(&self, position: usize, locals: Locals) -> Result<TaskStack> {
         let (session, task) = (self.session, &self.tasks.all[position]);
         let frames = task.frames.iter().enumerate().map(|(number, frame)| {
             let mut listed = session.listed(number, frame.frame.clone());
+            let is_own = !frame.frame.source.as_ref().is_some_and(|it| it.is_third_party());
+            let with_locals = locals == Locals::All || locals == Locals::Own && is_own;
             listed.locals = with_locals.then(|| session.locals(&frame.locals));
             listed
         });
@@ -105,7 +118,11 @@ impl<'s> TaskList<'s> {
         group_by(0..self.len(), |position| {
             let task = &self.tasks.all[position];
             let places = task.frames.iter().map(|it| {
-                (it.frame.pc, &it.frame.function, it.frame.source.as_ref().map(|source| source.line))
+                (
+                    it.frame.pc,
+                    &it.frame.function,
+                    it.frame.source.as_ref().map(|source| source.line),
+                )
             });
             (task.kind as u8, task.is_started, &task.awaits, places.collect::<Vec<_>>())
         })
@@ -135,7 +152,7 @@ pub(crate) fn summary(task: &Task) -> Message {
         Some(name) if task.id.is_none() => message!(" {}", name_message(name)),
         _ => message!(" at {}", Message::address(task.address)),
     });
-    text.push(if task.is_started { "" } else { ", not started" });
+    text.push(if task.is_started == Some(false) { ", not started" } else { "" });
     if let Some(outer) = task.awaited_by {
         text.push(Message::own(format_args!(", awaited by task {}", outer + 1)));
     }

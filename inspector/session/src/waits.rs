@@ -103,7 +103,12 @@ impl Session {
     }
 
     /// As [`Session::stack`], with what the thread waits for.
-    pub fn stack_with_wait(&self, thread: usize, frames: Frames, with_locals: bool) -> Result<ThreadStack> {
+    pub fn stack_with_wait(
+        &self,
+        thread: usize,
+        frames: Frames,
+        with_locals: bool,
+    ) -> Result<ThreadStack> {
         let stack = self.stack(thread, frames, with_locals)?;
         self.checked(Ok(ThreadStack { wait: self.wait(thread), ..stack }))
     }
@@ -131,7 +136,10 @@ impl Session {
 }
 
 /// Puts together the positions that have the same key, in order of their first.
-pub(crate) fn group_by<K: Hash + Eq>(all: Range<usize>, key: impl Fn(usize) -> K) -> Vec<Vec<usize>> {
+pub(crate) fn group_by<K: Hash + Eq>(
+    all: Range<usize>,
+    key: impl Fn(usize) -> K,
+) -> Vec<Vec<usize>> {
     let (mut groups, mut by_key) = (Vec::<Vec<usize>>::new(), HashMap::new());
     for position in all {
         let group = *by_key.entry(key(position)).or_insert(groups.len());

@@ -50,11 +50,11 @@ pub use bound::Header;
 pub use catalog::builtin;
 pub use eval::{FastContent, FastRead, FastReader};
 pub use inspector::Inspector;
+pub use layouts::FiberLayout;
 pub use layouts::{
     Allocator, AllocatorBlock, AllocatorBlocks, AllocatorId, BindOutcome, BlockDamage, Finding,
     FindingKind, Lint, Outline, UsedLayout,
 };
-pub use layouts::FiberLayout;
 pub use render::{Highlight, Limits, MAX_DEPTH, Omitted, Role, Row, Rows, Tree};
 pub use types::Member;
 pub use value::{Child, Children, Integer, Item, Items, Key, LayoutView, Members, Shape};

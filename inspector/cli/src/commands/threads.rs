@@ -5,7 +5,7 @@ use crate::output::{Output, Style};
 use crate::target::{ScopeOptions, TargetArguments};
 use crate::{progress_bar, stacks};
 use rookscope_session::Error::NoThreads;
-use rookscope_session::tasks::TaskStack;
+use rookscope_session::tasks::{Locals, TaskStack};
 use rookscope_session::threads::{CrashJson, Frames, ThreadStack};
 use rookscope_session::waits::Deadlock;
 
@@ -59,9 +59,12 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     if chosen.is_empty() {
         return Err(NoThreads(session.facts().kind).into());
     }
-    let singly = |all: std::ops::Range<usize>| all.map(|position| vec![position]).collect::<Vec<_>>();
+    let singly =
+        |all: std::ops::Range<usize>| all.map(|position| vec![position]).collect::<Vec<_>>();
     let threads = if group { session.thread_groups(chosen) } else { singly(chosen) };
-    let tasks = tasks.then(|| progress_bar::with_progress(|progress| session.tasks(progress))).transpose()?;
+    let tasks = tasks
+        .then(|| progress_bar::with_progress(|progress| session.tasks(progress)))
+        .transpose()?;
     let task_groups = tasks.map(|it| if group { it.groups() } else { singly(0..it.len()) });
     let task_groups = task_groups.unwrap_or_default();
     let stack = |thread| {
@@ -72,12 +75,16 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
         };
         session.stack_with_wait(thread, frames, locals)
     };
+    let task_locals = if locals { Locals::All } else { Locals::Own };
     let deadlocks = session.deadlocks()?;
     if json {
         let numbers = |all: &[usize]| group.then(|| all.iter().map(|it| it + 1).collect());
-        let threads = threads.iter().map(|all| Ok(Listed { first: stack(all[0])?, group: numbers(all) }));
+        let threads =
+            threads.iter().map(|all| Ok(Listed { first: stack(all[0])?, group: numbers(all) }));
         let listed = tasks.map(|tasks| {
-            let listed = |all: &Vec<_>| Ok(Listed { first: tasks.stack(all[0], true)?, group: numbers(all) });
+            let listed = |all: &Vec<_>| {
+                Ok(Listed { first: tasks.stack(all[0], task_locals)?, group: numbers(all) })
+            };
             task_groups.iter().map(listed).collect::<rookscope_session::Result<_>>()
         });
         out.json(&Json {
@@ -96,7 +103,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
         }
         for (tasks, all) in tasks.iter().flat_map(|it| std::iter::repeat(it).zip(&task_groups)) {
             out.line("")?;
-            stacks::write_task(&session, &tasks.stack(all[0], true)?, all, out)?;
+            stacks::write_task(&session, &tasks.stack(all[0], task_locals)?, all, out)?;
         }
         if tasks.is_some_and(|tasks| tasks.is_empty()) {
             out.line("")?;

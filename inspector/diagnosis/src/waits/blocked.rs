@@ -86,7 +86,8 @@ impl<'a> Threads<'a> {
         let (symbols, target) = (inspector.symbols(), &**inspector.target());
         let mut names = target.modules().iter().map(|module| module.name());
         let is_glibc = names.any(|name| name == "libc.so.6" || name.starts_with("libc-2."))
-            || target.modules().len() <= 2 && symbols.symbol_address(0, "__libc_setup_tls").is_some();
+            || target.modules().len() <= 2
+                && symbols.symbol_address(0, "__libc_setup_tls").is_some();
         // Seen from outside its container, a thread has another ID than the one that it knows.
         let id_offset = match target.arch().machine {
             Machine::X86_64 if is_glibc => Some(0x2d0),
@@ -94,7 +95,8 @@ impl<'a> Threads<'a> {
             _ => None,
         };
         let ids = target.threads().iter().map(|thread| {
-            let at = thread.thread_pointer.zip(id_offset).map(|(at, offset)| at.wrapping_add(offset));
+            let at =
+                thread.thread_pointer.zip(id_offset).map(|(at, offset)| at.wrapping_add(offset));
             at.and_then(|at| target.read_uint(at, 4).ok()).filter(|&id| id > 0).unwrap_or(thread.id)
         });
         let mut by_id: HashMap<_, _> = target.threads().iter().map(|it| it.id).zip(0..).collect();
@@ -123,7 +125,8 @@ impl<'a> Threads<'a> {
     /// The owner that a locked `pthread_mutex_t` records.
     fn mutex_owner(&self, futex: &Futex) -> Option<u64> {
         let lock = self.word(futex.address, 0).filter(|&lock| lock != 0 && self.is_glibc)?;
-        let owner = self.word(futex.address, 8).filter(|&owner| owner > 0 && owner <= OWNER_BITS)?;
+        let owner =
+            self.word(futex.address, 8).filter(|&owner| owner > 0 && owner <= OWNER_BITS)?;
         (lock <= 2 || lock & OWNER_BITS == owner).then_some(owner.into())
     }
 
@@ -152,7 +155,8 @@ impl<'a> Threads<'a> {
         };
         let lock = futex.address.checked_sub(offset).filter(|_| self.is_glibc)?;
         let is_written = self.word(lock, 0)? & 1 != 0;
-        let writer = self.word(lock, if self.target().arch().pointer_size == 8 { 24 } else { 28 })?;
+        let writer =
+            self.word(lock, if self.target().arch().pointer_size == 8 { 24 } else { 28 })?;
         Some((lock, (is_written && writer != 0).then_some(writer.into())))
     }
 
@@ -180,14 +184,18 @@ pub(super) fn library_functions(symbols: &Symbols, stack: &Stack, frame: usize) 
     let is_library = |frame: &rookscope_symbols::Frame| {
         // A crate that is vendored lies among the program's own files.
         let name = frame.function.as_deref().unwrap_or_default();
-        !symbols.is_own_code(frame) || ["parking_lot", "crossbeam"].iter().any(|it| name.starts_with(it))
+        !symbols.is_own_code(frame)
+            || ["parking_lot", "crossbeam"].iter().any(|it| name.starts_with(it))
     };
     frames.take_while(is_library).map(|frame| frame.function.unwrap_or_default()).collect()
 }
 
 /// What the functions say that a thread waits for. Template arguments, which may name anything, are
 /// passed over.
-pub(super) fn kind_by_functions(functions: &[String], table: &[(&str, WaitKind)]) -> Option<WaitKind> {
+pub(super) fn kind_by_functions(
+    functions: &[String],
+    table: &[(&str, WaitKind)],
+) -> Option<WaitKind> {
     let kind = |function: &String| {
         let end = function.char_indices().skip(1).find(|it| it.1 == '<').map(|it| it.0 + 1);
         let name = function[..end.unwrap_or(function.len())].replace('>', "");
@@ -212,7 +220,12 @@ pub(super) fn of(threads: &Threads, stack: &Stack) -> Option<Blocked> {
     })
 }
 
-fn classify(threads: &Threads, futex: &Futex, functions: &[String], frame: usize) -> Option<Blocked> {
+fn classify(
+    threads: &Threads,
+    futex: &Futex,
+    functions: &[String],
+    frame: usize,
+) -> Option<Blocked> {
     let has = |part: &str| functions.iter().any(|function| function.contains(part));
     let named = kind_by_functions(functions, FUNCTIONS);
     let mut blocked = Blocked {
@@ -250,7 +263,9 @@ fn classify(threads: &Threads, futex: &Futex, functions: &[String], frame: usize
                 (blocked.kind, blocked.owner) = (WaitKind::Mutex, Some(owner));
             }
         }
-        Some(WaitKind::Join) => (blocked.address, blocked.owner) = (None, threads.joined(futex, true)),
+        Some(WaitKind::Join) => {
+            (blocked.address, blocked.owner) = (None, threads.joined(futex, true))
+        }
         Some(WaitKind::Park | WaitKind::Channel | WaitKind::Scope) => blocked.address = None,
         Some(_) => {}
         None if let Some(id) = threads.joined(futex, false) => {
@@ -280,12 +295,18 @@ mod tests {
     fn parking_gives_way_to_what_is_built_on_it() {
         let park = "std::sys::sync::thread_parking::futex::Parker::park";
         assert_eq!(kind(&["syscall", park]), Some(WaitKind::Park));
-        assert_eq!(kind(&[park, "std::sync::mpmc::list::Channel<u8>::recv"]), Some(WaitKind::Channel));
+        assert_eq!(
+            kind(&[park, "std::sync::mpmc::list::Channel<u8>::recv"]),
+            Some(WaitKind::Channel)
+        );
     }
 
     #[test]
     fn a_template_argument_says_nothing() {
         assert_eq!(kind(&["std::__atomic_wait_address<pthread_mutex_t>"]), None);
-        assert_eq!(kind(&["<std::sys::sync::mutex::futex::Mutex>::lock_contended"]), Some(WaitKind::Mutex));
+        assert_eq!(
+            kind(&["<std::sys::sync::mutex::futex::Mutex>::lock_contended"]),
+            Some(WaitKind::Mutex)
+        );
     }
 }

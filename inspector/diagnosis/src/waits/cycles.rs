@@ -16,14 +16,19 @@ pub(super) struct Doubts {
 }
 
 /// Marks the waits that are deadlocked, and returns the causes.
-pub(super) fn find(waits: &mut [Option<Wait>], doubts: &[Doubts], are_all_listed: bool) -> Vec<Deadlock> {
+pub(super) fn find(
+    waits: &mut [Option<Wait>],
+    doubts: &[Doubts],
+    are_all_listed: bool,
+) -> Vec<Deadlock> {
     let is_owner_gone = |thread: usize| {
         let wait = waits[thread].as_ref();
         are_all_listed
             && !doubts[thread].is_shared
             && wait.is_some_and(|wait| wait.holders.iter().any(|it| it.thread.is_none()))
     };
-    let holders = |thread: usize| waits[thread].iter().flat_map(|it| &it.holders).filter_map(|it| it.thread);
+    let holders =
+        |thread: usize| waits[thread].iter().flat_map(|it| &it.holders).filter_map(|it| it.thread);
     let all = 0..waits.len();
     let is_untimed = |thread: usize| waits[thread].as_ref().is_some_and(|wait| !wait.has_timeout);
     let may_be_stuck = |it| is_untimed(it) && (holders(it).next().is_some() || is_owner_gone(it));
@@ -87,10 +92,19 @@ mod tests {
 
     fn waits_for(threads: &[usize]) -> Option<Wait> {
         let is_recorded = threads.len() == 1;
-        let holder = |&thread: &usize| Holder { thread: Some(thread), id: 0, is_recorded, guard: None };
+        let holder =
+            |&thread: &usize| Holder { thread: Some(thread), id: 0, is_recorded, guard: None };
         let (address, name, has_timeout, frame, is_deadlocked) = Default::default();
         let holders = threads.iter().map(holder).collect();
-        Some(Wait { kind: WaitKind::Mutex, address, name, has_timeout, frame, holders, is_deadlocked })
+        Some(Wait {
+            kind: WaitKind::Mutex,
+            address,
+            name,
+            has_timeout,
+            frame,
+            holders,
+            is_deadlocked,
+        })
     }
 
     fn found(waits: &mut [Option<Wait>]) -> Vec<(Vec<usize>, Confidence)> {
@@ -108,7 +122,8 @@ mod tests {
 
     #[test]
     fn one_timeout_breaks_a_cycle() {
-        let mut waits = [waits_for(&[1]), waits_for(&[0]).map(|it| Wait { has_timeout: true, ..it })];
+        let mut waits =
+            [waits_for(&[1]), waits_for(&[0]).map(|it| Wait { has_timeout: true, ..it })];
         assert_eq!(found(&mut waits), []);
     }
 

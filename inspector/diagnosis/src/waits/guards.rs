@@ -78,19 +78,26 @@ impl<'a> Guards<'a> {
             let is_own = symbols.is_own_code(&frame);
             // The waiting functions of a library have guards that they are about to hand out.
             let is_past_wait = is_own || self.found.len() > first || waiting.is_none();
-            let is_system = frame.module.is_some_and(|it| !symbols.modules()[it].is_main) && !is_own;
-            let locals = if is_past_wait && !is_system { symbols.locals(stack, number) } else { Vec::new() };
+            let is_system =
+                frame.module.is_some_and(|it| !symbols.modules()[it].is_main) && !is_own;
+            let locals =
+                if is_past_wait && !is_system { symbols.locals(stack, number) } else { Vec::new() };
             for local in locals.into_iter().rev() {
-                for (ty, only_reads, locks) in self.guards_in(self.inspector.variable(&local.variable)) {
+                for (ty, only_reads, locks) in
+                    self.guards_in(self.inspector.variable(&local.variable))
+                {
                     let is_awaited = |&lock: &_| {
-                        waiting.and_then(|it| it.address).is_some_and(|it| is_in_lock(self.inspector, lock, it))
+                        waiting
+                            .and_then(|it| it.address)
+                            .is_some_and(|it| is_in_lock(self.inspector, lock, it))
                     };
                     let constructor = format!("::{}", stem(symbols.type_name(ty)));
                     if callee.ends_with(&constructor) && locks.iter().any(is_awaited) {
                         continue;
                     }
                     let (variable, is_certain) = (local.variable.name.clone(), !locks.is_empty());
-                    let guard = Guard { variable, function: function.clone(), frame: number, is_certain };
+                    let guard =
+                        Guard { variable, function: function.clone(), frame: number, is_certain };
                     self.found.push(Found { thread, guard, ty, only_reads, locks });
                 }
             }
@@ -111,8 +118,11 @@ impl<'a> Guards<'a> {
         self.for_each_part(value, |value, _| {
             let ty = symbols.strip(value.ty);
             let stem = stem(symbols.type_name(ty));
-            let listed = TYPES.iter().find(|it| it.0 == stem && symbols.ty(ty).as_record().is_some());
-            let Some(&(_, only_reads)) = listed.filter(|_| !symbols.type_name(ty).starts_with(['&', '*'])) else {
+            let listed =
+                TYPES.iter().find(|it| it.0 == stem && symbols.ty(ty).as_record().is_some());
+            let Some(&(_, only_reads)) =
+                listed.filter(|_| !symbols.type_name(ty).starts_with(['&', '*']))
+            else {
                 return true;
             };
             let (mut locks, mut owns) = (Vec::new(), true);
@@ -153,21 +163,28 @@ impl<'a> Guards<'a> {
     /// The threads that have a guard of the lock that is waited for.
     pub(super) fn holders(&self, waiting: &Waiting) -> Vec<Holder> {
         let (symbols, blocked) = (self.inspector.symbols(), &waiting.blocked);
-        let Some(address) = blocked.address.filter(|_| blocked.kind.is_lock()) else { return Vec::new() };
+        let Some(address) = blocked.address.filter(|_| blocked.kind.is_lock()) else {
+            return Vec::new();
+        };
         let fits = |found: &&Found| match found.guard.is_certain {
             true => found.locks.iter().any(|&lock| is_in_lock(self.inspector, lock, address)),
             false => {
                 let is_for_rwlock = symbols.type_name(found.ty).contains("RwLock");
                 is_for_rwlock == (blocked.kind != WaitKind::Mutex)
-                    && waiting.object.is_none_or(|it| protected(symbols, it.1) == protected(symbols, found.ty))
+                    && waiting
+                        .object
+                        .is_none_or(|it| protected(symbols, it.1) == protected(symbols, found.ty))
             }
         };
         // Readers keep out another reader only while a writer waits its turn.
         let writer_waits = self.waits.iter().flatten().any(|other| {
-            let is_same = other.blocked.address == blocked.address || other.object.is_some() && other.object == waiting.object;
+            let is_same = other.blocked.address == blocked.address
+                || other.object.is_some() && other.object == waiting.object;
             is_same && other.blocked.kind == WaitKind::WriteLock && !other.blocked.has_timeout
         });
-        let blocks = |found: &&Found| !found.only_reads || blocked.kind != WaitKind::ReadLock || writer_waits;
+        let blocks = |found: &&Found| {
+            !found.only_reads || blocked.kind != WaitKind::ReadLock || writer_waits
+        };
         let mut all: Vec<_> = self.found.iter().filter(fits).filter(blocks).collect();
         all.sort_by_key(|found| (found.thread, !found.guard.is_certain));
         all.dedup_by_key(|found| found.thread);
@@ -185,8 +202,10 @@ impl<'a> Guards<'a> {
     pub(super) fn users(&self, thread: usize, waiting: &Waiting) -> Vec<usize> {
         let (symbols, target) = (self.inspector.symbols(), self.inspector.target());
         let holders = self.holders(waiting);
-        let is_doubtful = waiting.blocked.owner.is_none() && holders.iter().any(|it| it.thread == Some(thread));
-        let Some(address) = waiting.blocked.address.filter(|_| is_doubtful && holders.len() == 1) else {
+        let is_doubtful =
+            waiting.blocked.owner.is_none() && holders.iter().any(|it| it.thread == Some(thread));
+        let Some(address) = waiting.blocked.address.filter(|_| is_doubtful && holders.len() == 1)
+        else {
             return Vec::new();
         };
         let extent = waiting.object.and_then(|(start, ty)| {
@@ -197,7 +216,8 @@ impl<'a> Guards<'a> {
             let stack = self.stacks[other];
             let registers = &stack.thread().registers;
             let outermost = stack.len().checked_sub(1).and_then(|it| symbols.registers(stack, it));
-            let end = outermost.map_or(0, |it| it.sp).min(registers.sp.saturating_add(MAX_STACK_BYTES));
+            let end =
+                outermost.map_or(0, |it| it.sp).min(registers.sp.saturating_add(MAX_STACK_BYTES));
             let slots = (registers.sp..end).step_by(target.arch().pointer_size.into());
             let words = slots.filter_map(|at| target.read_pointer(at).ok());
             words.chain(registers.iter().map(|it| it.1 as u64)).any(|word| extent.contains(&word))

@@ -145,7 +145,8 @@ impl Waits {
             let mut holders = guards.holders(waiting);
             if let Some(id) = blocked.owner {
                 let thread = threads.with_id(id);
-                let guard = holders.into_iter().find(|it| it.thread == thread).and_then(|it| it.guard);
+                let guard =
+                    holders.into_iter().find(|it| it.thread == thread).and_then(|it| it.guard);
                 holders = vec![Holder { thread, id, is_recorded: true, guard }];
             }
             Some(Wait {
@@ -168,6 +169,13 @@ impl Waits {
         });
         let facts: Vec<_> = facts.collect();
         let deadlocks = cycles::find(&mut waits, &facts, threads.are_all_listed());
+        for (thread, wait) in waits.iter_mut().enumerate() {
+            // If its own guard of the mutex were alive, the thread would be deadlocked.
+            let is_stale = |wait: &&mut Wait| wait.kind == WaitKind::Mutex && !wait.is_deadlocked;
+            if let Some(wait) = wait.as_mut().filter(is_stale) {
+                wait.holders.retain(|holder| holder.is_recorded || holder.thread != Some(thread));
+            }
+        }
         Waits { threads: waits, deadlocks }
     }
 }

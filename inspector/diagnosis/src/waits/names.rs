@@ -79,7 +79,8 @@ pub(super) fn is_in_lock(inspector: &Inspector, (start, ty): (u64, TypeId), addr
             && member.offset().is_some_and(|offset| holds(start.wrapping_add(offset), member.ty))
     };
     holds(start, ty)
-        && !(described.language == Language::Rust && inspector.members_of(ty).iter().any(is_protected))
+        && !(described.language == Language::Rust
+            && inspector.members_of(ty).iter().any(is_protected))
 }
 
 /// What has been found for one address.
@@ -95,7 +96,8 @@ pub(super) fn find(inspector: &Inspector, stacks: &[&Stack], all: &mut [Option<W
     let symbols = inspector.symbols();
     let addresses = all.iter().flatten().filter_map(|it| it.blocked.address);
     let mut found: BTreeMap<u64, Option<Found>> = addresses.map(|at| (at, None)).collect();
-    let waits_for_lock = |thread: usize| all[thread].as_ref().is_some_and(|it| it.blocked.kind.is_lock());
+    let waits_for_lock =
+        |thread: usize| all[thread].as_ref().is_some_and(|it| it.blocked.kind.is_lock());
     let mut search = Search::new(inspector, |ty| waited_on(symbols, ty).is_some());
     for round in 0..5 {
         let open = found.iter().filter(|(_, found)| found.is_none());
@@ -110,12 +112,15 @@ pub(super) fn find(inspector: &Inspector, stacks: &[&Stack], all: &mut [Option<W
             1 => search.add_globals(),
             _ => {
                 let threads = stacks.iter().enumerate();
-                let threads = threads.filter(|(it, _)| round == 4 || waits_for_lock(*it) == (round == 3));
+                let threads =
+                    threads.filter(|(it, _)| round == 4 || waits_for_lock(*it) == (round == 3));
                 threads.for_each(|(thread, stack)| search.add_locals(thread, stack, round < 4));
             }
         }
         let mut left = open.len();
-        while left > 0 && let Some(met) = search.next() {
+        while left > 0
+            && let Some(met) = search.next()
+        {
             left -= note(inspector, &met, &open, &mut found);
             // A guard points to its lock, but is no name for it.
             if !super::guards::is_guard(symbols.type_name(symbols.strip(met.value.ty))) {
@@ -139,7 +144,12 @@ pub(super) fn find(inspector: &Inspector, stacks: &[&Stack], all: &mut [Option<W
 
 /// Takes a value for the name of each `open` address that it holds: the outermost object of a type
 /// that is waited on or, failing that, the innermost of any type. Returns how many names are final now.
-fn note(inspector: &Inspector, met: &Met, open: &[u64], found: &mut BTreeMap<u64, Option<Found>>) -> usize {
+fn note(
+    inspector: &Inspector,
+    met: &Met,
+    open: &[u64],
+    found: &mut BTreeMap<u64, Option<Found>>,
+) -> usize {
     let Some(start) = met.value.address() else { return 0 };
     let (object, symbols) = ((start, met.value.ty), inspector.symbols());
     let size = |ty| symbols.ty(symbols.strip(ty)).size.unwrap_or(0);

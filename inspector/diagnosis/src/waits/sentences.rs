@@ -64,7 +64,8 @@ impl Wait {
     /// What follows the thread in a sentence: `waits for the mutex g_queue.lock, held by thread 3`.
     pub fn describe(&self) -> Message {
         let (object, holders) = (self.object(), list(self.holders.iter().map(Holder::describe)));
-        let mut text = Message::from(if self.has_timeout { "waits, with a timeout, " } else { "waits " });
+        let mut text =
+            Message::from(if self.has_timeout { "waits, with a timeout, " } else { "waits " });
         text.push(match self.kind {
             WaitKind::Mutex => message!("for the mutex {}", object),
             WaitKind::ReadLock => message!("to read under the lock {}", object),
@@ -84,7 +85,8 @@ impl Wait {
         match self.holders.first() {
             _ if !self.kind.is_lock() => {}
             Some(holder) if holder.is_recorded => text.push(message!(", held by {}", holders)),
-            Some(_) => text.push(message!(", which records no owner; there is a guard of it in {}", holders)),
+            Some(_) => text
+                .push(message!(", which records no owner; there is a guard of it in {}", holders)),
             None => text.push(", whose holder is not known"),
         }
         text
@@ -94,10 +96,14 @@ impl Wait {
 impl Waits {
     /// `Thread 2 waits for the mutex g_queue.lock, held by thread 3.`
     pub fn sentence(&self, thread: usize) -> Option<Message> {
-        Some(message!("Thread {} {}.", number(thread), self.threads.get(thread)?.as_ref()?.describe()))
+        Some(message!(
+            "Thread {} {}.",
+            number(thread),
+            self.threads.get(thread)?.as_ref()?.describe()
+        ))
     }
 
-    /// One sentence that starts with `Deadlock`.
+    /// The deadlock in one sentence.
     pub fn summary(&self, deadlock: &Deadlock) -> Message {
         let waits = deadlock.threads.iter().flat_map(|&thread| &self.threads[thread]);
         let mut locks: Vec<_> = waits.filter(|wait| wait.kind.is_lock()).collect();
@@ -112,7 +118,8 @@ impl Waits {
             1 => (message!("thread {} waits", numbers), true),
             _ => (message!("threads {} wait", numbers), false),
         };
-        let start = if deadlock.confidence == Confidence::Certain { "Deadlock" } else { "Deadlock, it seems" };
+        let start =
+            if deadlock.confidence == Confidence::Certain { "Deadlock" } else { "Likely deadlock" };
         let rest = match deadlock.shape {
             DeadlockShape::Cycle if is_alone => message!("for {}, which it holds itself", locks),
             DeadlockShape::Cycle if locks.as_str().is_empty() => "for each other to end".into(),
@@ -120,7 +127,9 @@ impl Waits {
             DeadlockShape::OwnerGone => {
                 message!("for {}, whose owner has exited or was left behind by a fork", locks)
             }
-            DeadlockShape::AllWaiting => message!("for {}, and no thread is left that can run", locks),
+            DeadlockShape::AllWaiting => {
+                message!("for {}, and no thread is left that can run", locks)
+            }
         };
         message!("{}: {} {}.", start, subject, rest)
     }
@@ -129,7 +138,8 @@ impl Waits {
 /// The rule for [`Cause::Deadlock`].
 pub fn deadlock(subject: &dyn Subject) -> Option<Finding> {
     let (inspector, symbols) = (subject.inspector(), subject.inspector().symbols());
-    let stacks: Vec<_> = (0..inspector.target().threads().len()).map_while(|it| subject.stack(it)).collect();
+    let stacks: Vec<_> =
+        (0..inspector.target().threads().len()).map_while(|it| subject.stack(it)).collect();
     let waits = Waits::find(inspector, &stacks);
     let worst = waits.deadlocks.iter().min_by_key(|it| it.confidence != Confidence::Certain)?;
     let mut finding = Finding::new(Cause::Deadlock, worst.confidence, waits.summary(worst));
@@ -142,7 +152,8 @@ pub fn deadlock(subject: &dyn Subject) -> Option<Finding> {
         frames.take(200).find(|frame| symbols.is_own_code(frame))
     };
     let behind = (0..stacks.len()).filter(|it| !worst.threads.contains(it));
-    let behind: Vec<_> = behind.filter(|&it| wait(it).is_some_and(|wait| wait.is_deadlocked)).collect();
+    let behind: Vec<_> =
+        behind.filter(|&it| wait(it).is_some_and(|wait| wait.is_deadlocked)).collect();
     for &thread in worst.threads.iter().chain(&behind).take(2 * MAX_LISTED) {
         let place = own_frame(thread).and_then(|frame| {
             let source = frame.source.as_ref()?;
@@ -150,7 +161,12 @@ pub fn deadlock(subject: &dyn Subject) -> Option<Finding> {
             Some(format!(", in {} at {file}:{},", frame.short_name()?, source.line))
         });
         let place = Message::own(place.unwrap_or_default());
-        finding.evidence.push(message!("Thread {}{} {}.", number(thread), place, wait(thread)?.describe()));
+        finding.evidence.push(message!(
+            "Thread {}{} {}.",
+            number(thread),
+            place,
+            wait(thread)?.describe()
+        ));
     }
     if let unlisted @ 1.. = (worst.threads.len() + behind.len()).saturating_sub(2 * MAX_LISTED) {
         finding.evidence.push(Message::own(format_args!("{unlisted} more threads are stuck.")));

@@ -28,9 +28,15 @@ pub(super) fn blocked(threads: &Threads, stack: &Stack) -> Option<Blocked> {
         let owner = target.read_pointer(section.checked_add(word + 8)?).ok()?;
         let record = target.read_pointer(section).ok()?;
         let has_no_record = record == 0 || record == u64::MAX >> (64 - 8 * word);
-        let points_back = || target.read_pointer(record.wrapping_add(word)).ok().is_none_or(|it| it == section || it == 0);
+        let points_back = || {
+            target
+                .read_pointer(record.wrapping_add(word))
+                .ok()
+                .is_none_or(|it| it == section || it == 0)
+        };
         let is_held = (1..1 << 16).contains(&recursion) && owner != stack.thread().id;
-        (is_held && threads.with_id(owner).is_some() && (has_no_record || points_back())).then_some(owner)
+        (is_held && threads.with_id(owner).is_some() && (has_no_record || points_back()))
+            .then_some(owner)
     };
     let is_waiting = |function: &String| FUNCTIONS.iter().any(|(name, _)| function.contains(name));
     let outermost = functions.iter().rposition(is_waiting)?;

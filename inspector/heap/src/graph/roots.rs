@@ -160,11 +160,13 @@ impl Roots {
                 let function = frame.function.as_deref().unwrap_or("?");
                 for variable in locals.iter().map(|local| &local.variable) {
                     if matches!(variable.location, Location::Address(_) | Location::Bytes { .. }) {
+                        let (name, value) = (&variable.name, inspector.variable(variable));
+                        let object = Path::object(inspector, &value);
                         added.push(Root {
-                            path: Path::variable(&variable.name),
-                            is_expression: false,
-                            place: Some(format!("{function}, task {number}, frame {index}")),
-                            value: Some(inspector.variable(variable)),
+                            is_expression: object.is_some(),
+                            path: object.unwrap_or_else(|| Path::variable(name)),
+                            place: Some(format!("task {number}, frame {index}, {function}: {name}")),
+                            value: Some(value),
                         });
                     }
                 }

@@ -21,7 +21,9 @@ const GCC_INITIAL: u64 = 2;
 
 pub(super) fn is_handle(type_name: &str) -> bool {
     let template = type_name.split('<').next().unwrap_or_default();
-    template.starts_with("std::") && template.ends_with("::coroutine_handle") && type_name.ends_with('>')
+    template.starts_with("std::")
+        && template.ends_with("::coroutine_handle")
+        && type_name.ends_with('>')
 }
 
 /// What is the same for all frames of one coroutine.
@@ -38,7 +40,7 @@ struct Link {
     extent: Range<u64>,
     /// Where it may keep the handle of the coroutine that awaits it.
     promise: Range<u64>,
-    is_started: bool,
+    is_started: Option<bool>,
 }
 
 /// The coroutines found so far.
@@ -79,7 +81,8 @@ impl<'a> Coroutines<'a> {
         let least = index.map_or(2 * word, |index| index.offset + index.size);
         let size = typed_size.or(room).unwrap_or(least);
         let extent = address..address.checked_add(size)?;
-        let number = index.and_then(|it| target.read_uint(address + it.offset, it.size as usize).ok());
+        let number =
+            index.and_then(|it| target.read_uint(address + it.offset, it.size as usize).ok());
         if room.is_some_and(|room| room < size)
             || *is_gcc && number.is_some_and(|number| number % 2 == 1)
             || !self.seen.insert(address)
@@ -90,10 +93,12 @@ impl<'a> Coroutines<'a> {
         let site = number.and_then(|number| function.sites.get(&number));
         let is_at_start = |source: &Source| Some(source) == coroutine.source.as_ref();
         let is_started = match number {
-            Some(number) if *is_gcc => number > GCC_INITIAL,
-            Some(0) => !site.is_some_and(|(_, source)| is_at_start(source)),
-            _ => true,
+            Some(number) if *is_gcc => Some(number > GCC_INITIAL),
+            Some(0) => site.map(|(_, source)| !is_at_start(source)),
+            Some(_) => Some(true),
+            None => None,
         };
+        let (known_to_be_started, is_started) = (is_started, is_started != Some(false));
         let at = site.filter(|(site, _)| is_started && !site.is_guessed);
         let at = at.map(|(site, _)| (site.address, site.register));
         let mut locals = symbols.coroutine_locals(Suspension { resume, frame: address, site: at });
@@ -109,10 +114,14 @@ impl<'a> Coroutines<'a> {
         frame.frame.module = symbols.module_at(resume);
         frame.frame.is_guessed = is_started && site.is_some_and(|(site, _)| site.is_guessed);
         // A promise that asks for more alignment starts later.
-        let promise_end = function.promise_size.map_or(extent.end, |size| {
-            (address + 2 * word).saturating_add(size).min(extent.end)
+        let promise_end = function
+            .promise_size
+            .map_or(extent.end, |size| (address + 2 * word).saturating_add(size).min(extent.end));
+        self.links.push(Link {
+            promise: address + 2 * word..promise_end,
+            extent,
+            is_started: known_to_be_started,
         });
-        self.links.push(Link { promise: address + 2 * word..promise_end, extent, is_started });
         self.frames.push(frame);
         Some(())
     }
@@ -130,23 +139,31 @@ impl<'a> Coroutines<'a> {
     fn function(&mut self, resume: u64, destroy: u64) -> Option<Rc<Function>> {
         let symbols = self.inspector.symbols();
         let module = symbols.module_at(resume)?;
-        if symbols.module_at(destroy) != Some(module) || is_system_library(&symbols.modules()[module]) {
+        if symbols.module_at(destroy) != Some(module)
+            || is_system_library(&symbols.modules()[module])
+        {
             return None;
         }
         let read = || {
             let coroutine = symbols.coroutine_at(resume)?;
             let code = Code::read(&**symbols.target(), &coroutine.code);
             let members = coroutine.frame_type.map(|ty| self.inspector.members_of(ty));
-            let named = |names: [&str; 2]| members?.iter().find(|it| names.contains(&it.name.as_str()));
+            let named =
+                |names: [&str; 2]| members?.iter().find(|it| names.contains(&it.name.as_str()));
             let size_of = |ty| symbols.ty(symbols.strip(ty)).size;
             let member = named(["_Coro_resume_index", "__coro_index"]);
-            let typed = member.and_then(|it| Some(Index { offset: it.offset()?, size: size_of(it.ty)? }));
-            let index = typed.or_else(|| code.index()).filter(|index| index.offset < 1 << 31 && index.size <= 8);
+            let typed =
+                member.and_then(|it| Some(Index { offset: it.offset()?, size: size_of(it.ty)? }));
+            let index = typed
+                .or_else(|| code.index())
+                .filter(|index| index.offset < 1 << 31 && index.size <= 8);
             let mut sites = FxHashMap::<u64, (Site, Source)>::default();
             for site in index.map(|index| code.sites(index)).unwrap_or_default() {
                 // Inlined code may be that of another coroutine, which starts a frame of its own.
                 let line = symbols.outer_line_at(site.address);
-                let Some((source, _)) = line.filter(|(_, is_inlined)| !is_inlined || site.is_guessed) else {
+                let Some((source, _)) =
+                    line.filter(|(_, is_inlined)| !is_inlined || site.is_guessed)
+                else {
                     continue;
                 };
                 let known = sites.entry(site.number).or_insert_with(|| (site, source.clone()));
@@ -164,7 +181,8 @@ impl<'a> Coroutines<'a> {
         self.functions.entry((resume, destroy)).or_insert_with(read).clone()
     }
 
-    /// One coroutine awaits another if it holds a pointer to that frame, whose promise points back.
+    /// A coroutine is awaited by the one that its promise points to. If two promises point to each
+    /// other, the one that awaits is the one with the other's handle among its locals.
     pub(super) fn finish(self) -> Vec<Task> {
         let (target, links) = (self.inspector.target(), &self.links);
         let word = usize::from(target.arch().pointer_size);
@@ -178,11 +196,14 @@ impl<'a> Coroutines<'a> {
         }
         let awaited_by = |(position, link): (usize, &Link)| {
             let outer = words(&link.promise).filter_map(|word| by_address.get(&word).copied());
-            let mut outer = outer.filter(|&outer| outer != position && link.is_started);
+            let mut outer =
+                outer.filter(|&outer| outer != position && link.is_started != Some(false));
             outer.find(|&outer| {
-                // A pointer in the other's promise may be one from the awaited side.
-                let rest = links[outer].promise.end.next_multiple_of(word as u64);
-                words(&(rest..links[outer].extent.end)).any(|it| by_address.get(&it) == Some(&position))
+                let points_here =
+                    |range| words(range).any(|it| by_address.get(&it) == Some(&position));
+                let Link { promise, extent, .. } = &links[outer];
+                let locals = promise.end.next_multiple_of(word as u64)..extent.end;
+                !points_here(promise) || points_here(&locals)
             })
         };
         let awaited_by: Vec<_> = links.iter().enumerate().map(awaited_by).collect();

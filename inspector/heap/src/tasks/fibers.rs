@@ -3,13 +3,13 @@
 //! A context keeps its registers after its fiber was resumed, and even after it has ended.
 
 use super::search::MAX_FRAMES;
-use super::{Task, TaskFrame, TaskKind, has_type, stack_scan};
+use super::{Task, TaskFrame, TaskKind, own_type, stack_scan};
 use crate::allocators::inventory::Inventory;
 use crate::graph::roots::is_system_library;
 use crate::ranges::Ranges;
 use rookscope_memory::{Machine, Registers, Thread};
 use rookscope_symbols::{Kind, Stack, Symbols, TypeId};
-use rookscope_values::{Child, FiberLayout, Inspector, Key, Shape, Value};
+use rookscope_values::{Child, FiberLayout, Inspector, Item, Key, Shape, Value};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -17,15 +17,18 @@ use std::ops::Range;
 const MAX_REGISTERS: usize = 128;
 /// The functions that a new fiber's first function returns to.
 const FIBER_STARTS: [&str; 2] = ["make_fcontext", "makecontext"];
+/// Where a fiber of Boost.Fiber stays from its end until it is joined.
+const BOOST_FIBER_END: &str = "boost::fibers::scheduler::terminate";
 /// On x86-64, glibc's `__start_context` has no public symbol. It starts with `mov %rbx, %rsp`.
-const START_CONTEXT: [&[u8]; 2] = [&[0x48, 0x89, 0xdc], &[0xf3, 0x0f, 0x1e, 0xfa, 0x48, 0x89, 0xdc]];
+const START_CONTEXT: [&[u8]; 2] =
+    [&[0x48, 0x89, 0xdc], &[0xf3, 0x0f, 0x1e, 0xfa, 0x48, 0x89, 0xdc]];
 /// How far into `__start_context` its last call returns to.
 const START_CONTEXT_LENGTH: u64 = 128;
 
 pub(super) fn are_possible(inspector: &Inspector) -> bool {
-    let is_built_in = |name: &str| name == "ucontext_t" || name.starts_with("boost::context::");
+    let built_in = ["ucontext_t", "boost::context::fiber", "boost::context::continuation"];
     inspector.describes_fibers()
-        || has_type(inspector.symbols(), &["ucontext_t", "fiber", "continuation"], is_built_in)
+        || built_in.iter().any(|path| own_type(inspector.symbols(), path).is_some())
         || stack_scan::boost_start(inspector.symbols()).is_some()
 }
 
@@ -83,8 +86,8 @@ impl Context {
         for child in view.children().take(MAX_REGISTERS) {
             let (name, value) = match child {
                 Child::Field { name, value } => (name.to_owned(), value),
-                Child::Item(item) if let Some(Key::Label(label)) = &item.key => {
-                    (inspector.join(label), item.value)
+                Child::Item(Item { key: Some(Key::Label(label)), value, .. }) => {
+                    (inspector.join(&label), value)
                 }
                 _ => continue,
             };
@@ -138,9 +141,12 @@ impl<'a> Fibers<'a> {
         let extents = threads.iter().flat_map(|stack| {
             // A signal's frame may lead from one stack to another.
             let signals = symbols.signal_frames(stack);
-            (0..stack.len()).filter(move |it| signals.binary_search(it).is_err()).filter_map(
-                move |it| Some(symbols.registers(stack, it)?.sp..symbols.frame_base(stack, it)?),
-            )
+            // Beyond the start of a fiber, the unwinder can only guess.
+            let own = (0..stack.len())
+                .take_while(move |&it| it == 0 || !is_fiber_start(symbols, stack, it));
+            own.filter(move |it| signals.binary_search(it).is_err()).filter_map(move |it| {
+                Some(symbols.registers(stack, it)?.sp..symbols.frame_base(stack, it)?)
+            })
         });
         let in_use = Ranges::new(extents.filter(|extent| !extent.is_empty()).collect());
         let (layouts, by_sp, tasks, frames) = Default::default();
@@ -188,13 +194,17 @@ impl<'a> Fibers<'a> {
             if Some(frame.pc) == innermost {
                 frame.pc = context.pc;
             }
-            let is_system = frame.module.is_some_and(|it| is_system_library(&symbols.modules()[it]));
+            let is_system =
+                frame.module.is_some_and(|it| is_system_library(&symbols.modules()[it]));
             let has_locals = is_started && !is_system;
             let locals = if has_locals { symbols.locals(&stack, number) } else { Vec::new() };
             self.frames.push(TaskFrame { frame, locals });
         }
         let task = Task::new(TaskKind::Fiber, address, Vec::new());
-        self.tasks.push((Task { id: context.id, is_started, cut_short, ..task }, first..self.frames.len()));
+        self.tasks.push((
+            Task { id: context.id, is_started: Some(is_started), cut_short, ..task },
+            first..self.frames.len(),
+        ));
         self.by_sp.insert(context.sp, address);
         Some(address)
     }
@@ -214,17 +224,19 @@ impl<'a> Fibers<'a> {
         let stack = symbols.stack(&Thread { registers, ..Thread::default() });
         let (mut length, mut cut_short) = (stack.len(), stack.cut_short().map(String::from));
         if length > MAX_FRAMES {
-            (length, cut_short) = (MAX_FRAMES, Some(format!("it has more than {MAX_FRAMES} frames")));
+            (length, cut_short) =
+                (MAX_FRAMES, Some(format!("it has more than {MAX_FRAMES} frames")));
         }
         for number in 1..length {
             let pc = symbols.registers(&stack, number)?.pc;
-            let into_start = start_context_before(symbols, pc);
-            if into_start.is_some_and(|distance| distance > 0) {
+            if start_context_before(symbols, pc).is_some_and(|distance| distance > 0) {
                 // The call that leaves an ended fiber has replaced its first return address.
                 return None;
             }
-            let is_start = |name: String| FIBER_STARTS.iter().any(|start| name.ends_with(start));
-            if into_start.is_some() || symbols.symbol_at(pc - pc.min(1)).is_some_and(|it| is_start(it.name)) {
+            if symbols.symbol_at(pc).is_some_and(|symbol| symbol.name == BOOST_FIBER_END) {
+                return None;
+            }
+            if is_fiber_start(symbols, &stack, number) {
                 (length, cut_short) = (number, None);
                 break;
             }
@@ -232,6 +244,12 @@ impl<'a> Fibers<'a> {
                 length = number;
                 break;
             }
+        }
+        let word = u64::from(target.arch().pointer_size);
+        let last_base = length.checked_sub(1).and_then(|last| symbols.frame_base(&stack, last));
+        if last_base.is_some_and(|base| target.read_pointer(base.wrapping_sub(word)) == Ok(0)) {
+            // An engine's first function has nothing to return to.
+            cut_short = None;
         }
         if !is_started {
             (length, cut_short) = (length.min(1), None);
@@ -244,10 +262,12 @@ impl<'a> Fibers<'a> {
         let Unwound { context, stack, length, cut_short, .. } = unwound;
         let symbols = self.inspector.symbols();
         let mut pointers = (0..*length).filter_map(|it| Some(symbols.registers(stack, it)?.sp));
-        let block = self.inventory.blocks.find(context.sp).map(|it| self.inventory.blocks[it as usize]);
+        let block =
+            self.inventory.blocks.find(context.sp).map(|it| self.inventory.blocks[it as usize]);
         let region = symbols.target().region_at(context.sp).map(|region| region.range.clone());
         // A block or a mapping may hold several stacks, so it counts only against a broken stack.
-        let around = block.map(|it| it.start()..it.end()).or(region).filter(|_| cut_short.is_some());
+        let around =
+            block.map(|it| it.start()..it.end()).or(region).filter(|_| cut_short.is_some());
         let is_on = |extent: &Range<u64>| {
             self.threads.iter().any(|it| extent.contains(&it.thread().registers.sp))
         };
@@ -271,6 +291,14 @@ pub(super) fn is_code(symbols: &Symbols, address: u64) -> bool {
     let region = || symbols.target().region_at(address);
     symbols.module_at(address).is_some()
         && region().is_none_or(|it| it.permissions.execute || !it.dumped && !it.permissions.write)
+}
+
+/// Whether a frame is that of the library's code to which a fiber's first function returns.
+fn is_fiber_start(symbols: &Symbols, stack: &Stack, frame: usize) -> bool {
+    let Some(&Registers { pc, .. }) = symbols.registers(stack, frame) else { return false };
+    let symbol = symbols.symbol_at(pc.wrapping_sub(1));
+    symbol.is_some_and(|symbol| FIBER_STARTS.iter().any(|start| symbol.name.ends_with(start)))
+        || start_context_before(symbols, pc).is_some()
 }
 
 /// If `pc` is in glibc's `__start_context`, how far.

@@ -10,15 +10,6 @@ use rookscope_symbols::{Kind, Local, Location, Source, Symbols, TypeId, Variable
 use rookscope_values::Inspector;
 use rustc_hash::FxHashMap;
 
-/// What the types of futures are called. A function's second `async` block is `{async_block_env#1}`,
-/// but then it has a first.
-pub(super) const STEMS: [&str; 5] = [
-    "{async_fn_env#0}",
-    "{async_block_env#0}",
-    "{async_block_env#1}",
-    "{async_closure_env#0}",
-    "Waker",
-];
 const AWAITED: &str = "__awaitee";
 /// How many values of an awaited combinator are looked at, for the futures inside it.
 const AWAITED_BUDGET: u64 = 100_000;
@@ -119,7 +110,10 @@ impl<'a> Futures<'a> {
             let locals = vec![Local { variable, is_parameter: false }];
             let frame = TaskFrame::suspended(Some(symbols.type_name(ty).into()), None, locals);
             let (is_started, tokio, awaited_type) = (true, None, None);
-            self.push(Link { ty, address, is_started, tokio, awaited: awaited.clone(), awaited_type }, frame);
+            self.push(
+                Link { ty, address, is_started, tokio, awaited: awaited.clone(), awaited_type },
+                frame,
+            );
             awaited.into_iter().for_each(|(ty, address)| self.add(ty, address, true));
         }
         if let Some(&Some(position)) = self.positions.get(&(ty, address)) {
@@ -173,7 +167,8 @@ impl<'a> Futures<'a> {
             let is_stale = is_function
                 && is_started
                 && position >= own_count
-                && (locals.iter().any(|it| it.variable.name == name) || !is_copied(symbols, member.ty));
+                && (locals.iter().any(|it| it.variable.name == name)
+                    || !is_copied(symbols, member.ty));
             let is_temporary = name.strip_prefix("__").is_some_and(|it| it.parse::<u32>().is_ok());
             let variable = Variable { name, ty: member.ty, location: Location::Address(at) };
             if variable.name == AWAITED {
@@ -188,7 +183,8 @@ impl<'a> Futures<'a> {
         // It may hold what is being sent or read, but an `async` function gets a frame of its own.
         let awaited = awaited.filter(|it| !is_future(symbols.type_name(it.ty)));
         locals.extend(awaited.map(|variable| Local { variable, is_parameter: false }));
-        let source = self.sources.entry(state.ty).or_insert_with(|| symbols.variant_source(ty, state_name));
+        let source =
+            self.sources.entry(state.ty).or_insert_with(|| symbols.variant_source(ty, state_name));
         let function = match is_function {
             true => format!("{}{arguments}", scope.trim_end_matches(':')),
             false => polled_by,
@@ -226,12 +222,14 @@ impl<'a> Futures<'a> {
         }
         let symbols = self.inspector.symbols();
         let task = |(chain, awaited_by): (Vec<usize>, _)| {
-            let (innermost, outermost) = (&self.links[chain[0]], &self.links[chain[chain.len() - 1]]);
-            let kind = if outermost.tokio.is_some() { TaskKind::TokioTask } else { TaskKind::Future };
+            let (innermost, outermost) =
+                (&self.links[chain[0]], &self.links[chain[chain.len() - 1]]);
+            let kind =
+                if outermost.tokio.is_some() { TaskKind::TokioTask } else { TaskKind::Future };
             let frames = chain.iter().map(|&link| self.frames[link].clone()).collect();
             Task {
                 id: outermost.tokio.flatten().map(|id| id.to_string()),
-                is_started: innermost.is_started,
+                is_started: Some(innermost.is_started),
                 awaits: innermost.awaited_type.map(|ty| symbols.type_name(ty).into()),
                 awaited_by,
                 ..Task::new(kind, outermost.address, frames)

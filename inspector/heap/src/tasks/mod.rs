@@ -23,7 +23,7 @@ use crate::{Cancelled, Progress};
 use coroutines::Coroutines;
 use fibers::Fibers;
 use futures::Futures;
-use rookscope_symbols::{Frame, FrameKind, Local, Source, Stack, Symbols};
+use rookscope_symbols::{Frame, FrameKind, Local, Source, Stack, Symbols, TypeCandidate};
 use rookscope_values::Inspector;
 use running::Running;
 use rustc_hash::FxHashMap;
@@ -52,7 +52,8 @@ pub struct Task {
     pub id: Option<String>,
     /// A variable that leads to it.
     pub name: Option<Name>,
-    pub is_started: bool,
+    /// `None` if that cannot be told.
+    pub is_started: Option<bool>,
     /// The type that its innermost future awaits.
     pub awaits: Option<String>,
     /// The position of a task that awaits this one among others.
@@ -82,7 +83,17 @@ pub struct Tasks {
 impl Task {
     fn new(kind: TaskKind, address: u64, frames: Vec<TaskFrame>) -> Task {
         let (id, name, awaits, awaited_by, cut_short) = Default::default();
-        Task { kind, address, id, name, is_started: true, awaits, awaited_by, frames, cut_short }
+        Task {
+            kind,
+            address,
+            id,
+            name,
+            is_started: Some(true),
+            awaits,
+            awaited_by,
+            frames,
+            cut_short,
+        }
     }
 }
 
@@ -110,17 +121,19 @@ impl Possible {
         let symbols = inspector.symbols();
         let possible = Possible {
             fibers: fibers::are_possible(inspector),
-            coroutines: has_type(symbols, &["coroutine_handle"], |_| true),
-            futures: has_type(symbols, &futures::STEMS, |_| true),
+            coroutines: own_type(symbols, "std::coroutine_handle").is_some(),
+            futures: own_type(symbols, "core::task::wake::Context").is_some(),
         };
         let has_run = !inspector.target().threads().is_empty();
-        (has_run && (possible.fibers || possible.coroutines || possible.futures)).then_some(possible)
+        (has_run && (possible.fibers || possible.coroutines || possible.futures))
+            .then_some(possible)
     }
 }
 
-/// Whether the program's own debug info has a type with one of these stems whose name `fits`.
-fn has_type(symbols: &Symbols, stems: &[&str], fits: impl Fn(&str) -> bool) -> bool {
-    own_modules(symbols).any(|module| symbols.types_named_in(module, stems).any(|it| fits(&it.name)))
+/// The type with this path in the program's own debug info, whatever its template arguments.
+fn own_type(symbols: &Symbols, path: &str) -> Option<TypeCandidate> {
+    let stems: Vec<_> = path.split("::").collect();
+    own_modules(symbols).find_map(|module| symbols.types_named_in(module, &stems).next())
 }
 
 impl Tasks {
@@ -184,8 +197,8 @@ impl Tasks {
 
         let mut names = FxHashMap::default();
         let mut searched = [0; 3];
-        loop {
-            let found = [fibers.frames(), coroutines.frames(), futures.frames()];
+        // The locals of tasks are searched last, since other variables give better names.
+        let mut add_locals = |search: &mut Search, found: [&[TaskFrame]; 3]| {
             for (frames, searched) in found.into_iter().zip(&mut searched) {
                 for TaskFrame { frame, locals } in &frames[*searched..] {
                     let place = frame.short_name().map(|name| format!("{name}, a task"));
@@ -193,16 +206,21 @@ impl Tasks {
                 }
                 *searched = frames.len();
             }
-            let Some(met) = search.next() else { break };
+        };
+        while let Some(met) = search.next().or_else(|| {
+            add_locals(&mut search, [fibers.frames(), coroutines.frames(), futures.frames()]);
+            search.next()
+        }) {
             progress.check()?;
             let name = symbols.type_name(symbols.strip(met.value.ty));
             let address = met.value.address();
             let task = match address {
                 Some(address) if inventory.is_freed(address) => continue,
                 Some(address) if futures::is_future(name) => {
-                    let is_boxed = inventory.blocks.find(address).is_some_and(|block| {
-                        inventory.blocks[block as usize].payload() == address
-                    });
+                    let is_boxed = inventory
+                        .blocks
+                        .find(address)
+                        .is_some_and(|block| inventory.blocks[block as usize].payload() == address);
                     futures.add(met.value.ty, address, is_boxed);
                     Some(address)
                 }
@@ -221,7 +239,11 @@ impl Tasks {
                     address.filter(|_| possible.fibers).and_then(|at| fibers.add(met.value.ty, at))
                 }
             };
-            task.into_iter().for_each(|task| _ = names.entry(task).or_insert_with(|| met.name()));
+            if let Some(task) = task.filter(|task| !names.contains_key(task)) {
+                // A promise names the coroutine that it will resume, but does not own it.
+                let name = Some(met.name()).filter(|it| !it.path.to_string().contains("_promise."));
+                names.extend(name.map(|name| (task, name)));
+            }
         }
 
         let mut tasks = Tasks::default();

@@ -136,7 +136,8 @@ impl<'i> Search<'i> {
         let symbols = self.inspector.symbols();
         for number in (0..stack.len().min(MAX_FRAMES)).rev() {
             let Some(frame) = symbols.frame(stack, number) else { continue };
-            let is_system = frame.module.is_some_and(|it| is_system_library(&symbols.modules()[it]));
+            let is_system =
+                frame.module.is_some_and(|it| is_system_library(&symbols.modules()[it]));
             if is_system || only_own && !symbols.is_own_code(&frame) {
                 continue;
             }
@@ -244,16 +245,15 @@ impl<'i> Search<'i> {
     fn push(&mut self, mut met: Met) {
         met.value = self.inspector.resolve(&met.value);
         let ty = self.inspector.symbols().strip(met.value.ty);
-        let is_new = |at| self.inspector.target().bytes_at(at).is_some() && self.seen.insert((at, ty));
+        let is_new =
+            |at| self.inspector.target().bytes_at(at).is_some() && self.seen.insert((at, ty));
         if !met.value.is_group() && !met.value.address().is_none_or(is_new) {
             return;
         }
         match self.holds_address(&met.value) {
             // Those that were added earlier keep their lead, as they do at the back of the queue.
             true if met.steps == 0 => {
-                let is_ahead = |it: &Pending| {
-                    matches!(it, Pending::Value(other) if self.holds_address(&other.value))
-                };
+                let is_ahead = |it: &Pending| matches!(it, Pending::Value(other) if self.holds_address(&other.value));
                 let position = self.queue.iter().take_while(|it| is_ahead(it)).count();
                 self.queue.insert(position, Pending::Value(met));
             }
@@ -290,8 +290,9 @@ impl<'i> Search<'i> {
                 continue;
             }
             let mut add = |part| next.extend(visited.insert(part).then_some(part));
-            let leads =
-                known == Some(true) || (self.is_wanted)(part) || !add_parts(symbols, part, &mut add);
+            let leads = known == Some(true)
+                || (self.is_wanted)(part)
+                || !add_parts(symbols, part, &mut add);
             if leads || visited.len() > MAX_TYPES {
                 self.leads_to_wanted.extend(leads.then_some((part, true)));
                 self.leads_to_wanted.insert(ty, true);
@@ -360,7 +361,9 @@ fn add_parts(symbols: &Symbols, ty: TypeId, add: &mut impl FnMut(TypeId)) -> boo
         | &Kind::Qualified { target: part, .. }
         | &Kind::Array { element: part, .. } => add(part),
         Kind::Record(record) if record.is_declaration => add(symbols.strip(ty)),
-        Kind::Record(record) if record.has_vtable || described.name.contains("dyn ") => return false,
+        Kind::Record(record) if record.has_vtable || described.name.contains("dyn ") => {
+            return false;
+        }
         Kind::Record(record) => {
             record.bases.iter().for_each(|base| add(base.ty));
             record.members.iter().for_each(|member| add(member.ty));

@@ -3,7 +3,7 @@
 //! Schedulers keep their fibers in intrusive lists, behind `void*`, or in a library without debug info.
 
 use super::fibers::{Context, Fibers};
-use super::search::own_modules;
+use super::own_type;
 use crate::allocators::inventory::Inventory;
 use crate::searched::{self, for_each_run};
 use crate::{Cancelled, Progress};
@@ -37,8 +37,7 @@ pub(super) fn scan(
     progress: &Progress,
 ) -> Result<(), Cancelled> {
     let (symbols, target) = (inspector.symbols(), &**inspector.target());
-    let named = own_modules(symbols).find_map(|it| symbols.types_named_in(it, &["ucontext_t"]).next());
-    let ucontext = named.map(|candidate| symbols.resolve(&candidate));
+    let ucontext = own_type(symbols, "ucontext_t").map(|candidate| symbols.resolve(&candidate));
     let boost = boost_start(symbols).unwrap_or_default();
     if target.arch().machine != Machine::X86_64 || ucontext.is_none() && boost.is_empty() {
         return Ok(());

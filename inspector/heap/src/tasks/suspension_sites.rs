@@ -41,7 +41,9 @@ pub(super) struct Code(Vec<Instruction>);
 impl Code {
     pub(super) fn read(target: &dyn Target, ranges: &[Range<u64>]) -> Code {
         let (arch, mut all) = (target.arch(), Vec::new());
-        for range in ranges.iter().filter(|_| arch.machine == Machine::X86_64 && arch.os != Os::Windows) {
+        for range in
+            ranges.iter().filter(|_| arch.machine == Machine::X86_64 && arch.os != Os::Windows)
+        {
             let room = MAX_CODE.saturating_sub(all.len() as u64);
             let mut bytes = vec![0; range.end.saturating_sub(range.start).min(room) as usize];
             if target.read(range.start, &mut bytes).is_ok() {
@@ -74,7 +76,10 @@ impl Code {
             let Some((store, last_own)) = way else { continue };
             let Some((shift, register)) = stored_index(store, index) else { continue };
             let number = value >> shift & u64::MAX >> (64 - 8 * index.size.clamp(1, 8));
-            found.push((Site { number, address: store.ip(), register, is_guessed: false }, last_own));
+            found.push((
+                Site { number, address: store.ip(), register, is_guessed: false },
+                last_own,
+            ));
         }
         let mut numbers = FxHashMap::<u64, (u64, bool)>::default();
         for (site, _) in &found {
@@ -96,8 +101,10 @@ impl Code {
         positions: &FxHashMap<u64, usize>,
         index: Index,
     ) -> Option<(&Instruction, u64)> {
-        let (register, mut last_own) = (self.0[position].op0_register().full_register(), self.0[position].ip());
-        let is_it = |kind, named: Register| kind == OpKind::Register && named.full_register() == register;
+        let (register, mut last_own) =
+            (self.0[position].op0_register().full_register(), self.0[position].ip());
+        let is_it =
+            |kind, named: Register| kind == OpKind::Register && named.full_register() == register;
         let mut has_jumped = false;
         for _ in 0..MAX_DISTANCE {
             position += 1;
@@ -105,7 +112,8 @@ impl Code {
             if stored_index(next, index).is_some() && is_it(next.op1_kind(), next.op1_register()) {
                 return Some((next, last_own));
             }
-            let only_reads = matches!(next.mnemonic(), Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Push);
+            let only_reads =
+                matches!(next.mnemonic(), Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Push);
             if is_it(next.op0_kind(), next.op0_register()) && !only_reads
                 || matches!(next.mnemonic(), Mnemonic::Call | Mnemonic::Ret | Mnemonic::Ud2)
             {
@@ -142,8 +150,7 @@ fn constant(instruction: &Instruction) -> Option<u64> {
 /// If an instruction's operand may be a member of the frame, the DWARF number of its base register.
 fn frame_register(instruction: &Instruction) -> Option<u16> {
     use Register::*;
-    let by_number =
-        [RAX, RDX, RCX, RBX, RSI, RDI, RBP, None, R8, R9, R10, R11, R12, R13, R14, R15];
+    let by_number = [RAX, RDX, RCX, RBX, RSI, RDI, RBP, None, R8, R9, R10, R11, R12, R13, R14, R15];
     let base = instruction.memory_base();
     let is_member = base != None
         && instruction.memory_index() == None

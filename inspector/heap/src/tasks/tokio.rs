@@ -4,8 +4,9 @@
 //! generic function, and that has the same type arguments as the `Cell`.
 
 use super::futures::state_of;
+use super::own_type;
 use crate::allocators::blocks::Block;
-use rookscope_symbols::{Symbols, TypeId};
+use rookscope_symbols::TypeId;
 use rookscope_values::Inspector;
 use rustc_hash::FxHashMap;
 
@@ -41,17 +42,14 @@ fn member(inspector: &Inspector, (ty, at): (TypeId, u64), name: &str) -> Option<
     Some((member.ty, at.checked_add(member.offset()?)?))
 }
 
-fn own_type(symbols: &Symbols, stem: &str, name: &str) -> Option<TypeId> {
-    super::has_type(symbols, &[stem], |it| it == name).then(|| symbols.find_type(name))?
-}
-
 impl<'a> Cells<'a> {
     pub(super) fn new(inspector: &'a Inspector) -> Option<Self> {
         let symbols = inspector.symbols();
-        let header = own_type(symbols, "Header", "tokio::runtime::task::core::Header")?;
-        let vtable = own_type(symbols, "Vtable", "tokio::runtime::task::raw::Vtable")?;
+        let header = symbols.resolve(&own_type(symbols, "tokio::runtime::task::core::Header")?);
+        let vtable = symbols.resolve(&own_type(symbols, "tokio::runtime::task::raw::Vtable")?);
         let offset = |ty, name| Some(member(inspector, (ty, 0), name)?.1);
-        let offsets = [offset(header, "state")?, offset(header, "vtable")?, offset(vtable, "poll")?];
+        let offsets =
+            [offset(header, "state")?, offset(header, "vtable")?, offset(vtable, "poll")?];
         Some(Cells { inspector, offsets, by_vtable: FxHashMap::default() })
     }
 
@@ -62,7 +60,8 @@ impl<'a> Cells<'a> {
         let module = symbols.module_at(vtable)?;
         let cell_type = || {
             let poll = target.read_pointer(vtable.checked_add(poll)?).ok()?;
-            super::own_modules(symbols).find(|&own| own == module && symbols.module_at(poll) == Some(own))?;
+            super::own_modules(symbols)
+                .find(|&own| own == module && symbols.module_at(poll) == Some(own))?;
             symbols.function_name_at(poll).filter(|name| name.starts_with(POLL))?;
             symbols.function_instance(poll, CELL.trim_end_matches('<')).ok()
         };
@@ -80,9 +79,11 @@ impl<'a> Cells<'a> {
             let inner = inspector.members_of(ty).first()?;
             Some((inner.ty, at.checked_add(inner.offset()?)?))
         };
-        let mut wrappers = std::iter::successors(member(inspector, core, "stage"), unwrap).take(MAX_WRAPPERS);
+        let mut wrappers =
+            std::iter::successors(member(inspector, core, "stage"), unwrap).take(MAX_WRAPPERS);
         let (stage, at) = wrappers.find_map(|(ty, at)| Some((state_of(symbols, ty, at)?, at)))?;
-        let fields = (stage.name == "Running").then_some((stage.ty, at.checked_add(stage.offset)?))?;
+        let fields =
+            (stage.name == "Running").then_some((stage.ty, at.checked_add(stage.offset)?))?;
         Some(Cell {
             id: member(inspector, core, "task_id").and_then(|(_, at)| target.read_uint(at, 8).ok()),
             is_running: state & RUNNING != 0,

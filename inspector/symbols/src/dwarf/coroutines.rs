@@ -12,7 +12,7 @@ use super::die::Die;
 use super::frames::variables;
 use super::functions::blocks_at;
 use super::location::{Environment, Evaluator};
-use crate::format::Argument;
+use crate::format::{Argument, Token};
 use crate::{Coroutine, Kind, Local, Location, Member, Source, Suspension, TypeId, Variable};
 
 /// GCC's parameter that points to the frame, and clang's variable that is the frame.
@@ -152,6 +152,13 @@ impl Context<'_> {
             let (ty, located) = self.locate(&die, &environment);
             let location = match self.offset_in_frame(&die, &name, members, &environment) {
                 Some(offset) => Location::Address(frame.wrapping_add(offset)),
+                // The ABI puts the promise after the addresses of the two functions.
+                None if is_promise => {
+                    let align = self.symbols.ty(self.symbols.strip(ty)).align;
+                    Location::Address(
+                        frame.wrapping_add(align.max(2 * self.symbols.abi.pointer_size)),
+                    )
+                }
                 None if site.is_some() => located,
                 None => Location::OptimizedOut,
             };
@@ -159,7 +166,17 @@ impl Context<'_> {
             Some(Local { variable: Variable { name, ty, location }, is_parameter })
         };
         let mut dies: Vec<_> = blocks_at(&function, pc).iter().flat_map(variables).collect();
-        dies.sort_by_cached_key(|die| declared_at(die).map(|source| source.line));
+        // When it optimises, GCC moves variables into blocks, and so each is listed twice.
+        let origin =
+            |die: &Die<'_>| die.with_origins().last().map(|origin| Token::from(origin.at()));
+        dies.sort_by_cached_key(|die| {
+            (
+                declared_at(die).map(|source| source.line),
+                origin(die),
+                !die.has(gimli::DW_AT_location),
+            )
+        });
+        dies.dedup_by_key(|die| origin(die));
         let mut locals: Vec<_> = dies.into_iter().filter_map(local).collect();
         locals.sort_by_key(|local| !local.is_parameter);
         Some(locals)
@@ -178,11 +195,15 @@ impl Context<'_> {
         if let [only] = offsets[..] {
             return Some(only);
         }
-        // Several blocks have a variable of this name. Its location ends by adding its offset.
+        // Several blocks have a variable of this name, or its member has none, as for clang's `this`.
+        // Its location ends by adding its offset.
         let evaluator = Evaluator { context: self, unit: die.unit, environment };
         let expression = evaluator.choose(die.value(gimli::DW_AT_location)?).ok()?;
         match expression.operations(die.unit.raw.encoding()).map_while(Result::ok).last()? {
-            Operation::PlusConstant { value } => offsets.contains(&value).then_some(value),
+            Operation::PlusConstant { value } => {
+                let is_this = name == "this" && members.iter().any(|it| it.bit_offset / 8 == value);
+                (is_this || offsets.contains(&value)).then_some(value)
+            }
             _ => None,
         }
     }
