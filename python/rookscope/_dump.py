@@ -147,10 +147,29 @@ class Dump:
         self._ask(self._session.report, path, values, thread)
 
     def stacks(
-        self, *, thread: int | None = None, frame: int | None = None, locals: bool = False
+        self,
+        *,
+        thread: int | None = None,
+        frame: int | None = None,
+        locals: bool = False,
+        group: bool = False,
     ) -> list[Row]:
-        """`threads`, or just one thread or frame, and on request with each frame's `locals`."""
-        return list(json.loads(self._ask(self._session.stacks, thread, frame, locals)))
+        """`threads`, or just one thread or frame, and on request with each frame's `locals`.
+
+        With `group`, threads with equal stacks come once, and the key `group` has their numbers.
+        """
+        return list(json.loads(self._ask(self._session.stacks, thread, frame, locals, group)))
+
+    def deadlocks(self) -> list[Row]:
+        """The threads that can never go on: `kind`, `threads`, `confidence`, `text`."""
+        return list(json.loads(self._ask(self._session.deadlocks)))
+
+    def tasks(self, *, locals: bool = False, group: bool = False) -> list[Row]:
+        """Parked fibers, suspended coroutines and futures, as in `threads --tasks --json`.
+
+        The program's own frames have their `locals`, and on request those of libraries too.
+        """
+        return list(json.loads(self._ask(self._session.tasks, locals, group)))
 
     @cached_property
     def threads(self) -> list[Row]:

@@ -8,6 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rookscope_memory::Options;
 use rookscope_session::heap::{Analysis, Budget, By, KnownLeaks, Leaks, Table};
+use rookscope_session::tasks::Locals;
 use rookscope_session::threads::{CrashJson, Frames};
 use rookscope_session::{Inputs, Progress, Result};
 use serde::Serialize;
@@ -118,15 +119,33 @@ impl Session {
         thread: Option<u64>,
         frame: Option<usize>,
         locals: bool,
+        group: bool,
     ) -> PyResult<String> {
         let (session, frames) = (self.0.clone(), frame.map_or(Frames::All, Frames::One));
         work::ask(py, move |progress| {
+            let groups = session.thread_groups(session.chosen_threads(thread, frame)?, group);
             let stack = |thread| {
                 progress.check()?;
-                session.stack(thread, frames, locals)
+                session.stack_with_wait(thread, frames, locals)
             };
-            let stacks = session.chosen_threads(thread, frame)?.map(stack);
-            Ok(to_json(&stacks.collect::<Result<Vec<_>>>()?))
+            Ok(to_json(&groups.list(stack)?))
+        })
+    }
+
+    fn deadlocks(&self, py: Python<'_>) -> PyResult<String> {
+        let session = self.0.clone();
+        work::ask(py, move |_| Ok(to_json(&session.deadlocks()?)))
+    }
+
+    fn tasks(&self, py: Python<'_>, locals: bool, group: bool) -> PyResult<String> {
+        let (session, locals) = (self.0.clone(), if locals { Locals::All } else { Locals::Own });
+        work::ask(py, move |progress| {
+            let tasks = session.tasks(progress)?;
+            let stack = |task| {
+                progress.check()?;
+                tasks.stack(task, locals)
+            };
+            Ok(to_json(&tasks.groups(group).list(stack)?))
         })
     }
 

@@ -3,9 +3,9 @@
 use crate::outcome::Result;
 use crate::output::{Output, Style};
 use rookscope_session::Session;
+use rookscope_session::groups::numbers;
 use rookscope_session::tasks::TaskStack;
 use rookscope_session::threads::{Frames, StackFrame, ThreadStack};
-use rookscope_session::waits::numbers;
 
 /// Chooses the innermost and outermost frames of a deep stack.
 pub(crate) fn ends(session: &Session, thread: usize, (inner, outer): (usize, usize)) -> Frames {

@@ -34,13 +34,15 @@ function frame({number, address, text, is_own: isOwn, locals}, isInOpenThread, a
     element("summary", {}, line), element("div", {class: "children"}, locals.map(variable)));
 }
 
-function thread({title, has_crashed: hasCrashed, frames, notes}, position) {
+function thread({title, has_crashed: hasCrashed, wait, is_deadlocked: isDeadlocked, frames, notes}, position) {
   const isOpen = hasCrashed || position === 0;
   const addressWidth = Math.max(0, ...frames.map(frame => frame.address.length));
   const top = frames.find(frame => frame.is_own) ?? frames[0];
   return element("details", {class: hasCrashed ? "thread crashed" : "thread", open: isOpen && ""},
     element("summary", {},
       title, hasCrashed && [" ", badge("crashed", "crashed")],
+      isDeadlocked && [" ", badge("deadlocked", "crashed")],
+      wait && element("span", {class: "wait"}, " ", breakable(wait)),
       top && element("span", {class: "where"}, " in ", breakable(top.text))),
     element("div", {class: "frames code"}, frames.map(each => frame(each, isOpen, addressWidth))),
     notes.map(faint));

@@ -37,6 +37,7 @@ mod escape;
 mod expressions;
 pub mod files;
 pub mod generate;
+pub mod groups;
 pub mod heap;
 pub mod layouts;
 pub mod lint;

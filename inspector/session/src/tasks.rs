@@ -1,7 +1,7 @@
 //! Work that is on no thread: parked fibers, suspended coroutines and futures.
 
+use crate::groups::Groups;
 use crate::threads::StackFrame;
-use crate::waits::group_by;
 use crate::{Progress, Result, Session, WarningKind};
 use rookscope_diagnosis::waits::name_message;
 use rookscope_heap::{Task, TaskKind, Tasks};
@@ -51,6 +51,11 @@ pub struct TaskList<'s> {
 }
 
 impl Session {
+    /// Whether the program has the types or symbols of any sort of task. This walks no heap.
+    pub fn may_have_tasks(&self) -> bool {
+        Tasks::are_possible(self.inspector())
+    }
+
     /// The tasks. In a program that can have any, the first call walks the heap. If some may be
     /// missing, a warning says why.
     pub fn tasks(&self, progress: &Progress) -> Result<TaskList<'_>> {
@@ -113,9 +118,9 @@ impl<'s> TaskList<'s> {
         }))
     }
 
-    /// The positions of the tasks, with those together that are at the same place in every frame.
-    pub fn groups(&self) -> Vec<Vec<usize>> {
-        group_by(0..self.len(), |position| {
+    /// With `fold`, the tasks that are at the same place in every frame form a group.
+    pub fn groups(&self, fold: bool) -> Groups {
+        Groups::new(0..self.len(), fold, |position| {
             let task = &self.tasks.all[position];
             let places = task.frames.iter().map(|it| {
                 (

@@ -1,14 +1,12 @@
-//! What threads wait for, the deadlocks among them, and which threads have equal stacks.
+//! What threads wait for, and the deadlocks among them.
 
+use crate::groups::group_by;
 use crate::threads::{Frames, ThreadStack};
 use crate::{Result, Session};
 use rookscope_diagnosis::Confidence;
 use rookscope_diagnosis::waits::{DeadlockShape, Holder, WaitKind, Waits};
 use rookscope_values::Message;
 use serde::{Serialize, Serializer};
-use std::collections::HashMap;
-use std::hash::Hash;
-use std::ops::Range;
 
 /// What a thread waits for. It serializes as `wait` in `threads --json`.
 #[derive(Clone, Serialize)]
@@ -123,37 +121,4 @@ impl Session {
         });
         self.checked(Ok(all.collect()))
     }
-
-    /// The positions of these threads, with those together that are at the same instruction in every
-    /// frame. The thread that crashed stays alone.
-    pub fn thread_groups(&self, threads: Range<usize>) -> Vec<Vec<usize>> {
-        group_by(threads, |thread| {
-            let stack = self.unwound(thread);
-            let pcs = (0..).map_while(|frame| Some(self.symbols().registers(stack?, frame)?.pc));
-            (pcs.collect::<Vec<_>>(), self.crash_in(thread).is_some())
-        })
-    }
-}
-
-/// Puts together the positions that have the same key, in order of their first.
-pub(crate) fn group_by<K: Hash + Eq>(
-    all: Range<usize>,
-    key: impl Fn(usize) -> K,
-) -> Vec<Vec<usize>> {
-    let (mut groups, mut by_key) = (Vec::<Vec<usize>>::new(), HashMap::new());
-    for position in all {
-        let group = *by_key.entry(key(position)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(group + 1), Vec::new);
-        groups[group].push(position);
-    }
-    groups
-}
-
-/// Positions as numbers from 1, with runs shortened: `2-5, 8`.
-pub fn numbers(positions: &[usize]) -> String {
-    let runs = positions.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
-        [first, _, .., last] => format!("{}-{}", first + 1, last + 1),
-        _ => run.iter().map(|it| (it + 1).to_string()).collect::<Vec<_>>().join(", "),
-    });
-    runs.collect::<Vec<_>>().join(", ")
 }

@@ -5,6 +5,7 @@ use crate::output::{Output, Style};
 use crate::target::{ScopeOptions, TargetArguments};
 use crate::{progress_bar, stacks};
 use rookscope_session::Error::NoThreads;
+use rookscope_session::groups::Listed;
 use rookscope_session::tasks::{Locals, TaskStack};
 use rookscope_session::threads::{CrashJson, Frames, ThreadStack};
 use rookscope_session::waits::Deadlock;
@@ -43,15 +44,6 @@ struct Json {
     tasks_complete: Option<bool>,
 }
 
-/// A thread or a task, with the numbers of all that it stands for under `--group`.
-#[derive(serde::Serialize)]
-struct Listed<T> {
-    #[serde(flatten)]
-    first: T,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    group: Option<Vec<usize>>,
-}
-
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let Arguments { target, scope, json, locals, group, tasks } = arguments;
     let session = target.open()?;
@@ -59,14 +51,10 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     if chosen.is_empty() {
         return Err(NoThreads(session.facts().kind).into());
     }
-    let singly =
-        |all: std::ops::Range<usize>| all.map(|position| vec![position]).collect::<Vec<_>>();
-    let threads = if group { session.thread_groups(chosen) } else { singly(chosen) };
-    let tasks = tasks
-        .then(|| progress_bar::with_progress(|progress| session.tasks(progress)))
-        .transpose()?;
-    let task_groups = tasks.map(|it| if group { it.groups() } else { singly(0..it.len()) });
-    let task_groups = task_groups.unwrap_or_default();
+    let threads = session.thread_groups(chosen, group);
+    let find_tasks = || progress_bar::with_progress(|progress| session.tasks(progress));
+    let tasks = tasks.then(find_tasks).transpose()?;
+    let task_groups = tasks.map(|tasks| tasks.groups(group)).unwrap_or_default();
     let stack = |thread| {
         let frames = match scope.frame {
             Some(frame) => Frames::One(frame),
@@ -78,30 +66,23 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let task_locals = if locals { Locals::All } else { Locals::Own };
     let deadlocks = session.deadlocks()?;
     if json {
-        let numbers = |all: &[usize]| group.then(|| all.iter().map(|it| it + 1).collect());
-        let threads =
-            threads.iter().map(|all| Ok(Listed { first: stack(all[0])?, group: numbers(all) }));
-        let listed = tasks.map(|tasks| {
-            let listed = |all: &Vec<_>| {
-                Ok(Listed { first: tasks.stack(all[0], task_locals)?, group: numbers(all) })
-            };
-            task_groups.iter().map(listed).collect::<rookscope_session::Result<_>>()
-        });
+        let listed = tasks.map(|tasks| task_groups.list(|task| tasks.stack(task, task_locals)));
         out.json(&Json {
             crash: session.target().crash().map(CrashJson::from),
-            threads: threads.collect::<rookscope_session::Result<_>>()?,
+            threads: threads.list(stack)?,
             deadlocks,
             tasks: listed.transpose()?,
             tasks_complete: tasks.map(|tasks| tasks.is_complete()),
         })?;
     } else {
-        for (position, all) in threads.iter().enumerate() {
+        for (position, all) in threads.all.iter().enumerate() {
             if position > 0 {
                 out.line("")?;
             }
             stacks::write_group(&session, &stack(all[0])?, all, out)?;
         }
-        for (tasks, all) in tasks.iter().flat_map(|it| std::iter::repeat(it).zip(&task_groups)) {
+        for (tasks, all) in tasks.iter().flat_map(|it| std::iter::repeat(it).zip(&task_groups.all))
+        {
             out.line("")?;
             stacks::write_task(&session, &tasks.stack(all[0], task_locals)?, all, out)?;
         }

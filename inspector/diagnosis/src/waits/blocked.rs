@@ -6,6 +6,7 @@ use rookscope_memory::{Kind, Machine, Os, Target};
 use rookscope_symbols::{Stack, Symbols};
 use rookscope_values::Inspector;
 use std::collections::HashMap;
+use std::ops::Range;
 
 /// How many frames of a library may lie between the system call and the program's own code.
 const MAX_LIBRARY_FRAMES: usize = 32;
@@ -79,6 +80,8 @@ pub(super) struct Threads<'a> {
     pub(super) inspector: &'a Inspector,
     by_id: HashMap<u64, usize>,
     is_glibc: bool,
+    /// Where in a thread's descriptor glibc keeps its ID, on the machines where that never moved.
+    id_offset: Option<u64>,
 }
 
 impl<'a> Threads<'a> {
@@ -101,7 +104,7 @@ impl<'a> Threads<'a> {
         });
         let mut by_id: HashMap<_, _> = target.threads().iter().map(|it| it.id).zip(0..).collect();
         by_id.extend(ids.zip(0..));
-        Threads { inspector, by_id, is_glibc }
+        Threads { inspector, by_id, is_glibc, id_offset }
     }
 
     pub(super) fn with_id(&self, id: u64) -> Option<usize> {
@@ -163,8 +166,9 @@ impl<'a> Threads<'a> {
     /// The owner of a `FILE`'s lock, which glibc records as the address of that thread's descriptor.
     fn stream_owner(&self, futex: &Futex) -> Option<u64> {
         let owner = self.target().read_pointer(futex.address.checked_add(8)?).ok()?;
-        let mut threads = self.target().threads().iter();
-        Some(threads.find(|it| it.thread_pointer == Some(owner) && self.is_glibc)?.id)
+        // A descriptor starts with its own address.
+        self.target().read_pointer(owner).ok().filter(|&start| start == owner)?;
+        Some(self.word(owner, self.id_offset?)?.into()).filter(|&id| self.with_id(id).is_some())
     }
 
     /// The lock or condition variable that a thread is queued for in parking_lot. The futex is the
@@ -175,6 +179,16 @@ impl<'a> Threads<'a> {
         let offset = |name| members.iter().find(|member| member.name == name)?.offset();
         let start = futex.address.checked_sub(offset("parker")?)?;
         self.target().read_pointer(start.checked_add(offset("key")?)?).ok()
+    }
+
+    /// The object of the innermost method that has debug info. For a crate that was built without
+    /// any, that is a method which was compiled into its user.
+    fn innermost_self(&self, stack: &Stack, mut frames: Range<usize>) -> Option<u64> {
+        let inspector = self.inspector;
+        let variable = frames.find_map(|frame| inspector.symbols().local(stack, frame, "self"))?;
+        let name = inspector.symbols().type_name(variable.ty);
+        let is_lock = name.starts_with("&parking_lot::") || name.starts_with("&lock_api::");
+        inspector.resolve(&inspector.variable(&variable)).address().filter(|_| is_lock)
     }
 }
 
@@ -216,16 +230,12 @@ pub(super) fn of(threads: &Threads, stack: &Stack) -> Option<Blocked> {
     let interrupted = symbols.signal_frames(stack).into_iter().map(|frame| frame + 1);
     std::iter::once(0).chain(interrupted).find_map(|frame| {
         let futex = Futex::at(threads.target(), symbols.registers(stack, frame)?)?;
-        classify(threads, &futex, &library_functions(symbols, stack, frame), frame)
+        classify(threads, &futex, stack, frame)
     })
 }
 
-fn classify(
-    threads: &Threads,
-    futex: &Futex,
-    functions: &[String],
-    frame: usize,
-) -> Option<Blocked> {
+fn classify(threads: &Threads, futex: &Futex, stack: &Stack, frame: usize) -> Option<Blocked> {
+    let functions = &library_functions(threads.inspector.symbols(), stack, frame);
     let has = |part: &str| functions.iter().any(|function| function.contains(part));
     let named = kind_by_functions(functions, FUNCTIONS);
     let mut blocked = Blocked {
@@ -240,8 +250,12 @@ fn classify(
     if has("parking_lot_core::") {
         // A writer that waits for the readers to leave is queued under the next address.
         let past = u64::from(has("wait_for_readers"));
-        let key = threads.parking_lot_key(futex).filter(|_| blocked.kind != WaitKind::Park);
-        return Some(Blocked { address: key.map(|key| key.wrapping_sub(past)), ..blocked });
+        let key = threads.parking_lot_key(futex).map(|key| key.wrapping_sub(past));
+        let key = key.or_else(|| threads.innermost_self(stack, frame..frame + functions.len()));
+        return Some(Blocked {
+            address: key.filter(|_| blocked.kind != WaitKind::Park),
+            ..blocked
+        });
     }
     // The functions that do the waiting are mostly private to glibc, and nameless without its debug info.
     let is_pthread = has("pthread_");

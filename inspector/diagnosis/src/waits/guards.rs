@@ -136,8 +136,10 @@ impl<'a> Guards<'a> {
                 }
                 member != "data"
             });
-            // In C++, the lock itself says what an optimised guard cannot.
-            if owns && (!locks.is_empty() || symbols.ty(ty).language == Language::Rust) {
+            // In C++, only a reader is worth a guess: the lock itself names any other holder.
+            if owns
+                && (!locks.is_empty() || only_reads || symbols.ty(ty).language == Language::Rust)
+            {
                 guards.push((ty, only_reads, locks));
             }
             false
@@ -168,6 +170,9 @@ impl<'a> Guards<'a> {
         };
         let fits = |found: &&Found| match found.guard.is_certain {
             true => found.locks.iter().any(|&lock| is_in_lock(self.inspector, lock, address)),
+            false if symbols.ty(found.ty).language != Language::Rust => {
+                blocked.kind != WaitKind::Mutex
+            }
             false => {
                 let is_for_rwlock = symbols.type_name(found.ty).contains("RwLock");
                 is_for_rwlock == (blocked.kind != WaitKind::Mutex)

@@ -165,7 +165,9 @@ impl Roots {
                         added.push(Root {
                             is_expression: object.is_some(),
                             path: object.unwrap_or_else(|| Path::variable(name)),
-                            place: Some(format!("task {number}, frame {index}, {function}: {name}")),
+                            place: Some(format!(
+                                "task {number}, frame {index}, {function}: {name}"
+                            )),
                             value: Some(value),
                         });
                     }

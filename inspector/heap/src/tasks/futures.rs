@@ -177,11 +177,15 @@ impl<'a> Futures<'a> {
                 locals.push(Local { variable, is_parameter });
             }
         }
+        // rustc gives the variables of two calls of one macro the same place.
+        locals.dedup_by(|a, b| {
+            (&a.variable.name, &a.variable.location) == (&b.variable.name, &b.variable.location)
+        });
         locals.sort_by_key(|local| !local.is_parameter);
         let inner = awaited.as_ref().map(|it| self.futures_in(it)).unwrap_or_default();
         let awaited_type = awaited.as_ref().map(|awaited| awaited.ty);
-        // It may hold what is being sent or read, but an `async` function gets a frame of its own.
-        let awaited = awaited.filter(|it| !is_future(symbols.type_name(it.ty)));
+        // It may hold what is being sent or read, but `async` code gets a frame of its own.
+        let awaited = awaited.filter(|it| inner.is_empty() && symbols.ty(it.ty).size != Some(0));
         locals.extend(awaited.map(|variable| Local { variable, is_parameter: false }));
         let source =
             self.sources.entry(state.ty).or_insert_with(|| symbols.variant_source(ty, state_name));

@@ -137,11 +137,16 @@ fn own_type(symbols: &Symbols, path: &str) -> Option<TypeCandidate> {
 }
 
 impl Tasks {
+    /// Whether the program has the types or symbols of any sort of task.
+    pub fn are_possible(inspector: &Inspector) -> bool {
+        Possible::of(inspector).is_some()
+    }
+
     /// Finds the tasks. That takes a walk of the heap only in a program that can have any.
     pub fn find(inspector: &Inspector, progress: &Progress) -> Result<Tasks, Cancelled> {
         let symbols = inspector.symbols();
         let mut tasks = Tasks::default();
-        if Possible::of(inspector).is_some() {
+        if Tasks::are_possible(inspector) {
             let allocators: Vec<_> = inspector.allocators().into_iter().flatten().collect();
             let inventory = Inventory::take(inspector, &allocators, progress)?;
             tasks = Tasks::among(inspector, &inventory, progress)?;
@@ -202,7 +207,9 @@ impl Tasks {
             for (frames, searched) in found.into_iter().zip(&mut searched) {
                 for TaskFrame { frame, locals } in &frames[*searched..] {
                     let place = frame.short_name().map(|name| format!("{name}, a task"));
-                    locals.iter().for_each(|it| search.add_variable(&it.variable, place.as_deref()));
+                    locals
+                        .iter()
+                        .for_each(|it| search.add_variable(&it.variable, place.as_deref()));
                 }
                 *searched = frames.len();
             }

@@ -8,6 +8,7 @@
 
 mod excerpt;
 mod search;
+mod tasks;
 
 pub use excerpt::{Excerpt, ExcerptLimits};
 pub use search::Matches;
@@ -40,6 +41,12 @@ pub enum NodeKind {
     Thread,
     /// The frame with this number, in the thread of the node's scope.
     Frame(usize),
+    /// The work that is on no thread. It follows the threads, in a program that can have any.
+    Tasks,
+    /// The task at this position.
+    Task(usize),
+    /// The position of a task, and the number of one of its frames.
+    TaskFrame(usize, usize),
     Value(Value),
 }
 
@@ -124,7 +131,11 @@ impl Node {
                 ];
                 let threads =
                     (0..session.facts().threads.len()).map(|it| Node::thread(session, it));
-                Box::new(groups.into_iter().chain(threads).skip(start))
+                let tasks = session.may_have_tasks().then(|| self.child("Tasks", NodeKind::Tasks));
+                Box::new(groups.into_iter().chain(threads).chain(tasks).skip(start))
+            }
+            NodeKind::Tasks | NodeKind::Task(_) | NodeKind::TaskFrame(..) => {
+                self.task_children(start)
             }
             NodeKind::Expressions(all) => {
                 Box::new(all.iter().skip(start).map(|(text, scope)| self.evaluated(text, *scope)))
@@ -177,6 +188,7 @@ impl Node {
             thread.name.as_ref().map(|name| format!("\"{name}\"")),
             Some(format!("ID {}", thread.id)),
             session.crash_in(position).map(|crash| crash.name.clone()),
+            session.wait(position).map(|wait| wait.describe().to_string()),
         ];
         let summary = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let (name, scope) =

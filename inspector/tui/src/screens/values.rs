@@ -284,7 +284,8 @@ impl ValuesScreen {
             Some(Branch { is_raw: true, .. }) => "(raw) ".into(),
             Some(branch)
                 if node.summary.is_empty()
-                    || (matches!(node.kind, NodeKind::Frame(_)) && branch.count() == 0) =>
+                    || (matches!(node.kind, NodeKind::Frame(_) | NodeKind::TaskFrame(..))
+                        && branch.count() == 0) =>
             {
                 if branch.is_counted() && branch.count() == 0 {
                     "(nothing) ".into()
