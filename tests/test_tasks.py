@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from harness import BUILDS, PROGRAMS, Build, cxx, rookscope, rustc
 
 FIBER_LAYOUT = ("-l", PROGRAMS / "tasks/fibers.layout")

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+
 from harness import Build, cached, rookscope, run, rustc, tool
 
 PLAIN = Build("g++", ("-O0",))
@@ -63,7 +64,9 @@ class Scene:
         lines = (started.folder / "waits.txt").read_text().splitlines()
         by_id = {int(line.split()[1]): line.split()[0] for line in lines}
         target = getattr(started, "core", None) or started.target
-        answer = json.loads(rookscope("threads", target, "--json").stdout)
+        done = rookscope("threads", target, "--json")
+        assert "only declares" not in done.stderr
+        answer = json.loads(done.stdout)
         threads = answer["threads"]
         self.roles = {thread["number"]: by_id.get(thread["id"]) for thread in threads}
         self.waits = {self.roles[it["number"]]: it["wait"] for it in threads if it["wait"]}

@@ -257,6 +257,11 @@ fn classify(threads: &Threads, futex: &Futex, stack: &Stack, frame: usize) -> Op
             ..blocked
         });
     }
+    // libc++ makes its read-write lock of a mutex and two condition variables.
+    if blocked.is_in_condition && has("__shared_mutex_base::lock") {
+        let kind = if has("lock_shared") { WaitKind::ReadLock } else { WaitKind::WriteLock };
+        return Some(Blocked { kind, is_in_condition: false, ..blocked });
+    }
     // The functions that do the waiting are mostly private to glibc, and nameless without its debug info.
     let is_pthread = has("pthread_");
     let is_contended = futex.expected == 2;

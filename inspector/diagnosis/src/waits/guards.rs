@@ -152,7 +152,9 @@ impl<'a> Guards<'a> {
         let mut parts = vec![(value, "")];
         for _ in 0..MAX_VALUES {
             let Some((value, name)) = parts.pop() else { return };
-            if enter(&value, name)
+            let symbols = self.inspector.symbols();
+            if symbols.ty(symbols.strip(value.ty)).size.is_some()
+                && enter(&value, name)
                 && let Shape::Record(members) | Shape::Variant { fields: members, .. } =
                     self.inspector.raw_shape(&value)
             {

@@ -70,9 +70,7 @@ fn waited_on(symbols: &Symbols, mut ty: TypeId) -> Option<WaitKind> {
 /// Whether `address` is in the object at `start`, and not in what that protects.
 pub(super) fn is_in_lock(inspector: &Inspector, (start, ty): (u64, TypeId), address: u64) -> bool {
     let symbols = inspector.symbols();
-    let holds = |start: u64, ty| {
-        address.wrapping_sub(start) < symbols.ty(symbols.strip(ty)).size.unwrap_or(0)
-    };
+    let holds = |start: u64, ty| address.wrapping_sub(start) < Search::size_of(symbols, ty);
     let described = symbols.ty(symbols.strip(ty));
     let is_protected = |member: &rookscope_values::Member| {
         PROTECTED.contains(&member.name.as_str())
@@ -152,7 +150,7 @@ fn note(
 ) -> usize {
     let Some(start) = met.value.address() else { return 0 };
     let (object, symbols) = ((start, met.value.ty), inspector.symbols());
-    let size = |ty| symbols.ty(symbols.strip(ty)).size.unwrap_or(0);
+    let size = |ty| Search::size_of(symbols, ty);
     let inside = open[open.partition_point(|&address| address < start)..].iter();
     let mut settled = 0;
     for &address in inside.take_while(|&&address| address - start < size(object.1)) {

@@ -151,6 +151,9 @@ impl<'i> Search<'i> {
 
     /// Adds the members, items or target of a value.
     pub fn enter(&mut self, met: &Met) {
+        if self.is_only_declared(met.value.ty) {
+            return;
+        }
         match self.inspector.shape(&met.value) {
             Shape::Pointer { target: Some(target), .. } => {
                 self.child(met, target, || Some(PathStep::Dereference))
@@ -190,6 +193,16 @@ impl<'i> Search<'i> {
         }
     }
 
+    /// Reading such a value would only warn of a type that the user has not asked about.
+    fn is_only_declared(&self, ty: TypeId) -> bool {
+        let symbols = self.inspector.symbols();
+        let described = symbols.ty(symbols.strip(ty));
+        match described.kind {
+            Kind::Reference(target) => symbols.ty(symbols.strip(target)).size.is_none(),
+            _ => described.as_record().is_some_and(|record| record.is_declaration),
+        }
+    }
+
     fn is_rust(&self, ty: TypeId) -> bool {
         let symbols = self.inspector.symbols();
         symbols.ty(symbols.strip(ty)).language == Language::Rust
@@ -202,7 +215,7 @@ impl<'i> Search<'i> {
     }
 
     fn elements(&mut self, parent: &Met, elements: Elements) {
-        let stride = self.size_of(elements.element).max(1);
+        let stride = Self::size_of(self.inspector.symbols(), elements.element).max(1);
         let offsets = self.addresses.iter().filter_map(|at| at.checked_sub(elements.address()));
         let holding: Vec<_> =
             offsets.map(|offset| offset / stride).filter(|&it| it < elements.len()).collect();
@@ -243,7 +256,9 @@ impl<'i> Search<'i> {
     }
 
     fn push(&mut self, mut met: Met) {
-        met.value = self.inspector.resolve(&met.value);
+        if !self.is_only_declared(met.value.ty) {
+            met.value = self.inspector.resolve(&met.value);
+        }
         let ty = self.inspector.symbols().strip(met.value.ty);
         let is_new =
             |at| self.inspector.target().bytes_at(at).is_some() && self.seen.insert((at, ty));
@@ -266,15 +281,18 @@ impl<'i> Search<'i> {
         self.may_lead_to_wanted(value.ty) || self.holds_address(value)
     }
 
-    fn size_of(&self, ty: TypeId) -> u64 {
-        let symbols = self.inspector.symbols();
-        symbols.ty(symbols.strip(ty)).size.unwrap_or(0)
+    /// The size of an object, or 0 if it is not known.
+    pub fn size_of(symbols: &Symbols, ty: TypeId) -> u64 {
+        let described = symbols.ty(symbols.strip(ty));
+        // clang leaves this class to libstdc++'s debug info. It is one `pthread_cond_t`.
+        let declared = || (described.name == "std::condition_variable").then_some(48);
+        described.size.or_else(declared).unwrap_or(0)
     }
 
     fn holds_address(&self, value: &Value) -> bool {
         let Some(start) = value.address() else { return false };
         let next = self.addresses.get(self.addresses.partition_point(|&at| at < start));
-        next.is_some_and(|next| next - start < self.size_of(value.ty))
+        next.is_some_and(|next| next - start < Self::size_of(self.inspector.symbols(), value.ty))
     }
 
     /// Whether an object of a wanted type can be inside one of this type, or behind its pointers.
