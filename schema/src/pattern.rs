@@ -202,7 +202,10 @@ impl Matcher<'_> {
                 name == named
                     && self.scope(scope.as_deref(), in_scope.as_deref())
                     && match (arguments, given) {
-                        (Some(wanted), Some(given)) => self.arguments(wanted, given, route),
+                        // The debug info may give a slice as an argument the type of its element.
+                        (Some(wanted), Some(given)) => {
+                            self.arguments(wanted, given, route.filter(|_| name != "slice2$"))
+                        }
                         (None, None) => true,
                         _ => false,
                     }

@@ -6,7 +6,7 @@ from .debuggers import gdb, lldb
 from .frontends import FRONT_ENDS
 from .natvis import NATVIS
 from .paths import PROGRAMS, ROOT
-from .programs import BUILDS, Build, Crash, Program, cargo, cxx, engine, rustc
+from .programs import BUILDS, Build, Crash, Program, cargo, crates, cxx, engine, rustc
 from .readers import EXPORT, GDB, LLDB, READERS, Reader, TreeReader
 from .shown import Shown
 from .tools import binary, missing, tool
@@ -34,6 +34,7 @@ __all__ = [
     "binary",
     "cached",
     "cargo",
+    "crates",
     "cxx",
     "engine",
     "gdb",

@@ -14,7 +14,7 @@ import pytest
 
 from .cache import cached, stamp
 from .command import run
-from .paths import PROGRAMS, ROOT, SUPPORT
+from .paths import CACHE, PROGRAMS, ROOT, SUPPORT
 from .tools import missing, tool
 
 PR_SET_PTRACER = 0x59616D61
@@ -189,6 +189,22 @@ def cargo(package, example, *flags):
     # A copy, because the next build replaces the file that cores refer to.
     folder = cached(example, [built], lambda folder: shutil.copy(built, folder / example))
     return Program(folder / example)
+
+
+@cache
+def crates(name="crates"):
+    """Builds a program of tests/programs/crates. They all share its dependencies, built once."""
+    target = CACHE / "crates-target"
+    manifest = PROGRAMS / "crates/Cargo.toml"
+
+    def make(folder):
+        options = ["--locked", "--manifest-path", manifest, "--target-dir", target]
+        run(tool("cargo"), "build", *options, "--bin", name, timeout=900)
+        shutil.copy(target / "debug" / name, folder)
+
+    sources = sorted((manifest.parent / "src").rglob("*.rs"))
+    inputs = [_version(tool("rustc")), manifest, manifest.with_suffix(".lock"), *sources]
+    return Program(cached(name, [*inputs, SUPPORT / "expect.rs"], make) / name)
 
 
 def engine(*flags, compiler="g++"):

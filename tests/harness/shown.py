@@ -12,10 +12,12 @@ ESCAPE = re.compile(
 LETTER_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 # Fields of the built-in layouts that stand beside an `expand`, and so are not in JSON.
 ANNOTATIONS = {"[strong]", "[weak]", "[index]", "[borrows]", "[locked]", "[poisoned]"}
+ANNOTATIONS |= {"[type]", "[senders]", "[receivers]", "[readers]", "[bound]"}
 BRACKETED_FIELDS = ("[size]", "[capacity]")
 # In a truth, a value that may be shown in any form but a failure.
 ANY_VALUE = object()
 NULLS = ("", "null", "nullptr", "None", "empty", "nullopt", "expired")
+NULLS += ("uninitialized", "disconnected")
 
 
 @dataclass

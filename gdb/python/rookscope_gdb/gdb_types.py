@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
-from typing import Any
+from typing import Any, cast
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.faults import failed, require_one_variable
@@ -45,6 +46,8 @@ from .gdb_units import (
     type_symbol,
 )
 
+KEPT_TAGS = 1024
+
 
 class GdbTypes(Program):
     """Gives each GDB type one `Type`."""
@@ -68,11 +71,13 @@ class GdbTypes(Program):
             if not is_class or type.is_described_by(native):
                 return type
         if of_value and holds_variants(native):
-            # A value's type has only the variants that this value holds.
-            whole = (
-                each for each in self._in_objfile(native.objfile, name) if each.sizeof == key[1]
-            )
-            native = next(whole, native)
+            # A value's type has only the variants that this value holds, and may be shorter.
+            wholes = [it for it in self._in_objfile(native.objfile, name) if it.sizeof >= key[1]]
+            native = min(wholes, key=lambda each: each.sizeof, default=native)
+            if native.sizeof != key[1]:
+                whole = cast(GdbType, self.type(native))
+                self._named.setdefault(key, []).append(whole)
+                return whole
         type = GdbType(self, native, name or str(native))
         if "<" in name and not type.is_complete():
             type = self._defined_with_simple_name(name) or type
@@ -346,6 +351,20 @@ class GdbType(Type):
     def load_enumerators(self) -> dict[str, int]:
         mask = -1 if self.signed else (1 << 8 * self.size) - 1
         return {field.name.split("::")[-1]: field.enumval & mask for field in self.native.fields()}
+
+    def find_variant(self, address: int) -> str | None:
+        """GDB leaves all but the live variant out of a value's type."""
+        memory, tag = self.program.memory, self.native.fields()[0]
+        bits = memory.read(address + tag.bitpos // 8, tag.type.sizeof)
+        known: dict[bytes, str] = self.program.caches["variants"].setdefault(self, {})
+        if bits not in known and not memory.is_scratch(address):
+            with contextlib.suppress(gdb.error):
+                live = object_at(self.native, address).type.fields()[1:]
+                if len(live) == 1:
+                    if len(known) >= KEPT_TAGS:
+                        known.clear()
+                    known[bits] = live[0].name
+        return known.get(bits)
 
     def declares_vtable(self) -> bool:
         return any((field.name or "").startswith("_vptr") for field in self.native.fields())

@@ -308,6 +308,11 @@ pub(crate) trait DebugInfo: Send + Sync {
         None
     }
 
+    /// The name and version of the compiler that wrote a description.
+    fn producer(&self, _token: Token) -> Option<String> {
+        None
+    }
+
     /// A number for the unit that a description belongs to. None if units share it.
     fn unit_of(&self, _token: Token) -> Option<u64> {
         None

@@ -78,3 +78,16 @@ def bytes_of(value: Any) -> bytes:
     data = value.GetData()
     size = data.GetByteSize()
     return bytes(data.ReadRawData(lldb.SBError(), 0, size) or b"") if size else b""
+
+
+def variant_tags(native: Any) -> tuple[int, list[int | None]]:
+    """The size of a Rust enum's tag, and its value for each variant. The variant that
+    takes all other values has None."""
+    size, numbers = 0, []
+    for variant in native.GetFieldAtIndex(0).GetType().get_fields_array():
+        digits = variant.GetName()[len("$variant$") :]
+        numbers.append(int(digits) if digits.isdigit() else None)
+        for field in variant.GetType().get_fields_array():
+            if field.GetName() == "$discr$":
+                size = field.GetType().GetByteSize()
+    return size, numbers

@@ -35,6 +35,7 @@ from .lldb_natives import (
     may_be_declared,
     module_key,
     variable_address,
+    variant_tags,
 )
 from .lldb_search import MOST_DEFINITIONS, TypeSearch, visible_parts
 from .reachable_types import ReachableTypes
@@ -301,6 +302,7 @@ class LldbType(Type):
         super().__init__(program, kind, native.GetName() or "", size, native)
         self.known_ambiguity: Ambiguous | None = None
         self._is_shown_wrongly: bool | None = None
+        self._tags: tuple[int, list[int | None]] | None = None
         self._may_be_merged = kind == "class"
         self._arguments: list[Type] | None = None
         if kind in ("int", "enum"):
@@ -402,8 +404,20 @@ class LldbType(Type):
                 if field.GetName() == "value":
                     type = self.program.type(field.GetType())
                     name = type.name[len([*scopes_of(type.name), ""][0]) :].split("<")[0]
-                    members.append(Member(name, type, field.GetOffsetInBits()))
+                    # LLDB puts it after the tag, but its fields count from the start of the enum.
+                    members.append(Member(name, type, 0))
         return members
+
+    def find_variant(self, address: int) -> str | None:
+        """LLDB writes each variant's tag into a name, but does not say where a tag lies, and may
+        cut it to 32 bits. That is no loss if every variant has one: it is then at the start."""
+        if self._tags is None:
+            self._tags = variant_tags(self.native)
+        size, numbers = self._tags
+        if len(numbers) != len(self.members) or None in numbers:
+            return None
+        tag = self.program.memory.integer(self.program.memory.read(address, size))
+        return self.members[numbers.index(tag)].name if tag in numbers else None
 
     def load_enumerators(self) -> dict[str, int]:
         bits, half = 8 * self.size, self.signed << 8 * self.size - 1

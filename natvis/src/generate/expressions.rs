@@ -58,7 +58,7 @@ impl EntryWriter<'_> {
                 *e = self.inline_method(object, name, arguments, &span)?;
             }
             ExprKind::Call { name, .. }
-                if matches!(&name[..], "base" | "holds")
+                if matches!(&name[..], "base" | "holds" | "rustc_version")
                     || rookscope_schema::plan::DYNAMIC_FUNCTIONS.contains(&&name[..])
                     || self.dialect == Dialect::MiEngine =>
             {

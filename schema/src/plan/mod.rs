@@ -43,9 +43,10 @@ pub const BUILT_IN_FUNCTIONS: [(&str, usize); 12] = [
 
 /// More such functions. Any function of the same name in a layout file overrides these, because
 /// released files may define their own.
-pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 17] = [
+pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 18] = [
     ("nameof", 1),
     ("holds", 2),
+    ("rustc_version", 0),
     ("unsized", 2),
     ("dynamic_class", 2),
     ("dynamic_typeid", 2),

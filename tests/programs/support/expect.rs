@@ -1,6 +1,8 @@
 //! Lets a Rust test program say what it holds, in truth.json.
 
-use std::fmt::Display;
+#![allow(dead_code, reason = "each program uses a part")]
+
+use std::fmt::{Debug, Display};
 
 #[derive(Default)]
 pub struct Truth(Vec<String>);
@@ -21,6 +23,35 @@ impl Truth {
         }
         std::process::abort()
     }
+}
+
+pub fn debug(value: impl Debug) -> String {
+    format!("{value:?}")
+}
+
+pub fn items<T: Debug>(items: impl IntoIterator<Item = T>) -> String {
+    debug(Vec::from_iter(items))
+}
+
+pub fn entries<K: Debug, V: Debug>(entries: impl IntoIterator<Item = (K, V)>) -> String {
+    let pairs = entries.into_iter().map(|(key, value)| format!("[{key:?}, {value:?}]"));
+    format!("[{}]", Vec::from_iter(pairs).join(", "))
+}
+
+/// The two ends of a channel, after `sent` messages went in and the first `taken` came out.
+#[macro_export]
+macro_rules! queued {
+    ($ends:expr, $send:ident, $sent:expr, $taken:expr) => {{
+        #[allow(unused_mut)]
+        let (sender, mut receiver) = $ends;
+        for number in 0..$sent {
+            sender.$send(format!("message {number}")).unwrap();
+            if number < $taken {
+                receiver.try_recv().unwrap();
+            }
+        }
+        (sender, receiver)
+    }};
 }
 
 /// Puts a value in a global that every debugger finds by its plain name, and says what it holds.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Callable, Iterator, Sequence
 
 from ..faults import BindError, Omitted, failed, most_telling, suggestion
@@ -12,8 +13,10 @@ from ..typeinfo.model import Step, Symbol, Type
 from ..typeinfo.patterns import Captures, matching_layouts
 from ..typeinfo.scope import Scope
 from ..typeinfo.typed_value import PLAIN, Format
+from ..typeinfo.variants import holds_variant
 from .code_builder import Term
-from .functions import built_in_call, string_literal, trait_object
+from .dynamic import DYNAMIC_FUNCTIONS, dynamic_name, dynamic_object, type_finder
+from .functions import built_in_call, string_literal
 from .operators import Operators, path_to_base, to_single
 from .overloads import behave_alike, call_overloaded
 
@@ -108,10 +111,10 @@ class Expressions:
         if value[0] == "either":
             code: str = first_that_binds(value[1:], lambda each: self._item(each, shown, format))
             return code
-        if value[:2] == ["call", "dynamic"]:
-            pointer, vtable = (self.value(each).code for each in value[2:])
-            arguments = constant(self.this.type), pointer, vtable, constant(format)
-            return self.builder.call(trait_object, *arguments)
+        if value[0] == "call" and value[1] in DYNAMIC_FUNCTIONS:
+            return self._dynamic_item(dynamic_object, value, format)
+        if value[:2] == ["call", "nameof"] and value[2][0] != "capture":
+            return self._dynamic_item(dynamic_name, value[2], format)
         term = self.bind(value)
         if value[:2] == ["call", "base"]:
             format = format._replace(static=True)
@@ -140,6 +143,20 @@ class Expressions:
         elif format is not PLAIN:
             parts.append(constant(format))
         return f"TypedValue({', '.join(parts)})"
+
+    def _dynamic_item(self, show: Callable[..., Any], value: list[Any], format: Format) -> str:
+        if value[0] == "either":
+            code: str = first_that_binds(value[1:], lambda it: self._dynamic_item(show, it, format))
+            return code
+        if value[0] != "call" or value[1] not in DYNAMIC_FUNCTIONS:
+            raise BindError("'nameof' takes a capture, or an object from 'dynamic' or the like")
+        pointer, word = (self.value(each) for each in value[2:4])
+        more = None
+        for last in value[4:]:
+            more = last[1] if last[0] == "string" else self.value(last).constant
+        find = type_finder(value[1], self.this.type, pointer, word, more)
+        codes = pointer.code, word.code, self.builder.constant(format)
+        return self.builder.call(partial(show, find), *codes)
 
     def type(self, name: list[Any]) -> Type:
         expanded = self._type_name(name)
@@ -353,8 +370,16 @@ class Expressions:
         return self._size(exact_alignment(complete(self.type(name))))
 
     def _call(self, name: str, *arguments: list[Any]) -> Term:
-        if name == "dynamic":
-            raise BindError("'dynamic' can only be shown")
+        if name in DYNAMIC_FUNCTIONS or (name == "nameof" and arguments[0][0] != "capture"):
+            raise BindError(f"'{name}' can only be shown")
+        if name == "holds":
+            return self._holds(self.bind(arguments[0]), arguments[1][1])
+        if name == "rustc_version":
+            facts = self.this.type.debug_facts()
+            version = facts and facts.rustc_version()
+            if not version:
+                raise BindError("the debug info does not give a version of rustc")
+            return self._int(version)
         if name == "nameof":
             return self._string(next(spellings(self.scope.capture(arguments[0][1]))))
         if name != "base":
@@ -364,6 +389,18 @@ class Expressions:
         if not isinstance(index, int) or not 0 <= index < len(paths):
             raise BindError(f"{term.type.name} has {len(paths)} direct bases, and no base {index}")
         return self.operators.follow(term, paths[index])
+
+    def _holds(self, term: Term, variant: str) -> Term:
+        type, operators = term.type, self.operators
+        if variant in type.enumerators:
+            wanted = operators.literal(type, type.enumerators[variant])
+            return operators.binary("==", operators.load(term), wanted)
+        if not (type.has_variants and term.is_place and variant in type.member_names()):
+            hint = suggestion(variant, [*type.member_names(), *type.enumerators])
+            raise BindError(f"{type.name} has no variant '{variant}'{hint}")
+        return Term(
+            operators.bool, self.builder.call(partial(holds_variant, type, variant), term.code)
+        )
 
     def _method(self, object: list[Any], name: str, arguments: list[list[Any]]) -> Term:
         return self._call_method(self.bind(object), name, [self.bind(each) for each in arguments])

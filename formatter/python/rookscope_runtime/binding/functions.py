@@ -8,8 +8,6 @@ from ..debuggee.memory import Memory
 from ..faults import BindError, failed
 from ..limits import MAX_TEXT, PAUSES_PER_ITEM, STEPS_PER_PAUSE
 from ..typeinfo.model import Program, Type
-from ..typeinfo.typed_value import Format, TypedValue
-from ..typeinfo.vtables import type_behind_trait
 from .code_builder import Term
 from .operators import Operators
 
@@ -72,10 +70,6 @@ def first_non_null(program: Program, array: int, count: int) -> int:
 
 def highest_bit(value: int) -> int:
     return value.bit_length() - 1
-
-
-def trait_object(holder: Type, address: int, vtable: int, format: Format) -> TypedValue:
-    return TypedValue(type_behind_trait(holder, vtable), address, None, format)
 
 
 def string_literal(program: Program, text: str, unit: Type) -> Term:

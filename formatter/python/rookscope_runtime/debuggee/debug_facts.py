@@ -75,6 +75,11 @@ class DebugFacts:
     def has_rust(self) -> bool:
         return b"rustc" in self._section(".comment")
 
+    def rustc_version(self) -> int | None:
+        """The minor version: 95 for 1.95."""
+        found = re.search(rb"\(rustc version 1\.(\d{1,4})\.", self.strings() or b"")
+        return int(found[1]) if found else None
+
     def has_clang(self) -> bool:
         """A separate debug file has no `.comment`, so the first unit is asked too."""
         with contextlib.suppress(*FILE_ERRORS):
@@ -221,6 +226,20 @@ class DebugFacts:
         """How many vtables have the name of the one that starts at this address in the file."""
         names = self.vtable_symbols_at(address)
         return sum(name in names for name, _ in self._vtable_symbols())
+
+    def count_functions_at(self, address: int) -> int:
+        """How many symbols start at this address in the file. An alias such as `f.localalias`
+        does not count."""
+        symbols, names = self._section(".symtab"), self._section(".strtab")
+        found: set[bytes] = set()
+        with contextlib.suppress(*FILE_ERRORS):
+            elf = self._readable().elf
+            size, place, code = (24, 8, "Q") if elf.word_size == 8 else (16, 4, "I")
+            for each in re.finditer(re.escape(struct.pack(elf.order + code, address)), symbols):
+                if each.start() % size == place:
+                    found.add(text_at(names, elf.unpack("I", symbols, each.start() - place)[0]))
+        named = [name for name in found if name and not name.startswith(b"$")]
+        return sum(not any(name.startswith(plain + b".") for plain in named) for name in named)
 
     def _vtable_symbols(self) -> set[tuple[bytes, int]]:
         if self._vtables is None:

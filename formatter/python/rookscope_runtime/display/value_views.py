@@ -70,8 +70,8 @@ def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
         return TextView(text)
     if type.kind != "class" and type.native is None:
         raise failed(f"the debugger has no type with which to show {printable(type.name)}")
-    if type.has_variants and type.is_exact:
-        # Raises if the object holds no variant.
+    if type.is_exact:
+        # Raises if the object holds no variant, or if the type has only a name.
         type.members_at(shown.address)
     is_record = type.kind == "class" and not type.has_variants
     if isinstance(program, ForeignFormatters) and not (format.raw and is_record):

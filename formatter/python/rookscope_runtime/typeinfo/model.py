@@ -136,6 +136,10 @@ class Type:
         """The members that the object at an address has now."""
         return self.members
 
+    def find_variant(self, address: int) -> str | None:
+        """The variant that the Rust enum at an address holds, if the debugger can tell."""
+        return None
+
     def locate_virtual_base(self, base: Member, address: int) -> int | None:
         return self.program.find_virtual_base(self, base, address)
 

@@ -8,6 +8,7 @@ from ..escaping import printable
 from ..faults import Ambiguous, Unreadable, failed
 from ..names import is_unit_local, parse_name, without_functions
 from .doubts import is_doubtful, bare_name
+from .dynamic_types import type_from_vtable_symbols
 from .exact_types import exact_class_of_method
 from .identity import distinct, only_type_named
 from .model import Program, Type
@@ -147,6 +148,9 @@ def type_behind_trait(holder: Type, vtable: int) -> Type:
         raise failed(
             f"the type is ambiguous: the optimiser may have merged the vtables of {listed}"
         )
+    by_symbols = None if names else type_from_vtable_symbols(holder, vtable)
+    if by_symbols:
+        return by_symbols
     receivers = (program.first_parameter(program.read_pointer(slots[index])) for index in (0, 3))
     for receiver in receivers:
         if not receiver or receiver.kind not in ("pointer", "reference"):

@@ -267,6 +267,11 @@ impl DebugInfo for DwarfInfo {
             .then(|| outer.at().into())
     }
 
+    fn producer(&self, token: Token) -> Option<String> {
+        let text = self.units.root(DieRef::from(token).unit)?.string(gimli::DW_AT_producer)?;
+        Some(String::from_utf8_lossy(text).into())
+    }
+
     fn unit_of(&self, token: Token) -> Option<u64> {
         let unit = DieRef::from(token).unit;
         self.units.is_source_file(unit).then_some(unit.into())

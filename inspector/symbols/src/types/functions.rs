@@ -11,6 +11,10 @@ use crate::{Symbols, names};
 /// The longest name in a `type_info` that is read.
 const MAX_MANGLED: usize = 1 << 14;
 
+/// A Rust vtable starts with the destructor, the size and the alignment. The methods follow.
+const ANY_TYPE_ID_SLOT: u64 = 3;
+const ERROR_TYPE_ID_SLOT: u64 = 7;
+
 /// A function with debug info.
 struct Function<'a> {
     module: usize,
@@ -85,6 +89,45 @@ impl Symbols {
             Some(symbol) => format!("'{}' has no debug info", names::demangle(symbol)),
             None => "no function with debug info starts there".to_owned(),
         })
+    }
+
+    /// The type behind a `dyn Any` or `dyn Error` whose vtable has no debug info, as those made in
+    /// Rust's precompiled library have none. Each such vtable has a function that gives the type's
+    /// ID, so no two are merged. The result is a declaration if the debug info lacks the type too.
+    pub(super) fn type_from_vtable_symbols(&self, vtable: u64, holder: TypeId) -> Option<TypeId> {
+        let object = self.type_name(holder).split_once("dyn ")?.1;
+        let is_held = |path| object.split([' ', ',', ')', '>']).next() == Some(path);
+        let id_slot = match is_held("core::error::Error") {
+            true => ERROR_TYPE_ID_SLOT,
+            false => is_held("core::any::Any").then_some(ANY_TYPE_ID_SLOT)?,
+        };
+        let slot = |index| self.read_word(vtable.checked_add(index * self.abi.pointer_size)?);
+        let function = |index| {
+            let address = slot(index)?;
+            self.symbol_at(address).filter(|it| it.address == address).map(|it| it.name)
+        };
+        let receiver = |name: String| {
+            let inside = name.strip_prefix('<')?.rsplit_once(">::")?.0;
+            Some(names::split_outside_brackets(inside, " as ")[0].to_owned())
+        };
+        let by_id = function(id_slot).filter(|it| it.ends_with("::type_id")).and_then(receiver);
+        // The older symbols do not name the type there. Other functions may have been merged, so
+        // the destructor and the first method must agree.
+        let by_others = || {
+            let name = receiver(function(ANY_TYPE_ID_SLOT)?)?;
+            (function(0)? == format!("core::ptr::drop_in_place<{name}>")).then_some(name)
+        };
+        let name = by_id.filter(|it| it != "T").or_else(by_others)?;
+        // A type inside a method is called `<Self as Trait>::method::Name`, which no pattern matches.
+        let name = match names::segments(&name).split_first() {
+            Some((first, rest)) if first.starts_with('<') => rest.join("::"),
+            _ => name,
+        };
+        let Some(ty) = self.find_type(&name) else {
+            let site = DeclarationSite { module: self.module_at(vtable)?, unit: None };
+            return Some(self.types.declaration(name, Language::Rust, false, site));
+        };
+        (self.ty(ty).size == slot(1)).then_some(ty)
     }
 
     /// The type that the `std::type_info` at `address` names, under the Itanium ABI. It is a

@@ -153,6 +153,13 @@ impl Symbols {
         recorded.unwrap_or_else(|| self.type_name(id).to_owned())
     }
 
+    /// The minor version of the rustc that described a record: 95 for 1.95.
+    pub fn rustc_version(&self, id: TypeId) -> Option<u32> {
+        let Description { module, token } = self.description_of(id)?;
+        let producer = self.debug_info(module)?.producer(token)?;
+        producer.split_once("rustc version 1.")?.1.split('.').next()?.parse().ok()
+    }
+
     /// The module from whose debug info a record or enum is read.
     pub fn module_of_type(&self, id: TypeId) -> Option<usize> {
         Some(self.description_of(id)?.module)

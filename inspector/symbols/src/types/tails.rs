@@ -1,7 +1,7 @@
 //! Rust's structs whose last field is unsized, such as `Mutex<dyn Trait>` or `Packet<[u8]>`.
 //!
-//! The debug info describes such a struct as if that field were empty, and gives a slice the type
-//! of its element. What a wide pointer adds is enough to make an ordinary type for one object.
+//! The debug info describes such a struct as if that field were empty, and older compilers give a slice
+//! the type of its element. What a wide pointer adds is enough to make an ordinary type for one object.
 
 use super::{Kind, Language, MAX_DEPTH, Record, TemplateArgument, TypeId};
 use crate::Symbols;
@@ -45,6 +45,11 @@ impl Symbols {
         let mut record = outer.as_record().filter(|_| depth < MAX_DEPTH)?.clone();
         let last = record.members.last_mut()?;
         let inner = match tail {
+            Tail::Elements(count)
+                if let Kind::Array { element, count: None } = self.ty(last.ty).kind =>
+            {
+                leaf(self.array_of(element, count), Vec::new())?
+            }
             Tail::Elements(count) if self.is_element(id, last.ty, last.bit_offset / 8)? => {
                 leaf(self.array_of(last.ty, count), Vec::new())?
             }

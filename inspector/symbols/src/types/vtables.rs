@@ -127,7 +127,10 @@ impl Symbols {
         prefer(&mut certain, is_held);
         lookalikes
             .retain(|it| is_held(it) || certain.iter().any(|own| own.trait_name == it.trait_name));
-        let mut types = vec![certain.first()?.ty];
+        let mut types = match certain.first() {
+            Some(first) => vec![first.ty],
+            None => vec![self.type_from_vtable_symbols(vtable, holder?)?],
+        };
         for TraitVtable { ty, .. } in certain.into_iter().chain(lookalikes) {
             let is_known = |&known: &TypeId| {
                 self.type_name(known) == self.type_name(ty) && self.are_alike(known, ty)

@@ -23,6 +23,10 @@ impl<'i> Binder<'i> {
                 Ok(self.string(&name.to_string(), "char"))
             }
             ("nameof", [object]) => self.dynamic_name(object),
+            ("rustc_version", []) => match self.symbols.rustc_version(self.scope.subject.ty) {
+                Some(minor) => Ok(self.constant(self.primitive("int"), minor.into())),
+                None => self.fail("the debug info does not give a version of rustc for this type"),
+            },
             ("__log2", [number]) => {
                 let number = self.then(number, Self::promoted)?;
                 let unsigned = Width { signed: false, ..self.width_of(number.ty) };

@@ -51,5 +51,27 @@ pub(super) const LIBRARIES: &[Library] = &[
     // C++
     library!("std-cxx", Standard, CXX, ["std"], files ["cxx", "libstdcxx", "libcxx"]),
     // Rust
-    library!("std-rust", Standard, RUST, ["std", "core", "alloc", "hashbrown", "$"], files["rust"]),
+    library!(
+        "std-rust", Standard, RUST, ["std", "core", "alloc", "from", "hashbrown", "crossbeam_channel", "$"],
+        files ["rust", "rust-values", "rust-channels"]
+    ),
+    library!("arrayvec", Ecosystem, RUST, ["arrayvec"], needs["std-rust"]),
+    library!("bumpalo", Ecosystem, RUST, ["bumpalo"], needs["std-rust"]),
+    library!("bytes", Ecosystem, RUST, ["bytes"], needs["std-rust"]),
+    library!(
+        "crossbeam",
+        Ecosystem,
+        RUST,
+        ["crossbeam_channel", "crossbeam_utils"],
+        needs["std-rust"]
+    ),
+    library!("dashmap", Ecosystem, RUST, ["dashmap"], needs["std-rust"]),
+    library!("hashbrown", Ecosystem, RUST, ["hashbrown"], needs["std-rust"]),
+    library!("indexmap", Ecosystem, RUST, ["indexmap"], needs["std-rust"]),
+    library!("parking_lot", Ecosystem, RUST, ["lock_api"], needs["std-rust"]),
+    library!("serde_json", Ecosystem, RUST, ["serde_json"], needs["std-rust"]),
+    library!("slab", Ecosystem, RUST, ["slab"], needs["std-rust"]),
+    library!("slotmap", Ecosystem, RUST, ["slotmap"], needs["std-rust"]),
+    library!("smallvec", Ecosystem, RUST, ["smallvec"], needs["std-rust"]),
+    library!("tokio", Ecosystem, RUST, ["tokio"], needs["std-rust"]),
 ];

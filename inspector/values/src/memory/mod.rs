@@ -11,7 +11,7 @@ mod text;
 pub(crate) use read::Scratch;
 pub(crate) use size::TargetSize;
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, RwLock};
 
 use foldhash::HashMap;
 use rookscope_memory::{Arch, Target};
@@ -26,7 +26,7 @@ pub(crate) struct Memory {
     symbols: Arc<Symbols>,
     scratch: boxcar::Vec<Scratch>,
     /// Where in scratch memory the names of types are, for `nameof`.
-    type_names: Mutex<HashMap<TypeId, u64>>,
+    type_names: RwLock<HashMap<TypeId, u64>>,
 }
 
 impl Memory {
@@ -39,7 +39,7 @@ impl Memory {
             size,
             symbols,
             scratch: boxcar::Vec::new(),
-            type_names: Mutex::default(),
+            type_names: RwLock::default(),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Finds the ends of strings in the target's memory, and decodes them.
 
+use std::sync::PoisonError;
+
 use rookscope_symbols::TypeId;
 
-use crate::base::{Failure, Result, Text, lock};
+use crate::base::{Failure, Result, Text};
 use crate::memory::{Memory, Scratch};
 
 const CHUNK_UNITS: u64 = 1 << 14;
@@ -11,9 +13,12 @@ impl Memory {
     /// The address and length of a copy of a type's name in scratch memory.
     pub(crate) fn type_name(&self, ty: TypeId) -> (u64, u64) {
         let name = self.symbols.type_name(ty);
-        let address = *lock(&self.type_names).entry(ty).or_insert_with(|| {
+        let known = self.type_names.read().ok().and_then(|all| all.get(&ty).copied());
+        let address = known.unwrap_or_else(|| {
             let failure = Failure::error("this reads past the end of a name");
-            self.add_scratch(Scratch { bytes: name.into(), missing: Vec::new(), failure })
+            let copy = Scratch { bytes: name.into(), missing: Vec::new(), failure };
+            let mut all = self.type_names.write().unwrap_or_else(PoisonError::into_inner);
+            *all.entry(ty).or_insert_with(|| self.add_scratch(copy))
         });
         (address, name.len() as u64)
     }

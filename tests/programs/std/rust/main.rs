@@ -4,21 +4,29 @@
 #[path = "../../support/expect.rs"]
 mod expect;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::borrow::Cow;
+use std::cell::{Cell, LazyCell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::ffi::{CString, OsString};
 use std::fmt::Debug;
+use std::io::{Error, ErrorKind};
+use std::mem::{ManuallyDrop, MaybeUninit};
+use std::net::{IpAddr, SocketAddr};
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 use std::rc::{self, Rc};
 use std::sync::atomic::{AtomicBool, AtomicI32};
-use std::sync::{self, Arc, Mutex, RwLock};
+use std::sync::{self, Arc, LazyLock, Mutex, OnceLock, RwLock, mpsc};
+use std::time::Duration;
 
-use expect::Truth;
+use expect::{Truth, debug, entries, items};
 
 trait Shape {
     fn area(&self) -> u32;
 }
 
+#[derive(Debug)]
 struct Square {
     side: u32,
 }
@@ -28,6 +36,14 @@ impl Shape for Square {
         self.side * self.side
     }
 }
+
+impl std::fmt::Display for Square {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}", self.side)
+    }
+}
+
+impl std::error::Error for Square {}
 
 #[repr(align(64))]
 struct Aligned {
@@ -40,25 +56,13 @@ impl Shape for Aligned {
     }
 }
 
-fn debug(value: impl Debug) -> String {
-    format!("{value:?}")
-}
-
-fn items<T: Debug>(items: impl IntoIterator<Item = T>) -> String {
-    debug(Vec::from_iter(items))
-}
-
-fn entries<K: Debug, V: Debug>(entries: impl IntoIterator<Item = (K, V)>) -> String {
-    let pairs = entries.into_iter().map(|(key, value)| format!("[{key:?}, {value:?}]"));
-    format!("[{}]", Vec::from_iter(pairs).join(", "))
-}
-
 fn strings(truth: &mut Truth) {
     global!(truth, STRING: String = "Zoë 烏".into(), |s| debug(s));
     global!(truth, EMPTY_STRING: String = String::new(), |s| debug(s));
     global!(truth, STR: &str = &"not all of this"[4..7], |s| debug(s));
     global!(truth, BOXED_STR: Box<str> = "boxed".into(), |s| debug(s));
     global!(truth, SHARED_STR: Arc<str> = "shared".into(), |s| debug(s));
+    global!(truth, SHARED_PATH: Arc<Path> = Path::new("/d").into(), |s| debug(s));
     global!(truth, OS_STRING: OsString = "os".into(), |s| debug(s));
     global!(truth, PATH_BUF: PathBuf = "/a/b".into(), |s| debug(s));
     global!(truth, PATH: &Path = Path::new("/c"), |s| debug(s));
@@ -80,6 +84,7 @@ fn sequences(truth: &mut Truth) {
     global!(truth, MUT_SLICE: &mut [i64] = vec![3, 4].leak(), |v| items(&**v));
     global!(truth, BOXED_SLICE: Box<[f64]> = Box::new([0.5, 1.5]), |v| items(v));
     global!(truth, SHARED_SLICE: Rc<[u16]> = Rc::new([5, 6]), |v| items(&**v));
+    global!(truth, SHARED_ROWS: Arc<[Vec<u16>]> = Arc::new([vec![1], vec![2, 3]]), |v| items(&**v));
     global!(truth, RING: VecDeque<i32> = ring, |v| items(v));
     global!(truth, EMPTY_RING: VecDeque<i32> = VecDeque::new(), |v| items(v));
     global!(truth, LINKED: LinkedList<u8> = [1, 2, 3].into(), |v| items(v));
@@ -137,9 +142,88 @@ fn cells(truth: &mut Truth) {
     global!(truth, ATOMIC_BOOL: AtomicBool = AtomicBool::new(true), |a| debug(a));
 }
 
+struct Packet<T: ?Sized> {
+    head: u8,
+    tail: T,
+}
+
+fn unsized_tails(truth: &mut Truth) {
+    let aligned = Mutex::new(Aligned { side: 7 });
+    global!(truth, LOCKED_SHAPE: Arc<Mutex<dyn Shape>> = Arc::new(aligned), |_| r#"{"side": 7}"#);
+    global!(truth, CELL_OF_ANY: Rc<RefCell<dyn Debug>> = Rc::new(RefCell::new(77u32)), |c| debug(c.borrow()));
+    global!(truth, LOCKED_SLICE: Arc<Mutex<[u32]>> = Arc::new(Mutex::new([1, 2, 3])), |m| debug(m.lock().unwrap()));
+    let packet = |head, tail| format!(r#"{{"head": {head}, "tail": {tail}}}"#);
+    global!(truth, PACKET: Box<Packet<[u16]>> = Box::new(Packet { head: 1, tail: [5, 6, 7] }), |p| packet(p.head, debug(&p.tail)));
+    global!(truth, ANY_PACKET: Box<Packet<dyn Debug>> = Box::new(Packet { head: 2, tail: -3i64 }), |p| packet(p.head, debug(&p.tail)));
+    global!(truth, LENT_PACKET: &Packet<[u64]> = &Packet { head: 3, tail: [8, 9] }, |p| packet(p.head, debug(&p.tail)));
+}
+
+thread_local! {
+    static SCRATCH: RefCell<Vec<u32>> = RefCell::new(vec![1]);
+    static EAGER: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) };
+    static UNTOUCHED: Cell<u32> = Cell::new(5);
+}
+
+fn lazy_values(truth: &mut Truth) {
+    global!(truth, FORCED: LazyLock<Vec<u32>> = LazyLock::new(|| vec![1]), |l| debug(&**l));
+    global!(truth, UNFORCED: LazyLock<Vec<u32>> = LazyLock::new(|| vec![1]), |_| "null");
+    global!(truth, SET: OnceLock<u64> = OnceLock::from(0), |o| o.get().unwrap());
+    global!(truth, UNSET: OnceLock<u64> = OnceLock::new(), |_| "null");
+    global!(truth, FORCED_CELL: LazyCell<String> = LazyCell::new(|| "x".into()), |l| debug(&**l));
+    global!(truth, UNFORCED_CELL: LazyCell<String> = LazyCell::new(String::new), |_| "null");
+    for (name, key) in [("SCRATCH", &SCRATCH), ("EAGER", &EAGER)] {
+        key.with_borrow_mut(|numbers| numbers.push(2));
+        truth.holds(name, key.with_borrow(|numbers| debug(numbers)));
+    }
+    if std::hint::black_box(false) {
+        UNTOUCHED.set(std::hint::black_box(UNTOUCHED.get()));
+    }
+    truth.holds("UNTOUCHED", "null");
+}
+
+fn small_values(truth: &mut Truth) {
+    global!(truth, PINNED: Pin<Rc<i32>> = Rc::pin(4), |p| debug(p));
+    global!(truth, MANUAL: ManuallyDrop<String> = ManuallyDrop::new("kept".into()), |m| debug(&**m));
+    global!(truth, MAYBE: MaybeUninit<i32> = MaybeUninit::new(-6), |_| -6);
+    global!(truth, NON_ZERO: NonZero<i16> = NonZero::new(-7).unwrap(), |n| debug(n));
+    // A String's capacity doubles as the tag, so these must not be taken for each other.
+    global!(truth, BORROWED: Cow<str> = "lent".into(), |c| debug(c));
+    global!(truth, OWNED: Cow<str> = String::new().into(), |c| debug(c));
+    global!(truth, OWNED_SLICE: Cow<[i32]> = vec![1, 2].into(), |c| debug(c));
+    global!(truth, DURATION: Duration = Duration::from_millis(1250), |d| format!(r#"{{"secs": {}, "nanos": {}}}"#, d.as_secs(), d.subsec_nanos()));
+    global!(truth, IP: IpAddr = [192, 0, 2, 255].into(), |a| debug(a.to_string()));
+    global!(truth, LONG_IP: IpAddr = [0x2001, 0xdb8, 1, 2, 3, 4, 5, 0xffff].into(), |a| debug(a.to_string()));
+    global!(truth, SOCKET: SocketAddr = "127.0.0.1:8080".parse().unwrap(), |a| debug(a.to_string()));
+    global!(truth, SOCKET_6: SocketAddr = "[::1]:443".parse().unwrap(), |a| debug(a.to_string()));
+    let kind = |error: &Error, more: &str| format!(r#"{{"kind": "{:?}"{more}}}"#, error.kind());
+    let short_read = std::io::Read::read_exact(&mut &[][..], &mut [0]).unwrap_err();
+    global!(truth, OS_ERROR: Error = Error::from_raw_os_error(2), |e| format!(r#"{{"code": {}}}"#, e.raw_os_error().unwrap()));
+    global!(truth, KIND_ERROR: Error = ErrorKind::TimedOut.into(), |e| kind(e, ""));
+    global!(truth, FIXED_ERROR: Error = short_read, |e| kind(e, &format!(r#", "message": "{e}""#)));
+    // The precompiled library makes the vtables of these two, and describes neither.
+    global!(truth, TEXT_ERROR: Box<dyn std::error::Error> = "db down".into(), |e| debug(e.to_string()));
+    let payload = std::panic::catch_unwind(|| panic!("lost {}", std::hint::black_box(3))).unwrap_err();
+    global!(truth, PAYLOAD: Box<dyn std::any::Any + Send> = payload, |p| debug(p.downcast_ref::<String>().unwrap()));
+    global!(truth, CUSTOM_ERROR: Error = Error::other(Square { side: 8 }), |e| kind(e, r#", "error": {"side": 8}"#));
+}
+
+/// The truth comes from a twin that is filled in the same way and then drained.
+fn channels(truth: &mut Truth) {
+    let unlimited = || queued!(mpsc::channel(), send, 100, 31);
+    let ring = || queued!(mpsc::sync_channel(5), send, 11, 8);
+    global!(truth, RECEIVER: mpsc::Receiver<String> = unlimited().1, |_| items(unlimited().1.try_iter()));
+    global!(truth, RING_RECEIVER: mpsc::Receiver<String> = ring().1, |_| items(ring().1.try_iter()));
+    global!(truth, UNUSED_RECEIVER: mpsc::Receiver<String> = mpsc::channel().1, |r| items(r.try_iter()));
+    global!(truth, RENDEZVOUS: mpsc::Receiver<String> = mpsc::sync_channel(0).1, |r| items(r.try_iter()));
+    global!(truth, DISCONNECTED: mpsc::SyncSender<String> = ring().0, |_| "null");
+}
+
 fn main() {
     let mut truth = Truth::default();
     for fill in [strings, sequences, maps, pointers, cells] {
+        fill(&mut truth);
+    }
+    for fill in [unsized_tails, lazy_values, small_values, channels] {
         fill(&mut truth);
     }
     truth.crash()

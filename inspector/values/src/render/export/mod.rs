@@ -346,7 +346,9 @@ impl Exporter<'_, '_> {
 /// What a tagged union holds when no child applies and its summary is just one value.
 fn lone_value(view: &LayoutView) -> Option<Value> {
     match &view.summary().ok()??[..] {
-        [Piece::Value(value)] if !view.keeps_members() => Some(value.clone()),
+        [Piece::Value(value)] if !view.keeps_members() || view.layout.is_built_in => {
+            Some(value.clone())
+        }
         _ => None,
     }
 }
