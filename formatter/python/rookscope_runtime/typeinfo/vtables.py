@@ -7,7 +7,7 @@ import re
 from ..escaping import printable
 from ..faults import Ambiguous, Unreadable, failed
 from ..names import is_unit_local, parse_name, without_functions
-from .doubts import is_doubtful, bare_name
+from .doubts import bare_name, is_doubtful
 from .dynamic_types import type_from_vtable_symbols
 from .exact_types import exact_class_of_method
 from .identity import distinct, only_type_named
