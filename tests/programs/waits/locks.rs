@@ -142,7 +142,7 @@ pub fn main() {
             journal.clear();
         });
         scene.start("patient", audit);
-        scene.start("receiver", move || drop(receiver.recv()));
+        scene.start("receiver", move || _ = receiver.recv());
     }
     GO.store(true, SeqCst);
     until(|| HELD_BACK.load(SeqCst) == 0);
