@@ -108,6 +108,7 @@ def test_coroutines(build):
     body = "size=3000000 capacity=3000000"
     assert tasks.locals("download") == {"port": "8080", "body": body, "retries": "8080"}
     assert tasks.locals("steps") == {"number": "3", "round": "0"}
+    assert list(tasks.locals("Server::accept")) == ["this"]
     assert tasks.locals("Server::accept")["this"].startswith("0x")
     assert (tasks.locals("unstarted"), tasks.of("unstarted")["started"]) == (
         {"ticket": "99"},

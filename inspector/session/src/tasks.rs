@@ -24,7 +24,7 @@ pub struct TaskStack {
     pub started: Option<bool>,
     /// The type that its innermost future awaits.
     pub awaits: Option<String>,
-    /// The number of a task that awaits this one among others.
+    /// The number of a task that awaits this one among others, or through a handle.
     pub awaited_by: Option<usize>,
     /// Innermost first.
     pub frames: Vec<StackFrame>,

@@ -38,7 +38,7 @@ void* volatile g_sink;
 struct Pause {
     bool await_ready() { return false; }
     void await_suspend(std::coroutine_handle<>) { g_pauses = g_pauses + 1; }
-    void await_resume() { g_pauses = g_pauses - 1; }
+    int await_resume() { g_pauses = g_pauses - 1; return g_pauses; }
 };
 
 NOINLINE Task download(int port) {
@@ -85,8 +85,8 @@ NOINLINE Task steps(int number) {
 struct Server {
     int id = 5;
     NOINLINE Task accept() {
-        AT("Server::accept"); co_await Pause{};
-        g_sink = &id;
+        AT("Server::accept"); int socket = co_await Pause{};
+        g_sink = &id + socket;
     }
 } g_server;
 

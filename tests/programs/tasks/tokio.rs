@@ -54,10 +54,11 @@ async fn serve() {
     let lock = Arc::new(Mutex::new(0));
     let _held = lock.lock().await;
     let _finished = tokio::spawn(async {});
-    tokio::spawn(connection("ada".into(), inbox));
+    let ada = tokio::spawn(connection("ada".into(), inbox));
     tokio::spawn(locker(lock.clone()));
     (0..3).for_each(|_| drop(tokio::spawn(ticker())));
-    { at!("serve"); } tokio::spawn(crasher()).await.unwrap();
+    tokio::spawn(crasher());
+    { at!("serve"); } ada.await.unwrap();
 }
 
 fn main() {

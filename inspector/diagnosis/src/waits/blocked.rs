@@ -282,6 +282,10 @@ fn classify(threads: &Threads, futex: &Futex, stack: &Stack, frame: usize) -> Op
                 (blocked.kind, blocked.owner) = (WaitKind::Mutex, Some(owner));
             }
         }
+        // Under musl, each waiter sleeps on a word of its own stack.
+        Some(WaitKind::ConditionVariable) if is_pthread && !threads.is_glibc => {
+            blocked.address = None
+        }
         Some(WaitKind::Join) => {
             (blocked.address, blocked.owner) = (None, threads.joined(futex, true))
         }

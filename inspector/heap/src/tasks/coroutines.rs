@@ -8,7 +8,9 @@ use super::running::Running;
 use super::suspension_sites::{Code, Index, Site};
 use super::{Task, TaskFrame, TaskKind, chains};
 use crate::graph::roots::is_system_library;
-use rookscope_symbols::{Coroutine, Local, Location, Source, Suspension, TypeId, Variable};
+use rookscope_symbols::{
+    Coroutine, Local, Location, Source, Suspension, Symbols, TypeId, Variable,
+};
 use rookscope_values::Inspector;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -16,6 +18,8 @@ use std::rc::Rc;
 
 /// Only this much of a frame is searched for pointers to other frames.
 const MAX_FRAME_BYTES: u64 = 1 << 16;
+/// How far a chain is followed to see whether a pointer would close it.
+const MAX_RING: usize = 1000;
 /// GCC's number for the suspension before the first statement. Odd numbers mean destruction.
 const GCC_INITIAL: u64 = 2;
 
@@ -159,11 +163,7 @@ impl<'a> Coroutines<'a> {
                 .filter(|index| index.offset < 1 << 31 && index.size <= 8);
             let mut sites = FxHashMap::<u64, (Site, Source)>::default();
             for site in index.map(|index| code.sites(index)).unwrap_or_default() {
-                // Inlined code may be that of another coroutine, which starts a frame of its own.
-                let line = symbols.outer_line_at(site.address);
-                let Some((source, _)) =
-                    line.filter(|(_, is_inlined)| !is_inlined || site.is_guessed)
-                else {
+                let Some((site, source)) = with_line(symbols, &coroutine, &code, site) else {
                     continue;
                 };
                 let known = sites.entry(site.number).or_insert_with(|| (site, source.clone()));
@@ -181,32 +181,55 @@ impl<'a> Coroutines<'a> {
         self.functions.entry((resume, destroy)).or_insert_with(read).clone()
     }
 
-    /// A coroutine is awaited by the one that its promise points to. If two promises point to each
-    /// other, the one that awaits is the one with the other's handle among its locals.
-    pub(super) fn finish(self) -> Vec<Task> {
+    /// For each coroutine, the one that awaits it: the one that its promise points into.
+    ///
+    /// A promise may also point the other way, as the outermost one of Boost.Asio does. So a pointer
+    /// counts at once only if the other coroutine has this one's handle among its locals.
+    fn awaited_by(&self) -> Vec<Option<usize>> {
         let (target, links) = (self.inspector.target(), &self.links);
-        let word = usize::from(target.arch().pointer_size);
-        let words = |range: &Range<u64>| {
+        let word = u64::from(target.arch().pointer_size);
+        let mut by_address: Vec<_> = (0..links.len()).collect();
+        by_address.sort_by_key(|&link| links[link].extent.start);
+        // The frames that a range points into, each with whether that is a handle.
+        let pointees = |range: Range<u64>| {
             let end = range.end.min(range.start.saturating_add(MAX_FRAME_BYTES));
-            (range.start..end).step_by(word).filter_map(|at| target.read_pointer(at).ok())
-        };
-        let mut by_address = FxHashMap::default();
-        for (position, link) in links.iter().enumerate() {
-            by_address.extend([(link.extent.start, position), (link.promise.start, position)]);
-        }
-        let awaited_by = |(position, link): (usize, &Link)| {
-            let outer = words(&link.promise).filter_map(|word| by_address.get(&word).copied());
-            let mut outer =
-                outer.filter(|&outer| outer != position && link.is_started != Some(false));
-            outer.find(|&outer| {
-                let points_here =
-                    |range| words(range).any(|it| by_address.get(&it) == Some(&position));
-                let Link { promise, extent, .. } = &links[outer];
-                let locals = promise.end.next_multiple_of(word as u64)..extent.end;
-                !points_here(promise) || points_here(&locals)
+            let slots = (range.start.next_multiple_of(word)..end).step_by(word as usize);
+            slots.filter_map(|slot| {
+                let address = target.read_pointer(slot).ok()?;
+                let after = by_address.partition_point(|&it| links[it].extent.start <= address);
+                let link = by_address[after.checked_sub(1)?];
+                let Link { extent, promise, .. } = &links[link];
+                extent
+                    .contains(&address)
+                    .then_some((link, [extent.start, promise.start].contains(&address)))
             })
         };
-        let awaited_by: Vec<_> = links.iter().enumerate().map(awaited_by).collect();
+        let outer_of = |inner: usize| {
+            let is_started = links[inner].is_started != Some(false);
+            pointees(links[inner].promise.clone()).filter(move |it| is_started && it.0 != inner)
+        };
+        // A frame may keep the handles in a container, and then nothing confirms the pointer.
+        let confirmed = |inner: usize| {
+            let holds_it = |&outer: &usize| {
+                pointees(links[outer].promise.end..links[outer].extent.end)
+                    .any(|it| it == (inner, true))
+            };
+            outer_of(inner).map(|it| it.0).find(holds_it)
+        };
+        let mut awaited_by: Vec<_> = (0..links.len()).map(confirmed).collect();
+        for inner in 0..links.len() {
+            let closes_ring = |outer: usize| {
+                let outwards = std::iter::successors(Some(outer), |&link| awaited_by[link]);
+                outwards.take(MAX_RING).any(|link| link == inner)
+            };
+            let mut handles = outer_of(inner).filter(|it| it.1).map(|it| it.0);
+            awaited_by[inner] = awaited_by[inner].or_else(|| handles.find(|&it| !closes_ring(it)));
+        }
+        awaited_by
+    }
+
+    pub(super) fn finish(self) -> Vec<Task> {
+        let (links, awaited_by) = (&self.links, self.awaited_by());
         let task = |(chain, awaited_by): (Vec<usize>, _)| {
             let outermost = &links[chain[chain.len() - 1]];
             let frames = chain.iter().map(|&link| self.frames[link].clone()).collect();
@@ -215,4 +238,35 @@ impl<'a> Coroutines<'a> {
         };
         chains(&awaited_by).into_iter().map(task).collect()
     }
+}
+
+/// A site with the line of its `co_await`.
+fn with_line(
+    symbols: &Symbols,
+    coroutine: &Coroutine,
+    code: &Code,
+    site: Site,
+) -> Option<(Site, Source)> {
+    // Inlined code may be that of another coroutine, which starts a frame of its own.
+    let (source, _) = symbols
+        .outer_line_at(site.address)
+        .filter(|(_, is_inlined)| !is_inlined || site.is_guessed)?;
+    if Some(source.line) != coroutine.last_line || Some(&source) == coroutine.source.as_ref() {
+        return Some((site, source));
+    }
+    // Where a `co_await` initialises a variable, GCC gives the store the line of the closing brace. The
+    // call of `await_suspend` that follows has the right one, unless it was optimised away.
+    let other_line = |addresses: Vec<u64>| {
+        let mut lines =
+            addresses.into_iter().filter_map(|at| Some((at, symbols.outer_line_at(at)?.0)));
+        lines.find(|(_, other)| other.line != source.line)
+    };
+    let [after, before] = code.around(site.address);
+    Some(match other_line(after) {
+        Some((address, source)) => (Site { address, ..site }, source),
+        None => {
+            let (address, source) = other_line(before).unwrap_or((site.address, source));
+            (Site { address, is_guessed: true, ..site }, source)
+        }
+    })
 }

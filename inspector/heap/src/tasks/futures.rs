@@ -4,7 +4,7 @@
 //! locals that live across it, the future that is awaited, and last what the future was created with.
 
 use super::running::Running;
-use super::tokio::Cell;
+use super::tokio::{Cell, is_join_handle};
 use super::{Search, Task, TaskFrame, TaskKind, chains};
 use rookscope_symbols::{Kind, Local, Location, Source, Symbols, TypeId, Variable, Variant};
 use rookscope_values::Inspector;
@@ -61,11 +61,12 @@ struct Link {
     ty: TypeId,
     address: u64,
     is_started: bool,
-    /// If a tokio task holds it directly, that task's ID where it has one.
-    tokio: Option<Option<u64>>,
+    /// If a tokio task holds it directly, the address of that task and its ID.
+    tokio: Option<(u64, Option<u64>)>,
     /// The futures of `async` code within what it awaits.
     awaited: Vec<(TypeId, u64)>,
-    awaited_type: Option<TypeId>,
+    /// The type and address of what it awaits.
+    awaited_value: Option<(TypeId, u64)>,
 }
 
 /// The futures found so far.
@@ -93,7 +94,8 @@ impl<'a> Futures<'a> {
         &self.frames
     }
 
-    pub(super) fn add_tokio(&mut self, Cell { id, is_running, future: (ty, address) }: Cell) {
+    pub(super) fn add_tokio(&mut self, cell: Cell) {
+        let Cell { is_running, future: (ty, address), .. } = cell;
         let symbols = self.inspector.symbols();
         let ty = symbols.strip(ty);
         if is_running {
@@ -109,15 +111,15 @@ impl<'a> Futures<'a> {
             let awaited = self.futures_in(&variable);
             let locals = vec![Local { variable, is_parameter: false }];
             let frame = TaskFrame::suspended(Some(symbols.type_name(ty).into()), None, locals);
-            let (is_started, tokio, awaited_type) = (true, None, None);
+            let (is_started, tokio, awaited_value) = (true, None, None);
             self.push(
-                Link { ty, address, is_started, tokio, awaited: awaited.clone(), awaited_type },
+                Link { ty, address, is_started, tokio, awaited: awaited.clone(), awaited_value },
                 frame,
             );
             awaited.into_iter().for_each(|(ty, address)| self.add(ty, address, true));
         }
         if let Some(&Some(position)) = self.positions.get(&(ty, address)) {
-            self.links[position].tokio = Some(id);
+            self.links[position].tokio = Some((cell.address, cell.id));
         }
     }
 
@@ -183,7 +185,10 @@ impl<'a> Futures<'a> {
         });
         locals.sort_by_key(|local| !local.is_parameter);
         let inner = awaited.as_ref().map(|it| self.futures_in(it)).unwrap_or_default();
-        let awaited_type = awaited.as_ref().map(|awaited| awaited.ty);
+        let awaited_value = awaited.as_ref().and_then(|awaited| match awaited.location {
+            Location::Address(address) => Some((awaited.ty, address)),
+            _ => None,
+        });
         // It may hold what is being sent or read, but `async` code gets a frame of its own.
         let awaited = awaited.filter(|it| inner.is_empty() && symbols.ty(it.ty).size != Some(0));
         locals.extend(awaited.map(|variable| Local { variable, is_parameter: false }));
@@ -193,7 +198,7 @@ impl<'a> Futures<'a> {
             true => format!("{}{arguments}", scope.trim_end_matches(':')),
             false => polled_by,
         };
-        let link = Link { ty, address, is_started, tokio: None, awaited: inner, awaited_type };
+        let link = Link { ty, address, is_started, tokio: None, awaited: inner, awaited_value };
         Some((link, TaskFrame::suspended(Some(function), source.clone(), locals)))
     }
 
@@ -232,14 +237,27 @@ impl<'a> Futures<'a> {
                 if outermost.tokio.is_some() { TaskKind::TokioTask } else { TaskKind::Future };
             let frames = chain.iter().map(|&link| self.frames[link].clone()).collect();
             Task {
-                id: outermost.tokio.flatten().map(|id| id.to_string()),
+                id: outermost.tokio.and_then(|it| it.1).map(|id| id.to_string()),
                 is_started: Some(innermost.is_started),
-                awaits: innermost.awaited_type.map(|ty| symbols.type_name(ty).into()),
+                awaits: innermost.awaited_value.map(|it| symbols.type_name(it.0).into()),
                 awaited_by,
-                ..Task::new(kind, outermost.address, frames)
+                ..Task::new(kind, outermost.tokio.map_or(outermost.address, |it| it.0), frames)
             }
         };
-        chains(&awaited_by).into_iter().map(task).collect()
+        let chains = chains(&awaited_by);
+        let joined = |(chain, _): &(Vec<usize>, _)| {
+            let (ty, address) = self.links[chain[0]].awaited_value?;
+            let handle = is_join_handle(symbols.type_name(ty)).then_some(address)?;
+            symbols.target().read_pointer(handle).ok()
+        };
+        let joiners =
+            chains.iter().zip(0..).filter_map(|(it, position)| Some((joined(it)?, position)));
+        let joiners: FxHashMap<u64, usize> = joiners.collect();
+        let with_joiner = |task: Task| Task {
+            awaited_by: task.awaited_by.or(joiners.get(&task.address).copied()),
+            ..task
+        };
+        chains.into_iter().map(task).map(with_joiner).collect()
     }
 }
 

@@ -56,7 +56,7 @@ pub struct Task {
     pub is_started: Option<bool>,
     /// The type that its innermost future awaits.
     pub awaits: Option<String>,
-    /// The position of a task that awaits this one among others.
+    /// The position of a task that awaits this one among others, or through a handle.
     pub awaited_by: Option<usize>,
     /// Innermost first.
     pub frames: Vec<TaskFrame>,

@@ -93,6 +93,17 @@ impl Code {
         found.into_iter().map(settle).collect()
     }
 
+    /// The instructions that run after the one at `address` without a branch, and those that lie
+    /// before it, nearest first.
+    pub(super) fn around(&self, address: u64) -> [Vec<u64>; 2] {
+        let position = self.0.iter().position(|it| it.ip() == address).unwrap_or(self.0.len());
+        let (before, after) = self.0.split_at(position);
+        let goes_on = |it: &&Instruction| it.mnemonic() == Mnemonic::Call || !leaves(it);
+        let after = after.iter().take(MAX_DISTANCE).take_while(goes_on);
+        let before = before.iter().rev().take(MAX_DISTANCE);
+        [after.map(Instruction::ip).collect(), before.map(Instruction::ip).collect()]
+    }
+
     /// The store into the index of the register that is loaded at `position`. With it comes the last
     /// instruction on the way there that other suspension points do not share.
     fn store_after(

@@ -22,8 +22,14 @@ pub(super) fn is_cell(type_name: &str) -> bool {
     type_name.starts_with(CELL)
 }
 
+/// Whether this is the future that awaits a task. It is only the address of the task's `Cell`.
+pub(super) fn is_join_handle(type_name: &str) -> bool {
+    type_name.starts_with("tokio::runtime::task::join::JoinHandle<")
+}
+
 /// A task that is not complete.
 pub(super) struct Cell {
+    pub(super) address: u64,
     pub(super) id: Option<u64>,
     pub(super) is_running: bool,
     pub(super) future: (TypeId, u64),
@@ -85,6 +91,7 @@ impl<'a> Cells<'a> {
         let fields =
             (stage.name == "Running").then_some((stage.ty, at.checked_add(stage.offset)?))?;
         Some(Cell {
+            address,
             id: member(inspector, core, "task_id").and_then(|(_, at)| target.read_uint(at, 8).ok()),
             is_running: state & RUNNING != 0,
             future: unwrap(&fields)?,

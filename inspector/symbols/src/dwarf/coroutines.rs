@@ -104,6 +104,10 @@ impl Context<'_> {
         Some(Coroutine {
             name: self.symbols.function_name_at(address),
             source: declared_at(&function).or_else(|| declared_at(promise?)),
+            last_line: named(FRAMES)
+                .filter(|it| it.tag() == gimli::DW_TAG_formal_parameter)
+                .and_then(declared_at)
+                .map(|source| source.line),
             frame_type,
             code,
         })
