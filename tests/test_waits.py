@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Build, cached, rookscope, run, rustc, tool
+from harness import Build, cached, rookscope, run, rustc, tool, windows
 
 PLAIN = Build("g++", ("-O0",))
 # For each role: the kind of wait, the name of the object, and the role that it waits for.
@@ -175,3 +175,18 @@ def test_a_report_without_values_names_a_lock_without_its_key(tmp_path):
     rookscope("report", core, "-o", page, "--no-values")
     text = page.read_text()
     assert "waits for the mutex g_bank.by_name[…]" in text and '\\"ada\\"' not in text
+
+
+def test_windows_critical_sections():
+    core = windows.cxx("waits/windows/main.cpp", "-O2").crash().core
+    ids = json.loads(rookscope("export", core, "g_ids").stdout)
+    answer = json.loads(rookscope("threads", core, "--json").stdout)
+    waits = {thread["id"]: thread["wait"] for thread in answer["threads"] if thread["wait"]}
+    assert {id: (wait["name"], wait["holders"][0]["id"]) for id, wait in waits.items()} == {
+        ids[0]: ("g_output.lock", ids[1]),
+        ids[1]: ("g_input.lock", ids[0]),
+        ids[2]: ("g_input.lock", ids[0]),
+    }
+    assert [(it["confidence"], len(it["threads"])) for it in answer["deadlocks"]] == [
+        ("certain", 2)
+    ]

@@ -10,8 +10,8 @@ pub struct Coroutine {
     pub name: Option<String>,
     /// Where the coroutine is declared.
     pub source: Option<Source>,
-    /// The line of its closing brace, which GCC gives to code of its own making.
-    pub last_line: Option<u64>,
+    /// The code that GCC places at the closing brace, which is of the compiler's own making.
+    pub at_closing_brace: Vec<Range<u64>>,
     /// The type of its frame. clang leaves it out when it optimises.
     pub frame_type: Option<TypeId>,
     /// The code that may suspend it: that of this function, and of the one that starts it.

@@ -251,15 +251,19 @@ fn with_line(
     let (source, _) = symbols
         .outer_line_at(site.address)
         .filter(|(_, is_inlined)| !is_inlined || site.is_guessed)?;
-    if Some(source.line) != coroutine.last_line || Some(&source) == coroutine.source.as_ref() {
+    let is_at_brace =
+        |address: &u64| coroutine.at_closing_brace.iter().any(|it| it.contains(address));
+    if !is_at_brace(&site.address) || Some(&source) == coroutine.source.as_ref() {
         return Some((site, source));
     }
     // Where a `co_await` initialises a variable, GCC gives the store the line of the closing brace. The
     // call of `await_suspend` that follows has the right one, unless it was optimised away.
     let other_line = |addresses: Vec<u64>| {
-        let mut lines =
-            addresses.into_iter().filter_map(|at| Some((at, symbols.outer_line_at(at)?.0)));
-        lines.find(|(_, other)| other.line != source.line)
+        addresses.into_iter().filter(|address| !is_at_brace(address)).find_map(|address| {
+            // What is inlined has only the line of its call, which may be the brace again.
+            let (other, is_inlined) = symbols.outer_line_at(address)?;
+            (!is_inlined || other.line != source.line).then_some((address, other))
+        })
     };
     let [after, before] = code.around(site.address);
     Some(match other_line(after) {

@@ -101,13 +101,17 @@ impl Context<'_> {
         if let Some(first) = first.and_then(|at| self.info.function_at(at.wrapping_sub(bias))) {
             code.extend::<Vec<_>>(relocated(&first));
         }
+        let at_closing_brace = || {
+            let frame = named(FRAMES).filter(|it| it.tag() == gimli::DW_TAG_formal_parameter)?;
+            let number = |name| frame.first_with(name)?.number(name);
+            let place = (number(gimli::DW_AT_decl_line)?, number(gimli::DW_AT_decl_column)?);
+            let found = self.info.units.code_at(function.unit, place)?.into_iter();
+            Some(found.map(|it| it.start.wrapping_add(bias)..it.end.wrapping_add(bias)).collect())
+        };
         Some(Coroutine {
             name: self.symbols.function_name_at(address),
             source: declared_at(&function).or_else(|| declared_at(promise?)),
-            last_line: named(FRAMES)
-                .filter(|it| it.tag() == gimli::DW_TAG_formal_parameter)
-                .and_then(declared_at)
-                .map(|source| source.line),
+            at_closing_brace: at_closing_brace().unwrap_or_default(),
             frame_type,
             code,
         })

@@ -80,6 +80,23 @@ impl Units {
         Some(Source { file: self.file_name(unit, row.file.into())?, line: row.line.into() })
     }
 
+    /// The addresses of the code at a line and column. This reads the unit's whole table.
+    pub(super) fn code_at(
+        &self,
+        unit: &Unit,
+        place: (u64, u64),
+    ) -> Option<Vec<std::ops::Range<u64>>> {
+        let mut rows = self.lines(unit)?.1.program.clone()?.rows();
+        let (mut found, mut start) = (Vec::new(), None);
+        while let Ok(Some((_, row))) = rows.next_row() {
+            found.extend(start.take().map(|start| start..row.address()));
+            let is_there = matches!(row.column(), gimli::ColumnType::Column(it) if it.get() == place.1)
+                && row.line().is_some_and(|line| line.get() == place.0);
+            start = (is_there && !row.end_sequence()).then(|| row.address());
+        }
+        Some(found)
+    }
+
     fn file_name(&self, unit: &Unit, index: u64) -> Option<String> {
         let (unit, lines) = self.lines(unit)?;
         let header = lines.program.as_ref()?.header();
