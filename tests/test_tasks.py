@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import BUILDS, PROGRAMS, Build, cxx, rookscope, rustc
+from harness import BUILDS, PROGRAMS, Build, crates, cxx, rookscope, rustc
 
 FIBER_LAYOUT = ("-l", PROGRAMS / "tasks/fibers.layout")
 
@@ -43,9 +43,11 @@ def name(frame):
 
 
 def own_frames(task):
-    is_own = lambda frame: "programs/tasks/" in (frame["file"] or "programs/tasks/")  # noqa: E731
-    is_in_program = lambda frame: ".so" not in (frame["module"] or "")  # noqa: E731
-    return [it for it in task["frames"] if it["function"] and is_own(it) and is_in_program(it)]
+    def is_own(frame):
+        file = frame["file"]
+        return "tests/programs/" in file if file else ".so" not in frame["module"]
+
+    return [frame for frame in task["frames"] if frame["function"] and is_own(frame)]
 
 
 @pytest.mark.parametrize("build", [BUILDS[0], BUILDS[-1]], ids=str)
@@ -128,6 +130,19 @@ def test_futures(level):
     assert tasks.of("fetch")["awaits"].endswith("Pending<()>")
     assert tasks.of("unstarted")["started"] is False
     assert "fetch: body" in tasks.largest_owner() or "JOBS" in tasks.largest_owner()
+
+
+def test_tokio():
+    tasks = Tasks(crates("tokio_tasks").crash())
+    # Neither the task that has finished nor the one that is running.
+    assert tasks.chains() == ["locker", "receive < connection", "serve", *["ticker"] * 3]
+    tasks.check_lines()
+    assert [task["kind"] for task in tasks.all].count("tokio_task") == 5
+    assert len({task["id"] for task in tasks.all}) == 6
+    assert tasks.locals("connection") == {"peer": '"ada"'}
+    assert tasks.of("connection")["awaited_by"] == tasks.of("serve")["number"]
+    assert tasks.of("ticker")["awaits"] == "tokio::time::sleep::Sleep"
+    assert "receive: backlog" in tasks.largest_owner()
 
 
 def test_tasks_with_equal_stacks_are_listed_once():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Build, cached, rookscope, run, rustc, tool, windows
+from harness import Build, cached, crates, rookscope, run, rustc, tool, windows
 
 PLAIN = Build("g++", ("-O0",))
 # For each role: the kind of wait, the name of the object, and the role that it waits for.
@@ -149,6 +149,10 @@ def check_rust_scenes(built):
 @pytest.mark.parametrize("level", ["0", "3"])
 def test_rust_locks_are_traced_by_their_guards(level):
     check_rust_scenes(rustc("waits/main.rs", f"-Copt-level={level}"))
+
+
+def test_parking_lots_locks():
+    check_rust_scenes(crates("parking_lot_waits", "waits/locks.rs"))
 
 
 @pytest.mark.parametrize(("scene", "waits"), [("cycle", CYCLE), ("healthy", HEALTHY)])

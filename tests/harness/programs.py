@@ -192,7 +192,7 @@ def cargo(package, example, *flags):
 
 
 @cache
-def crates(name="crates"):
+def crates(name="crates", *other_sources):
     """Builds a program of tests/programs/crates. They all share its dependencies, built once."""
     target = CACHE / "crates-target"
     manifest = PROGRAMS / "crates/Cargo.toml"
@@ -202,7 +202,7 @@ def crates(name="crates"):
         run(tool("cargo"), "build", *options, "--bin", name, timeout=900)
         shutil.copy(target / "debug" / name, folder)
 
-    sources = sorted((manifest.parent / "src").rglob("*.rs"))
+    sources = [*sorted((manifest.parent / "src").rglob("*.rs")), *_paths(other_sources)]
     inputs = [_version(tool("rustc")), manifest, manifest.with_suffix(".lock"), *sources]
     return Program(cached(name, [*inputs, SUPPORT / "expect.rs"], make) / name)
 

@@ -1,5 +1,6 @@
 //! The scenes of `locks.rs`, with the locks of the crate parking_lot.
 
+#[path = "../../../waits/locks.rs"]
 mod locks;
 
 use parking_lot::{Condvar, Mutex, MutexGuard, RwLock};
