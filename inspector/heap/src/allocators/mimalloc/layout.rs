@@ -107,6 +107,13 @@ pub(super) struct ArenaLayout {
     pub(super) pages: u64,
 }
 
+impl ArenaLayout {
+    /// Whether this is version 3.0.1, after which the structure grew.
+    pub(super) fn is_of_first_release(&self) -> bool {
+        self.pages == KNOWN_3[0].1.pages
+    }
+}
+
 /// The rules of 2.0.9, of 2.1.0 to 2.1.2, and of 2.0.5 to 2.0.7.
 const START_RULES: [fn(u64) -> u64; 3] = [
     |size| if size <= 1024 { 384 } else { 0 },
@@ -215,7 +222,7 @@ const KNOWN_2: [(Layout, SegmentLayout); 6] = [
 ];
 
 const KNOWN_3: [(Layout, ArenaLayout); 8] = [
-    version_3(PAGE_3_0, 160, 32, 96),  // 3.0
+    version_3(PAGE_3_0, 160, 32, 96),  // 3.0.1
     version_3(PAGE_3_0, 168, 32, 112), // 3.0.3 and 3.1
     version_3(PAGE_3_2, 168, 40, 120),
     version_3(PAGE_3_2, 176, 40, 144), // 3.3

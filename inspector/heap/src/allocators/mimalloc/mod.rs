@@ -7,12 +7,14 @@
 //! 2. [`pages`] strikes out the free lists, and compares them with each page's count of used blocks.
 //! 3. [`heaps`] strikes out what other threads have freed but not yet returned to a page, and
 //!    compares the pages with each heap's count of them.
+//! 4. [`segment_census`] and [`arenas`] compare what was found with mimalloc's bitmaps.
 
 mod arenas;
 mod heaps;
 mod layout;
 mod page_map;
 mod pages;
+mod segment_census;
 mod segments;
 
 use super::common::{Memory, Slots};
@@ -22,6 +24,7 @@ use layout::Layout;
 use page_map::PageMap;
 use pages::Page;
 use rookscope_symbols::Symbols;
+use std::ops::Range;
 
 const NAME: &str = "mimalloc";
 /// Pages are made of slices of this many bytes.
@@ -34,6 +37,9 @@ struct Reading {
     layout: Layout,
     heap: MallocHeap,
     pages: Vec<Page>,
+    /// In version 2, the segments that have pages, in order, and those whose headers are overwritten.
+    segments: Vec<Range<u64>>,
+    broken_segments: Vec<u64>,
     /// How many descriptors made no sense.
     rejected: usize,
 }
@@ -81,11 +87,16 @@ fn scan_version_2(
 ) -> Option<MallocHeap> {
     let addresses = memory.aligned(segments::ALIGNMENT, claimed);
     let layouts = Layout::of_version_2(symbols, module).into_iter();
-    let readings =
-        layouts.map(|(layout, segment)| segments::read(memory, layout, &segment, &addresses));
-    let mut heap = best(memory, readings.collect())?;
-    heap.managed.extend(arenas::of_version_2(memory, module));
-    Some(heap)
+    let readings = layouts.map(|(layout, segment)| {
+        let mut reading = segments::read(memory, layout, &segment, &addresses);
+        heaps::check(memory, &mut reading);
+        reading
+    });
+    let mut reading = best(memory, readings.collect())?;
+    let arenas = arenas::of_version_2(memory, module);
+    segment_census::check(memory, module, &arenas, &mut reading);
+    reading.heap.managed.extend(arenas.into_iter().map(|arena| arena.memory));
+    Some(reading.heap)
 }
 
 fn scan_version_3(
@@ -98,12 +109,19 @@ fn scan_version_3(
         MallocHeap::named(NAME)
     } else {
         let layouts = Layout::of_version_3(symbols, module).into_iter();
-        let readings = layouts.map(|(layout, arena)| {
-            let mut reading = map.read(memory, layout);
+        let mut readings = Vec::new();
+        for (layout, arena) in layouts {
+            let mut reading = map.read(memory, layout, &arena);
             arenas::check_version_3(memory, &arena, &mut reading);
-            reading
-        });
-        best(memory, readings.collect())?
+            heaps::check(memory, &mut reading);
+            // A later layout would count this version's freed pages, and so seem to fit better.
+            if arena.is_of_first_release() && reading.is_complete() {
+                readings = vec![reading];
+                break;
+            }
+            readings.push(reading);
+        }
+        best(memory, readings)?.heap
     };
     map.add_to(&mut heap);
     Some(heap)
@@ -111,7 +129,20 @@ fn scan_version_3(
 
 impl Reading {
     fn new(layout: Layout) -> Self {
-        Self { layout, heap: MallocHeap::named(NAME), pages: Vec::new(), rejected: 0 }
+        let (pages, segments, broken_segments) = Default::default();
+        Self {
+            layout,
+            heap: MallocHeap::named(NAME),
+            pages,
+            segments,
+            broken_segments,
+            rejected: 0,
+        }
+    }
+
+    fn reject_segment(&mut self, address: u64) {
+        self.broken_segments.push(address);
+        self.reject(address, "the header of this segment of mimalloc is overwritten");
     }
 
     fn reject(&mut self, address: u64, message: &str) {
@@ -126,9 +157,8 @@ impl Reading {
 
 /// Finishes the first reading that agrees with every counter, or else the one with the most sound
 /// pages. Gives `None` if in each of them most pages make no sense.
-fn best(memory: &Memory, mut readings: Vec<Reading>) -> Option<MallocHeap> {
+fn best(memory: &Memory, mut readings: Vec<Reading>) -> Option<Reading> {
     readings.retain(|reading| reading.pages.len() > reading.rejected);
-    readings.iter_mut().for_each(|reading| heaps::check(memory, reading));
     // Following the free lists is what takes time, so the likely readings go first.
     readings
         .sort_by_key(|reading| (std::cmp::Reverse(reading.pages.len()), !reading.is_complete()));
@@ -149,5 +179,5 @@ fn best(memory: &Memory, mut readings: Vec<Reading>) -> Option<MallocHeap> {
     }
     heaps::strike_pending_blocks(memory, &mut reading, &mut slots);
     slots.finish(memory, &mut reading.heap);
-    Some(reading.heap)
+    Some(reading)
 }

@@ -1,8 +1,8 @@
 //! The pages of mimalloc 3, which a map of two levels gives for each slice of the address space.
 
-use super::layout::Layout;
+use super::layout::{ArenaLayout, Layout};
 use super::pages::Page;
-use super::{Reading, SLICE};
+use super::{Reading, SLICE, arenas};
 use crate::allocators::MallocHeap;
 use crate::allocators::common::Memory;
 use rustc_hash::FxHashSet;
@@ -66,9 +66,12 @@ impl PageMap {
         heap.managed.extend(self.tables.iter().cloned());
     }
 
-    pub(super) fn read(&self, memory: &Memory, layout: Layout) -> Reading {
-        let mut reading = Reading::new(layout);
-        for &(slice, descriptor) in &self.entries {
+    pub(super) fn read(&self, memory: &Memory, layout: Layout, arena: &ArenaLayout) -> Reading {
+        let (mut reading, mut entries) = (Reading::new(layout), self.entries.clone());
+        if arena.is_of_first_release() {
+            arenas::remove_freed_pages(memory, arena, &mut entries);
+        }
+        for (slice, descriptor) in entries {
             let page = Page::read(memory, &layout.page, descriptor, None);
             // Version 3.0 enters a page from its descriptor on, which may be a slice before its block.
             let is_here =

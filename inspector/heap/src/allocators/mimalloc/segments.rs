@@ -61,6 +61,7 @@ pub(super) fn read(
                 end = segment.memory.end;
                 secrets.extend(secret(address).filter(|it| !secrets.contains(it)));
                 read_pages(memory, segment_layout, &segment, &mut reading);
+                reading.segments.push(segment.memory.clone());
                 reading.heap.managed.push(segment.memory);
             }
             None => others.push(address),
@@ -69,7 +70,7 @@ pub(super) fn read(
     for address in others {
         let has_secret = secret(address).is_some_and(|it| secrets.contains(&it));
         if has_secret && memory.word(address, segment_layout.used) != Some(0) {
-            reading.reject(address, "the header of this segment of mimalloc is overwritten");
+            reading.reject_segment(address);
         }
     }
     reading
