@@ -2,7 +2,7 @@
 
 use crate::allocators::Words;
 use crate::ranges::Ranges;
-use rookscope_memory::{Module, Region, Target, Thread};
+use rookscope_memory::{Machine, Module, Region, Target, Thread};
 use std::ops::Range;
 
 /// How far below the stack pointer a function may keep data.
@@ -49,6 +49,25 @@ impl Stacks {
         }
         Self { in_use, dead: Ranges::new(dead) }
     }
+}
+
+/// The words in a thread's registers that may still be in use.
+///
+/// No vector register survives a call on x86-64 Linux. So while the thread is in a system call of
+/// the C library, those hold only what was left there, often by malloc itself.
+pub(crate) fn register_words(target: &dyn Target, thread: &Thread) -> Vec<u64> {
+    const SYSCALL: u64 = 0x050f;
+    const FIRST_VECTOR_REGISTER: u16 = 17;
+    let pc = thread.registers.pc;
+    let is_c_library = |module: &Module| {
+        let name = module.name();
+        ["libc.", "libc-", "libpthread", "ld-musl"].iter().any(|start| name.starts_with(start))
+    };
+    let is_in_call = target.arch().machine == Machine::X86_64
+        && target.read_uint(pc.wrapping_sub(2), 2) == Ok(SYSCALL)
+        && target.modules().iter().any(|module| module.contains(pc) && is_c_library(module));
+    let live = thread.registers.iter().filter(|it| !is_in_call || it.0 < FIRST_VECTOR_REGISTER);
+    live.flat_map(|(_, value)| [value as u64, (value >> 64) as u64]).collect()
 }
 
 /// Whether a mapping is the stack that the system gave this thread. Below the stack of a fiber or a

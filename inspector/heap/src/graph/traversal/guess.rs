@@ -106,10 +106,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 }
             });
         }
-        for (thread, registers) in target.threads().iter().map(|it| &it.registers).enumerate() {
-            for value in
-                registers.iter().flat_map(|(_, value)| [value as u64, (value >> 64) as u64])
-            {
+        for (thread, state) in target.threads().iter().enumerate() {
+            for value in crate::graph::stacks::register_words(target, state) {
                 if let Some(block) = pointee(&inventory.blocks, value, 0) {
                     let place = || format!("a register of thread {}", thread + 1);
                     self.guess_from_root(None, Step::Register { thread, value }, place, block);
