@@ -18,6 +18,7 @@ mod glibc;
 mod jemalloc;
 mod mimalloc;
 mod musl;
+mod nt_heap;
 mod tcmalloc;
 
 pub use coverage::{AllocatorSummary, Coverage};
@@ -25,5 +26,11 @@ pub(crate) use malloc::{MAX_PROBLEMS, Malloc, MallocHeap};
 pub(crate) use words::Words;
 
 /// The mallocs that can be read, in the order in which they are scanned.
-const MALLOCS: &[&dyn Malloc] =
-    &[&glibc::Glibc, &jemalloc::Jemalloc, &mimalloc::Mimalloc, &tcmalloc::Tcmalloc, &musl::Musl];
+const MALLOCS: &[&dyn Malloc] = &[
+    &glibc::Glibc,
+    &jemalloc::Jemalloc,
+    &mimalloc::Mimalloc,
+    &tcmalloc::Tcmalloc,
+    &musl::Musl,
+    &nt_heap::NtHeap,
+];

@@ -1,7 +1,7 @@
 //! Notices that a program gets its memory from a malloc that cannot be read.
 
 use super::Words;
-use rookscope_memory::{Kind, Os};
+use rookscope_memory::{Kind, Module, Os};
 use rookscope_symbols::Symbols;
 
 /// How much of a module's data is searched for the address of the malloc that it forwards to.
@@ -15,8 +15,18 @@ pub(super) fn malloc(symbols: &Symbols, known: &[(Option<usize>, bool)]) -> Opti
     let cause = match target.kind() {
         Kind::Image | Kind::Raw => return None,
         Kind::Program => "a program file has no heap".into(),
-        _ if target.arch().os == Os::Windows => "the Windows heap is not walked".into(),
         _ if target.arch().os == Os::Apple => "Apple's malloc is not walked".into(),
+        _ if target.arch().os == Os::Windows && known.is_empty() => {
+            "the Windows heap is not walked, because it is not in the dump or its structures match \
+             no known version"
+                .into()
+        }
+        _ if target.arch().os == Os::Windows => {
+            format!(
+                "{} has a malloc of its own, which is not read on Windows",
+                on_windows(symbols)?
+            )
+        }
         _ => match replacement(symbols, known) {
             Some(module) => {
                 format!("{module} has a malloc of its own, and that allocator is unknown")
@@ -28,6 +38,22 @@ pub(super) fn malloc(symbols: &Symbols, known: &[(Option<usize>, bool)]) -> Opti
     Some(format!(
         "{cause}: of its blocks, only those that the layouts reach or describe are counted"
     ))
+}
+
+/// The name of a module with one of the mallocs that Windows programs use in place of the system's.
+fn on_windows(symbols: &Symbols) -> Option<String> {
+    const PREFIXES: [&str; 6] = ["mi_", "je_", "tc_", "rp", "dl", "scalable_"];
+    let has_malloc = |index: usize| {
+        // The linker's name for a C function starts with an underscore in a 32-bit program.
+        let mut names =
+            PREFIXES.iter().flat_map(|it| [format!("{it}malloc"), format!("_{it}malloc")]);
+        names.any(|name| symbols.symbol_address(index, &name).is_some())
+    };
+    let is_own = |module: &Module| {
+        module.is_main || !module.path.to_string_lossy().to_lowercase().contains(r":\windows\")
+    };
+    let mut modules = symbols.modules().iter().enumerate();
+    modules.find(|&(index, module)| is_own(module) && has_malloc(index)).map(|it| it.1.name())
 }
 
 /// The name of a module that defines `malloc`, is not among `known`, and does not forward to one that is.
