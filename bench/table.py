@@ -12,6 +12,7 @@ import export
 import formatters
 import heap
 import index
+import live
 from measure import Cost, Result
 
 GROUPS = {
@@ -19,6 +20,7 @@ GROUPS = {
     "index": index.results,
     "heap": heap.results,
     "allocators": allocators.results,
+    "live": live.results,
     "formatters": formatters.results,
 }
 COLUMNS = ["Work", "rookscope", "Peer", "Speed-up", "Aim", "rookscope at a tenth"]

@@ -208,13 +208,17 @@ def open(
     symbols: Paths = (),
     sysroot: Path | None = None,
     raw: bool = False,
+    keep_stopped: bool = False,
 ) -> Dump:
     """Opens a core, minidump, image or program. "pid:N" copies a process, which then runs on."""
-    session = _native.Session(target, listed(layouts), exe, listed(symbols), sysroot, raw)
+    session = _native.Session(
+        target, listed(layouts), exe, listed(symbols), sysroot, (raw, keep_stopped)
+    )
     warn(session.take_warnings())
     return Dump(session, str(target))
 
 
-def snapshot(process: int | str, core: Path) -> None:
+def snapshot(process: int | str, core: Path, *, keep_stopped: bool = False) -> None:
     """Writes a core of a live process, given by its ID or as "pid:N". The process runs on."""
-    warn(_native.snapshot(process if isinstance(process, str) else f"pid:{process}", core))
+    target = process if isinstance(process, str) else f"pid:{process}"
+    warn(_native.snapshot(target, core, keep_stopped))

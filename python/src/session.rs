@@ -66,10 +66,12 @@ impl Session {
         exe: Option<PathBuf>,
         symbols: Vec<PathBuf>,
         sysroot: Option<PathBuf>,
-        raw: bool,
+        flags: (bool, bool),
     ) -> PyResult<Self> {
+        let (raw, keep_stopped) = flags;
         // A live process is copied, because it cannot stay stopped for as long as Python keeps a value.
-        let options = Options { exe, sysroot, symbols, raw, copy_process: true };
+        let options =
+            Options { exe, sysroot, symbols, raw, copy_process: true, copy_to_file: keep_stopped };
         let inputs = Inputs { target: target.into(), layouts, options };
         work::ask(py, move |_| {
             let session = rookscope_session::Session::open(inputs)?;
@@ -256,7 +258,14 @@ impl Session {
 
 /// Returns the warnings.
 #[pyfunction]
-pub(crate) fn snapshot(py: Python<'_>, process: PathBuf, core: PathBuf) -> PyResult<Vec<String>> {
-    let warnings = work::ask(py, move |_| rookscope_session::snapshot(process.as_os_str(), &core))?;
-    Ok(warnings.into_iter().map(in_python_terms).collect())
+pub(crate) fn snapshot(
+    py: Python<'_>,
+    process: PathBuf,
+    core: PathBuf,
+    keep_stopped: bool,
+) -> PyResult<Vec<String>> {
+    let snapshot = work::ask(py, move |_| {
+        rookscope_session::snapshot(process.as_os_str(), &core, keep_stopped)
+    })?;
+    Ok(snapshot.warnings.into_iter().map(in_python_terms).collect())
 }

@@ -1,9 +1,10 @@
 //! Respells the command line's options and commands, which messages name as remedies, for Python.
 
-const TERMS: [(&str, &str); 9] = [
+const TERMS: [(&str, &str); 10] = [
     ("--exe PROGRAM", "exe="),
     ("--exe", "exe="),
     ("--frame", "frame="),
+    ("--keep-stopped", "keep_stopped=True"),
     ("--layout", "layouts="),
     ("--raw", "raw=True"),
     ("--symbols", "symbols="),

@@ -1,6 +1,7 @@
 """The mallocs that the tests run on, and how to build and crash a program with each.
 
-`ROOKSCOPE_ALL_MALLOCS=1` adds other versions from conda-forge and crates.io.
+`ROOKSCOPE_ALL_MALLOCS=1` adds other versions from conda-forge and crates.io, and `ROOKSCOPE_GLIBCS`
+chooses those of glibc.
 `ROOKSCOPE_OWN_MALLOCS` adds paths, with colons between them: each is a library to preload, or a
 folder with another glibc.
 """
@@ -9,13 +10,17 @@ import json
 import os
 import re
 import shutil
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from harness import Crash, Program, cached, cxx, missing, run, tool
+from harness import Crash, Program, binary, cached, cxx, missing, rookscope, run, tool
 from harness.cache import stamp
 from harness.paths import CACHE
+
+sys.path.append(str(Path(__file__).parents[1] / "heap"))
+import glibc_versions
 
 HERE = Path(__file__).parent
 EVERY_VERSION = bool(os.environ.get("ROOKSCOPE_ALL_MALLOCS"))
@@ -38,13 +43,16 @@ class Malloc:
     pads_blocks: bool = False
     # The sample engine's layouts need its debug info.
     runs_engine: bool = True
+    # GDB 13 writes zeros for a mapping with guard pages inside it, so `snapshot` writes the core.
+    has_guard_pages: bool = False
 
     def __str__(self):
         return self.label
 
     def crash(self, program, *arguments):
         preload = [f"LD_PRELOAD={self.preload()}"] if self.preload else []
-        return crash_with(program, [*preload, *self.settings], *arguments)
+        dump = snapshot_with if self.has_guard_pages else crash_with
+        return dump(program, [*preload, *self.settings], *arguments)
 
     def planted(self, blocks=BLOCKS):
         return self.crash(c_program("planted", *self.flags(), compiler=self.compiler), blocks)
@@ -60,6 +68,16 @@ class Malloc:
 def crash_with(program, settings, *arguments):
     done = Program(Path(tool("env"))).crash(SMALL_ARENAS, *settings, program.exe, *arguments)
     return Crash(program, done.arguments, done.folder)
+
+
+def snapshot_with(program, settings, *arguments):
+    command = tuple(map(str, [SMALL_ARENAS, *settings, program.exe, *arguments, "--wait"]))
+
+    def write(folder):
+        with Program(Path(tool("env"))).running(folder, *command) as running:
+            rookscope("snapshot", running.target, "-o", folder / "core")
+
+    return Crash(program, command, cached("snapshot", [command, stamp(binary())], write))
 
 
 def c_program(name, *flags, compiler="gcc"):
@@ -130,20 +148,18 @@ def glibc_flags(libraries):
     return [f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath,{libraries}"]
 
 
-def old_glibc(version):
-    def flags():
-        root = next(conda(f"sysroot_linux-64={version}").glob("*-linux-gnu/sysroot"))
-        libraries = root / "lib64"
-        return [
-            f"--sysroot={root}",
-            "-idirafter/usr/include",
-            "-idirafter/usr/include/x86_64-linux-gnu",
-            f"-B{root}/usr/lib64",
-            f"-L{libraries}",
-            *glibc_flags(libraries),
-        ]
-
-    return Malloc(f"glibc-{version}", "glibc", flags, runs_engine=False)
+def other_glibc(version):
+    """A version of conda-forge's, or that of a Debian suite."""
+    is_old = version[0].isdigit()
+    # An old library brings its own headers, but not the kernel's.
+    headers = ["-idirafter/usr/include", "-idirafter/usr/include/x86_64-linux-gnu"] * is_old
+    return Malloc(
+        f"glibc-{version}",
+        "glibc",
+        lambda: [*glibc_versions.flags_for(version), *headers],
+        runs_engine=not is_old,
+        has_guard_pages=not is_old,
+    )
 
 
 def crate_source(crate, version):
@@ -174,6 +190,7 @@ def compiled_in(label, version, folder, *flags):
 
     pads_blocks = flags != ("-DNDEBUG",)
     malloc = Malloc(f"mimalloc-{label}-compiled-in", "mimalloc", objects, pads_blocks=pads_blocks)
+    malloc = replace(malloc, has_guard_pages=label == "3.7-secure")
     yield malloc
     if "-DNDEBUG" in flags:
         yield without_symbols(malloc)
@@ -194,7 +211,7 @@ def rust_program(crate, *, strip):
 
 def own(path):
     if path.is_dir():
-        return Malloc(str(path), "glibc", lambda: glibc_flags(path))
+        return Malloc(str(path), "glibc", lambda: glibc_flags(path), has_guard_pages=True)
     name = next(name for name in ("jemalloc", "mimalloc", "tcmalloc") if name in path.name)
     return Malloc(str(path), name, preload=lambda: path)
 
@@ -222,6 +239,7 @@ MALLOCS = [
     GLIBC,
     *PLAIN,
     *OWN,
+    *map(other_glibc, glibc_versions.VERSIONS),
     jemalloc_with("bin_shards:1-160:4,slab_sizes:1-4096:2,tcache_max:1048576"),
     Malloc(
         "tcmalloc-without-sbrk",
@@ -238,7 +256,6 @@ if EVERY_VERSION:
         replace(MUSL, label="musl-static", flags=lambda: ["-static"]),
     ]
     MALLOCS += map(without_symbols, static)
-    MALLOCS += map(old_glibc, ["2.17", "2.28", "2.34", "2.39"])
     for version in ["5.2.1", "5.3.0", "5.3.1"]:
         package = f"libjemalloc={version}"
         MALLOCS += from_conda("jemalloc", package, "libjemalloc.so.2", has_debug_info=True)
@@ -252,3 +269,4 @@ if EVERY_VERSION:
     MALLOCS += compiled_in("2.3-debug", "0.1.49", "c_src/mimalloc/v2", "-DMI_DEBUG=2")
     MALLOCS += compiled_in("3.3-secure", "0.1.49", "c_src/mimalloc/v3", "-DNDEBUG", "-DMI_SECURE=4")
     MALLOCS += compiled_in("3.7-debug", "3.7.3", "mimalloc", "-DMI_DEBUG=2")
+    MALLOCS += compiled_in("3.7-secure", "3.7.3", "mimalloc", "-DNDEBUG", "-DMI_SECURE=4")

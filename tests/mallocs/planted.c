@@ -1,10 +1,11 @@
 // Plants a seeded set of blocks and leaks with any malloc, and writes their numbers to truth.json.
 //
-//   planted BLOCKS [exit]
+//   planted BLOCKS [exit|--wait]
 //
 // The main thread and two others allocate BLOCKS blocks each. One of those two exits, and a fourth
 // thread only frees. With 0 the same threads run, so what is left is the C library's own blocks.
-// It aborts at the end, or with `exit` returns, so that LeakSanitizer can report.
+// It aborts at the end, or with `exit` returns, so that LeakSanitizer can report. With `--wait` it
+// prints "ready" and stands still.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <malloc.h>
@@ -153,9 +154,10 @@ static void write_truth(void) {
   char text[400];
   int length = snprintf(text, sizeof text,
                         "{\"blocks\": %zu, \"bytes\": %zu, \"alignments\": %zu, \"sample\": %zu,"
-                        " \"leaks\": {\"blocks\": %zu, \"bytes\": %zu}, \"leaks_requested\": %zu}",
+                        " \"of_exited_thread\": %zu, \"leaks\": {\"blocks\": %zu, \"bytes\": %zu}, \"leaks_requested\": %zu}",
                         blocks + leaks, bytes + leaked, alignments,
-                        (size_t)g_owners[MAIN].blocks[2], leaks, leaked, requested);
+                        (size_t)g_owners[MAIN].blocks[2], (size_t)g_owners[EXITS].blocks[2],
+                        leaks, leaked, requested);
   int file = open("truth.json", O_WRONLY | O_CREAT | O_TRUNC, 0644);
   if (write(file, text, (size_t)length) != length) _exit(2);
 }
@@ -180,5 +182,6 @@ int main(int argc, char** argv) {
   write_truth();
   scrub_stack();
   if (argc == 2) abort();
+  if (strcmp(argv[2], "--wait") == 0 && write(STDOUT_FILENO, "ready\n", 6) == 6) rest();
   return 0;
 }

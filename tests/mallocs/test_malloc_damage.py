@@ -9,6 +9,7 @@ import struct
 import pytest
 from malloc_builds import (
     JEMALLOC,
+    MALLOCS,
     MIMALLOC,
     MUSL,
     TCMALLOC,
@@ -163,6 +164,23 @@ def test_a_changed_structure_makes_the_result_incomplete(malloc, change, tmp_pat
     with open(shutil.copy(crash.core, tmp_path), "r+b") as file:
         change(Core(file), crash.truth["victim"])
     assert_incomplete(tmp_path / "core", malloc.name)
+
+
+VERSION_2 = [MIMALLOC, *(it for it in MALLOCS if re.search(r"mimalloc-v?2\.", it.label))]
+
+
+@pytest.mark.parametrize("malloc", VERSION_2, ids=str)
+def test_an_overwritten_segment_of_an_exited_thread_is_named(malloc, tmp_path):
+    crash = malloc.planted()
+    segment = crash.truth["of_exited_thread"] & -(32 << 20)
+    with open(shutil.copy(crash.core, tmp_path), "r+b") as file:
+        core = Core(file)
+        for at in range(segment, segment + 4096, 8):
+            core[at] = 0
+    done = rookscope("verify", tmp_path / "core", status=1)
+    assert "not all of the heap was checked" in done.stderr
+    said = done.stdout
+    assert f"{segment:#x}: the header of this segment of mimalloc is overwritten" in said
 
 
 def test_a_future_mimalloc_is_read_through_its_debug_info_and_is_refused_without():

@@ -3,13 +3,15 @@
 use crate::outcome::Result;
 use crate::output;
 use crate::progress_bar::with_progress;
-use rookscope_memory::Options;
+use rookscope_memory::{Facts, Kind, Options};
 use rookscope_session::heap::Analysis;
 use rookscope_session::{Inputs, Scope, Session, WarningKind};
 use std::ffi::{OsStr, OsString};
+use std::io::IsTerminal;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// A target and how to read it.
 #[derive(clap::Args, Debug)]
@@ -21,8 +23,16 @@ pub(crate) struct TargetArguments {
 }
 
 impl TargetArguments {
+    /// A live process is copied and let go, unless the user says to keep it stopped.
     pub(crate) fn open(&self) -> Result<Opened> {
         Opened::new(self.options.inputs(&self.target))
+    }
+
+    /// For a command that reads little. A live process stays stopped, since a copy would take longer.
+    pub(crate) fn open_in_place(&self) -> Result<Opened> {
+        let mut inputs = self.options.inputs(&self.target);
+        inputs.options.copy_process = false;
+        Opened::new(inputs)
     }
 }
 
@@ -43,6 +53,9 @@ pub(crate) struct TargetOptions {
     /// Read the file as memory at address 0, with the types of --exe
     #[arg(long, help_heading = HEADING)]
     pub(crate) raw: bool,
+    /// Keep a live process stopped while it is read, and take no memory for a copy
+    #[arg(long, help_heading = HEADING)]
+    pub(crate) keep_stopped: bool,
 }
 
 /// Whose locals and thread-locals are seen.
@@ -71,7 +84,8 @@ impl TargetOptions {
             sysroot: self.sysroot.clone(),
             symbols: self.symbols.clone(),
             raw: self.raw,
-            ..Options::default()
+            copy_process: !self.keep_stopped,
+            copy_to_file: self.keep_stopped,
         };
         Inputs { target: target.into(), layouts: self.layouts.clone(), options }
     }
@@ -80,13 +94,21 @@ impl TargetOptions {
 /// A session whose warnings go to standard error.
 ///
 /// They are printed after opening, after the heap is analysed, and when this is dropped. So they come
-/// before the error that ends a command.
-pub(crate) struct Opened(Arc<Session>);
+/// before the error that ends a command. The second member is when a process was stopped, if it
+/// stays stopped and the user is to be told for how long.
+pub(crate) struct Opened(Arc<Session>, Option<Instant>);
 
 impl Opened {
-    /// Opens a target. A live process stays stopped until the result is dropped.
+    /// Opens a target. A live process that is not copied stays stopped until the result is dropped.
     pub(crate) fn new(inputs: Inputs) -> Result<Opened> {
-        let opened = Opened(Session::open(inputs)?);
+        let started = Instant::now();
+        // A script that reads one value does not expect a note each time.
+        let is_told = inputs.options.copy_to_file || std::io::stderr().is_terminal();
+        let session = Session::open(inputs)?;
+        let Facts { kind, paused, .. } = *session.facts();
+        paused.into_iter().for_each(print_pause);
+        let is_held = kind == Kind::Process && paused.is_none();
+        let opened = Opened(session, (is_held && is_told).then_some(started));
         opened.print_warnings();
         Ok(opened)
     }
@@ -119,5 +141,13 @@ impl Deref for Opened {
 impl Drop for Opened {
     fn drop(&mut self) {
         self.print_warnings();
+        self.1.into_iter().for_each(|stopped_at| print_pause(stopped_at.elapsed()));
     }
+}
+
+pub(crate) fn print_pause(pause: Duration) {
+    output::note(format_args!(
+        "the process was paused for {} ms",
+        pause.as_micros().div_ceil(1000)
+    ));
 }

@@ -16,6 +16,9 @@ static ZEROS: [u8; 1 << 14] = [0; 1 << 14];
 pub(crate) enum Backing {
     File(Arc<MappedFile>, u64),
     Buffer(Arc<[u8]>, u64),
+    /// The copy of a live process.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    Memory(Arc<memmap2::MmapMut>, u64),
     /// Memory that is known to be zero, such as `.bss` before the program starts.
     Zeros,
     Missing(Cause),
@@ -26,6 +29,7 @@ impl Backing {
         match self {
             Backing::File(file, offset) => Backing::File(file.clone(), offset + by),
             Backing::Buffer(buffer, offset) => Backing::Buffer(buffer.clone(), offset + by),
+            Backing::Memory(memory, offset) => Backing::Memory(memory.clone(), offset + by),
             other => other.clone(),
         }
     }
@@ -34,6 +38,7 @@ impl Backing {
         match self {
             Backing::File(file, offset) => (file.len() as u64).saturating_sub(*offset),
             Backing::Buffer(buffer, offset) => (buffer.len() as u64).saturating_sub(*offset),
+            Backing::Memory(memory, offset) => (memory.len() as u64).saturating_sub(*offset),
             Backing::Zeros | Backing::Missing(_) => u64::MAX,
         }
     }
@@ -180,7 +185,7 @@ impl AddressSpace {
                 file.past_hole(at) - at
             }
             Backing::Zeros => u64::MAX,
-            Backing::Buffer(..) | Backing::Missing(_) => 0,
+            Backing::Buffer(..) | Backing::Memory(..) | Backing::Missing(_) => 0,
         };
         range.start + zeros.min(extent.range.end.min(range.end).saturating_sub(range.start))
     }
@@ -223,6 +228,9 @@ impl Extent {
             Backing::File(file, offset) => Ok(&file[(offset + skip) as usize..][..len as usize]),
             Backing::Buffer(buffer, offset) => {
                 Ok(&buffer[(offset + skip) as usize..][..len as usize])
+            }
+            Backing::Memory(memory, offset) => {
+                Ok(&memory[(offset + skip) as usize..][..len as usize])
             }
             Backing::Zeros => Ok(&ZEROS[..len.min(ZEROS.len() as u64) as usize]),
             Backing::Missing(cause) => Err(Fault { address, cause: *cause }),

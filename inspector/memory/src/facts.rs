@@ -47,6 +47,8 @@ pub struct Facts {
     /// The file that was opened, unless the target is a process.
     pub path: Option<PathBuf>,
     pub pid: Option<u32>,
+    /// For a copy of a process, how long the process was stopped.
+    pub paused: Option<std::time::Duration>,
     pub regions: Vec<Region>,
     pub modules: Vec<Module>,
     pub threads: Vec<Thread>,
@@ -66,6 +68,7 @@ impl Facts {
             arch,
             path: None,
             pid: None,
+            paused: None,
             regions: Vec::new(),
             modules: Vec::new(),
             threads: Vec::new(),
@@ -97,6 +100,15 @@ impl Facts {
     pub(crate) fn auxv(&self, key: u64) -> Option<u64> {
         self.auxv.iter().find(|entry| entry.0 == key).map(|entry| entry.1)
     }
+}
+
+/// What there is to say about a core that was written of a live process.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    /// How long the process was stopped.
+    pub paused: std::time::Duration,
+    /// What the user should know about the core, a sentence or two each.
+    pub warnings: Vec<String>,
 }
 
 /// What the program could do with a mapping.

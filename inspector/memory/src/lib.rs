@@ -70,7 +70,7 @@ pub use atomic_file::AtomicFile;
 pub use cabinet::open_unpacked;
 pub use dump::from_bytes;
 pub use error::OpenError;
-pub use facts::{CodeViewId, Facts, Kind, Module, Permissions, Region, hex};
+pub use facts::{CodeViewId, Facts, Kind, Module, Permissions, Region, Snapshot, hex};
 pub use finder::{Candidate, FileFinder, Search, cache_home, first_match, path_from_bytes};
 pub use macho::slice_with_uuid;
 pub use mapped::{MappedFile, measure_files, shrunk_file};

@@ -12,12 +12,19 @@ pub(crate) struct Mapping {
     pub(crate) file: Option<FileMapping>,
     /// Private, and backed by no file: a page that was never touched is zeros.
     pub(crate) is_anonymous: bool,
+    /// Whether writes to it reach its file, or other processes.
+    pub(crate) is_shared: bool,
+    pub(crate) inode: u64,
     /// Reading a device's memory can change the device.
     pub(crate) is_device: bool,
     /// Whether the program asked that it be left out of cores. Only `smaps` says.
     pub(crate) is_excluded_from_cores: bool,
     /// How many kilobytes of it are in memory or in swap. Only `smaps` says.
     pub(crate) used_kb: u64,
+    /// How many of those are the process's own, and no longer those of a file. Only `smaps` says.
+    pub(crate) private_kb: u64,
+    /// Whether the process supplies its missing pages itself, with `userfaultfd`. Only `smaps` says.
+    pub(crate) is_user_faulted: bool,
 }
 
 impl Mapping {
@@ -44,14 +51,20 @@ pub(crate) fn parse(text: &[u8]) -> Vec<Mapping> {
         match (parse_line(line), mappings.last_mut()) {
             (Some(mapping), Some(last)) if mapping.range.start < last.range.end => {}
             (Some(mapping), _) => mappings.push(mapping),
-            (None, Some(last)) => match words().next() {
-                Some("VmFlags:") => last.is_excluded_from_cores = words().any(|flag| flag == "dd"),
-                Some("Rss:" | "Swap:" | "Private_Hugetlb:" | "Shared_Hugetlb:") => {
-                    let kilobytes = words().nth(1).and_then(|number| number.parse().ok());
-                    last.used_kb = last.used_kb.saturating_add(kilobytes.unwrap_or(0));
+            (None, Some(last)) => {
+                let name = words().next().unwrap_or_default();
+                let kilobytes = || words().nth(1).and_then(|it| it.parse().ok()).unwrap_or(0);
+                if name == "VmFlags:" {
+                    last.is_excluded_from_cores = words().any(|flag| flag == "dd");
+                    last.is_user_faulted = words().any(|flag| flag == "um" || flag == "ui");
                 }
-                _ => {}
-            },
+                if matches!(name, "Rss:" | "Swap:" | "Private_Hugetlb:" | "Shared_Hugetlb:") {
+                    last.used_kb = last.used_kb.saturating_add(kilobytes());
+                }
+                if matches!(name, "Anonymous:" | "Swap:") {
+                    last.private_kb = last.private_kb.saturating_add(kilobytes());
+                }
+            }
             (None, None) => {}
         }
     }
@@ -80,6 +93,10 @@ fn parse_line(line: &[u8]) -> Option<Mapping> {
         is_device: starts(&["/dev/", "/sys/", "[vvar", "[vsyscall"]) && !is_plain_memory,
         is_excluded_from_cores: false,
         used_kb: 0,
+        private_kb: 0,
+        is_user_faulted: false,
+        is_shared: flags.contains('s'),
+        inode: inode.parse().unwrap_or(0),
         range,
     })
 }

@@ -29,6 +29,8 @@ pub struct Options {
     pub raw: bool,
     /// Copy a live process and let it run on at once. Otherwise it is stopped until the target is dropped.
     pub copy_process: bool,
+    /// Make that copy in a temporary file. It takes no memory, but stops the process for longer.
+    pub copy_to_file: bool,
 }
 
 /// Opens `pid:N`, or a file: a core, minidump, image, program or debug file, compressed or not.

@@ -32,16 +32,21 @@ fn a_copy_stays_as_it_was_while_the_process_runs_on() {
     let spec = format!("pid:{}", shell.id());
 
     echo("said before the copy");
-    let copy = open(&spec, &Options { copy_process: true, ..Options::default() }).unwrap();
+    let copies = [false, true].map(|copy_to_file| {
+        open(&spec, &Options { copy_process: true, copy_to_file, ..Options::default() }).unwrap()
+    });
     echo("said after the copy");
     assert!(holds(&*open(&spec, &Options::default()).unwrap(), "said after the copy"));
     echo("it runs again once the target is dropped");
     drop(echo);
     assert!(shell.wait().unwrap().success());
 
-    assert!(holds(&*copy, "said before the copy") && !holds(&*copy, "said after the copy"));
-    assert_eq!(copy.threads()[0].id, u64::from(shell.id()));
-    assert!(copy.modules()[0].is_main && copy.modules()[0].file.is_some());
+    for copy in copies {
+        assert!(copy.facts().paused.is_some());
+        assert!(holds(&*copy, "said before the copy") && !holds(&*copy, "said after the copy"));
+        assert_eq!(copy.threads()[0].id, u64::from(shell.id()));
+        assert!(copy.modules()[0].is_main && copy.modules()[0].file.is_some());
+    }
 }
 
 #[test]

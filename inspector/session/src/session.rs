@@ -4,7 +4,7 @@ use crate::files::is_same_file;
 use crate::heap::HeapCache;
 use crate::warnings::WarningLog;
 use crate::{Error, Result, Warning, WarningKind, layouts};
-use rookscope_memory::{Facts, Options, Target};
+use rookscope_memory::{Facts, Options, Snapshot, Target};
 use rookscope_schema::{Diagnostic, Schema};
 use rookscope_symbols::{Global, Stack, Symbols};
 use rookscope_values::Inspector;
@@ -231,9 +231,10 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Writes a core of the live process `pid:N`, which then runs on. Returns the warnings.
-pub fn snapshot(process: &OsStr, core: &Path) -> Result<Vec<String>> {
+/// Writes a core of the live process `pid:N`, which then runs on. With `keep_stopped` that takes no
+/// memory, but the process stands still until the core is written.
+pub fn snapshot(process: &OsStr, core: &Path, keep_stopped: bool) -> Result<Snapshot> {
     let pid = rookscope_memory::process_id(process)?;
     let pid = pid.ok_or_else(|| Error::NotAProcess(process.display().to_string()))?;
-    Ok(rookscope_memory::snapshot(pid, core)?)
+    Ok(rookscope_memory::snapshot(pid, core, keep_stopped)?)
 }

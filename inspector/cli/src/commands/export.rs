@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let session = arguments.target.open()?;
+    let session = arguments.target.open_in_place()?;
     let value = session.evaluate(&arguments.expression, arguments.scope.resolve(&session)?)?.value;
     let has_errors =
         session.export(&arguments.expression, &value, out.raw(), &Progress::default())?;

@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let session = arguments.target.open()?;
+    let session = arguments.target.open_in_place()?;
     let scope = arguments.scope.resolve(&session)?;
     let limits = Limits { depth: arguments.depth, ..Limits::with_items(arguments.limit) };
     let (mut trees, mut mistakes) = (Vec::new(), Vec::new());

@@ -13,11 +13,15 @@ pub(crate) struct Arguments {
     /// The core to write
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Keep the process stopped while the core is written, and take no memory for a copy
+    #[arg(long)]
+    keep_stopped: bool,
 }
 
 pub(crate) fn run(arguments: Arguments, _out: &mut Output) -> Result {
-    rookscope_session::snapshot(&arguments.process, &arguments.output)?
-        .iter()
-        .for_each(output::warn);
+    let Arguments { process, output: core, keep_stopped } = arguments;
+    let snapshot = rookscope_session::snapshot(&process, &core, keep_stopped)?;
+    snapshot.warnings.iter().for_each(output::warn);
+    crate::target::print_pause(snapshot.paused);
     Ok(Status::Fine)
 }

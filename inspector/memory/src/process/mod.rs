@@ -1,14 +1,20 @@
-//! A live Linux process, stopped for as long as it is open.
+//! A live Linux process: copied and let go, or stopped for as long as it is open.
 //!
 //! `tracer` stops the threads and reads their registers. `Process` reads memory from `/proc/PID/mem`
 //! on demand, and keeps it in a `cache` for each mapping; `pages` tells which pages were never
-//! touched. `snapshot` copies the process into a core, whose headers and notes `core_format` encodes.
+//! touched.
+//!
+//! `copy` takes the parts that `plan` chooses into a `buffer`, if `room` says that they fit. `snapshot`
+//! writes a core, whose headers and notes `core_format` encodes.
 
+mod buffer;
 mod cache;
+mod copy;
 mod core_format;
 mod pages;
+mod plan;
+mod room;
 mod snapshot;
-
 mod tracer;
 
 use std::fs::{self, File};
@@ -30,7 +36,27 @@ use crate::maps::{self, Mapping};
 use crate::{Cause, Facts, Fault, Kind, OpenError, Options, Target, Thread};
 
 pub(crate) fn open(pid: u32, options: &Options) -> Result<Arc<dyn Target>, OpenError> {
-    let mut process = Process::attach(pid, options.copy_process)?;
+    // A wrong `--exe` must not stop a process for nothing.
+    FileFinder { options, dump: Path::new(""), written: None, process: None }.given_program()?;
+    if !options.copy_process {
+        let mut process = Process::attach(pid, false)?;
+        process.facts = with_modules(&process, &process, options)?;
+        return Ok(Arc::new(process));
+    }
+    let (process, mut dump) = match options.copy_to_file {
+        true => snapshot::copy_to_file(pid)?,
+        false => copy::copy(pid, |_| true)?,
+    };
+    dump.facts = with_modules(&process, &dump, options)?;
+    Ok(Arc::new(dump))
+}
+
+/// The facts of `memory`, which is the process or a copy of it, with its modules and their files.
+fn with_modules(
+    process: &Process,
+    memory: &dyn Target,
+    options: &Options,
+) -> Result<Facts, OpenError> {
     let files: Vec<_> =
         process.mappings.iter().filter_map(|mapping| mapping.file.clone()).collect();
     let finder = FileFinder {
@@ -39,10 +65,15 @@ pub(crate) fn open(pid: u32, options: &Options) -> Result<Arc<dyn Target>, OpenE
         written: None,
         process: Some(&process.folder),
     };
-    let mut warnings = Vec::new();
-    process.facts.modules = linux_dump::live_modules(&files, &process, &finder, &mut warnings)?;
-    process.facts.warnings.extend(warnings);
-    Ok(if options.copy_process { Arc::new(snapshot::copy(process)?) } else { Arc::new(process) })
+    let mut facts = memory.facts().clone();
+    facts.modules = linux_dump::live_modules(&files, memory, &finder, &mut facts.warnings)?;
+    Ok(facts)
+}
+
+/// The path by which we can open a file that a process knows as `path`, given the process's folder
+/// under `/proc`. The process may be in a container.
+fn host_path(folder: &Path, path: &Path) -> PathBuf {
+    folder.join("root").join(path.strip_prefix("/").unwrap_or(path))
 }
 
 struct Process {
@@ -57,7 +88,8 @@ struct Process {
     caches: Vec<MappingCache>,
     threads: Vec<StoppedThread>,
     has_exited: AtomicBool,
-    _tracer: Tracer,
+    /// `None` once the process is let go, after which its memory must not be read.
+    tracer: Option<Tracer>,
 }
 
 impl Process {
@@ -117,7 +149,7 @@ impl Process {
             caches,
             threads,
             has_exited,
-            _tracer: tracer,
+            tracer: Some(tracer),
         })
     }
 
@@ -142,12 +174,6 @@ impl Process {
             .get(index)
             .filter(|it| it.range.start <= address && it.is_readable())
             .map(|_| index)
-    }
-
-    /// The path by which we can open a file that the process knows as `path`. The process may be in
-    /// a container.
-    fn host_path(&self, path: &Path) -> PathBuf {
-        self.folder.join("root").join(path.strip_prefix("/").unwrap_or(path))
     }
 }
 

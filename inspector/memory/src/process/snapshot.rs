@@ -1,4 +1,4 @@
-//! Copies a stopped process into a core file.
+//! Writes a core of a process: from a copy in memory, or straight from the stopped process.
 
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom};
@@ -6,26 +6,27 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Instant;
 
 use object::elf::{PT_LOAD, PT_NOTE};
 
-use super::{Process, core_format};
+use super::plan::is_large;
+use super::{Process, copy, core_format, host_path};
 use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::compressed::write_sparse;
 use crate::dump::Dump;
 use crate::elf::PAGE;
 use crate::elf::header::Segment;
 use crate::maps::Mapping;
-use crate::{AtomicFile, Cause, MappedFile, OpenError, Permissions, Target};
+use crate::{AtomicFile, Cause, MappedFile, OpenError, Permissions, Snapshot, Target};
 
-/// A larger mapping is left out if it is a read-only file that still exists, or was never touched.
-const MAX_ALWAYS_COPIED: u64 = 256 << 20;
 const BLOCK: u64 = 1 << 20;
 /// Room in the table for the further segments that unreadable pages make.
 const SPARE_SEGMENTS: usize = 64;
 
-/// Writes a core of the process `pid` to `output`, whole or not at all. Returns warnings.
-pub fn snapshot(pid: u32, output: &Path) -> Result<Vec<String>, OpenError> {
+/// Writes a core of the process `pid` to `output`, whole or not at all. With `keep_stopped`, the
+/// process is not copied into memory first, and stands still until the core is written.
+pub fn snapshot(pid: u32, output: &Path, keep_stopped: bool) -> Result<Snapshot, OpenError> {
     let failed = |error| {
         OpenError::Process(format!(
             "cannot write {}: {error}. Nothing was written",
@@ -35,11 +36,16 @@ pub fn snapshot(pid: u32, output: &Path) -> Result<Vec<String>, OpenError> {
     let existing = fs::metadata(output).ok();
     let mut file = AtomicFile::create_private(output).map_err(failed)?;
 
-    let process = Process::attach(pid, true)?;
+    let is_wanted = |mapping: &Mapping| !mapping.is_excluded_from_cores && !can_be_omitted(mapping);
+    let started = Instant::now();
+    let (process, copy) = match keep_stopped {
+        true => (Process::attach(pid, true)?, None),
+        false => copy::copy(pid, is_wanted).map(|(process, copy)| (process, Some(copy)))?,
+    };
     let is_output = |path: &Path| {
         let identity = |metadata: &fs::Metadata| (metadata.dev(), metadata.ino());
         existing.is_some()
-            && fs::metadata(process.host_path(path)).ok().as_ref().map(identity)
+            && fs::metadata(host_path(&process.folder, path)).ok().as_ref().map(identity)
                 == existing.as_ref().map(identity)
     };
     if process
@@ -50,16 +56,16 @@ pub fn snapshot(pid: u32, output: &Path) -> Result<Vec<String>, OpenError> {
     {
         return Err(failed(io::Error::other("the process has that file mapped")));
     }
-    write(&process, file.as_file_mut(), |mapping| !mapping.is_excluded_from_cores)
-        .map_err(failed)?;
-    let warnings = process.facts.warnings.clone();
+    write(&process, copy.as_ref(), file.as_file_mut(), is_wanted).map_err(failed)?;
+    let facts = copy.map_or_else(|| process.facts.clone(), |copy| copy.facts);
     drop(process);
+    let paused = facts.paused.unwrap_or_else(|| started.elapsed());
     file.sync().and_then(|()| file.commit()).map_err(failed)?;
-    Ok(warnings)
+    Ok(Snapshot { paused, warnings: facts.warnings })
 }
 
-/// A copy of `process` in a temporary file that has no name. The process runs on.
-pub(super) fn copy(process: Process) -> Result<Dump, OpenError> {
+/// Copies a process to a temporary file that has no name. The process that it returns is running again.
+pub(super) fn copy_to_file(pid: u32) -> Result<(Process, Dump), OpenError> {
     let failed = |error| {
         let folder = std::env::temp_dir();
         OpenError::Process(format!(
@@ -68,10 +74,14 @@ pub(super) fn copy(process: Process) -> Result<Dump, OpenError> {
         ))
     };
     let mut file = tempfile::tempfile().map_err(failed)?;
-    let segments = write(&process, &mut file, |mapping| {
+    let stopped_at = Instant::now();
+    let mut process = Process::attach(pid, true)?;
+    let segments = write(&process, None, &mut file, |mapping| {
         !(mapping.is_excluded_from_cores && is_large(mapping))
     })
     .map_err(failed)?;
+    process.tracer = None;
+    process.facts.paused = Some(stopped_at.elapsed());
     let file =
         Arc::new(MappedFile::new(&file, Path::new("the copy of the process")).map_err(failed)?);
     let (mut facts, mut space) = (process.facts.clone(), AddressSpaceBuilder::default());
@@ -83,7 +93,7 @@ pub(super) fn copy(process: Process) -> Result<Dump, OpenError> {
     {
         let source = match &mapping.file {
             Some(mapped) if can_be_omitted(mapping) => {
-                MappedFile::open(&process.host_path(&mapped.path))
+                MappedFile::open(&host_path(&process.folder, &mapped.path))
                     .ok()
                     .map(|it| Backing::File(Arc::new(it), mapped.offset))
             }
@@ -93,11 +103,7 @@ pub(super) fn copy(process: Process) -> Result<Dump, OpenError> {
         let missing = space.add(mapping.range.clone(), Backing::Missing(Cause::NotDumped));
         region.dumped = !from_elsewhere && !missing;
     }
-    Ok(Dump { facts, space: space.build(Cause::Unmapped) })
-}
-
-fn is_large(mapping: &Mapping) -> bool {
-    mapping.range.end - mapping.range.start > MAX_ALWAYS_COPIED
+    Ok((process, Dump { facts, space: space.build(Cause::Unmapped) }))
 }
 
 /// Whether a snapshot can leave a mapping out. Small ones are always copied, because LLDB does not
@@ -108,8 +114,10 @@ fn can_be_omitted(mapping: &Mapping) -> bool {
     is_large(mapping) && (is_constant || (mapping.is_anonymous && mapping.used_kb == 0))
 }
 
+/// The bytes come from `copy` if there is one, and otherwise from the process, which must be stopped.
 fn write(
     process: &Process,
+    copy: Option<&Dump>,
     file: &mut File,
     is_wanted: impl Fn(&Mapping) -> bool,
 ) -> io::Result<Vec<Segment>> {
@@ -130,6 +138,7 @@ fn write(
     let end = (notes_offset + notes.len() as u64).next_multiple_of(PAGE);
     let mut writer = Writer {
         process,
+        copy,
         file,
         end,
         segments: vec![notes_segment],
@@ -152,6 +161,7 @@ fn write(
 
 struct Writer<'a> {
     process: &'a Process,
+    copy: Option<&'a Dump>,
     file: &'a mut File,
     end: u64,
     segments: Vec<Segment>,
@@ -163,14 +173,26 @@ impl Writer<'_> {
         let mut at = mapping.range.start;
         while at < mapping.range.end {
             let wanted = BLOCK.min(mapping.range.end - at);
-            let (len, is_stored) = if self.process.past_zeros(at..at + wanted) == at + wanted {
-                (wanted, true)
+            let memory = self.copy.map_or(self.process as &dyn Target, |copy| copy);
+            let zeros = (memory.past_zeros(at..mapping.range.end) - at) / PAGE * PAGE;
+            let (len, is_stored) = if zeros > 0 {
+                (zeros, true)
             } else {
-                match self.process.fetch(at, &mut self.block[..wanted as usize]) {
-                    Ok(count) => {
+                let block = &mut self.block[..wanted as usize];
+                let bytes = match self.copy {
+                    Some(copy) => copy.run_at(at).map_err(|fault| fault.cause),
+                    None => self.process.fetch(at, block).map(|count| &block[..count]),
+                };
+                match bytes.map(|bytes| &bytes[..bytes.len().min(wanted as usize)]) {
+                    Ok(bytes) => {
                         self.file.seek(SeekFrom::Start(self.end))?;
-                        write_sparse(self.file, &self.block[..count])?;
-                        (count as u64, true)
+                        write_sparse(self.file, bytes)?;
+                        (bytes.len() as u64, true)
+                    }
+                    Err(Cause::FileShrank) => {
+                        return Err(io::Error::other(
+                            "a mapped file shrank while it was being read",
+                        ));
                     }
                     Err(Cause::ProcessGone) => {
                         return Err(io::Error::other("the process exited while it was being read"));

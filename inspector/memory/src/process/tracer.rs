@@ -185,6 +185,12 @@ fn thread_ids(pid: u32) -> Result<Vec<u32>, String> {
     Ok(entries.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
 }
 
+/// A thread of the process that has not exited, which the main one may have.
+pub(super) fn live_thread(pid: u32) -> Result<u32, String> {
+    let found = thread_ids(pid)?.into_iter().find(|&id| !has_exited(id));
+    found.ok_or_else(|| format!("process {pid} has exited"))
+}
+
 fn status_field(id: u32, name: &str) -> Option<String> {
     let status = fs::read(format!("/proc/{id}/status")).ok()?;
     let status = String::from_utf8_lossy(&status);
@@ -197,7 +203,7 @@ fn has_exited(id: u32) -> bool {
     status_field(id, "State").is_none_or(|state| state.starts_with(['Z', 'X']))
 }
 
-fn explain_refusal(pid: u32, id: u32, error: &io::Error) -> String {
+pub(super) fn explain_refusal(pid: u32, id: u32, error: &io::Error) -> String {
     let advice = match status_field(id, "TracerPid").filter(|tracer| tracer != "0") {
         _ if pid == std::process::id() => "A process cannot inspect itself".to_owned(),
         Some(tracer) => {

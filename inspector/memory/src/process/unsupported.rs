@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::{OpenError, Options, Target};
+use crate::{OpenError, Options, Snapshot, Target};
 
 fn unsupported(pid: u32) -> OpenError {
     OpenError::Process(format!(
@@ -16,6 +16,6 @@ pub(crate) fn open(pid: u32, _options: &Options) -> Result<Arc<dyn Target>, Open
 }
 
 /// Fails: only Linux processes can be attached to.
-pub fn snapshot(pid: u32, _output: &Path) -> Result<Vec<String>, OpenError> {
+pub fn snapshot(pid: u32, _output: &Path, _keep_stopped: bool) -> Result<Snapshot, OpenError> {
     Err(unsupported(pid))
 }
