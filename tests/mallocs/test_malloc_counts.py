@@ -79,11 +79,7 @@ def test_the_sample_engines_tags_equal_its_books(malloc):
 
     books = {tag: usage for tag, usage in crash.truth["tags"].items() if usage["blocks"]}
     assert tagged("heap", 0) == books
-    leaks = tagged("leaks", 1)
-    if malloc.name == "musl":
-        # musl has no unwind tables, so `main` is not found, and its local has a packed pointer.
-        leaks.pop("General", None)
-    assert leaks == {"Audio": books["Audio"]}
+    assert tagged("leaks", 1) == {"Audio": books["Audio"]}
 
 
 @pytest.mark.parametrize("strip", [False, True], ids=["debug-info", "stripped"])

@@ -115,7 +115,7 @@ fn scan_version_3(
             arenas::check_version_3(memory, &arena, &mut reading);
             heaps::check(memory, &mut reading);
             // A later layout would count this version's freed pages, and so seem to fit better.
-            if arena.is_of_first_release() && reading.is_complete() {
+            if arena.is_of_first_release() && reading.is_complete() && !reading.pages.is_empty() {
                 readings = vec![reading];
                 break;
             }
