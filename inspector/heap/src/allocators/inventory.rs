@@ -31,7 +31,8 @@ pub(crate) struct Inventory {
     pub(crate) malloc_globals: Ranges,
     /// The blocks that hold other blocks, and so are not counted themselves.
     pub(crate) arenas: Ranges,
-    /// The blocks that no allocator lists. They are known only because they are reached, so none is a leak.
+    /// The blocks that are never leaks: those that no allocator lists, which are known only because
+    /// they are reached, and those that a malloc knows to be held.
     pub(crate) unlisted: Ranges,
     /// The addresses of the pointer members of each pool: an instance that an allocator's layout is `for`.
     pub(crate) pool_pointers: FxHashSet<u64>,
@@ -115,6 +116,7 @@ impl Inventory {
         self.managed = Ranges::new(all.managed);
         self.freed = Ranges::new(all.freed);
         self.malloc_globals = Ranges::new(all.globals);
+        self.unlisted = Ranges::new(all.held);
         self.problems = all.problems;
         all.blocks
     }

@@ -43,6 +43,8 @@ pub(crate) struct MallocHeap {
     pub(crate) managed: Vec<Range<u64>>,
     /// This malloc's own global and thread-local variables. They keep no block alive, and are no owners.
     pub(crate) globals: Vec<Range<u64>>,
+    /// The blocks that are known to be in use, though no plain pointer to them need exist.
+    pub(crate) held: Vec<Range<u64>>,
     /// How many free bytes it keeps from the system.
     pub(crate) free_bytes: u64,
     /// The damage that the scan found.
@@ -94,6 +96,7 @@ impl MallocHeap {
         self.freed.append(&mut other.freed);
         self.managed.append(&mut other.managed);
         self.globals.append(&mut other.globals);
+        self.held.append(&mut other.held);
         self.free_bytes = self.free_bytes.saturating_add(other.free_bytes);
         self.problems.append(&mut other.problems);
         self.problems.truncate(MAX_PROBLEMS);

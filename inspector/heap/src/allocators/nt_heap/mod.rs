@@ -1,13 +1,15 @@
 //! The Windows NT heap, on which Microsoft's `malloc` and `new` and Rust's default allocator rest.
 //!
 //! A process has several heaps. Each is a list of [`segments`], and a segment is a row of chunks
-//! whose headers are mixed with the heap's key. The [`debug_runtime`] adds a header of its own.
+//! whose headers are mixed with the heap's key. The [`debug_runtime`] adds a header of its own,
+//! and the runtime holds a few blocks by [`encoded`] pointers.
 //!
 //! Only what could be checked against real dumps is read. The low-fragmentation front end, blocks
 //! with a mapping of their own and the segment heap are recognised, and make the result incomplete.
 //! Their memory is not listed as managed, so that the pointers in it still keep blocks alive.
 
 mod debug_runtime;
+mod encoded;
 mod layout;
 mod segments;
 #[cfg(test)]
@@ -88,6 +90,7 @@ impl Malloc for NtHeap {
         if read + segment_heaps == 0 {
             return None;
         }
+        scan.heap.held = encoded::held_blocks(scan.words, &scan.heap.blocks);
         let unread = [
             (segment_heaps > 0, "the segment heap".into()),
             (

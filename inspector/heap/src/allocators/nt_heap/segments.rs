@@ -15,7 +15,8 @@ const INTERNAL: u8 = 8;
 /// Values of the count of unused bytes that mark a chunk of the heap's own.
 const BOOKKEEPING: u8 = 1;
 const BEFORE_UNCOMMITTED: u8 = 3;
-/// A count of unused bytes from here on does not fit in the header, and is in the chunk's last word.
+/// A count of unused bytes from here on does not fit in the header, and is in the word before
+/// the next one's 8 bytes.
 const MANY_UNUSED: u8 = 0x3f;
 const TAIL_FILLER: u64 = 0xabab_abab_abab_abab;
 /// What a chunk has among its first words if the front end has cut it into blocks.
@@ -127,7 +128,7 @@ impl Scan<'_> {
 
     fn add_block(&mut self, heap: &Header, chunk: &Chunk, payload: u64) {
         let unused = match chunk.unused {
-            MANY_UNUSED => self.words.at(chunk.end - self.words.word, 0),
+            MANY_UNUSED => self.words.at(chunk.end + self.unit() - 8 - self.words.word, 0),
             unused => Some(u64::from(unused)).filter(|_| unused < MANY_UNUSED),
         };
         let size =

@@ -63,7 +63,7 @@ impl Sample {
         let whole = (size + 6 * self.word + spare).next_multiple_of(2 * self.word);
         let payload = self.chunk(whole, 7, (whole - size).min(0x3f));
         self.memory.write(payload + size, &[0xab; 8]);
-        self.memory.write_word(self.next - self.word, whole - size);
+        self.memory.write_word(self.next + self.word - 8, whole - size);
         self.blocks.push((payload, size));
         payload
     }
@@ -146,6 +146,23 @@ fn every_block_has_the_size_that_was_asked_for() {
         assert!(sample.is_listed_exactly(&heap));
         assert!(sample.free.iter().all(|it| Ranges::new(heap.freed.clone()).contains(it.0)));
     }
+}
+
+#[test]
+fn a_block_behind_encoded_pointers_is_held() {
+    const MODULE: u64 = 0x40_0000;
+    const COOKIE: u64 = 0x34ac_668f_1103;
+    let mut sample = Sample::new(8, |_| {});
+    let ((table, size), memory) = (sample.blocks[2], &mut sample.memory);
+    memory.map(MODULE..MODULE + 0x1000);
+    memory.module("game.exe", MODULE..MODULE + 0x1000);
+    memory.write_uint(MODULE + 0x3c, 4, 0x80);
+    memory.write_uint(MODULE + 0x158, 4, 0x400);
+    memory.write_word(MODULE + 0x458, MODULE + 0x800);
+    memory.write_word(MODULE + 0x800, COOKIE);
+    let pointers = [table, table + 8, table + size].map(|it| it.rotate_left(3) ^ COOKIE);
+    memory.write_words(MODULE + 0x900, &pointers);
+    assert_eq!(sample.scan().unwrap().held, Vec::from_iter(Some(table..table + size)));
 }
 
 #[test]
