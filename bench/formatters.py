@@ -21,6 +21,12 @@ COMMANDS = {
 CONTAINERS = {"g_bulk_array": "an array", "g_bulk_map": "a hash map"}
 
 
+def gauged(before: str, printed: str, after: str) -> Cost:
+    """The cost of a command, from what `GAUGE` printed before and after it."""
+    seconds, kilobytes = (float(after.split()[at]) - float(before.split()[at]) for at in (-2, -1))
+    return Cost(seconds, max(0, int(kilobytes) * 1024), printed)
+
+
 def listing(debugger: str, crash: Any, scripts: list[Path], name: str, shown: int) -> Job:
     """Prints `shown` elements of a global, once the debugger has read its type."""
     python, limit, show = COMMANDS[debugger]
@@ -32,10 +38,7 @@ def listing(debugger: str, crash: Any, scripts: list[Path], name: str, shown: in
         *_, before, printed, after = run(crash, *commands, scripts=scripts, timeout=900)
         if len(re.findall(r"\[\d+\] = ", printed)) < shown:
             raise SystemExit(f"{debugger} did not list {shown} of {name}:\n{printed[:500]}")
-        seconds, kilobytes = (
-            float(after.split()[at]) - float(before.split()[at]) for at in (-2, -1)
-        )
-        return Cost(seconds, max(0, int(kilobytes) * 1024), printed)
+        return gauged(before, printed, after)
 
     return job
 

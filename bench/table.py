@@ -8,6 +8,7 @@ import sys
 import tempfile
 
 import allocators
+import backtraces
 import export
 import formatters
 import heap
@@ -22,6 +23,7 @@ GROUPS = {
     "allocators": allocators.results,
     "live": live.results,
     "formatters": formatters.results,
+    "backtraces": backtraces.results,
 }
 COLUMNS = ["Work", "rookscope", "Peer", "Speed-up", "Aim", "rookscope at a tenth"]
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import GDB, LLDB, PROGRAMS, Program, cached, generate, run, rustc, tool
+from harness import GDB, LLDB, PROGRAMS, Program, cached, cxx, generate, run, rustc, tool
 
 FOLDER = PROGRAMS / "debugger_types"
 debuggers = pytest.mark.parametrize("debugger", [GDB, LLDB], ids=str)
@@ -117,3 +117,18 @@ def test_a_layout_does_not_pick_among_static_variables_of_one_name(debugger):
     assert "'s_offset' is ambiguous" in output
     shown = debugger.parse(output)
     assert (shown["g_scaled"].summary, shown["g_shifted"].summary) == ("6", "")
+
+
+@debuggers
+@pytest.mark.parametrize(
+    "build", ["g++", "g++ -fdebug-types-section", "clang++", "clang++ -gsplit-dwarf"]
+)
+def test_a_local_variable_has_its_own_functions_types(debugger, build):
+    compiler, *flags = build.split()
+    crash = cxx("namesakes/main.cpp", *flags, compiler=compiler).crash()
+    probe = debugger.probe(["list", "outer.box", "heap->box", "g_aligned"])
+    layouts = [PROGRAMS / "namesakes/namesakes.layout"]
+    second, _, first = debugger.run(crash, layouts, probe, "up", probe)
+    for output, item in ((second, "{weight = 2.5}"), (first, "{count = 4}")):
+        summaries = [each.summary for each in debugger.parse(output).values()]
+        assert summaries == [item, item, item, "aligned to 16"]

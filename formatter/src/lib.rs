@@ -25,7 +25,7 @@ pub type Modules = &'static [(&'static str, &'static str)];
 const RUNTIME: Modules = modules!("../python/rookscope_runtime":
     "limits", "escaping", "faults", "names",
     "debuggee/elf", "debuggee/dumps", "debuggee/dwarf", "debuggee/dwarf_tree",
-    "debuggee/dwarf_index", "debuggee/debug_facts",
+    "debuggee/dwarf_index", "debuggee/dwarf_namesakes", "debuggee/debug_facts",
     "debuggee/memory", "debuggee/target", "typeinfo/comparable", "typeinfo/catalog",
     "typeinfo/fundamentals", "typeinfo/model", "typeinfo/typed_value", "typeinfo/identity",
     "typeinfo/patterns", "typeinfo/doubts", "typeinfo/dwarf_names", "typeinfo/dwarf_types",

@@ -8,9 +8,10 @@ import re
 from typing import Any, cast
 
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
-from rookscope_runtime.faults import failed, require_one_variable
+from rookscope_runtime.faults import Ambiguous, failed, require_one_variable
 from rookscope_runtime.names import (
     Name,
+    base_name,
     is_unit_local,
     split_outside_brackets,
     unscoped_words,
@@ -47,6 +48,8 @@ from .gdb_units import (
 )
 
 KEPT_TAGS = 1024
+STANDARD_PACKS = ("tuple", "variant")
+ANONYMOUS_WORD = re.compile(r"\(anonymous namespace\)::(?:\w+::)*(\w+)")
 
 
 class GdbTypes(Program):
@@ -90,6 +93,13 @@ class GdbTypes(Program):
                 objfile and self.debug_facts(objfile.filename).has_rust()
             )
         return self._has_rust[objfile]
+
+    def has_namesakes(self, objfile: Any, name: str) -> bool:
+        """Asking GDB takes a search of all its symbols, so the file itself is asked first."""
+        facts, word = self.debug_facts(objfile.filename), name.rpartition("::")[2]
+        if not word.isidentifier():
+            return self.units.has_namesakes(name)
+        return facts.may_be_in_several_units(word) and self.units.has_namesakes(name)
 
     def debug_facts_of(self, type: Type) -> DebugFacts | None:
         objfile = type.native and type.native.objfile
@@ -156,7 +166,7 @@ class GdbTypes(Program):
             is_certain = not is_unit_local(name) and (not owner or belongs_with(first[0], owner))
         if is_certain:
             return first
-        self.units.has_namesakes(name)
+        self.has_namesakes(objfile, name)
         if owner and owner.native.objfile == objfile:
             owner.read_units_again()
             found = self._in_units(owner.units(), name)
@@ -269,17 +279,26 @@ class GdbType(Type):
             return False
         if "<unnamed>" in self.name or without_functions(self.name) != self.name:
             return True
-        classes = plain_classes(self, False)
-        if any(program.units.has_namesakes(it.name) for it in classes if is_unit_local(it.name)):
-            return True
         # Where GDB finds an argument by its name, a member may have the one that is meant.
-        words = unscoped_words(self.parsed)
+        words = set(unscoped_words(self.parsed)) - set(ANONYMOUS_WORD.findall(self.name))
         for each in plain_classes(self, True) if words else ():
             if each.name in words and each.is_complete():
                 symbol = type_symbol(objfile, each.name)
                 if not symbol or not program.type(symbol.type).same(each):
                     return True
         return self.is_shown_wrongly()
+
+    def require_sure_names(self) -> None:
+        for word in ANONYMOUS_WORD.findall(self.name):
+            if any(facts.may_be_in_several_units(word) for facts in self.possible_modules()):
+                raise Ambiguous(self.name, f"several units may each have their own '{word}'")
+        # GDB finds the arguments of a pack by their names, and does not say which those are.
+        may_have_pack = (
+            not self.name.startswith("std::") or base_name(self.parsed) in STANDARD_PACKS
+        )
+        for word in unscoped_words(self.parsed) if may_have_pack and "<" in self.name else ():
+            if any(facts.may_define_twice(word, None) for facts in self.possible_modules()):
+                raise Ambiguous(self.name, f"the program may have several types named '{word}'")
 
     def is_shown_wrongly(self) -> bool:
         """GDB finds a base class by its name, which a local class may share with its base."""
@@ -386,7 +405,7 @@ class GdbType(Type):
             classes = [native.name or "" for _, native in class_arguments(self.native)]
             objfile = self.native.objfile
             if objfile and any(
-                map(self.program.units.has_namesakes, filter(is_unit_local, classes))
+                self.program.has_namesakes(objfile, name) for name in classes if is_unit_local(name)
             ):
                 in_units = [self._arguments_in(unit.blocks[1]) for unit in self.units()]
                 is_certain = all(len(distinct(choices)) == 1 for choices in zip(*in_units))

@@ -20,6 +20,7 @@ from rookscope_runtime.names import (
     with_true_value,
     without_functions,
 )
+from rookscope_runtime.typeinfo.doubts import is_named_uniquely
 from rookscope_runtime.typeinfo.exact_types import has_exact_namesakes
 from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
 from rookscope_runtime.typeinfo.identity import distinct, only_type_named, plain_classes
@@ -57,7 +58,6 @@ class LldbTypes(Program):
         self._named: dict[str, list[tuple[Any, Type]]] = {}
         self._enums: list[Type] | None = None
         self._modules: list[tuple[Any, Any]] | None = None
-        self._merged_in_rust: dict[Type, bool] = {}
         self._clashes: dict[Type, list[Type]] = {}
         self.search = TypeSearch(target, self.debug_facts)
         self.lost_arguments = self.search.lost_arguments
@@ -165,20 +165,18 @@ class LldbTypes(Program):
         if LOST_ARGUMENT.search(type.name) or (self.lost_arguments.has_rust and "[" in type.name):
             return True
         if self.lost_arguments.has_rust:
-            return any(map(self.is_merged_in_rust, plain_classes(type, False)))
-        return any(len(self._namesakes(word, type)) != 1 for word in unscoped_words(type.parsed))
+            return any(map(self.is_merged, plain_classes(type, False)))
+        words = unscoped_words(type.parsed)
+        if any(len(self._namesakes(word, type)) != 1 for word in words):
+            return True
+        is_shared = not words and not is_unit_local(type.name)
+        return not is_shared and any(map(self.is_merged, plain_classes(type, False)))
 
-    def is_merged_in_rust(self, type: Type) -> bool:
-        """LLDB makes one type of Rust's that have one name and size, templates or not."""
-        if type not in self._merged_in_rust:
-            is_own = self.lost_arguments.has_rust and not type.name.startswith(RUST_LIBRARY)
-            facts = self.debug_facts_of(type) if is_own and type.parsed[0] == "name" else None
-            self._merged_in_rust[type] = bool(
-                facts
-                and facts.may_define_twice(type.parsed[2], type.size)
-                and has_exact_namesakes(type)
-            )
-        return self._merged_in_rust[type]
+    def is_merged(self, type: Type) -> bool:
+        """LLDB makes one type of those that have one name and size, also in different functions."""
+        if self.lost_arguments.has_rust:
+            return not type.name.startswith(RUST_LIBRARY) and has_exact_namesakes(type)
+        return ("::" not in type.name or is_unit_local(type.name)) and has_exact_namesakes(type)
 
     def _namesakes(self, word: str, near: Type) -> list[Type]:
         """The different types of this name in no namespace or an anonymous one."""
@@ -186,6 +184,9 @@ class LldbTypes(Program):
 
     def _clash_in(self, type: Type) -> list[Type]:
         """The different types in its module that share a name with it or one of its arguments."""
+        is_shared = is_named_uniquely(type.parsed) and not is_unit_local(type.name)
+        if is_shared and not self.lost_arguments.has_rust:
+            return []
         if type not in self._clashes:
             self._clashes[type] = []
             for each in plain_classes(type, False):
@@ -451,12 +452,12 @@ class LldbType(Type):
         if self.kind != "class" or self.name.startswith(RUST_LIBRARY):
             return False
         if "<" not in self.name:
-            return self.program.is_merged_in_rust(self)
+            return self.program.lost_arguments.has_rust and self.program.is_merged(self)
         return not self.has_variants and bool(self.ambiguity() or LOST_ARGUMENT.search(self.name))
 
     def has_own_members(self) -> bool:
         is_copy = self.program.module_of(self) is None
-        return not (is_copy or "<" in self.name or self.program.lost_arguments.has_rust)
+        return not (is_copy or "<" in self.name or self.program.is_merged(self))
 
     def possible_modules(self) -> list[DebugFacts]:
         # The type of an expression's result is a copy that belongs to no module.

@@ -6,8 +6,10 @@ layout or a program are passed in as constants.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
+from types import CodeType
 from typing import Any, Callable, NamedTuple
 
 from ..faults import BindError
@@ -80,7 +82,8 @@ class CodeBuilder:
 
     def shortened(self, code: str) -> str:
         """Moves long code into a function of its own."""
-        if len(code) < LONGEST_CODE and depth_of(code) < DEEPEST_CODE:
+        is_shallow = code.count("(") < DEEPEST_CODE or depth_of(code) < DEEPEST_CODE
+        if len(code) < LONGEST_CODE and is_shallow:
             return code
         variables = sorted(set(VARIABLE.findall(code)))
         function = self.function([f"return {code}"], variables)
@@ -90,15 +93,21 @@ class CodeBuilder:
         return self.function([f"return {code}"], [])
 
     def function(self, lines: list[str], parameters: list[str]) -> Callable[..., Any]:
-        hoisted = hoisted_in(lines)
-        start = [f"{' = '.join(hoisted)} = None"] if hoisted else []
-        head = f"def compiled({', '.join(['this', *parameters])}):"
         try:
-            exec("\n".join([head, *indented(start + lines)]), self.namespace)
+            exec(function_code(tuple(lines), tuple(parameters)), self.namespace)
         except (SyntaxError, MemoryError) as error:
             raise BindError("its loops or expressions nest too deeply for Python") from error
         compiled: Callable[..., Any] = self.namespace.pop("compiled")
         return compiled
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def function_code(lines: tuple[str, ...], parameters: tuple[str, ...]) -> CodeType:
+    """The instances of a template often have the same source, and differ only in its constants."""
+    hoisted = hoisted_in(list(lines))
+    start = [f"{' = '.join(hoisted)} = None"] if hoisted else []
+    head = f"def compiled({', '.join(['this', *parameters])}):"
+    return compile("\n".join([head, *indented([*start, *lines])]), "<layout>", "exec")
 
 
 def depth_of(code: str) -> int:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import functools
 
 from .code_builder import VARIABLE
 
 
+@functools.lru_cache(maxsize=1 << 10)
 def item_stride(code: str, pointer_size: int) -> int | None:
     """The distance between the items that `code` gives for successive indices, if constant."""
     call = ast.parse(code, mode="eval").body

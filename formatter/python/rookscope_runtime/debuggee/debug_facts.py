@@ -9,7 +9,6 @@ import struct
 from typing import Iterator, NamedTuple
 
 from .dwarf import (
-    DW_AT_BYTE_SIZE,
     DW_AT_DECLARATION,
     DW_AT_EXPORT_SYMBOLS,
     DW_AT_LOCATION,
@@ -21,12 +20,10 @@ from .dwarf import (
     Entry,
 )
 from .dwarf_index import DwarfIndex
+from .dwarf_namesakes import may_have_namesake
 from .elf import FILE_ERRORS, LARGEST_READ, text_at
 
 DW_AT_PRODUCER = 0x25
-SEARCHED_RUST_BYTES = 32 << 20
-# Structs and unions.
-RUST_TYPE_TAGS = (0x13, 0x17)
 SEARCHED_BYTES_OF_UNITS = 1 << 20
 ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
 
@@ -52,6 +49,8 @@ class DebugFacts:
         self._confuses_debuggers: bool | None = None
         self._has_readable_types: bool | None = None
         self._has_gcc_type_units: bool | None = None
+        self._defined_twice: dict[tuple[str, int | None], bool] = {}
+        self._in_several_units: dict[str, bool] = {}
         try:
             self._file: DwarfFile | None = DwarfFile(path)
         except FILE_ERRORS:
@@ -117,21 +116,21 @@ class DebugFacts:
                 self._has_gcc_type_units = ENCODED_ODR_SIGNATURE in table
         return self._has_gcc_type_units
 
-    def may_define_twice(self, word: str, size: int) -> bool:
-        """Whether different Rust types of this size may have this name, apart from their scopes."""
-        with contextlib.suppress(*FILE_ERRORS):
-            name = word.encode(errors="replace") + b"\0"
-            outlines: set[tuple[bytes, ...]] = set()
-            for unit, offsets in self._readable().units_and_offsets(name, SEARCHED_RUST_BYTES):
-                places = unit.entries_starting_with(RUST_TYPE_TAGS, offsets)
-                same = [
-                    at for at in places if unit.entry_at(at).get(DW_AT_BYTE_SIZE, (0, 0))[1] == size
-                ]
-                # rustc describes a type once in each unit that uses it.
-                outlines.update(map(unit.outline, same))
-                if len(same) > 1 or len(outlines) > 1:
-                    return True
-        return False
+    def may_be_in_several_units(self, word: str) -> bool:
+        if word not in self._in_several_units:
+            self._in_several_units[word] = True
+            with contextlib.suppress(*FILE_ERRORS):
+                units = self._readable().units_with(word.encode(errors="replace") + b"\0")
+                count = len(list(itertools.islice(units, 2)))
+                self._in_several_units[word] = count > 1 or self._readable().has_signatures
+        return self._in_several_units[word]
+
+    def may_define_twice(self, word: str, size: int | None) -> bool:
+        if (word, size) not in self._defined_twice:
+            self._defined_twice[word, size] = False
+            with contextlib.suppress(*FILE_ERRORS):
+                self._defined_twice[word, size] = may_have_namesake(self._readable(), word, size)
+        return self._defined_twice[word, size]
 
     def _may_have_inline_namespaces(self) -> bool:
         """A quick test that spares the search of programs in C and Rust."""

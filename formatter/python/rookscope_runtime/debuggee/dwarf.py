@@ -23,7 +23,7 @@ DW_AT_LOCATION, DW_AT_BYTE_SIZE, DW_AT_SPECIFICATION = 0x02, 0x0B, 0x47
 DW_AT_DWO_NAMES = (0x76, 0x2130)
 DW_FORM_ADDR, DW_FORM_STRING, DW_FORM_STRP, DW_FORM_LINE_STRP = 0x01, 0x08, 0x0E, 0x1F
 DW_FORM_SDATA, DW_FORM_IMPLICIT_CONST = 0x0D, 0x21
-DW_AT_MEMBER_LOCATION, DW_AT_TYPE, DW_FORM_REF4 = 0x38, 0x49, 0x13
+DW_AT_CONST_VALUE, DW_AT_MEMBER_LOCATION, DW_AT_TYPE = 0x1C, 0x38, 0x49
 DW_AT_ADDR_BASES = (0x73, 0x2133)
 # The sizes of attribute values, by form. Only 32-bit DWARF is read.
 FORM_SIZES = {
@@ -182,10 +182,8 @@ class DwarfFile:
         units = self.units_and_offsets(start)
         return (unit for unit, offsets in units if unit.may_use(start, offsets))
 
-    def units_and_offsets(
-        self, start: bytes, end: int | None = None
-    ) -> Iterator[tuple[DwarfUnit, list[bytes]]]:
-        """The units that start before `end`, each with the places of a name in its `.debug_str`."""
+    def units_and_offsets(self, start: bytes) -> Iterator[tuple[DwarfUnit, list[bytes]]]:
+        """Every unit, with the places of these bytes in its `.debug_str`, encoded."""
         if ".gnu_debugaltlink" in self.sections:
             raise ValueError("the names are in a file that dwz made")
         file, offsets = None, []
@@ -196,8 +194,6 @@ class DwarfFile:
                 places = re.finditer(re.escape(start), file.content("str"))
                 most = None if start.endswith(b"\0") else SEARCHED_NAMES
                 offsets = [unit.encode(each.start()) for each in itertools.islice(places, most)]
-            if end is not None and unit.offset > end:
-                return
             yield unit, offsets
 
 
@@ -240,7 +236,7 @@ class DwarfUnit:
 
     def may_use(self, start: bytes, offsets: list[bytes]) -> bool:
         """`offsets` are the places of `start` in `.debug_str`, encoded."""
-        where = self._offsets_table() or self.data
+        where = self.offsets_table() or self.data
         return start in self.data or any(offset in where for offset in offsets)
 
     def may_have_address(self, address: int) -> bool:
@@ -298,9 +294,7 @@ class DwarfUnit:
 
         The entries are found by their first bytes, since a Rust unit is too large to walk.
         """
-        while self._table.read_next():
-            pass
-        for code, abbreviation in self._table.by_code.items():
+        for code, abbreviation in self.all_abbreviations().items():
             starts_with_name = abbreviation.attributes[:1] == [(DW_AT_NAME, DW_FORM_STRP)]
             if abbreviation.tag == DW_TAG_VARIABLE and starts_with_name:
                 encoded = bytes([code] if code < 0x80 else [code & 0x7F | 0x80, code >> 7])
@@ -308,32 +302,10 @@ class DwarfUnit:
                     if self.decode(self.data[found.end() : found.end() + 4]) in offsets:
                         yield self.attributes_at(abbreviation, found.end())[0]
 
-    def entries_starting_with(self, tags: Container[int], names: list[bytes]) -> Iterator[int]:
-        """Where the entries lie whose first attribute is one of these names, as `may_use` takes
-        them."""
-        for name in names:
-            for found in re.finditer(re.escape(name), self.data):
-                while self._table.read_next():
-                    pass
-                at = found.start() - 1
-                abbreviation = self._table.by_code.get(self.data[at])
-                if abbreviation and abbreviation.tag in tags:
-                    yield from [at] * (abbreviation.attributes[0] == (DW_AT_NAME, DW_FORM_STRP))
-
-    def outline(self, at: int) -> tuple[bytes, ...]:
-        """The names of an entry and of those inside it, and the names of their types."""
-        names: list[bytes] = []
-        depth = 0
-        while depth or not names:
-            code, at = read_leb128(self.data, at)
-            depth += self.abbreviation(code).has_children if code else -1
-            attributes, at = self.attributes_at(self.abbreviation(code), at) if code else ({}, at)
-            form, type = attributes.get(DW_AT_TYPE, (0, 0))
-            parts = attributes, self.entry_at(type) if form == DW_FORM_REF4 else {}
-            # Each unit has only the methods that it uses.
-            if not names or DW_AT_MEMBER_LOCATION in attributes:
-                names += [self.text(each.get(DW_AT_NAME)) for each in parts]
-        return tuple(names)
+    def all_abbreviations(self) -> dict[int, Abbreviation]:
+        while self._table.read_next():
+            pass
+        return self._table.by_code
 
     def root(self) -> dict[int, tuple[int, Any]]:
         return self.entry_at(self.root_at)
@@ -372,7 +344,7 @@ class DwarfUnit:
             attributes[attribute] = form, value
         return attributes, at
 
-    def _offsets_table(self) -> bytes:
+    def offsets_table(self) -> bytes:
         """The unit's part of `.debug_str_offsets`."""
         if self._string_offsets is None:
             table = self.file.content("str_offsets")
@@ -391,7 +363,7 @@ class DwarfUnit:
         form, value = attribute
         if form in STRING_INDEX_FORMS:
             form = DW_FORM_STRP
-            value = self.decode(self._offsets_table()[4 * value : 4 * value + 4])
+            value = self.decode(self.offsets_table()[4 * value : 4 * value + 4])
         if form in (DW_FORM_STRP, DW_FORM_LINE_STRP):
             return text_at(self.file.content("str" if form == DW_FORM_STRP else "line_str"), value)
         return value if isinstance(value, bytes) else b""

@@ -8,13 +8,14 @@ from collections import deque
 from typing import Any, Iterator
 
 from .dwarf import DW_AT_NAME, DW_AT_SPECIFICATION, DwarfFile, DwarfUnit
-from .dwarf_tree import CLASS_TAGS, DW_FORM_SIGNATURE, Die, UnitTree
+from .dwarf_tree import CLASS_TAGS, DW_FORM_SIGNATURE, DW_TAG_FUNCTION, Die, UnitTree
 
-DW_AT_ABSTRACT_ORIGIN, DW_AT_SIGNATURE = 0x31, 0x69
+DW_AT_ABSTRACT_ORIGIN, DW_AT_RANGES, DW_AT_SIGNATURE = 0x31, 0x55, 0x69
 DW_FORM_REF_ADDR = 0x10
 UNIT_REFERENCE_FORMS = range(0x11, 0x16)
 # Parsing takes about a second for 4 MB.
 LARGEST_PARSED = 48 << 20
+SEARCHED_FOR_FUNCTIONS = 16 << 20
 LONGEST_CHAIN = 8
 SAMPLED_BYTES, SAMPLED_TEMPLATES = 1 << 18, 8
 MOST_INSTANCES = 256
@@ -50,6 +51,28 @@ class DwarfIndex:
                 if found:
                     return found
         return []
+
+    def functions_named(self, word: str, variable: str) -> list[Die]:
+        """The functions whose code is a list of ranges, so that `starting_at` misses them.
+
+        Only units that may have this variable are searched, and none if they are too many.
+        """
+        named = {unit.key for unit in self.units_naming(word, frozenset())}
+        units, left = [], SEARCHED_FOR_FUNCTIONS
+        for unit in self.file.units_with(variable.encode(errors="replace") + b"\0"):
+            if unit.key in named:
+                units.append(unit)
+                left -= len(unit.data)
+            if left < 0:
+                return []
+        return [
+            die
+            for unit in units
+            for die in self.tree(unit).by_offset.values()
+            if die.tag == DW_TAG_FUNCTION
+            and DW_AT_RANGES in die.attributes
+            and self.name(die).split("<")[0] == word
+        ]
 
     def units_naming(self, word: str, others: frozenset[str]) -> Iterator[DwarfUnit]:
         """The compile units that may have a type called `word`, with `others` in its arguments."""

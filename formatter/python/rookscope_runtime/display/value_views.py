@@ -42,10 +42,8 @@ def view_of(content: Any, within: TypedValue | None = None) -> View:
 
 
 def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
-    if shown.type.kind == "class" and not shown.format.raw and not shown.type.is_polymorphic:
-        # Binding may bring to light that the type is doubtful.
-        layout_of(shown.type, shown.format.view)
-    shown = with_exact_type(shown, [within] if within else ())
+    holders = [within] if within else []
+    shown = with_exact_type(shown, holders)
     type, format, program = shown.type, shown.format, shown.type.program
     if type.kind == "reference":
         return view_of_value(TypedValue(type.target, shown.number(), None, format), within)
@@ -60,6 +58,9 @@ def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
     whole = with_exact_type(whole_object(shown, within))
     if not format.raw:
         for each in (whole, shown):
+            # Binding may bring to light that the type is doubtful.
+            if layout_of(each.type, format.view):
+                each = with_exact_type(each, holders)
             layout = layout_of(each.type, format.view)
             if layout:
                 return layout_view(each, layout)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Iterator, NamedTuple
 
 from ..names import Name, base_name, class_words, parse_name, unscoped_words, without_functions
@@ -85,6 +86,7 @@ def bare_name(name: Any) -> Any:
     return ("name", bare_name(name[1]), name[2], None) if name and name[0] == "name" else name
 
 
+@functools.lru_cache(maxsize=1 << 10)
 def is_named_uniquely(name: Name) -> bool:
     """Whether all its classes are in namespaces, where C++ allows one type of each name."""
     return not unscoped_words(name)

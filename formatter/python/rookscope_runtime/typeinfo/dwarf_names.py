@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..debuggee.dwarf import DW_AT_BYTE_SIZE, DW_AT_TYPE, DW_TAG_NAMESPACE
+from ..debuggee.dwarf import DW_AT_BYTE_SIZE, DW_AT_CONST_VALUE, DW_AT_TYPE, DW_TAG_NAMESPACE
 from ..debuggee.dwarf_index import DW_AT_SIGNATURE, DwarfIndex
 from ..debuggee.dwarf_tree import (
     DW_TAG_ARGUMENT_PACK,
@@ -19,7 +19,7 @@ from ..debuggee.dwarf_tree import (
     is_named_scope,
 )
 
-DW_AT_CONST_VALUE, DW_AT_CONTAINING_TYPE, DW_AT_UPPER_BOUND, DW_AT_COUNT = 0x1C, 0x1D, 0x2F, 0x37
+DW_AT_CONTAINING_TYPE, DW_AT_UPPER_BOUND, DW_AT_COUNT = 0x1D, 0x2F, 0x37
 DW_AT_ENCODING, DW_AT_TEMPLATE_NAME = 0x3E, 0x2110
 DW_TAG_POINTER, DW_TAG_FUNCTION_TYPE, DW_TAG_MEMBER_POINTER = 0x0F, 0x15, 0x1F
 DECLARATORS = {DW_TAG_CONST: "const", DW_TAG_POINTER: "*", 0x10: "&", 0x42: "&&"}

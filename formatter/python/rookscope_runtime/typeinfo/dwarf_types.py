@@ -15,6 +15,7 @@ from typing import Any, Iterator
 from ..debuggee.debug_facts import DebugFacts
 from ..debuggee.dwarf import (
     DW_AT_BYTE_SIZE,
+    DW_AT_CONST_VALUE,
     DW_AT_MEMBER_LOCATION,
     DW_AT_TYPE,
     DW_TAG_VARIABLE,
@@ -50,7 +51,6 @@ from ..names import (
 )
 from .doubts import Outline, can_stand_for, is_named_uniquely, outline_of
 from .dwarf_names import (
-    DW_AT_CONST_VALUE,
     DW_AT_ENCODING,
     DW_ATE_BOOLEAN,
     DW_ATE_FLOAT,

@@ -17,7 +17,7 @@ from ..faults import Ambiguous, Fault
 from ..names import abbreviates, base_name, is_unit_local, parse_name, without_functions
 from .comparable import comparable
 from .doubts import is_doubtful, is_named_uniquely, needs_exact_type, outline_of, set_doubt
-from .dwarf_types import DwarfType, DwarfTypes, dwarf_types_of, reading_dwarf
+from .dwarf_types import LOCAL_SCOPE, DwarfType, DwarfTypes, dwarf_types_of, reading_dwarf
 from .identity import EXAMINED_TYPES, distinct, linked_types, preferring
 from .model import Program, Step, Type
 from .typed_value import TypedValue
@@ -89,6 +89,8 @@ def variables_around(program: Program, address: int) -> Iterator[tuple[Type, int
         return
     types, dies = found
     if local:
+        word = base_name(parse_name(program.function_name(local.function) or ""))
+        dies = dies or (types.index.functions_named(word, local.name) if word else [])
         start, inner = local.address, (each for function in dies for each in function.descendants())
         variables = (each for each in inner if each.tag in (DW_TAG_VARIABLE, DW_TAG_PARAMETER))
         dies = [each for each in variables if types.index.name(each) == local.name]
@@ -172,20 +174,31 @@ def find_definitions(type: Type, modules: list[DebugFacts]) -> list[Type]:
             raise Ambiguous(type.name, "too many units have a type of that name to search them all")
         found += [each for each in defined if each.size == type.size or not type.is_complete()]
     found = likeliest(type, found)
-    if len(found) > 1 and type.has_own_members() and not modules[0].has_gcc_type_units():
-        return preferring(found, lambda each: is_described_as(each, type))
-    return found
+    if len(found) < 2 or not type.has_own_members():
+        return found
+    scopes = set(LOCAL_SCOPE.findall(type.name))
+    found = preferring(found, lambda each: scopes <= getattr(each, "scopes", set()))
+    if modules[0].has_gcc_type_units():
+        return found
+    return preferring(found, lambda each: is_described_as(each, type))
 
 
 def has_exact_namesakes(type: Type) -> bool:
-    """Whether its module defines different types with its name and size."""
+    """Whether its module may define different types with its name and size."""
+    known: dict[Type, bool] = type.program.caches["namesakes"]
+    if type not in known:
+        known[type] = any(defines_twice(facts, type) for facts in type.possible_modules())
+    return known[type]
+
+
+def defines_twice(facts: DebugFacts, type: Type) -> bool:
+    if not facts.may_define_twice(base_name(type.parsed) or "", type.size):
+        return False
     with contextlib.suppress(Ambiguous), reading_dwarf(type.name):
-        for facts in type.possible_modules():
-            defined = dwarf_types_of(type.program, facts).search(outline_of(type), False)[0]
-            alike = (each for each in defined if (each.name, each.size) == (type.name, type.size))
-            if len(distinct(alike)) > 1:
-                return True
-    return False
+        defined, is_whole = dwarf_types_of(type.program, facts).search(outline_of(type), False)
+        alike = (each for each in defined if (each.parsed, each.size) == (type.parsed, type.size))
+        return len(distinct(alike)) > 1 or not is_whole
+    return True
 
 
 def is_described_as(exact: Type, doubtful: Type) -> bool:

@@ -101,6 +101,10 @@ class Type:
         """Whether the debugger may mix this type, or one that belongs with it, up with another."""
         return False
 
+    def require_sure_names(self) -> None:
+        """Raises `Ambiguous` if only a look-up by name could go wrong for a layout of this type.
+        That is costly to find out, and most layouts name no type."""
+
     def is_likely_wrong(self) -> bool:
         """Whether the script should show it although it has no layout."""
         return False

@@ -148,6 +148,7 @@ class Scope:
             fundamental = self.program.fundamental(word)
             if fundamental:
                 return fundamental
+        self.this.require_sure_names()
         if scope is None and arguments is None:
             for base, _ in self.this.ancestry():
                 if base.parsed[0] == "name" and base.parsed[2] == word:
@@ -212,6 +213,7 @@ class Scope:
     def _near(self, name: Name, through_members: bool) -> Type | None:
         """The type of this name that the debug info of `this` refers to."""
         if through_members not in self._nearby:
+            self.this.require_sure_names()
             nearby: dict[Name, list[Type]] = {}
             for type in itertools.islice(linked_types(self.this, through_members), NEARBY_TYPES):
                 itself = [(each, type) for each in {type.parsed, parse_name(type.name)}]

@@ -1,0 +1,72 @@
+"""The first backtrace with the generated scripts, beside the debugger without them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Iterator
+
+from formatters import COMMANDS, GAUGE, gauged
+from measure import Cost, Job, Result, least
+from workload import harness
+
+UNITS, CLASSES = 200, 150
+BACKTRACES = {"gdb": "bt full", "lldb": "bt"}
+HEADER = "namespace game { template <class T> struct Array { T* data; int count; }; }\n"
+LAYOUT = "layout game::Array<*> { size count; for i in 0..count { yield data[i]; } }\n"
+
+
+def unit_source(unit: int) -> str:
+    """Adds two frames to the stack. Their variables are of types that no other unit has."""
+    classes = "".join(
+        f"struct C{n} {{ int id; game::Array<C{n}> children; }} v{n};\n" for n in range(CLASSES)
+    )
+    return f"""{HEADER}int step{unit + 1}();
+namespace part{unit} {{
+{classes}int work(game::Array<C0> all, C1* one) {{
+  C2 first{{}};
+  C3 second{{}};
+  return step{unit + 1}() + 1;
+}}
+}}
+int step{unit}() {{ return part{unit}::work({{&part{unit}::v0, 1}}, &part{unit}::v1); }}
+"""
+
+
+def many_units(count: int) -> Path:
+    files = {f"unit{unit}.cpp": unit_source(unit) for unit in range(count)}
+    files["main.cpp"] = (
+        f"int step0();\nint step{count}() {{ __builtin_trap(); }}\nint main() {{ step0(); }}\n"
+    )
+
+    def make(folder: Path) -> None:
+        for name, text in (files | {"units.layout": LAYOUT}).items():
+            (folder / name).write_text(text)
+        harness.run(harness.tool("g++"), "-g", *files, "-o", "units", cwd=folder, timeout=900)
+
+    return Path(harness.cached("many-units", [files, LAYOUT], make))
+
+
+def backtrace(debugger: str, crash: Any, scripts: list[Path], arrays: int) -> Job:
+    """`arrays` is the least number of values that have to be shown through the layout."""
+    gauge = f"{COMMANDS[debugger][0]} {GAUGE}"
+
+    def job() -> Cost:
+        run = getattr(harness, debugger)
+        before, printed, after = run(crash, gauge, BACKTRACES[debugger], gauge, scripts=scripts)
+        if printed.count("size=1") < arrays or "main" not in printed:
+            raise SystemExit(f"{debugger} did not show the whole stack:\n{printed[:500]}")
+        return gauged(before, printed, after)
+
+    return job
+
+
+def results(divisor: int, runs: int) -> Iterator[Result]:
+    count = UNITS // divisor
+    folder = many_units(count)
+    crash = harness.Program(folder / "units").crash()
+    generated = harness.generate(folder / "units.layout", "--std")
+    for debugger, command in BACKTRACES.items():
+        ours = backtrace(debugger, crash, [getattr(generated, debugger)], count)
+        own, peer = least(runs, ours, backtrace(debugger, crash, [], 0))
+        work = f"{debugger.upper()}: the first `{command}` through {count} units"
+        yield Result(work, own, "no script", peer, 1 / 1.5)
