@@ -1,6 +1,7 @@
 """Work that is on no thread. Each program writes down the lines at which its tasks stop."""
 
 import json
+import re
 
 import pytest
 
@@ -39,7 +40,7 @@ class Tasks:
 
 
 def name(frame):
-    return frame["function"].split("<")[0].removeprefix("futures::").removeprefix("tokio_tasks::")
+    return re.sub(r"^(futures|tokio_tasks|async_tasks)::|<.*", "", frame["function"])
 
 
 def own_frames(task):
@@ -143,6 +144,13 @@ def test_tokio():
     assert tasks.of("connection")["awaited_by"] == tasks.of("serve")["number"]
     assert tasks.of("ticker")["awaits"] == "tokio::time::sleep::Sleep"
     assert "receive: backlog" in tasks.largest_owner()
+
+
+def test_async_task():
+    tasks = Tasks(crates("async_tasks").crash())
+    assert tasks.chains() == ["queued", "stream"]
+    tasks.check_lines()
+    assert (tasks.locals("stream"), tasks.of("queued")["started"]) == ({"asset": '"terrain"'}, False)
 
 
 def test_tasks_with_equal_stacks_are_listed_once():

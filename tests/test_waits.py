@@ -52,6 +52,9 @@ RUST_CYCLE = {
 RUST_HEALTHY = {
     "consumer": ("condition_variable", "NOT_EMPTY", None),
     "again": ("mutex", "ACCOUNTS", None),
+    "moves_on": ("mutex", "ORDERS", "order"),
+    # That guard was dropped, and the real one is a temporary.
+    "order": ("mutex", "STOCK", "moves_on"),
     "patient": ("mutex", "JOURNAL", "holder"),
     "receiver": ("channel", None, None),
 }

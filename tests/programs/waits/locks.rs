@@ -11,6 +11,8 @@ use std::time::Duration;
 
 static ACCOUNTS: Mutex<Vec<i64>> = Mutex::new(Vec::new());
 static JOURNAL: Mutex<String> = Mutex::new(String::new());
+static STOCK: Mutex<Vec<i8>> = Mutex::new(Vec::new());
+static ORDERS: Mutex<u64> = Mutex::new(0);
 static TABLE: RwLock<u16> = RwLock::new(0);
 static QUEUE: Mutex<u8> = Mutex::new(0);
 static NOT_EMPTY: Condvar = Condvar::new();
@@ -113,10 +115,25 @@ fn again() {
     guard(ACCOUNTS.lock()).push(1);
 }
 
+/// With `order`, this would be a cycle if its first guard had not been dropped.
 #[inline(never)]
-fn slowly(accounts: &mut Vec<i64>) {
+fn moves_on() {
+    let dropped = guard(STOCK.lock());
+    drop(dropped);
+    wait_for_all();
+    *guard(ORDERS.lock()) += 1;
+}
+
+#[inline(never)]
+fn order() {
+    let mut orders = guard(ORDERS.lock());
+    *orders += guard(STOCK.lock()).len() as u64;
+}
+
+#[inline(never)]
+fn slowly<T>(items: &mut Vec<T>) {
     linger();
-    accounts.push(2);
+    black_box(items).clear();
 }
 
 pub fn main() {
@@ -136,6 +153,9 @@ pub fn main() {
         scene.start("consumer", consume);
         scene.start("again", again);
         scene.start("temporary", || slowly(&mut *guard(ACCOUNTS.lock())));
+        scene.start("moves_on", moves_on);
+        scene.start("stocking", || slowly(&mut *guard(STOCK.lock())));
+        scene.start("order", order);
         scene.start("holder", || {
             let mut journal = guard(JOURNAL.lock());
             linger();

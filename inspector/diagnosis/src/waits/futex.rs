@@ -41,7 +41,10 @@ impl Futex {
             target.bytes_at(registers.pc).is_none()
                 && registers.get(0).is_some_and(|it| matches!(it as i32, -516..=-512 | -4))
         };
-        if !is_past && !is_call(registers.pc) && !is_interrupted() {
+        // A thread that was woken, or timed out, may not have left the kernel yet.
+        let has_ended =
+            is_past && registers.get(0).is_some_and(|it| matches!(it as i32, 0 | -11 | -110));
+        if has_ended || !is_past && !is_call(registers.pc) && !is_interrupted() {
             return None;
         }
         let [address, flags, expected, timeout] = arguments.map(|number| registers.get(number));
@@ -56,5 +59,36 @@ impl Futex {
             has_timeout: timeout? != 0,
             is_private: flags & PRIVATE != 0,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rookscope_memory::{Arch, Cause, Facts, Fault, Kind};
+
+    /// Only a `syscall` instruction, at address 0.
+    struct Code(Facts);
+
+    impl Target for Code {
+        fn facts(&self) -> &Facts {
+            &self.0
+        }
+
+        fn run_at(&self, address: u64) -> Result<&[u8], Fault> {
+            let run = [0x0f, 0x05, 0xc3].get(address as usize..).filter(|run| !run.is_empty());
+            run.ok_or(Fault { address, cause: Cause::Unmapped })
+        }
+    }
+
+    #[test]
+    fn a_thread_that_was_woken_waits_no_longer() {
+        let after = |result: i64| {
+            let mut registers = Registers::with_pc_and_sp(Machine::X86_64, 2, 0);
+            let values = [(0, result as u64), (5, 0x5000), (4, PRIVATE), (1, 2), (10, 0)];
+            values.into_iter().for_each(|(number, value)| registers.set(number, value.into()));
+            Futex::at(&Code(Facts::new(Kind::Core, Arch::X86_64)), &registers).map(|it| it.address)
+        };
+        assert_eq!([after(-512), after(0), after(-110)], [Some(0x5000), None, None]);
     }
 }

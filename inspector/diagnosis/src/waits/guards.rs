@@ -5,6 +5,7 @@
 
 use super::names::{is_in_lock, stem};
 use super::{Guard, Holder, WaitKind, Waiting};
+use rookscope_heap::Search;
 use rookscope_symbols::{Kind, Language, Stack, Symbols, TemplateArgument, TypeId};
 use rookscope_values::{Inspector, Shape, Value};
 
@@ -53,6 +54,8 @@ pub(super) struct Guards<'a> {
     stacks: &'a [&'a Stack],
     waits: &'a [Option<Waiting>],
     found: Vec<Found>,
+    /// The references among the locals of Rust code: the thread, and the address and type referred to.
+    borrows: Vec<(usize, u64, TypeId)>,
 }
 
 impl<'a> Guards<'a> {
@@ -61,7 +64,8 @@ impl<'a> Guards<'a> {
         stacks: &'a [&'a Stack],
         waits: &'a [Option<Waiting>],
     ) -> Self {
-        let mut guards = Guards { inspector, stacks, waits, found: Vec::new() };
+        let mut guards =
+            Guards { inspector, stacks, waits, found: Vec::new(), borrows: Vec::new() };
         if waits.iter().flatten().any(|it| it.blocked.kind.is_lock()) {
             (0..stacks.len()).for_each(|thread| guards.add_thread(thread));
         }
@@ -83,6 +87,13 @@ impl<'a> Guards<'a> {
             let locals =
                 if is_past_wait && !is_system { symbols.locals(stack, number) } else { Vec::new() };
             for local in locals.into_iter().rev() {
+                let described = symbols.ty(local.variable.ty);
+                if let (Language::Rust, Kind::Reference(ty)) = (described.language, &described.kind)
+                {
+                    let referent =
+                        self.inspector.resolve(&self.inspector.variable(&local.variable));
+                    self.borrows.extend(referent.address().map(|address| (thread, address, *ty)));
+                }
                 for (ty, only_reads, locks) in
                     self.guards_in(self.inspector.variable(&local.variable))
                 {
@@ -204,21 +215,28 @@ impl<'a> Guards<'a> {
         all.into_iter().map(holder).collect()
     }
 
-    /// If a thread seems to wait for itself, the other threads that may have a guard which is not seen:
-    /// those with the lock's address in a register or on their stack.
+    /// The other threads that may have a guard which is not seen: those that borrow what the lock
+    /// protects. If a thread seems to wait only for itself, the lock's address in a register or on a
+    /// stack is enough.
     pub(super) fn users(&self, thread: usize, waiting: &Waiting) -> Vec<usize> {
         let (symbols, target) = (self.inspector.symbols(), self.inspector.target());
-        let holders = self.holders(waiting);
-        let is_doubtful =
-            waiting.blocked.owner.is_none() && holders.iter().any(|it| it.thread == Some(thread));
-        let Some(address) = waiting.blocked.address.filter(|_| is_doubtful && holders.len() == 1)
+        let Waiting { blocked, object, .. } = waiting;
+        let Some(address) =
+            blocked.address.filter(|_| blocked.kind.is_lock() && blocked.owner.is_none())
         else {
             return Vec::new();
         };
-        let extent = waiting.object.and_then(|(start, ty)| {
-            Some(start..start.checked_add(symbols.ty(symbols.strip(ty)).size?)?)
-        });
-        let extent = extent.unwrap_or(address..address.saturating_add(1));
+        let (start, size) =
+            object.map_or((address, 1), |it| (it.0, Search::size_of(symbols, it.1)));
+        let extent = start..start.saturating_add(size);
+        if !matches!(&self.holders(waiting)[..], [only] if only.thread == Some(thread)) {
+            let is_protected = |&&(_, at, ty): &&(usize, u64, TypeId)| {
+                extent.contains(&at)
+                    && Search::size_of(symbols, ty) < size
+                    && object.is_some_and(|object| !is_in_lock(self.inspector, object, at))
+            };
+            return self.borrows.iter().filter(is_protected).map(|borrow| borrow.0).collect();
+        }
         let has_address = |&other: &usize| {
             let stack = self.stacks[other];
             let registers = &stack.thread().registers;

@@ -4,7 +4,7 @@
 //! locals that live across it, the future that is awaited, and last what the future was created with.
 
 use super::running::Running;
-use super::tokio::{Cell, is_join_handle};
+use super::tokio::is_join_handle;
 use super::{Search, Task, TaskFrame, TaskKind, chains};
 use rookscope_symbols::{Kind, Local, Location, Source, Symbols, TypeId, Variable, Variant};
 use rookscope_values::Inspector;
@@ -57,12 +57,33 @@ pub(super) fn state_of(symbols: &Symbols, ty: TypeId, address: u64) -> Option<&V
     variants.variants.get(variants.select(bits.into())?)
 }
 
+/// The type and address of a member of an object.
+pub(super) fn member(
+    inspector: &Inspector,
+    (ty, at): (TypeId, u64),
+    name: &str,
+) -> Option<(TypeId, u64)> {
+    let member = inspector.members_of(ty).iter().find(|member| member.name == name)?;
+    Some((member.ty, at.checked_add(member.offset()?)?))
+}
+
+/// A task of an executor that is not complete.
+#[derive(Clone, Copy)]
+pub(super) struct Spawned {
+    pub(super) kind: TaskKind,
+    pub(super) address: u64,
+    pub(super) id: Option<u64>,
+    pub(super) is_running: bool,
+    /// The type and address of its future.
+    pub(super) future: (TypeId, u64),
+}
+
 struct Link {
     ty: TypeId,
     address: u64,
     is_started: bool,
-    /// If a tokio task holds it directly, the address of that task and its ID.
-    tokio: Option<(u64, Option<u64>)>,
+    /// The task of an executor that holds it directly.
+    spawned: Option<Spawned>,
     /// The futures of `async` code within what it awaits.
     awaited: Vec<(TypeId, u64)>,
     /// The type and address of what it awaits.
@@ -94,8 +115,8 @@ impl<'a> Futures<'a> {
         &self.frames
     }
 
-    pub(super) fn add_tokio(&mut self, cell: Cell) {
-        let Cell { is_running, future: (ty, address), .. } = cell;
+    pub(super) fn add_spawned(&mut self, task: Spawned) {
+        let Spawned { is_running, future: (ty, address), .. } = task;
         let symbols = self.inspector.symbols();
         let ty = symbols.strip(ty);
         if is_running {
@@ -111,15 +132,15 @@ impl<'a> Futures<'a> {
             let awaited = self.futures_in(&variable);
             let locals = vec![Local { variable, is_parameter: false }];
             let frame = TaskFrame::suspended(Some(symbols.type_name(ty).into()), None, locals);
-            let (is_started, tokio, awaited_value) = (true, None, None);
+            let (is_started, spawned, awaited_value) = (true, None, None);
             self.push(
-                Link { ty, address, is_started, tokio, awaited: awaited.clone(), awaited_value },
+                Link { ty, address, is_started, spawned, awaited: awaited.clone(), awaited_value },
                 frame,
             );
             awaited.into_iter().for_each(|(ty, address)| self.add(ty, address, true));
         }
         if let Some(&Some(position)) = self.positions.get(&(ty, address)) {
-            self.links[position].tokio = Some((cell.address, cell.id));
+            self.links[position].spawned = Some(task);
         }
     }
 
@@ -198,7 +219,7 @@ impl<'a> Futures<'a> {
             true => format!("{}{arguments}", scope.trim_end_matches(':')),
             false => polled_by,
         };
-        let link = Link { ty, address, is_started, tokio: None, awaited: inner, awaited_value };
+        let link = Link { ty, address, is_started, spawned: None, awaited: inner, awaited_value };
         Some((link, TaskFrame::suspended(Some(function), source.clone(), locals)))
     }
 
@@ -224,7 +245,7 @@ impl<'a> Futures<'a> {
         let mut awaited_by = vec![None; self.links.len()];
         for (outer, link) in self.links.iter().enumerate() {
             for inner in link.awaited.iter().filter_map(|it| *self.positions.get(it)?) {
-                if self.links[inner].tokio.is_none() {
+                if self.links[inner].spawned.is_none() {
                     awaited_by[inner].get_or_insert(outer);
                 }
             }
@@ -233,15 +254,17 @@ impl<'a> Futures<'a> {
         let task = |(chain, awaited_by): (Vec<usize>, _)| {
             let (innermost, outermost) =
                 (&self.links[chain[0]], &self.links[chain[chain.len() - 1]]);
-            let kind =
-                if outermost.tokio.is_some() { TaskKind::TokioTask } else { TaskKind::Future };
+            let (kind, address) = match outermost.spawned {
+                Some(task) => (task.kind, task.address),
+                None => (TaskKind::Future, outermost.address),
+            };
             let frames = chain.iter().map(|&link| self.frames[link].clone()).collect();
             Task {
-                id: outermost.tokio.and_then(|it| it.1).map(|id| id.to_string()),
+                id: outermost.spawned.and_then(|it| it.id).map(|id| id.to_string()),
                 is_started: Some(innermost.is_started),
                 awaits: innermost.awaited_value.map(|it| symbols.type_name(it.0).into()),
                 awaited_by,
-                ..Task::new(kind, outermost.tokio.map_or(outermost.address, |it| it.0), frames)
+                ..Task::new(kind, address, frames)
             }
         };
         let chains = chains(&awaited_by);

@@ -1,12 +1,13 @@
 //! Work that is on no thread: parked fibers, suspended C++ coroutines and Rust futures.
 //!
 //! A task is found in two ways. The heap's blocks are scanned for the marks that [`fibers`],
-//! [`coroutines`] and [`tokio`] leave, which needs no pointer to the task. Then a [`search`] goes
+//! [`coroutines`], [`tokio`] and [`async_task`] leave, which needs no pointer to the task. Then a [`search`] goes
 //! from the variables, and from the locals of each task, to the objects that stand for tasks. That
 //! also gives them names. Work that is [`running`] on a thread is left out.
 //!
 //! The tasks' locals become roots of the graph, so this comes between the first two stages.
 
+mod async_task;
 mod coroutines;
 mod fibers;
 mod futures;
@@ -23,6 +24,7 @@ use crate::{Cancelled, Progress};
 use coroutines::Coroutines;
 use fibers::Fibers;
 use futures::Futures;
+use rookscope_memory::Os;
 use rookscope_symbols::{Frame, FrameKind, Local, Source, Stack, Symbols, TypeCandidate};
 use rookscope_values::Inspector;
 use running::Running;
@@ -152,6 +154,9 @@ impl Tasks {
             tasks = Tasks::among(inspector, &inventory, progress)?;
             tasks.gaps.extend(inventory.coverage.reason().map(Into::into));
         }
+        if inspector.target().arch().os == Os::Windows {
+            tasks.gaps.push("on Windows, only the fibers that a layout describes are read".into());
+        }
         if !symbols.has_debug_info(0) {
             tasks.gaps.push("the program has no debug info".into());
         }
@@ -174,6 +179,7 @@ impl Tasks {
         let mut coroutines = Coroutines::new(inspector, &running);
         let mut futures = Futures::new(inspector, &running);
         let mut cells = tokio::Cells::new(inspector);
+        let mut raw_tasks = async_task::RawTasks::new(inspector);
         let mut search = Search::new(inspector, move |ty| {
             let name = symbols.type_name(ty);
             possible.futures && (futures::is_future(name) || tokio::is_cell(name))
@@ -195,8 +201,9 @@ impl Tasks {
             if possible.coroutines {
                 coroutines.add(block.payload(), Some(block.size()));
             }
-            if let Some(cell) = cells.as_mut().and_then(|it| it.in_block(*block)) {
-                futures.add_tokio(cell);
+            let cell = cells.as_mut().and_then(|it| it.in_block(*block));
+            if let Some(task) = cell.or_else(|| raw_tasks.as_mut()?.in_block(*block)) {
+                futures.add_spawned(task);
             }
         }
 
@@ -233,7 +240,7 @@ impl Tasks {
                 }
                 Some(address) if tokio::is_cell(name) => {
                     let cell = cells.as_mut().and_then(|it| it.read(met.value.ty, address));
-                    cell.into_iter().for_each(|cell| futures.add_tokio(cell));
+                    cell.into_iter().for_each(|cell| futures.add_spawned(cell));
                     None
                 }
                 Some(address) if coroutines::is_handle(name) => {
@@ -261,6 +268,7 @@ impl Tasks {
             }
             tasks.all.append(&mut found);
         }
+        tasks.gaps.extend(cells.and_then(|cells| cells.gap));
         if !search.is_complete() {
             tasks.gaps.push(format!("only the first {SEARCH_BUDGET} values were searched"));
         }

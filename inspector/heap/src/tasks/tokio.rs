@@ -3,8 +3,8 @@
 //! The runtime knows a task only by its header. The header's vtable points to an instance of a
 //! generic function, and that has the same type arguments as the `Cell`.
 
-use super::futures::state_of;
-use super::own_type;
+use super::futures::{Spawned, member, state_of};
+use super::{TaskKind, own_type};
 use crate::allocators::blocks::Block;
 use rookscope_symbols::TypeId;
 use rookscope_values::Inspector;
@@ -27,25 +27,14 @@ pub(super) fn is_join_handle(type_name: &str) -> bool {
     type_name.starts_with("tokio::runtime::task::join::JoinHandle<")
 }
 
-/// A task that is not complete.
-pub(super) struct Cell {
-    pub(super) address: u64,
-    pub(super) id: Option<u64>,
-    pub(super) is_running: bool,
-    pub(super) future: (TypeId, u64),
-}
-
 /// Reads the tasks of a program that uses tokio.
 pub(super) struct Cells<'a> {
     inspector: &'a Inspector,
     /// The offsets of the header's state and vtable, and of the vtable's `poll`.
     offsets: [u64; 3],
     by_vtable: FxHashMap<u64, Option<TypeId>>,
-}
-
-fn member(inspector: &Inspector, (ty, at): (TypeId, u64), name: &str) -> Option<(TypeId, u64)> {
-    let member = inspector.members_of(ty).iter().find(|member| member.name == name)?;
-    Some((member.ty, at.checked_add(member.offset()?)?))
+    /// Why the type of some task is not known.
+    pub(super) gap: Option<String>,
 }
 
 impl<'a> Cells<'a> {
@@ -56,10 +45,10 @@ impl<'a> Cells<'a> {
         let offset = |ty, name| Some(member(inspector, (ty, 0), name)?.1);
         let offsets =
             [offset(header, "state")?, offset(header, "vtable")?, offset(vtable, "poll")?];
-        Some(Cells { inspector, offsets, by_vtable: FxHashMap::default() })
+        Some(Cells { inspector, offsets, by_vtable: FxHashMap::default(), gap: None })
     }
 
-    pub(super) fn in_block(&mut self, block: Block) -> Option<Cell> {
+    pub(super) fn in_block(&mut self, block: Block) -> Option<Spawned> {
         let (symbols, target) = (self.inspector.symbols(), self.inspector.target());
         let [_, vtable, poll] = self.offsets;
         let vtable = target.read_pointer(block.payload().checked_add(vtable)?).ok()?;
@@ -69,14 +58,16 @@ impl<'a> Cells<'a> {
             super::own_modules(symbols)
                 .find(|&own| own == module && symbols.module_at(poll) == Some(own))?;
             symbols.function_name_at(poll).filter(|name| name.starts_with(POLL))?;
-            symbols.function_instance(poll, CELL.trim_end_matches('<')).ok()
+            let ty = symbols.function_instance(poll, CELL.trim_end_matches('<'));
+            let ty = ty.and_then(|ty| symbols.ambiguity(ty).map_or(Ok(ty), |why| Err(why.into())));
+            ty.map_err(|why| self.gap = Some(format!("a tokio task cannot be read: {why}"))).ok()
         };
         let ty = (*self.by_vtable.entry(vtable).or_insert_with(cell_type))?;
         symbols.ty(ty).size.filter(|&size| size <= block.size())?;
         self.read(ty, block.payload())
     }
 
-    pub(super) fn read(&mut self, ty: TypeId, address: u64) -> Option<Cell> {
+    pub(super) fn read(&mut self, ty: TypeId, address: u64) -> Option<Spawned> {
         let (inspector, target) = (self.inspector, self.inspector.target());
         let symbols = inspector.symbols();
         let state = target.read_pointer(address.checked_add(self.offsets[0])?).ok()?;
@@ -90,7 +81,8 @@ impl<'a> Cells<'a> {
         let (stage, at) = wrappers.find_map(|(ty, at)| Some((state_of(symbols, ty, at)?, at)))?;
         let fields =
             (stage.name == "Running").then_some((stage.ty, at.checked_add(stage.offset)?))?;
-        Some(Cell {
+        Some(Spawned {
+            kind: TaskKind::TokioTask,
             address,
             id: member(inspector, core, "task_id").and_then(|(_, at)| target.read_uint(at, 8).ok()),
             is_running: state & RUNNING != 0,
