@@ -150,7 +150,10 @@ def test_async_task():
     tasks = Tasks(crates("async_tasks").crash())
     assert tasks.chains() == ["queued", "stream"]
     tasks.check_lines()
-    assert (tasks.locals("stream"), tasks.of("queued")["started"]) == ({"asset": '"terrain"'}, False)
+    assert (tasks.locals("stream"), tasks.of("queued")["started"]) == (
+        {"asset": '"terrain"'},
+        False,
+    )
 
 
 def test_tasks_with_equal_stacks_are_listed_once():

@@ -131,9 +131,9 @@ fn order() {
 }
 
 #[inline(never)]
-fn slowly<T>(items: &mut Vec<T>) {
+fn slowly<T: From<i8>>(items: &mut Vec<T>) {
     linger();
-    black_box(items).clear();
+    items.push(2.into());
 }
 
 pub fn main() {

@@ -54,8 +54,9 @@ pub(super) struct Guards<'a> {
     stacks: &'a [&'a Stack],
     waits: &'a [Option<Waiting>],
     found: Vec<Found>,
-    /// The references among the locals of Rust code: the thread, and the address and type referred to.
-    borrows: Vec<(usize, u64, TypeId)>,
+    /// The references among the locals of Rust code: the thread, the address unless it was optimised
+    /// out, and the type referred to.
+    borrows: Vec<(usize, Option<u64>, TypeId)>,
 }
 
 impl<'a> Guards<'a> {
@@ -92,7 +93,9 @@ impl<'a> Guards<'a> {
                 {
                     let referent =
                         self.inspector.resolve(&self.inspector.variable(&local.variable));
-                    self.borrows.extend(referent.address().map(|address| (thread, address, *ty)));
+                    let address = referent.address();
+                    self.borrows
+                        .extend((is_own || address.is_some()).then_some((thread, address, *ty)));
                 }
                 for (ty, only_reads, locks) in
                     self.guards_in(self.inspector.variable(&local.variable))
@@ -230,10 +233,14 @@ impl<'a> Guards<'a> {
             object.map_or((address, 1), |it| (it.0, Search::size_of(symbols, it.1)));
         let extent = start..start.saturating_add(size);
         if !matches!(&self.holders(waiting)[..], [only] if only.thread == Some(thread)) {
-            let is_protected = |&&(_, at, ty): &&(usize, u64, TypeId)| {
-                extent.contains(&at)
-                    && Search::size_of(symbols, ty) < size
-                    && object.is_some_and(|object| !is_in_lock(self.inspector, object, at))
+            let is_protected = |&&(_, at, ty): &&(usize, Option<u64>, TypeId)| match (at, *object) {
+                (Some(at), Some(object)) => {
+                    extent.contains(&at)
+                        && Search::size_of(symbols, ty) < size
+                        && !is_in_lock(self.inspector, object, at)
+                }
+                (None, Some(object)) => protected(symbols, object.1) == Some(symbols.type_name(ty)),
+                (_, None) => false,
             };
             return self.borrows.iter().filter(is_protected).map(|borrow| borrow.0).collect();
         }
