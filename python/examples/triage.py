@@ -1,16 +1,19 @@
-"""Triages a folder of dumps in parallel, and prints JSON Lines: one row a dump."""
+"""Triages a folder of dumps in parallel, and prints JSON Lines: one row a dump, or a signature."""
 
 import argparse
 import json
 import os
 import warnings
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import rookscope
 
-COLUMNS = ("dump", "error", "signal", "functions", "heap_bytes", "leaked_bytes", "corrupt")
+EXPLAINED = ("cause", "confidence", "summary", "signature")
+MEASURED = ("heap_bytes", "leaked_bytes", "corrupt")
+COLUMNS = ("dump", "error", "signal", *EXPLAINED, "functions", *MEASURED)
 
 
 def triage(path: Path, layouts: list[Path], symbols: list[Path]) -> dict[str, Any]:
@@ -20,6 +23,8 @@ def triage(path: Path, layouts: list[Path], symbols: list[Path]) -> dict[str, An
     try:
         dump = rookscope.open(path, layouts, symbols=symbols)
         row["signal"] = dump.crash and dump.crash["name"]
+        explanation = dump.explain()
+        row.update({key: explanation[key] for key in EXPLAINED})
         for thread in dump.threads:
             if thread["crashed"]:
                 row["functions"] = [frame["function"] for frame in thread["frames"][:20]]
@@ -33,11 +38,21 @@ def triage(path: Path, layouts: list[Path], symbols: list[Path]) -> dict[str, An
     return row
 
 
+def grouped(rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """One row for each signature, the commonest first. A dump that cannot be read has none."""
+    groups: dict[str | None, dict[str, Any]] = {}
+    for row in rows:
+        group = {"signature": row["signature"], "summary": row["summary"], "dumps": []}
+        groups.setdefault(row["signature"], group)["dumps"].append(row["dump"])
+    return sorted(groups.values(), key=lambda group: -len(group["dumps"]))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("-l", "--layout", type=Path, action="append", default=[])
     parser.add_argument("--symbols", type=Path, action="append", default=[])
+    parser.add_argument("--group", action="store_true", help="one row for each signature")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args()
     try:
@@ -49,7 +64,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     # Threads are enough, since rookscope works without the GIL.
     with ThreadPoolExecutor(options.jobs) as pool:
-        for row in pool.map(lambda path: triage(path, options.layout, options.symbols), paths):
+        rows = pool.map(lambda path: triage(path, options.layout, options.symbols), paths)
+        for row in grouped(rows) if options.group else rows:
             print(json.dumps(row), flush=True)
 
 

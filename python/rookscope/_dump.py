@@ -73,6 +73,10 @@ class Dump:
         """`dump[expression]`, with the locals of this thread (its number or ID) and frame."""
         return wrap(self._ask(self._session.evaluate, expression, thread, frame))
 
+    def explain(self) -> Row:
+        """Why the program died or hangs, as in `rookscope explain --json`."""
+        return dict(json.loads(self._ask(self._session.explain)))
+
     def heap(self, by: By = "tag", *, depth: int = 0) -> Rows:
         """Where the memory is: `name`, `blocks`, `bytes`. Owners go `depth` below the roots."""
         check_depth(by, depth)
@@ -209,10 +213,11 @@ def open(
     sysroot: Path | None = None,
     raw: bool = False,
     keep_stopped: bool = False,
+    source: Paths = (),
 ) -> Dump:
     """Opens a core, minidump, image or program. "pid:N" copies a process, which then runs on."""
     session = _native.Session(
-        target, listed(layouts), exe, listed(symbols), sysroot, (raw, keep_stopped)
+        target, listed(layouts), exe, listed(symbols), sysroot, (raw, keep_stopped), listed(source)
     )
     warn(session.take_warnings())
     return Dump(session, str(target))

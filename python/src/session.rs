@@ -59,6 +59,7 @@ impl Session {
 #[pymethods]
 impl Session {
     #[new]
+    #[allow(clippy::too_many_arguments, reason = "they are those of `rookscope.open`")]
     fn new(
         py: Python<'_>,
         target: PathBuf,
@@ -67,12 +68,13 @@ impl Session {
         symbols: Vec<PathBuf>,
         sysroot: Option<PathBuf>,
         flags: (bool, bool),
+        sources: Vec<PathBuf>,
     ) -> PyResult<Self> {
         let (raw, keep_stopped) = flags;
         // A live process is copied, because it cannot stay stopped for as long as Python keeps a value.
         let options =
             Options { exe, sysroot, symbols, raw, copy_process: true, copy_to_file: keep_stopped };
-        let inputs = Inputs { target: target.into(), layouts, options };
+        let inputs = Inputs { target: target.into(), layouts, sources, options };
         work::ask(py, move |_| {
             let session = rookscope_session::Session::open(inputs)?;
             session.check_unchanged().map(|()| Session(session))
@@ -113,6 +115,11 @@ impl Session {
 
     fn crash(&self) -> String {
         to_json(&self.0.target().crash().map(CrashJson::from))
+    }
+
+    fn explain(&self, py: Python<'_>) -> PyResult<String> {
+        let session = self.0.clone();
+        work::ask(py, move |progress| Ok(to_json(&session.explain(progress)?)))
     }
 
     fn stacks(

@@ -1,7 +1,9 @@
 //! What `rookscope TARGET` prints when its output is not a terminal.
 
+use crate::commands::explain;
 use crate::outcome::Result;
 use crate::output::Output;
+use crate::progress_bar::with_progress;
 use crate::stacks;
 use rookscope_session::tree::Node;
 use rookscope_session::{Scope, Session};
@@ -12,6 +14,10 @@ const SHOWN_FRAMES: (usize, usize) = (25, 5);
 const SHOWN_GLOBALS: usize = 40;
 
 pub(crate) fn write(session: &Arc<Session>, scope: Scope, out: &mut Output) -> Result<()> {
+    if session.has_run() {
+        explain::write_opening(&with_progress(|progress| session.explain(progress))?, out)?;
+        out.line("")?;
+    }
     let facts = session.facts();
     let pid = facts.pid.map(|pid| format!(", process {pid}")).unwrap_or_default();
     out.line(format_args!("Target:   {}, {}{pid}", facts.kind, facts.arch))?;

@@ -50,6 +50,9 @@ pub(crate) struct TargetOptions {
     /// A copy of the root folder of the machine that the dump is from
     #[arg(long, value_name = "DIR", help_heading = HEADING)]
     pub(crate) sysroot: Option<PathBuf>,
+    /// A folder with the source files, if they are not where the debug info says; repeatable
+    #[arg(long = "source", value_name = "DIR", help_heading = HEADING)]
+    pub(crate) sources: Vec<PathBuf>,
     /// Read the file as memory at address 0, with the types of --exe
     #[arg(long, help_heading = HEADING)]
     pub(crate) raw: bool,
@@ -87,7 +90,12 @@ impl TargetOptions {
             copy_process: !self.keep_stopped,
             copy_to_file: self.keep_stopped,
         };
-        Inputs { target: target.into(), layouts: self.layouts.clone(), options }
+        Inputs {
+            target: target.into(),
+            layouts: self.layouts.clone(),
+            sources: self.sources.clone(),
+            options,
+        }
     }
 }
 

@@ -13,8 +13,23 @@ const SIGNATURE_FRAMES: usize = 3;
 const MAX_FRAMES: usize = 200;
 /// The libraries in which a crash is detected, rather than caused, by how their names start.
 const RUNTIMES: [&str; 17] = [
-    "libc.so", "libc-2", "libpthread", "ld-musl", "libstdc++", "libc++", "libgcc_s", "libunwind", "libmimalloc",
-    "libjemalloc", "libtcmalloc", "libsystem_", "ntdll.", "kernelbase.", "ucrtbase", "vcruntime", "msvcr",
+    "libc.so",
+    "libc-2",
+    "libpthread",
+    "ld-musl",
+    "libstdc++",
+    "libc++",
+    "libgcc_s",
+    "libunwind",
+    "libmimalloc",
+    "libjemalloc",
+    "libtcmalloc",
+    "libsystem_",
+    "ntdll.",
+    "kernelbase.",
+    "ucrtbase",
+    "vcruntime",
+    "msvcr",
 ];
 
 /// Why a program died or hangs, and where.
@@ -33,6 +48,8 @@ pub struct Place {
     pub id: FrameId,
     pub function: Option<String>,
     pub source: Option<Source>,
+    /// The name of the program or library, and the offset of the code in it.
+    pub module: Option<(String, u64)>,
 }
 
 /// Says why the program died or hangs. There is always an answer, if only [`Cause::Unknown`].
@@ -43,17 +60,22 @@ pub fn diagnose(subject: &dyn Subject) -> Diagnosis {
         None => rules::without_crash(subject),
     };
     let symbols = subject.inspector().symbols();
-    let frames = finding.at.and_then(|at| Some(telling_frames(symbols, subject.stack(at.thread)?, at.frame)));
+    let frames = finding
+        .at
+        .and_then(|at| Some(telling_frames(symbols, subject.stack(at.thread)?, at.frame)));
     let frames = frames.unwrap_or_default();
     let place = finding.at.zip(frames.first()).map(|(at, (frame, found))| Place {
         id: FrameId { frame: *frame, ..at },
         function: found.short_name(),
         source: found.source.clone(),
+        module: module_offset(symbols, found),
     });
     let mut parts = vec![finding.cause.name().to_owned()];
     parts.extend_from_slice(&finding.signature);
     if finding.signature.is_empty() && finding.cause != Cause::None {
-        parts.extend(frames.iter().take(SIGNATURE_FRAMES).map(|(_, frame)| signature_name(symbols, frame)));
+        parts.extend(
+            frames.iter().take(SIGNATURE_FRAMES).map(|(_, frame)| signature_name(symbols, frame)),
+        );
     }
     Diagnosis { finding, place, signature: parts.join(" | ") }
 }
@@ -74,7 +96,9 @@ fn telling_frames(symbols: &Symbols, stack: &Stack, first: usize) -> Vec<(usize,
         let module = frame.module.map(|module| symbols.modules()[module].name().to_lowercase());
         let function = frame.function.as_deref().unwrap_or_default().trim_start_matches('<');
         module.is_none_or(|name| RUNTIMES.iter().any(|runtime| name.starts_with(runtime)))
-            || ["std::", "core::", "alloc::", "__"].iter().any(|prefix| function.starts_with(prefix))
+            || ["std::", "core::", "alloc::", "__"]
+                .iter()
+                .any(|prefix| function.starts_with(prefix))
     };
     if frames.iter().any(|(_, frame)| symbols.is_own_code(frame)) {
         frames.retain(|(_, frame)| symbols.is_own_code(frame));
@@ -86,18 +110,25 @@ fn telling_frames(symbols: &Symbols, stack: &Stack, first: usize) -> Vec<(usize,
 
 /// A frame's part of a signature. Code without a name is known only by its offset in one build.
 pub(crate) fn signature_name(symbols: &Symbols, frame: &Frame) -> String {
-    match (&frame.function, frame.module.map(|module| &symbols.modules()[module])) {
+    match (&frame.function, module_offset(symbols, frame)) {
         (Some(function), _) => without_numbers(&plain(function)),
-        (None, Some(module)) => format!("{}+{:#x}", module.name(), frame.pc.wrapping_sub(module.base)),
+        (None, Some((module, offset))) => format!("{module}+{offset:#x}"),
         (None, None) => "??".into(),
     }
+}
+
+fn module_offset(symbols: &Symbols, frame: &Frame) -> Option<(String, u64)> {
+    let module = &symbols.modules()[frame.module?];
+    Some((module.name(), frame.pc.wrapping_sub(module.base)))
 }
 
 /// Drops the numbers in `{impl#3}`, `{closure#0}` and `$_2`, which change when other code is added.
 fn without_numbers(name: &str) -> String {
     let mut kept = String::new();
     for c in name.chars() {
-        if !(c.is_ascii_digit() && (kept.ends_with('#') || kept.ends_with("$_") || kept.ends_with('$'))) {
+        if !(c.is_ascii_digit()
+            && (kept.ends_with('#') || kept.ends_with("$_") || kept.ends_with('$')))
+        {
             kept.push(c);
         }
     }
@@ -108,6 +139,9 @@ fn without_numbers(name: &str) -> String {
 mod tests {
     #[test]
     fn closures_lose_their_numbers_and_other_names_keep_theirs() {
-        assert_eq!(super::without_numbers("game::{impl#12}::vec3::{closure#0}"), "game::{impl}::vec3::{closure}");
+        assert_eq!(
+            super::without_numbers("game::{impl#12}::vec3::{closure#0}"),
+            "game::{impl}::vec3::{closure}"
+        );
     }
 }

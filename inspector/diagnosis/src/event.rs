@@ -61,11 +61,18 @@ impl Event {
         let recorded = crash.map(|crash| {
             let thread = target.threads().iter().position(|it| it.id == crash.thread).unwrap_or(0);
             let at = FrameId { thread, frame: 0 };
-            let event = Event { kind: kind_of(crash, target.arch().os), at, address: crash.address, was_handled: false };
-            under_handler(subject, thread).or_else(|| raised_again(subject, crash, at)).unwrap_or(event)
+            let kind = kind_of(crash, target.arch().os);
+            // QEMU and Breakpad do not record the address.
+            let computed = || certain_fault(target, &target.threads().get(thread)?.registers)?.1;
+            let address = crash.address.or_else(|| computed().filter(|_| kind == Kind::BadAccess));
+            let event = Event { kind, at, address, was_handled: false };
+            under_handler(subject, thread)
+                .or_else(|| raised_again(subject, crash, at))
+                .unwrap_or(event)
         });
         // A handler may be waiting while another thread or process takes the dump.
-        let in_any_thread = || (0..target.threads().len()).find_map(|thread| under_handler(subject, thread));
+        let in_any_thread =
+            || (0..target.threads().len()).find_map(|thread| under_handler(subject, thread));
         match recorded {
             Some(event) if event.kind != Kind::Other => Some(event),
             other => in_any_thread().or(other),
@@ -89,7 +96,7 @@ fn kind_of(crash: &Crash, os: Os) -> Kind {
             _ => Kind::Other,
         },
         (_, SIGABRT) if os == Os::Linux => Kind::Abort,
-        (CrashRecord::Signal { code: ..=0, .. }, _) => Kind::Other,
+        _ if is_sent(crash) => Kind::Other,
         (_, number) if os == Os::Linux => kind_of_signal(number),
         _ => match crash.name.split(|c: char| c != '_' && !c.is_ascii_uppercase()).next() {
             Some("EXC_BAD_ACCESS") => Kind::BadAccess,
@@ -99,6 +106,13 @@ fn kind_of(crash: &Crash, os: Os) -> Kind {
             _ => Kind::Other,
         },
     }
+}
+
+fn is_sent(crash: &Crash) -> bool {
+    matches!(
+        crash.record,
+        CrashRecord::Signal { code: ..0, .. } | CrashRecord::Signal { sender: Some(_), .. }
+    )
 }
 
 fn kind_of_signal(number: u32) -> Kind {
@@ -114,8 +128,7 @@ fn kind_of_signal(number: u32) -> Kind {
 /// A handler raised its signal again and returned, so the thread is back at the faulting instruction.
 fn raised_again(subject: &dyn Subject, crash: &Crash, at: FrameId) -> Option<Event> {
     let target = &**subject.inspector().target();
-    let is_sent = matches!(crash.record, CrashRecord::Signal { code: ..=0, .. });
-    let registers = &target.threads().get(at.thread).filter(|_| is_sent)?.registers;
+    let registers = &target.threads().get(at.thread).filter(|_| is_sent(crash))?.registers;
     let (kind, address) = certain_fault(target, registers)?;
     (kind == kind_of_signal(crash.code)).then_some(Event { kind, at, address, was_handled: true })
 }
@@ -128,13 +141,16 @@ fn under_handler(subject: &dyn Subject, thread: usize) -> Option<Event> {
         let frame = signal_frame + 1;
         let registers = symbols.registers(stack, frame)?;
         let aborted = || {
-            let frames = (frame..frame + MAX_RAISING_FRAMES).map_while(|it| symbols.frame(stack, it));
-            let mut names = frames.take_while(|it| !symbols.is_own_code(it)).filter_map(|it| it.function);
+            let frames =
+                (frame..frame + MAX_RAISING_FRAMES).map_while(|it| symbols.frame(stack, it));
+            let mut names =
+                frames.take_while(|it| !symbols.is_own_code(it)).filter_map(|it| it.function);
             names.any(|name| canonical(&name) == "abort").then_some((Kind::Abort, None))
         };
-        let (kind, address) = saved_fault(target, symbols.registers(stack, signal_frame)?.sp, registers)
-            .or_else(|| certain_fault(target, registers))
-            .or_else(aborted)?;
+        let (kind, address) =
+            saved_fault(target, symbols.registers(stack, signal_frame)?.sp, registers)
+                .or_else(|| certain_fault(target, registers))
+                .or_else(aborted)?;
         Some(Event { kind, at: FrameId { thread, frame }, address, was_handled: true })
     })
 }
@@ -143,7 +159,11 @@ fn under_handler(subject: &dyn Subject, thread: usize) -> Option<Event> {
 ///
 /// Unless the handler asked for it, x86-64 leaves there whatever the stack held. So it counts only
 /// if the interrupted instruction agrees with it.
-fn saved_fault(target: &dyn Target, frame: u64, interrupted: &Registers) -> Option<(Kind, Option<u64>)> {
+fn saved_fault(
+    target: &dyn Target,
+    frame: u64,
+    interrupted: &Registers,
+) -> Option<(Kind, Option<u64>)> {
     const UCONTEXT_SIZE: u64 = 304;
     let info = match target.arch().machine {
         Machine::X86_64 => frame.checked_add(UCONTEXT_SIZE)?,
@@ -153,7 +173,8 @@ fn saved_fault(target: &dyn Target, frame: u64, interrupted: &Registers) -> Opti
     let field = |offset, size| target.read_uint(info.checked_add(offset)?, size).ok();
     let (kind, code, address) = (kind_of_signal(field(0, 4)? as u32), field(8, 4)?, field(16, 8)?);
     let is_accessed = || {
-        let touches = |(start, access): (u64, Access)| address.wrapping_sub(start) < access.size.max(64);
+        let touches =
+            |(start, access): (u64, Access)| address.wrapping_sub(start) < access.size.max(64);
         accesses(target, interrupted).into_iter().any(touches)
     };
     let agrees = (1..SI_KERNEL).contains(&code) && (address == interrupted.pc || is_accessed());
@@ -163,25 +184,33 @@ fn saved_fault(target: &dyn Target, frame: u64, interrupted: &Registers) -> Opti
 /// What the instruction at `registers.pc` reads and writes, each after its address.
 pub(crate) fn accesses(target: &dyn Target, registers: &Registers) -> Vec<(u64, Access)> {
     let all = Instruction::at(target, registers.pc).into_iter().flat_map(|it| it.accesses);
-    all.filter_map(|access| Some((access.address.evaluate(target.arch(), registers)?, access))).collect()
+    all.filter_map(|access| Some((access.address.evaluate(target.arch(), registers)?, access)))
+        .collect()
 }
 
 /// Whether the target shows that the program could not make this access.
 pub(crate) fn is_forbidden(target: &dyn Target, address: u64, is_write: bool) -> bool {
     match target.region_at(address) {
-        // A debugger's core has no permissions for the parts of a file that it leaves out.
         Some(region) => !region.permissions.read || is_write && !region.permissions.write,
-        None => target.run_at(address).is_err_and(|it| it.cause == rookscope_memory::Cause::Unmapped),
+        None => {
+            target.run_at(address).is_err_and(|it| it.cause == rookscope_memory::Cause::Unmapped)
+        }
     }
 }
 
 /// The fault that the next instruction cannot avoid.
 fn certain_fault(target: &dyn Target, registers: &Registers) -> Option<(Kind, Option<u64>)> {
-    if is_forbidden(target, registers.pc, false) {
+    // Only a core is sure to say which memory may be executed.
+    let region = target
+        .region_at(registers.pc)
+        .filter(|it| it.dumped && target.kind() == rookscope_memory::Kind::Core);
+    if is_forbidden(target, registers.pc, false) || region.is_some_and(|it| !it.permissions.execute)
+    {
         return Some((Kind::BadAccess, Some(registers.pc)));
     }
     let instruction = Instruction::at(target, registers.pc)?;
-    let forbidden = |(address, access): &(u64, Access)| is_forbidden(target, *address, access.is_write);
+    let forbidden =
+        |(address, access): &(u64, Access)| is_forbidden(target, *address, access.is_write);
     if let Some((address, _)) = accesses(target, registers).into_iter().find(forbidden) {
         return Some((Kind::BadAccess, Some(address)));
     }

@@ -6,7 +6,9 @@ pub(crate) fn plain(name: &str) -> String {
     let (mut plain, mut depth) = (String::new(), 0usize);
     for (at, c) in name.char_indices() {
         let before = &name[..at];
-        let is_operator = || before.trim_end_matches(['<', '>', '=']).ends_with("operator") || before.ends_with('-');
+        let is_operator = || {
+            before.trim_end_matches(['<', '>', '=']).ends_with("operator") || before.ends_with('-')
+        };
         match c {
             // Rust writes a trait's method as `<Type as Trait>::method`.
             '<' if at == 0 => {}

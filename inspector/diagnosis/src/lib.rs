@@ -31,8 +31,6 @@ mod naming;
 mod rules;
 mod scene;
 mod subject;
-#[cfg(test)]
-mod tests;
 pub mod waits;
 
 pub use diagnosis::{Diagnosis, Place, diagnose};

@@ -16,6 +16,8 @@ use crate::{Cause, Confidence, Finding, FrameId, Subject};
 
 /// How many frames from the event outwards are searched for the runtime's functions.
 const MAX_FRAMES: usize = 100;
+/// How many of them have their code read, to see what they called.
+const MAX_CALLS: usize = 20;
 
 /// The event that stopped the program, and the stack on which it happened.
 pub(crate) struct Scene<'a> {
@@ -48,11 +50,25 @@ impl<'a> Scene<'a> {
             Some(SceneFrame { number, name, is_own: symbols.is_own_code(&frame), frame })
         });
         let frames = frames.collect();
-        Some(Scene { subject, inspector, symbols, target, stack, event, frames, exception: OnceCell::new() })
+        Some(Scene {
+            subject,
+            inspector,
+            symbols,
+            target,
+            stack,
+            event,
+            frames,
+            exception: OnceCell::new(),
+        })
     }
 
     /// A finding that is placed at the event.
-    pub(crate) fn finding(&self, cause: Cause, confidence: Confidence, summary: impl Into<Message>) -> Finding {
+    pub(crate) fn finding(
+        &self,
+        cause: Cause,
+        confidence: Confidence,
+        summary: impl Into<Message>,
+    ) -> Finding {
         Finding { at: Some(self.event.at), ..Finding::new(cause, confidence, summary) }
     }
 
@@ -90,7 +106,10 @@ impl<'a> Scene<'a> {
 
     /// The frame that called the one with this number, or the function into which that is inlined.
     pub(crate) fn caller(&self, frame: usize) -> Option<&SceneFrame> {
-        let mut outwards = self.frames.iter().skip_while(|it| it.number < frame || it.frame.kind == FrameKind::Inlined);
+        let mut outwards = self
+            .frames
+            .iter()
+            .skip_while(|it| it.number < frame || it.frame.kind == FrameKind::Inlined);
         outwards.nth(1)
     }
 
@@ -99,16 +118,19 @@ impl<'a> Scene<'a> {
         Site::of(self.symbols, self.stack, frame)
     }
 
-    /// The call of one of these functions that a frame on the stack is making, outermost first.
+    /// The calls of these functions that the innermost frames are making, outermost first.
     pub(crate) fn calls_of(&self, functions: &[&str]) -> Vec<Site<'a>> {
-        let is_wanted = |name: &str| functions.contains(&canonical(name).as_str());
-        let called = self.frames.iter().filter(|frame| is_wanted(&frame.name));
-        let sites = called.rev().filter_map(|frame| self.site(self.caller(frame.number)?.number));
-        // The caller may have called another function, which then jumped to this one.
-        let is_direct = |site: &Site| {
-            site.callee().and_then(|callee| self.symbols.symbol_at(callee)).is_some_and(|it| is_wanted(&it.name))
+        // The callee's own frame cannot tell: it may have no name, or have been reached by a jump.
+        let is_wanted = |site: &Site| {
+            let callee = site.callee().and_then(|callee| self.symbols.symbol_at(callee));
+            callee.is_some_and(|it| functions.contains(&canonical(&it.name).as_str()))
         };
-        sites.filter(is_direct).collect()
+        let hosts =
+            self.frames.iter().filter(|it| it.frame.kind == FrameKind::Call).take(MAX_CALLS);
+        let mut calls: Vec<_> =
+            hosts.filter_map(|it| self.site(it.number)).filter(is_wanted).collect();
+        calls.reverse();
+        calls
     }
 
     /// Names values by the variables of the frames from `first_frame` outwards.
@@ -125,7 +147,9 @@ impl<'a> Scene<'a> {
     /// The pointer-sized words in `range`, as far as they can be read.
     pub(crate) fn words(&self, range: Range<u64>) -> impl Iterator<Item = u64> + use<'a> {
         let target = self.target;
-        range.step_by(self.word() as usize).map_while(move |address| target.read_pointer(address).ok())
+        range
+            .step_by(self.word() as usize)
+            .map_while(move |address| target.read_pointer(address).ok())
     }
 
     /// The size of a pointer.

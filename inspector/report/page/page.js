@@ -12,10 +12,23 @@ function layoutsInBrief() {
   return `${files} (${counted(used, "container layout")} used), and the built-in ones`;
 }
 
+function cause({headline, location, source, message, evidence, signature}) {
+  const width = String(source.at(-1)?.number).length;
+  const line = ({number, text, current}) => element("div", {class: current && "current"}, `${String(number).padStart(width)} | ${text}`);
+  return element("div", {class: "cause"},
+    element("p", {class: "headline"}, breakable(headline)),
+    location && faint(location),
+    source.length > 0 && element("div", {class: "source code", tabindex: 0}, source.map(line)),
+    message && element("div", {class: "message code"}, message),
+    evidence.map(each => paragraph(breakable(each))),
+    faint(`Signature: ${signature}`));
+}
+
 function header() {
   const facts = [...page.facts.slice(0, -1), ["Layouts", layoutsInBrief()], page.facts.at(-1)];
   return element("header", {},
     element("h1", {}, page.program),
+    page.cause && cause(page.cause),
     page.crash && element("p", {class: "crash"}, breakable(page.crash)),
     element("dl", {}, facts.map(([name, value]) => [element("dt", {}, name), element("dd", {}, breakable(value))])),
     page.has_values

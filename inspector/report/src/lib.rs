@@ -7,6 +7,7 @@
 //! The page is safe to pass on. It loads nothing, and its scripts put text from the target only into
 //! text nodes. Whatever may hold the program's data goes through [`privacy`], which drops it on request.
 
+mod cause;
 mod memory;
 mod privacy;
 mod stacks;
@@ -65,6 +66,7 @@ struct Page {
     program: String,
     /// What killed the program, and where.
     crash: Option<String>,
+    cause: Option<cause::Cause>,
     facts: Vec<(&'static str, String)>,
     warnings: Vec<String>,
     has_values: bool,
@@ -90,6 +92,7 @@ impl Page {
         let scope = session.scope(options.thread, None)?;
         let privacy = Privacy::new(session, options.with_values);
         let memory = Memory::gather(&session.heap(progress)?, &privacy, progress)?;
+        let cause = cause::Cause::gather(session, &privacy, progress)?;
         let threads = stacks::threads(session, scope.thread, &privacy, progress)?;
         let (globals, globals_left_out) = stacks::globals(session, scope, &privacy, progress)?;
 
@@ -108,6 +111,7 @@ impl Page {
         Ok(Page {
             program: session.program_name(),
             crash: crash(session, &privacy),
+            cause,
             facts: facts(session, &privacy),
             warnings: warnings.map(|warning| privacy.sentence(&warning.text)).collect(),
             has_values: privacy.shows_values(),

@@ -6,6 +6,7 @@
 //!
 //! ```text
 //! Inputs ─▶ Session ─┬─ evaluate, show, export ─▶ values
+//!                    ├─ explain                ─▶ Explanation
 //!                    ├─ stack                  ─▶ ThreadStack
 //!                    ├─ Node::root             ─▶ the tree of threads, frames and variables
 //!                    └─ heap ─▶ Analysis       ─▶ Table, Leaks, Verification, Why
@@ -34,6 +35,7 @@
 
 mod error;
 mod escape;
+pub mod explain;
 mod expressions;
 pub mod files;
 pub mod generate;
@@ -42,6 +44,7 @@ pub mod heap;
 pub mod layouts;
 pub mod lint;
 mod session;
+pub mod source;
 pub mod subject;
 pub mod tasks;
 #[cfg(test)]

@@ -24,6 +24,8 @@ pub struct Inputs {
     pub target: OsString,
     /// Layout files, and folders of them.
     pub layouts: Vec<PathBuf>,
+    /// Folders with the source files, for those that are not where the debug info says.
+    pub sources: Vec<PathBuf>,
     pub options: Options,
 }
 

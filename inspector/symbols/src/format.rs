@@ -371,6 +371,11 @@ pub(crate) trait DebugInfo: Send + Sync {
         None
     }
 
+    /// The checksum of a file that the code at `address` was compiled from, if one is recorded.
+    fn source_checksum(&self, _address: u64, _file: &str) -> Option<crate::Checksum> {
+        None
+    }
+
     /// The variables of one of the frame's functions, or those called `name`: see [`Symbols::locals`].
     fn locals(
         &self,

@@ -49,13 +49,14 @@ mod variable;
 pub use coroutines::{Coroutine, Suspension};
 pub use format::Symbol;
 pub use globals::Global;
+pub use pdb::demangle;
 pub use stack::{Frame, FrameKind, Local, Stack};
 pub use symbols::Symbols;
 pub use types::{
     Base, BaseOffset, Character, Enum, Enumerator, FloatFormat, Kind, Language, Member, Record,
     Tail, TemplateArgument, Type, TypeCandidate, TypeId, Variant, Variants, VirtualBase,
 };
-pub use variable::{Location, Source, Variable};
+pub use variable::{Checksum, Location, Source, Variable};
 
 /// Locks a cache. Poisoning is ignored, because a cache stays consistent even if a thread panics
 /// while it holds the lock.

@@ -42,6 +42,14 @@ pub struct Source {
     pub line: u64,
 }
 
+/// The hash of a source file as it was compiled.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Checksum {
+    Md5([u8; 16]),
+    Sha1([u8; 20]),
+    Sha256([u8; 32]),
+}
+
 impl Source {
     /// Whether the file belongs to a standard library, a system header or a downloaded crate,
     /// rather than to the program's authors.

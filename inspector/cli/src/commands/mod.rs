@@ -6,6 +6,7 @@
 
 mod completions;
 mod diff;
+pub(crate) mod explain;
 mod export;
 mod generate;
 mod heap;
@@ -65,6 +66,8 @@ enum Command {
     Schema(schema::Arguments),
     /// Print a Natvis file as a layout
     Import(import::Arguments),
+    /// Say why the program died or hangs
+    Explain(explain::Arguments),
     /// Show values, for people
     Print(print::Arguments),
     /// Write one value, whole, as JSON
@@ -126,6 +129,7 @@ impl Arguments {
             Command::Gen(arguments) => generate::run(arguments, out),
             Command::Import(arguments) => import::run(arguments, out),
             Command::Lint(arguments) => lint::run(arguments, out),
+            Command::Explain(arguments) => explain::run(arguments, out),
             Command::Print(arguments) => print::run(arguments, out),
             Command::Export(arguments) => export::run(arguments, out),
             Command::Schema(arguments) => schema::run(arguments, out),

@@ -36,7 +36,9 @@ fn width(size: SizeCode) -> Width {
 fn general(operand: &Raw) -> Option<(Register, Width)> {
     match *operand {
         Raw::Register(_, ZERO) => None,
-        Raw::Register(size, number) | Raw::RegisterOrSP(size, number) => Some((number, width(size))),
+        Raw::Register(size, number) | Raw::RegisterOrSP(size, number) => {
+            Some((number, width(size)))
+        }
         _ => None,
     }
 }
@@ -56,7 +58,9 @@ fn value(operand: &Raw, address: u64) -> Option<Sum> {
     Some(match *operand {
         Raw::Register(_, ZERO) => Sum::default(),
         Raw::Register(_, number) | Raw::RegisterOrSP(_, number) => Sum::register(number),
-        Raw::RegShift(ShiftStyle::LSL, 0, size, number) => value(&Raw::Register(size, number), address)?,
+        Raw::RegShift(ShiftStyle::LSL, 0, size, number) => {
+            value(&Raw::Register(size, number), address)?
+        }
         Raw::RegShift(style, shift, size, number) => index(number, size, style, shift)?,
         Raw::Immediate(value) => Sum::constant(value.into()),
         Raw::Imm16(value) => Sum::constant(value.into()),
@@ -110,10 +114,42 @@ fn add_transfer(instruction: &mut Instruction, raw: &a64::Instruction, position:
     let count = if matches!(raw.opcode, LDP | LDPSW | LDNP | STP | STNP) { 2 } else { 1 };
     let is_load = matches!(
         raw.opcode,
-        LDR | LDRB | LDRH | LDRSB | LDRSH | LDRSW | LDUR | LDURB | LDURH | LDURSB | LDURSH | LDURSW
-            | LDP | LDPSW | LDNP | LDAR | LDARB | LDARH | LDAPR | LDAPRB | LDAPRH
-            | LDXR | LDXRB | LDXRH | LDXP | LDAXR | LDAXRB | LDAXRH | LDAXP
-            | LD1 | LD2 | LD3 | LD4 | LD1R | LD2R | LD3R | LD4R
+        LDR | LDRB
+            | LDRH
+            | LDRSB
+            | LDRSH
+            | LDRSW
+            | LDUR
+            | LDURB
+            | LDURH
+            | LDURSB
+            | LDURSH
+            | LDURSW
+            | LDP
+            | LDPSW
+            | LDNP
+            | LDAR
+            | LDARB
+            | LDARH
+            | LDAPR
+            | LDAPRB
+            | LDAPRH
+            | LDXR
+            | LDXRB
+            | LDXRH
+            | LDXP
+            | LDAXR
+            | LDAXRB
+            | LDAXRH
+            | LDAXP
+            | LD1
+            | LD2
+            | LD3
+            | LD4
+            | LD1R
+            | LD2R
+            | LD3R
+            | LD4R
     );
     let is_store = matches!(
         raw.opcode,
@@ -121,6 +157,12 @@ fn add_transfer(instruction: &mut Instruction, raw: &a64::Instruction, position:
     );
     instruction.accesses.push(Access { address, size: each.bytes * count, is_write: !is_load });
     instruction.writes = address.base.filter(|_| changes_base).map_or(0, |base| 1 << base);
+    if let Raw::RegPreIndex(base, step, true) | Raw::RegPostIndex(base, step) =
+        raw.operands[position]
+    {
+        let moved = Sum::register(base).plus(i64::from(step) as u64);
+        instruction.assignments.push((base, Operand::Value(moved, Width::WHOLE)));
+    }
     for (operand, nth) in raw.operands[..position].iter().zip(0..) {
         let slot = address.plus(nth * each.bytes);
         if is_store {
@@ -128,7 +170,9 @@ fn add_transfer(instruction: &mut Instruction, raw: &a64::Instruction, position:
             instruction.stores.extend(stored);
         } else if let Some((register, _)) = general(operand) {
             instruction.writes |= 1 << register;
-            instruction.assignments.extend(is_load.then_some((register, Operand::Memory(slot, each))));
+            instruction
+                .assignments
+                .extend(is_load.then_some((register, Operand::Memory(slot, each))));
         }
     }
 }
@@ -137,12 +181,14 @@ fn add_transfer(instruction: &mut Instruction, raw: &a64::Instruction, position:
 fn transferred(raw: &a64::Instruction, register: &Raw) -> Width {
     use Opcode::*;
     match (raw.opcode, *register) {
-        (LDRB | LDURB | LDARB | LDAPRB | LDXRB | LDAXRB | STRB | STURB | STLRB | STXRB | STLXRB, _) => {
-            Width::unsigned(1)
-        }
-        (LDRH | LDURH | LDARH | LDAPRH | LDXRH | LDAXRH | STRH | STURH | STLRH | STXRH | STLXRH, _) => {
-            Width::unsigned(2)
-        }
+        (
+            LDRB | LDURB | LDARB | LDAPRB | LDXRB | LDAXRB | STRB | STURB | STLRB | STXRB | STLXRB,
+            _,
+        ) => Width::unsigned(1),
+        (
+            LDRH | LDURH | LDARH | LDAPRH | LDXRH | LDAXRH | STRH | STURH | STLRH | STXRH | STLXRH,
+            _,
+        ) => Width::unsigned(2),
         (LDRSB | LDURSB, _) => Width::signed(1),
         (LDRSH | LDURSH, _) => Width::signed(2),
         (LDRSW | LDURSW | LDPSW, _) => Width::signed(4),

@@ -35,7 +35,8 @@ impl Function {
     pub(super) fn read(target: &dyn Target, code: Range<u64>) -> Function {
         let end = code.end.min(code.start.saturating_add(MAX_BYTES));
         let next = |last: &Instruction| {
-            (last.end > last.address && last.end < end).then(|| Instruction::at(target, last.end))?
+            (last.end > last.address && last.end < end)
+                .then(|| Instruction::at(target, last.end))?
         };
         Function::new(std::iter::successors(Instruction::at(target, code.start), next).collect())
     }
@@ -59,8 +60,17 @@ impl Function {
         (self.instructions.get(position)?.address <= address).then_some(position)
     }
 
+    /// The instructions at these positions, if the one after them can be reached only through them all.
+    pub(super) fn straight_run(&self, positions: Range<usize>) -> Option<&[Instruction]> {
+        let mut followers = positions.start + 1..=positions.end;
+        self.instructions
+            .get(positions)
+            .filter(|_| followers.all(|at| self.predecessors(at) == [at - 1]))
+    }
+
     fn predecessors(&self, position: usize) -> Vec<usize> {
-        let mut all = self.jumps.get(&self.instructions[position].address).cloned().unwrap_or_default();
+        let mut all =
+            self.jumps.get(&self.instructions[position].address).cloned().unwrap_or_default();
         let falls_through = |&before: &usize| {
             matches!(self.instructions[before].flow, Flow::Next | Flow::Branch(_) | Flow::Call(_))
         };
@@ -69,7 +79,11 @@ impl Function {
     }
 
     /// Follows every path backwards from the instruction at `start`, up to one that `is_wanted`.
-    pub(super) fn search_back(&self, start: usize, is_wanted: impl Fn(&Instruction) -> bool) -> Reach {
+    pub(super) fn search_back(
+        &self,
+        start: usize,
+        is_wanted: impl Fn(&Instruction) -> bool,
+    ) -> Reach {
         let (mut reach, mut seen, mut pending) = (Reach::default(), HashSet::new(), vec![start]);
         while let Some(position) = pending.pop() {
             let predecessors = self.predecessors(position);
@@ -91,7 +105,8 @@ impl Function {
 
     /// Whether only instructions without an effect lie between here and the target of a jump.
     fn is_padding(&self, position: usize) -> bool {
-        let has_effect = |it: &Instruction| it.writes != 0 || it.flow != Flow::Next || !it.accesses.is_empty();
+        let has_effect =
+            |it: &Instruction| it.writes != 0 || it.flow != Flow::Next || !it.accesses.is_empty();
         let is_target = |it: &Instruction| self.jumps.contains_key(&it.address);
         let mut rest = self.instructions[position..].iter();
         rest.find(|it| is_target(it) || has_effect(it)).is_some_and(is_target)

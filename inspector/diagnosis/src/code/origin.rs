@@ -35,8 +35,14 @@ pub(crate) struct Origin {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Holder {
     /// A register, just before the instruction at `pc`.
-    Register { frame: usize, register: Register, pc: u64 },
-    Stack { address: u64 },
+    Register {
+        frame: usize,
+        register: Register,
+        pc: u64,
+    },
+    Stack {
+        address: u64,
+    },
 }
 
 /// The operation that made a value.
@@ -58,7 +64,8 @@ impl Origin {
         let Step::Sum { terms, .. } = &self.step else { return self };
         let unscaled = terms.iter().filter(|term| term.1 == 1).map(|term| &term.0);
         // Of two registers that were added, the index is the smaller.
-        let larger = unscaled.reduce(|first, second| if second.value > first.value { second } else { first });
+        let larger = unscaled
+            .reduce(|first, second| if second.value > first.value { second } else { first });
         larger.map_or(self, Origin::base)
     }
 
@@ -104,13 +111,15 @@ impl<'a> Site<'a> {
         let (target, registers) = (&**symbols.target(), symbols.registers(stack, frame)?);
         let at = symbols.code_address(stack, frame)?;
         let whole = symbols.symbol_at(at).and_then(|symbol| {
-            let function = Function::read(target, symbol.address..symbol.address.saturating_add(symbol.size));
+            let function =
+                Function::read(target, symbol.address..symbol.address.saturating_add(symbol.size));
             let position = function.position_of(at)?;
             // Data among the instructions would put the decoder out of step.
             let found = &function.instructions[position];
             let edge = if at == registers.pc { found.address } else { found.end };
-            let is_cold_part = symbols.function_start(at).is_some_and(|start| start != symbol.address)
-                || symbol.name.contains(".cold");
+            let is_cold_part =
+                symbols.function_start(at).is_some_and(|start| start != symbol.address)
+                    || symbol.name.contains(".cold");
             (edge == registers.pc).then_some((function, position, !is_cold_part))
         });
         let alone = || {
@@ -162,7 +171,10 @@ impl<'a> Site<'a> {
     /// The addresses that are written out in the function's code, such as those of globals.
     pub(crate) fn constant_addresses(&self) -> impl Iterator<Item = u64> {
         let assigned = |it: &Instruction| {
-            let sums = it.assignments.iter().map(|(_, Operand::Value(sum, _) | Operand::Memory(sum, _))| *sum);
+            let sums = it
+                .assignments
+                .iter()
+                .map(|(_, Operand::Value(sum, _) | Operand::Memory(sum, _))| *sum);
             sums.chain(it.accesses.iter().map(|access| access.address)).collect::<Vec<_>>()
         };
         let sums = self.function.instructions.iter().flat_map(assigned);
@@ -188,7 +200,9 @@ impl<'a> Site<'a> {
     /// An operand of the instruction at `position`. `changed` has the registers written since.
     fn trace(&self, operand: Operand, position: usize, changed: u64) -> Origin {
         match operand {
-            Operand::Value(sum, width) => Origin::default().copied_from(self.sum(sum, position, changed), width),
+            Operand::Value(sum, width) => {
+                Origin::default().copied_from(self.sum(sum, position, changed), width)
+            }
             Operand::Memory(sum, width) => self.load(sum, width, position, changed),
         }
     }
@@ -200,7 +214,9 @@ impl<'a> Site<'a> {
         if let Some(register) = sum.as_register() {
             return self.register(register, position, changed);
         }
-        let term = |register, width| self.trace(Operand::Value(Sum::register(register), width), position, changed);
+        let term = |register, width| {
+            self.trace(Operand::Value(Sum::register(register), width), position, changed)
+        };
         let base = sum.base.map(|base| (term(base, Width::WHOLE), 1));
         let index = sum.index.map(|index| (term(index.register, index.width), index.scale));
         let terms: Vec<_> = base.into_iter().chain(index).collect();
@@ -217,7 +233,9 @@ impl<'a> Site<'a> {
         let base = sum.base.filter(|&base| sum.index.is_none() && changed >> base & 1 == 0)?;
         let value = self.registers.get(base)?;
         let is_frame = base == stack_pointer
-            || base == frame_pointer && sum.offset != 0 && value.wrapping_sub(self.registers.sp) < MAX_FRAME_SIZE;
+            || base == frame_pointer
+                && sum.offset != 0
+                && value.wrapping_sub(self.registers.sp) < MAX_FRAME_SIZE;
         is_frame.then(|| self.word().extend(value.wrapping_add(sum.offset)))
     }
 
@@ -236,12 +254,15 @@ impl<'a> Site<'a> {
         let overwrites = |it: &Instruction| {
             it.accesses.iter().any(|access| {
                 let is_near = access.address.base == sum.base && access.address.index.is_none();
-                access.is_write && is_near && sum.offset.wrapping_sub(access.address.offset) < access.size
+                access.is_write
+                    && is_near
+                    && sum.offset.wrapping_sub(access.address.offset) < access.size
             })
         };
         let reach = self.function.search_back(position, overwrites);
         let stored = reach.only().and_then(|store| {
-            let (_, operand) = self.function.instructions[store].stores.iter().find(|it| it.0 == sum)?;
+            let (_, operand) =
+                self.function.instructions[store].stores.iter().find(|it| it.0 == sum)?;
             Some(self.trace(*operand, store, self.also_changed(changed, &reach)))
         });
         match stored {
@@ -251,7 +272,8 @@ impl<'a> Site<'a> {
     }
 
     fn also_changed(&self, changed: u64, reach: &Reach) -> u64 {
-        let instructions = reach.passed.iter().chain(&reach.found).map(|&at| &self.function.instructions[at]);
+        let instructions =
+            reach.passed.iter().chain(&reach.found).map(|&at| &self.function.instructions[at]);
         instructions.fold(changed, |all, it| {
             all | it.writes | if matches!(it.flow, Flow::Call(_)) { CALLED } else { 0 }
         })
@@ -261,7 +283,10 @@ impl<'a> Site<'a> {
         let instructions = &self.function.instructions;
         let held_at = |pc| Holder::Register { frame: self.frame, register, pc };
         let mut origin = Origin {
-            value: self.registers.get(register).filter(|_| changed >> register & 1 == 0),
+            value: match changed >> register & 1 {
+                0 => self.registers.get(register),
+                _ => self.before_additions(register, position),
+            },
             holders: vec![held_at(instructions[position].address)],
             step: Step::Unknown,
         };
@@ -269,20 +294,24 @@ impl<'a> Site<'a> {
             return origin;
         }
         let reach = self.function.search_back(position, |it| it.writes(register));
-        let is_argument = reach.found.is_empty() && reach.from_entry && !reach.from_elsewhere && self.has_entry;
+        let is_argument =
+            reach.found.is_empty() && reach.from_entry && !reach.from_elsewhere && self.has_entry;
         if reach.only().is_none() && !is_argument {
             return origin;
         }
+        origin.value = origin.value.or_else(|| self.surviving_copy(register, &reach, changed));
         // Unoptimised code copies a value to its variable, and may go on using the register.
         let stores = reach.passed.iter().flat_map(|&at| &instructions[at].stores);
         let is_copy = |stored: &Operand| matches!(stored, Operand::Value(sum, _) if sum.as_register() == Some(register));
-        let slots = stores.filter(|it| is_copy(&it.1)).filter_map(|it| self.stack_address(it.0, changed));
+        let slots =
+            stores.filter(|it| is_copy(&it.1)).filter_map(|it| self.stack_address(it.0, changed));
         origin.holders.extend(slots.map(|address| Holder::Stack { address }));
 
         let changed = self.also_changed(changed, &reach);
         let Some(definition) = reach.only() else {
             origin.holders.push(held_at(instructions[0].address));
-            return origin.copied_from(self.passed_in(register, changed).unwrap_or_default(), Width::WHOLE);
+            return origin
+                .copied_from(self.passed_in(register, changed).unwrap_or_default(), Width::WHOLE);
         };
         let instruction = &instructions[definition];
         origin.holders.push(held_at(instruction.end));
@@ -293,6 +322,35 @@ impl<'a> Site<'a> {
             _ => Origin::default(),
         };
         origin.copied_from(source, Width::WHOLE)
+    }
+
+    /// The value that a register had at `position`, if only constants have been added to it since.
+    fn before_additions(&self, register: Register, position: usize) -> Option<u64> {
+        let since = self.function.straight_run(position..self.position)?;
+        since.iter().filter(|it| it.writes(register)).try_fold(
+            self.registers.get(register)?,
+            |value, it| match it.assignments.iter().find(|it| it.0 == register)?.1 {
+                Operand::Value(Sum { base, index: None, offset }, width)
+                    if base == Some(register) =>
+                {
+                    Some(width.extend(value.wrapping_sub(offset)))
+                }
+                _ => None,
+            },
+        )
+    }
+
+    /// The value of a register that has been overwritten, if another still has a copy of it.
+    fn surviving_copy(&self, register: Register, reach: &Reach, changed: u64) -> Option<u64> {
+        let copied = Operand::Value(Sum::register(register), self.word());
+        reach.passed.iter().find_map(|&at| {
+            let &(copy, _) =
+                self.function.instructions[at].assignments.iter().find(|it| it.1 == copied)?;
+            let is_last = || {
+                self.function.search_back(self.position, |it| it.writes(copy)).only() == Some(at)
+            };
+            self.registers.get(copy).filter(|_| changed >> copy & 1 == 0 && is_last())
+        })
     }
 
     fn result_of(&self, call: usize, changed: u64) -> Origin {
@@ -320,7 +378,12 @@ impl<'a> Site<'a> {
     }
 
     /// A site in code that no frame is running.
-    fn detached<'b>(&self, function: Function, position: usize, registers: &'b Registers) -> Site<'b>
+    fn detached<'b>(
+        &self,
+        function: Function,
+        position: usize,
+        registers: &'b Registers,
+    ) -> Site<'b>
     where
         'a: 'b,
     {
@@ -335,7 +398,8 @@ impl<'a> Site<'a> {
         self.convention().arguments.contains(&register).then_some(())?;
         let kind = |frame| symbols.frame(stack, frame).map(|frame| frame.kind);
         let host = (self.frame..).find(|&frame| kind(frame) != Some(FrameKind::Inlined))?;
-        let caller = Site { steps_left: self.steps_left.clone(), ..Site::of(symbols, stack, host + 1)? };
+        let caller =
+            Site { steps_left: self.steps_left.clone(), ..Site::of(symbols, stack, host + 1)? };
         // A function between the two that ended with a jump may have changed the arguments.
         let entry = self.function.instructions[0].address;
         let is_call = matches!(caller.instruction().flow, Flow::Call(_));
@@ -347,7 +411,9 @@ impl<'a> Site<'a> {
 /// The call instruction that ends at a return address, in code whose function is not known.
 fn call_before(target: &dyn Target, end: u64) -> Option<Instruction> {
     // The lengths of calls, the commonest first. The end of a longer one may look like a shorter one.
-    let mut candidates = [5, 4, 6, 7, 3, 2].into_iter().filter_map(|length| Instruction::at(target, end.checked_sub(length)?));
+    let mut candidates = [5, 4, 6, 7, 3, 2]
+        .into_iter()
+        .filter_map(|length| Instruction::at(target, end.checked_sub(length)?));
     candidates.find(|it| it.end == end && matches!(it.flow, Flow::Call(_)))
 }
 

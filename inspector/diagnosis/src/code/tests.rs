@@ -38,7 +38,8 @@ fn aarch64_accesses_have_their_address_size_and_direction() {
 #[test]
 fn a_value_that_two_paths_set_has_no_single_origin() {
     // mov %rdi, %rax; test %esi, %esi; je +3; mov %rdx, %rax; mov (%rax), %eax
-    let code: [&[u8]; 5] = [&[0x48, 0x89, 0xf8], &[0x85, 0xf6], &[0x74, 3], &[0x48, 0x89, 0xd0], &[0x8b, 0]];
+    let code: [&[u8]; 5] =
+        [&[0x48, 0x89, 0xf8], &[0x85, 0xf6], &[0x74, 3], &[0x48, 0x89, 0xd0], &[0x8b, 0]];
     let mut address = 0;
     let instructions = code.map(|bytes| {
         let instruction = Instruction::decode(Arch::X86_64, bytes, address).unwrap();

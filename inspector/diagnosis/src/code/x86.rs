@@ -26,7 +26,9 @@ pub(super) fn decode(bits: u32, bytes: &[u8], address: u64) -> Option<Instructio
             .filter_map(|used| decoded.number(used.register()))
             .fold(0, |all, register| all | 1 << register),
         assignments: decoded.assignment().into_iter().collect(),
-        stores: Vec::from_iter(is_stored.then(|| decoded.address().zip(decoded.operand(1))).flatten()),
+        stores: Vec::from_iter(
+            is_stored.then(|| decoded.address().zip(decoded.operand(1))).flatten(),
+        ),
         divisor: matches!(raw.mnemonic(), Mnemonic::Div | Mnemonic::Idiv)
             .then(|| decoded.operand(0))
             .flatten(),
@@ -83,8 +85,11 @@ impl Decoded {
         let registers = [used.segment(), used.base(), used.index()];
         let address = self.sum(registers, used.scale(), used.displacement())?;
         let size = used.memory_size().size() as u64;
-        (used.access() != OpAccess::NoMemAccess)
-            .then_some(Access { address, size, is_write: is_write(used.access()) })
+        (used.access() != OpAccess::NoMemAccess).then_some(Access {
+            address,
+            size,
+            is_write: is_write(used.access()),
+        })
     }
 
     fn operand(&self, position: u32) -> Option<Operand> {
@@ -100,7 +105,9 @@ impl Decoded {
             OpKind::Memory => {
                 Operand::Memory(self.address()?, Width::unsigned(raw.memory_size().size() as u64))
             }
-            OpKind::NearBranch32 | OpKind::NearBranch64 => Operand::constant(raw.near_branch_target()),
+            OpKind::NearBranch32 | OpKind::NearBranch64 => {
+                Operand::constant(raw.near_branch_target())
+            }
             _ => Operand::constant(raw.try_immediate(position).ok()?),
         })
     }

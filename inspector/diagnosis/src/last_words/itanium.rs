@@ -26,11 +26,15 @@ pub(super) fn exception(scene: &Scene) -> Option<Exception> {
     let storage = scene.stack.thread().thread_pointer.into_iter().flat_map(|pointer| {
         let distances = (word..MAX_THREAD_STORAGE).step_by(word as usize);
         let is_above = target.arch().machine == rookscope_memory::Machine::Aarch64;
-        distances.map(move |it| if is_above { pointer.wrapping_add(it) } else { pointer.wrapping_sub(it) })
+        distances.map(
+            move |it| if is_above { pointer.wrapping_add(it) } else { pointer.wrapping_sub(it) },
+        )
     });
     let listed = storage.map_while(|address| target.read_pointer(address).ok());
     let distances = [type_offset, type_offset + 2 * word, 0, HEADER_SIZE.wrapping_neg()];
-    let mut headers = listed.chain(thread_words(scene)).flat_map(|it| distances.map(|distance| it.wrapping_add(distance)));
+    let mut headers = listed
+        .chain(thread_words(scene))
+        .flat_map(|it| distances.map(|distance| it.wrapping_add(distance)));
     let object = headers.find_map(|header| thrown_object(scene, header))?;
 
     let type_info = target.read_pointer(object.checked_sub(HEADER_SIZE + type_offset)?).ok()?;
@@ -41,7 +45,9 @@ pub(super) fn exception(scene: &Scene) -> Option<Exception> {
     };
     let follow = |address: u64| target.read_pointer(address).ok();
     // `what` is the third entry of the vtable. An override often returns a literal.
-    let literal = || constant_result(target, follow(follow(base(&["std::exception"])?)?.checked_add(2 * word)?)?);
+    let literal = || {
+        constant_result(target, follow(follow(base(&["std::exception"])?)?.checked_add(2 * word)?)?)
+    };
     let held = || follow(base(&WITH_TEXT)?.checked_add(word)?);
     let thrown_text = || follow(base(&["char const*", "char*"])?);
     let text = literal().or_else(held).or_else(thrown_text).and_then(|text| c_string(target, text));
@@ -80,7 +86,9 @@ fn classes(scene: &Scene, type_info: u64) -> Vec<(String, u64)> {
         let symbol = rookscope_symbols::demangle(&format!("_ZTS{}", name.trim_start_matches('*')));
         found.push((symbol.trim_start_matches("typeinfo name for ").to_owned(), offset));
         // The class of the `type_info` object itself says how it lists its bases.
-        let kind = field(info, 0).and_then(|vtable| mangled(field(vtable, word.wrapping_neg())?)).unwrap_or_default();
+        let kind = field(info, 0)
+            .and_then(|vtable| mangled(field(vtable, word.wrapping_neg())?))
+            .unwrap_or_default();
         if kind.contains("__si_class_type_info") {
             pending.extend(field(info, 2 * word).map(|base| (base, offset)));
         } else if kind.contains("__vmi_class_type_info") {

@@ -15,7 +15,9 @@ const MAX_BASES: u64 = 64;
 
 pub(super) fn exception(scene: &Scene) -> Option<Exception> {
     let parameters = match &scene.target.crash()?.record {
-        CrashRecord::Exception(parameters) if scene.event.kind == Kind::Thrown => parameters.clone(),
+        CrashRecord::Exception(parameters) if scene.event.kind == Kind::Thrown => {
+            parameters.clone()
+        }
         _ => parameters_on_stack(scene)?,
     };
     let &[_, object, description, ..] = &parameters[..] else { return None };
@@ -58,9 +60,14 @@ fn parameters_on_stack(scene: &Scene) -> Option<Vec<u64>> {
 
 /// A type's name from its descriptor: `std::bad_alloc` from `.?AVbad_alloc@std@@`.
 fn type_name(decorated: &str) -> String {
-    let symbol = rookscope_symbols::demangle(&format!("??_R0{}@8", decorated.trim_start_matches('.')));
+    let symbol =
+        rookscope_symbols::demangle(&format!("??_R0{}@8", decorated.trim_start_matches('.')));
     let name = symbol.split('`').next().unwrap_or_default().trim_end_matches([':', ' ']);
-    if name.is_empty() || name.starts_with('?') { decorated.to_owned() } else { name.replace(" *", "*") }
+    if name.is_empty() || name.starts_with('?') {
+        decorated.to_owned()
+    } else {
+        name.replace(" *", "*")
+    }
 }
 
 #[cfg(test)]

@@ -23,8 +23,13 @@ pub(crate) fn panic_text(scene: &Scene, frame: usize) -> Option<String> {
     let extent = scene.extent(frame).filter(|it| it.end.wrapping_sub(it.start) <= MAX_FRAME)?;
     let words: Vec<_> = scene.words(extent).collect();
     // An unused part of the frame may describe another text, but not as the payload's type does.
-    let string = words.windows(3).find_map(|it| string(scene, it).filter(|_| is_allocated(scene, it[1])));
-    string.or_else(|| words.windows(2).find_map(|it| slice(scene, it[0], it[1]).filter(|_| !is_allocated(scene, it[0]))))
+    let string =
+        words.windows(3).find_map(|it| string(scene, it).filter(|_| is_allocated(scene, it[1])));
+    string.or_else(|| {
+        words
+            .windows(2)
+            .find_map(|it| slice(scene, it[0], it[1]).filter(|_| !is_allocated(scene, it[0])))
+    })
 }
 
 fn is_allocated(scene: &Scene, address: u64) -> bool {
@@ -40,15 +45,22 @@ pub(crate) fn unwinding_panic_text(scene: &Scene) -> Option<String> {
         target.read(address, &mut marker).is_ok() && MARKERS.contains(&&marker)
     };
     let in_heap = || {
-        let regions = target.regions().iter().filter(|it| it.permissions.write && it.file.is_none());
+        let regions =
+            target.regions().iter().filter(|it| it.permissions.write && it.file.is_none());
         let mut left = MAX_SEARCHED as usize;
         let mut texts = Vec::new();
         for region in regions {
             let bytes = target.bytes_at(region.range.start).unwrap_or_default();
-            let length = usize::try_from(region.range.end - region.range.start).ok()?.min(bytes.len());
+            let length =
+                usize::try_from(region.range.end - region.range.start).ok()?.min(bytes.len());
             left = left.checked_sub(length)?;
-            let found = MARKERS.iter().flat_map(|marker| memmem::find_iter(&bytes[..length], *marker)).take(64);
-            texts.extend(found.filter_map(|offset| payload(scene, region.range.start + offset as u64)));
+            let found = MARKERS
+                .iter()
+                .flat_map(|marker| memmem::find_iter(&bytes[..length], *marker))
+                .take(64);
+            texts.extend(
+                found.filter_map(|offset| payload(scene, region.range.start + offset as u64)),
+            );
         }
         // Of several, any may be another thread's.
         texts.dedup();
@@ -65,7 +77,8 @@ fn payload(scene: &Scene, record: u64) -> Option<String> {
         // A vtable gives its type's size and alignment, after the destructor.
         let vtable: Vec<_> = scene.words(pair[1]..pair[1].checked_add(3 * word)?).collect();
         let &[_, size, align] = &vtable[..] else { return None };
-        (align == word && [2 * word, 3 * word].contains(&size) && !is_allocated(scene, pair[1])).then_some(())?;
+        (align == word && [2 * word, 3 * word].contains(&size) && !is_allocated(scene, pair[1]))
+            .then_some(())?;
         match scene.words(pair[0]..pair[0].checked_add(size)?).collect::<Vec<_>>()[..] {
             [pointer, length] => slice(scene, pointer, length),
             ref fields => string(scene, fields),

@@ -63,7 +63,8 @@ impl Expression {
 
     /// The object that lies `index` objects after this one: `p[3]` for `*p`.
     pub(super) fn neighbour(&self, index: Option<i64>) -> Option<Expression> {
-        self.is_dereferenced.then(|| Expression { is_dereferenced: false, ..self.clone() }.index(index))
+        self.is_dereferenced
+            .then(|| Expression { is_dereferenced: false, ..self.clone() }.index(index))
     }
 }
 

@@ -77,6 +77,11 @@ impl Pointer {
         self.holder.is_none()
     }
 
+    /// Whether it is known only as the result of some function.
+    pub(crate) fn is_result(&self) -> bool {
+        self.holder.as_ref().is_some_and(|holder| holder.1 == Holding::Result)
+    }
+
     /// How many bytes were added to it, if that is known.
     pub(crate) fn offset(&self) -> Option<i64> {
         self.offset.stride.is_none().then_some(self.offset.bytes)
@@ -92,7 +97,9 @@ impl Pointer {
             (Some(address), Some(value), None) => {
                 self.offset = Offset { bytes: address.wrapping_sub(value) as i64, stride: None };
             }
-            (Some(address), _, Some(offset)) => self.target.address = Some(address.wrapping_sub(offset as u64)),
+            (Some(address), _, Some(offset)) => {
+                self.target.address = Some(address.wrapping_sub(offset as u64))
+            }
             _ => {}
         }
         self
@@ -158,7 +165,10 @@ impl Namer<'_> {
             Step::Result { function, arguments } => self.result((*function)?, arguments),
             Step::Unknown => None,
         };
-        let pointer = held().or_else(computed).or_else(of_variable).or_else(|| self.variable_behind(origin))?;
+        let pointer = held()
+            .or_else(computed)
+            .or_else(of_variable)
+            .or_else(|| self.variable_behind(origin))?;
         Some(pointer.ending_at(origin.value))
     }
 
@@ -166,7 +176,8 @@ impl Namer<'_> {
         let Step::Load { address, size, .. } = &origin.step else { return None };
         let Pointer { target, offset, .. } = self.trace(address)?;
         let part = target.part_at(self.inspector, offset)?;
-        (part.is_vtable_pointer || size_of(self.inspector, part.object.ty) == Some(*size)).then_some(part)
+        (part.is_vtable_pointer || size_of(self.inspector, part.object.ty) == Some(*size))
+            .then_some(part)
     }
 
     /// The pointer that a part is, if it is one.
@@ -180,7 +191,9 @@ impl Namer<'_> {
             _ => return None,
         };
         let (holder, name, holding) = match (within, holding) {
-            (Some((outer, Role::SmartPointer)), _) => (outer.name.clone(), outer.name.dereference(), Holding::Pointer),
+            (Some((outer, Role::SmartPointer)), _) => {
+                (outer.name.clone(), outer.name.dereference(), Holding::Pointer)
+            }
             // Which item it points at, or whether it is an item itself, only the layout can tell.
             (Some((outer, Role::Container)), _) => {
                 (outer.name.clone().inexact(), outer.name.index(None), Holding::Storage)
@@ -194,25 +207,30 @@ impl Namer<'_> {
 
     fn sum(&self, terms: &[(Origin, u64)], offset: u64) -> Option<Pointer> {
         let unscaled = terms.iter().enumerate().filter(|(_, term)| term.1 == 1);
-        let mut pointers = unscaled.filter_map(|(position, term)| Some((position, self.trace(&term.0)?)));
+        let mut pointers =
+            unscaled.filter_map(|(position, term)| Some((position, self.trace(&term.0)?)));
         let (position, mut pointer) = pointers.next()?;
         pointer.offset.bytes = pointer.offset.bytes.wrapping_add(offset as i64);
-        for (_, (term, factor)) in terms.iter().enumerate().filter(|(other, _)| *other != position) {
+        for (_, (term, factor)) in terms.iter().enumerate().filter(|(other, _)| *other != position)
+        {
             match term.value {
                 Some(value) => {
-                    pointer.offset.bytes = pointer.offset.bytes.wrapping_add(value.wrapping_mul(*factor) as i64);
+                    pointer.offset.bytes =
+                        pointer.offset.bytes.wrapping_add(value.wrapping_mul(*factor) as i64);
                 }
                 None => pointer.offset.stride = Some(factor.wrapping_mul(scale_of(term)).max(1)),
             }
         }
         // Inside a container's storage, only the position within one item has a name.
         if pointer.holder.as_ref().is_some_and(|holder| holder.1 == Holding::Storage)
-            && let Some(size @ 1..) = size_of(self.inspector, pointer.target.ty).map(|size| size as i64)
+            && let Some(size @ 1..) =
+                size_of(self.inspector, pointer.target.ty).map(|size| size as i64)
             && pointer.value() != Some(0)
         {
             let before = pointer.offset.bytes - pointer.offset.bytes.rem_euclid(size);
             let is_known = pointer.offset.stride.is_none();
-            pointer.target.address = pointer.value().filter(|_| is_known).map(|it| it.wrapping_add_signed(before));
+            pointer.target.address =
+                pointer.value().filter(|_| is_known).map(|it| it.wrapping_add_signed(before));
             pointer.offset = Offset { bytes: pointer.offset.bytes - before, stride: None };
         }
         Some(pointer)
@@ -221,7 +239,7 @@ impl Namer<'_> {
     /// What a call returned. Unoptimised code calls a function even for `->` and `[]`.
     fn result(&self, function: u64, arguments: &[Origin]) -> Option<Pointer> {
         let name = self.inspector.symbols().symbol_at(function)?.name;
-        let method = last_segment(&name);
+        let method = &last_segment(&name)[..];
         let receiver = || {
             let Pointer { target, offset, .. } = self.trace(arguments.first()?)?;
             target.part_at(self.inspector, offset)
@@ -230,13 +248,17 @@ impl Namer<'_> {
             && let Some(part) = receiver()
         {
             match &part.within {
-                Some((_, Role::SmartPointer)) if DEREFERENCES.contains(&method) => return self.pointer_in(part),
+                Some((_, Role::SmartPointer)) if DEREFERENCES.contains(&method) => {
+                    return self.pointer_in(part);
+                }
                 Some((container, Role::Container)) if SUBSCRIPTS.contains(&method) => {
                     return self.item(container, arguments.get(1)?.value);
                 }
                 _ => {}
             }
         }
+        // The name of an operator says nothing without its operand.
+        (!method.starts_with("operator")).then_some(())?;
         let call = Expression::new(&format!("{method}(…)")).inexact();
         let target = Object { name: call.dereference(), ty: TypeId::VOID, address: None };
         Some(Pointer { holder: Some((call, Holding::Result)), target, offset: Offset::default() })
@@ -245,22 +267,38 @@ impl Namer<'_> {
     fn item(&self, container: &Object, index: Option<u64>) -> Option<Pointer> {
         let ty = *self.inspector.outline(container.ty)?.item_types.last()?;
         let in_array = || {
-            let Shape::Layout(view) = self.inspector.shape(&Value::at(container.ty, container.address?)) else {
+            let Shape::Layout(view) =
+                self.inspector.shape(&Value::at(container.ty, container.address?))
+            else {
                 return None;
             };
             let (elements, index) = (view.contiguous()?, index?);
             let address = elements.get(index).address();
-            (index < elements.len()).then(|| Object { name: container.name.index(Some(index as i64)), ty, address })
+            (index < elements.len()).then(|| Object {
+                name: container.name.index(Some(index as i64)),
+                ty,
+                address,
+            })
         };
-        let target = in_array().unwrap_or_else(|| Object { name: container.name.index(None), ty, address: None });
-        Some(Pointer { holder: Some((container.name.clone(), Holding::Storage)), target, offset: Offset::default() })
+        let target = in_array().unwrap_or_else(|| Object {
+            name: container.name.index(None),
+            ty,
+            address: None,
+        });
+        Some(Pointer {
+            holder: Some((container.name.clone(), Holding::Storage)),
+            target,
+            offset: Offset::default(),
+        })
     }
 }
 
 /// What an index is known to be a multiple of.
 fn scale_of(index: &Origin) -> u64 {
     match &index.step {
-        Step::Sum { terms, offset: 0 } if let [(inner, factor)] = &terms[..] => factor.wrapping_mul(scale_of(inner)),
+        Step::Sum { terms, offset: 0 } if let [(inner, factor)] = &terms[..] => {
+            factor.wrapping_mul(scale_of(inner))
+        }
         _ => 1,
     }
 }

@@ -10,7 +10,8 @@ const MAX_NESTING: usize = 64;
 /// The namespaces of the libraries whose members mean nothing to a user.
 const LIBRARIES: [&str; 6] = ["std::", "core::", "alloc::", "boost::", "absl::", "__gnu_cxx::"];
 /// Their types that only put values side by side.
-const AGGREGATES: [&str; 6] = ["::pair<", "::tuple<", "::array<", "::optional<", "::variant<", "::Range<"];
+const AGGREGATES: [&str; 6] =
+    ["::pair<", "::tuple<", "::array<", "::optional<", "::variant<", "::Range<"];
 
 /// Something that an expression denotes.
 #[derive(Clone, Debug)]
@@ -53,7 +54,8 @@ pub(super) fn role_of(inspector: &Inspector, ty: TypeId) -> Option<Role> {
     let described = symbols.ty(symbols.strip(ty));
     described.as_record()?;
     let outline = inspector.outline(ty).filter(|outline| !outline.is_inherited)?;
-    let stem = &described.name[..described.name.find('<').map_or(described.name.len(), |at| at + 1)];
+    let stem =
+        &described.name[..described.name.find('<').map_or(described.name.len(), |at| at + 1)];
     let is_library = LIBRARIES.iter().any(|library| stem.starts_with(library));
     let is_small = described.size? <= 2 * u64::from(inspector.target().arch().pointer_size);
     if AGGREGATES.iter().any(|aggregate| is_library && stem.ends_with(aggregate)) {
@@ -67,7 +69,8 @@ pub(super) fn role_of(inspector: &Inspector, ty: TypeId) -> Option<Role> {
 
 impl Object {
     fn inner(&self, name: Expression, ty: TypeId, offset: Option<i64>) -> Object {
-        let address = self.address.zip(offset).map(|(address, offset)| address.wrapping_add_signed(offset));
+        let address =
+            self.address.zip(offset).map(|(address, offset)| address.wrapping_add_signed(offset));
         Object { name, ty, address }
     }
 
@@ -81,7 +84,10 @@ impl Object {
         let size = i64::try_from(size).ok().filter(|&size| size > 0)?;
         let is_unknown = offset.stride.is_some_and(|stride| stride % size as u64 == 0);
         let index = (!is_unknown).then_some(offset.bytes.div_euclid(size));
-        let rest = Offset { bytes: offset.bytes.rem_euclid(size), stride: offset.stride.filter(|_| !is_unknown) };
+        let rest = Offset {
+            bytes: offset.bytes.rem_euclid(size),
+            stride: offset.stride.filter(|_| !is_unknown),
+        };
         Some((self.inner(name(index)?, element, index.map(|index| index.wrapping_mul(size))), rest))
     }
 
@@ -108,7 +114,11 @@ impl Object {
                     Some(found) => found,
                     None => {
                         let is_vtable_pointer = record.has_vtable && offset.bytes == 0;
-                        return is_vtable_pointer.then_some(Part { object, within, is_vtable_pointer });
+                        return is_vtable_pointer.then_some(Part {
+                            object,
+                            within,
+                            is_vtable_pointer,
+                        });
                     }
                 },
                 _ => {
@@ -129,14 +139,22 @@ impl Object {
         };
         let members = inspector.members_of(self.ty).iter().filter_map(|member| {
             let inside = (offset.bytes as u64).checked_sub(member.offset()?)?;
-            (inside < size_of(inspector, member.ty)? && !is_empty(member.ty)).then_some((member, inside))
+            (inside < size_of(inspector, member.ty)? && !is_empty(member.ty))
+                .then_some((member, inside))
         });
         // Of the members of a union, a pointer is the one that can have been followed.
         let (member, inside) = members.min_by_key(|(member, _)| {
-            !matches!(symbols.ty(symbols.strip(member.ty)).kind, Kind::Pointer(_) | Kind::Reference(_))
+            !matches!(
+                symbols.ty(symbols.strip(member.ty)).kind,
+                Kind::Pointer(_) | Kind::Reference(_)
+            )
         })?;
         let name = self.name.member(&member.name);
-        let name = if member.name.starts_with("_M") || member.name.starts_with("__") { name.inexact() } else { name };
+        let name = if member.name.starts_with("_M") || member.name.starts_with("__") {
+            name.inexact()
+        } else {
+            name
+        };
         let object = self.inner(name, member.ty, Some(offset.bytes - inside as i64));
         Some((object, Offset { bytes: inside as i64, ..offset }))
     }

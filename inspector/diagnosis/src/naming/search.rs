@@ -47,7 +47,8 @@ impl Namer<'_> {
                 let size = size_of(self.inspector, met.pointer.target.ty).unwrap_or(1);
                 if let Some(offset) = offset.filter(|&offset| offset < size) {
                     met.pointer.offset.bytes = offset as i64;
-                    let is_repeated = met.slot.is_some() && found.iter().any(|it| it.slot == met.slot);
+                    let is_repeated =
+                        met.slot.is_some() && found.iter().any(|it| it.slot == met.slot);
                     found.extend((!is_repeated).then_some(met));
                 }
                 ControlFlow::Continue(())
@@ -55,7 +56,8 @@ impl Namer<'_> {
             // Many pointers are null, so that value points to the culprit only if no other has it.
             let is_null = found.first().is_some_and(|met| met.pointer.value() == Some(0));
             if !found.is_empty() {
-                return (!is_null || found.len() == 1 && is_whole).then(|| found.swap_remove(0).pointer);
+                return (!is_null || found.len() == 1 && is_whole)
+                    .then(|| found.swap_remove(0).pointer);
             }
         }
         None
@@ -86,9 +88,11 @@ impl Namer<'_> {
         mut visit: impl FnMut(Met) -> ControlFlow<()>,
     ) -> bool {
         let inspector = self.inspector;
-        let has_value = |it: &&Variable| matches!(it.location, Location::Address(_) | Location::Bytes { .. });
+        let has_value =
+            |it: &&Variable| matches!(it.location, Location::Address(_) | Location::Bytes { .. });
         let roots = variables.iter().filter(has_value);
-        let mut pending: VecDeque<_> = roots.map(|it| (Expression::new(&it.name), inspector.variable(it))).collect();
+        let mut pending: VecDeque<_> =
+            roots.map(|it| (Expression::new(&it.name), inspector.variable(it))).collect();
         let (mut followed, mut left) = (HashSet::new(), MAX_VALUES);
         while let Some((name, value)) = pending.pop_front() {
             if let Some(met) = self.as_pointer(&name, &value) {
@@ -96,9 +100,14 @@ impl Namer<'_> {
                 if visit(met).is_break() {
                     return false;
                 }
-                let is_new = |&address: &u64| inspector.target().is_readable(address, 1) && followed.insert((address, ty));
-                pending.extend(address.filter(is_new).map(|address| (name, Value::at(ty, address))));
-            } else if let Some((index, element)) = wanted.and_then(|slot| self.element_around(&value, slot)) {
+                let is_new = |&address: &u64| {
+                    inspector.target().is_readable(address, 1) && followed.insert((address, ty))
+                };
+                pending
+                    .extend(address.filter(is_new).map(|address| (name, Value::at(ty, address))));
+            } else if let Some((index, element)) =
+                wanted.and_then(|slot| self.element_around(&value, slot))
+            {
                 pending.push_front((name.index(Some(index as i64)), element));
             } else if !self.holds_only_numbers(&value) {
                 for row in inspector.rows(&value).take(left) {
@@ -126,7 +135,9 @@ impl Namer<'_> {
         };
         let slot = part.object.address;
         let mut pointer = self.pointer_in(part).filter(|_| value.length().is_none())?;
-        if slot.is_none() && let Shape::Pointer { address, .. } = self.inspector.raw_shape(value) {
+        if slot.is_none()
+            && let Shape::Pointer { address, .. } = self.inspector.raw_shape(value)
+        {
             pointer.target.address = Some(address);
         }
         Some(Met { pointer, slot })

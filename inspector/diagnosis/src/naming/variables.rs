@@ -24,18 +24,32 @@ impl Namer<'_> {
     /// The frames of the program's own code, innermost first.
     pub(super) fn own_frames(&self) -> impl Iterator<Item = usize> {
         let symbols = self.inspector.symbols();
-        let frames = (self.first_frame..).map_while(|number| Some((number, symbols.frame(self.stack, number)?)));
-        frames.take(MAX_FRAMES).filter(|(_, frame)| symbols.is_own_code(frame)).map(|(number, _)| number)
+        let frames = (self.first_frame..)
+            .map_while(|number| Some((number, symbols.frame(self.stack, number)?)));
+        frames
+            .take(MAX_FRAMES)
+            .filter(|(_, frame)| symbols.is_own_code(frame))
+            .map(|(number, _)| number)
     }
 
     /// A frame's variables, from the innermost block outwards, without those that the compiler made.
-    pub(super) fn locals(&self, stack: &Stack, frame: usize) -> impl Iterator<Item = Variable> + use<> {
+    pub(super) fn locals(
+        &self,
+        stack: &Stack,
+        frame: usize,
+    ) -> impl Iterator<Item = Variable> + use<> {
         let locals = self.inspector.symbols().locals(stack, frame).into_iter().rev();
-        locals.map(|local| local.variable).filter(|it| !it.name.is_empty() && !it.name.starts_with("__"))
+        locals
+            .map(|local| local.variable)
+            .filter(|it| !it.name.is_empty() && !it.name.starts_with("__"))
     }
 
     /// The first of a value's holders that is a part of a variable, and that `accept` takes.
-    pub(super) fn held_part<T>(&self, origin: &Origin, accept: &dyn Fn(Part) -> Option<T>) -> Option<T> {
+    pub(super) fn held_part<T>(
+        &self,
+        origin: &Origin,
+        accept: &dyn Fn(Part) -> Option<T>,
+    ) -> Option<T> {
         origin.holders.iter().find_map(|holder| {
             let candidates = match *holder {
                 Holder::Stack { address } => Vec::from_iter(self.local_around(address)),
@@ -102,10 +116,13 @@ impl Namer<'_> {
     fn with_marker(&self, frame: usize, register: Register, pc: u64) -> Vec<Variable> {
         let (symbols, arch) = (self.inspector.symbols(), self.inspector.target().arch());
         let Some(actual) = symbols.registers(self.stack, frame) else { return Vec::new() };
-        let is_here = |&other: &usize| symbols.registers(self.stack, other).is_some_and(|it| std::ptr::eq(it, actual));
+        let is_here = |&other: &usize| {
+            symbols.registers(self.stack, other).is_some_and(|it| std::ptr::eq(it, actual))
+        };
         let function = |stack, frame| symbols.frame(stack, frame)?.function;
         // At `pc`, other functions may be inlined than at the crash, and their variables are gone.
-        let running: Vec<_> = self.own_frames().filter(is_here).filter_map(|it| function(self.stack, it)).collect();
+        let running: Vec<_> =
+            self.own_frames().filter(is_here).filter_map(|it| function(self.stack, it)).collect();
         if running.is_empty() {
             return Vec::new();
         }
@@ -114,7 +131,8 @@ impl Namer<'_> {
         registers.set(frame_pointer, actual.get(frame_pointer).unwrap_or(0).into());
         registers.set(register, self.marker().into());
         let moved = symbols.frame_elsewhere(self.stack, frame, registers);
-        let frames = (0..moved.len()).filter(|&it| function(&moved, it).is_some_and(|name| running.contains(&name)));
+        let frames = (0..moved.len())
+            .filter(|&it| function(&moved, it).is_some_and(|name| running.contains(&name)));
         frames.flat_map(|it| self.locals(&moved, it)).collect()
     }
 }

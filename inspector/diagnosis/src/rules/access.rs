@@ -32,9 +32,11 @@ pub(super) struct Fault {
 impl Fault {
     fn of(scene: &Scene) -> Option<Fault> {
         let (target, frame, reported) = (scene.target, scene.event.at.frame, scene.event.address);
-        let made = scene.registers().map(|registers| accesses(target, registers)).unwrap_or_default();
+        let made =
+            scene.registers().map(|registers| accesses(target, registers)).unwrap_or_default();
         // x86 reports no address for one that is outside the address space, and Windows reports -1.
-        let reported = reported.filter(|&it| it != u64::MAX || made.iter().any(|made| made.0 == it));
+        let reported =
+            reported.filter(|&it| it != u64::MAX || made.iter().any(|made| made.0 == it));
         let faulted = made.iter().find(|(start, access)| match reported {
             Some(reported) => reported.wrapping_sub(*start) < access.size.max(64),
             None => is_forbidden(target, *start, access.is_write),
@@ -47,29 +49,45 @@ impl Fault {
 
         let namer = scene.namer(frame);
         let mut pointer = namer.pointer(&origin);
-        if pointer.is_none() && let Some((argument, named)) = only_argument_near(scene, address) {
+        if pointer.is_none()
+            && let Some((argument, named)) = only_argument_near(scene, address)
+        {
             (origin, pointer) = (argument, Some(named));
         }
         let is_guessed = pointer.is_none();
-        let mentioned = || site.iter().flat_map(|site| site.constant_addresses()).collect::<Vec<_>>();
+        let mentioned =
+            || site.iter().flat_map(|site| site.constant_addresses()).collect::<Vec<_>>();
         let pointer = pointer.or_else(|| namer.only_pointer_to(address, &mentioned()));
         let is_write = match target.crash().map(|crash| &crash.record) {
             Some(CrashRecord::Exception(parameters)) => parameters.first().map(|&kind| kind == 1),
             _ => access.map(|access| access.is_write),
         };
-        Some(Fault { address, access, is_write, origin, is_guessed: is_guessed && pointer.is_some(), pointer })
+        Some(Fault {
+            address,
+            access,
+            is_write,
+            origin,
+            is_guessed: is_guessed && pointer.is_some(),
+            pointer,
+        })
     }
 
     /// The value of the pointer, before any offset was added to it.
     pub(super) fn pointer_value(&self) -> u64 {
-        self.pointer.as_ref().and_then(Pointer::value).or(self.origin.base().value).unwrap_or(self.address)
+        self.pointer
+            .as_ref()
+            .and_then(Pointer::value)
+            .or(self.origin.base().value)
+            .unwrap_or(self.address)
     }
 
     /// What was done with the pointer, as the end of a sentence: `the program read its member bones`.
     pub(super) fn deed(&self, scene: &Scene) -> Message {
         let pointer = self.pointer.as_ref();
-        let instruction = scene.registers().and_then(|it| crate::code::Instruction::at(scene.target, it.pc));
-        let is_call = instruction.is_some_and(|it| matches!(it.flow, Flow::Call(_) | Flow::Jump(_)));
+        let instruction =
+            scene.registers().and_then(|it| crate::code::Instruction::at(scene.target, it.pc));
+        let is_call =
+            instruction.is_some_and(|it| matches!(it.flow, Flow::Call(_) | Flow::Jump(_)));
         let part = pointer.and_then(|pointer| scene.namer(0).reached(pointer));
         let verb = match self.is_write {
             Some(true) => "wrote to",
@@ -77,10 +95,15 @@ impl Fault {
             None => "used",
         };
         // The outermost function of the library is the one that the program called.
-        let library = scene.runtime_frames().last().filter(|it| it.frame.function.is_some() && scene.own_frame(0).is_some());
+        let library = scene
+            .runtime_frames()
+            .last()
+            .filter(|it| it.frame.function.is_some() && scene.own_frame(0).is_some());
         let actor = library.map_or("the program".into(), |frame| frame.function());
         match part {
-            _ if pointer.is_some_and(Pointer::is_vtable) => "the program called a virtual function through it".into(),
+            _ if pointer.is_some_and(Pointer::is_vtable) => {
+                "the program called a virtual function through it".into()
+            }
             Some(part) => message!("{} {} its {}", actor, verb, Message::own(part)),
             None if is_call => "the program made a call through it".into(),
             None => message!("{} {} what it points at", actor, verb),
@@ -88,7 +111,13 @@ impl Fault {
     }
 
     /// A finding with the expression, and with the evidence that every bad access has.
-    pub(super) fn finding(&self, scene: &Scene, cause: Cause, confidence: Confidence, summary: Message) -> Finding {
+    pub(super) fn finding(
+        &self,
+        scene: &Scene,
+        cause: Cause,
+        confidence: Confidence,
+        summary: Message,
+    ) -> Finding {
         let mut finding = scene.finding(cause, confidence, summary);
         finding.expression = self.pointer.as_ref().map(Pointer::expression);
         finding.evidence.extend(self.passed_by_caller(scene));
@@ -102,10 +131,18 @@ impl Fault {
     /// What the caller's code calls the pointer, if it is an argument.
     fn passed_by_caller(&self, scene: &Scene) -> Option<Message> {
         let caller = scene.own_frame(scene.own_frame(0)?.number + 1)?;
-        let (inner, outer) = (self.pointer.as_ref()?, scene.namer(caller.number).pointer(&self.origin)?);
-        let is_same_pointer = outer.offset() == inner.offset() || inner.value().is_some_and(|it| it != 0 && outer.value() == Some(0));
-        (is_same_pointer && outer.expression() != inner.expression() && !outer.is_variable())
-            .then(|| message!("It comes from {} in the caller, {}.", outer.expression(), caller.function()))
+        let (inner, outer) =
+            (self.pointer.as_ref()?, scene.namer(caller.number).pointer(&self.origin)?);
+        let is_same_pointer = outer.offset() == inner.offset()
+            || inner.value().is_some_and(|it| it != 0 && outer.value() == Some(0));
+        (is_same_pointer
+            && outer.expression() != inner.expression()
+            && outer.is_vtable() == inner.is_vtable()
+            && !outer.is_variable()
+            && !outer.is_result())
+        .then(|| {
+            message!("It comes from {} in the caller, {}.", outer.expression(), caller.function())
+        })
     }
 
     fn instruction(&self, scene: &Scene) -> Option<Message> {
@@ -118,10 +155,16 @@ impl Fault {
         };
         let operand = access.address.describe(machine);
         let mut sentence = Message::own(format_args!("The instruction {verb} {size}at {operand}"));
-        let registers = access.address.base.into_iter().chain(access.address.index.map(|it| it.register));
+        let registers =
+            access.address.base.into_iter().chain(access.address.index.map(|it| it.register));
         for register in registers {
-            let (name, value) = (Message::own(register_name(machine, register)), scene.registers()?.get(register)?);
-            sentence.push(if value == 0 { message!(", and {} is 0", name) } else { message!(", and {} is {value:#x}", name) });
+            let (name, value) =
+                (Message::own(register_name(machine, register)), scene.registers()?.get(register)?);
+            sentence.push(if value == 0 {
+                message!(", and {} is 0", name)
+            } else {
+                message!(", and {} is {value:#x}", name)
+            });
         }
         sentence.push(".");
         Some(sentence)
@@ -131,14 +174,17 @@ impl Fault {
 /// For a fault inside a library: the one pointer near `address` that the program passed to it.
 fn only_argument_near(scene: &Scene, address: u64) -> Option<(Origin, Pointer)> {
     let own = scene.own_frame(0)?.number;
-    let is_host = |frame: &usize| scene.symbols.registers(scene.stack, *frame) == scene.symbols.registers(scene.stack, own);
+    let is_host = |frame: &usize| {
+        scene.symbols.registers(scene.stack, *frame) == scene.symbols.registers(scene.stack, own)
+    };
     // The call is made by the innermost function that is inlined into the program's own.
     let site = scene.site((scene.event.at.frame..=own).find(is_host)?)?;
     matches!(site.instruction().flow, Flow::Call(_)).then_some(())?;
     let mut near = (0..3).filter_map(|nth| {
         let origin = site.argument(nth)?;
         let pointer = scene.namer(own).pointer(&origin).filter(|it| !it.is_variable())?;
-        let value = origin.value.or_else(|| pointer.value()?.checked_add_signed(pointer.offset()?))?;
+        let value =
+            origin.value.or_else(|| pointer.value()?.checked_add_signed(pointer.offset()?))?;
         (address.abs_diff(value) < NEAR_ARGUMENT).then_some((origin, pointer))
     });
     let first = near.next()?;
@@ -160,11 +206,19 @@ fn null_dereference(scene: &Scene, fault: &Fault) -> Option<Finding> {
     let is_null = value == 0 && (fault.pointer.is_some() || address < NEAR_NULL);
     (is_null || address < NEAR_NULL).then_some(())?;
     let summary = match &fault.pointer {
-        Some(pointer) if is_null => message!("Null pointer: {} is null, and {}.", pointer.subject(), fault.deed(scene)),
-        Some(pointer) => {
-            message!("Null pointer: {} is {value:#x}, which is just past null, and {}.", pointer.subject(), fault.deed(scene))
+        Some(pointer) if is_null => {
+            message!("Null pointer: {} is null, and {}.", pointer.subject(), fault.deed(scene))
         }
-        None => message!("Null pointer: the program used address {address:#x}, which is null or just past it."),
+        Some(pointer) => {
+            message!(
+                "Null pointer: {} is {value:#x}, which is just past null, and {}.",
+                pointer.subject(),
+                fault.deed(scene)
+            )
+        }
+        None => message!(
+            "Null pointer: the program used address {address:#x}, which is null or just past it."
+        ),
     };
     // A small number in a pointer's place may also be a leftover or a marker.
     let passed_null = || {
@@ -180,20 +234,37 @@ fn null_dereference(scene: &Scene, fault: &Fault) -> Option<Finding> {
 
 fn write_to_read_only(scene: &Scene, fault: &Fault) -> Option<Finding> {
     let region = scene.target.region_at(fault.address)?;
-    (region.permissions.read && !region.permissions.write && fault.is_write != Some(false)).then_some(())?;
+    (region.permissions.read && !region.permissions.write && fault.is_write != Some(false))
+        .then_some(())?;
     let summary = match &fault.pointer {
         Some(pointer) if pointer.is_variable() => {
-            message!("Write to read-only memory: the program wrote to {}, which is constant.", pointer.expression())
+            message!(
+                "Write to read-only memory: the program wrote to {}, which is constant.",
+                pointer.expression()
+            )
         }
-        Some(pointer) => message!("Write to read-only memory: {} points there, and {}.", pointer.subject(), fault.deed(scene)),
+        Some(pointer) => message!(
+            "Write to read-only memory: {} points there, and {}.",
+            pointer.subject(),
+            fault.deed(scene)
+        ),
         None => message!("Write to read-only memory, at {}.", Message::address(fault.address)),
     };
     // A write that runs off the end of a buffer stops at whatever lies next.
-    let ran_into = fault.address == region.range.start && scene.target.region_at(fault.address.wrapping_sub(1)).is_some_and(|it| it.permissions.write);
-    let is_certain = fault.is_write.is_some() && !ran_into && (region.dumped || region.file.is_some());
+    let ran_into = fault.address == region.range.start
+        && scene
+            .target
+            .region_at(fault.address.wrapping_sub(1))
+            .is_some_and(|it| it.permissions.write);
+    let is_certain =
+        fault.is_write.is_some() && !ran_into && (region.dumped || region.file.is_some());
     let confidence = if is_certain { Confidence::Certain } else { Confidence::Likely };
     let mut finding = fault.finding(scene, Cause::WriteToReadOnly, confidence, summary);
-    finding.evidence.push(message!("{} is {}.", Message::address(fault.address), describe(scene, fault.address)));
+    finding.evidence.push(message!(
+        "{} is {}.",
+        Message::address(fault.address),
+        describe(scene, fault.address)
+    ));
     Some(finding)
 }
 
@@ -201,15 +272,34 @@ fn wild_pointer(scene: &Scene, fault: &Fault) -> Option<Finding> {
     let (address, value) = (fault.address, fault.pointer_value());
     let place = describe(scene, address);
     // An access that the mappings allow has failed for another reason, such as its alignment.
-    let is_allowed = scene.target.region_at(address).is_some_and(|it| it.dumped) && !is_forbidden(scene.target, address, fault.is_write == Some(true));
+    let is_allowed = scene.target.region_at(address).is_some_and(|it| it.dumped)
+        && !is_forbidden(scene.target, address, fault.is_write == Some(true));
     let summary = match &fault.pointer {
-        _ if is_allowed => message!("Wild pointer: the system refused an access to {address:#x}, which is {}.", place),
-        Some(pointer) if value != address && !is_forbidden(scene.target, value, false) && scene.target.region_at(value).is_some() => message!(
-            "Wild pointer: {} is valid, but {}, at {address:#x}, which is {}.",
-            pointer.subject(), fault.deed(scene), place
+        _ if is_allowed => message!(
+            "Wild pointer: the system refused an access to {address:#x}, which is {}.",
+            place
         ),
-        Some(pointer) => message!("Wild pointer: {} is {value:#x}, which is {}, and {}.", pointer.subject(), place, fault.deed(scene)),
-        None => message!("Wild pointer: the program used address {address:#x}, which is {}.", place),
+        Some(pointer)
+            if value != address
+                && !is_forbidden(scene.target, value, false)
+                && scene.target.region_at(value).is_some() =>
+        {
+            message!(
+                "Wild pointer: {} is valid, but {}, at {address:#x}, which is {}.",
+                pointer.subject(),
+                fault.deed(scene),
+                place
+            )
+        }
+        Some(pointer) => message!(
+            "Wild pointer: {} is {value:#x}, which is {}, and {}.",
+            pointer.subject(),
+            place,
+            fault.deed(scene)
+        ),
+        None => {
+            message!("Wild pointer: the program used address {address:#x}, which is {}.", place)
+        }
     };
     // Freed memory is the usual source of such a pointer, so that has to be ruled out.
     let is_certain = is_forbidden(scene.target, value, false) && freed::is_ruled_out(scene, fault);
@@ -223,14 +313,16 @@ fn wild_pointer(scene: &Scene, fault: &Fault) -> Option<Finding> {
 pub(super) fn as_text(pointer: u64) -> Option<Message> {
     let bytes = pointer.to_le_bytes();
     let text = std::str::from_utf8(&bytes).ok()?.trim_end_matches('\0');
-    (text.len() >= 4 && text.bytes().all(|byte| (b' '..=b'~').contains(&byte)))
-        .then(|| message!("The pointer's bytes are the text {text:?}, so a string may have overwritten it."))
+    (text.len() >= 4 && text.bytes().all(|byte| (b' '..=b'~').contains(&byte))).then(|| {
+        message!("The pointer's bytes are the text {text:?}, so a string may have overwritten it.")
+    })
 }
 
 /// What sort of memory an address is in, as the end of a sentence.
 pub(super) fn describe(scene: &Scene, address: u64) -> Message {
     let target = scene.target;
-    let follows_mapping = target.region_at(address.wrapping_sub(64)).is_some_and(|it| it.permissions.read);
+    let follows_mapping =
+        target.region_at(address.wrapping_sub(64)).is_some_and(|it| it.permissions.read);
     let Some(region) = target.region_at(address) else {
         return match target.run_at(address).map_err(|fault| fault.cause) {
             Err(Missing::Unmapped) if follows_mapping => "just past the end of a mapping".into(),
@@ -240,7 +332,9 @@ pub(super) fn describe(scene: &Scene, address: u64) -> Message {
     };
     let file = region.file.as_ref().map(|file| Message::own(file.display()));
     match (file, scene.symbols.symbol_at(address)) {
-        _ if !region.permissions.read => "in a guard page or other memory that may not be accessed".into(),
+        _ if !region.permissions.read => {
+            "in a guard page or other memory that may not be accessed".into()
+        }
         (Some(file), Some(symbol)) => message!("in {}, in {}", Message::own(symbol.name), file),
         (Some(file), None) if region.permissions.write => message!("in the data of {}", file),
         (Some(file), None) => message!("in a read-only part of {}", file),
@@ -257,11 +351,14 @@ pub(super) fn bus_error(scene: &Scene) -> Option<Finding> {
         matches!(crash.record, CrashRecord::Signal { code: 1, .. }) || crash.code == 0x8000_0002
     });
     let region = scene.target.region_at(address).filter(|_| !is_misaligned);
-    let file = region.and_then(|it| Some((it.file.clone()?, it.file_offset.wrapping_add(address - it.range.start))));
+    let file = region.and_then(|it| {
+        Some((it.file.clone()?, it.file_offset.wrapping_add(address - it.range.start)))
+    });
     let summary = match file {
         Some((file, offset)) => message!(
             "Bus error: the mapped file {} has no byte at offset {}. It shrank after it was mapped, or could not be read.",
-            Message::own(file.display()), Message::own(offset)
+            Message::own(file.display()),
+            Message::own(offset)
         ),
         None if is_misaligned => message!("Bus error: the address {address:#x} is not aligned."),
         None => message!("Bus error: the system could not supply the page at {address:#x}."),

@@ -23,10 +23,15 @@ const REPORTERS: [(&str, usize); 9] = [
 
 pub(super) fn assertion(scene: &Scene) -> Option<Finding> {
     scene.gave_up().then_some(())?;
-    let reporter = scene.runtime_frames().filter_map(|frame| Some((frame, REPORTERS.iter().find(|it| it.0 == frame.name)?))).last();
+    let reporter = scene
+        .runtime_frames()
+        .filter_map(|frame| Some((frame, REPORTERS.iter().find(|it| it.0 == frame.name)?)))
+        .last();
     let printed = abort_message(scene);
     // glibc prints: program: file:line: function: Assertion `condition' failed.
-    let quoted_condition = printed.as_deref().and_then(|text| text.split_once("Assertion `")?.1.rsplit_once("' failed"));
+    let quoted_condition = printed
+        .as_deref()
+        .and_then(|text| text.split_once("Assertion `")?.1.rsplit_once("' failed"));
     let quoted_condition = quoted_condition.map(|(condition, _)| condition.to_owned());
     if reporter.is_none() && quoted_condition.is_none() {
         return None;
@@ -34,7 +39,11 @@ pub(super) fn assertion(scene: &Scene) -> Option<Finding> {
     let passed = || {
         let &(name, position) = reporter?.1;
         let address = scene.calls_of(&[name]).first()?.argument(position)?.value?;
-        if name == "wassert" { wide_string(scene.target, address) } else { c_string(scene.target, address) }
+        if name == "wassert" {
+            wide_string(scene.target, address)
+        } else {
+            c_string(scene.target, address)
+        }
     };
     let condition = quoted_condition.or_else(passed);
     let summary = match condition.as_ref().or(printed.as_ref()) {
@@ -42,7 +51,11 @@ pub(super) fn assertion(scene: &Scene) -> Option<Finding> {
         None => "Assertion failed. The dump does not hold its text.".into(),
     };
     let at = reporter.map_or(Some(scene.event.at), |(frame, _)| scene.at(frame.number));
-    Some(Finding { at, message: printed.or(condition), ..scene.finding(Cause::Assertion, Confidence::Certain, summary) })
+    Some(Finding {
+        at,
+        message: printed.or(condition),
+        ..scene.finding(Cause::Assertion, Confidence::Certain, summary)
+    })
 }
 
 /// An assertion of the program's own, which is known only by the name of the function that reports it.
@@ -53,7 +66,8 @@ pub(super) fn own_assertion(scene: &Scene) -> Option<Finding> {
     let caller = scene.caller(reporter.number)?;
     let site = scene.site(caller.number)?;
     // Such a function is given the condition, and the name of the file that it is in.
-    let texts: Vec<_> = (0..4).filter_map(|nth| c_string(scene.target, site.argument(nth)?.value?)).collect();
+    let texts: Vec<_> =
+        (0..4).filter_map(|nth| c_string(scene.target, site.argument(nth)?.value?)).collect();
     let is_file = |text: &&String| {
         let extension = text.rsplit_once('.').map(|it| it.1).filter(|_| !text.contains(' '));
         extension.is_some_and(|it| ["c", "cc", "cpp", "cxx", "h", "hpp", "inl"].contains(&it))
@@ -61,7 +75,14 @@ pub(super) fn own_assertion(scene: &Scene) -> Option<Finding> {
     texts.iter().find(is_file)?;
     let is_function = |text: &&String| last_segment(&caller.name) == **text;
     let condition = texts.iter().find(|text| !is_file(text) && !is_function(text))?;
-    let mut finding = scene.finding(Cause::Assertion, Confidence::Likely, message!("Assertion failed: {}", quoted(condition)));
-    finding.evidence.push(message!("That text was passed to {}, which stopped the program.", reporter.function()));
+    let mut finding = scene.finding(
+        Cause::Assertion,
+        Confidence::Likely,
+        message!("Assertion failed: {}", quoted(condition)),
+    );
+    finding.evidence.push(message!(
+        "That text was passed to {}, which stopped the program.",
+        reporter.function()
+    ));
     Some(Finding { at: scene.at(caller.number), message: Some(condition.clone()), ..finding })
 }

@@ -24,13 +24,21 @@ fn vtable_slot(scene: &Scene, target: &Origin) -> Option<Slot> {
     let vtable = address.base().value?;
     let (class, _) = scene.symbols.cpp_vtable_type(vtable)?;
     let slot = address.value?.checked_sub(vtable)? / scene.word();
-    let function = scene.symbols.virtual_function(class, slot).unwrap_or(format!("the function in slot {slot}"));
-    Some(Slot { class: Message::own(scene.symbols.type_name(class)), function: Message::own(function) })
+    let function = scene
+        .symbols
+        .virtual_function(class, slot)
+        .unwrap_or(format!("the function in slot {slot}"));
+    Some(Slot {
+        class: Message::own(scene.symbols.type_name(class)),
+        function: Message::own(function),
+    })
 }
 
 fn target_of(site: &Site) -> Option<Origin> {
     match site.instruction().flow {
-        Flow::Call(operand) | Flow::Jump(operand) if operand.as_constant().is_none() => Some(site.operand(operand)),
+        Flow::Call(operand) | Flow::Jump(operand) if operand.as_constant().is_none() => {
+            Some(site.operand(operand))
+        }
         _ => None,
     }
 }
@@ -43,11 +51,13 @@ pub(super) fn pure_virtual_call(scene: &Scene) -> Option<Finding> {
 }
 
 fn pure_virtual_finding(scene: &Scene, slot: Option<Slot>, caller: usize) -> Finding {
-    let constructing = scene.frames.iter().filter(|it| it.number >= caller && it.is_own).find_map(|frame| {
-        let name = plain(frame.frame.function.as_deref()?);
-        let (class, method) = name.rsplit_once("::")?;
-        (class.rsplit("::").next() == Some(method.trim_start_matches('~'))).then(|| (Message::own(class), frame))
-    });
+    let constructing =
+        scene.frames.iter().filter(|it| it.number >= caller && it.is_own).find_map(|frame| {
+            let name = plain(frame.frame.function.as_deref()?);
+            let (class, method) = name.rsplit_once("::")?;
+            (class.rsplit("::").next() == Some(method.trim_start_matches('~')))
+                .then(|| (Message::own(class), frame))
+        });
     let summary = match (slot, &constructing) {
         (Some(Slot { class, function }), _) => {
             message!("Pure virtual call: the program called {} on an object that was only a {}.", function, class)
@@ -58,7 +68,10 @@ fn pure_virtual_finding(scene: &Scene, slot: Option<Slot>, caller: usize) -> Fin
     let mut finding = scene.finding(Cause::PureVirtualCall, Confidence::Certain, summary);
     finding.at = scene.at(caller);
     finding.evidence.extend(constructing.map(|(_, frame)| {
-        message!("{} was running, during which the object does not have its derived class.", frame.function())
+        message!(
+            "{} was running, during which the object does not have its derived class.",
+            frame.function()
+        )
     }));
     finding
 }
@@ -66,7 +79,8 @@ fn pure_virtual_finding(scene: &Scene, slot: Option<Slot>, caller: usize) -> Fin
 /// Whether the thread has arrived at an address that holds no code.
 pub(super) fn is_lost(scene: &Scene) -> bool {
     let is_fetch = matches!(scene.target.crash().map(|it| &it.record), Some(CrashRecord::Exception(kind)) if kind.first() == Some(&8));
-    scene.event.kind == Kind::BadAccess && scene.registers().is_some_and(|it| is_fetch || scene.event.address == Some(it.pc))
+    scene.event.kind == Kind::BadAccess
+        && scene.registers().is_some_and(|it| is_fetch || scene.event.address == Some(it.pc))
 }
 
 pub(super) fn bad_call(scene: &Scene) -> Option<Finding> {
@@ -78,42 +92,67 @@ pub(super) fn bad_call(scene: &Scene) -> Option<Finding> {
         let stack_pointer = crate::code::Convention::of(scene.target.arch()).stack_pointer;
         before.sp = caller.map_or(registers.sp, |caller| caller.sp);
         before.set(stack_pointer, before.sp.into());
-        let origin = scene.site(first + 1).and_then(|site| target_of(&site.with_registers(&before)));
-        (first + usize::from(caller.is_some()), registers.pc, origin.filter(|it| it.value.is_none_or(|it| it == registers.pc)))
+        let origin =
+            scene.site(first + 1).and_then(|site| target_of(&site.with_registers(&before)));
+        (
+            first + usize::from(caller.is_some()),
+            registers.pc,
+            origin.filter(|it| it.value.is_none_or(|it| it == registers.pc)),
+        )
     } else {
         // x86 refuses to go outside the address space, and stays at the call.
-        (scene.event.kind == Kind::BadAccess && scene.target.arch().machine == Machine::X86_64).then_some(())?;
+        (scene.event.kind == Kind::BadAccess && scene.target.arch().machine == Machine::X86_64)
+            .then_some(())?;
         let origin = target_of(&scene.site(first)?)?;
         (first, origin.value.filter(|&it| is_forbidden(scene.target, it, false))?, Some(origin))
     };
     let at = scene.at(frame);
     let origin = origin.as_ref();
-    if let Some(finding) = origin.and_then(|origin| freed::through_freed_memory(scene, origin, destination)) {
+    if let Some(finding) =
+        origin.and_then(|origin| freed::through_freed_memory(scene, origin, destination))
+    {
         return Some(Finding { at, ..finding });
     }
     let slot = origin.and_then(|origin| vtable_slot(scene, origin));
     if destination == 0 && slot.is_some() {
         // The handler of pure virtual functions is null if the program does not link it.
-        return Some(Finding { confidence: Confidence::Likely, ..pure_virtual_finding(scene, slot, frame) });
+        return Some(Finding {
+            confidence: Confidence::Likely,
+            ..pure_virtual_finding(scene, slot, frame)
+        });
     }
 
     let namer = scene.namer(frame);
     let pointer = origin.and_then(|origin| namer.pointer(origin)).filter(|it| !it.is_variable());
-    let vtable = origin.and_then(|origin| namer.pointer(origin.loads().next()?.0)).filter(|it| it.is_vtable());
+    let vtable = origin
+        .and_then(|origin| namer.pointer(origin.loads().next()?.0))
+        .filter(|it| it.is_vtable());
     let value = match destination {
         0 => "null".into(),
         ..NEAR_NULL => message!("{destination:#x}"),
         _ => message!("{destination:#x}, which is {}", describe(scene, destination)),
     };
-    let caller = scene.own_frame(frame).or(scene.frames.iter().find(|it| it.number == frame && frame != first));
+    let caller = scene
+        .own_frame(frame)
+        .or(scene.frames.iter().find(|it| it.number == frame && frame != first));
     let caller = caller.map_or("the program".into(), |caller| caller.function());
     let summary = match (&pointer, &vtable) {
-        (Some(pointer), _) => message!("Bad call: {} called {}, which is {}.", caller, pointer.expression(), value),
+        (Some(pointer), _) => {
+            message!("Bad call: {} called {}, which is {}.", caller, pointer.expression(), value)
+        }
         (None, Some(vtable)) => {
             let slot = Message::own(vtable.offset().unwrap_or(0) / scene.word() as i64);
-            message!("Bad call: {} called slot {} in the vtable of {}, which is {}.", caller, slot, vtable.expression(), value)
+            message!(
+                "Bad call: {} called slot {} in the vtable of {}, which is {}.",
+                caller,
+                slot,
+                vtable.expression(),
+                value
+            )
         }
-        (None, None) => message!("Bad call: {} went to an address that holds no code. It is {}.", caller, value),
+        (None, None) => {
+            message!("Bad call: {} went to an address that holds no code. It is {}.", caller, value)
+        }
     };
     // Without the call in sight, a return to an overwritten address looks the same.
     let is_certain = origin.is_some_and(|origin| freed::is_from_memory_in_use(scene, origin));

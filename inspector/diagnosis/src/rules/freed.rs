@@ -32,7 +32,8 @@ fn is_small(scene: &Scene) -> bool {
 fn heap_loads<'o>(scene: &Scene, origin: &'o Origin) -> Vec<(&'o Origin, Option<u64>, bool)> {
     let stack = scene.registers().and_then(|it| scene.target.region_at(it.sp));
     let may_be_heap = |address: u64| {
-        scene.symbols.module_at(address).is_none() && !stack.is_some_and(|stack| stack.range.contains(&address))
+        scene.symbols.module_at(address).is_none()
+            && !stack.is_some_and(|stack| stack.range.contains(&address))
     };
     let namer = scene.namer(scene.event.at.frame);
     let loads = origin.loads().filter(|(address, _)| address.value.is_none_or(may_be_heap));
@@ -44,7 +45,9 @@ fn heap_loads<'o>(scene: &Scene, origin: &'o Origin) -> Vec<(&'o Origin, Option<
 
 pub(super) fn use_after_free(scene: &Scene, fault: &Fault) -> Option<Finding> {
     let mut finding = through_freed_memory(scene, &fault.origin, fault.pointer_value())?;
-    finding.evidence.extend(fault.finding(scene, finding.cause, finding.confidence, Message::default()).evidence);
+    finding.evidence.extend(
+        fault.finding(scene, finding.cause, finding.confidence, Message::default()).evidence,
+    );
     Some(finding)
 }
 
@@ -59,29 +62,49 @@ pub(super) fn through_freed_memory(scene: &Scene, origin: &Origin, bad: u64) -> 
     }
     let heap = scene.subject.heap()?;
     // The earliest is the cause, and the others follow from it.
-    let (address, freed, is_recent) = loads.into_iter().rfind(|it| it.1.is_some_and(|it| heap.is_freed(it)))?;
+    let (address, freed, is_recent) =
+        loads.into_iter().rfind(|it| it.1.is_some_and(|it| heap.is_freed(it)))?;
     let (namer, freed) = (scene.namer(scene.event.at.frame), freed?);
     let pointer = namer.pointer(address);
     let summary = match &pointer {
         Some(pointer) => {
-            let part = namer.reached(pointer).map_or("from there".into(), |part| format!("its {part}"));
-            message!("Use after free: {} points into freed memory, and the program read {}.", pointer.subject(), Message::own(part))
+            let part =
+                namer.reached(pointer).map_or("from there".into(), |part| format!("its {part}"));
+            message!(
+                "Use after free: {} points into freed memory, and the program read {}.",
+                pointer.subject(),
+                Message::own(part)
+            )
         }
-        None => message!("Use after free: the program read a pointer from freed memory, at {}.", Message::address(freed)),
+        None => message!(
+            "Use after free: the program read a pointer from freed memory, at {}.",
+            Message::address(freed)
+        ),
     };
     let confidence = if is_recent { Confidence::Certain } else { Confidence::Likely };
     let mut finding = scene.finding(Cause::UseAfterFree, confidence, summary);
     finding.expression = pointer.map(|pointer| pointer.expression());
-    finding.evidence.push(message!("{} is free, and what was read from it led to the pointer {bad:#x}.", Message::address(freed)));
+    finding.evidence.push(message!(
+        "{} is free, and what was read from it led to the pointer {bad:#x}.",
+        Message::address(freed)
+    ));
     finding.evidence.extend(other_pointers(scene, Some(heap), freed, finding.expression.as_ref()));
     Some(finding)
 }
 
 /// A sentence that names what else points at a block that was freed.
-pub(super) fn other_pointers(scene: &Scene, heap: Option<&Heap>, block: u64, known: Option<&Message>) -> Option<Message> {
+pub(super) fn other_pointers(
+    scene: &Scene,
+    heap: Option<&Heap>,
+    block: u64,
+    known: Option<&Message>,
+) -> Option<Message> {
     let mut names = scene.namer(scene.event.at.frame).pointers_into(block..block.saturating_add(1));
-    let referrers = heap.and_then(|heap| heap.why(block, &Progress::default()).ok()).map(|why| why.referrers);
-    names.extend(referrers.iter().flatten().filter(|link| link.is_typed).map(|link| path_text(&link.from)));
+    let referrers =
+        heap.and_then(|heap| heap.why(block, &Progress::default()).ok()).map(|why| why.referrers);
+    names.extend(
+        referrers.iter().flatten().filter(|link| link.is_typed).map(|link| path_text(&link.from)),
+    );
     let mut seen = std::collections::HashSet::new();
     names.retain(|name| Some(name) != known && seen.insert(name.to_string()));
     names.truncate(MAX_POINTERS);
@@ -92,16 +115,24 @@ pub(super) fn other_pointers(scene: &Scene, heap: Option<&Heap>, block: u64, kno
 pub(super) fn returned_to_system(scene: &Scene, fault: &Fault) -> Option<Finding> {
     let (value, target) = (fault.pointer_value(), scene.target);
     let is_gone = is_forbidden(target, value, false) && is_forbidden(target, fault.address, false);
-    let is_block_start = value % 4096 == 2 * scene.word() && target.region_at(value).is_none() && is_among_mappings(scene, value);
+    let is_block_start = [2 * scene.word(), 16].contains(&(value % 4096))
+        && target.region_at(value).is_none()
+        && is_among_mappings(scene, value);
     // Other mallocs keep the addresses, and only take the pages away.
-    let is_kept = || target.region_at(value).is_some() && scene.subject.heap().is_some_and(|heap| heap.is_freed(value));
+    let is_kept = || {
+        target.region_at(value).is_some()
+            && scene.subject.heap().is_some_and(|heap| heap.is_freed(value))
+    };
     (is_gone && (is_block_start || is_kept())).then_some(())?;
     let summary = match &fault.pointer {
         Some(pointer) => message!(
             "Use after free: {} points at a large block that seems to have been freed, and {}.",
-            pointer.subject(), fault.deed(scene)
+            pointer.subject(),
+            fault.deed(scene)
         ),
-        None => message!("Use after free: the program used a large block that seems to have been freed."),
+        None => message!(
+            "Use after free: the program used a large block that seems to have been freed."
+        ),
     };
     let mut finding = fault.finding(scene, Cause::UseAfterFree, Confidence::Likely, summary);
     finding.evidence.push(message!(
@@ -118,7 +149,8 @@ fn is_among_mappings(scene: &Scene, address: u64) -> bool {
 
 /// Whether the dump shows that a bad pointer neither was read from freed memory nor points at any.
 pub(super) fn is_ruled_out(scene: &Scene, fault: &Fault) -> bool {
-    let is_traced = fault.origin.loads().next().is_some() || matches!(fault.origin.base().step, crate::code::Step::Sum { .. });
+    let is_traced = fault.origin.loads().next().is_some()
+        || matches!(fault.origin.base().step, crate::code::Step::Sum { .. });
     is_traced
         && !is_among_mappings(scene, fault.pointer_value())
         && is_from_memory_in_use(scene, &fault.origin)
@@ -127,7 +159,9 @@ pub(super) fn is_ruled_out(scene: &Scene, fault: &Fault) -> bool {
 /// Whether every load from the heap that led to a value is known to have read a block in use.
 pub(super) fn is_from_memory_in_use(scene: &Scene, origin: &Origin) -> bool {
     let may_analyse = origin.value != Some(0) || is_small(scene);
-    let is_in_use = |address| may_analyse && scene.subject.heap().is_some_and(|heap| heap.block_at(address).is_some());
+    let is_in_use = |address| {
+        may_analyse && scene.subject.heap().is_some_and(|heap| heap.block_at(address).is_some())
+    };
     heap_loads(scene, origin).iter().all(|(_, value, _)| value.is_some_and(is_in_use))
 }
 

@@ -18,7 +18,8 @@ const LINUX_FLOAT_DIVISION: i32 = 3;
 pub(super) fn division(scene: &Scene) -> Option<Finding> {
     (scene.event.kind == Kind::Arithmetic).then_some(())?;
     let site = scene.site(scene.event.at.frame);
-    let Some(divisor) = site.and_then(|site| Some(site.operand(site.instruction().divisor?))) else {
+    let Some(divisor) = site.and_then(|site| Some(site.operand(site.instruction().divisor?)))
+    else {
         let crash = scene.target.crash()?;
         let confidence = match (&crash.record, crash.code) {
             (CrashRecord::Signal { code: LINUX_DIVISION, .. }, _) => Confidence::Likely,
@@ -46,16 +47,22 @@ pub(super) fn illegal_instruction(scene: &Scene) -> Option<Finding> {
     (scene.event.kind == Kind::Illegal).then_some(())?;
     let instruction = scene.registers().and_then(|it| Instruction::at(scene.target, it.pc));
     let is_trap = instruction.as_ref().is_some_and(|it| it.flow == Flow::Trap);
-    let name = scene.target.crash().map(|crash| crash.name.as_str()).filter(|_| !scene.event.was_handled);
+    let name =
+        scene.target.crash().map(|crash| crash.name.as_str()).filter(|_| !scene.event.was_handled);
     // A debugger's breakpoint or step is no fault of the program. A trap on x86 is longer than one byte.
     let is_breakpoint = name.is_some_and(|name| name == "SIGTRAP" || name.contains("BREAKPOINT"));
-    if is_breakpoint && !(is_trap && instruction.as_ref().is_some_and(|it| it.end - it.address > 1)) {
+    if is_breakpoint && !(is_trap && instruction.as_ref().is_some_and(|it| it.end - it.address > 1))
+    {
         return None;
     }
     let summary = match instruction {
-        Some(_) if is_trap => "Illegal instruction: the program reached a trap, which a compiler emits for \
-             __builtin_trap(), for a failed check, and where it thinks that no code can run.",
-        Some(_) => "Illegal instruction: the processor refused a valid instruction. The program may be built for a newer processor.",
+        Some(_) if is_trap => {
+            "Illegal instruction: the program reached a trap, which a compiler emits for \
+             __builtin_trap(), for a failed check, and where it thinks that no code can run."
+        }
+        Some(_) => {
+            "Illegal instruction: the processor refused a valid instruction. The program may be built for a newer processor."
+        }
         None => "Illegal instruction: the processor could not run the code at this address.",
     };
     Some(scene.finding(Cause::IllegalInstruction, Confidence::Certain, summary))

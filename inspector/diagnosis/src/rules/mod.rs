@@ -39,40 +39,66 @@ const RULES: [fn(&Scene) -> Option<Finding>; 16] = [
 ];
 
 pub(crate) fn apply(scene: &Scene) -> Finding {
-    let mut finding = RULES.iter().find_map(|rule| rule(scene)).unwrap_or_else(|| {
-        Finding { at: Some(scene.event.at), ..without_threads(scene.subject) }
-    });
+    let mut finding = RULES
+        .iter()
+        .find_map(|rule| rule(scene))
+        .unwrap_or_else(|| Finding { at: Some(scene.event.at), ..without_threads(scene.subject) });
     if scene.event.was_handled {
-        finding.evidence.push("A signal handler ran afterwards. This is the fault that it was called for.".into());
+        finding.evidence.push(
+            "A signal handler ran afterwards. This is the fault that it was called for.".into(),
+        );
     }
     finding
 }
 
 /// The answer for a crash that no rule can say anything about.
 pub(crate) fn without_threads(subject: &dyn Subject) -> Finding {
-    let crash = subject.inspector().target().crash().map_or("a fault".into(), |crash| crash.name.clone());
-    let summary = message!("Unknown: the program died of {}, and the dump does not show why.", Message::own(crash));
+    let crash =
+        subject.inspector().target().crash().map_or("a fault".into(), |crash| crash.name.clone());
+    let summary = message!(
+        "Unknown: the program died of {}, and the dump does not show why.",
+        Message::own(crash)
+    );
     Finding::new(Cause::Unknown, Confidence::Likely, summary)
 }
 
 pub(crate) fn without_crash(subject: &dyn Subject) -> Finding {
     let target = subject.inspector().target();
     if !matches!(target.kind(), Kind::Core | Kind::Minidump | Kind::Process) {
-        let summary = message!("No crash: this {} is not a dump of a running program.", Message::own(target.kind()));
+        let summary = message!(
+            "No crash: this {} is not a dump of a running program.",
+            Message::own(target.kind())
+        );
         return Finding::new(Cause::None, Confidence::Certain, summary);
     }
     if target.threads().is_empty() {
-        return Finding::new(Cause::Unknown, Confidence::Likely, "Unknown: the dump records no threads.");
+        return Finding::new(
+            Cause::Unknown,
+            Confidence::Likely,
+            "Unknown: the dump records no threads.",
+        );
     }
     // A program can hang without a cycle of locks, so this is never certain.
-    let healthy = || Finding::new(Cause::None, Confidence::Likely, "No crash is recorded, and no deadlock was found.");
+    let healthy = || {
+        Finding::new(
+            Cause::None,
+            Confidence::Likely,
+            "No crash is recorded, and no deadlock was found.",
+        )
+    };
     waits::deadlock(subject).unwrap_or_else(healthy)
 }
 
 /// A text of the program as the end of a summary: its first line, and not too much of that.
 fn quoted(text: &str) -> Message {
     const MAX_CHARACTERS: usize = 300;
-    let line: String = text.lines().find(|line| !line.is_empty()).unwrap_or_default().chars().take(MAX_CHARACTERS).collect();
+    let line: String = text
+        .lines()
+        .find(|line| !line.is_empty())
+        .unwrap_or_default()
+        .chars()
+        .take(MAX_CHARACTERS)
+        .collect();
     let is_cut = line.len() < text.trim_start_matches('\n').len();
     Message::data(if is_cut { line + " …" } else { line })
 }

@@ -14,7 +14,11 @@ const FATAL_APP_EXIT: u64 = 7;
 
 /// A person or a watchdog ends a program that hangs, to get its dump.
 pub(super) fn deadlock(scene: &Scene) -> Option<Finding> {
-    matches!(scene.event.kind, Kind::Abort | Kind::Other | Kind::Illegal | Kind::FastFail(FATAL_APP_EXIT)).then_some(())?;
+    matches!(
+        scene.event.kind,
+        Kind::Abort | Kind::Other | Kind::Illegal | Kind::FastFail(FATAL_APP_EXIT)
+    )
+    .then_some(())?;
     let mut finding = waits::deadlock(scene.subject)?;
     let name = Message::own(&scene.target.crash()?.name);
     finding.evidence.push(message!("The program then ended with {}.", name));
@@ -58,13 +62,21 @@ fn abort(scene: &Scene) -> Option<Finding> {
     };
     // A caller that cannot be seen may be a runtime's report of some other cause.
     let caller = frame.and_then(|frame| scene.caller(frame.number));
-    let is_certain = caller.is_some_and(|it| it.is_own || it.name.starts_with("std::")) && scene.frames.iter().any(|it| it.is_own);
+    let is_certain = caller.is_some_and(|it| it.is_own || it.name.starts_with("std::"))
+        && scene.frames.iter().any(|it| it.is_own);
     let confidence = if is_certain { Confidence::Certain } else { Confidence::Likely };
     let mut finding = Finding { message, ..scene.finding(Cause::Abort, confidence, summary) };
     finding.at = frame.map_or(finding.at, |frame| scene.at(frame.number + 1));
-    if let Some(exception) = scene.exception() && let Some(name) = exception.types.first() {
-        let text = exception.text.as_deref().map_or(".".into(), |text| message!(": {}", quoted(text)));
-        finding.evidence.push(message!("It was handling an exception of type {}{}", Message::own(name), text));
+    if let Some(exception) = scene.exception()
+        && let Some(name) = exception.types.first()
+    {
+        let text =
+            exception.text.as_deref().map_or(".".into(), |text| message!(": {}", quoted(text)));
+        finding.evidence.push(message!(
+            "It was handling an exception of type {}{}",
+            Message::own(name),
+            text
+        ));
     }
     Some(finding)
 }
@@ -73,9 +85,15 @@ fn signal(scene: &Scene) -> Option<Finding> {
     let crash = scene.target.crash()?;
     let name = Message::own(&crash.name);
     let summary = match (sender(scene), &crash.record) {
-        (_, CrashRecord::Exception(_)) => message!("Exception: the program was stopped by {}.", name),
-        (Some(sender), _) if Some(sender) == scene.target.facts().pid => message!("Signal: the program sent itself {}.", name),
-        (Some(sender @ 1..), _) => message!("Signal: process {} sent {}.", Message::own(sender), name),
+        (_, CrashRecord::Exception(_)) => {
+            message!("Exception: the program was stopped by {}.", name)
+        }
+        (Some(sender), _) if Some(sender) == scene.target.facts().pid => {
+            message!("Signal: the program sent itself {}.", name)
+        }
+        (Some(sender @ 1..), _) => {
+            message!("Signal: process {} sent {}.", Message::own(sender), name)
+        }
         _ => message!("Signal: the program was stopped by {}.", name),
     };
     // A handler that raises a fault's signal again leaves no trace of the fault.

@@ -7,7 +7,7 @@ use gimli::AttributeValue;
 use super::Reader;
 use super::die::Die;
 use super::units::{Unit, Units};
-use crate::Source;
+use crate::{Checksum, Source};
 
 #[derive(Default)]
 pub(super) struct Lines {
@@ -95,6 +95,13 @@ impl Units {
             start = (is_there && !row.end_sequence()).then(|| row.address());
         }
         Some(found)
+    }
+
+    pub(super) fn checksum(&self, unit: &Unit, file: &str) -> Option<Checksum> {
+        let header = self.lines(unit)?.1.program.as_ref()?.header();
+        let mut indexes = (0..=header.file_names().len() as u64).filter(|_| header.file_has_md5());
+        let index = indexes.find(|&index| self.file_name(unit, index).as_deref() == Some(file))?;
+        Some(*header.file(index)?.md5()).filter(|hash| *hash != [0; 16]).map(Checksum::Md5)
     }
 
     fn file_name(&self, unit: &Unit, index: u64) -> Option<String> {

@@ -359,6 +359,10 @@ impl DebugInfo for DwarfInfo {
         self.units.line_at(self.unit_at(address)?, address)
     }
 
+    fn source_checksum(&self, address: u64, file: &str) -> Option<crate::Checksum> {
+        self.units.checksum(self.unit_at(address.wrapping_sub(self.bias))?, file)
+    }
+
     fn locals(
         &self,
         symbols: &Symbols,

@@ -415,6 +415,10 @@ impl DebugInfo for Arc<PdbInfo> {
         self.line_in(*self.scopes_at(rva)?.first()?, rva)
     }
 
+    fn source_checksum(&self, address: u64, file: &str) -> Option<crate::Checksum> {
+        self.checksum(self.scopes_at(self.rva(address)?)?.first()?.unit, file)
+    }
+
     fn locals(
         &self,
         symbols: &Symbols,

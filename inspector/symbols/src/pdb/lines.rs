@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::info::PdbInfo;
 use super::scopes::Scope;
 use super::symbol::SectionOffset;
-use crate::Source;
+use crate::{Checksum, Source};
 
 const LINES: u32 = 0xf2;
 const FILES: u32 = 0xf4;
@@ -96,6 +96,23 @@ impl PdbInfo {
         let name = self.subsections(scope.unit, FILES).next()?.skip(file as usize)?.u32()?;
         Some(Source { file: self.pdb.string(name)?.into(), line: line.into() })
             .filter(|_| line != 0)
+    }
+
+    pub(super) fn checksum(&self, unit: usize, file: &str) -> Option<Checksum> {
+        let mut files = self.subsections(unit, FILES).next()?;
+        loop {
+            let (name, size, kind) = (files.u32()?, usize::from(files.u8()?), files.u8()?);
+            let hash = files.take(size)?;
+            files.take((6 + size).wrapping_neg() % 4);
+            if self.pdb.string(name).is_some_and(|name| name == file) {
+                return match kind {
+                    1 => hash.try_into().ok().map(Checksum::Md5),
+                    2 => hash.try_into().ok().map(Checksum::Sha1),
+                    3 => hash.try_into().ok().map(Checksum::Sha256),
+                    _ => None,
+                };
+            }
+        }
     }
 
     pub(super) fn call_site(&self, scope: Scope) -> Option<Source> {

@@ -45,6 +45,7 @@ use self::file::Pdb;
 use self::image::PeImage;
 use self::info::PdbInfo;
 use self::publics::Publics;
+pub use self::publics::demangle;
 use crate::Symbols;
 use crate::format::{Binary, DebugInfo, Step, Symbol, VtableClass};
 use crate::stack::Activation;

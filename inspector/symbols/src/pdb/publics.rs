@@ -104,8 +104,8 @@ impl Publics {
     }
 }
 
-/// For a function, without its parameters.
-pub(super) fn demangle(name: &str) -> String {
+/// The source's name for a symbol of any compiler. A function's has no parameters.
+pub fn demangle(name: &str) -> String {
     let flags =
         msvc_demangler::DemangleFlags::NAME_ONLY | msvc_demangler::DemangleFlags::NO_CLASS_TYPE;
     let is_microsoft = name.starts_with('?') && name.len() <= MAX_MANGLED;

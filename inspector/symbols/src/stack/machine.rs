@@ -3,7 +3,7 @@
 use rookscope_memory::Registers;
 
 use super::{Activation, FrameKind, Stack};
-use crate::Symbols;
+use crate::{Checksum, Symbols};
 
 impl Stack {
     fn activation(&self, frame: usize) -> Option<&Activation> {
@@ -32,6 +32,11 @@ impl Symbols {
         let is_signal =
             |&frame: &usize| stack.activation(frame).is_some_and(|it| it.kind == FrameKind::Signal);
         (0..stack.len()).filter(is_signal).collect()
+    }
+
+    /// The checksum of a file that the code at `address` was compiled from, if one is recorded.
+    pub fn source_checksum(&self, address: u64, file: &str) -> Option<Checksum> {
+        self.debug_info_at(address)?.source_checksum(address, file)
     }
 
     /// A frame as it would be at another instruction of its function, `registers.pc`, with the

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
+use rookscope_session::explain::{Cause, Explanation};
 use rookscope_session::heap::human_bytes;
 use rookscope_session::tree::{GLOBALS, Node, THREADS};
 use rookscope_session::{Scope, Session};
@@ -18,6 +19,11 @@ use crate::text::{self, BAD, BAR, BOLD, FAINT, NAME, PLAIN, left, right, span};
 /// How many frames and globals are read, which is more than fit on any screen.
 const MAX_ROWS: usize = 40;
 
+/// On a screen with this many lines, the cause has its evidence and the lines around its own.
+const TALL: u16 = 34;
+/// How many screen lines one sentence of the cause may take.
+const MAX_WRAPPED: usize = 3;
+
 /// The frames from the program's own innermost one outwards, each as its function and place.
 struct Frames {
     first: usize,
@@ -27,6 +33,7 @@ struct Frames {
 
 #[derive(Default)]
 pub(crate) struct OverviewScreen {
+    explanation: Derived<u64, Option<Explanation>>,
     frames: Derived<u64, Option<Frames>>,
     globals: Derived<u64, (Vec<Node>, usize)>,
     lines: Vec<(Line<'static>, Option<Link>)>,
@@ -80,6 +87,10 @@ impl OverviewScreen {
 
     pub(crate) fn update(&mut self, model: &Model, area: Rect) {
         let (session, scope) = (&model.session, model.scope);
+        self.explanation.update(session.id(), || {
+            let session = session.clone();
+            move |progress| session.has_run().then(|| session.explain(progress).ok()).flatten()
+        });
         self.frames.update(session.id(), || {
             let session = session.clone();
             move |_| frames(&session, scope.thread)
@@ -90,6 +101,7 @@ impl OverviewScreen {
         });
         let width = usize::from(area.width);
         self.lines.clear();
+        self.add_cause(width, area.height >= TALL);
         self.add_facts(model, width);
         let first_frame = self.lines.len() + 2;
         // Three sections, each with a blank line and a heading, share what is left.
@@ -116,6 +128,31 @@ impl OverviewScreen {
 
     fn note(&mut self, text: &str) {
         self.lines.push((span(format!("   {text}"), FAINT).into(), None));
+    }
+
+    /// Adds why the program died or hangs, once that is known. Enter on it opens its frame.
+    fn add_cause(&mut self, width: usize, is_tall: bool) {
+        let known = self.explanation.value.iter().flatten();
+        let Some(explanation) = known.into_iter().find(|it| it.finding.cause != Cause::None) else {
+            return;
+        };
+        let place = explanation.place.as_ref();
+        let link =
+            place.map(|it| Link::Row(vec![THREADS + it.id.thread as u64, it.id.frame as u64]));
+        let wrapped =
+            |text: &str| text::wrap(text, width.saturating_sub(4)).into_iter().take(MAX_WRAPPED);
+        let mut add =
+            |text: String, style| self.lines.push((span(text, style).into(), link.clone()));
+        wrapped(explanation.headline().as_str()).for_each(|line| add(format!(" {line}"), BAD));
+        for (text, line) in explanation.source.iter().flat_map(|source| source.numbered()) {
+            if line.is_current || is_tall {
+                add(format!(" {text}"), if line.is_current { PLAIN } else { FAINT });
+            }
+        }
+        let evidence = explanation.finding.evidence.iter().take(if is_tall { 4 } else { 0 });
+        evidence
+            .flat_map(|it| wrapped(it.as_str()))
+            .for_each(|line| add(format!("   {line}"), PLAIN));
     }
 
     fn add_facts(&mut self, model: &Model, width: usize) {
