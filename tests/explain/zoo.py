@@ -1,4 +1,4 @@
-"""The zoo: programs that die in many ways, the builds of them, and the right answer for each way."""
+"""The zoo: programs that die in many ways, their builds, and the right answer for each way."""
 
 import json
 import re
@@ -67,7 +67,7 @@ LINUX = {
     "null_smart_pointer": Truth("null_dereference", "player_bones", "world.player->skin"),
     "null_in_vector": Truth("null_dereference", "actor_bones", "world.actors[1]->skin"),
     "null_in_template": Truth("null_dereference", "count_actors", "world", words="member actors"),
-    "freed_object": Truth("use_after_free", "aim", "turret->target", words="g_boss"),
+    "freed_object": Truth("use_after_free", "aim", "turret->target", words="Still pointing"),
     "freed_node": Truth("use_after_free", "peek", "node"),
     "freed_large_block": Truth("use_after_free", "first_pixel", "pixels"),
     "huge_frame": Truth("stack_overflow", "huge_frame", words=r"scratch takes 64\.0 MiB"),
@@ -148,7 +148,7 @@ class ZooBuild:
         if self.compiler == "rustc":
             return UNWINDING if self.variant == "unwind" else RUST
         return {
-            # It notices no double free, keeps a large block's pages, and may leave a block as it was.
+            # The program survives these: mimalloc misses a double free, and keeps freed pages.
             "mimalloc": without(LINUX, "double_free", "freed_large_block"),
             # Division does not trap, and the emulator has stacks and signals of its own.
             "aarch64": without(
@@ -163,7 +163,11 @@ class ZooBuild:
             flags = [f"-Copt-level={self.level[1]}", "-Cdebug-assertions=off"]
             if self.variant == "windows":
                 return windows.rustc("zoo/main.rs", *flags)
-            return rustc("zoo/main.rs", *flags, f"-Cpanic={self.variant == 'unwind' and 'unwind' or 'abort'}")
+            return rustc(
+                "zoo/main.rs",
+                *flags,
+                f"-Cpanic={'unwind' if self.variant == 'unwind' else 'abort'}",
+            )
         if self.variant == "windows":
             return windows.cxx("zoo/windows.cpp", f"-{self.level}", "-fexceptions")
         if self.variant == "aarch64" and not (AARCH64_ROOT / "include/c++").is_dir():
@@ -186,7 +190,13 @@ class ZooBuild:
             # The emulator's own core is of no use, and a folder in its place prevents it.
             (folder / "core").mkdir()
             run(*emulator, program.exe, case, cwd=folder, status=None, preexec_fn=allow_cores)
-            return [next(folder.glob("qemu_*.core")), "--exe", program.exe, "--sysroot", AARCH64_ROOT]
+            return [
+                next(folder.glob("qemu_*.core")),
+                "--exe",
+                program.exe,
+                "--sysroot",
+                AARCH64_ROOT,
+            ]
         settings = {}
         if self.variant not in ("libc-dbg", "32-bit"):
             settings["LD_LIBRARY_PATH"] = str(libc_without_debug_info())

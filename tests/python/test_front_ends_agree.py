@@ -45,6 +45,7 @@ def of_the_command(core):
     threads, heap, leaks = ask("threads"), ask("heap"), ask("leaks")
     shown = rookscope("print", *LAYOUT, core, "g_world.ids", status=None).stdout
     return {
+        "cause": ask("explain")["summary"],
         "signal": threads["crash"]["name"],
         "frames": len(threads["threads"][0]["frames"]),
         "ids": re.match(r"g_world.ids = (<.*>|size=\d+)", shown)[1],
@@ -67,6 +68,7 @@ def of_python(module, core):
     except module.Error as error:
         leaks = str(error).removeprefix("leaks cannot be known: ")
     return {
+        "cause": dump.explain()["summary"],
         "signal": dump.crash["name"],
         "frames": len(dump.threads[0]["frames"]),
         "ids": re.match(r"<.*>|size=\d+", str(dump["g_world"].ids))[0],
@@ -85,6 +87,7 @@ def of_the_report(core, folder):
     seen = browse(
         folder / "report.html",
         """
+        seen.cause = texts(".headline")[0];
         seen.crash = texts(".crash")[0];
         seen.frames = all(".thread.crashed .frame").length;
         seen.ids = values(open("#globals", "g_world")).ids;
@@ -100,6 +103,7 @@ def of_the_report(core, folder):
     unknowable = re.search(r"Leaks cannot be known: (.*)\.", seen["leaks"])
     incomplete = re.search(r"incomplete: (.*)\.", seen["heap"])
     return {
+        "cause": seen["cause"].removeprefix("(likely) "),
         "signal": seen["crash"].split()[0],
         "frames": seen["frames"],
         "ids": re.match(r"<.*>|size=\d+", seen["ids"])[0],
@@ -140,6 +144,7 @@ def of_the_terminal_inspector(core, folder):
     problems = problems.partition("─")[0].split("\n", 3)[3]
     leaked = first(r"Nothing reaches .* in ([\d,]+) block", leaks)
     return {
+        "cause": overview.splitlines()[1].strip().removeprefix("(likely) "),
         "signal": first(r"died of (\w+)", overview),
         "frames": number(first(r"of (\d+) frames", overview)),
         "ids": first(r"^ g_world.ids  (<.*>|size=\d+)", ids),

@@ -199,6 +199,11 @@ def test_the_examples_in_the_docs_run(site, crash, tmp_path):
     run("sh", "-ec", blocks("sh"), **options)
     rows = [json.loads(line) for line in (tmp_path / "crashes.jsonl").read_text().splitlines()]
     assert [row["dump"] for row in rows if row["error"]] == ["bad"] and len(rows) == 3
+    groups = [json.loads(line) for line in (tmp_path / "groups.jsonl").read_text().splitlines()]
+    assert [(it["signature"], len(it["dumps"])) for it in groups] == [
+        ("abort | tick | main", 2),
+        (None, 1),
+    ]
     database = duckdb.connect()
     database.execute(f"SET file_search_path = '{tmp_path}'")
     assert [row[:3] for row in database.sql(blocks("sql")).fetchall()] == [("SIGABRT", 2, 1)]

@@ -20,7 +20,7 @@ VOLATILE = [
     (r"#\d+ +", "#N "),
     (r"of \d+ frames", "of N frames"),
     (r"^ +[0-9a-f]{9,} .*", "(bytes)"),
-    (r"^.*\(untagged\).*|\d[\d.]* .?i?B in [\d,]+ blocks$", "(depends on the libraries)"),
+    (r"^.*\(untagged\).*|\d[\d.]* .?i?B in [\d,]+ blocks(?=,|$)", "(depends on the libraries)"),
     (r" +$", ""),
 ]
 

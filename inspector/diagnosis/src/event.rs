@@ -184,13 +184,15 @@ fn saved_fault(
 /// What the instruction at `registers.pc` reads and writes, each after its address.
 pub(crate) fn accesses(target: &dyn Target, registers: &Registers) -> Vec<(u64, Access)> {
     let all = Instruction::at(target, registers.pc).into_iter().flat_map(|it| it.accesses);
-    all.filter_map(|access| Some((access.address.evaluate(target.arch(), registers)?, access)))
-        .collect()
+    all.filter_map(|access| {
+        Some((target.arch().untagged(access.address.evaluate(target.arch(), registers)?), access))
+    })
+    .collect()
 }
 
 /// Whether the target shows that the program could not make this access.
 pub(crate) fn is_forbidden(target: &dyn Target, address: u64, is_write: bool) -> bool {
-    match target.region_at(address) {
+    match target.region_at(target.arch().untagged(address)) {
         Some(region) => !region.permissions.read || is_write && !region.permissions.write,
         None => {
             target.run_at(address).is_err_and(|it| it.cause == rookscope_memory::Cause::Unmapped)

@@ -31,8 +31,11 @@ pub(super) fn exception(scene: &Scene) -> Option<Exception> {
     let classes: Vec<_> = (0..count)
         .map_while(|position| {
             let entry = follow(list, 4 + 4 * position)?;
-            let name = c_string(target, follow(entry, 4)?.checked_add(2 * word)?)?;
-            Some((type_name(&name), object.checked_add(number(entry, 8)?)?))
+            let descriptor = follow(entry, 4)?;
+            // A descriptor is writable data, which a small dump lacks, but its symbol has the name too.
+            let by_symbol = || Some(described_type(&scene.symbols.symbol_at(descriptor)?.name));
+            let name = c_string(target, descriptor.checked_add(2 * word)?).map(|it| type_name(&it));
+            Some((name.or_else(by_symbol)?, object.checked_add(number(entry, 8)?)?))
         })
         .collect();
     let text = classes.iter().find_map(|(name, address)| match name.as_str() {
@@ -62,12 +65,13 @@ fn parameters_on_stack(scene: &Scene) -> Option<Vec<u64>> {
 fn type_name(decorated: &str) -> String {
     let symbol =
         rookscope_symbols::demangle(&format!("??_R0{}@8", decorated.trim_start_matches('.')));
-    let name = symbol.split('`').next().unwrap_or_default().trim_end_matches([':', ' ']);
-    if name.is_empty() || name.starts_with('?') {
-        decorated.to_owned()
-    } else {
-        name.replace(" *", "*")
-    }
+    if symbol.starts_with('?') { decorated.to_owned() } else { described_type(&symbol) }
+}
+
+/// The type in a descriptor's demangled symbol, such as ``int `RTTI Type Descriptor'``.
+fn described_type(symbol: &str) -> String {
+    let name = symbol.split("`RTTI").next().unwrap_or_default();
+    name.trim_end_matches([':', ' ']).replace(" *", "*")
 }
 
 #[cfg(test)]

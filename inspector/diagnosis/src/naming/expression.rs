@@ -3,6 +3,8 @@
 use rookscope_heap::Path;
 use rookscope_values::{Message, message};
 
+const MAX_PLAIN_INDEX: i64 = 1 << 16;
+
 /// An expression such as `squad.rig->skin`, in the syntax that `print` takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Expression {
@@ -51,6 +53,10 @@ impl Expression {
     /// An element of this array or container. `None` is an index that is not known.
     pub(super) fn index(&self, index: Option<i64>) -> Expression {
         match index {
+            // An index that is far out of range may be any of the program's bytes.
+            Some(index) if !(0..MAX_PLAIN_INDEX).contains(&index) => {
+                self.whole().followed_by(message!("[{index}]"))
+            }
             Some(index) => self.whole().followed_by(Message::own(format_args!("[{index}]"))),
             None => self.whole().followed_by("[…]".into()).inexact(),
         }

@@ -140,17 +140,27 @@ impl Namer<'_> {
     }
 
     /// The part of its target that an address reaches: `member bones`, `element 3`.
-    pub(crate) fn reached(&self, pointer: &Pointer) -> Option<String> {
+    pub(crate) fn reached(&self, pointer: &Pointer) -> Option<Message> {
         let target = Object { name: Expression::new("").dereference(), ..pointer.target.clone() };
         let part = target.part_at(self.inspector, pointer.offset)?;
-        let name = part.within.map_or(part.object.name, |(outer, _)| outer.name).text().to_string();
-        match (name.strip_prefix("->"), name.strip_prefix('[').and_then(|it| it.split_once(']'))) {
-            (Some(member), _) => Some(format!("member {member}")),
-            (_, Some(("…", _))) => None,
-            (_, Some((index, ""))) => Some(format!("element {index}")),
-            (_, Some(_)) => Some(format!("element {name}")),
-            _ => part.is_vtable_pointer.then(|| "vtable pointer".into()),
-        }
+        let path = part.within.map_or(part.object.name, |(outer, _)| outer.name).text();
+        let name = path.as_str();
+        let (noun, name) = match (
+            name.strip_prefix("->"),
+            name.strip_prefix('[').and_then(|it| it.split_once(']')),
+        ) {
+            (Some(member), _) => ("member", member),
+            (_, Some(("…", _))) => return None,
+            (_, Some((index, ""))) => ("element", index),
+            (_, Some(_)) => ("element", name),
+            _ => return part.is_vtable_pointer.then(|| "vtable pointer".into()),
+        };
+        let has_data = path.as_str() != path.without_data();
+        Some(message!(
+            "{} {}",
+            noun,
+            if has_data { Message::data(name) } else { Message::own(name) }
+        ))
     }
 
     fn trace(&self, origin: &Origin) -> Option<Pointer> {

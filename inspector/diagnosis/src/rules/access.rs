@@ -38,7 +38,9 @@ impl Fault {
         let reported =
             reported.filter(|&it| it != u64::MAX || made.iter().any(|made| made.0 == it));
         let faulted = made.iter().find(|(start, access)| match reported {
-            Some(reported) => reported.wrapping_sub(*start) < access.size.max(64),
+            Some(reported) => {
+                target.arch().untagged(reported).wrapping_sub(*start) < access.size.max(64)
+            }
             None => is_forbidden(target, *start, access.is_write),
         });
         let address = reported.or(faulted.map(|it| it.0))?;
@@ -104,7 +106,7 @@ impl Fault {
             _ if pointer.is_some_and(Pointer::is_vtable) => {
                 "the program called a virtual function through it".into()
             }
-            Some(part) => message!("{} {} its {}", actor, verb, Message::own(part)),
+            Some(part) => message!("{} {} its {}", actor, verb, part),
             None if is_call => "the program made a call through it".into(),
             None => message!("{} {} what it points at", actor, verb),
         }

@@ -62,18 +62,19 @@ pub(super) fn through_freed_memory(scene: &Scene, origin: &Origin, bad: u64) -> 
     }
     let heap = scene.subject.heap()?;
     // The earliest is the cause, and the others follow from it.
-    let (address, freed, is_recent) =
-        loads.into_iter().rfind(|it| it.1.is_some_and(|it| heap.is_freed(it)))?;
+    let (address, freed, is_recent) = loads
+        .into_iter()
+        .rfind(|it| it.1.is_some_and(|it| heap.is_freed(scene.target.arch().untagged(it))))?;
     let (namer, freed) = (scene.namer(scene.event.at.frame), freed?);
     let pointer = namer.pointer(address);
     let summary = match &pointer {
         Some(pointer) => {
             let part =
-                namer.reached(pointer).map_or("from there".into(), |part| format!("its {part}"));
+                namer.reached(pointer).map_or("from there".into(), |part| message!("its {}", part));
             message!(
                 "Use after free: {} points into freed memory, and the program read {}.",
                 pointer.subject(),
-                Message::own(part)
+                part
             )
         }
         None => message!(

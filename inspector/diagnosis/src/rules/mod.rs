@@ -79,14 +79,25 @@ pub(crate) fn without_crash(subject: &dyn Subject) -> Finding {
         );
     }
     // A program can hang without a cycle of locks, so this is never certain.
-    let healthy = || {
-        Finding::new(
-            Cause::None,
-            Confidence::Likely,
-            "No crash is recorded, and no deadlock was found.",
-        )
-    };
-    waits::deadlock(subject).unwrap_or_else(healthy)
+    let summary = "No crash is recorded, and no deadlock was found.";
+    waits::deadlock(subject).unwrap_or_else(|| Finding {
+        evidence: waiting_threads(subject),
+        ..Finding::new(Cause::None, Confidence::Likely, summary)
+    })
+}
+
+/// A sentence for each of the first threads that wait, to show a hang that is no deadlock.
+fn waiting_threads(subject: &dyn Subject) -> Vec<Message> {
+    const MAX_THREADS: usize = 8;
+    let threads = 0..subject.inspector().target().threads().len();
+    let stacks: Vec<_> = threads.clone().map_while(|thread| subject.stack(thread)).collect();
+    let waits = waits::Waits::find(subject.inspector(), &stacks);
+    let mut sentences: Vec<_> = threads.filter_map(|thread| waits.sentence(thread)).collect();
+    if let Some(more @ 1..) = sentences.len().checked_sub(MAX_THREADS) {
+        sentences.truncate(MAX_THREADS);
+        sentences.push(message!("`threads` shows the {} more that wait.", Message::own(more)));
+    }
+    sentences
 }
 
 /// A text of the program as the end of a summary: its first line, and not too much of that.

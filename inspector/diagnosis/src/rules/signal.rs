@@ -3,7 +3,7 @@
 use rookscope_memory::CrashRecord;
 use rookscope_values::{Message, message};
 
-use super::quoted;
+use super::{quoted, waiting_threads};
 use crate::event::Kind;
 use crate::last_words::abort_message;
 use crate::scene::Scene;
@@ -100,5 +100,6 @@ fn signal(scene: &Scene) -> Option<Finding> {
     let may_hide_fault = ["SIGSEGV", "SIGBUS", "SIGFPE", "SIGILL"].contains(&crash.name.as_str())
         && sender(scene).is_none_or(|sender| Some(sender) == scene.target.facts().pid);
     let confidence = if may_hide_fault { Confidence::Likely } else { Confidence::Certain };
-    Some(scene.finding(Cause::Signal, confidence, summary))
+    let evidence = waiting_threads(scene.subject);
+    Some(Finding { evidence, ..scene.finding(Cause::Signal, confidence, summary) })
 }
