@@ -63,13 +63,25 @@ fn parameters_on_stack(scene: &Scene) -> Option<Vec<u64>> {
 
 /// A type's name from its descriptor: `std::bad_alloc` from `.?AVbad_alloc@std@@`.
 fn type_name(decorated: &str) -> String {
-    let symbol =
-        rookscope_symbols::demangle(&format!("??_R0{}@8", decorated.trim_start_matches('.')));
-    if symbol.starts_with('?') { decorated.to_owned() } else { described_type(&symbol) }
+    let symbol = format!("??_R0{}@8", decorated.trim_start_matches('.'));
+    described_type(&rookscope_symbols::demangle(&symbol))
 }
 
 /// The type in a descriptor's demangled symbol, such as ``int `RTTI Type Descriptor'``.
 fn described_type(symbol: &str) -> String {
+    // The demangler gives only the names of classes.
+    if let Some(code) = symbol.strip_prefix("??_R0").and_then(|rest| rest.strip_suffix("@8")) {
+        let name = match code {
+            "PAD" | "PEAD" => "char*",
+            "H" => "int",
+            "I" => "unsigned int",
+            "J" => "long",
+            "K" => "unsigned long",
+            "N" => "double",
+            other => other,
+        };
+        return name.into();
+    }
     let name = symbol.split("`RTTI").next().unwrap_or_default();
     name.trim_end_matches([':', ' ']).replace(" *", "*")
 }
