@@ -214,10 +214,18 @@ def open(
     raw: bool = False,
     keep_stopped: bool = False,
     source: Paths = (),
+    download: bool = False,
 ) -> Dump:
     """Opens a core, minidump, image or program. "pid:N" copies a process, which then runs on."""
     session = _native.Session(
-        target, listed(layouts), exe, listed(symbols), sysroot, (raw, keep_stopped), listed(source)
+        target,
+        listed(layouts),
+        exe,
+        listed(symbols),
+        sysroot,
+        (raw, keep_stopped),
+        listed(source),
+        download,
     )
     warn(session.take_warnings())
     return Dump(session, str(target))

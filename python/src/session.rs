@@ -69,11 +69,20 @@ impl Session {
         sysroot: Option<PathBuf>,
         flags: (bool, bool),
         sources: Vec<PathBuf>,
+        download: bool,
     ) -> PyResult<Self> {
         let (raw, keep_stopped) = flags;
         // A live process is copied, because it cannot stay stopped for as long as Python keeps a value.
-        let options =
-            Options { exe, sysroot, symbols, raw, copy_process: true, copy_to_file: keep_stopped };
+        let options = Options {
+            exe,
+            sysroot,
+            symbols,
+            raw,
+            copy_process: true,
+            copy_to_file: keep_stopped,
+            ..Options::default()
+        };
+        let options = options.with_servers(download);
         let inputs = Inputs { target: target.into(), layouts, sources, options };
         work::ask(py, move |_| {
             let session = rookscope_session::Session::open(inputs)?;

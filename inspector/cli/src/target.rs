@@ -2,7 +2,7 @@
 
 use crate::outcome::Result;
 use crate::output;
-use crate::progress_bar::with_progress;
+use crate::progress_bar::{download_bar, with_progress};
 use rookscope_memory::{Facts, Kind, Options};
 use rookscope_session::heap::Analysis;
 use rookscope_session::{Inputs, Scope, Session, WarningKind};
@@ -44,9 +44,12 @@ pub(crate) struct TargetOptions {
     /// The program, if it is not where the dump says
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     pub(crate) exe: Option<PathBuf>,
-    /// Another folder with debug files and libraries; repeatable
-    #[arg(long, value_name = "DIR", help_heading = HEADING)]
+    /// Another folder with debug files and libraries, or the URL of a symbol server; repeatable
+    #[arg(long, value_name = "DIR|URL", help_heading = HEADING)]
     pub(crate) symbols: Vec<PathBuf>,
+    /// Also ask the symbol servers in DEBUGINFOD_URLS and _NT_SYMBOL_PATH
+    #[arg(long, help_heading = HEADING)]
+    pub(crate) download: bool,
     /// A copy of the root folder of the machine that the dump is from
     #[arg(long, value_name = "DIR", help_heading = HEADING)]
     pub(crate) sysroot: Option<PathBuf>,
@@ -89,7 +92,10 @@ impl TargetOptions {
             raw: self.raw,
             copy_process: !self.keep_stopped,
             copy_to_file: self.keep_stopped,
+            ..Options::default()
         };
+        let options = options.with_servers(self.download);
+        options.servers.watch(Some(Arc::new(download_bar())));
         Inputs {
             target: target.into(),
             layouts: self.layouts.clone(),

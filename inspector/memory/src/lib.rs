@@ -71,7 +71,10 @@ pub use cabinet::open_unpacked;
 pub use dump::from_bytes;
 pub use error::OpenError;
 pub use facts::{CodeViewId, Facts, Kind, Module, Permissions, Region, Snapshot, hex};
-pub use finder::{Candidate, FileFinder, Search, cache_home, first_match, path_from_bytes};
+pub use finder::{
+    Candidate, Download, FileFinder, Search, Servers, Wanted, cache_home, first_match,
+    path_from_bytes,
+};
 pub use macho::slice_with_uuid;
 pub use mapped::{MappedFile, measure_files, shrunk_file};
 pub use msf::{Msf, Stream};

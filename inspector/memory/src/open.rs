@@ -25,6 +25,8 @@ pub struct Options {
     pub sysroot: Option<PathBuf>,
     /// More folders with programs, libraries and debug files.
     pub symbols: Vec<PathBuf>,
+    /// Where files that are not found may be downloaded from: see [`Options::with_servers`].
+    pub servers: crate::Servers,
     /// Take the file as memory at address 0, whatever it holds.
     pub raw: bool,
     /// Copy a live process and let it run on at once. Otherwise it is stopped until the target is dropped.

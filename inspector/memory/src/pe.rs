@@ -54,6 +54,13 @@ impl Header {
         parse::<pe::ImageNtHeaders64>(bytes).or_else(|| parse::<pe::ImageNtHeaders32>(bytes))
     }
 
+    /// Whether a file of this size has all of the sections.
+    pub(crate) fn fits(&self, file_size: u64) -> bool {
+        self.sections
+            .iter()
+            .all(|it| it.file_size == 0 || it.offset.saturating_add(it.file_size) <= file_size)
+    }
+
     fn directory(&self, index: usize, base: u64) -> Range<u64> {
         rebased(&self.directories.get(index).cloned().unwrap_or_default(), base)
     }

@@ -63,7 +63,7 @@ fn open_program(
     schema: Schema,
     warn: impl FnMut(String),
 ) -> Result<Inspector> {
-    let options = Options { symbols: symbols.to_vec(), ..Options::default() };
+    let options = Options { symbols: symbols.to_vec(), ..Options::default() }.with_servers(false);
     let target = rookscope_memory::open(exe, &options)?;
     let inspector = Inspector::new(target, &options, schema).map_err(Error::Layouts)?;
     let has_debug_info = inspector.symbols().has_debug_info(0);

@@ -121,6 +121,7 @@ impl Symbols {
     /// What the user should know and has not been told yet. Warnings arise as debug info is read,
     /// so ask after the work, and also after a failure.
     pub fn take_warnings(&self) -> Vec<String> {
+        self.options.servers.take_warnings().into_iter().for_each(|it| self.warn(it));
         let mut warnings = lock(&self.warnings);
         let count = warnings.all.len();
         let first = std::mem::replace(&mut warnings.taken, count);

@@ -32,7 +32,13 @@ pub(crate) fn run(
         let mut inputs = arguments.options.inputs(target);
         // A live process is copied, because it must not stay stopped while somebody looks at it.
         inputs.options.copy_process = true;
-        Ok(Opened::new(inputs)?.clone())
+        let (servers, session) = (inputs.options.servers.clone(), Opened::new(inputs)?);
+        // The largest download gets its bar. Later ones are silent, since they would spoil the screen.
+        if !servers.is_empty() {
+            session.symbols().has_debug_info(0);
+        }
+        servers.watch(None);
+        Ok(session.clone())
     };
     let watcher = LayoutWatcher::new(&arguments.options.layouts);
     let session = open(&arguments.target)?;

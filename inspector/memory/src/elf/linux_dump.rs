@@ -13,7 +13,7 @@ use super::same_build::{self, MatchedFile};
 use super::{AT_PAGESZ, PAGE};
 use crate::address_space::{AddressSpaceBuilder, Backing, RangeSet};
 use crate::dump::Dump;
-use crate::finder::{FileFinder, Origin, Search, first_match, list_paths, path_from_bytes};
+use crate::finder::{FileFinder, Origin, Search, Wanted, first_match, list_paths, path_from_bytes};
 use crate::{Cause, Facts, Kind, Module, OpenError, Permissions, Region, Target};
 
 /// A range of addresses that a file was mapped at.
@@ -324,13 +324,16 @@ fn find_file(
     let by_name = finder
         .by_recorded_path(&loaded.module.path)
         .chain(finder.through_process(&loaded.module, dumped));
-    Ok(match loaded.module.is_main {
+    let local = match loaded.module.is_main {
         true if finder.options.exe.is_some() => {
-            first_match(finder.given_program()?.into_iter(), check)
+            return Ok(first_match(finder.given_program()?.into_iter(), check));
         }
         true => first_match(by_name.chain(finder.neighbors()), check),
         false => first_match(by_name, check),
-    })
+    };
+    let (name, build_id) = (loaded.module.name(), loaded.module.build_id.as_deref());
+    let wanted = Wanted::Executable { name: &name, build_id: build_id.unwrap_or_default() };
+    Ok(finder.or_download(local, wanted, check))
 }
 
 /// Whether the dump holds every private page of a file that the process wrote to. Only then can a

@@ -18,7 +18,7 @@ pub fn cache_home() -> Option<PathBuf> {
 }
 
 /// Where debuginfod's clients keep what they have downloaded.
-fn debuginfod_caches() -> impl Iterator<Item = PathBuf> {
+pub(super) fn debuginfod_caches() -> impl Iterator<Item = PathBuf> {
     let variable =
         |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let current = cache_home().map(|cache| cache.join("debuginfod_client"));

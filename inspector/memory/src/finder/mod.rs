@@ -4,11 +4,13 @@
 //! debug files (`debug_files`), `.dSYM` bundles (`apple`), and
 //! PDBs and the files of symbol stores (`windows`). It gives
 //! [`Candidate`]s, the likeliest first. Only the reader of a format can tell whether a candidate is
-//! of the right build, so it passes that check to [`first_match`].
+//! of the right build, so it passes that check to [`first_match`]. If none passes, it gives the same
+//! check to [`FileFinder::or_download`], which asks the user's symbol `servers`.
 
 mod apple;
 mod debug_files;
 mod programs;
+mod servers;
 mod windows;
 
 use std::fs;
@@ -17,6 +19,7 @@ use std::time::SystemTime;
 
 pub(crate) use apple::inside_bundle;
 pub use debug_files::cache_home;
+pub use servers::{Download, Servers, Wanted};
 
 use crate::{MappedFile, Options, Target, cabinet};
 
@@ -78,6 +81,13 @@ pub enum Search<T> {
     Different(PathBuf, String),
     /// There was no candidate.
     Missing,
+}
+
+impl<T> Search<T> {
+    /// What was found, for a caller that has nothing to say about a failure.
+    pub fn found(self) -> Option<T> {
+        if let Search::Found(found) = self { Some(found) } else { None }
+    }
 }
 
 /// The places in which a target's files are looked for.

@@ -112,7 +112,8 @@ impl FileFinder<'_> {
             // With `--symbols`, the right debug file may yet be found by its ID.
             Search::Different(path, difference)
                 if module.is_main
-                    && (self.options.exe.is_some() || self.options.symbols.is_empty()) =>
+                    && (self.options.exe.is_some()
+                        || self.options.symbols.is_empty() && self.options.servers.is_empty()) =>
             {
                 return Err(OpenError::WrongBuild { path, difference });
             }

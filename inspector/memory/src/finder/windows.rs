@@ -5,6 +5,13 @@ use std::path::{Path, PathBuf};
 use super::{Candidate, FileFinder, existing, folder_of};
 use crate::{CodeViewId, Module, cabinet};
 
+/// A store marks a compressed file by an underscore in place of the last letter of its name.
+pub(super) fn compressed_name(name: &str) -> String {
+    let mut name = name.to_owned();
+    name.pop();
+    name + "_"
+}
+
 /// The paths under which a symbol store keeps one build of a file. A large store has a second
 /// tier of folders, named after the first two letters of the file.
 fn in_store(store: &Path, name: &str, key: &str) -> Vec<PathBuf> {
@@ -15,11 +22,10 @@ fn in_store(store: &Path, name: &str, key: &str) -> Vec<PathBuf> {
         let tier: String = name.chars().take(2).collect();
         [store.join(&inside), store.join(tier).join(&inside), store.join(&name)]
     });
-    // A store marks a compressed file by an underscore in place of the last letter of its name.
     let compressed = |path: &PathBuf| {
-        let mut name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        name.pop();
-        path.with_file_name(name + "_")
+        path.with_file_name(compressed_name(
+            &path.file_name().unwrap_or_default().to_string_lossy(),
+        ))
     };
     paths.flat_map(|path| [path.clone(), compressed(&path)]).collect()
 }

@@ -10,7 +10,7 @@ use crate::address_space::{AddressSpaceBuilder, Backing};
 use crate::dump::Dump;
 use crate::elf::header::read_available;
 use crate::elf::linux_dump::disjoint;
-use crate::finder::{Candidate, FileFinder, Search, first_match};
+use crate::finder::{Candidate, FileFinder, Search, Wanted, first_match};
 use crate::pe::{self, Header};
 use crate::{Cause, Facts, MappedFile, Module, OpenError, Permissions, Region, Target};
 
@@ -69,7 +69,11 @@ impl WindowsDump {
                 module.code_view.or_else(|| header.as_ref()?.code_view(&dumped, module.base));
 
             let timestamp = timestamps.get(index).or(header.as_ref().map(|it| &it.timestamp));
-            let search = find_file(&module, timestamp.copied().unwrap_or(0), finder)?;
+            let search = find_file(&module, timestamp.copied().unwrap_or(0), finder, || {
+                // A program loads a hundred libraries, and unwinding needs only those that are running.
+                flags & WITH_FULL_MEMORY == 0
+                    && (module.is_main || is_on_a_stack(&module, &facts, &dumped))
+            })?;
             let is_needed = flags & WITH_FULL_MEMORY == 0
                 || module.code_view.is_none()
                 || finder.options.exe.is_some();
@@ -156,9 +160,13 @@ fn find_file(
     module: &Module,
     timestamp: u32,
     finder: &FileFinder,
+    is_worth_downloading: impl FnOnce() -> bool,
 ) -> Result<Search<Found>, OpenError> {
     let check = |candidate: Candidate| {
         let header = Header::parse(&candidate.file).ok_or("it is not a Windows program")?;
+        if !header.fits(candidate.file.len() as u64) {
+            return Err("it is truncated".to_owned());
+        }
         let file = Arc::new(candidate.file);
         let (wanted, found) =
             (store_key(timestamp, module.size), store_key(header.timestamp, header.size));
@@ -176,8 +184,28 @@ fn find_file(
     if module.is_main && finder.options.exe.is_some() {
         return Ok(first_match(finder.given_program()?.into_iter(), check));
     }
-    let in_stores = finder.in_symbol_stores(&module.name(), &store_key(timestamp, module.size));
-    Ok(first_match(finder.by_recorded_path(&module.path).chain(in_stores), check))
+    let (name, key) = (&module.name(), &store_key(timestamp, module.size));
+    let candidates =
+        finder.by_recorded_path(&module.path).chain(finder.in_symbol_stores(name, key));
+    let (local, wanted) = (first_match(candidates, check), Wanted::InStore { name, key });
+    Ok(match finder.or_downloaded_before(local, wanted, check) {
+        found @ Search::Found(_) => found,
+        failed if finder.options.servers.is_empty() || !is_worth_downloading() => failed,
+        failed => finder.or_download(failed, wanted, check),
+    })
+}
+
+/// Whether a thread runs a module's code, or has an address in the module on its stack.
+fn is_on_a_stack(module: &Module, facts: &Facts, memory: &dyn Target) -> bool {
+    const MAX_SEARCHED: usize = 1 << 20;
+    facts.threads.iter().any(|thread| {
+        let stack = memory.bytes_at(thread.registers.sp).unwrap_or_default();
+        let words = stack[..stack.len().min(MAX_SEARCHED)].chunks_exact(facts.arch.word());
+        words
+            .map(|word| facts.arch.uint(word))
+            .chain([thread.registers.pc])
+            .any(|word| module.contains(word))
+    })
 }
 
 /// The name of a program's folder in a symbol store.

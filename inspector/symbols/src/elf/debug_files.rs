@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use foldhash::HashMap;
 use object::Object;
 use rookscope_memory::{
-    Candidate, FileFinder, Module, Os, Search, first_match, hex, path_from_bytes,
+    Candidate, FileFinder, Module, Os, Search, Wanted, first_match, hex, path_from_bytes,
 };
 
 use super::ElfFile;
@@ -59,10 +59,16 @@ impl DebugFiles<'_> {
         let with_any_name = || {
             ElfFile::open(self.symbols.given_files.get_or_init(|| by_content(finder)).get(id?)?, id)
         };
+        let downloaded = || {
+            let wanted =
+                Wanted::DebugInfo { name: &module.name(), build_id: id.filter(|_| !is_apple)? };
+            finder.or_download(Search::Missing, wanted, |it| with_dwarf(it, id).map(check)).found()
+        };
+        let elsewhere = || with_any_name().or_else(downloaded);
         match search {
             Search::Found(file) => Some(file),
-            Search::Missing => with_any_name(),
-            Search::Different(path, difference) => with_any_name().or_else(|| {
+            Search::Missing => elsewhere(),
+            Search::Different(path, difference) => elsewhere().or_else(|| {
                 let (path, module) = (path.display(), module.name());
                 self.symbols.warn(format!(
                     "{path} is not used as the debug info of {module}: {difference}"
@@ -83,8 +89,11 @@ impl DebugFiles<'_> {
             found.build_id.as_deref() == Some(id)
                 || standard_supplement(found, true).is_some_and(|own| own.1 == id)
         };
-        let candidates = self.symbols.finder().supplements(self.module, &file.path, &name, id);
-        candidates.filter_map(ElfFile::from_candidate).find(matches).map(Some).ok_or(name)
+        let check = |candidate| ElfFile::from_candidate(candidate).filter(matches).map(Ok);
+        let finder = self.symbols.finder();
+        let local = first_match(finder.supplements(self.module, &file.path, &name, id), check);
+        let wanted = Wanted::DebugInfo { name: &name.to_string_lossy(), build_id: id };
+        finder.or_download(local, wanted, check).found().map(Some).ok_or(name.clone())
     }
 
     /// The `.dwp` files that may hold the split units of `file`.

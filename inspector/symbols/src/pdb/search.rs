@@ -1,6 +1,6 @@
 //! Finds a module's PDB, and checks that it is the one that the linker wrote with it.
 
-use rookscope_memory::{Candidate, Kind, Module, Search, first_match};
+use rookscope_memory::{Candidate, Kind, Module, Search, Wanted, first_match};
 
 use super::file::Pdb;
 use crate::Symbols;
@@ -18,7 +18,13 @@ pub(super) fn find(symbols: &Symbols, module: &Module) -> Option<Pdb> {
             "it is from another build. Its GUID and age are {found}, and {owner} has {wanted}"
         ))
     };
-    let problem = match first_match(symbols.finder().pdbs(module, wanted), |it| Some(check(it))) {
+    let (finder, check) = (symbols.finder(), |candidate| Some(check(candidate)));
+    let in_store = Wanted::InStore { name: wanted.file_name(), key: &wanted.to_string() };
+    let problem = match finder.or_download(
+        first_match(finder.pdbs(module, wanted), check),
+        in_store,
+        check,
+    ) {
         Search::Found(pdb) => return Some(pdb),
         Search::Different(path, difference) => {
             format!("{} is not used: {difference}", path.display())
