@@ -36,7 +36,7 @@ impl Sites {
         let mut numbers = FxHashMap::<Arc<[u64]>, Site>::default();
         // Distinct stacks lie in distinct memory, unless the headers are damaged.
         let mut room = inventory.target_size / 4;
-        let mut stack = Vec::new();
+        let (symbols, mut stack) = (heap.inspector.symbols(), Vec::new());
         for block in inventory.blocks.iter() {
             let allocator = allocators.entry(block.tag()).or_insert_with(|| {
                 heap.inspector.allocator(inventory.tags.get(block.tag()).stack_reader?)
@@ -47,8 +47,9 @@ impl Sites {
                 sites.of_block.push(NO_STACK);
                 continue;
             };
-            let site = match allocator.stack(block.payload().wrapping_sub(header.size), &mut stack)
-            {
+            let read = allocator.stack(block.payload().wrapping_sub(header.size), &mut stack);
+            stack.iter_mut().for_each(|address| *address = symbols.unsigned(*address));
+            let site = match read {
                 Err(_) => UNREADABLE,
                 Ok(()) if stack.is_empty() => NO_STACK,
                 Ok(()) => match numbers.get(&stack[..]) {
