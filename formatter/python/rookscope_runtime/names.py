@@ -46,7 +46,8 @@ RUST_INTEGERS = {
 }
 # The names that are no class's. Rust's other types end in `$`.
 BUILT_IN_WORDS = {*RUST_INTEGERS, *RUST_INTEGERS.values(), "usize", "isize", "long double"}
-BUILT_IN_WORDS |= {"void", "bool", "wchar_t", "char8_t", "char16_t"}
+# The last is GDB's word for an argument that is `void`, in a name that it had to put together.
+BUILT_IN_WORDS |= {"void", "bool", "wchar_t", "char8_t", "char16_t", "UNKNOWN_TYPE"}
 # The debugger's own spelling of each template argument seen so far. A look-up is most likely to
 # succeed with it.
 SEEN_SPELLINGS: dict[Name, str] = {}

@@ -6,4 +6,5 @@ its `Memory`, a page cache, which raises `Unreadable` for what it cannot get.
 Two things are read from the files themselves, because the debuggers do not tell them or get them
 wrong. `ElfCore` knows which memory a core really holds. `DebugFacts` answers a few questions about
 a module's DWARF, such as whether a namespace is inline, with the small reader in `dwarf`.
+`DwarfIndex` parses whole units into trees, for the types that a debugger gets wrong.
 """

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from typing import Any, Iterator, NamedTuple
 
+from ..faults import Ambiguous
 from ..names import Name, base_name, class_words, parse_name, unscoped_words, without_functions
 from .identity import plain_classes
 from .model import Type
@@ -69,7 +70,12 @@ def has_lost_parts(type: Type) -> bool:
     if not facts or not facts.has_gcc_type_units():
         return False
     parts = stored_parts(type, with_targets=False)
-    return any(not each.is_complete() or each.native is None for each in parts)
+    return any(not it.is_complete() or it.native is None or may_be_emptied(it) for it in parts)
+
+
+def may_be_emptied(type: Type) -> bool:
+    """GDB may lose the members of a local class, whose name has no scope."""
+    return type.kind == "class" and not type.members and "::" not in type.name
 
 
 def may_have_layout(type: Type) -> bool:
@@ -111,7 +117,19 @@ def can_stand_for(native: Type, exact: Type) -> bool:
     if native.is_shown_wrongly() or not has_parts_of(native, exact):
         return False
     # The debugger would hand such a part back to the script without saying where it came from.
-    return not any(map(needs_exact_type, stored_parts(native, with_targets=True)))
+    return not any(map(may_need_exact_type, stored_parts(native, with_targets=True)))
+
+
+def may_need_exact_type(type: Type) -> bool:
+    """As `needs_exact_type`, and also if binding its layout may yet raise a doubt."""
+    try:
+        if may_have_layout(type):
+            type.require_unambiguous()
+            for base, _ in type.ancestry():
+                base.require_sure_names()
+    except Ambiguous:
+        return True
+    return needs_exact_type(type)
 
 
 def has_parts_of(native: Type, exact: Type) -> bool:

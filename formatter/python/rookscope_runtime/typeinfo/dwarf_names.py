@@ -107,7 +107,7 @@ class DwarfNames:
         if die.tag == DW_TAG_TYPEDEF and inner.endswith("(unnamed)"):
             return self.qualified(die)
         if die.tag == DW_TAG_ARRAY:
-            return inner + "".join(f"[{length}]" for length in array_lengths(die))
+            return inner + "".join(f"[{length or ''}]" for length in array_lengths(die))
         if die.tag == DW_TAG_MEMBER_POINTER:
             return f"{inner} {self.written(self.index.target(die, DW_AT_CONTAINING_TYPE))}::*"
         if die.tag == DW_TAG_FUNCTION_TYPE:

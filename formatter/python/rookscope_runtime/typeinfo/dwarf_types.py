@@ -374,14 +374,10 @@ class DwarfType(Type):
 
     def declared_alignment(self) -> int | None:
         """clang gives a class no alignment for that of a member."""
-        own = [each.get(DW_AT_ALIGNMENT, 1) for each in self.die.tagged(DW_TAG_MEMBER)]
-        parts = [member.type.alignment() for member in self.members]
-        least = self.program.pointer_size if self.is_polymorphic else 1
-        implied = max([least, *own, *parts]) if self.kind == "class" else None
-        # A packed class is no multiple of its members' alignments.
-        while implied and self.size % implied:
-            implied //= 2
-        return int(self.die.get(DW_AT_ALIGNMENT, 0)) or implied
+        with reading_dwarf(self.name):
+            stored = [each for each in self.die.tagged(DW_TAG_MEMBER) if not each.is_declaration]
+            own = self.die.get(DW_AT_ALIGNMENT, 0)
+            return int(own or max((each.get(DW_AT_ALIGNMENT, 0) for each in stored), default=0))
 
     def has_argument_pack(self) -> bool:
         return bool(self.die.tagged(DW_TAG_ARGUMENT_PACK))

@@ -116,7 +116,16 @@ def parts_like(shown: TypedValue, objects: Iterable[tuple[Type, int]]) -> list[T
     """The types that these objects have at the value's address, and that the debugger may mean."""
     address = shown.type.program.memory.untagged(shown.address or 0)
     parts = [part for type, start in objects for part in parts_at(type, start, address)]
-    return likeliest(shown.type, [part for part in parts if resembles(shown.type, part)])
+    alike = [part for part in parts if resembles(shown.type, part)]
+    # A container may keep a smaller instance of its own template at the start of its raw bytes.
+    inner = [
+        each
+        for part in alike
+        if part.kind == "class"
+        for each in itertools.islice(linked_types(part, False), 1, EXAMINED_TYPES)
+        if resembles(shown.type, each)
+    ]
+    return likeliest(shown.type, alike + inner)
 
 
 def parts_at(type: Type, start: int, address: int) -> Iterator[Type]:

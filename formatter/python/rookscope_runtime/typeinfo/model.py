@@ -63,6 +63,7 @@ class Type:
         self._members: list[Member] | None = None
         self._enumerators: dict[str, int] | None = None
         self._polymorphic: bool | None = None
+        self._alignment: int | None = None
         self._parsed: Name | None = None
         self._compared: dict[Type, bool] = {}
 
@@ -148,15 +149,24 @@ class Type:
         return self.program.find_virtual_base(self, base, address)
 
     def alignment(self) -> int:
+        if self._alignment is None:
+            self._alignment = self._find_alignment()
+        return self._alignment
+
+    def _find_alignment(self) -> int:
         declared = self.declared_alignment()
-        if declared:
-            return declared
-        if self.kind == "array":
-            return self.target.alignment()
         if self.kind != "class":
-            return max(self.size, 1)
+            return declared or (self.target.alignment() if self.kind == "array" else self.size or 1)
+        # LLDB takes a class for packed if a member lies in the padding of its base.
+        placed = [(it.type.alignment(), it.bit_offset) for it in self.members if not it.bit_size]
         least = self.program.pointer_size if self.is_polymorphic else 1
-        return max([least, *(member.type.alignment() for member in self.members)])
+        implied = max([least, *(member.type.alignment() for member in self.members)])
+        # The size and the offsets show whether it really is.
+        while implied > 1 and (
+            self.size % implied or any((at or 0) // 8 % min(own, implied) for own, at in placed)
+        ):
+            implied //= 2
+        return max(declared or 1, implied)
 
     def declared_alignment(self) -> int | None:
         return None
