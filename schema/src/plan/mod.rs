@@ -43,7 +43,7 @@ pub const BUILT_IN_FUNCTIONS: [(&str, usize); 12] = [
 
 /// More such functions. Any function of the same name in a layout file overrides these, because
 /// released files may define their own.
-pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 18] = [
+pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 20] = [
     ("nameof", 1),
     ("holds", 2),
     ("rustc_version", 0),
@@ -52,6 +52,8 @@ pub const OVERRIDABLE_FUNCTIONS: [(&str, usize); 18] = [
     ("dynamic_typeid", 2),
     ("dynamic_argument", 3),
     ("dynamic_instance", 3),
+    ("each", 3),
+    ("bits", 1),
     ("stricmp", 2),
     ("wcsicmp", 2),
     ("strnicmp", 3),

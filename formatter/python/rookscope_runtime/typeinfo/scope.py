@@ -251,10 +251,22 @@ class Scope:
         if name[0] == "int":
             size = 4 if -(1 << 31) <= name[1] < 1 << 31 else 8
             return Symbol(self.program.integer(size, name[1] < 1 << 63), name[1])
-        found = self.symbol(name[1], name[2]) if name[0] == "name" else None
+        found = self._member_offset(name)
+        if found is None and name[0] == "name":
+            found = self.symbol(name[1], name[2])
         if found is None:
             raise BindError(f"'{next(spellings(name))}' is not a value")
         return found
+
+    def _member_offset(self, name: Name) -> Symbol | None:
+        """The value of `&Class::member`, a name that is parsed as Rust's reference is."""
+        member = name[3][0] if name[0] == "name" and name[2] == "ref$" and name[3] else None
+        owner = self.find_type(member[1]) if member and member[0] == "name" and member[1] else None
+        path = owner.find_member(member[2]) if owner and member else None
+        if not path:
+            return None
+        bits = sum(step.member.bit_offset or 0 for step in path)
+        return Symbol(self.program.integer(self.program.pointer_size, True), bits // 8)
 
     def symbol(self, scope: Name | None, name: str) -> Symbol | None:
         owner = self.this if scope is None else self.find_type(scope)

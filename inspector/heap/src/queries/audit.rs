@@ -75,12 +75,10 @@ impl<'i> Visitor<'i> for Auditor<'i> {
 
     fn sound(&mut self, view: &LayoutView<'i>, count: u64, trail: &Trail<'i>) {
         self.checked += 1;
-        let (Ok(Some(capacity)), Ok(Some(stride)), Ok(size)) =
-            (view.capacity(), view.stride(), view.size())
-        else {
+        let (Ok(Some(capacity)), Ok(size)) = (view.capacity(), view.size()) else { return };
+        let Ok(Some(unused)) = view.bytes_of(capacity.saturating_sub(size.unwrap_or(count))) else {
             return;
         };
-        let unused = capacity.saturating_sub(size.unwrap_or(count)).saturating_mul(stride);
         if unused > self.max_capacity {
             let message = || {
                 message!("corrupt: its capacity of {capacity} is more than the program's memory")

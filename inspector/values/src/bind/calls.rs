@@ -27,6 +27,8 @@ impl<'i> Binder<'i> {
                 Some(minor) => Ok(self.constant(self.primitive("int"), minor.into())),
                 None => self.fail("the debug info does not give a version of rustc for this type"),
             },
+            ("bits", _) => self.fail("'bits' can only follow 'stride'"),
+            ("each", _) => self.fail("'each' can only follow 'owns'"),
             ("__log2", [number]) => {
                 let number = self.then(number, Self::promoted)?;
                 let unsigned = Width { signed: false, ..self.width_of(number.ty) };

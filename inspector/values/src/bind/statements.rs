@@ -1,7 +1,7 @@
 //! The statements of layouts, groups and allocators.
 
 use rookscope_schema::plan::{self, AllocatorPlan, Check, Child, Guarded, MALLOC_LOCALS};
-use rookscope_schema::{Diagnostic, Expr, Piece, Shown, Style};
+use rookscope_schema::{Diagnostic, Expr, ExprKind, Piece, Shown, Style};
 use rookscope_symbols::TypeId;
 
 use super::{BindResult, Binder, TypedExpr, View};
@@ -13,6 +13,23 @@ use crate::bound::{
 use crate::catalog::{Catalog, Subject};
 use crate::memory::{Memory, Scratch};
 use crate::types::Repr;
+
+/// The arguments of the statements that are one call of `function`, and then the other statements.
+fn calls_of<'a>(
+    function: &str,
+    statements: &'a [Guarded<Expr>],
+) -> (Vec<Guarded<&'a [Expr]>>, Vec<Guarded<Expr>>) {
+    let (mut calls, mut others) = (Vec::new(), Vec::new());
+    for statement in statements {
+        match &statement.item.kind {
+            ExprKind::Call { name, arguments } if name == function => {
+                calls.push(Guarded { guard: statement.guard.clone(), item: &arguments[..] });
+            }
+            _ => others.push(statement.clone()),
+        }
+    }
+    (calls, others)
+}
 
 impl<'i> Binder<'i> {
     /// Also gives, as errors, why each `optional` statement that was dropped does not bind and, as
@@ -41,6 +58,8 @@ impl<'i> Binder<'i> {
 
     fn body(self, body: &plan::Body) -> BindResult<(BoundLayout, Vec<Diagnostic>)> {
         let mut binder = self;
+        let (owns_each, owns) = calls_of("each", &body.owns);
+        let (bit_strides, strides) = calls_of("bits", &body.strides);
         let mut body = BoundLayout {
             checks: binder.each(&body.checks, Self::check)?,
             sizes: binder.each(&body.sizes, Self::integer)?,
@@ -48,12 +67,16 @@ impl<'i> Binder<'i> {
             texts: binder.each(&body.texts, Self::text)?,
             children: binder.children(&body.children)?,
             summaries: binder.each(&body.summaries, |binder, it| binder.template(it))?,
-            strides: binder.each(&body.strides, Self::integer)?,
+            strides: binder.each(&strides, Self::integer)?,
+            bit_strides: binder.each(&bit_strides, |binder, it| binder.integer(&it[0]))?,
             pointers: binder.each(&body.pointers, |binder, it| {
                 let pointer = binder.then(it, Self::scalar)?;
                 binder.formatted(pointer, &Default::default())
             })?,
-            owns: binder.each(&body.owns, Self::address)?,
+            owns: binder.each(&owns, Self::address)?,
+            owns_each: binder.each(&owns_each, |binder, it| {
+                Ok([binder.address(&it[0])?, binder.integer(&it[1])?, binder.integer(&it[2])?])
+            })?,
             ignores: binder.each(&body.ignores, |binder, it| binder.ignore(it))?,
             code: Default::default(),
             is_built_in: binder.scope.subject.is_built_in,

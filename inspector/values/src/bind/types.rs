@@ -247,6 +247,19 @@ impl<'i> Binder<'i> {
                 let size = if i32::try_from(value).is_ok() { 4 } else { 8 };
                 Ok(self.constant(symbols.integer(size, i64::try_from(value).is_ok()), value as u64))
             }
+            // `&Class::member`, which is parsed as Rust's reference is, stands for the offset.
+            (_, TypeName::Named { name, arguments: Some(inner), .. })
+                if name == "ref$"
+                    && let [TypeName::Named { scope: Some(class), name, .. }] = &inner[..] =>
+            {
+                let at_zero = TypedExpr::stored(self.type_named(class)?, self.code.constant(0));
+                match self.member(at_zero, name)? {
+                    Some(member) => {
+                        Ok(TypedExpr::computed(self.primitive("ptrdiff_t"), member.node))
+                    }
+                    None => self.fail(format!("'{class}' has no member '{name}'")),
+                }
+            }
             (
                 None | Some(TemplateArgument::Other(_)),
                 TypeName::Named { scope, name, arguments: None },

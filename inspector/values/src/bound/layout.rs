@@ -17,8 +17,13 @@ pub(crate) struct BoundLayout {
     pub(crate) sizes: Vec<Conditional<NodeId>>,
     pub(crate) capacities: Vec<Conditional<NodeId>>,
     pub(crate) strides: Vec<Conditional<NodeId>>,
+    /// For `stride bits(…)`.
+    pub(crate) bit_strides: Vec<Conditional<NodeId>>,
     pub(crate) pointers: Vec<Conditional<BoundExpr>>,
     pub(crate) owns: Vec<Conditional<NodeId>>,
+    /// For each `owns each(…)`: where the first pointer is, how many there are, and the bytes from
+    /// one to the next.
+    pub(crate) owns_each: Vec<Conditional<[NodeId; 3]>>,
     pub(crate) ignores: Vec<Conditional<Vec<String>>>,
     pub(crate) children: Vec<Conditional<BoundChild>>,
 }

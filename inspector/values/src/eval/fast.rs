@@ -121,6 +121,7 @@ impl<'i> FastReader<'i> {
             _ => return None,
         };
         let stride = match &layout.strides[..] {
+            _ if !layout.bit_strides.is_empty() => return None,
             [] => layout.default_stride(types),
             [Conditional { condition: None, item }] => {
                 Some(code.constant(*item).filter(|&it| it as i64 >= 0)?)
@@ -141,7 +142,7 @@ impl<'i> FastReader<'i> {
             size: only(&layout.sizes)?,
             capacity: only(&layout.capacities)?,
             stride,
-            owns: only(&layout.owns)?,
+            owns: only(&layout.owns).filter(|_| layout.owns_each.is_empty())?,
             content_plan,
             ignored,
         })

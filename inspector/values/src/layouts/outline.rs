@@ -34,7 +34,8 @@ impl Layouts {
 
     fn outline_of(&self, layout: LayoutId) -> Outline {
         let layout = self.catalog.bound(layout);
-        let (owns, has_capacity) = (!layout.owns.is_empty(), !layout.capacities.is_empty());
+        let owns = !(layout.owns.is_empty() && layout.owns_each.is_empty());
+        let has_capacity = !layout.capacities.is_empty();
         let mut outline = Outline { owns, has_capacity, ..Outline::default() };
         let strings = layout.texts.iter().map(|text| &text.item);
         let mut fields: Vec<&BoundExpr> =

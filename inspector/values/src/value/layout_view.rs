@@ -6,7 +6,7 @@ use crate::base::{
     Elements, Failure, FailureKind, Format, LayoutId, Message, Piece, Result, Text, Value,
     is_scratch,
 };
-use crate::bound::{BoundChild, BoundLayout, Conditional, Form, Walk};
+use crate::bound::{BoundChild, BoundLayout, Conditional, Form, NodeId, Walk};
 use crate::eval::{Evaluator, non_negative};
 use crate::message;
 use crate::value::{Child, Children, Items, MAX_WRAPPERS, Members, Reader, Shape};
@@ -211,13 +211,25 @@ impl<'i> LayoutView<'i> {
     }
 
     /// The bytes for each unit of capacity: by default those of an item with its key, or of a code
-    /// unit.
+    /// unit. None if the stride is given in bits.
     #[inline]
     pub fn stride(&self) -> Result<Option<u64>> {
+        if self.evaluator.first(&self.layout.bit_strides)?.is_some() {
+            return Ok(None);
+        }
         Ok(self
             .evaluator
             .amount(&self.layout.strides, "stride")?
             .or_else(|| self.layout.default_stride(&self.reader.types)))
+    }
+
+    /// The whole bytes that this many units of capacity take.
+    #[inline]
+    pub fn bytes_of(&self, units: u64) -> Result<Option<u64>> {
+        Ok(match self.evaluator.amount(&self.layout.bit_strides, "stride")? {
+            Some(bits) => Some(units.saturating_mul(bits) / 8),
+            None => self.stride()?.map(|stride| units.saturating_mul(stride)),
+        })
     }
 
     /// Whether a walk applies.
@@ -320,10 +332,34 @@ impl<'i> LayoutView<'i> {
     /// The addresses that `owns` statements give.
     #[inline]
     pub fn owns(&self) -> impl Iterator<Item = Result<u64>> {
-        self.layout.owns.iter().filter_map(|owns| match self.evaluator.applies(owns) {
-            Ok(applies) => applies.then(|| self.evaluator.eval(owns.item, &[])),
-            Err(failure) => Some(Err(failure)),
-        })
+        let single =
+            self.layout.owns.iter().filter_map(|owns| match self.evaluator.applies(owns) {
+                Ok(applies) => applies.then(|| self.evaluator.eval(owns.item, &[])),
+                Err(failure) => Some(Err(failure)),
+            });
+        single.chain(self.layout.owns_each.iter().flat_map(|owns| self.owned_pointers(owns)))
+    }
+
+    /// The pointers of one `owns each(…)` that are not null.
+    fn owned_pointers(&self, owns: &Conditional<[NodeId; 3]>) -> impl Iterator<Item = Result<u64>> {
+        let memory = &self.reader.memory;
+        let table = || -> Result<[u64; 3]> {
+            if !self.evaluator.applies(owns)? {
+                return Ok([0; 3]);
+            }
+            let [first, count, stride] = owns.item.map(|node| self.evaluator.eval(node, &[]));
+            let (first, count, stride) = (first?, count?, stride?.max(1));
+            // A damaged count must not make a long loop.
+            if count > 0 {
+                let length = (count - 1).saturating_mul(stride).saturating_add(1);
+                memory.check_extent(first, length, "the owned pointers reach")?;
+            }
+            Ok([first, count, stride])
+        };
+        let ([first, count, stride], failure) =
+            table().map_or_else(|failure| ([0; 3], Some(Err(failure))), |table| (table, None));
+        let read = move |at: u64| memory.read_word(first + at * stride, memory.arch.pointer_size);
+        (0..count).map(read).filter(|pointer| !matches!(pointer, Ok(0))).chain(failure)
     }
 
     /// A key under which to cache what follows from [`Self::ignored`]: the layout's number, and a

@@ -181,7 +181,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             }
             let units = view.capacity().ok().flatten().or_else(|| view.size().ok().flatten());
             // Of several blocks, none is known to be the one that the capacity describes.
-            let stride = view.stride().ok().flatten().filter(|_| view.owns().count() == 1);
+            let stride = view.stride().ok().flatten().filter(|_| view.owns().nth(1).is_none());
             self.visitor.unlisted(
                 address,
                 units.unwrap_or(0).saturating_mul(stride.unwrap_or(0)),
