@@ -33,6 +33,40 @@ def test_overwritten_cxx_objects_are_marked(build, reader):
     reader.check(build.cxx("std/cxx/main.cpp").crash("damage"), STD)
 
 
+UTILITIES = [
+    Build("g++", ("-O2", "-std=c++23")),
+    Build("clang++", ("-O1", "-std=c++23", LIBCXX)),
+    Build("clang++", ("-O0", "-D_GLIBCXX_DEBUG")),
+]
+
+
+@every_reader
+@pytest.mark.parametrize("build", UTILITIES, ids=str)
+def test_cxx_utilities(build, reader):
+    reader.check(build.cxx("std/utilities/main.cpp").crash(), STD)
+
+
+@pytest.mark.parametrize("build", UTILITIES, ids=str)
+def test_cxx_utilities_in_the_heap(build):
+    crash = build.cxx("std/utilities/main.cpp").crash()
+
+    def report(*arguments):
+        return json.loads(rookscope(*arguments, crash.core, "--json").stdout)
+
+    expected = json.loads((crash.folder / "slack.json").read_text())
+    slack = {row["name"]: row["bytes"] for row in report("slack")["rows"]}
+    assert {name: slack.get(name) for name in expected} == expected
+    assert report("leaks")["total"]["blocks"] == 0
+    assert report("verify")["problems"] == []
+    shown = rookscope("print", crash.core, "*g_iterators.list", "g_iterators.map->second").stdout
+    assert [line.split(" = ")[1] for line in shown.splitlines()] == ["2", "20"]
+
+
+@every_reader
+def test_libstdcxxs_debug_mode(reader):
+    reader.check(cxx("std/cxx/main.cpp", "-D_GLIBCXX_DEBUG").crash(), STD)
+
+
 def test_microsofts_types_are_not_taken_for_those_of_another_library(tmp_path):
     core = cxx("std/microsoft/main.cpp").crash().core
 

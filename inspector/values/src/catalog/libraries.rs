@@ -49,7 +49,13 @@ pub(super) const CORE: Library = Library {
 pub(super) const LIBRARIES: &[Library] = &[
     CORE,
     // C++
-    library!("std-cxx", Standard, CXX, ["std"], files ["cxx", "libstdcxx", "libcxx"]),
+    library!("std-cxx", Standard, CXX, ["std", "__gnu_*"],
+        files ["cxx", "libstdcxx", "libcxx", "cxx_utilities", "cxx_iterators"]),
+    library!("abseil", Ecosystem, CXX, ["absl"]),
+    library!("boost", Ecosystem, CXX, ["boost"]),
+    library!("eastl", Ecosystem, CXX, ["eastl"]),
+    library!("entt", Ecosystem, CXX, ["entt"], needs["std-cxx"]),
+    library!("qt", Ecosystem, CXX, ["Q*"], needs["std-cxx"]),
     // Rust
     library!(
         "std-rust", Standard, RUST, ["std", "core", "alloc", "from", "hashbrown", "crossbeam_channel", "$"],
