@@ -92,7 +92,16 @@ SUBJECTS = [
     Subject("qt", "debian", "g++"),
 ]
 if os.environ.get("ROOKSCOPE_LIBRARIES") == "all":
-    ABSEILS = "20230125 20230802 20240116 20240722 20250127 20250512 20250814 20260107".split()
+    ABSEILS = [
+        "20230125",
+        "20230802",
+        "20240116",
+        "20240722",
+        "20250127",
+        "20250512",
+        "20250814",
+        "20260107",
+    ]
     SUBJECTS += [
         *(Subject("abseil", version, "clang++") for version in [*ABSEILS, "20260526"]),
         Subject("abseil", "debian", "g++", ("-O2",)),

@@ -113,6 +113,8 @@ def function_instance(program: Program, template: str, address: int) -> Type:
 
 def type_info_type(holder: Type, address: int) -> Type:
     program, symbol = holder.program, holder.program.symbol_name(address) or ""
+    # LLDB does not demangle a name with a version, which the program's copy of a type_info has.
+    symbol = re.sub(r"^_ZTISt\d+(\w+)@", TYPE_INFO_PREFIX + r"std::\1@", symbol)
     if not symbol.startswith(TYPE_INFO_PREFIX):
         raise untold(address, "it is no type_info")
     name = symbol[len(TYPE_INFO_PREFIX) :].split("@")[0]
