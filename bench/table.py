@@ -14,12 +14,14 @@ import formatters
 import heap
 import index
 import live
+import shapes
 from measure import Cost, Result
 
 GROUPS = {
     "export": export.results,
     "index": index.results,
     "heap": heap.results,
+    "shapes": shapes.results,
     "allocators": allocators.results,
     "live": live.results,
     "formatters": formatters.results,
@@ -41,7 +43,7 @@ def cells(whole: Result, tenth: Result) -> list[str]:
     if whole.peer:
         times = whole.peer.seconds / whole.own.seconds
         peer = f"{whole.peer_name}: {cost(whole.peer)}"
-        ratio = f"{times:.{0 if times >= 10 else 1}f}×"
+        ratio = f"{times:.{0 if times >= 10 else 1 if times >= 1 else 2}f}×"
         if whole.aim and times < whole.aim:
             ratio = f"**{times:.2f}×**"
     aim = f"{round(whole.aim, 2):g}×" if whole.aim else ""

@@ -26,6 +26,8 @@ class Rows(list[Row]):
     """Why it is not complete."""
     caveats: list[str]
     """Why a leak may not be one, or what `verify` did not check."""
+    explained_by: Row | None
+    """For `diff`, the deepest owner that holds over half of the growth."""
 
 
 def rows_of(text: str, caveats: Iterable[str] = (), key: str = "rows") -> Rows:
@@ -33,6 +35,7 @@ def rows_of(text: str, caveats: Iterable[str] = (), key: str = "rows") -> Rows:
     rows = Rows(answer[key])
     rows.total, rows.caveats = answer.get("total"), list(caveats)
     rows.complete, rows.reason = answer["complete"], answer.get("reason")
+    rows.explained_by = answer.get("explained_by")
     return rows
 
 
@@ -125,6 +128,25 @@ class Dump:
         text, caveats = self._ask(self._session.leak_samples)
         warn(caveats)
         return list(json.loads(text))
+
+    def leak_cycles(self) -> list[Row]:
+        """The leaked cycles: their `types`, the `members` that close them, and an `example`."""
+        text, caveats = self._ask(self._session.leak_cycles)
+        warn(caveats)
+        return list(json.loads(text))
+
+    def find(
+        self, type: str | None = None, *, where: str | None = None, text: str | None = None
+    ) -> Rows:
+        """The objects of a type for which `where` holds, or the strings that hold `text`.
+
+        Each row has a `type`, an `address`, what it retains, and a `name` for `dump[name]`.
+        """
+        if type is not None and text is None:
+            return rows_of(self._ask(self._session.find_objects, type, where))
+        if text is not None and type is None and where is None:
+            return rows_of(self._ask(self._session.find_text, text))
+        raise ValueError("give a type, with or without where, or else text")
 
     def slack(self) -> Rows:
         """Unused capacity: `name`, `blocks` (the number of containers), `bytes`."""

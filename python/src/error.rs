@@ -26,6 +26,7 @@ pub(crate) fn exception(error: rookscope_session::Error) -> PyErr {
         | NoSuchThread { .. }
         | NoSuchFrame { .. }
         | NotAProcess(_)
+        | Search(_)
         | WouldOverwrite(_) => PyValueError::new_err(text),
         Output(source) => source.into(),
         Write { source, .. } => std::io::Error::new(source.kind(), text).into(),

@@ -7,7 +7,7 @@ use crate::work;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rookscope_memory::Options;
-use rookscope_session::heap::{Analysis, Budget, By, KnownLeaks, Leaks, Table};
+use rookscope_session::heap::{Analysis, Budget, By, KnownLeaks, Leaks, Search};
 use rookscope_session::tasks::Locals;
 use rookscope_session::threads::{CrashJson, Frames};
 use rookscope_session::{Inputs, Progress, Result};
@@ -169,14 +169,15 @@ impl Session {
 
     fn heap(&self, py: Python<'_>, by: &str, depth: usize) -> PyResult<String> {
         let by = grouping(by)?;
-        self.ask_heap(py, move |heap, _| Ok(to_json(&heap.usage(by, depth)?)))
+        self.ask_heap(py, move |heap, progress| {
+            Ok(to_json(&heap.largest(by, depth, usize::MAX, progress)?))
+        })
     }
 
     fn diff(&self, py: Python<'_>, earlier: &Session, by: &str, depth: usize) -> PyResult<String> {
         let (by, earlier) = (grouping(by)?, earlier.0.clone());
         self.ask_heap(py, move |heap, progress| {
-            let old = earlier.heap(progress)?.usage(by, depth)?;
-            Ok(to_json(&Table::diff(&old, &heap.usage(by, depth)?)))
+            Ok(to_json(&heap.growth_since(&earlier.heap(progress)?, by, depth, progress)?))
         })
     }
 
@@ -220,14 +221,38 @@ impl Session {
                     "tag": group.tag, "type": group.type_name, "blocks": group.usage.blocks,
                     "bytes": group.usage.bytes, "smallest": group.sizes.0, "largest": group.sizes.1,
                     "address": format!("{:#x}", group.address), "sample": group.sample,
+                    "object": group.object,
                 })
             });
             Ok(to_json(&rows.collect::<Vec<_>>()))
         })
     }
 
+    fn leak_cycles(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
+        self.ask_leaks(py, |leaks| Ok(to_json(&leaks.cycles()?)))
+    }
+
+    fn find_objects(
+        &self,
+        py: Python<'_>,
+        pattern: String,
+        condition: Option<String>,
+    ) -> PyResult<String> {
+        let search = Search::Objects { pattern, condition };
+        self.ask_heap(py, move |heap, progress| {
+            Ok(to_json(&heap.find(&search, usize::MAX, progress)?))
+        })
+    }
+
+    fn find_text(&self, py: Python<'_>, text: String) -> PyResult<String> {
+        let search = Search::Text(text);
+        self.ask_heap(py, move |heap, progress| {
+            Ok(to_json(&heap.find(&search, usize::MAX, progress)?))
+        })
+    }
+
     fn slack(&self, py: Python<'_>) -> PyResult<String> {
-        self.ask_heap(py, |heap, progress| Ok(to_json(&heap.slack(progress)?)))
+        self.ask_heap(py, |heap, progress| Ok(to_json(&heap.slack(usize::MAX, progress)?)))
     }
 
     fn verify(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 
 import pytest
 
-from harness import ENGINE_LAYOUT, ROOT, engine, generate, rookscope, run
+from harness import ENGINE_LAYOUT, ROOT, cxx, engine, generate, rookscope, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -50,6 +50,17 @@ def walk(value, truth):
         assert not value
     else:
         assert value == truth or str(value) == truth
+
+
+def test_find_and_leaked_cycles(module):
+    dump = module.open(cxx("heap/owners/main.cpp", "-O0").crash().core)
+    found = dump.find("Client", where="ping >= 380")
+    assert [dump[row["name"]].ping for row in found] == [390, 380]
+    assert dump.find(text="north gate").total["blocks"] == 2
+    with pytest.warns(Warning, match="no layouts"):
+        assert dump.leak_cycles()[0]["members"] == ["Quest::next"]
+    with pytest.raises(ValueError, match="did you mean 'Client'"):
+        dump.find("Cleint")
 
 
 def test_the_world_is_what_the_engine_says(dump, crash):

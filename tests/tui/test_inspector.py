@@ -77,6 +77,16 @@ def test_from_the_crash_to_a_local_and_from_a_tag_to_its_owner(tmp_path):
         terminal.press("BSpace", "Retains")
 
 
+def test_find_lists_objects_and_a_leak_opens_as_a_value(tmp_path):
+    core = cxx("heap/owners/main.cpp", "-O0").crash().core
+    with inspector(tmp_path, core, size=(160, 40)) as terminal:
+        terminal.answer("F", "Client where ping >= 380", r"2 found[\s\S]*clients\[39\] +Admin")
+        terminal.press("Enter", r"ping +390")
+        terminal.answer("F", '"north gate"', r"clients\[7\]\.name")
+        terminal.press("L", "100 cycles of Quest")
+        terminal.press("Enter", r"stage +3")
+
+
 def test_finding_ones_way_in_values(tmp_path):
     crash = engine().crash("--bulk", 20000)
     with inspector(tmp_path, *LAYOUT, crash.core, size=(120, 30)) as terminal:

@@ -8,6 +8,7 @@
 //! No command prints by any other means, so text from a target cannot reach the terminal unescaped.
 
 mod commands;
+mod out_of_memory;
 mod outcome;
 mod output;
 mod overview;
@@ -18,6 +19,9 @@ mod target;
 
 use outcome::{Error, Status};
 use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: out_of_memory::ExitWhenExhausted = out_of_memory::ExitWhenExhausted;
 
 fn main() -> ExitCode {
     let mut out = output::Output::stdout();

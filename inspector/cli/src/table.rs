@@ -2,7 +2,7 @@
 
 use crate::outcome::{Error, Result};
 use crate::output::{Output, Style};
-use rookscope_session::heap::{By, Table, human_bytes};
+use rookscope_session::heap::{By, LeftOut, Table, human_bytes};
 
 /// How to group blocks.
 #[derive(clap::Args, Debug)]
@@ -57,18 +57,36 @@ impl Columns<'_> {
 }
 
 impl TableOptions {
+    /// How many rows will be written.
+    pub(crate) fn most(&self) -> usize {
+        if self.json { usize::MAX } else { self.top }
+    }
+
     pub(crate) fn write(&self, table: &Table, columns: Columns, out: &mut Output) -> Result<()> {
         if self.json {
             return out.json(table);
         }
-        let figures = |bytes: i64, count: i64| match columns.is_difference {
+        self.write_with_total(table, columns, (Some(table.total.blocks), "total"), out)
+    }
+
+    /// Writes a table as text. Its last line has this count and label.
+    pub(crate) fn write_with_total(
+        &self,
+        table: &Table,
+        columns: Columns,
+        (total_count, label): (Option<i64>, &str),
+        out: &mut Output,
+    ) -> Result<()> {
+        let figures = |bytes: i64, count: Option<i64>| match columns.is_difference {
             true => format!(
-                "{:>12} {count:>+12}  ",
-                format!("{}{}", if bytes > 0 { "+" } else { "" }, human_bytes(bytes))
+                "{:>12} {:>+12}  ",
+                format!("{}{}", if bytes > 0 { "+" } else { "" }, human_bytes(bytes)),
+                count.unwrap_or(0)
             ),
             false => format!(
-                "{:>12} {count:>12} {:>6.1}%  ",
+                "{:>12} {:>12} {:>6.1}%  ",
                 human_bytes(bytes),
+                count.map_or(String::new(), |count| count.to_string()),
                 100.0 * bytes as f64 / table.total.bytes.max(1) as f64
             ),
         };
@@ -79,15 +97,15 @@ impl TableOptions {
         )?;
         out.line("")?;
         for row in table.rows.iter().take(self.top) {
-            out.write(Style::Plain, figures(row.bytes, row.blocks))?;
+            out.write(Style::Plain, figures(row.bytes, Some(row.blocks)))?;
             out.write(Style::Name, &row.name)?;
-            row.place
+            row.remark(ToString::to_string)
                 .iter()
                 .try_for_each(|place| out.write(Style::Faint, format_args!("  ({place})")))?;
             out.line("")?;
         }
-        self.left_out(table.rows.len(), out)?;
-        out.write(Style::Heading, figures(table.total.bytes, table.total.blocks) + "total")?;
+        self.left_out(table.rows.len(), table.left_out, out)?;
+        out.write(Style::Heading, figures(table.total.bytes, total_count) + label)?;
         out.line("")?;
         match table.completeness.reason() {
             Some(why) => out.styled_line(Style::Warning, format_args!("This is incomplete: {why}")),
@@ -95,12 +113,14 @@ impl TableOptions {
         }
     }
 
-    /// Says how many of `count` rows a table did not show.
-    pub(crate) fn left_out(&self, count: usize, out: &mut Output) -> Result<()> {
-        if count > self.top {
+    /// Says how many rows a table did not show: those of `count` past the top, and those never listed.
+    pub(crate) fn left_out(&self, count: usize, unlisted: LeftOut, out: &mut Output) -> Result<()> {
+        let more = count.saturating_sub(self.top) + unlisted.rows;
+        if more > 0 {
+            let at_least = if unlisted.may_be_more { "at least " } else { "" };
             out.write(
                 Style::Faint,
-                format_args!("… {} more rows; --top N or --json lists them", count - self.top),
+                format_args!("… {at_least}{more} more rows; --top N or --json lists them"),
             )?;
             out.line("")?;
         }

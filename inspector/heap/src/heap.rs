@@ -4,14 +4,17 @@ use crate::allocators::blocks::Node;
 use crate::allocators::described::Findings;
 use crate::allocators::inventory::Inventory;
 use crate::graph::builder::{self, HeapGraph};
+use crate::graph::contents::{Content, Form};
+use crate::graph::edges::{EdgeKind, Graph, NONE};
 use crate::graph::roots::{Root, Roots};
 use crate::graph::traversal::Inputs;
-use crate::ownership::dominators::NONE;
-use crate::ownership::owners::Retention;
+use crate::inference::Inferred;
+use crate::ownership::tree::Tree;
 use crate::queries::sites::Sites;
-use crate::{AllocatorSummary, Cancelled, Coverage, Progress, Usage};
+use crate::{AllocatorSummary, Cancelled, Coverage, Path, Progress, Usage};
 use rookscope_symbols::TypeId;
 use rookscope_values::{Inspector, Value};
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// The blocks of a target, and who holds them.
@@ -23,7 +26,11 @@ pub struct Heap {
     pub(crate) inventory: Inventory,
     pub(crate) roots: Roots,
     pub(crate) graph: HeapGraph,
-    pub(crate) retention: OnceLock<Retention>,
+    /// For the blocks that are reached, and for those that are leaked.
+    pub(crate) inferred: [OnceLock<Inferred>; 2],
+    /// `None` if every block has one edge, so that there is nothing to rank.
+    pub(crate) ranked: OnceLock<Option<Graph>>,
+    pub(crate) tree: OnceLock<Tree>,
     pub(crate) leak_caveats: OnceLock<Vec<String>>,
     pub(crate) sites: OnceLock<Sites>,
 }
@@ -41,6 +48,10 @@ pub struct BlockInfo {
     pub tag: String,
     /// The type of the object in it, or of the container whose items it holds.
     pub type_name: Option<String>,
+    /// Whether that type comes from the block's contents, since no typed path reaches it.
+    pub is_inferred: bool,
+    /// The object in it.
+    pub object: Option<Value>,
     /// Whether no root reaches it. This is never set when part of the heap is missing from the dump.
     pub is_leaked: bool,
     /// If no root is seen to reach it, the reasons why it may be in use all the same.
@@ -71,8 +82,8 @@ impl Heap {
         let graph = builder::build(&inspector, &allocators, &mut inventory, &roots, progress)?;
         drop(allocators);
         inventory.notes.extend(crate::searched::notes(&**inspector.target()));
-        let (retention, leak_caveats, sites) = Default::default();
-        Ok(Heap { inspector, inventory, roots, graph, retention, leak_caveats, sites })
+        let (inferred, ranked, tree, leak_caveats, sites) = Default::default();
+        Ok(Heap { inspector, inventory, roots, graph, inferred, ranked, tree, leak_caveats, sites })
     }
 
     /// What the figures leave out, and why. This includes the reason of every coverage that is not complete.
@@ -102,17 +113,46 @@ impl Heap {
 
     /// How many reachable containers are corrupt or own freed memory. [`Heap::audit`] names them.
     pub fn corrupt_containers(&self) -> usize {
-        self.graph.problem_count
+        self.graph.checks.corrupt_count
     }
 
     pub(crate) fn inputs(&self) -> Inputs<'_> {
         Inputs { inspector: &self.inspector, inventory: &self.inventory, roots: &self.roots }
     }
 
-    pub(crate) fn root(&self, node: Node) -> Option<&Root> {
-        let index = (node as usize).checked_sub(self.inventory.blocks.len())?;
-        let variables = &self.roots.variables;
-        variables.get(index).or_else(|| self.graph.word_roots.get(index - variables.len()))
+    pub(crate) fn is_block(&self, node: Node) -> bool {
+        (node as usize) < self.inventory.blocks.len()
+    }
+
+    /// The variable that a node stands for.
+    pub(crate) fn variable(&self, node: Node) -> Option<&Root> {
+        self.roots.variables.get((node as usize).checked_sub(self.inventory.blocks.len())?)
+    }
+
+    /// The variable that holds `address`, or else the block. A fiber's locals lie in a block.
+    pub(crate) fn holder_at(&self, address: u64) -> Option<Node> {
+        let blocks = &self.inventory.blocks;
+        let variable = self.roots.variable_at(address).map(|index| (blocks.len() + index) as Node);
+        variable.or_else(|| blocks.find(address))
+    }
+
+    pub(crate) fn bytes_of_value(&self, value: &Value) -> Option<Range<u64>> {
+        let (symbols, start) = (self.inspector.symbols(), value.address()?);
+        let size = symbols.ty(symbols.strip(value.ty)).size?;
+        Some(start..start.saturating_add(size.saturating_mul(value.length().unwrap_or(1))))
+    }
+
+    /// The payload of a block, or the bytes of a variable.
+    pub(crate) fn bytes_of_node(&self, node: Node) -> Option<Range<u64>> {
+        match self.inventory.blocks.get(node as usize) {
+            Some(block) => Some(block.payload()..block.end()),
+            None => self.bytes_of_value(self.variable(node)?.value.as_ref()?),
+        }
+    }
+
+    /// The size of all blocks.
+    pub(crate) fn total(&self) -> Usage {
+        self.inventory.blocks.iter().map(|block| Usage::block(block.size())).sum()
     }
 
     /// Whether an allocator lists the block, and no root reaches it.
@@ -127,9 +167,26 @@ impl Heap {
         block.map_or(Usage::default(), |block| Usage::block(block.size()))
     }
 
-    pub(crate) fn type_of(&self, block: Node) -> Option<TypeId> {
-        let known = Some(self.graph.types[block as usize]).filter(|&ty| ty != TypeId::VOID);
-        known.or_else(|| Some(self.inputs().object_by_vtable(block)?.ty))
+    pub(crate) fn content_name(&self, Content { ty, form, .. }: Content) -> String {
+        self.type_name(ty) + if form == Form::Characters { "[]" } else { "" }
+    }
+
+    /// A pointer to what a block holds, by its address.
+    pub(crate) fn pointer_to(&self, block: Node) -> Path {
+        let payload = self.inventory.blocks[block as usize].payload();
+        match (self.object_in(block), self.content(block)) {
+            (Some(it), _) => Path::pointer(&self.type_name(it.ty), it.address().unwrap_or(payload)),
+            (None, Some(Content { ty, form: Form::Characters, .. })) => {
+                Path::pointer(&self.type_name(ty), payload)
+            }
+            _ => Path::pointer("void", payload),
+        }
+    }
+
+    /// The object in a block by its address, or else a pointer to the block.
+    pub(crate) fn expression_for(&self, block: Node) -> Path {
+        let object = self.object_in(block).and_then(|it| Path::object(&self.inspector, &it));
+        object.unwrap_or_else(|| self.pointer_to(block))
     }
 
     pub(crate) fn type_name(&self, ty: TypeId) -> String {
@@ -140,9 +197,9 @@ impl Heap {
         if is_unnamed { symbols.type_name(ty) } else { stripped }.to_owned()
     }
 
-    /// The blocks from `block` up to its root, by the first edge to each.
+    /// The blocks from `block` up to its root, on its best path.
     pub(crate) fn ancestors(&self, block: Node) -> impl Iterator<Item = Node> {
-        let above = |&node: &Node| self.graph.edges.parent.get(node as usize).copied();
+        let above = |&node: &Node| self.ranked().parent.get(node as usize).copied();
         std::iter::successors(Some(block), above)
             .take_while(|&node| (node as usize) < self.inventory.blocks.len())
     }
@@ -160,10 +217,14 @@ impl Heap {
             start: header.as_ref().and_then(Value::address).unwrap_or(u64::MAX).min(block.start()),
             header,
             tag: tag.name,
-            type_name: self.type_of(index).map(|ty| self.type_name(ty)),
+            type_name: self.content(index).map(|content| self.content_name(content)),
+            is_inferred: self.content(index).is_some_and(|content| content.is_inferred),
+            object: self.object_in(index),
             is_leaked: is_unreached && !self.has_gaps(),
             caveats: if is_unreached { self.leak_caveats().to_vec() } else { Vec::new() },
-            is_guessed: self.ancestors(index).any(|node| self.graph.guessed[node as usize]),
+            is_guessed: self
+                .ancestors(index)
+                .any(|node| self.ranked().kind(node) == EdgeKind::Guess),
             retained: self.retained(index),
         })
     }

@@ -8,7 +8,10 @@ use std::sync::Arc;
 ///
 /// Paths share their beginnings, so the names of a million items cost one step each.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Path(Arc<(Option<Path>, PathStep)>);
+pub struct Path(Arc<(Option<Path>, PathStep, Label)>);
+
+/// What stands for a path in [`Path::key`], if its own text has an address in it.
+type Label = Option<Box<str>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum PathStep {
@@ -31,17 +34,19 @@ pub(crate) enum PathStep {
     Position(u64),
     /// An item of a map, by its key as a literal. This is data of the program.
     Key(Box<str>),
+    /// Every item: `[*]`. A path with this step is not an expression.
+    AllItems,
     Dereference,
 }
 
 impl Path {
     pub(crate) fn variable(name: &str) -> Self {
-        Self(Arc::new((None, PathStep::Variable(name.into()))))
+        Self(Arc::new((None, PathStep::Variable(name.into()), None)))
     }
 
     /// A pointer to `target_type` with the value `address`.
     pub(crate) fn pointer(target_type: &str, address: u64) -> Self {
-        Self(Arc::new((None, PathStep::Pointer { target_type: target_type.into(), address })))
+        Self(Arc::new((None, PathStep::Pointer { target_type: target_type.into(), address }, None)))
     }
 
     /// The word at `address`, read as a pointer.
@@ -59,11 +64,69 @@ impl Path {
             false => pointer.into(),
         };
         let is_mapped = inspector.target().region_at(address).is_some();
-        Some(Self(Arc::new((None, PathStep::Object { pointer_type, address, is_mapped }))))
+        Some(Self(Arc::new((None, PathStep::Object { pointer_type, address, is_mapped }, None))))
     }
 
     pub(crate) fn then(&self, step: PathStep) -> Self {
-        Self(Arc::new((Some(self.clone()), step)))
+        Self(Arc::new((Some(self.clone()), step, None)))
+    }
+
+    /// The same path, which `label` stands for in every run of the program.
+    pub(crate) fn labelled(&self, label: String) -> Self {
+        Self(Arc::new((self.0.0.clone(), self.0.1.clone(), Some(label.into()))))
+    }
+
+    pub(crate) fn label(&self) -> Option<&str> {
+        self.0.2.as_deref()
+    }
+
+    fn ancestry(&self) -> impl Iterator<Item = &(Option<Path>, PathStep, Label)> {
+        std::iter::successors(Some(&*self.0), |last| last.0.as_ref().map(|before| &*before.0))
+    }
+
+    pub(crate) fn steps(&self) -> usize {
+        self.ancestry().count()
+    }
+
+    /// A text without addresses, by which the same owner is found in another dump.
+    pub(crate) fn key(&self) -> String {
+        self.key_with(|item| item)
+    }
+
+    /// As [`Self::key`], but the same for all the items of a container.
+    pub(crate) fn key_of_all_items(&self) -> String {
+        self.key_with(|_| "[*]".into())
+    }
+
+    fn key_with(&self, item: impl Fn(String) -> String) -> String {
+        let mut pieces = Vec::new();
+        for (_, step, label) in self.ancestry() {
+            pieces.push(match (label, step) {
+                (Some(label), _) => label.to_string(),
+                (_, PathStep::Variable(name)) => name.to_string(),
+                (_, PathStep::Object { pointer_type: name, .. })
+                | (_, PathStep::Pointer { target_type: name, .. }) => format!("({name})"),
+                (_, PathStep::Member(name)) => format!(".{name}"),
+                (_, PathStep::Index(at) | PathStep::Position(at)) => item(format!("[#{at}]")),
+                (_, PathStep::Key(key)) => item(format!("[{key}]")),
+                (_, PathStep::AllItems) => "[*]".into(),
+                // Whether an object is named by its pointer depends on whether it is shared.
+                (_, PathStep::Dereference) => continue,
+            });
+            if label.is_some() {
+                break;
+            }
+        }
+        pieces.into_iter().rev().collect()
+    }
+
+    /// This path with `[*]` for each step to an item in which it differs from `other`.
+    pub(crate) fn merged(&self, other: &Path) -> Path {
+        let ((before, step, label), (others, other_step, _)) = (&*self.0, &*other.0);
+        let before = before.as_ref().map(|it| others.as_ref().map_or(it.clone(), |o| it.merged(o)));
+        let is_item = matches!(step, PathStep::Index(_) | PathStep::Position(_) | PathStep::Key(_));
+        let step = if is_item && step != other_step { PathStep::AllItems } else { step.clone() };
+        Self(Arc::new((before, step, label.clone())))
     }
 
     /// The path with `…` in place of each key, so that it holds no data of the program.
@@ -101,13 +164,14 @@ impl fmt::Display for Printed<'_> {
             PathStep::Pointer { target_type, address } => write!(f, "({target_type}*){address:#x}"),
             PathStep::Dereference => before.map_or(Ok(()), |it| write!(f, "*{}", printed(it))),
             PathStep::Member(name) => match before.map(|path| &*path.0) {
-                Some((pointer, PathStep::Dereference)) => {
+                Some((pointer, PathStep::Dereference, _)) => {
                     operand(pointer.as_ref(), f).and_then(|()| write!(f, "->{name}"))
                 }
                 _ => operand(before, f).and_then(|()| write!(f, ".{name}")),
             },
             PathStep::Index(index) => operand(before, f).and_then(|()| write!(f, "[{index}]")),
             PathStep::Position(at) => operand(before, f).and_then(|()| write!(f, "[#{at}]")),
+            PathStep::AllItems => operand(before, f).and_then(|()| f.write_str("[*]")),
             PathStep::Key(key) => {
                 operand(before, f)?;
                 write!(f, "[{}]", if self.has_keys { key } else { "…" })

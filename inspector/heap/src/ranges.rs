@@ -32,6 +32,11 @@ impl Ranges {
         self.from(address).first().is_some_and(|range| range.start <= address)
     }
 
+    /// The range that holds `address`.
+    pub(crate) fn around(&self, address: u64) -> Option<Range<u64>> {
+        self.from(address).first().filter(|range| range.start <= address).cloned()
+    }
+
     /// The parts of `whole` that are not in this set.
     pub(crate) fn outside(&self, whole: Range<u64>) -> Vec<Range<u64>> {
         gaps(whole.clone(), self.from(whole.start).iter().cloned())
@@ -76,6 +81,12 @@ impl WordSet {
             bits: Vec::new(),
             recent: (u64::MAX, 0),
         }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.positions.clear();
+        self.bits.clear();
+        self.recent = (u64::MAX, 0);
     }
 
     /// The position in `bits` of a word's bit, if its page exists.

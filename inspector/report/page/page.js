@@ -76,7 +76,7 @@ function heap() {
   const groupings = memory.total.blocks > 0 && {
     "By owner": treemap({
       tiles: memory.owners, total, smallRoots: smallRoots(memory.owners, memory.by_owner), others: memory.unowned,
-      headings: ["Owner", "Owner"], restNames: ["(smaller owners)", "(itself, and parts that are shared or small)"],
+      headings: ["Owner", "Owner"], restNames: ["(smaller owners)", "(itself, and small parts)"],
     }),
     "By tag": treemap({
       tiles: memory.tags, total, smallRoots: smallRoots(memory.tags, memory.by_tag),
@@ -101,13 +101,13 @@ function leaksTitle() {
 }
 
 function leaks() {
-  const {unknowable, total, caveats, rows} = memory.leaks;
+  const {unknowable, total, caveats, rows, cycles} = memory.leaks;
   if (unknowable) return notice(`Leaks cannot be known: ${unknowable}.`);
   const notices = caveats.map(sentence).map(notice);
   if (!rows.length) return [notices, paragraph("A pointer was found to every block.")];
   const columns = [
     {heading: "Tag", key: "tag", kind: "code"},
-    {heading: "Type", key: "type_name", kind: "code"},
+    {heading: "Inferred type", key: "type_name", kind: "code"},
     {heading: "Sizes", key: "range", kind: "range", order: row => row.sizes[1]},
     {heading: "One is at", key: "address", kind: "code"},
     page.has_values && {heading: "It holds", key: "sample", kind: "data"},
@@ -117,6 +117,7 @@ function leaks() {
     notices,
     paragraph(caveats.length ? `No pointer was found to ${usage(total)}. Some of that may still be in use.` : `Nothing reaches ${usage(total)}.`),
     sortableTable([...columns, BLOCKS, BYTES], {...memory.leaks, total: null, rows: rows.map(withRange)}),
+    cycles.rows.length > 0 && sortableTable([named("Cycles that keep themselves alive"), BLOCKS, BYTES], cycles),
   ];
 }
 

@@ -22,8 +22,8 @@ pub(crate) struct Memory {
     all_memory: Table<Row>,
     allocators: Vec<Allocator>,
     owners: Vec<Tile>,
-    /// The blocks that have no one owner. With the roots, these add up to the total.
-    unowned: [Row; 2],
+    /// The blocks that have no owner. With the roots and what they share, these add up to the total.
+    unowned: [Row; 1],
     tags: Vec<Tile>,
     by_tag: Table<Row>,
     by_owner: Table<Row>,
@@ -77,6 +77,7 @@ enum LeaksSection {
     Known {
         total: Usage,
         caveats: Vec<String>,
+        cycles: Table<Row>,
         #[serde(flatten)]
         groups: Table<Leak>,
     },
@@ -113,11 +114,11 @@ fn row(row: &heap::Row, privacy: &Privacy) -> Row {
         Some(path) => privacy.path(path),
         None => privacy.tag(&row.name, row.is_data),
     };
-    Row { name: placed(name, &row.place), usage: row.usage() }
+    Row { name: placed(name, row.remark(|path| privacy.path(path))), usage: row.usage() }
 }
 
-/// An owner's name, with where it lives if the name does not say.
-fn placed(name: String, place: &Option<String>) -> String {
+/// A name with its remark, such as where an owner lives.
+fn placed(name: String, place: Option<String>) -> String {
     match place {
         Some(place) => format!("{name} ({place})"),
         None => name,
@@ -130,8 +131,11 @@ fn sentences(all: Vec<String>, privacy: &Privacy) -> Vec<String> {
 
 impl Memory {
     pub(crate) fn gather(heap: &Analysis, privacy: &Privacy, progress: &Progress) -> Result<Self> {
-        let rows = |found: &heap::Table| table(&found.rows, |it| row(it, privacy));
-        let (by_tag, slack) = (heap.usage(By::Tag, 0)?, heap.slack(progress)?);
+        let rows = |found: &heap::Table| {
+            let listed = table(&found.rows, |it| row(it, privacy));
+            Table { left_out: listed.left_out + found.left_out.rows, ..listed }
+        };
+        let (by_tag, slack) = (heap.usage(By::Tag, 0)?, heap.slack(MAX_ROWS, progress)?);
         let (verification, leaks) = (heap.verify(progress)?, leaks(heap, privacy)?);
         let allocators = heap.allocators().into_iter().map(|allocator| Allocator {
             incomplete: allocator.completeness.reason().map(|why| privacy.sentence(why)),
@@ -150,13 +154,10 @@ impl Memory {
             all_memory: rows(&heap.all_memory()?),
             allocators: allocators.collect(),
             owners: owner_tiles(heap, privacy, progress)?,
-            unowned: [
-                Row { name: "(shared by several owners)".into(), usage: unowned.shared },
-                Row { name: format!("({unreached})"), usage: unowned.unreached },
-            ],
+            unowned: [Row { name: format!("({unreached})"), usage: unowned.unreached }],
             tags: tag_tiles(heap, &by_tag.rows, privacy)?,
             by_tag: rows(&by_tag),
-            by_owner: rows(&heap.usage(By::Owner, 0)?),
+            by_owner: rows(&heap.largest(By::Owner, 0, MAX_ROWS, progress)?),
             by_type: rows(&heap.usage(By::Type, 0)?),
             by_size: rows(&heap.usage(By::Size, 0)?),
             by_site: if heap.has_sites() { Some(rows(&heap.usage(By::Site, 0)?)) } else { None },
@@ -179,6 +180,7 @@ fn leaks(heap: &Analysis, privacy: &Privacy) -> Result<LeaksSection> {
         Leaks::Known(leaks) => LeaksSection::Known {
             total: leaks.total(),
             caveats: sentences(leaks.caveats(), privacy),
+            cycles: table(&leaks.cycles()?, |it| Row { name: it.to_string(), usage: it.usage }),
             groups: table(&leaks.groups()?, |group| Leak {
                 tag: privacy.tag(&group.tag, group.tag_is_data),
                 type_name: group.type_name.clone(),
@@ -198,11 +200,10 @@ fn owner_tiles(heap: &Analysis, privacy: &Privacy, progress: &Progress) -> Resul
     let mut parent = None;
     for _ in 0..=MAX_OPENED_OWNERS {
         progress.check()?;
-        for owner in heap.owners(parent.map(|at: usize| &owners[at]))?.into_iter().take(MAX_TILES) {
+        for owner in heap.owners(parent.map(|at: usize| &owners[at]), MAX_TILES, progress)?.owners {
             // Of owners of equal size, the one nearest to the roots is opened first.
             unopened.push((owner.retained.bytes, Reverse(tiles.len())));
-            let name = placed(privacy.path(&owner.path), &owner.place);
-            tiles.push(Tile { row: Row { name, usage: owner.retained }, parent });
+            tiles.push(Tile { row: row(&heap::Row::of_owner(&owner), privacy), parent });
             owners.push(owner);
         }
         let Some((_, Reverse(largest))) = unopened.pop() else { break };

@@ -30,6 +30,8 @@ pub enum Error {
         expression: String,
         failure: Option<Failure>,
     },
+    /// What was to be found makes no sense for this target.
+    Search(String),
     NoThreads(Kind),
     NoSuchThread {
         number: u64,
@@ -76,7 +78,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Error::Open(error) => error.fmt(f),
-            Error::LayoutFile(message) => f.write_str(message),
+            Error::LayoutFile(message) | Error::Search(message) => f.write_str(message),
             Error::UnknownLibrary(name) => {
                 let known = crate::generate::library_names().collect::<Vec<_>>().join(", ");
                 write!(f, "there is no built-in library '{name}'. There are: {known}")

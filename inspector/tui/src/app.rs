@@ -124,6 +124,7 @@ impl App {
                 };
                 self.message = Some(said.into());
             }
+            Command::Find => self.ask(Question::Find, ""),
             Command::ToggleAnalysis => self.model.toggle_analysis(),
             Command::Evaluate => {
                 let selected = self.values.selection().filter(|_| self.screen == Screen::Values);
@@ -248,6 +249,11 @@ impl App {
             }
             _ if text.is_empty() => {}
             Question::Expression(_) => self.evaluate(prompt),
+            Question::Find => {
+                self.heap = HeapScreen::new(View::Find);
+                self.heap.drill(text);
+                self.go(Screen::Heap);
+            }
             Question::Jump(path, node) => {
                 self.action = Some(Task::start(move |progress| {
                     match node.find(text.trim_matches(['[', ']']), progress) {

@@ -29,6 +29,7 @@ pub(crate) enum Command {
     Follow,
     Jump,
     Filter,
+    Find,
     Evaluate,
     Raw,
     Copy,
@@ -82,6 +83,7 @@ pub(crate) fn of_key(key: KeyEvent) -> Option<Command> {
         Char('f') => Follow,
         Char('[') => Jump,
         Char('/') => Filter,
+        Char('F') => Find,
         Char(':' | 'e') => Evaluate,
         Char('r') => Raw,
         Char('y') => Copy,
@@ -144,6 +146,7 @@ pub(crate) const HELP: [&[(&str, &str)]; 2] = [
         ("b B", "next, previous view"),
         ("L S P D", "leaks, slack, problems, growth"),
         ("v", "show the row's value"),
+        ("F", "find objects or text"),
     ],
 ];
 

@@ -14,6 +14,7 @@ pub(crate) enum Question {
     Jump(Vec<u64>, Node),
     Filter(Vec<u64>),
     Export(Node),
+    Find,
     Interval,
 }
 
@@ -49,6 +50,7 @@ impl Prompt {
             }
             Question::Filter(_) => "Show only rows with".into(),
             Question::Export(_) => "Export to".into(),
+            Question::Find => "Find Type, Type where condition, or \"text\"".into(),
             Question::Interval => "Seconds between readings, 0 to stop".into(),
         }
     }

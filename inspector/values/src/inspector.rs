@@ -128,6 +128,17 @@ impl Inspector {
         command::evaluate(&self.reader, &self.schema, text, thread, frame)
     }
 
+    /// Prepares an expression that is to be tested on many objects.
+    pub fn condition(&self, text: &str) -> Result<command::Condition<'_>, Diagnostics> {
+        command::Condition::new(&self.reader, &self.schema, text)
+    }
+
+    /// Whether a layout's pattern matches a type or one of its bases. A plain name matches in any
+    /// namespace, and with any template arguments.
+    pub fn is_or_derives_from(&self, ty: TypeId, pattern: &rookscope_schema::TypeName) -> bool {
+        command::is_or_derives_from(&self.reader, ty, pattern)
+    }
+
     /// A variable's value, whether it is in memory or in registers.
     pub fn variable(&self, variable: &Variable) -> Value {
         Value::at(variable.ty, self.reader.memory.address_of(variable))

@@ -48,6 +48,7 @@ pub use base::{Elements, Failure, FailureKind, Format, Message, Piece, Text, Val
 pub use bind::Evaluated;
 pub use bound::Header;
 pub use catalog::builtin;
+pub use command::{Condition, ConditionError};
 pub use eval::{FastContent, FastRead, FastReader};
 pub use inspector::Inspector;
 pub use layouts::FiberLayout;

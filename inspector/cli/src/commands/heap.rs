@@ -2,6 +2,7 @@
 
 use crate::outcome::{Result, Status};
 use crate::output::{self, Output, Style};
+use crate::progress_bar::with_progress;
 use crate::table::{Columns, Grouping, TableOptions};
 use crate::target::TargetArguments;
 use rookscope_session::heap::{Allocator, Analysis, Budget, By, Table, human_bytes};
@@ -34,7 +35,8 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let by = grouping.by()?;
     let session = target.open()?;
     let heap = session.analyse()?;
-    let usage = || heap.usage(by, grouping.depth.unwrap_or(0));
+    let depth = grouping.depth.unwrap_or(0);
+    let usage = || with_progress(|progress| heap.largest(by, depth, table.most(), progress));
     if folded {
         let by = if grouping.is_default() { By::Owner } else { by };
         heap.folded(by, grouping.depth)?.into_iter().try_for_each(|line| out.line(line))?;

@@ -4,7 +4,7 @@ use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output, Style};
 use crate::table::{Columns, TableOptions};
 use crate::target::TargetArguments;
-use rookscope_session::heap::{By, LeakGroup, Leaks, human_bytes};
+use rookscope_session::heap::{By, Cycles, LeakGroup, Leaks, LeftOut, Table, human_bytes};
 
 #[derive(clap::Args, Debug)]
 pub(crate) struct Arguments {
@@ -15,6 +15,13 @@ pub(crate) struct Arguments {
     table: TableOptions,
     #[command(flatten)]
     target: TargetArguments,
+}
+
+#[derive(serde::Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    table: &'a Table,
+    cycles: Vec<Cycles>,
 }
 
 pub(crate) fn run(Arguments { by, table, target }: Arguments, out: &mut Output) -> Result {
@@ -28,16 +35,34 @@ pub(crate) fn run(Arguments { by, table, target }: Arguments, out: &mut Output) 
     };
     let found = leaks.table(by)?;
     if table.json {
-        out.json(&found)?;
+        out.json(&Json { table: &found, cycles: leaks.cycles()? })?;
     } else if found.rows.is_empty() {
         out.line("No known block is leaked.")?;
     } else {
         table.write(&found, Columns::blocks(by), out)?;
+        write_cycles(&leaks.cycles()?, &table, out)?;
         write_groups(&leaks.groups()?, &table, out)?;
     }
     out.flush()?;
     leaks.caveats().iter().for_each(output::warn);
     Ok(Status::found_if(!found.rows.is_empty() || found.completeness.reason().is_some()))
+}
+
+fn write_cycles(all: &[Cycles], table: &TableOptions, out: &mut Output) -> Result<()> {
+    if all.is_empty() {
+        return Ok(());
+    }
+    out.line("")?;
+    out.styled_line(
+        Style::Heading,
+        format_args!("{:>12} {:>12}  cycles that keep themselves alive", "bytes", "blocks"),
+    )?;
+    for cycles in all.iter().take(table.top) {
+        let (bytes, blocks) = (human_bytes(cycles.usage.bytes), cycles.usage.blocks);
+        out.write(Style::Plain, format_args!("{bytes:>12} {blocks:>12}  {cycles}; one is "))?;
+        out.styled_line(Style::Name, &cycles.example)?;
+    }
+    table.left_out(all.len(), LeftOut::default(), out)
 }
 
 fn write_groups(groups: &[LeakGroup], table: &TableOptions, out: &mut Output) -> Result<()> {
@@ -52,12 +77,15 @@ fn write_groups(groups: &[LeakGroup], table: &TableOptions, out: &mut Output) ->
         out.write(Style::Name, &group.tag)?;
         if let Some(name) = &group.type_name {
             out.write(Style::Name, format_args!(" {name}"))?;
+            out.write(Style::Faint, " (inferred)")?;
         }
         let sizes = match group.sizes {
             (smallest, largest) if smallest == largest => smallest.to_string(),
             (smallest, largest) => format!("{smallest} to {largest}"),
         };
-        out.line(format_args!(", {sizes} bytes each; at {:#x}: {}", group.address, group.sample))?;
+        let one =
+            group.object.as_ref().map_or(format!("at {:#x}", group.address), ToString::to_string);
+        out.line(format_args!(", {sizes} bytes each; {one}: {}", group.sample))?;
     }
-    table.left_out(groups.len(), out)
+    table.left_out(groups.len(), LeftOut::default(), out)
 }

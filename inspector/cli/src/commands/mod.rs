@@ -8,6 +8,7 @@ mod completions;
 mod diff;
 pub(crate) mod explain;
 mod export;
+mod find;
 mod generate;
 mod heap;
 mod import;
@@ -84,6 +85,8 @@ enum Command {
     Leaks(leaks::Arguments),
     /// For an address: its block, who points at it, and the path from a root
     Why(why::Arguments),
+    /// Find objects by type and condition, or strings by their text
+    Find(find::Arguments),
     /// What grew between two targets
     Diff(diff::Arguments),
     /// Every reachable container and header that is corrupt
@@ -139,6 +142,7 @@ impl Arguments {
             Command::Slack(arguments) => slack::run(arguments, out),
             Command::Leaks(arguments) => leaks::run(arguments, out),
             Command::Why(arguments) => why::run(arguments, out),
+            Command::Find(arguments) => find::run(arguments, out),
             Command::Diff(arguments) => diff::run(arguments, out),
             Command::Report(arguments) => report::run(arguments, out),
             Command::Completions(arguments) => completions::run(arguments, out),

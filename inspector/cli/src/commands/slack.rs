@@ -17,7 +17,7 @@ pub(crate) struct Arguments {
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let session = arguments.target.open()?;
     let heap = session.analyse()?;
-    let slack = with_progress(|progress| heap.slack(progress))?;
+    let slack = with_progress(|progress| heap.slack(arguments.table.most(), progress))?;
     let columns = Columns { name: "container", count: "containers", is_difference: false };
     arguments.table.write(&slack, columns, out)?;
     Ok(Status::found_if(slack.completeness.is_memory_missing()))

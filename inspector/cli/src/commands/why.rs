@@ -36,16 +36,16 @@ fn explain(why: &Why, out: &mut Output) -> Result<()> {
         out.write(Style::Plain, ", ")?;
     }
     match &why.block {
-        Some(block) => write_block(why.address, block, out)?,
+        Some(block) => write_block(why, block, out)?,
         None => out.line(format_args!("in {}", why.region))?,
     }
     write_links("From a root", &why.chain, why.skipped_links, out)?;
     write_links("Pointed at by", &why.referrers, why.more_referrers, out)
 }
 
-fn write_block(address: u64, block: &Block, out: &mut Output) -> Result<()> {
+fn write_block(why: &Why, block: &Block, out: &mut Output) -> Result<()> {
     let Block { address: start, size, retained, .. } = block;
-    out.line(match address.checked_sub(*start) {
+    out.line(match why.address.checked_sub(*start) {
         Some(offset) => format!("{offset} bytes into a block of {size} at {start:#x}"),
         None => format!("in the header of a block of {size} bytes at {start:#x}"),
     })?;
@@ -54,7 +54,9 @@ fn write_block(address: u64, block: &Block, out: &mut Output) -> Result<()> {
     };
     fact("tag", Some(&block.tag))?;
     fact("header", block.header.as_ref().map(|(_, line)| line))?;
-    fact("type", block.type_name.as_ref())?;
+    let mark = if block.is_inferred { "  (inferred)" } else { "" };
+    fact("type", block.type_name.as_ref().map(|name| format!("{name}{mark}")).as_ref())?;
+    fact("value", why.value.as_ref())?;
     match &block.reachability {
         Reachability::Reached { .. } => {
             let amount = format!("{} in {} block(s)", human_bytes(retained.bytes), retained.blocks);

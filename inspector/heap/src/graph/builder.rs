@@ -4,18 +4,21 @@
 //! allocator only once a container points to them. When a traversal finds such blocks, they are
 //! added to the inventory and the traversal starts again.
 
-use super::roots::{Root, Roots};
-use super::traversal::{Edge, EdgeKind, Inputs, Trail, Traversal, Visitor};
+use super::checks::{Checks, USUAL_SLACK_ROWS};
+use super::contents::{Content, Contents};
+use super::edges::Graph;
+use super::roots::Roots;
+use super::traversal::{Arrival, Edge, Inputs, Spot, Trail, Traversal, Visitor};
+use super::untyped_roots::{UntypedRoots, Word};
 use crate::allocators::blocks::{Block, Blocks, Node};
 use crate::allocators::described::{Findings, LayoutAllocator, Outer, read_headers};
 use crate::allocators::inventory::Inventory;
-use crate::ownership::dominators::{Graph, NONE};
 use crate::problem::ProblemKind;
 use crate::{Cancelled, Coverage, Progress, searched};
 use rookscope_memory::Kind;
 use rookscope_symbols::TypeId;
 use rookscope_values::{Allocator, Inspector, Message};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Pools may hold further pools, and each level takes a traversal.
 const MAX_TRAVERSALS: usize = 4;
@@ -23,18 +26,16 @@ const MAX_TRAVERSALS: usize = 4;
 /// The result of the second stage: what leads to each block, and what each holds.
 #[derive(Default)]
 pub(crate) struct HeapGraph {
-    /// Its nodes are the blocks, then the roots, then one top node above the roots.
+    /// Each node's parent is the source of the first edge to it, which may not be the best.
     pub(crate) edges: Graph,
-    /// The type in each block, or `void` where it is not known.
-    pub(crate) types: Vec<TypeId>,
-    /// Whether the first edge to each block is a guess.
-    pub(crate) guessed: Vec<bool>,
-    /// The roots that are words without a type. They follow the variables.
-    pub(crate) word_roots: Vec<Root>,
+    pub(crate) contents: Contents,
+    /// Their nodes follow those of the variables.
+    pub(crate) untyped_roots: UntypedRoots,
+    /// For each object outside all blocks that a pointer leads to, the first holder of such a pointer.
+    pub(crate) outside: FxHashMap<u64, Node>,
     /// The addresses of the values whose layout failed.
     pub(crate) corrupt: FxHashSet<u64>,
-    /// How many values were found corrupt, or own freed memory.
-    pub(crate) problem_count: usize,
+    pub(crate) checks: Checks,
     /// Whether some long container was not followed to its end.
     is_cut_short: bool,
     /// The record types that were met and have no layout.
@@ -100,9 +101,9 @@ impl<'i, const FAST_PATH: bool> GraphBuilder<'i, FAST_PATH> {
     pub(crate) fn new(inputs: Inputs<'i>, allocators: &'i [Allocator<'i>]) -> Self {
         let count = inputs.inventory.blocks.len();
         let graph = HeapGraph {
-            edges: Graph { parent: vec![NONE; count], extra: Vec::new() },
-            types: vec![TypeId::VOID; count],
-            guessed: vec![false; count],
+            edges: Graph::new(count),
+            contents: Contents::new(count),
+            checks: Checks::keeping(USUAL_SLACK_ROWS),
             ..HeapGraph::default()
         };
         let with_headers = allocators
@@ -111,6 +112,12 @@ impl<'i, const FAST_PATH: bool> GraphBuilder<'i, FAST_PATH> {
             .map(|it| LayoutAllocator::new(inputs.inspector, it, &inputs.inventory.tags))
             .collect();
         Self { inputs, graph, with_headers, pools: FxHashSet::default(), unlisted: Vec::new() }
+    }
+
+    /// Keeps this many of the containers with most slack.
+    pub(crate) fn keeping_slack(mut self, rows: usize) -> Self {
+        self.graph.checks = Checks::keeping(rows);
+        self
     }
 
     /// The addresses of the pools' pointer members, other than those that lead to more pools.
@@ -173,15 +180,8 @@ impl<'i, const FAST_PATH: bool> GraphBuilder<'i, FAST_PATH> {
     /// Adds the roots and the top node.
     pub(crate) fn finish(self) -> HeapGraph {
         let mut graph = self.graph;
-        let roots = self.inputs.roots.variables.len() + graph.word_roots.len();
-        let Graph { parent, extra } = &mut graph.edges;
-        let top = parent.len() + roots;
-        parent.reserve_exact(roots + 1);
-        parent.resize(top, top as Node);
-        parent.push(NONE);
-        extra.sort_unstable();
-        extra.dedup();
-        extra.shrink_to_fit();
+        graph.edges.finish(self.inputs.roots.variables.len() + graph.untyped_roots.all.len());
+        graph.checks.trim_slack();
         graph
     }
 
@@ -201,37 +201,52 @@ impl<'i, const FAST_PATH: bool> GraphBuilder<'i, FAST_PATH> {
 
 impl<'i, const FAST_PATH: bool> Visitor<'i> for GraphBuilder<'i, FAST_PATH> {
     const FAST_PATH: bool = FAST_PATH;
+    const HIDDEN_POINTERS: bool = true;
 
     #[inline(always)]
-    fn edge(&mut self, Edge { from, to, by, is_first, is_weak, .. }: Edge) {
-        let Graph { parent, extra } = &mut self.graph.edges;
-        if is_first {
-            parent[to as usize] = from;
-            // Most blocks are not guessed, and pages that are never written take no memory.
-            if by == EdgeKind::Guess {
-                self.graph.guessed[to as usize] = true;
+    fn edge(&mut self, Edge { from, to, by, arrival, .. }: Edge) {
+        let edges = &mut self.graph.edges;
+        match arrival {
+            Arrival::First => edges.set_parent(from, to, by),
+            Arrival::Equal => edges.add(from, to, by),
+            Arrival::Borrow
+                if edges.parent[to as usize] == from
+                    || by.standing() < edges.kind(to).standing() =>
+            {
+                edges.add(from, to, by)
             }
-        } else if !is_weak && parent[to as usize] != from && extra.last() != Some(&(to, from)) {
-            add_extra(extra, (to, from));
+            Arrival::Borrow | Arrival::Late => {}
         }
     }
 
-    fn root(&mut self, root: impl FnOnce() -> Root) {
-        self.graph.word_roots.push(root());
+    fn untyped_root(&mut self, word: Word, block: Node) -> Node {
+        let Inputs { inspector, inventory, roots } = self.inputs;
+        let position = self.graph.untyped_roots.add(inspector, roots, word, block);
+        (inventory.blocks.len() + roots.variables.len() + position) as Node
     }
 
     fn watches(&self, ty: TypeId) -> bool {
-        !self.inputs.inspector.allocators_for(ty).is_empty()
+        let (inspector, symbols) = (self.inputs.inspector, self.inputs.inspector.symbols());
+        symbols.ty(symbols.strip(ty)).as_record().is_some()
+            && !inspector.allocators_for(ty).is_empty()
     }
 
-    fn instance(&mut self, ty: TypeId, address: u64) {
-        self.pools.insert((address, self.inputs.inspector.symbols().strip(ty)));
+    fn instance(&mut self, spot: Spot, _: &Trail) {
+        self.pools.insert((spot.address, self.inputs.inspector.symbols().strip(spot.ty)));
     }
 
-    #[inline]
-    fn typed(&mut self, block: Node, ty: TypeId) {
-        let known = &mut self.graph.types[block as usize];
-        *known = if *known == TypeId::VOID { ty } else { *known };
+    #[inline(always)]
+    fn typed(&mut self, block: Node, content: Content) {
+        self.graph.contents.offer(block, content);
+    }
+
+    #[inline(always)]
+    fn sound(&mut self, spot: Spot, unused: u64, _: &Trail) {
+        self.graph.checks.add_sound(spot, unused);
+    }
+
+    fn outside(&mut self, address: u64, holder: Node) {
+        self.graph.outside.entry(address).or_insert(holder);
     }
 
     fn unlisted(&mut self, address: u64, size: u64, is_owned: bool) {
@@ -255,8 +270,15 @@ impl<'i, const FAST_PATH: bool> Visitor<'i> for GraphBuilder<'i, FAST_PATH> {
         self.graph.corrupt.insert(address);
     }
 
-    fn problem(&mut self, _: ProblemKind, _: Option<u64>, _: impl FnOnce() -> Message, _: &Trail) {
-        self.graph.problem_count += 1;
+    fn problem(
+        &mut self,
+        kind: ProblemKind,
+        spot: Spot,
+        address: Option<u64>,
+        message: impl FnOnce() -> Message,
+        _: &Trail,
+    ) {
+        self.graph.checks.add_problem(kind, spot, address, message);
     }
 
     fn gave_up(&mut self) {
@@ -266,15 +288,4 @@ impl<'i, const FAST_PATH: bool> Visitor<'i> for GraphBuilder<'i, FAST_PATH> {
     fn finished(&mut self, records_without_layout: &[TypeId]) {
         self.graph.records_without_layout = records_without_layout.to_vec();
     }
-}
-
-/// Adds an edge. Duplicates are removed as the list grows, so that many pointers between the same
-/// few blocks take little memory.
-fn add_extra(extra: &mut Vec<(Node, Node)>, edge: (Node, Node)) {
-    if extra.len() == extra.capacity() && extra.len() > 1 << 20 {
-        extra.sort_unstable();
-        extra.dedup();
-        extra.reserve(extra.len() / 2);
-    }
-    extra.push(edge);
 }

@@ -14,14 +14,13 @@ use std::ops::Range;
 /// In a runaway recursion, frames past this many are only scanned for guesses.
 const MAX_FRAMES: usize = 2000;
 
-/// A variable, or a word without a type, that leads into the heap.
+/// A variable that may lead into the heap.
 #[derive(Clone)]
 pub(crate) struct Root {
     pub(crate) path: Path,
     /// Whether `print` takes the path as it is. A local in another thread's registers has no such name.
     pub(crate) is_expression: bool,
     pub(crate) place: Option<String>,
-    /// The variable's value, or `None` for a word without a type.
     pub(crate) value: Option<Value>,
 }
 
@@ -134,6 +133,10 @@ impl Roots {
             );
             variables.push(match (!is_named).then(|| Path::object(inspector, &value)).flatten() {
                 Some(path) => {
+                    // Its thread and frame may be others in the next dump, but its function stays.
+                    let function = place.as_ref().and_then(|it| it.rsplit_once(", thread "));
+                    let path =
+                        path.labelled(format!("{name} in {}", function.unwrap_or_default().0));
                     let place =
                         Some(place.map_or(name.clone(), |place| format!("{name} in {place}")));
                     Root { path, is_expression: true, place, value: Some(value) }
@@ -161,7 +164,8 @@ impl Roots {
                 for variable in locals.iter().map(|local| &local.variable) {
                     if matches!(variable.location, Location::Address(_) | Location::Bytes { .. }) {
                         let (name, value) = (&variable.name, inspector.variable(variable));
-                        let object = Path::object(inspector, &value);
+                        let object = Path::object(inspector, &value)
+                            .map(|path| path.labelled(format!("{name} in {function}")));
                         added.push(Root {
                             is_expression: object.is_some(),
                             path: object.unwrap_or_else(|| Path::variable(name)),

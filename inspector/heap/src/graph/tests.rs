@@ -103,20 +103,20 @@ fn the_fast_path_builds_the_same_graph_as_the_general_one() {
         );
 
         let (fast, general) = (graph::<true>(&heap), graph::<false>(&heap));
-        assert_eq!(fast.edges.parent, general.edges.parent, "seed {seed}");
-        assert_eq!(fast.edges.extra, general.edges.extra, "seed {seed}");
-        assert_eq!(fast.guessed, general.guessed, "seed {seed}");
-        let names = |graph: &HeapGraph| {
-            graph.types.iter().map(|&ty| heap.type_name(ty)).collect::<Vec<_>>()
+        assert_eq!(fast.edges, general.edges, "seed {seed}");
+        let contents = |graph: &HeapGraph| {
+            let all = heap.all_blocks().map(|block| graph.contents.get(block));
+            let all = all.map(|it| it.map(|it| (heap.content_name(it), it.form, it.offset)));
+            all.collect::<Vec<_>>()
         };
-        assert_eq!(names(&fast), names(&general), "seed {seed}");
-        assert_eq!(
-            (&fast.corrupt, fast.problem_count),
-            (&general.corrupt, general.problem_count),
-            "seed {seed}"
-        );
+        assert_eq!(contents(&fast), contents(&general), "seed {seed}");
+        let checks = |HeapGraph { checks, corrupt, .. }: &HeapGraph| {
+            let slack: Vec<_> = checks.slack.iter().map(|it| (it.0, it.1.address)).collect();
+            (corrupt.clone(), checks.corrupt_count, checks.checked, slack)
+        };
+        assert_eq!(checks(&fast), checks(&general), "seed {seed}");
         edges += fast.edges.extra.len();
-        problems += fast.problem_count;
+        problems += fast.checks.corrupt_count;
     }
     assert!(
         edges > 10 && problems > 2,

@@ -1,30 +1,7 @@
 //! Immediate dominators by Semi-NCA, without recursion, in flat arrays.
 
 use crate::allocators::blocks::Node;
-
-pub(crate) const NONE: Node = Node::MAX;
-
-/// A graph as a spanning tree and its other edges, which in a heap are few.
-#[derive(Default)]
-pub(crate) struct Graph {
-    /// [`NONE`] for the top and for what cannot be reached.
-    pub(crate) parent: Vec<Node>,
-    /// `(to, from)`, sorted.
-    pub(crate) extra: Vec<(Node, Node)>,
-}
-
-/// Every node's successors.
-pub(crate) struct Successors {
-    ends: Vec<u32>,
-    targets: Vec<Node>,
-}
-
-impl Successors {
-    pub(crate) fn of(&self, node: Node) -> &[Node] {
-        let start = node.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.targets[start as usize..self.ends[node as usize] as usize]
-    }
-}
+use crate::graph::edges::{Graph, NONE};
 
 /// The dominator tree of the nodes that can be reached.
 pub(crate) struct Dominators {
@@ -35,24 +12,9 @@ pub(crate) struct Dominators {
 }
 
 impl Graph {
-    pub(crate) fn successors(&self) -> Successors {
-        let tree = || (0..).zip(self.parent.iter().copied()).filter(|edge| edge.1 != NONE);
-        let edges = || tree().chain(self.extra.iter().copied());
-        let mut ends = vec![0u32; self.parent.len()];
-        edges().for_each(|(_, from)| ends[from as usize] += 1);
-        let mut total = 0;
-        ends.iter_mut().for_each(|count| total += std::mem::replace(count, total));
-        let mut targets = vec![0; total as usize];
-        for (to, from) in edges() {
-            targets[ends[from as usize] as usize] = to;
-            ends[from as usize] += 1;
-        }
-        Successors { ends, targets }
-    }
-
     /// Each node's position in depth-first order, the nodes in that order, and their parents' positions.
     fn search(&self, top: Node) -> (Vec<u32>, Vec<Node>, Vec<u32>) {
-        let successors = self.successors();
+        let successors = self.successors(|at| self.extra[at].to);
         let count = self.parent.len();
         let mut position = vec![NONE; count];
         let (mut order, mut above) = (Vec::with_capacity(count), Vec::with_capacity(count));
@@ -88,9 +50,7 @@ impl Graph {
         let mut path = Vec::new();
         for at in (1..order.len()).rev() {
             let node = order[at];
-            let others = &self.extra[self.extra.partition_point(|edge| edge.0 < node)..];
-            let others = others.iter().take_while(|edge| edge.0 == node).map(|edge| edge.1);
-            for from in others.chain([self.parent[node as usize]]) {
+            for from in self.predecessors(node) {
                 let from = position[from as usize] as usize;
                 if from == NONE as usize {
                     continue;
@@ -121,6 +81,15 @@ impl Graph {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::graph::edges::EdgeKind;
+
+    fn graph(parents: Vec<Node>, extra: Vec<(Node, Node)>) -> Graph {
+        let mut graph = Graph::new(parents.len());
+        graph.parent = parents;
+        extra.into_iter().for_each(|(to, from)| graph.add(from, to, EdgeKind::Pointer));
+        graph.extra.sort_unstable();
+        graph
+    }
 
     #[test]
     fn agrees_with_petgraph() {
@@ -131,9 +100,8 @@ mod tests {
                 (0..count).map(|node| if node == 0 { NONE } else { random.u32(..node) }).collect();
             let extra =
                 (0..random.u32(..2 * count)).map(|_| (random.u32(1..count), random.u32(..count)));
-            let mut graph = Graph { parent, extra: extra.collect() };
-            graph.extra.sort_unstable();
-            let successors = graph.successors();
+            let graph = graph(parent, extra.collect());
+            let successors = graph.successors(|at| graph.extra[at].to);
             let edges =
                 (0..count).flat_map(|from| successors.of(from).iter().map(move |&to| (from, to)));
             let peer = petgraph::Graph::<(), ()>::from_edges(edges);
@@ -154,7 +122,7 @@ mod tests {
     fn a_long_doubly_linked_list_needs_no_stack() {
         let count = 1_000_000;
         let parent = (0..count).map(|node: Node| node.wrapping_sub(1)).collect();
-        let graph = Graph { parent, extra: (1..count - 1).map(|node| (node, node + 1)).collect() };
+        let graph = graph(parent, (1..count - 1).map(|node| (node, node + 1)).collect());
         assert!(graph.dominators(0).above[1..].iter().copied().eq(0..count - 1));
     }
 }

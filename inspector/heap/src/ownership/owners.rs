@@ -1,32 +1,20 @@
-//! What each root and block retains, and how an owner's share divides among its members and items.
+//! The rows of the table by owner: the roots, their members and items, and what those share.
 
+use super::division::{Claimant, Opened, Share};
+use super::names::{BlockName, Request};
+use super::parts::{Parts, Targets};
+use super::tree::Place;
 use crate::allocators::blocks::Node;
-use crate::graph::traversal::{
-    Edge, ITEMS_OF_CORRUPT, Step, Trail, Traversal, Visitor, readable_count,
-};
-use crate::ownership::dominators::{Dominators, NONE, Successors};
-use crate::{Heap, Path, Progress, Usage};
-use rookscope_symbols::Kind;
-use rookscope_values::{Child, Key, Members, Shape, Value};
-use std::ops::Range;
-use std::sync::{Arc, Mutex, OnceLock};
+use crate::graph::edges::EdgeKind;
+use crate::graph::traversal::Trail;
+use crate::{Cancelled, Heap, Path, Progress, Usage};
+use rookscope_values::Value;
+use rustc_hash::FxHashMap;
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Arc;
 
-/// The dominator tree, laid out so that each node is followed by all that it retains.
-pub(crate) struct Retention {
-    nodes: Vec<Node>,
-    /// For each node, its place in `nodes`; [`NONE`] if it is leaked.
-    places: Vec<u32>,
-    /// For each place, the end of what the node there retains.
-    ends: Vec<u32>,
-    /// The places of the nodes that only the top dominates.
-    highest: Vec<u32>,
-    successors: OnceLock<Successors>,
-    /// A mark for each block, which [`Heap::below`] keeps between calls, since those may be millions.
-    /// Between calls, every mark is [`OUTSIDE`].
-    marks: Mutex<Vec<u32>>,
-}
-
-/// A root, or a member or item of one, with the blocks that nothing else reaches.
+/// A root, a member or item of one, or an object that several of those share. It comes with what it
+/// retains: the blocks that would be unreachable without it.
 #[derive(Clone)]
 pub struct Owner {
     /// The text of `path`.
@@ -36,269 +24,224 @@ pub struct Owner {
     pub place: Option<String>,
     pub value: Option<Value>,
     pub retained: Usage,
-    blocks: Retained,
+    /// If it is a shared object, the owners that lead to it, and how many of those are not listed.
+    pub shared_by: Vec<Path>,
+    pub more_owners: u64,
+    /// The block or root that its value is in. For a group of roots, it is the top node.
+    holder: Node,
+    /// The subtrees of the dominator tree that it retains, in order.
+    tops: Arc<[Place]>,
 }
 
-/// An owner's blocks: a range of [`Retention::nodes`] for a root, and a list for a part of one.
-#[derive(Clone)]
-enum Retained {
-    Places(Range<usize>),
-    Listed(Arc<[Node]>),
-}
-
-impl Retention {
-    fn new(Dominators { order, above }: Dominators, count: usize) -> Self {
-        let mut sizes = vec![1u32; order.len()];
-        (1..order.len()).rev().for_each(|at| sizes[above[at] as usize] += sizes[at]);
-        let mut places = vec![NONE; count];
-        // Once a node has its place, its entry in `sizes` becomes the place of its next child.
-        let mut ends = vec![order.len() as u32; order.len()];
-        let mut highest = Vec::new();
-        (places[order[0] as usize], sizes[0]) = (0, 1);
-        for at in 1..order.len() {
-            let (place, size) = (sizes[above[at] as usize], sizes[at]);
-            sizes[above[at] as usize] += size;
-            (places[order[at] as usize], ends[place as usize], sizes[at]) =
-                (place, place + size, place + 1);
-            highest.extend((above[at] == 0).then_some(place));
-        }
-        let mut nodes = above;
-        order.into_iter().for_each(|node| nodes[places[node as usize] as usize] = node);
-        highest.sort_unstable();
-        Self { nodes, places, ends, highest, successors: OnceLock::new(), marks: Mutex::default() }
-    }
-
-    /// The places of a node and of all that it retains.
-    fn range(&self, node: Node) -> Range<usize> {
-        match self.places[node as usize] {
-            NONE => 0..0,
-            place => place as usize..self.ends[place as usize] as usize,
-        }
-    }
-}
-
-/// Collects the blocks that a value leads to directly.
+/// The largest of the owners at one level.
 #[derive(Default)]
-struct Direct(Vec<Node>);
-
-impl Visitor<'_> for Direct {
-    fn edge(&mut self, edge: Edge) {
-        self.0.extend((self.0.last() != Some(&edge.to)).then_some(edge.to));
-    }
+pub struct Level {
+    /// Largest first.
+    pub owners: Vec<Owner>,
+    /// How many smaller ones there are.
+    pub left_out: usize,
 }
 
-/// What [`Heap::below`] marks each block with; any higher mark is that of one part.
-const OUTSIDE: u32 = 0;
-const UNCLAIMED: u32 = 1;
-const SHARED: u32 = 2;
-const FIRST_PART: u32 = 3;
+/// A name that is known, or the block whose name is still to be found.
+#[derive(Clone)]
+pub(super) enum Name {
+    Known(Path),
+    OfBlock(Node),
+}
+
+/// An owner whose blocks have no names yet. Those of many are found together.
+pub(crate) struct Draft {
+    pub(super) name: Name,
+    pub(super) place: Option<String>,
+    pub(super) value: Option<Value>,
+    pub(crate) retained: Usage,
+    pub(super) sharers: (Vec<Name>, u64),
+    pub(super) holder: Node,
+    pub(super) tops: Vec<Place>,
+    /// The owner above, whose key serves for a block that has only an address for a name.
+    pub(super) above: Option<Path>,
+}
+
+/// Finds the owners below others. It keeps what it learns about types from one to the next.
+pub(crate) struct Opener<'h> {
+    heap: &'h Heap,
+    targets: Targets<'h>,
+    progress: &'h Progress,
+}
 
 impl Heap {
-    fn retention(&self) -> &Retention {
-        let count = self.graph.edges.parent.len();
-        self.retention
-            .get_or_init(|| Retention::new(self.graph.edges.dominators(count as Node - 1), count))
-    }
-
-    fn sum(&self, nodes: &[Node]) -> Usage {
-        nodes.iter().map(|&node| self.usage(node)).sum()
-    }
-
-    pub(crate) fn retained(&self, node: Node) -> Usage {
-        let retention = self.retention();
-        if retention.range(node).is_empty() {
-            self.usage(node)
-        } else {
-            self.sum(&retention.nodes[retention.range(node)])
-        }
-    }
-
-    /// The root that alone retains a block.
-    pub(crate) fn owner_of(&self, block: Node) -> Option<Node> {
-        let Retention { nodes, places, highest, .. } = self.retention();
-        let place = Some(places[block as usize]).filter(|&place| place != NONE)?;
-        let node = nodes[highest[highest.partition_point(|&start| start <= place) - 1] as usize];
-        self.root(node).map(|_| node)
-    }
-
-    /// The roots that retain something, largest first.
+    /// The roots that retain something, and the objects that roots share, largest first.
     pub fn owners(&self) -> Vec<Owner> {
-        let retention = self.retention();
-        let owner = |node: Node| {
-            let (mut root, range) = (self.root(node)?.clone(), retention.range(node));
-            if !root.is_expression {
-                let first = self.inventory.blocks[retention.nodes[range.start + 1] as usize];
-                root.place = Some(format!("{} in {}", root.path, root.place.unwrap_or_default()));
-                (root.path, root.value) = (Path::pointer("void", first.payload()), None);
-            }
-            let blocks = Retained::Places(range.start + 1..range.end);
-            Some(Owner {
-                name: root.path.to_string(),
-                path: root.path,
-                place: root.place,
-                value: root.value,
-                retained: self.retained(node),
-                blocks,
-            })
-        };
-        let nodes = retention.highest.iter().map(|&place| retention.nodes[place as usize]);
-        largest_first(
-            nodes.filter(|&node| retention.range(node).len() > 1).filter_map(owner).collect(),
-        )
+        self.level(None, usize::MAX, &Progress::default()).unwrap_or_default().owners
     }
 
-    /// What a value retains: the blocks that it leads to and that its own block or root dominates.
-    /// A block that it shares with a neighbour counts for both; [`Heap::below`] tells those apart.
-    pub fn retained_by(&self, value: &Value) -> Usage {
-        let (retention, blocks) = (self.retention(), &self.inventory.blocks);
-        let variable = |address| Some((blocks.len() + self.roots.variable_at(address)?) as Node);
-        let holder =
-            value.address().and_then(|address| blocks.find(address).or_else(|| variable(address)));
-        let allowed = holder.map_or(0..retention.nodes.len(), |holder| retention.range(holder));
-        let progress = Progress::default();
-        let mut traversal =
-            Traversal::shallow(self.inputs(), Direct::default(), &progress, &self.graph.corrupt);
-        traversal.visit_shallow(value, holder.unwrap_or(NONE));
-        let mut ranges: Vec<_> =
-            traversal.visitor.0.iter().map(|&block| retention.range(block)).collect();
-        ranges.retain(|range| range.start > allowed.start && range.start < allowed.end);
-        ranges.sort_unstable_by_key(|range| range.start);
-        ranges.dedup_by(|inner, outer| inner.start < outer.end);
-        ranges.into_iter().map(|range| self.sum(&retention.nodes[range])).sum()
+    /// The `most` largest of [`Self::owners`].
+    pub fn largest_owners(
+        &self,
+        most: usize,
+        progress: &Progress,
+    ) -> Result<Vec<Owner>, Cancelled> {
+        Ok(self.level(None, most, progress)?.owners)
     }
 
-    /// The members, items and fields of an owner that retain something, largest first. Each claims
-    /// what it reaches of the owner's blocks; what two claim stays with the owner.
-    pub fn below(&self, owner: &Owner) -> Vec<Owner> {
-        let (retention, blocks) = (self.retention(), &self.inventory.blocks);
-        let successors = retention.successors.get_or_init(|| self.graph.edges.successors());
-        let Some(value) = &owner.value else { return Vec::new() };
-        let retained = match &owner.blocks {
-            Retained::Places(range) => &retention.nodes[range.clone()],
-            Retained::Listed(blocks) => blocks,
-        };
-        let mut marks =
-            retention.marks.lock().map(|mut marks| std::mem::take(&mut *marks)).unwrap_or_default();
-        marks.resize(blocks.len(), OUTSIDE);
-        retained.iter().for_each(|&block| marks[block as usize] = UNCLAIMED);
-        let root = Trail::default().with(Step::Root(&owner.path));
-        // The blocks that hold the parts lead to all of them, so no claim passes through those.
-        let holder = |part: &Value| blocks.find(part.address()?);
-        self.parts(value, &root, 0, &mut |part, _| {
-            holder(&part).into_iter().for_each(|it| marks[it as usize] = OUTSIDE)
-        });
-        let progress = Progress::default();
-        let mut traversal =
-            Traversal::shallow(self.inputs(), Direct::default(), &progress, &self.graph.corrupt);
-        let mut claimants = Vec::new();
-        self.parts(value, &root, 0, &mut |part, trail| {
-            traversal.visit_shallow(&part, holder(&part).unwrap_or(NONE));
-            let (mark, waiting) = (FIRST_PART + claimants.len() as u32, &mut traversal.visitor.0);
-            let mut claims = false;
-            while let Some(block) = waiting.pop() {
-                let old = marks[block as usize];
-                if ![OUTSIDE, SHARED, mark].contains(&old) {
-                    marks[block as usize] = if old == UNCLAIMED { mark } else { SHARED };
-                    claims |= old == UNCLAIMED;
-                    waiting.extend(successors.of(block));
-                }
-            }
-            if claims {
-                claimants.push((part, trail().path(&self.inspector)));
-            }
-        });
-        let mut claimed: Vec<_> =
-            retained.iter().copied().filter(|&block| marks[block as usize] >= FIRST_PART).collect();
-        claimed.sort_by_key(|&block| marks[block as usize]);
-        let part = |own: &[Node]| {
-            let (value, path) = claimants[(marks[own[0] as usize] - FIRST_PART) as usize].clone();
-            Owner {
-                name: path.to_string(),
-                path,
-                place: None,
-                value: Some(value),
-                retained: self.sum(own),
-                blocks: Retained::Listed(own.into()),
-            }
-        };
-        let parts =
-            claimed.chunk_by(|a, b| marks[*a as usize] == marks[*b as usize]).map(part).collect();
-        retained.iter().for_each(|&block| marks[block as usize] = OUTSIDE);
-        if let Ok(mut scratch) = retention.marks.lock() {
-            *scratch = marks;
-        }
-        largest_first(parts)
-    }
-
-    /// Calls `each` with what a value shows as its children, seen through pointers and `expand`.
-    fn parts<'a>(
-        &'a self,
-        value: &Value,
-        trail: &Trail<'a>,
-        depth: u32,
-        each: &mut dyn FnMut(Value, &dyn Fn() -> Trail<'a>),
-    ) {
-        let members = |members: Members<'a>,
-                       trail: &Trail<'a>,
-                       each: &mut dyn FnMut(Value, &dyn Fn() -> Trail<'a>)| {
-            members
-                .filter(|(member, _)| !member.in_union)
-                .for_each(|(it, value)| each(value, &|| trail.with(Step::Member(&it.name))));
-        };
-        // Plain numbers lead nowhere, however many they are.
-        let is_plain = |ty| {
-            let ty = self.inspector.symbols().ty(self.inspector.symbols().strip(ty));
-            matches!(ty.kind, Kind::Integer { .. } | Kind::Float(_) | Kind::Bool)
-        };
-        match self.inspector.shape(value) {
-            _ if depth > 8 => {}
-            Shape::Pointer { target: Some(target), .. } => {
-                self.parts(&target, &trail.with(Step::Dereference), depth + 1, each)
-            }
-            Shape::Record(all) => members(all, trail, each),
-            Shape::Variant { name, fields, .. } => {
-                members(fields, &trail.with(Step::Member(name)), each)
-            }
-            ref shape @ Shape::Inherits { members: ref own, .. } => {
-                members(own.clone(), trail, each);
-                shape
-                    .wrapped()
-                    .into_iter()
-                    .for_each(|base| self.parts(&base, trail, depth + 1, each));
-            }
-            Shape::Array(elements) if !is_plain(elements.element) => {
-                (0..readable_count(&self.inspector, &elements)).for_each(|index| {
-                    each(elements.get(index), &|| trail.with(Step::Index(index)))
-                });
-            }
-            Shape::Layout(view) if view.keeps_members() => members(view.members(), trail, each),
-            // A container's fields describe its storage, which stays with the container, so only items count.
-            Shape::Layout(view) if view.has_items() => {
-                let mut previous = None;
-                let is_corrupt = self.graph.corrupt.contains(&view.address());
-                let most = if is_corrupt { ITEMS_OF_CORRUPT as usize } else { usize::MAX };
-                let items = view.items().map_while(Result::ok).take(most);
-                for item in items.take_while(|item| !is_plain(item.value.ty) || item.key.is_some())
-                {
-                    each(item.value.clone(), &|| {
-                        trail.with(Trail::item(&item, &mut previous.clone()))
-                    });
-                    previous = if let Some(Key::Value(key)) = item.key { Some(key) } else { None };
-                }
-            }
-            Shape::Layout(view) => view.fields().for_each(|child| match child {
-                Child::Field { name, value } => {
-                    each(value.clone(), &|| trail.with(Trail::field(name, &value)))
-                }
-                Child::Expand(value) => self.parts(&value, trail, depth + 1, each),
-                _ => {}
-            }),
-            _ => {}
-        }
+    /// The `most` largest owners directly below `parent`, or among the roots. No two have a block in
+    /// common, and what they leave of the parent is the parent's own.
+    pub fn level(
+        &self,
+        parent: Option<&Owner>,
+        most: usize,
+        progress: &Progress,
+    ) -> Result<Level, Cancelled> {
+        let mut opener = Opener::new(self, progress);
+        let (drafts, count) = opener.open(parent, most);
+        Ok(Level { left_out: count - drafts.len(), owners: opener.finish(drafts)? })
     }
 }
 
-fn largest_first(mut owners: Vec<Owner>) -> Vec<Owner> {
-    owners.sort_by_key(|owner| -owner.retained.bytes);
-    owners
+impl<'h> Opener<'h> {
+    pub(crate) fn new(heap: &'h Heap, progress: &'h Progress) -> Self {
+        Self { heap, targets: Targets::new(heap, progress), progress }
+    }
+
+    /// The `most` largest owners below `parent` or among the roots, and how many there are in all.
+    pub(crate) fn open(&mut self, parent: Option<&Owner>, most: usize) -> (Vec<Draft>, usize) {
+        let (heap, tree) = (self.heap, self.heap.tree());
+        let Some(owner) = parent else { return heap.highest_rows(most) };
+        if owner.holder == heap.ranked().top() {
+            return heap.rows_of_group(&owner.tops, most);
+        }
+        let value = owner.value.clone().map(|value| (value, Trail::from(owner.path.clone())));
+        let mut opened = Opened { value, holder: owner.holder, tops: &owner.tops };
+        if let Some(block) = self.untyped_pointee(owner) {
+            // An untyped pointer is seen through as a typed one is, by the type that its block has.
+            let object = heap.object_in(block).and_then(|object| {
+                let path = Path::object(&heap.inspector, &object)?.labelled(owner.path.key());
+                Some((object, Trail::from(path)))
+            });
+            opened = Opened { value: object, holder: block, tops: &owner.tops };
+        }
+        let (shares, count) = heap.divide(&opened, most, &mut self.targets);
+
+        let claimants = shares.iter().flat_map(|it| it.sharers.0.iter().chain([&it.claimant]));
+        let mut parts: FxHashMap<u32, Option<(Value, Node, Path)>> = claimants
+            .filter_map(|it| if let Claimant::Part(at) = it { Some((*at, None)) } else { None })
+            .collect();
+        if let (Some((value, trail)), Some(last)) = (&opened.value, parts.keys().max().copied()) {
+            let retains = |block| tree.top_of(&owner.tops, block).is_some();
+            let (listing, mut position) = (Parts { heap, retains: &retains }, 0);
+            let _ = listing.of(value, opened.holder, trail, 0, &mut |part| {
+                if let Some(entry) = parts.get_mut(&position) {
+                    let path = (part.trail)().bounded(&part.value).path(&heap.inspector);
+                    *entry = Some((part.value, part.holder, path));
+                }
+                position += 1;
+                if position > last { Break(()) } else { Continue(()) }
+            });
+        }
+        let part = |claimant| match claimant {
+            Claimant::Part(at) => parts[&at].as_ref(),
+            _ => None,
+        };
+        let name = |claimant| match claimant {
+            Claimant::Block(block) => Name::OfBlock(block),
+            _ => Name::Known(part(claimant).map_or(&owner.path, |it| &it.2).clone()),
+        };
+        let draft = |Share { claimant, usage, tops, sharers }| Draft {
+            name: name(claimant),
+            place: None,
+            value: part(claimant).map(|it| it.0.clone()),
+            retained: usage,
+            sharers: (sharers.0.into_iter().map(name).collect(), sharers.1),
+            holder: match claimant {
+                Claimant::Block(block) => block,
+                _ => part(claimant).map_or(opened.holder, |it| it.1),
+            },
+            tops,
+            above: Some(owner.path.clone()),
+        };
+        (shares.into_iter().map(draft).collect(), count)
+    }
+
+    /// The one block that an owner leads to, if no type says what is in it.
+    fn untyped_pointee(&self, owner: &Owner) -> Option<Node> {
+        let (heap, tree) = (self.heap, self.heap.tree());
+        let &[mut top] = &owner.tops[..] else { return None };
+        if !heap.is_block(tree.node(top)) {
+            let all = tree.range(top);
+            top = Some(top + 1).filter(|&it| all.contains(&it) && tree.range(it).end == all.end)?;
+        }
+        let block = tree.node(top);
+        let is_untyped = match &owner.value {
+            None => true,
+            Some(_) if block == owner.holder => false,
+            Some(value) => {
+                use rookscope_symbols::Kind;
+                let symbols = heap.inspector.symbols();
+                let kind = |ty| &symbols.ty(symbols.strip(ty)).kind;
+                match kind(value.ty) {
+                    Kind::Pointer(to) => {
+                        !matches!(kind(*to), Kind::Record(it) if !it.is_declaration)
+                            && !matches!(kind(*to), Kind::Pointer(_) | Kind::Array { .. })
+                    }
+                    Kind::Integer { .. } => true,
+                    _ => false,
+                }
+            }
+        };
+        is_untyped.then_some(block)
+    }
+
+    /// Names the blocks that these drafts mention.
+    pub(crate) fn finish(&self, drafts: Vec<Draft>) -> Result<Vec<Owner>, Cancelled> {
+        let heap = self.heap;
+        let mentioned = drafts.iter().flat_map(|it| it.sharers.0.iter().chain([&it.name]));
+        let mut blocks: Vec<_> = mentioned
+            .filter_map(|it| if let Name::OfBlock(block) = it { Some(*block) } else { None })
+            .collect();
+        blocks.sort_unstable();
+        blocks.dedup();
+        let request = Request { blocks, ..Request::default() };
+        let names = heap.names(&request, self.progress)?.blocks(&request.blocks);
+        let path = |name: &Name| match name {
+            Name::Known(path) => path.clone(),
+            Name::OfBlock(block) => match &names[block] {
+                BlockName { object: Some((_, path)), is_typed_path: true, .. } => path.clone(),
+                BlockName { object: Some((_, path)), .. }
+                    if heap.ranked().kind(*block) < EdgeKind::Interior =>
+                {
+                    path.clone()
+                }
+                other => other.link.from.clone(),
+            },
+        };
+        let owner = |mut draft: Draft| {
+            let mut own = path(&draft.name);
+            if let Name::OfBlock(block) = draft.name {
+                let BlockName { link, object, .. } = &names[&block];
+                draft.value = object.clone().filter(|it| it.1 == own).map(|it| it.0);
+                draft.place = link.place.clone();
+                // A container that is the name of its storage lies outside that.
+                let is_outside =
+                    |value: &Value| heap.holder_at(value.address().unwrap_or(0)) != Some(block);
+                if draft.value.as_ref().is_some_and(is_outside) {
+                    draft.holder = heap.best_edge_to(block).0;
+                }
+                if let (None, Some(above)) = (&draft.value, &draft.above) {
+                    own = own.labelled(format!("{}.(untyped)", above.key()));
+                }
+            }
+            Owner {
+                name: own.to_string(),
+                path: own,
+                place: draft.place,
+                value: draft.value,
+                retained: draft.retained,
+                shared_by: draft.sharers.0.iter().map(path).collect(),
+                more_owners: draft.sharers.1,
+                holder: draft.holder,
+                tops: draft.tops.into(),
+            }
+        };
+        Ok(drafts.into_iter().map(owner).collect())
+    }
 }

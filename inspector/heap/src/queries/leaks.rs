@@ -1,11 +1,11 @@
 //! The blocks that nothing reaches, grouped so that their cause can be guessed.
 
 use crate::allocators::blocks::Node;
-use crate::graph::traversal::for_each_word;
+use crate::queries::cycles::{Cycles, Structure};
 use crate::queries::groups::Key;
 use crate::{By, Heap, Path, Report, Row, Usage};
 use rookscope_symbols::TypeId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 
 const SAMPLE_BYTES: u64 = 48;
@@ -37,6 +37,11 @@ impl<'h> KnownLeaks<'h> {
         self.0.group_leaks()
     }
 
+    /// The structures whose blocks keep each other alive, largest group first.
+    pub fn cycles(&self) -> Vec<Cycles> {
+        self.0.leaked_cycles()
+    }
+
     /// The reasons why some of these blocks may be in use all the same, or free. Show them with the blocks.
     pub fn caveats(&self) -> &'h [String] {
         if self.0.unreached().next().is_some() { self.0.leak_caveats() } else { &[] }
@@ -49,14 +54,16 @@ pub struct LeakGroup {
     pub tag: String,
     /// Whether `tag` is data of the program, such as a number read from a header.
     pub tag_is_data: bool,
-    /// The class that the blocks' vtable pointer names.
+    /// What the blocks are inferred to hold.
     pub type_name: Option<String>,
     /// The sizes of the smallest block and the largest.
     pub sizes: (u64, u64),
     pub usage: Usage,
     /// The address of the first block.
     pub address: u64,
-    /// How that block starts. This is data of the program.
+    /// An expression for the object in that block, if it holds one.
+    pub object: Option<Path>,
+    /// That object's one-line form, or else how the block starts. This is data of the program.
     pub sample: String,
 }
 
@@ -76,7 +83,7 @@ impl Heap {
         self.leak_caveats.get_or_init(|| {
             let mut caveats = Vec::from_iter(self.coverage().reason().map(String::from));
             caveats.extend(crate::searched::notes(&**self.inspector.target()));
-            caveats.extend(match self.graph.problem_count {
+            caveats.extend(match self.graph.checks.corrupt_count {
                 0 => None,
                 1 => Some("a container is corrupt, and may have held these blocks".into()),
                 count => {
@@ -117,35 +124,13 @@ impl Heap {
         if by != By::Owner {
             return self.grouped(self.unreached(), by);
         }
-        let mut held = FxHashSet::default();
-        self.unreached().for_each(|block| self.unreached_from(block, |to| held.extend([to])));
-        let mut seen = FxHashSet::default();
-        let mut rows = Vec::new();
-        // What is left after the heads are cycles.
-        for head in self.unreached().filter(|block| !held.contains(block)).chain(self.unreached()) {
-            let mut usage = Usage::default();
-            let mut waiting = Vec::from_iter(seen.insert(head).then_some(head));
-            while let Some(block) = waiting.pop() {
-                usage += self.usage(block);
-                self.unreached_from(block, |to| waiting.extend(seen.insert(to).then_some(to)));
-            }
-            if usage.blocks > 0 {
-                let ty = self.type_of(head).map_or("void".into(), |ty| self.type_name(ty));
-                let address = self.inventory.blocks[head as usize].payload();
-                rows.push(Row::of(Path::pointer(&ty, address), usage));
-            }
-        }
+        let row = |Structure { head, usage, cycle }| Row {
+            is_cycle: !cycle.is_empty(),
+            is_inferred: self.content(head).is_some(),
+            ..Row::of(self.pointer_to(head), usage)
+        };
+        let rows: Vec<_> = self.leaked_structures().into_iter().map(row).collect();
         Report::new(rows.iter().map(Row::usage).sum(), rows)
-    }
-
-    /// Calls `each` with the other leaked blocks that a leaked block points at.
-    pub(crate) fn unreached_from(&self, block: Node, mut each: impl FnMut(Node)) {
-        let (blocks, found) = (&self.inventory.blocks, self.inventory.blocks[block as usize]);
-        for_each_word(&**self.inspector.target(), blocks, found.payload()..found.end(), |_, to| {
-            if to != block && self.is_unreached(to) {
-                each(to);
-            }
-        });
     }
 
     pub(crate) fn group_leaks(&self) -> Vec<LeakGroup> {
@@ -157,11 +142,15 @@ impl Heap {
                 .or_insert_with(|| LeakGroup {
                     tag: self.inventory.tags.get(block.tag()).name,
                     tag_is_data: self.inventory.tags.get(block.tag()).is_data,
-                    type_name: self.type_of(index).map(|ty| self.type_name(ty)),
+                    type_name: self.content(index).map(|content| self.content_name(content)),
                     sizes: (u64::MAX, 0),
                     usage: Usage::default(),
                     address: block.payload(),
-                    sample: self.sample(block.payload(), block.size()),
+                    object: self.object_in(index).map(|_| self.expression_for(index)),
+                    sample: match self.object_in(index) {
+                        Some(object) => self.inspector.line(&object),
+                        None => self.sample(block.payload(), block.size()),
+                    },
                 });
             group.sizes = (group.sizes.0.min(block.size()), group.sizes.1.max(block.size()));
             group.usage += self.usage(index);

@@ -1,6 +1,6 @@
 //! The table of rows that `heap`, `slack`, `leaks` and `diff` all give.
 
-use crate::Path;
+use crate::{Owner, Path};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::{fmt, str::FromStr};
@@ -25,6 +25,14 @@ impl std::ops::AddAssign for Usage {
     }
 }
 
+impl std::ops::Sub for Usage {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self { blocks: self.blocks - other.blocks, bytes: self.bytes.saturating_sub(other.bytes) }
+    }
+}
+
 impl std::iter::Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         let mut total = Self::default();
@@ -34,14 +42,39 @@ impl std::iter::Sum for Usage {
 }
 
 /// One group, owner or container in a [`Report`].
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Row {
     pub name: String,
     pub blocks: i64,
     pub bytes: i64,
     /// Where an owner lives, if its name does not say.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,
+    /// For an owner, how many levels it is below the roots, and the owner directly above it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub depth: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Path>,
+    /// For a shared object, the owners that lead to it, and how many of those are not listed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shared_by: Vec<Path>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub more_owners: u64,
+    /// For an object that was searched for, its type and address.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub type_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "in_hex")]
+    pub address: Option<u64>,
+    /// Whether the type of any of its blocks is inferred. For a type, also how many bytes that is.
+    #[serde(rename = "inferred", skip_serializing_if = "is_default")]
+    pub is_inferred: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub inferred_bytes: i64,
+    #[serde(rename = "leaked", skip_serializing_if = "is_default")]
+    pub is_leaked: bool,
+    /// Whether it is a leaked structure whose blocks keep each other alive.
+    #[serde(rename = "cycle", skip_serializing_if = "is_default")]
+    pub is_cycle: bool,
     /// The value that the row stands for, whose text is `name`. `None` for a group or a remark.
     #[serde(skip)]
     pub path: Option<Path>,
@@ -50,9 +83,50 @@ pub struct Row {
     pub is_data: bool,
 }
 
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+fn in_hex<S: serde::Serializer>(address: &Option<u64>, serializer: S) -> Result<S::Ok, S::Error> {
+    address.map(|address| format!("{address:#x}")).serialize(serializer)
+}
+
+/// How many of those that share an object a remark names.
+const SHARERS_IN_REMARK: usize = 3;
+
 impl Row {
+    pub fn of_owner(owner: &Owner) -> Self {
+        Self {
+            place: owner.place.clone(),
+            shared_by: owner.shared_by.clone(),
+            more_owners: owner.more_owners,
+            path: Some(owner.path.clone()),
+            ..Self::new(owner.name.clone(), owner.retained)
+        }
+    }
+
+    /// What people are told beside the name. `spell` writes each path in it.
+    pub fn remark(&self, spell: impl Fn(&Path) -> String) -> Option<String> {
+        let mut remarks = Vec::from_iter(self.type_name.iter().chain(&self.place).cloned());
+        if !self.shared_by.is_empty() {
+            let mut names: Vec<_> =
+                self.shared_by.iter().take(SHARERS_IN_REMARK).map(spell).collect();
+            let more = (self.shared_by.len() - names.len()) as u64 + self.more_owners;
+            names.extend((more > 0).then(|| format!("{more} more")));
+            let last = names.pop_if(|_| self.shared_by.len() > 1).map(|it| format!(" and {it}"));
+            remarks.push(format!("shared by {}{}", names.join(", "), last.unwrap_or_default()));
+        }
+        remarks.extend(self.is_cycle.then(|| "a cycle".into()));
+        remarks.extend(self.is_leaked.then(|| "leaked".into()));
+        remarks.extend(self.is_inferred.then(|| match self.inferred_bytes {
+            part if part > 0 && part < self.bytes => format!("{} inferred", human_bytes(part)),
+            _ => "inferred".into(),
+        }));
+        (!remarks.is_empty()).then(|| remarks.join("; "))
+    }
+
     pub(crate) fn new(name: impl Into<String>, Usage { blocks, bytes }: Usage) -> Self {
-        Self { name: name.into(), blocks, bytes, place: None, path: None, is_data: false }
+        Self { name: name.into(), blocks, bytes, ..Self::default() }
     }
 
     /// The row of one value.
@@ -65,32 +139,55 @@ impl Row {
     }
 }
 
-/// Rows, largest first. Owners can overlap and leave blocks out, so they need not add up.
+/// The rows that were too small to be listed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LeftOut {
+    pub rows: usize,
+    /// Whether some of those are owners that were not opened, and may have rows below them.
+    pub may_be_more: bool,
+}
+
+impl LeftOut {
+    pub fn exactly(rows: usize) -> Self {
+        Self { rows, may_be_more: false }
+    }
+}
+
+/// Rows, largest first. An owner's row includes those below it.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Report {
     pub total: Usage,
     pub rows: Vec<Row>,
+    #[serde(skip)]
+    pub left_out: LeftOut,
 }
 
 impl Report {
     pub(crate) fn new(total: Usage, mut rows: Vec<Row>) -> Self {
-        rows.sort_by(|a, b| (b.bytes, b.blocks, &a.name).cmp(&(a.bytes, a.blocks, &b.name)));
-        Self { total, rows }
+        rows.sort_by(|a, b| {
+            (b.bytes, b.blocks, a.depth, &a.name).cmp(&(a.bytes, a.blocks, b.depth, &b.name))
+        });
+        Self { total, rows, left_out: LeftOut::default() }
     }
 
     /// What grew, largest first, then what shrank. Rows that did not change are left out.
+    ///
+    /// Owners are matched by keys without addresses, and go by their names in `new`.
     pub fn diff(old: &Report, new: &Report) -> Report {
-        let negated = |usage: Usage| Usage { blocks: -usage.blocks, bytes: -usage.bytes };
-        let mut changes = FxHashMap::<&str, (&Row, Usage)>::default();
-        let olds = old.rows.iter().map(|row| (row, negated(row.usage())));
-        for (row, change) in olds.chain(new.rows.iter().map(|row| (row, row.usage()))) {
-            changes.entry(&row.name).or_insert((row, Usage::default())).1 += change;
+        let mut changes = FxHashMap::<String, (&Row, Usage)>::default();
+        let olds = old.rows.iter().map(|row| (row, Usage::default() - row.usage()));
+        for (row, change) in new.rows.iter().map(|row| (row, row.usage())).chain(olds) {
+            let key = row.path.as_ref().map_or_else(|| row.name.clone(), Path::key);
+            changes.entry(key).or_insert((row, Usage::default())).1 += change;
         }
         let changed = changes.into_values().filter(|(_, change)| *change != Usage::default());
-        let rows = changed
-            .map(|(row, Usage { blocks, bytes })| Row { blocks, bytes, place: None, ..row.clone() })
-            .collect();
-        Report::new([new.total, negated(old.total)].into_iter().sum(), rows)
+        let row = |(row, Usage { blocks, bytes }): (&Row, _)| Row {
+            blocks,
+            bytes,
+            inferred_bytes: 0,
+            ..row.clone()
+        };
+        Report::new(new.total - old.total, changed.map(row).collect())
     }
 }
 

@@ -34,11 +34,14 @@ fn an_allocator_whose_layout_does_not_bind_gives_no_all_clear() {
 
 #[test]
 fn unused_capacity_is_slack_unless_it_is_more_than_the_program_has() {
-    let audit = |room| with_vector(3, room).0.analyse(LAYOUTS).audit(&Progress::default()).unwrap();
-    let sound = audit(10);
-    assert_eq!((sound.slack.total.bytes, sound.problems.len(), sound.checked), (28, 0, 1));
-    let absurd = audit(0x5750_5445);
-    assert_eq!((absurd.slack.total.bytes, absurd.problems[0].kind), (0, ProblemKind::CorruptValue));
+    let audit = |room| {
+        let (heap, progress) = (with_vector(3, room).0.analyse(LAYOUTS), Progress::default());
+        (heap.slack(10, &progress).unwrap().total.bytes, heap.audit(&progress).unwrap())
+    };
+    let (slack, sound) = audit(10);
+    assert_eq!((slack, sound.problems.len(), sound.checked), (28, 0, 1));
+    let (slack, absurd) = audit(0x5750_5445);
+    assert_eq!((slack, absurd.problems[0].kind), (0, ProblemKind::CorruptValue));
     assert!(!absurd.problems[0].message.without_data().contains(&0x5750_5445.to_string()));
 }
 
@@ -104,6 +107,6 @@ fn a_field_inside_a_block_gives_it_no_type_and_a_union_is_one_referrer() {
     let heap = sample.analyse("layout Shared { field \"use count\" = control->uses; }");
     let why = heap.why(block, &Progress::default()).unwrap();
     assert_eq!(why.block.unwrap().type_name.as_deref(), Some("Control"));
-    assert_eq!(why.chain[0].from.to_string(), "g_shared");
+    assert_eq!(why.chain[0].from.to_string(), "g_shared.control");
     assert_eq!(why.referrers.iter().filter(|link| !link.is_typed).count(), 1);
 }

@@ -1,6 +1,6 @@
 //! The blocks that nothing reaches.
 
-use super::{Analysis, By, LeakGroup, Table, Usage};
+use super::{Analysis, By, Cycles, LeakGroup, Table, Usage};
 use crate::Result;
 
 /// What has leaked, if that can be known.
@@ -53,6 +53,11 @@ impl KnownLeaks<'_> {
     /// The blocks in groups of one tag, type and size class, each with a sample of its contents.
     pub fn groups(&self) -> Result<Vec<LeakGroup>> {
         self.analysis.session.checked(Ok(self.leaks.groups()))
+    }
+
+    /// The leaked structures whose blocks keep each other alive, in groups of like ones.
+    pub fn cycles(&self) -> Result<Vec<Cycles>> {
+        self.analysis.session.checked(Ok(self.leaks.cycles()))
     }
 
     /// Why a listed block may not be leaked after all, or why the list may lack some. Each is a

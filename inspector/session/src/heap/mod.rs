@@ -5,15 +5,19 @@
 //! [`Leaks`] whose variants force the caller to handle "this cannot be known".
 
 mod budget;
+mod find;
 mod leaks;
 mod tables;
 mod verify;
 mod why;
 
 pub use budget::{Budget, BudgetCheck, Overrun};
+pub use find::Search;
 pub use leaks::{KnownLeaks, Leaks};
-pub use rookscope_heap::{By, LeakGroup, Link, Owner, Path, Problem, Row, Usage, human_bytes};
-pub use tables::{Allocator, Table, Unowned};
+pub use rookscope_heap::{
+    By, Cycles, LeakGroup, LeftOut, Level, Link, Owner, Path, Problem, Row, Usage, human_bytes,
+};
+pub use tables::{Allocator, Growth, Table, Unowned};
 pub use verify::Verification;
 pub use why::{Block, Reachability, Why};
 
@@ -34,7 +38,7 @@ struct Results {
     heap: Heap,
     /// The table for each of [`By::ALL`], without the levels below the roots.
     tables: [OnceLock<Report>; By::ALL.len()],
-    /// Slack and problems need a second traversal, which is made when they are first asked for.
+    /// The problems are given their names when they are first asked for.
     audit: Cached<Audit>,
 }
 

@@ -1,6 +1,6 @@
 //! Where the memory is: blocks by tag, owner, type or size, unused capacity, and what grew.
 
-use super::{Analysis, By, Completeness, Owner, Row, Usage};
+use super::{Analysis, By, Completeness, LeftOut, Level, Owner, Row, Usage};
 use crate::{Progress, Result};
 use rookscope_heap::Report;
 use rookscope_values::Value;
@@ -14,18 +14,28 @@ const FOLDED_DEPTH: usize = 3;
 pub struct Table {
     pub total: Usage,
     pub rows: Vec<Row>,
+    /// The rows beyond those that were asked for.
+    #[serde(skip)]
+    pub left_out: LeftOut,
     #[serde(flatten)]
     pub completeness: Completeness,
 }
 
 impl Table {
-    pub(super) fn new(Report { total, rows }: Report, completeness: Completeness) -> Table {
-        Table { total, rows, completeness }
+    pub(super) fn new(
+        Report { total, rows, left_out }: Report,
+        completeness: Completeness,
+    ) -> Table {
+        Table { total, rows, left_out, completeness }
     }
 
     /// What grew from `old` to `new`, and then what shrank. It is complete only if both are.
     pub fn diff(old: &Table, new: &Table) -> Table {
-        let report = |table: &Table| Report { total: table.total, rows: table.rows.clone() };
+        let report = |table: &Table| Report {
+            total: table.total,
+            rows: table.rows.clone(),
+            left_out: table.left_out,
+        };
         let sides = [("earlier", &old.completeness), ("later", &new.completeness)];
         let reasons = sides
             .iter()
@@ -42,7 +52,16 @@ impl Table {
     }
 }
 
-/// The blocks that a table by owner has no row for.
+/// What grew between two targets. It serializes as the JSON of `diff`.
+#[derive(Serialize)]
+pub struct Growth {
+    #[serde(flatten)]
+    pub table: Table,
+    /// The deepest owner that holds over half of the growth, with what it gained.
+    pub explained_by: Option<Row>,
+}
+
+/// The blocks that no one root retains.
 pub struct Unowned {
     /// Several roots reach these.
     pub shared: Usage,
@@ -95,6 +114,29 @@ impl Analysis {
         self.table(cache.map_or_else(make, |(_, cache)| cache.get_or_init(make).clone()))
     }
 
+    /// As [`Self::usage`], but rows past the `most` largest may be left out, which saves naming them.
+    pub fn largest(&self, by: By, depth: usize, most: usize, progress: &Progress) -> Result<Table> {
+        match by {
+            By::Owner => self.table(self.heap().owner_table(depth, most, progress)?),
+            _ => self.usage(by, depth),
+        }
+    }
+
+    /// What grew since `earlier`, and the owner that explains it.
+    pub fn growth_since(
+        &self,
+        earlier: &Analysis,
+        by: By,
+        depth: usize,
+        progress: &Progress,
+    ) -> Result<Growth> {
+        let [old, new] = [earlier, self].map(|it| it.largest(by, depth, usize::MAX, progress));
+        let table = Table::diff(&old?, &new?);
+        let explained_by = self.heap().explain_growth(earlier.heap(), progress)?;
+        earlier.session.check_unchanged()?;
+        self.session.checked(Ok(Growth { table, explained_by }))
+    }
+
     /// Whether the header of any block records a call stack.
     pub fn has_sites(&self) -> bool {
         self.heap().has_sites()
@@ -105,9 +147,9 @@ impl Analysis {
         self.table(self.heap().within(outer, name, by))
     }
 
-    /// Unused capacity, by container. In this table, `blocks` counts containers.
-    pub fn slack(&self, progress: &Progress) -> Result<Table> {
-        let slack = self.audit(progress)?.slack.clone();
+    /// The `most` containers with most unused capacity. In this table, `blocks` counts containers.
+    pub fn slack(&self, most: usize, progress: &Progress) -> Result<Table> {
+        let slack = self.heap().slack(most, progress)?;
         let used = self.session.inspector().layouts_used();
         if used.iter().any(|layout| layout.file.to_ascii_lowercase().ends_with(".natvis")) {
             let unmeasured = "Natvis gives no capacities, so the containers that it describes are \
@@ -120,7 +162,11 @@ impl Analysis {
     /// All the target's memory by kind, such as heap, stacks and mapped files.
     pub fn all_memory(&self) -> Result<Table> {
         let rows = self.heap().overview();
-        self.table(Report { total: rows.iter().map(Row::usage).sum(), rows })
+        self.table(Report {
+            total: rows.iter().map(Row::usage).sum(),
+            rows,
+            left_out: LeftOut::default(),
+        })
     }
 
     pub fn allocators(&self) -> Vec<Allocator> {
@@ -133,10 +179,14 @@ impl Analysis {
         found.collect()
     }
 
-    /// The owners directly below `parent`, or the roots, largest first.
-    pub fn owners(&self, parent: Option<&Owner>) -> Result<Vec<Owner>> {
-        let owners = parent.map_or_else(|| self.heap().owners(), |it| self.heap().below(it));
-        self.session.checked(Ok(owners))
+    /// The `most` largest owners directly below `parent`, or among the roots.
+    pub fn owners(
+        &self,
+        parent: Option<&Owner>,
+        most: usize,
+        progress: &Progress,
+    ) -> Result<Level> {
+        self.session.checked(Ok(self.heap().level(parent, most, progress)?))
     }
 
     pub fn unowned(&self) -> Unowned {
@@ -153,7 +203,7 @@ impl Analysis {
     /// The lines of a flame graph. Each has its frames, outermost first, and its own bytes.
     pub fn folded(&self, by: By, depth: Option<usize>) -> Result<Vec<String>> {
         let stacks = match by {
-            By::Owner => self.heap().folded(depth.unwrap_or(FOLDED_DEPTH)),
+            By::Owner => self.heap().folded(depth.unwrap_or(FOLDED_DEPTH), &Progress::default())?,
             _ => self.heap().folded_by(by),
         };
         let lines = stacks.into_iter().map(|(frames, bytes)| {
@@ -163,7 +213,7 @@ impl Analysis {
         self.session.checked(Ok(lines.collect()))
     }
 
-    fn table(&self, report: Report) -> Result<Table> {
+    pub(super) fn table(&self, report: Report) -> Result<Table> {
         self.session.checked(Ok(Table::new(report, self.completeness())))
     }
 }

@@ -15,6 +15,8 @@ pub struct Why {
     /// What sort of memory the address is in, such as `the heap`.
     pub region: String,
     pub block: Option<Block>,
+    /// The one-line form of the object in the block.
+    pub value: Option<String>,
     /// The address is in memory that its allocator has taken back.
     pub is_freed: bool,
     /// The address is in no mapping of the program.
@@ -38,6 +40,10 @@ pub struct Block {
     pub tag: String,
     /// The type of the object in it, or of the container whose items it holds.
     pub type_name: Option<String>,
+    /// Whether that type comes from the block's contents, since no typed path reaches it.
+    pub is_inferred: bool,
+    /// The object in it.
+    pub object: Option<Value>,
     pub reachability: Reachability,
     /// The block itself, and all that is reached only through it.
     pub retained: Usage,
@@ -61,6 +67,8 @@ impl Analysis {
             address,
             path: found.path,
             region: found.region,
+            value: (found.block.as_ref().and_then(|block| block.object.as_ref()))
+                .map(|object| self.session.inspector().line(object)),
             block: found.block.map(|block| self.block(block)),
             is_freed: self.heap().is_freed(address),
             is_unmapped: target.region_at(address).is_none() && target.bytes_at(address).is_none(),
@@ -106,6 +114,8 @@ impl Analysis {
             header: found.header.map(with_line),
             tag: found.tag,
             type_name: found.type_name,
+            is_inferred: found.is_inferred,
+            object: found.object,
             reachability: match found.is_leaked {
                 true => Reachability::Leaked { caveats: self.leak_caveats(found.caveats) },
                 // Only a block that no root was seen to reach has caveats.
@@ -136,7 +146,7 @@ impl Why {
             json!({
                 "address": format!("{:#x}", block.address), "bytes": block.size, "tag": block.tag,
                 "header": block.header.as_ref().map(|(_, line)| line), "type": block.type_name,
-                "leaked": leaked, "retained": block.retained,
+                "inferred": block.is_inferred, "leaked": leaked, "retained": block.retained,
                 "guessed": block.reachability == Reachability::Reached { is_guessed: true },
             })
         });
@@ -146,6 +156,7 @@ impl Why {
             ("path", json!(self.path)),
             ("region", json!(self.region)),
             ("block", json!(block)),
+            ("value", json!(self.value)),
             ("freed", json!(self.is_freed)),
             ("chain", json!(self.chain)),
             ("skipped_links", json!(self.skipped_links)),

@@ -78,10 +78,11 @@ fn a_cancelled_analysis_is_made_again() {
     let (session, cancelled) = (Game::new().open(), Progress::default());
     cancelled.cancel();
     assert!(matches!(session.heap(&cancelled), Err(Error::Cancelled)));
-    let slack = session.heap(&Progress::default()).unwrap().slack(&Progress::default()).unwrap();
+    let slack =
+        session.heap(&Progress::default()).unwrap().slack(10, &Progress::default()).unwrap();
     assert_eq!((slack.rows[0].name.as_str(), slack.rows[0].bytes), ("g_world.scores", 80));
     // Both results are now cached, so there is no work left to cancel.
-    assert!(session.heap(&cancelled).unwrap().slack(&cancelled).is_ok());
+    assert!(session.heap(&cancelled).unwrap().verify(&cancelled).is_ok());
 }
 
 #[test]

@@ -54,6 +54,10 @@ impl HeapScreen {
 
     /// Undoes the last drilling down. Returns false if there was none.
     pub(crate) fn go_back(&mut self) -> bool {
+        if self.view == View::Find {
+            *self = Self::new(View::By(By::Type));
+            return false;
+        }
         self.trail
             .pop()
             .map(|(_, cursor)| (self.cursor, self.table) = (cursor, Derived::default()))
@@ -82,6 +86,7 @@ impl HeapScreen {
             {
                 return self.apply(Command::Enter);
             }
+            Command::Left if self.view == View::Find => _ = self.go_back(),
             Command::Left if !self.go_back() => return self.apply(Command::NextView(-1)),
             Command::Enter | Command::Right | Command::ShowValue => {
                 let row = self.rows().get(self.cursor.at as usize)?;

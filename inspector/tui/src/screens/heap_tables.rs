@@ -1,7 +1,7 @@
 //! The rows of each view of the heap screen.
 
 use rookscope_session::heap::{
-    self, Analysis, By, LeakGroup, Leaks, Owner, Path, Usage, human_bytes,
+    self, Analysis, By, LeakGroup, Leaks, Path, Search, Usage, human_bytes,
 };
 use rookscope_session::{Progress, Result};
 
@@ -17,7 +17,12 @@ pub(crate) enum View {
     Problems,
     Growth,
     AllMemory,
+    /// What a search found. The search is the first step of the trail, and there is no tab for it.
+    Find,
 }
+
+/// How many rows a view has if each takes work to name.
+const MAX_ROWS: usize = 1000;
 
 impl View {
     pub(super) const ALL: [(View, &str); 10] = [
@@ -62,15 +67,23 @@ pub(super) fn link_to(path: Option<&Path>) -> Option<Link> {
     path.map(|path| Link::Expression(path.to_string()))
 }
 
-fn of_heap_table(title: String, table: &heap::Table, can_drill: bool) -> Table {
-    let row = |row: &heap::Row| Row {
+fn heap_row(row: &heap::Row, can_drill: bool) -> Row {
+    Row {
         name: row.name.clone(),
         usage: Some(row.usage()),
-        note: row.place.clone().unwrap_or_default(),
+        note: row.remark(Path::to_string).unwrap_or_default(),
         link: link_to(row.path.as_ref()),
         can_drill,
-    };
+    }
+}
+
+fn of_heap_table(title: String, table: &heap::Table, can_drill: bool) -> Table {
+    let row = |row| heap_row(row, can_drill);
     let caveats = table.completeness.reason().map(|why| format!("incomplete: {why}"));
+    let title = match table.left_out.rows {
+        0 => title,
+        _ => format!("{title}; the largest {} are listed", grouped(table.rows.len() as i64)),
+    };
     Table { title, caveats: Vec::from_iter(caveats), rows: table.rows.iter().map(row).collect() }
 }
 
@@ -83,9 +96,10 @@ pub(super) fn table(
     progress: &Progress,
 ) -> Result<Table> {
     Ok(match (view, trail) {
-        (View::By(By::Owner), [_, ..]) => owners_below(heap, trail)?,
+        (View::By(By::Owner), [_, ..]) => owners_below(heap, trail, progress)?,
+        (View::Find, _) => find(heap, trail.first().map_or("", String::as_str), progress)?,
         (View::By(by), []) => {
-            let table = heap.usage(by, 0)?;
+            let table = heap.largest(by, 0, MAX_ROWS, progress)?;
             of_heap_table(amount(table.total, "block"), &table, true)
         }
         (View::By(outer), [name, ..]) => {
@@ -94,7 +108,7 @@ pub(super) fn table(
         }
         (View::Leaks, _) => leaks(heap)?,
         (View::Slack, _) => {
-            let table = heap.slack(progress)?;
+            let table = heap.slack(MAX_ROWS, progress)?;
             let title = format!("Unused capacity: {}", amount(table.total, "container"));
             of_heap_table(title, &table, false)
         }
@@ -104,24 +118,41 @@ pub(super) fn table(
     })
 }
 
-fn owners_below(heap: &Analysis, trail: &[String]) -> Result<Table> {
-    let (mut owners, mut retained) = (heap.owners(None)?, Usage::default());
+fn owners_below(heap: &Analysis, trail: &[String], progress: &Progress) -> Result<Table> {
+    let (mut level, mut retained) = (heap.owners(None, MAX_ROWS, progress)?, Usage::default());
     for name in trail {
-        (retained, owners) = match owners.iter().find(|owner| owner.name == *name) {
-            Some(owner) => (owner.retained, heap.owners(Some(owner))?),
+        (retained, level) = match level.owners.iter().find(|owner| owner.name == *name) {
+            Some(owner) => (owner.retained, heap.owners(Some(owner), MAX_ROWS, progress)?),
             None => Default::default(),
         };
     }
-    let row = |owner: Owner| Row {
-        link: link_to(Some(&owner.path)),
-        name: owner.name,
-        usage: Some(owner.retained),
-        note: owner.place.unwrap_or_default(),
-        can_drill: true,
-    };
-    let itself = if owners.is_empty() { ", itself" } else { "" };
+    let owners = level.owners.iter().map(|owner| heap_row(&heap::Row::of_owner(owner), true));
+    let mut rows: Vec<_> = owners.collect();
+    let rest = retained - level.owners.iter().map(|owner| owner.retained).sum();
+    let itself = if rows.is_empty() { ", itself" } else { "" };
+    if !rows.is_empty() && rest.blocks > 0 {
+        let name = match level.left_out {
+            0 => "(itself)".into(),
+            count => format!("(itself, and {} smaller parts)", grouped(count as i64)),
+        };
+        rows.push(Row { name, usage: Some(rest), ..Row::default() });
+    }
     let title = format!("Retains {}{itself}", amount(retained, "block"));
-    Ok(Table { title, caveats: Vec::new(), rows: owners.into_iter().map(row).collect() })
+    Ok(Table { title, caveats: Vec::new(), rows })
+}
+
+/// `typed` is text in double quotes, or a type's pattern with or without `where` and a condition.
+fn find(heap: &Analysis, typed: &str, progress: &Progress) -> Result<Table> {
+    let search = match (typed.strip_prefix('"'), typed.split_once(" where ")) {
+        (Some(text), _) => Search::Text(text.strip_suffix('"').unwrap_or(text).into()),
+        (None, Some((pattern, condition))) => {
+            Search::Objects { pattern: pattern.into(), condition: Some(condition.into()) }
+        }
+        (None, None) => Search::Objects { pattern: typed.into(), condition: None },
+    };
+    let found = heap.find(&search, MAX_ROWS, progress)?;
+    let (count, bytes) = (grouped(found.total.blocks), human_bytes(found.total.bytes));
+    Ok(of_heap_table(format!("{count} found, retaining {bytes}"), &found, false))
 }
 
 fn leaks(heap: &Analysis) -> Result<Table> {
@@ -138,14 +169,23 @@ fn leaks(heap: &Analysis) -> Result<Table> {
             (low, high) => format!("{low}-{high} bytes each"),
         };
         let name: Vec<_> =
-            [Some(group.tag), group.type_name, Some(sizes)].into_iter().flatten().collect();
+            [Some(group.tag), group.type_name.map(|name| name + " (inferred)"), Some(sizes)]
+                .into_iter()
+                .flatten()
+                .collect();
         Row {
             name: name.join(", "),
             usage: Some(group.usage),
             note: group.sample,
-            link: Some(Link::Address(group.address)),
+            link: link_to(group.object.as_ref()).or(Some(Link::Address(group.address))),
             can_drill: false,
         }
+    };
+    let cycle = |cycles: &heap::Cycles| Row {
+        name: format!("Of those, {cycles}"),
+        usage: Some(cycles.usage),
+        link: link_to(Some(&cycles.example)),
+        ..Row::default()
     };
     let title = match leaks.total() {
         Usage { blocks: 0, .. } => "Nothing has leaked".into(),
@@ -154,7 +194,12 @@ fn leaks(heap: &Analysis) -> Result<Table> {
     Ok(Table {
         title,
         caveats: leaks.caveats(),
-        rows: leaks.groups()?.into_iter().map(row).collect(),
+        rows: leaks
+            .groups()?
+            .into_iter()
+            .map(row)
+            .chain(leaks.cycles()?.iter().map(cycle))
+            .collect(),
     })
 }
 

@@ -56,6 +56,7 @@ impl Screen {
                 ("b", "next view"),
                 ("v", "value"),
                 ("m", "baseline"),
+                ("F", "find"),
             ],
         }
     }

@@ -4,11 +4,11 @@
 //! name can depend on a dynamic type, or an index on a container's keys.
 
 use rookscope_memory::Thread;
-use rookscope_schema::{Diagnostic, Expr, Shown};
+use rookscope_schema::{BinaryOp, Diagnostic, Expr, ExprKind, Shown, UnaryOp};
 use rookscope_symbols::{Location, Stack, TypeId, Variable};
 
 use super::{BindError, BindResult, Binder, TypedExpr, View};
-use crate::base::{Format, Place, Value};
+use crate::base::{Failure, Format, Place, Value};
 use crate::bound::{BoundExpr, Code};
 use crate::catalog::{Catalog, Subject};
 use crate::memory::Memory;
@@ -25,6 +25,8 @@ pub(crate) trait Navigator {
     fn child_at(&self, value: &Value, index: &Value, by_position: bool) -> Result<Value, String>;
     /// Whether a value, or what it expands to, is a container.
     fn has_items(&self, value: &Value) -> bool;
+    /// The text of a string, or of the one that a wrapper stands for. None for any other value.
+    fn text(&self, value: &Value) -> Result<Option<String>, Failure>;
     /// `*value`, for a wrapper whose layout has no `pointer` statement.
     fn unwrapped(&self, value: &Value) -> Option<Value>;
 }
@@ -40,6 +42,8 @@ pub(super) struct Command<'i> {
     used: Option<usize>,
     /// The values that were found through layouts. A `TypedExpr` names one by its position.
     children: Vec<Value>,
+    /// The object whose members and fields are seen in place of locals.
+    object: Option<&'i Value>,
 }
 
 impl<'i> Binder<'i> {
@@ -60,6 +64,7 @@ impl<'i> Binder<'i> {
             chosen: frame,
             used: None,
             children: Vec::new(),
+            object: None,
         });
         let value = match binder.then(&shown.value, |binder, typed| binder.result(typed, shown)) {
             Ok(value) => value,
@@ -67,6 +72,63 @@ impl<'i> Binder<'i> {
             Err(mistake) => return Err(mistake.diagnostic),
         };
         Ok(Evaluated { value, frame: binder.command.and_then(|command| command.used) })
+    }
+
+    /// Evaluates a condition on `object`, to a `bool` or a failure.
+    pub(crate) fn test(
+        catalog: &'i Catalog,
+        memory: &'i Memory,
+        navigator: &'i dyn Navigator,
+        condition: &Expr,
+        object: &'i Value,
+    ) -> Result<Value, Diagnostic> {
+        let subject = Subject { ty: TypeId::VOID, captures: Vec::new(), is_built_in: false };
+        let mut binder = Binder::new(catalog, memory, subject, View::One(None));
+        let (thread, stack, chosen, used, children) = Default::default();
+        binder.command = Some(Command {
+            navigator,
+            thread,
+            stack,
+            chosen,
+            used,
+            children,
+            object: Some(object),
+        });
+        let is_false = binder.unary(UnaryOp::Not, condition).and_then(|it| binder.value_of(it));
+        match is_false {
+            Ok(Value { place: Place::Word(word), ty, format }) => {
+                Ok(Value { place: Place::Word((word == 0).into()), ty, format })
+            }
+            Ok(failed) => Ok(failed),
+            Err(BindError { failure: Some(failure), .. }) => Ok(Value::failed(failure)),
+            Err(mistake) => Err(mistake.diagnostic),
+        }
+    }
+
+    /// In a condition on an object, `==` or `!=` between a string literal and any kind of string.
+    pub(super) fn compare_texts(
+        &mut self,
+        op: BinaryOp,
+        left: &Expr,
+        right: &Expr,
+    ) -> Option<BindResult> {
+        self.command.as_ref()?.object.filter(|_| self.sees_through_layouts())?;
+        let (literal, other) = match (op, &left.kind, &right.kind) {
+            (BinaryOp::Equal | BinaryOp::NotEqual, ExprKind::String(literal), _) => {
+                (literal, right)
+            }
+            (BinaryOp::Equal | BinaryOp::NotEqual, _, ExprKind::String(literal)) => (literal, left),
+            _ => return None,
+        };
+        Some(self.then(other, Self::value_of).and_then(
+            |value| match self.navigator().text(&value) {
+                Ok(text) => {
+                    let holds = (text.as_ref() == Some(literal)) == (op == BinaryOp::Equal);
+                    Ok(self.constant(self.primitive("bool"), holds.into()))
+                }
+                Err(failure) => self.of_value(Value::failed(failure)),
+            },
+        ))
     }
 
     fn navigator(&self) -> &'i dyn Navigator {
@@ -184,6 +246,15 @@ impl<'i> Binder<'i> {
 
     /// A local, or a member of the chosen frame's `this`.
     pub(super) fn local(&mut self, name: &str) -> BindResult<Option<TypedExpr>> {
+        if let Some(object) = self.command.as_ref().and_then(|command| command.object) {
+            return match self.navigator().child_named(object, name) {
+                Ok(child) => self.of_value(child).map(Some),
+                Err(_) if matches!(name, "this" | "self") => {
+                    self.of_value(object.clone()).and_then(|it| self.address_of(it)).map(Some)
+                }
+                Err(_) => Ok(None),
+            };
+        }
         let Some(frame) = self.command.as_ref().and_then(|command| command.chosen) else {
             return self.innermost_local(name);
         };
@@ -280,6 +351,9 @@ impl<'i> Binder<'i> {
             return Err(mistake.with_help(help).into());
         }
         let mut names = symbols.global_names(0);
+        if let Some(object) = self.command.as_ref().and_then(|command| command.object) {
+            names.extend(self.navigator().child_named(object, path).err().unwrap_or_default());
+        }
         if let Some((stack, _)) = self.stack() {
             let locals = (0..stack.len().min(64)).flat_map(|frame| symbols.locals(stack, frame));
             names.extend(locals.map(|local| local.variable.name));

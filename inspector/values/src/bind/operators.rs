@@ -89,6 +89,9 @@ impl Binder<'_> {
     }
 
     pub(super) fn binary(&mut self, op: BinaryOp, left: &Expr, right: &Expr) -> BindResult {
+        if let Some(result) = self.compare_texts(op, left, right) {
+            return result;
+        }
         if matches!(op, BinaryOp::And | BinaryOp::Or) {
             let (condition, right) = (self.condition(left)?, self.condition(right)?);
             let (right, decided) =

@@ -86,6 +86,11 @@ impl Catalog {
         names
     }
 
+    /// Whether a user's pattern matches a type's name.
+    pub(crate) fn matches(&self, pattern: &TypeName, name: &TypeName) -> bool {
+        pattern::matches(pattern, name, &Aliases { types: &self.types, follow: true }).is_some()
+    }
+
     /// What a pattern captures of a type's name. None if it does not match.
     pub(crate) fn captures(
         &self,

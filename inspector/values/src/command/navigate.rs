@@ -44,6 +44,11 @@ impl Navigator for Navigation<'_> {
         view.has_items() || view.expansion().is_some_and(is_container)
     }
 
+    fn text(&self, value: &Value) -> Result<Option<String>, Failure> {
+        let Shape::Text(text) = self.reader.content(value)? else { return Ok(None) };
+        Ok(Some(self.reader.memory.decode(&text, u64::MAX)?.0))
+    }
+
     fn unwrapped(&self, value: &Value) -> Option<Value> {
         match self.reader.shape(value) {
             Shape::Failed(failure) => Some(Value::failed(failure)),

@@ -54,6 +54,8 @@ pub struct FastRead {
     pub owns: Option<u64>,
     /// Its capacity in bytes.
     pub storage: Option<u64>,
+    /// The bytes of that capacity that hold nothing.
+    pub unused: u64,
     pub content: FastContent,
 }
 
@@ -195,6 +197,13 @@ impl<'i> FastReader<'i> {
                 }
             };
         let storage = capacity.zip(self.stride).map(|(units, stride)| units.saturating_mul(stride));
-        Some(FastRead { owns: self.owns.read(slots), storage, content })
+        let used = size.unwrap_or(match &content {
+            FastContent::Text(text) => text.units,
+            FastContent::Items(items) => items.count,
+            _ => 0,
+        });
+        let unused =
+            capacity.unwrap_or(0).saturating_sub(used).saturating_mul(self.stride.unwrap_or(0));
+        Some(FastRead { owns: self.owns.read(slots), storage, unused, content })
     }
 }

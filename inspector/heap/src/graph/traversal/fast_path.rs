@@ -6,8 +6,9 @@
 
 use super::type_cache::Contents;
 use super::typed::{Context, MAX_NESTING, RECURSION};
-use super::{EdgeKind, LOCALS, Trail, Traversal, Visitor};
+use super::{EdgeKind, LOCALS, Spot, Trail, Traversal, Visitor};
 use crate::allocators::blocks::Node;
+use crate::graph::contents::{Content, Form};
 use rookscope_symbols::{Kind, TypeId};
 use rookscope_values::{FastContent, FastRead, FastReader, Value};
 use std::rc::Rc;
@@ -91,9 +92,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let bytes = this..this.checked_add(size)?;
         // A local may have been moved from.
         let is_local = self.tier == LOCALS && at.holder as usize >= blocks.len();
-        if is_local || u32::from(at.depth) >= RECURSION || self.covered.contains(this) {
+        if is_local
+            || u32::from(at.depth) >= RECURSION
+            || read.unused > self.max_capacity
+            || self.covered.contains(this)
+        {
             return None;
         }
+        let spot = Spot { holder: at.holder, ty, address: this };
         let Some(owned) = read.owns else {
             let is_empty = match read.content {
                 FastContent::Nothing => true,
@@ -103,6 +109,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             };
             if is_empty {
                 self.mark_text(&read.content);
+                self.visitor.sound(spot, read.unused, &Trail::default());
             }
             return is_empty.then(|| self.covered.insert_all(bytes));
         };
@@ -116,23 +123,35 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.whole_object(ty, address, is_exact)?
             }
         };
-        if !(block.payload()..block.end()).contains(&start) || block.holds(this) {
+        if !(block.payload()..block.end()).contains(&start)
+            || block.holds(this)
+            || self.has_lost_header(block, owned)
+        {
             return None;
         }
         self.covered.insert_all(bytes);
-        self.link(at.holder, index, EdgeKind::Layout, false, &Trail::default());
-        self.visitor.typed(index, held);
+        self.link(at.holder, index, EdgeKind::Owned, false, &Trail::default());
+        if !self.enters(at.holder, index) {
+            return Some(());
+        }
+        let content = match read.content {
+            FastContent::Object { .. } => Content::object(held, start - block.payload()),
+            _ => Content::of(held, Form::Items),
+        };
+        self.typed(index, content);
         let inside = Location { holder: index, ..at };
         match read.content {
             FastContent::Object { .. } => {
                 let traits = self.traits(held);
                 self.cover_rounding(index, traits, Some(start));
                 self.object_at(held, start, inside);
+                self.visitor.sound(spot, read.unused, &Trail::default());
                 return Some(());
             }
             FastContent::Items(items) => self.elements(&items, inside.context(), &Trail::default()),
             text => self.mark_text(&text),
         }
+        self.visitor.sound(spot, read.unused, &Trail::default());
         self.mark_scanned(index, owned, read.storage);
         Some(())
     }

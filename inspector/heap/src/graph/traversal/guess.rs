@@ -1,13 +1,14 @@
 //! Guesses: taking any aligned word whose value lies in a block for a pointer to that block.
 
 use super::typed::LONG_RUN;
-use super::{Deferred, EdgeKind, Inputs, SCANNED, Step, TIER, Trail, Traversal, Visitor};
+use super::{EdgeKind, Inputs, SCANNED, Step, TIER, Trail, Traversal, Visitor};
 use crate::allocators::blocks::{Blocks, Node};
-use crate::graph::roots::Root;
+use crate::graph::contents::Content;
+use crate::graph::untyped_roots::Word;
 use crate::searched::for_each_run;
 use rookscope_memory::{ByteOrder, Target};
 use rookscope_values::Value;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 /// The bits of a pointer below any tag.
 const ADDRESS: u64 = (1 << 48) - 1;
@@ -21,7 +22,7 @@ pub(crate) fn for_each_word(
     mut each: impl FnMut(u64, Node),
 ) {
     let mut latest = Node::MAX;
-    for_each_candidate(target, blocks, range, |address, value| {
+    for_each_candidate(target, blocks.span(), range, |address, value| {
         if let Some(block) = pointee(blocks, value, latest) {
             latest = block;
             each(address, block);
@@ -29,15 +30,14 @@ pub(crate) fn for_each_word(
     });
 }
 
-/// Calls `each` with the address and value of every readable word in `range` that lies among the blocks.
+/// Calls `each` with the address and value of every readable word in `range` whose value is in `span`.
 #[inline]
-fn for_each_candidate(
+pub(crate) fn for_each_candidate(
     target: &dyn Target,
-    blocks: &Blocks,
+    span: RangeInclusive<u64>,
     range: Range<u64>,
     mut each: impl FnMut(u64, u64),
 ) {
-    let span = blocks.span();
     let arch = target.arch();
     let word = u64::from(arch.pointer_size);
     let is_usual = word == 8 && arch.byte_order == ByteOrder::Little;
@@ -76,12 +76,16 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
         let is_one_word = size == self.word && trail.start().is_some();
         for_each_word(&**inspector.target(), &inventory.blocks, range, |address, block| {
-            let trail =
-                if is_one_word { trail.clone() } else { trail.then::<V>(|| Step::Word(address)) };
-            if self.is_shallow() || self.state[block as usize] & TIER != 0 {
-                self.link(holder, block, EdgeKind::Guess, !self.is_shallow(), &trail);
-            } else {
-                self.guesses.push(Deferred { what: block, holder, is_quiet: true, trail });
+            if V::PARTIAL {
+                // Each member of a union gives the same word again.
+                if V::NAMED && !self.guessed.insert(address) {
+                    return;
+                }
+                let to_word = || trail.then::<V>(|| Step::Word(address));
+                let trail = if is_one_word { trail.clone() } else { to_word() };
+                self.link(holder, block, EdgeKind::Guess, false, &trail);
+            } else if self.state[block as usize] & TIER == 0 {
+                self.guesses.push((holder, block));
             }
         });
     }
@@ -102,15 +106,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         for range in untyped.iter().cloned() {
             for_each_word(target, &inventory.blocks, range, |address, block| {
                 if !self.covered.contains(address) && self.step() {
-                    self.guess_from_word(address, block);
+                    self.guess_from_root(Word::At(address), block);
                 }
             });
         }
         for (thread, state) in target.threads().iter().enumerate() {
             for value in crate::graph::stacks::register_words(target, state) {
                 if let Some(block) = pointee(&inventory.blocks, value, 0) {
-                    let place = || format!("a register of thread {}", thread + 1);
-                    self.guess_from_root(None, Step::Register { thread, value }, place, block);
+                    self.guess_from_root(Word::Register { thread, value }, block);
                 }
             }
         }
@@ -119,38 +122,21 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
     }
 
-    /// Links a block from a word outside all blocks. The word becomes a root unless it is in a variable.
-    pub(super) fn guess_from_word(&mut self, address: u64, block: Node) {
-        let Inputs { inspector, inventory, roots } = self.inputs;
-        let variable = roots.variable_at(address).map(|at| (inventory.blocks.len() + at) as Node);
-        let place = || roots.describe(inspector, address);
-        self.guess_from_root(variable, Step::Word(address), place, block);
-    }
-
-    fn guess_from_root(
-        &mut self,
-        variable: Option<Node>,
-        step: Step<'i>,
-        place: impl FnOnce() -> String,
-        block: Node,
-    ) {
-        let is_new = self.state[block as usize] & TIER == 0;
-        if !is_new && !V::NAMED {
+    /// Links a block from a word outside all blocks, unless the block has been reached.
+    pub(super) fn guess_from_root(&mut self, word: Word, block: Node) {
+        if self.state[block as usize] & TIER != 0 {
             return;
         }
-        let trail = Trail::default().with(step);
-        let from = variable.unwrap_or(self.next_root);
-        if is_new && variable.is_none() {
-            let inspector = self.inputs.inspector;
-            self.visitor.root(|| Root {
-                path: trail.path(inspector),
-                is_expression: true,
-                place: Some(place()),
-                value: None,
-            });
-            self.next_root += 1;
-        }
-        self.guess(from, block, true, &trail);
+        let Inputs { inventory, roots, .. } = self.inputs;
+        let variable = match word {
+            Word::At(address) => roots.variable_at(address),
+            Word::Register { .. } => None,
+        };
+        let from = match variable {
+            Some(index) => (inventory.blocks.len() + index) as Node,
+            None => self.visitor.untyped_root(word, block),
+        };
+        self.guess(from, block);
         self.scan();
     }
 
@@ -158,8 +144,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     pub(super) fn scan(&mut self) {
         let inventory = self.inputs.inventory;
         while self.step() {
-            if let Some(Deferred { what, holder, trail, .. }) = self.guesses.pop() {
-                self.guess(holder, what, false, &trail);
+            if let Some((from, to)) = self.guesses.pop() {
+                self.guess(from, to);
                 continue;
             }
             let Some(index) = self.unscanned.pop() else { return };
@@ -182,12 +168,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             if !traversal.covered.contains(address)
                 && let Some(to) = pointee(blocks, value, index)
             {
-                traversal.guess(
-                    index,
-                    to,
-                    false,
-                    &Trail::default().then::<V>(|| Step::Word(address)),
-                );
+                traversal.guess(index, to);
             }
         };
         let count = (range.end - range.start) >> word.trailing_zeros();
@@ -196,7 +177,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             || !self.window.has(range.start, count * word)
         {
             let target = &**self.inputs.inspector.target();
-            return for_each_candidate(target, blocks, range, |at, value| {
+            return for_each_candidate(target, blocks.span(), range, |at, value| {
                 consider(self, at, value)
             });
         }
@@ -213,20 +194,34 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     }
 
     /// Links by a guess. A block that starts with a vtable pointer has a type from there on.
-    fn guess(&mut self, from: Node, to: Node, is_borrow: bool, trail: &Trail<'i>) {
-        if !self.link(from, to, EdgeKind::Guess, is_borrow, trail) {
+    fn guess(&mut self, from: Node, to: Node) {
+        if !self.link(from, to, EdgeKind::Guess, false, &Trail::default()) {
             return;
         }
         if let Some(object) = self.inputs.object_by_vtable(to) {
-            self.visitor.typed(to, object.ty);
+            self.typed(to, self.inputs.content_around(to, &object));
             // It may be a stale or half-built object that only looks alive.
-            self.object(&object, to, true, &trail.then::<V>(|| Step::At(object.clone())));
+            self.object(&object, to, true, &Trail::default());
             self.drain();
         }
     }
 }
 
 impl Inputs<'_> {
+    /// What a block holds, given an object at its start. If that only wraps another in the same
+    /// block, as the counts of a shared pointer do, the other is the content.
+    pub(crate) fn content_around(&self, block: Node, object: &Value) -> Content {
+        let (found, symbols) = (self.inventory.blocks[block as usize], self.inspector.symbols());
+        let inner = self.inspector.outline(object.ty).and_then(|_| {
+            let inner = self.inspector.resolve(&self.inspector.shape(object).wrapped()?);
+            let offset = inner.address()?.checked_sub(found.payload())?;
+            let is_record = symbols.ty(symbols.strip(inner.ty)).as_record().is_some();
+            (is_record && (1..found.size()).contains(&offset)).then_some((inner.ty, offset))
+        });
+        let (ty, offset) = inner.unwrap_or((object.ty, 0));
+        Content::object(ty, offset)
+    }
+
     /// The object that a block holds, if it starts with a vtable pointer.
     pub(crate) fn object_by_vtable(&self, block: Node) -> Option<Value> {
         let (symbols, block) = (self.inspector.symbols(), self.inventory.blocks[block as usize]);

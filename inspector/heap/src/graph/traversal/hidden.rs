@@ -5,8 +5,9 @@
 //! still not reached, and only pointers to such blocks are of interest. So this search comes last,
 //! runs on all cores, and passes over most memory with a few vector instructions.
 
-use super::{Deferred, STORAGE, Step, TIER, Trail, Traversal, Visitor};
+use super::{STORAGE, TIER, Traversal, Visitor};
 use crate::allocators::blocks::{Blocks, Node};
+use crate::graph::untyped_roots::Word;
 use crate::ranges::{Ranges, WordSet};
 use crate::searched::for_each_run;
 use rayon::prelude::*;
@@ -230,10 +231,10 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             }
             match blocks.find(address) {
                 Some(holder) => {
-                    self.defer_guess(holder, address, to);
+                    self.guesses.push((holder, to));
                     self.scan();
                 }
-                None => self.guess_from_word(address, to),
+                None => self.guess_from_root(Word::At(address), to),
             }
         }
     }
@@ -245,11 +246,6 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let search = self.search(unreached);
         search.unaligned(block.payload()..block.end(), &mut found);
         search.aligned(block.payload()..block.end(), &mut found);
-        found.into_iter().for_each(|(address, to)| self.defer_guess(index, address, to));
-    }
-
-    fn defer_guess(&mut self, holder: Node, address: u64, to: Node) {
-        let trail = Trail::default().then::<V>(|| Step::Word(address));
-        self.guesses.push(Deferred { what: to, holder, is_quiet: true, trail });
+        self.guesses.extend(found.into_iter().map(|(_, to)| (index, to)));
     }
 }

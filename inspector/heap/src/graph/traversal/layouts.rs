@@ -1,15 +1,18 @@
 //! Following a layout: what it owns, then its items and fields, then its raw members.
 
 use super::type_cache::{Contents, TypeTraits};
-use super::typed::{Context, LONG_RUN, RECURSION};
-use super::{Deferred, EdgeKind, LOCALS, SCANNED, Step, Trail, Traversal, Visitor};
-use super::{ITEMS_OF_CORRUPT, STORAGE};
-use crate::allocators::blocks::Node;
-use crate::allocators::described::is_damage;
+use super::typed::{Context, LONG_RUN, RECURSION, fills};
+use super::{Arrival, Edge, ITEMS_OF_CORRUPT, STORAGE};
+use super::{Deferred, EdgeKind, LOCALS, SCANNED, Spot, Step, Trail, Traversal, Visitor};
+use crate::allocators::blocks::{Block, Node};
+use crate::allocators::described::{is_damage, neighbours};
+use crate::graph::contents::{Content, Form};
+use crate::graph::edges::NONE;
 use crate::problem::ProblemKind;
 use rookscope_symbols::{Language, TypeId};
-use rookscope_values::{Child, Failure, Key, LayoutView, Shape, Value, message};
+use rookscope_values::{Child, Failure, Key, LayoutView, Message, Shape, Value, message};
 use smallvec::SmallVec;
+use std::cell::Cell;
 use std::ops::Range;
 
 /// The value whose layout's children are being visited.
@@ -18,6 +21,10 @@ struct Parent<'a> {
     bytes: Range<u64>,
     /// Its type, if it is a container. That becomes the type of the blocks that hold its items.
     container: Option<TypeId>,
+    /// The kind of the edges to the blocks that hold its children.
+    kind: EdgeKind,
+    /// The block that it was linked to last, so that one edge serves for all the items there.
+    linked: Cell<Node>,
 }
 
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
@@ -45,7 +52,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let bytes = address..address.saturating_add(if is_tracked { traits.size } else { 0 });
         let freed_before = self.freed_seen;
         let outcome = inspector
-            .with_layout(value, |view| self.layout(view, false, bytes.clone(), at, trail))
+            .with_layout(value, |view| self.layout(view, value, bytes.clone(), at, trail))
             .map_or_else(|| self.any_shape(value, bytes, at, trail), Result::flatten);
         if let Err(failure) = outcome {
             self.visitor.failed(address);
@@ -63,8 +70,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 && !was_dropped
                 && (!may_repeat || self.reported.insert((address, value.ty)))
             {
-                let kind = ProblemKind::CorruptValue;
-                self.visitor.problem(kind, value.address(), || failure.into(), trail);
+                let (kind, spot) = (ProblemKind::CorruptValue, Spot::of(value, at.holder));
+                self.visitor.problem(kind, spot, value.address(), || failure.into(), trail);
             }
         }
         self.active.pop();
@@ -79,7 +86,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         trail: &Trail<'i>,
     ) -> Result<(), Failure> {
         match self.inputs.inspector.shape(value) {
-            Shape::Layout(view) => return self.layout(&view, value.is_group(), bytes, at, trail),
+            Shape::Layout(view) => return self.layout(&view, value, bytes, at, trail),
             Shape::Failed(failure) => return Err(failure),
             Shape::Inherits { members, base } => {
                 self.value(&base, at, trail);
@@ -93,7 +100,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     fn layout(
         &mut self,
         view: &LayoutView<'i>,
-        is_group: bool,
+        value: &Value,
         bytes: Range<u64>,
         at: Context,
         trail: &Trail<'i>,
@@ -101,13 +108,15 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let text = view.text()?;
         let has_items = view.has_items();
         let container = (text.is_some() || has_items).then(|| view.ty());
-        let parent = Parent { at, bytes, container };
+        let mut parent =
+            Parent { at, bytes, container, kind: EdgeKind::Shown, linked: NONE.into() };
+        let spot = Spot::of(value, at.holder);
         let mut owned = SmallVec::<[(Node, u64); 2]>::new();
         for address in view.owns() {
             let address = address?;
             // If another container owns this storage, this Rust local was moved into that one, or dropped.
             if self.may_be_moved(view.ty())
-                && at.holder as usize >= self.state.len()
+                && self.is_root(at.holder)
                 && self
                     .block_at(address)
                     .is_some_and(|block| self.state[block as usize] & SCANNED != 0)
@@ -116,7 +125,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.cover(parent.bytes.start, parent.bytes.end - parent.bytes.start);
                 return Ok(());
             }
-            if let Some(block) = self.own(view, address, &parent, trail) {
+            parent.kind = EdgeKind::Owned;
+            if let Some(block) = self.own(view, value, address, &parent, trail) {
                 owned.push((block, address));
             }
         }
@@ -124,11 +134,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         if let Some(text) = text {
             count = text.units;
             let size = text.units.saturating_mul(text.unit_size.into());
-            self.enter(text.address, size, &parent, None, trail)?;
+            self.enter(text.address, size, &parent, value, None, trail)?;
             self.mark_data(text.address, size);
         }
         if has_items {
-            count = self.items(view, &parent, trail)?;
+            count = self.items(view, value, &parent, trail)?;
         }
         let parent = Parent { container: None, ..parent };
         for child in view.fields() {
@@ -138,22 +148,45 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                     let to_field = trail.then::<V>(|| Trail::field(name, &value));
                     let _ = self.child(&value, &parent, &to_field, Some(trail));
                 }
-                Child::Expand(value) => self.child(&value, &parent, trail, None)?,
+                Child::Expand(value) => {
+                    // An object that keeps a shared pointer to itself is the shortest cycle.
+                    if V::PARTIAL && owned.iter().any(|&(block, _)| block == at.holder) {
+                        let (from, by, arrival) = (at.holder, EdgeKind::Owned, Arrival::Equal);
+                        self.visitor.edge(Edge { from, to: from, by, arrival, trail });
+                    }
+                    self.child(&value, &parent, &trail.then::<V>(|| Step::Expand), None)?
+                }
                 Child::Failed(_) | Child::Item(_) => {}
             }
         }
-        self.visitor.sound(view, count, trail);
-        if container.is_some() && !owned.is_empty() && !self.is_shallow() {
-            let capacity = view.capacity().ok().flatten().zip(view.stride().ok().flatten());
-            let storage = capacity.map(|(capacity, stride)| capacity.saturating_mul(stride));
+        let capacity = view.capacity().ok().flatten();
+        let bytes_of = |units: Option<u64>| view.bytes_of(units?).ok().flatten();
+        let used = view.size().ok().flatten().unwrap_or(count);
+        match bytes_of(capacity.map(|capacity| capacity.saturating_sub(used))).unwrap_or(0) {
+            unused if unused <= self.max_capacity => self.visitor.sound(spot, unused, trail),
+            _ if at.is_quiet => {}
+            _ => {
+                let capacity = capacity.unwrap_or(0);
+                let message = || {
+                    message!(
+                        "corrupt: its capacity of {capacity} is more than the program's memory"
+                    )
+                };
+                let kind = ProblemKind::CorruptValue;
+                self.visitor.problem(kind, spot, value.address(), message, trail);
+            }
+        }
+        if container.is_some() {
+            let storage = bytes_of(capacity);
             owned.iter().for_each(|&(block, address)| self.mark_scanned(block, address, storage));
         }
-        if !is_group {
+        if !value.is_group() {
             let in_container = !view.keeps_members();
             let watches = |ty| self.visitor.watches(ty);
             if !(in_container && self.types.leads_nowhere(view, self.inputs.inspector, &watches)) {
                 let ignored: SmallVec<[_; 8]> = view.ignored().collect();
-                let at = Context { in_container, ignored: &ignored, ..at };
+                let shown = if in_container { parent.linked.get() } else { NONE };
+                let at = Context { in_container, shown, ignored: &ignored, ..at };
                 self.members(view.members(), at, trail);
             }
             if in_container {
@@ -166,14 +199,17 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     fn own(
         &mut self,
         view: &LayoutView<'i>,
+        value: &Value,
         address: u64,
         parent: &Parent,
         trail: &Trail<'i>,
     ) -> Option<Node> {
+        let (holder, inventory) = (parent.at.holder, self.inputs.inventory);
         let Some(block) = self.block_at(address) else {
             if self.note_if_freed(address) && !parent.at.is_quiet && !self.may_be_moved(view.ty()) {
                 self.visitor.problem(
                     ProblemKind::OwnsFreedMemory,
+                    Spot::of(value, holder),
                     Some(view.address()),
                     || message!("it owns the memory at {address:#x}, which is freed"),
                     trail,
@@ -189,12 +225,39 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             );
             return None;
         };
-        self.link(parent.at.holder, block, EdgeKind::Layout, false, trail);
-        if !parent.at.is_quiet {
-            self.visitor.owned(block, address, trail);
+        // A smart pointer becomes an owner when it shows the object, which a weak one does not.
+        if parent.container.is_some() || view.keeps_members() {
+            self.link(holder, block, EdgeKind::Owned, false, trail);
+            parent.linked.set(block);
+        } else {
+            self.link(holder, block, EdgeKind::Observer, false, trail);
         }
-        parent.container.into_iter().for_each(|ty| self.visitor.typed(block, ty));
+        let found = inventory.blocks[block as usize];
+        if !parent.at.is_quiet && self.has_lost_header(found, address) {
+            let message = || {
+                message!(
+                    "the header of its block, at {}, is overwritten{}",
+                    Message::address(found.start()),
+                    neighbours(&inventory.blocks, block as usize, &inventory.tags)
+                )
+            };
+            let (kind, spot) = (ProblemKind::DamagedHeader, Spot::of(value, holder));
+            self.visitor.problem(kind, spot, Some(found.start()), message, trail);
+        }
+        if let Some(ty) = parent.container
+            && self.enters(holder, block)
+        {
+            self.typed(block, Content::of(ty, Form::Items));
+            self.visitor.entered(block, value, trail);
+        }
         Some(block)
+    }
+
+    /// A payload that starts one header's size into an untagged block has lost its header.
+    #[inline(always)]
+    pub(super) fn has_lost_header(&self, block: Block, payload: u64) -> bool {
+        let sizes = &self.inputs.inventory.header_sizes;
+        !sizes.is_empty() && block.tag() == 0 && sizes.contains(&(payload - block.start()))
     }
 
     /// Whether an address that is in no block is one that malloc took back.
@@ -228,6 +291,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.covered.insert_all(address..address.saturating_add(size).min(block.end()));
             }
             None if address != block.payload() => {}
+            _ if V::PARTIAL => self.visitor.storage(index),
             _ => self.state[index as usize] |= SCANNED | STORAGE,
         }
     }
@@ -235,13 +299,16 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     fn items(
         &mut self,
         view: &LayoutView<'i>,
+        value: &Value,
         parent: &Parent,
         trail: &Trail<'i>,
     ) -> Result<u64, Failure> {
         if let Some(elements) = view.contiguous() {
             let size = elements.len().saturating_mul(self.traits(elements.element).size);
             if let Some(start) = (size > 0).then(|| elements.get(0).address()).flatten() {
-                let holder = self.enter(start, size, parent, None, trail)?;
+                let Some(holder) = self.enter(start, size, parent, value, None, trail)? else {
+                    return Ok(elements.len());
+                };
                 let at = Context::new(holder, parent.at.depth, parent.at.is_quiet);
                 if at.depth < RECURSION {
                     self.elements(&elements, at, trail);
@@ -250,7 +317,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             }
         }
         let (mut count, mut previous) = (0, None);
-        let is_corrupt = self.known_corrupt.is_some_and(|all| all.contains(&view.address()));
+        let is_corrupt = self.graph.is_some_and(|graph| graph.corrupt.contains(&view.address()));
         for item in view.items() {
             let item = item?;
             let trail = trail.then::<V>(|| Trail::item(&item, &mut previous));
@@ -292,7 +359,12 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             self.mark_data(address, traits.size);
         }
         if is_inside(value) || value.is_group() {
-            self.value(value, Context::new(holder, depth, is_quiet), trail);
+            let is_computed = field_of.is_some() && value.address().is_none();
+            self.value(
+                value,
+                Context { is_computed, ..Context::new(holder, depth, is_quiet) },
+                trail,
+            );
             return Ok(());
         }
         // An item that is a reference still has to be followed as one.
@@ -302,12 +374,21 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let size = traits.size.saturating_mul(value.length().unwrap_or(1));
         let holder = match value.address() {
             Some(address) => {
-                // A field may show one member of another object, such as a count of references.
-                let ty =
-                    (field_of.is_none() || self.fills_block(address, size)).then_some(value.ty);
                 // A field that can only be named by its address would not say who leads to the block.
                 let edge = field_of.filter(|_| matches!(trail.start(), Some(Step::At(_))));
-                self.enter(address, size, parent, ty, edge.unwrap_or(trail))?
+                let role = match field_of {
+                    // A field may show one member of another object, such as a count of references.
+                    Some(_) if value.length().is_none() && !self.fills_block(address, size) => {
+                        Role::Detail
+                    }
+                    _ => Role::Object,
+                };
+                let trail = edge.unwrap_or(trail);
+                let Some(holder) = self.enter(address, size, parent, &value, Some(role), trail)?
+                else {
+                    return Ok(());
+                };
+                holder
             }
             None => holder,
         };
@@ -322,38 +403,66 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         Ok(())
     }
 
-    /// Whether an object is all that its block holds, but for what an allocator adds in rounding up.
     fn fills_block(&mut self, address: u64, size: u64) -> bool {
         let blocks = &self.inputs.inventory.blocks;
-        self.block_at(address).map(|index| blocks[index as usize]).is_some_and(|block| {
-            address == block.payload() && block.size().saturating_sub(size) <= (size / 4).max(16)
-        })
+        self.block_at(address).is_some_and(|index| fills(blocks[index as usize], address, size))
     }
 
-    /// Links to the block in which a child lies, and returns the child's holder.
+    /// Links to the block in which a child lies. Returns the child's holder, unless the child is in a
+    /// block that a partial traversal does not enter.
+    ///
+    /// Without a `role`, `value` is the container, and the bytes are its text or all its items.
     fn enter(
         &mut self,
         address: u64,
         size: u64,
         parent: &Parent,
-        ty: Option<TypeId>,
+        value: &Value,
+        role: Option<Role>,
         trail: &Trail<'i>,
-    ) -> Result<Node, Failure> {
+    ) -> Result<Option<Node>, Failure> {
         let (inventory, holder) = (self.inputs.inventory, parent.at.holder);
         if size == 0 || parent.bytes.contains(&address) {
-            return Ok(holder);
+            return Ok(Some(holder));
         }
         let Some(block) = self.block_at(address) else {
             self.inputs.inspector.target().run_at(address)?;
             self.note_if_freed(address);
             self.visitor.unlisted(address, size, false);
-            return Ok(holder);
+            return Ok(Some(holder));
         };
-        self.link(holder, block, EdgeKind::Layout, false, trail);
-        let is_payload = address >= inventory.blocks[block as usize].payload();
-        if let Some(ty) = parent.container.or(ty).filter(|_| block != holder && is_payload) {
-            self.visitor.typed(block, ty);
+        if role == Some(Role::Detail) {
+            if parent.linked.get() != block {
+                self.link(holder, block, EdgeKind::Observer, false, trail);
+            }
+            return Ok(self.enters(holder, block).then_some(block));
         }
-        Ok(block)
+        if parent.linked.replace(block) != block {
+            self.link(holder, block, parent.kind, false, trail);
+        }
+        let is_own_storage =
+            block == holder && parent.container.is_some() && parent.kind == EdgeKind::Owned;
+        if !is_own_storage && !self.enters(holder, block) {
+            return Ok(None);
+        }
+        let payload = inventory.blocks[block as usize].payload();
+        if block != holder && address >= payload {
+            let content = match parent.container {
+                Some(ty) => Content::of(ty, Form::Items),
+                None => Content::object(value.ty, address - payload),
+            };
+            // A view may be met before the owner, whose type says more.
+            self.typed(block, Content { is_partial: parent.kind != EdgeKind::Owned, ..content });
+            self.visitor.entered(block, value, trail);
+        }
+        Ok(Some(block))
     }
+}
+
+/// What a child is to the block that it lies in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Object,
+    /// A small part of something else.
+    Detail,
 }

@@ -1,6 +1,6 @@
 //! Goes from the roots through everything that they reach, and tells a [`Visitor`] what it meets.
 //!
-//! The first edge to a block names it, so the order goes from the best evidence to the worst:
+//! An edge has no share in a block that an earlier part reached, so the best evidence comes first:
 //!
 //! 1. The globals and then the locals, by their types ([`typed`]) and layouts ([`layouts`]). A
 //!    container's items come before raw pointers. The commonest types take the [`fast_path`].
@@ -8,6 +8,9 @@
 //! 3. If blocks are left, pointers that are hidden in text, in numbers or at any alignment ([`hidden`]).
 //!
 //! Each word is followed once, and iteration has a budget, so the time is bounded by the target's size.
+//!
+//! Once the graph is built, queries use a *partial* traversal. It starts at any value, and goes only
+//! into the blocks that its visitor chooses.
 
 mod fast_path;
 mod guess;
@@ -18,11 +21,14 @@ mod type_cache;
 mod typed;
 mod visitor;
 
-pub(crate) use guess::for_each_word;
+pub(crate) use guess::{for_each_candidate, for_each_word};
 pub(crate) use trail::{Step, Trail, literal};
-pub(crate) use typed::readable_count;
-pub(crate) use visitor::{Edge, EdgeKind, Visitor};
+pub(crate) use typed::{fills, readable_count};
+pub(crate) use visitor::{Arrival, Edge, Spot, Visitor};
 
+use super::builder::HeapGraph;
+use super::contents::Content;
+use super::edges::EdgeKind;
 use super::roots::{Root, Roots};
 use crate::allocators::blocks::Node;
 use crate::allocators::inventory::Inventory;
@@ -30,7 +36,7 @@ use crate::ranges::WordSet;
 use crate::{Cancelled, Progress};
 use fast_path::Strategies;
 use hidden::{PlainData, Unreached};
-use rookscope_memory::{Arch, Window};
+use rookscope_memory::{Arch, Kind, Window};
 use rookscope_symbols::TypeId;
 use rookscope_values::{Inspector, Value};
 use rustc_hash::FxHashSet;
@@ -58,7 +64,7 @@ const STORAGE: u8 = 8;
 /// How many items are read again of a container that is known to be corrupt. Its count may be anything.
 pub(crate) const ITEMS_OF_CORRUPT: u64 = 1 << 14;
 
-/// Work that is put off: a pointer to follow, a guess, or a value too deep for the call stack.
+/// Work that is put off: a pointer to follow, or a value too deep for the call stack.
 struct Deferred<'i, T> {
     what: T,
     /// The block or root that it is in.
@@ -66,6 +72,14 @@ struct Deferred<'i, T> {
     /// Whether problems below it go unreported.
     is_quiet: bool,
     trail: Trail<'i>,
+}
+
+/// What a raw pointer points to.
+struct Pointee {
+    address: u64,
+    ty: TypeId,
+    /// Whether a layout only reports the pointer, in a field that it computes.
+    is_observed: bool,
 }
 
 /// One pass over the heap. Nodes number the blocks first, and then the roots.
@@ -79,15 +93,15 @@ pub(crate) struct Traversal<'i, V> {
     arch: Arch,
     /// The size of a pointer.
     word: u64,
-    /// The state of each block. A shallow traversal has none, so that it costs only what it touches.
+    /// The state of each block. A partial traversal has none.
     state: Vec<u8>,
     tier: u8,
     /// How many blocks have been reached.
     reached: usize,
-    /// The node of the next word without a type that becomes a root.
-    next_root: Node,
     /// The words that were followed, or that a layout accounts for.
     covered: WordSet,
+    /// The words that a partial traversal has guessed from.
+    guessed: FxHashSet<u64>,
     data: PlainData,
     /// Set once the search for hidden pointers has been through the blocks reached before it.
     unreached: Option<Unreached>,
@@ -98,11 +112,14 @@ pub(crate) struct Traversal<'i, V> {
     /// The values whose layouts are being followed, outermost first.
     active: Vec<(u64, TypeId)>,
     deep: Vec<Deferred<'i, Value>>,
-    pointers: VecDeque<Deferred<'i, (u64, TypeId)>>,
-    guesses: Vec<Deferred<'i, Node>>,
+    pointers: VecDeque<Deferred<'i, Pointee>>,
+    /// The edges that are guessed and not yet followed, each from a holder to a block.
+    guesses: Vec<(Node, Node)>,
     unscanned: Vec<Node>,
-    /// For a shallow traversal, the addresses of the containers that the whole one found corrupt.
-    known_corrupt: Option<&'i FxHashSet<u64>>,
+    /// For a partial traversal, what the whole one found.
+    graph: Option<&'i HeapGraph>,
+    /// No capacity can be larger than this many bytes.
+    max_capacity: u64,
     /// How many more items and elements may be visited in long containers and arrays.
     budget: u64,
     is_cancelled: bool,
@@ -129,8 +146,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             state: Vec::new(),
             tier: GLOBALS,
             reached: 0,
-            next_root: (inputs.inventory.blocks.len() + inputs.roots.variables.len()) as Node,
             covered: WordSet::new(word),
+            guessed: FxHashSet::default(),
             data: PlainData::new(word),
             unreached: None,
             arrays: FxHashSet::default(),
@@ -140,7 +157,15 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             pointers: VecDeque::new(),
             guesses: Vec::new(),
             unscanned: Vec::new(),
-            known_corrupt: None,
+            graph: None,
+            max_capacity: match target.kind() {
+                Kind::Core | Kind::Process => {
+                    let sizes = target.regions().iter().map(|it| it.range.end - it.range.start);
+                    sizes.fold(0, u64::saturating_add)
+                }
+                // Other targets do not list all the memory that the program had.
+                _ => u64::MAX,
+            },
             // The densest container has an item for each bit.
             budget: inputs.inventory.target_size.saturating_mul(8),
             is_cancelled: false,
@@ -150,22 +175,26 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
     }
 
-    /// A traversal for [`Self::visit_shallow`]. It notes where raw pointers lead, and follows none.
-    pub(crate) fn shallow(
+    /// A traversal of a part of `graph`, for a visitor that is [`Visitor::PARTIAL`].
+    pub(crate) fn partial(
         inputs: Inputs<'i>,
         visitor: V,
         progress: &'i Progress,
-        corrupt: &'i FxHashSet<u64>,
+        graph: &'i HeapGraph,
     ) -> Self {
-        Self { known_corrupt: Some(corrupt), ..Self::new(inputs, visitor, progress) }
-    }
-
-    fn is_shallow(&self) -> bool {
-        self.known_corrupt.is_some()
+        Self { graph: Some(graph), ..Self::new(inputs, visitor, progress) }
     }
 
     /// Visits all that the roots reach. `stage` is what the progress shows meanwhile.
     pub(crate) fn run(mut self, stage: &'static str) -> Result<V, Cancelled> {
+        self.visit_variables(stage)?;
+        self.guess_everywhere();
+        self.visitor.finished(self.types.records_without_layout());
+        self.finish()
+    }
+
+    /// Visits all that the variables reach by their types.
+    pub(crate) fn visit_variables(&mut self, stage: &'static str) -> Result<(), Cancelled> {
         let Inputs { inventory, roots, .. } = self.inputs;
         self.state = vec![0; inventory.blocks.len()];
         self.progress.begin(stage, inventory.blocks.len())?;
@@ -180,21 +209,51 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 if value.address().is_some_and(|at| inventory.is_mallocs_own(at)) {
                     continue;
                 }
-                let trail = Trail::default().then::<V>(|| Step::Root(path));
+                let trail = Trail::default().then::<V>(|| Step::Root(path.clone()));
                 self.object(value, (inventory.blocks.len() + index) as Node, false, &trail);
             }
             self.drain();
         }
         self.tier = GUESSES;
-        self.guess_everywhere();
-        self.visitor.finished(self.types.records_without_layout());
+        Ok(())
+    }
+
+    /// Visits one value, and what it leads to.
+    pub(crate) fn visit(&mut self, value: &Value, holder: Node, trail: &Trail<'i>) {
+        self.object(value, holder, false, trail);
+        self.drain();
+    }
+
+    /// Lets a partial traversal visit again what it has visited.
+    pub(crate) fn forget(&mut self) {
+        self.covered.clear();
+        self.arrays.clear();
+        self.guessed.clear();
+        self.budget = self.inputs.inventory.target_size.saturating_mul(8);
+    }
+
+    /// Whether the word at this address was followed, or a layout accounts for it.
+    pub(crate) fn has_covered(&self, address: u64) -> bool {
+        self.covered.get(address) || self.guessed.contains(&address)
+    }
+
+    pub(crate) fn finish(self) -> Result<V, Cancelled> {
         if self.is_cancelled { Err(Cancelled) } else { Ok(self.visitor) }
     }
 
-    /// Visits one value and its items, but nothing that its raw pointers lead to.
-    pub(crate) fn visit_shallow(&mut self, value: &Value, holder: Node) {
-        self.object(value, holder, true, &Trail::default());
-        self.drain();
+    fn is_root(&self, node: Node) -> bool {
+        node as usize >= self.inputs.inventory.blocks.len()
+    }
+
+    /// Whether the traversal goes on from `from` into `to`.
+    #[inline(always)]
+    fn enters(&mut self, from: Node, to: Node) -> bool {
+        !V::PARTIAL || if from == to { V::REENTERS } else { self.visitor.enters(from, to) }
+    }
+
+    #[inline(always)]
+    fn typed(&mut self, block: Node, content: Content) {
+        self.visitor.typed(block, Content { is_inferred: self.tier == GUESSES, ..content });
     }
 
     /// Whether to go on. Now and then, it reports progress.
@@ -202,7 +261,9 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     fn step(&mut self) -> bool {
         self.steps += 1;
         if self.steps.is_multiple_of(4096) {
-            self.is_cancelled = self.progress.reach(self.reached).is_err();
+            let checked =
+                if V::PARTIAL { self.progress.check() } else { self.progress.reach(self.reached) };
+            self.is_cancelled = checked.is_err();
         }
         !self.is_cancelled
     }
@@ -238,11 +299,16 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         trail: &Trail<'i>,
     ) -> bool {
         // Of several locals, the first to reach a block owns it, and the others borrow it.
-        let is_borrow = is_borrow || self.tier == LOCALS && from as usize >= self.state.len();
+        let is_borrow = is_borrow || self.tier == LOCALS && self.is_root(from);
         let mut unseen = 0;
         let state = self.state.get_mut(to as usize).unwrap_or(&mut unseen);
         let is_first = *state & TIER == 0;
-        let is_weak = !is_first && (*state & TIER < self.tier || is_borrow);
+        let arrival = match () {
+            () if is_first => Arrival::First,
+            () if *state & TIER < self.tier => Arrival::Late,
+            () if is_borrow => Arrival::Borrow,
+            () => Arrival::Equal,
+        };
         if is_first {
             *state |= self.tier;
             self.reached += 1;
@@ -251,7 +317,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             }
         }
         if from != to {
-            self.visitor.edge(Edge { from, to, by, is_first, is_weak, trail });
+            self.visitor.edge(Edge { from, to, by, arrival, trail });
         }
         is_first
     }

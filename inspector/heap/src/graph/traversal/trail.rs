@@ -16,21 +16,18 @@ const MAX_KEY_LENGTH: u64 = 64;
 
 pub(crate) enum Step<'i> {
     /// Starts at a root or an owner.
-    Root(&'i Path),
+    Root(Path),
     /// Starts again, from a value's type and address.
     At(Value),
     /// Starts again, from the address of a word without a type.
     Word(u64),
-    /// Starts again, from the value in a register.
-    Register {
-        thread: usize,
-        value: u64,
-    },
     Member(&'i str),
     Index(u64),
     /// An item's position, its key and the key before it, which in a multimap may be the same.
     Keyed(u64, Box<[Option<Value>; 2]>),
     Dereference,
+    /// Goes from a wrapper to the value that it expands. Members and items need no step for that.
+    Expand,
 }
 
 /// The steps to a value. It stays empty for a visitor that wants no names.
@@ -52,6 +49,11 @@ fn is_qualified_name(name: &str) -> bool {
 }
 
 impl<'i> Trail<'i> {
+    /// A trail that starts at a root or an owner.
+    pub(crate) fn from(path: Path) -> Self {
+        Self::default().with(Step::Root(path))
+    }
+
     /// This trail and one more step, if the visitor wants names.
     #[inline]
     pub(crate) fn then<V: Visitor<'i>>(&self, step: impl FnOnce() -> Step<'i>) -> Self {
@@ -59,10 +61,14 @@ impl<'i> Trail<'i> {
     }
 
     pub(crate) fn with(&self, step: Step<'i>) -> Self {
-        let restarts =
-            matches!(step, Step::Root(_) | Step::At(_) | Step::Word(_) | Step::Register { .. });
+        let restarts = matches!(step, Step::Root(_) | Step::At(_) | Step::Word(_));
         let before = if restarts { Self(None) } else { self.clone() };
-        let length = before.0.as_ref().map_or(0, |last| last.length) + 1;
+        let length = match (&before.0, &step) {
+            (Some(last), Step::Expand) if !matches!(last.step, Step::Expand) => last.length,
+            (Some(last), _) => last.length + 1,
+            (None, Step::Root(path)) => path.steps(),
+            (None, _) => 1,
+        };
         Self(Some(Rc::new(LastStep { before, step, length, path: OnceCell::new() })))
     }
 
@@ -110,6 +116,29 @@ impl<'i> Trail<'i> {
         steps.last().map(|first| &first.step)
     }
 
+    /// A path for the object itself, where [`Self::path`] may name the wrapper that stands for it.
+    pub(crate) fn object_path(&self, inspector: &Inspector) -> Path {
+        match self.0.as_deref() {
+            Some(LastStep { before, step: Step::Expand | Step::Dereference, .. }) => {
+                before.object_path(inspector).then(PathStep::Dereference)
+            }
+            _ => self.path(inspector),
+        }
+    }
+
+    /// Whether the trail is no more than a value's type and address.
+    pub(crate) fn is_only_an_address(&self) -> bool {
+        matches!(self.0.as_deref(), Some(LastStep { step: Step::At(_), .. }))
+    }
+
+    /// The name of the first member on the trail.
+    pub(crate) fn first_member(&self) -> Option<&'i str> {
+        let steps = std::iter::successors(self.0.as_deref(), |last| last.before.0.as_deref());
+        steps
+            .filter_map(|it| if let Step::Member(name) = it.step { Some(name) } else { None })
+            .last()
+    }
+
     /// The path of the value. That of an empty trail is empty.
     pub(crate) fn path(&self, inspector: &Inspector) -> Path {
         let empty = || Path::variable("");
@@ -119,7 +148,6 @@ impl<'i> Trail<'i> {
             Step::Root(path) => Path::clone(path),
             Step::At(value) => Path::object(inspector, value).unwrap_or_else(empty),
             Step::Word(address) => Path::word(*address),
-            Step::Register { value, .. } => Path::pointer("void", *value),
             Step::Member(name) => then(PathStep::Member((*name).into())),
             Step::Index(index) => then(PathStep::Index(*index)),
             Step::Keyed(position, keys) => {
@@ -129,6 +157,7 @@ impl<'i> Trail<'i> {
                 then(key.map_or(PathStep::Position(*position), |key| PathStep::Key(key.into())))
             }
             Step::Dereference => then(PathStep::Dereference),
+            Step::Expand => before.path(inspector),
         };
         path.get_or_init(make).clone()
     }

@@ -24,6 +24,8 @@ pub(super) struct TypeTraits {
     pub(super) contents: Contents,
     pub(super) size: u64,
     pub(super) is_array: bool,
+    pub(super) is_record: bool,
+    pub(super) is_character: bool,
     /// Whether the visitor wants to hear of each instance.
     pub(super) is_watched: bool,
     pub(super) has_vtable: bool,
@@ -124,7 +126,7 @@ impl TypeCache {
         let word = u64::from(inspector.target().arch().pointer_size);
         let ty = symbols.ty(symbols.strip(id));
         let size = ty.size.unwrap_or(0);
-        let is_watched = ty.as_record().is_some() && watches(id);
+        let is_watched = watches(id);
         let mut traits_of = |ty| self.of(ty, inspector, watches);
         let can_have_layout = matches!(ty.kind, Kind::Record(_) | Kind::Pointer(_));
         let contents = match &ty.kind {
@@ -133,7 +135,9 @@ impl TypeCache {
             Kind::Record(record) if is_watched || record.variants.is_some() => Compound,
             Kind::Record(record) if record.is_union && size >= word => Opaque,
             Kind::Record(_) => inspector.members_of(id).iter().fold(NoPointers, |whole, member| {
-                match (whole, traits_of(member.ty).contents) {
+                let part = traits_of(member.ty);
+                match (whole, part.contents) {
+                    _ if part.is_watched => Compound,
                     (_, NoPointers) => whole,
                     (NoPointers | Numbers, Numbers) => Numbers,
                     (NoPointers | Numbers | Opaque, Numbers | Opaque) => Opaque,
@@ -141,6 +145,8 @@ impl TypeCache {
                 }
             }),
             Kind::Array { element, .. } => match traits_of(*element) {
+                TypeTraits { is_watched: true, .. } => Compound,
+                TypeTraits { contents: NoPointers, .. } if is_watched => Opaque,
                 TypeTraits { contents: NoPointers, size: 1, .. } if size >= word => Opaque,
                 TypeTraits { contents: NoPointers, .. } if size >= word => Numbers,
                 TypeTraits { contents: same @ (NoPointers | Numbers | Opaque), .. } => same,
@@ -156,6 +162,8 @@ impl TypeCache {
             contents,
             size,
             is_array: matches!(ty.kind, Kind::Array { .. }),
+            is_record: ty.as_record().is_some(),
+            is_character: matches!(ty.kind, Kind::Integer { character: Some(_), .. }),
             is_watched,
             has_vtable: ty.as_record().is_some_and(|record| record.has_vtable),
         };

@@ -2,9 +2,11 @@
 
 use super::fast_path::Location;
 use super::type_cache::{Contents, TypeTraits};
-use super::{Deferred, EdgeKind, SCANNED, Step, Trail, Traversal, Visitor};
-use crate::allocators::blocks::Node;
+use super::{Deferred, EdgeKind, Pointee, SCANNED, Spot, Step, Trail, Traversal, Visitor};
+use crate::allocators::blocks::{Block, Node};
 use crate::allocators::described::is_damage;
+use crate::graph::contents::{Content, Form};
+use crate::graph::edges::NONE;
 use crate::problem::ProblemKind;
 use crate::searched::readable_length;
 use rookscope_symbols::{Kind, TypeId};
@@ -27,13 +29,25 @@ pub(super) struct Context<'a> {
     pub(super) in_container: bool,
     /// Whether problems go unreported, as they do below a corrupt value or a guess.
     pub(super) is_quiet: bool,
+    /// Among a container's raw members, the block that its layout has led into.
+    pub(super) shown: Node,
+    /// Whether it is a field that a layout computes.
+    pub(super) is_computed: bool,
     /// What is left of the `ignore` paths that lead here.
     pub(super) ignored: &'a [&'a [String]],
 }
 
 impl Context<'_> {
     pub(super) fn new(holder: Node, depth: u32, is_quiet: bool) -> Self {
-        Self { holder, depth, in_container: false, is_quiet, ignored: &[] }
+        Self {
+            holder,
+            depth,
+            in_container: false,
+            is_quiet,
+            shown: NONE,
+            is_computed: false,
+            ignored: &[],
+        }
     }
 
     fn location(self) -> Location {
@@ -118,8 +132,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let inspector = self.inputs.inspector;
         let traits = self.traits(value.ty);
         let at = Context { depth: at.depth + 1, ..at };
-        if let (true, Some(address)) = (traits.is_watched, value.address()) {
-            self.visitor.instance(value.ty, address);
+        if traits.is_watched && value.address().is_some() && !value.is_group() {
+            self.visitor.instance(Spot::of(value, at.holder), trail);
         }
         match traits.contents {
             _ if at.depth > MAX_NESTING => {}
@@ -156,8 +170,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             Shape::Failed(failure)
                 if is_damage(failure) && !at.is_quiet && value.length().is_some() =>
             {
-                let kind = ProblemKind::CorruptValue;
-                self.visitor.problem(kind, value.address(), || failure.into(), trail);
+                let (kind, spot) = (ProblemKind::CorruptValue, Spot::of(value, at.holder));
+                self.visitor.problem(kind, spot, value.address(), || failure.into(), trail);
             }
             _ => {}
         }
@@ -205,7 +219,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 }
                 count = readable_count(self.inputs.inspector, elements);
             }
-            if traits.is_numeric() || traits.contents == Contents::Opaque {
+            if traits.is_numeric() || traits.contents == Contents::Opaque && !traits.is_watched {
                 let end = start.saturating_add(count.saturating_mul(traits.size));
                 return self.guess_in(start..end, at.holder, &Trail::default());
             } else if !self.inputs.inspector.target().is_readable(start, traits.size) {
@@ -220,14 +234,22 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             if !self.step() {
                 return;
             }
-            self.value(&elements.get(index), at, &trail.then::<V>(|| Step::Index(index)));
+            let element = elements.get(index);
+            if V::PARTIAL
+                && count > LONG_RUN
+                && let Some(start) = element.address()
+                && self.visitor.skips(start..start.saturating_add(traits.size))
+            {
+                continue;
+            }
+            self.value(&element, at, &trail.then::<V>(|| Step::Index(index)));
         }
     }
 
     /// Notes that these bytes are text or numbers in use, for the search for hidden pointers.
     #[inline]
     pub(super) fn mark_data(&mut self, start: u64, size: u64) {
-        if V::HIDDEN_POINTERS && !self.is_shallow() {
+        if V::HIDDEN_POINTERS {
             self.data.insert(start, size);
         }
     }
@@ -261,14 +283,16 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 _ => 0,
             },
         };
-        if address != 0 {
+        // A smart pointer's own members would only lead to the same block again.
+        let shown = self.inputs.inventory.blocks.get(at.shown as usize);
+        if address != 0 && !shown.is_some_and(|block| block.holds(address)) {
             let symbols = inspector.symbols();
             let is_reference =
                 V::NAMED && matches!(symbols.ty(symbols.strip(value.ty)).kind, Kind::Reference(_));
             let trail =
                 if is_reference { trail.clone() } else { trail.then::<V>(|| Step::Dereference) };
             self.pointers.push_back(Deferred {
-                what: (address, target),
+                what: Pointee { address, ty: target, is_observed: at.is_computed },
                 holder: at.holder,
                 is_quiet: at.is_quiet,
                 trail,
@@ -306,46 +330,67 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
     }
 
-    fn follow(
-        &mut self,
-        Deferred { what: (address, ty), mut holder, is_quiet, trail }: Deferred<'i, (u64, TypeId)>,
-    ) {
+    fn follow(&mut self, pointer: Deferred<'i, Pointee>) {
+        let Deferred { what: Pointee { address, ty, is_observed }, mut holder, is_quiet, trail } =
+            pointer;
         let inventory = self.inputs.inventory;
         let block = self.block_at(address);
-        if let Some(block) = block {
-            self.link(holder, block, EdgeKind::Pointer, false, &trail.pointer());
-            holder = block;
-        }
-        if self.is_shallow() {
-            return;
-        }
-        let is_dead = match block {
-            Some(block) => self.state[block as usize] & SCANNED != 0,
-            None => {
-                inventory.managed.contains(address) && !inventory.arenas.contains(address)
-                    || self.inputs.roots.stacks.dead.contains(address)
-            }
+        let is_dead = block.is_none()
+            && (inventory.managed.contains(address) && !inventory.arenas.contains(address)
+                || self.inputs.roots.stacks.dead.contains(address)
+                || self.graph.is_some_and(|graph| graph.outside.get(&address) != Some(&holder)));
+        let is_back = || {
+            let variable = self.inputs.roots.variable_at(address);
+            variable.is_some_and(|index| inventory.blocks.len() + index == holder as usize)
         };
-        if is_dead {
+        if is_dead || !V::REENTERS && is_back() {
             return;
         }
         let object = self.inputs.inspector.resolve(&Value::at(ty, address));
         let traits = self.traits(object.ty);
         let (start, size) = (object.address().unwrap_or(address), traits.size);
-        match block {
+        if let Some(index) = block {
+            let found = inventory.blocks[index as usize];
+            let is_whole = traits.is_record && fills(found, start, size);
+            let kind = match () {
+                () if is_observed => EdgeKind::Observer,
+                () if is_whole => EdgeKind::Pointer,
+                () => EdgeKind::Interior,
+            };
+            self.link(holder, index, kind, false, &trail.pointer());
+            let is_scanned = self.state.get(index as usize).is_some_and(|it| it & SCANNED != 0);
             // A pointer that has outlived its object may point at something of another type.
-            Some(block) if start.saturating_add(size) > inventory.blocks[block as usize].end() => {
+            if is_scanned || start.saturating_add(size) > found.end() || !self.enters(holder, index)
+            {
                 return;
             }
-            Some(block) if size > 1 && start == inventory.blocks[block as usize].payload() => {
-                self.visitor.typed(block, object.ty)
+            if traits.is_character && index != holder {
+                let text = Content::of(object.ty, Form::Characters);
+                self.typed(index, Content { is_partial: true, ..text });
+            } else if size > 1 && start == found.payload() {
+                let content = Content::object(object.ty, 0);
+                self.typed(index, Content { is_partial: !is_whole, ..content });
             }
-            Some(_) => {}
-            None if !self.inputs.inspector.target().is_readable(start, size.max(1)) => return,
-            None => self.visitor.unlisted(start, size, false),
+            if index != holder && size > 0 && !traits.is_character {
+                self.visitor.entered(index, &object, &trail.clone().bounded(&object));
+            }
+            holder = index;
+        } else if self.inputs.inspector.target().is_readable(start, size.max(1)) {
+            self.visitor.unlisted(start, size, false);
+            if !traits.is_numeric() {
+                self.visitor.outside(address, holder);
+            }
+        } else {
+            return;
         }
         self.cover_rounding(holder, traits, object.address());
         let trail = trail.bounded(&object);
         self.object(&object, holder, is_quiet, &trail);
     }
+}
+
+/// Whether an object is all that a block holds, but for what an allocator adds in rounding up.
+#[inline]
+pub(crate) fn fills(block: Block, address: u64, size: u64) -> bool {
+    address == block.payload() && block.size().saturating_sub(size) <= (size / 4).max(16)
 }
