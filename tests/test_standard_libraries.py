@@ -106,7 +106,8 @@ def test_rust(level, reader):
     crash = rustc("std/rust/main.rs", f"-Copt-level={level}").crash()
     # Debuggers see a Box of a sized value as a plain pointer, and show enums in their own way.
     # They do not know a thread-local by the name that the program gives it.
-    native = () if reader is EXPORT else ("*BOX", "*ONCE_CELL", "SCRATCH", "EAGER", "UNTOUCHED")
+    native = ("*BOX", "*ONCE_CELL", "*FUTURE", "SCRATCH", "EAGER", "UNTOUCHED")
+    native = () if reader is EXPORT else native
     reader.check(
         crash, STD, {name: crash.truth[name] for name in crash.truth if name not in native}
     )

@@ -30,6 +30,9 @@ TypeFinder = Callable[[int], Type]
 def type_finder(name: str, holder: Type, pointer: Term, word: Term, more: Any) -> TypeFinder:
     """`more` is the third argument: a number, or the name of a template."""
     program = holder.program
+    # The holder's name tells which trait is meant. If it has none, the pointer's type may.
+    if "dyn " not in holder.name and "dyn " in pointer.type.name and pointer.type.kind == "pointer":
+        holder = pointer.type.target
     find: TypeFinder = partial(type_behind_trait, holder)
     if name == "dynamic_class":
         find = partial(function_class, program)

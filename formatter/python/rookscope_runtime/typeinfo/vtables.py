@@ -8,7 +8,7 @@ from ..escaping import printable
 from ..faults import Ambiguous, Unreadable, failed
 from ..names import is_unit_local, parse_name, without_functions
 from .doubts import bare_name, is_doubtful
-from .dynamic_types import type_from_vtable_symbols
+from .dynamic_types import TYPE_ID_SLOTS, type_from_vtable_symbols
 from .exact_types import exact_class_of_method
 from .identity import distinct, only_type_named
 from .model import Program, Type
@@ -170,7 +170,8 @@ def types_with_vtable(holder: Type, vtable: int, size: int) -> list[str]:
     place = holder.program.debug_facts_at(vtable)
     vtables = place[0].rust_vtables() if place else []
     names = {each.type for each in vtables if place and each.address == place[1]}
-    traits = re.findall(r"[\w:]+", holder.name)
+    # A vtable with a function that gives the type's ID is like no other.
+    traits = [it for it in re.findall(r"[\w:]+", holder.name) if it not in TYPE_ID_SLOTS]
     for each in vtables if names else ():
         if each.address is None and each.trait.split("<")[0] in traits:
             type = rust_type(holder.program, each.type)

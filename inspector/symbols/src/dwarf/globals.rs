@@ -11,7 +11,8 @@ use crate::format::{GlobalEntry, Storage};
 use crate::{Location, Variable, names};
 
 /// The static that `thread_local!` hides in the constant which the program names.
-const RUST_THREAD_LOCAL: &str = "__RUST_STD_INTERNAL_VAL";
+/// Older versions use the second name.
+const RUST_THREAD_LOCAL: [&str; 2] = ["__RUST_STD_INTERNAL_VAL", "VAL"];
 
 impl Context<'_> {
     pub(super) fn globals(&self, stems: Option<&[&str]>) -> Vec<GlobalEntry> {
@@ -36,7 +37,7 @@ impl Context<'_> {
                 return None;
             }
             let mut name = self.name_of(&entry)?;
-            if entry.own_name() == RUST_THREAD_LOCAL.as_bytes() {
+            if RUST_THREAD_LOCAL.iter().any(|it| entry.own_name() == it.as_bytes()) {
                 name.truncate(name.rfind("::{constant#").unwrap_or(name.len()));
             }
             Some(GlobalEntry { name, token: entry.die.into(), storage, by_suffix })
@@ -51,11 +52,11 @@ impl Context<'_> {
             None => self.index().entries().filter_map(|entry| global(entry, None)).collect(),
         };
         if let Some(stems) = stems.filter(|stems| !stems.is_empty()) {
-            for mut key in
-                self.index().with_stem(RUST_THREAD_LOCAL).filter_map(|entry| global(entry, None))
-            {
+            let hidden = RUST_THREAD_LOCAL.iter().flat_map(|stem| self.index().with_stem(stem));
+            let hidden = hidden.filter(|entry| entry.is_rust());
+            for mut key in hidden.filter_map(|entry| global(entry, None)) {
                 let path = names::stems(&key.name);
-                if path.ends_with(stems) {
+                if path.ends_with(stems) && found.iter().all(|it| it.token != key.token) {
                     key.by_suffix = path.len() > stems.len();
                     found.push(key);
                 }

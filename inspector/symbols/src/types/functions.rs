@@ -119,10 +119,7 @@ impl Symbols {
         };
         let name = by_id.filter(|it| it != "T").or_else(by_others)?;
         // A type inside a method is called `<Self as Trait>::method::Name`, which no pattern matches.
-        let name = match names::segments(&name).split_first() {
-            Some((first, rest)) if first.starts_with('<') => rest.join("::"),
-            _ => name,
-        };
+        let name = names::segments(&name).rsplit(|it| it.starts_with('<')).next()?.join("::");
         let Some(ty) = self.find_type(&name) else {
             let site = DeclarationSite { module: self.module_at(vtable)?, unit: None };
             return Some(self.types.declaration(name, Language::Rust, false, site));

@@ -16,7 +16,11 @@ impl Binder<'_> {
         word: &Expr,
         more: &[Expr],
     ) -> BindResult {
-        let holder = self.scope.subject.ty;
+        // The holder's name tells which trait is meant. If it has none, the pointer's type may.
+        let target = self.expr(pointer).map(|it| self.pointee(it.ty))?;
+        let has_trait = |&ty: &TypeId| self.name_of(ty).contains("dyn ");
+        let subject = self.scope.subject.ty;
+        let holder = [subject].into_iter().chain(target).find(has_trait).unwrap_or(subject);
         let source = match (name, more) {
             ("dynamic_class", []) => TypeSource::Class,
             ("dynamic_typeid", []) => TypeSource::TypeInfo,

@@ -1,11 +1,18 @@
 //! The variants of Rust's enums: `e.Some.0` and `holds(e, "Some")`.
 
+use std::ops::RangeInclusive;
+
 use rookscope_schema::{BinaryOp, Expr};
 use rookscope_symbols::{Kind, TypeId, Variant, Variants};
 
 use super::{BindResult, Binder, TypedExpr};
-use crate::base::Width;
+use crate::base::{Failure, Message, Width};
 use crate::bound::{Form, NodeId, Op};
+use crate::memory::Scratch;
+use crate::message;
+
+/// Each variant makes the expression one level deeper, and the evaluator recurses.
+const MAX_VARIANTS: usize = 256;
 
 impl<'i> Binder<'i> {
     fn variants_of(&self, ty: TypeId) -> Option<&'i Variants> {
@@ -39,7 +46,7 @@ impl<'i> Binder<'i> {
                     let names = all.variants.iter().map(|it| &it.name);
                     return Err(absent.suggesting(name, names).into());
                 };
-                self.is_variant(object.node, all, found)?
+                self.is_variant(object, all, found)?
             }
             _ => return Err(absent.into()),
         };
@@ -48,38 +55,68 @@ impl<'i> Binder<'i> {
 
     fn is_variant(
         &mut self,
-        address: NodeId,
+        object: TypedExpr,
         all: &Variants,
         wanted: &Variant,
     ) -> BindResult<NodeId> {
         let Some(tag) = &all.discriminant else { return Ok(self.code.constant(1)) };
         let size = self.info(tag.ty).width();
-        if tag.bit_size.is_some() || !matches!(size, 1..=8 | 16) {
+        if tag.bit_size.is_some()
+            || !matches!(size, 1..=8 | 16)
+            || all.variants.len() > MAX_VARIANTS
+        {
             return self.fail("the tag of this enum cannot be read in an expression");
         }
         // A tag of 128 bits is read as its two halves.
         let is_big = self.memory.arch.byte_order == rookscope_memory::ByteOrder::Big;
         let mut half = |is_second: bool| {
             let offset = tag.bit_offset / 8 + if is_second && size == 16 { 8 } else { 0 };
-            self.code.add(Op::Load { address, offset, size: size.min(8), signed: false })
+            self.code.add(Op::Load {
+                address: object.node,
+                offset,
+                size: size.min(8),
+                signed: false,
+            })
         };
         let (low, high) = (half(is_big), half(!is_big));
+        let (high, every) = ((size == 16).then_some(high), all.variants.iter());
+        let is_listed = self.is_among(low, high, every.clone().flat_map(|it| &it.values));
         // A variant with no values of its own takes all that the others leave.
-        let is_default = wanted.values.is_empty();
-        let others: Vec<_> = all.variants.iter().flat_map(|it| it.values.clone()).collect();
+        if wanted.values.is_empty() {
+            return Ok(self.compared(is_listed, BinaryOp::Equal, 0));
+        }
+        let then = self.is_among(low, high, wanted.values.iter());
+        if every.clone().any(|it| it.values.is_empty()) {
+            return Ok(then);
+        }
+        let name = Message::own(self.name_of(object.ty));
+        let failure = Failure::corrupt(message!("no variant of '{}' has this tag", name));
+        let (bytes, missing) = Default::default();
+        let address =
+            self.code.constant(self.memory.add_scratch(Scratch { bytes, missing, failure }));
+        let otherwise = self.code.add(Op::Load { address, offset: 0, size: 1, signed: false });
+        Ok(self.code.add(Op::Select { condition: is_listed, then, otherwise }))
+    }
+
+    fn is_among<'r>(
+        &mut self,
+        low: NodeId,
+        high: Option<NodeId>,
+        ranges: impl Iterator<Item = &'r RangeInclusive<u128>>,
+    ) -> NodeId {
         let mut is_listed = self.code.constant(0);
-        for range in if is_default { &others } else { &wanted.values } {
+        for range in ranges {
             let (start, end) = (*range.start(), *range.end());
             let above = self.code.add(Op::Offset(low, (start as u64).wrapping_neg()));
             let mut is_in =
                 self.compared(above, BinaryOp::LessEqual, end.wrapping_sub(start) as u64);
-            if size == 16 {
+            if let Some(high) = high {
                 let same_half = self.compared(high, BinaryOp::Equal, (start >> 64) as u64);
                 is_in = self.combined(is_in, BinaryOp::BitAnd, same_half);
             }
             is_listed = self.combined(is_listed, BinaryOp::BitOr, is_in);
         }
-        Ok(self.compared(is_listed, BinaryOp::Equal, (!is_default).into()))
+        is_listed
     }
 
     fn compared(&mut self, left: NodeId, op: BinaryOp, number: u64) -> NodeId {

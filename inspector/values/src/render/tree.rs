@@ -286,6 +286,9 @@ fn object_without_summary(reader: &Reader, value: &Value) -> Option<Value> {
     for _ in 0..MAX_DEPTH {
         value = match reader.shape(&value) {
             Shape::Record(_) | Shape::Array(_) => return Some(value),
+            Shape::Variant { fields, .. } if fields.len() > 0 && !fields.is_tuple() => {
+                return Some(value);
+            }
             Shape::Inherits { base, .. } => base,
             Shape::Layout(view)
                 if matches!((view.summary(), view.text()), (Ok(None), Ok(None)))
@@ -304,8 +307,11 @@ fn object_without_summary(reader: &Reader, value: &Value) -> Option<Value> {
 }
 
 /// The name of an object's class if it has a vtable, since the static type does not tell it.
-/// Otherwise empty.
+/// For a Rust enum, the name of its variant. Otherwise empty.
 fn dynamic_name<'i>(reader: &'i Reader, value: &Value) -> &'i str {
+    if let Shape::Variant { name, .. } = reader.shape(value) {
+        return name;
+    }
     let ty = reader.symbols.ty(reader.symbols.strip(reader.resolve(value).ty));
     let is_object = value.length().is_none() && !value.is_group();
     if is_object && ty.as_record().is_some_and(|it| it.has_vtable) { &ty.name } else { "" }

@@ -1,7 +1,7 @@
 //! A record's raw members, with its bases and anonymous members flattened.
 
 use foldhash::HashMap;
-use rookscope_symbols::{Base, BaseOffset, TypeId, VirtualBase};
+use rookscope_symbols::{Base, BaseOffset, Language, TypeId, VirtualBase};
 
 use crate::base::BitField;
 use crate::types::{Repr, Types};
@@ -83,6 +83,7 @@ impl Types {
                     members.push(Member { name, ty, in_union, own_name, owner: ty, route, bits });
                 }
             }
+            self.remove_stale_locals(info.stripped, &mut members);
             self.qualify_hidden(&mut members);
             members
         })
@@ -174,7 +175,11 @@ impl Types {
                 let owner = members[at].owner;
                 let count = uses.entry(owner).and_modify(|count| *count += 1).or_insert(1);
                 let suffix = if *count > 1 { format!("#{count}") } else { String::new() };
-                members[at].name = format!("{}::{name}{suffix}", self.symbols.type_name(owner));
+                members[at].name = match self.symbols.ty(owner) {
+                    // Rust has no bases, but a future may keep two locals of one name.
+                    it if it.language == Language::Rust => format!("{name}{suffix}"),
+                    it => format!("{}::{name}{suffix}", it.name),
+                };
             }
         }
     }

@@ -6,6 +6,7 @@
 //! vtable or a function pointer (`dynamic`).
 
 mod dynamic;
+mod futures;
 mod info;
 mod members;
 mod search;

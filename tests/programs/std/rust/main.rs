@@ -8,7 +8,6 @@ use std::borrow::Cow;
 use std::cell::{Cell, LazyCell, OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::ffi::{CString, OsString};
-use std::fmt::Debug;
 use std::io::{Error, ErrorKind};
 use std::mem::{ManuallyDrop, MaybeUninit};
 use std::net::{IpAddr, SocketAddr};
@@ -18,6 +17,7 @@ use std::pin::Pin;
 use std::rc::{self, Rc};
 use std::sync::atomic::{AtomicBool, AtomicI32};
 use std::sync::{self, Arc, LazyLock, Mutex, OnceLock, RwLock, mpsc};
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use expect::{Truth, debug, entries, items};
@@ -44,6 +44,12 @@ impl std::fmt::Display for Square {
 }
 
 impl std::error::Error for Square {}
+
+impl Shape for i64 {
+    fn area(&self) -> u32 {
+        *self as u32
+    }
+}
 
 #[repr(align(64))]
 struct Aligned {
@@ -150,11 +156,11 @@ struct Packet<T: ?Sized> {
 fn unsized_tails(truth: &mut Truth) {
     let aligned = Mutex::new(Aligned { side: 7 });
     global!(truth, LOCKED_SHAPE: Arc<Mutex<dyn Shape>> = Arc::new(aligned), |_| r#"{"side": 7}"#);
-    global!(truth, CELL_OF_ANY: Rc<RefCell<dyn Debug>> = Rc::new(RefCell::new(77u32)), |c| debug(c.borrow()));
+    global!(truth, CELL_OF_SHAPE: Rc<RefCell<dyn Shape>> = Rc::new(RefCell::new(77i64)), |c| c.borrow().area());
     global!(truth, LOCKED_SLICE: Arc<Mutex<[u32]>> = Arc::new(Mutex::new([1, 2, 3])), |m| debug(m.lock().unwrap()));
     let packet = |head, tail| format!(r#"{{"head": {head}, "tail": {tail}}}"#);
     global!(truth, PACKET: Box<Packet<[u16]>> = Box::new(Packet { head: 1, tail: [5, 6, 7] }), |p| packet(p.head, debug(&p.tail)));
-    global!(truth, ANY_PACKET: Box<Packet<dyn Debug>> = Box::new(Packet { head: 2, tail: -3i64 }), |p| packet(p.head, debug(&p.tail)));
+    global!(truth, SHAPE_PACKET: Box<Packet<dyn Shape>> = Box::new(Packet { head: 2, tail: 3i64 }), |p| packet(p.head, debug(p.tail.area())));
     global!(truth, LENT_PACKET: &Packet<[u64]> = &Packet { head: 3, tail: [8, 9] }, |p| packet(p.head, debug(&p.tail)));
 }
 
@@ -207,6 +213,21 @@ fn small_values(truth: &mut Truth) {
     global!(truth, CUSTOM_ERROR: Error = Error::other(Square { side: 8 }), |e| kind(e, r#", "error": {"side": 8}"#));
 }
 
+async fn job(row: String, spent: String) {
+    drop(spent);
+    std::future::pending::<()>().await;
+    drop(row)
+}
+
+fn callables(truth: &mut Truth) {
+    let (count, name) = (5usize, String::from("caught"));
+    let captures = format!(r#"{{"count": {count}, "name": {name:?}}}"#);
+    global!(truth, CLOSURE: Box<dyn Fn() -> usize> = Box::new(move || count + name.len()), |_| captures);
+    let mut task = Box::pin(job("row".into(), "spent".into()));
+    assert!(task.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+    global!(truth, FUTURE: Pin<Box<dyn Future<Output = ()>>> = task, |_| r#"{"Suspend0": {"row": "row", "__awaitee": {"_data": {}}}}"#);
+}
+
 /// The truth comes from a twin that is filled in the same way and then drained.
 fn channels(truth: &mut Truth) {
     let unlimited = || queued!(mpsc::channel(), send, 100, 31);
@@ -223,7 +244,7 @@ fn main() {
     for fill in [strings, sequences, maps, pointers, cells] {
         fill(&mut truth);
     }
-    for fill in [unsized_tails, lazy_values, small_values, channels] {
+    for fill in [unsized_tails, lazy_values, small_values, callables, channels] {
         fill(&mut truth);
     }
     truth.crash()
