@@ -80,6 +80,20 @@ impl Facts {
         }
     }
 
+    /// The bits of a pointer to data that are its address. AArch64 keeps a tag in the top byte, and
+    /// on a machine that records the width of its addresses, a signature below bit 55.
+    #[inline]
+    pub fn data_mask(&self) -> u64 {
+        match self.recorded_address_bits().filter(|_| self.arch.has_tags()) {
+            Some(bits) => ((1 << bits) - 1) | 1 << 55,
+            None => self.arch.untagged(u64::MAX),
+        }
+    }
+
+    fn recorded_address_bits(&self) -> Option<u64> {
+        self.address_bits.filter(|bits| (36..=55).contains(bits))
+    }
+
     /// The bits of a pointer to code that are its address. AArch64 may keep a signature in the others.
     pub fn code_mask(&self) -> u64 {
         // No code lies above the last mapping, so that is a safe width where none is recorded.
@@ -90,8 +104,7 @@ impl Facts {
         };
         match self.arch.machine {
             Machine::Aarch64 => {
-                let recorded = self.address_bits.filter(|bits| (36..=55).contains(bits));
-                (1 << recorded.unwrap_or_else(by_mappings).min(55)) - 1
+                (1 << self.recorded_address_bits().unwrap_or_else(by_mappings).min(55)) - 1
             }
             _ => u64::MAX,
         }

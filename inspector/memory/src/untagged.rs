@@ -17,7 +17,7 @@ pub(crate) fn ignoring_tags(target: Arc<dyn Target>) -> Arc<dyn Target> {
 
 impl Untagged {
     fn plain(&self, address: u64) -> u64 {
-        self.0.arch().untagged(address)
+        address & self.0.facts().data_mask()
     }
 }
 

@@ -29,6 +29,7 @@ impl Heap {
     /// Traces `address` back to a root. This takes a search of memory for pointers to its block.
     pub fn why(&self, address: u64, progress: &Progress) -> Result<Why, Cancelled> {
         progress.begin("Tracing", 0)?;
+        let address = address & self.inspector.target().facts().data_mask();
         let block = self.inventory.blocks.find(address);
         let reached = block.filter(|&block| self.tree().place(block).is_some());
         let mut ancestors: Vec<_> = reached.into_iter().flat_map(|it| self.ancestors(it)).collect();

@@ -1,5 +1,7 @@
 //! Which entry holds which, and the qualified names that follow from it.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::die::{Cursor, Die, DieRef, is_record, is_template_parameter};
 use super::units::{Unit, Units};
 use super::{Context, has_no_arguments};
@@ -8,6 +10,9 @@ use crate::{Kind, Language, TemplateArgument, names};
 
 /// How many scopes may lie around a name.
 pub(super) const MAX_NESTING: usize = 64;
+
+/// After this many searches in one unit, listing all of its scopes is cheaper.
+const MAX_SEARCHES: u32 = 3;
 
 #[derive(Clone, Copy)]
 struct Scope {
@@ -46,10 +51,18 @@ impl Scopes {
         Some(scope.start)
     }
 
-    fn scan(&mut self, unit: &Unit) -> Option<()> {
+    /// The scopes of a unit. With `wanted`, only enough of them to tell which lie around that offset.
+    fn of(unit: &Unit, wanted: Option<usize>) -> Scopes {
+        let mut scopes = Scopes::default();
+        // What precedes any damage still holds.
+        let _ = scopes.scan(unit, wanted);
+        scopes
+    }
+
+    fn scan(&mut self, unit: &Unit, wanted: Option<usize>) -> Option<()> {
         let mut cursor = Cursor::new(unit, unit.raw.header.root_offset().0)?;
         let mut is_scope = Vec::new();
-        while !cursor.raw.is_empty() {
+        while !cursor.raw.is_empty() && wanted.is_none_or(|wanted| cursor.offset() < wanted) {
             let start = cursor.offset();
             let Some(abbreviation) = cursor.raw.read_abbreviation().ok()? else {
                 if is_scope.pop()? {
@@ -57,6 +70,19 @@ impl Scopes {
                 }
                 continue;
             };
+            if let Some(wanted) = wanted
+                && abbreviation
+                    .attributes()
+                    .last()
+                    .is_some_and(|it| it.name() == gimli::DW_AT_sibling)
+            {
+                let mut sibling = Cursor::new(unit, cursor.offset())?;
+                sibling.skip(abbreviation)?;
+                if sibling.offset() <= wanted {
+                    cursor = sibling;
+                    continue;
+                }
+            }
             let opens_scope = match abbreviation.tag() {
                 _ if !abbreviation.has_children() => None,
                 gimli::DW_TAG_namespace
@@ -95,13 +121,14 @@ impl Units {
     /// The namespace, record, enum or function around an entry.
     pub(super) fn parent(&self, at: DieRef) -> Option<Die<'_>> {
         let unit = self.get(at.unit)?;
-        let scopes = unit.scopes.get_or_init(|| {
-            let mut scopes = Scopes::default();
-            // What precedes the damage still holds.
-            let _ = scopes.scan(unit);
-            scopes
-        });
-        Die::read(self, unit, scopes.around(at.offset)? as usize)
+        // Comparing a type's copies asks once or twice in each of many units.
+        let is_rare =
+            unit.scopes.get().is_none() && unit.searches.fetch_add(1, Relaxed) < MAX_SEARCHES;
+        let around = match is_rare {
+            true => Scopes::of(unit, Some(at.offset as usize)).around(at.offset),
+            false => unit.scopes.get_or_init(|| Scopes::of(unit, None)).around(at.offset),
+        };
+        Die::read(self, unit, around? as usize)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
@@ -67,6 +68,8 @@ pub(super) struct Unit {
     pub(super) skeleton: Option<u32>,
     is_source_file: bool,
     pub(super) scopes: OnceLock<Scopes>,
+    /// How often an entry's scope has been searched for without `scopes`.
+    pub(super) searches: AtomicU32,
     pub(super) lines: OnceLock<Lines>,
     pub(super) functions: OnceLock<RangeMap<DieRef>>,
 }
@@ -391,7 +394,7 @@ impl Units {
             root.attr_value(gimli::DW_AT_name).and_then(|it| part.types.attr_string(&raw, it).ok());
         let is_source_file = root.tag == gimli::DW_TAG_compile_unit
             && name.is_none_or(|name| name.slice() != b"<artificial>");
-        let (scopes, lines, functions) = Default::default();
+        let (scopes, searches, lines, functions) = Default::default();
         Some(Unit {
             index,
             part: part.clone(),
@@ -400,6 +403,7 @@ impl Units {
             skeleton: *skeleton,
             is_source_file,
             scopes,
+            searches,
             lines,
             functions,
         })

@@ -40,7 +40,16 @@ impl Binder<'_> {
             Form::Stored => self.load(typed.node, self.memory.arch.pointer_size, false),
             _ => typed.node,
         };
-        TypedExpr { is_referent: true, ..TypedExpr::stored(target, address) }
+        TypedExpr { is_referent: true, ..TypedExpr::stored(target, self.untagged(address)) }
+    }
+
+    /// The address in a pointer. A pointer keeps its tag, but an object has one address however it is reached.
+    pub(super) fn untagged(&mut self, left: NodeId) -> NodeId {
+        if !self.memory.arch.has_tags() {
+            return left;
+        }
+        let right = self.code.constant(self.memory.address_mask);
+        self.code.add(Op::Integer { op: BinaryOp::BitAnd, width: Width::U64, left, right })
     }
 
     pub(super) fn address_of(&mut self, typed: TypedExpr) -> BindResult {
@@ -86,7 +95,7 @@ impl Binder<'_> {
     pub(super) fn pointer(&mut self, typed: TypedExpr) -> BindResult<(NodeId, TypeId)> {
         let scalar = self.scalar(typed)?;
         match self.pointee(scalar.ty) {
-            Some(target) => Ok((scalar.node, target)),
+            Some(target) => Ok((self.untagged(scalar.node), target)),
             None => self.fail(format!("this is '{}', not a pointer", self.name_of(typed.ty))),
         }
     }
@@ -102,7 +111,7 @@ impl Binder<'_> {
     pub(super) fn address(&mut self, expr: &Expr) -> BindResult<NodeId> {
         self.then(expr, |binder, typed| match binder.scalar(typed)? {
             scalar if binder.is_float(scalar.ty) => binder.fail("a float is not an address"),
-            scalar => Ok(scalar.node),
+            scalar => Ok(binder.untagged(scalar.node)),
         })
     }
 

@@ -110,11 +110,12 @@ impl Binder<'_> {
                 self.pointer_plus(left, target, right, op == BinaryOp::Subtract)
             }
             (BinaryOp::Subtract, Some(target), Some(_)) => {
-                self.distance(left.node, right.node, target)
+                let (left, right) = (self.untagged(left.node), self.untagged(right.node));
+                self.distance(left, right, target)
             }
             _ if is_comparison(op) => {
                 let (left, right) = self.common_pointers(left, right)?;
-                let (left, right) = (left.node, right.node);
+                let (left, right) = (self.untagged(left.node), self.untagged(right.node));
                 let node = self.code.add(Op::Integer { op, width: Width::U64, left, right });
                 Ok(self.boolean(node))
             }

@@ -142,7 +142,11 @@ impl<'i> WalkRunner<'i> {
         node: u64,
         what: &'static str,
     ) -> Result<bool> {
-        if node == self.locals[usize::from(link.slot) + 1] || link.is_pointer && node == 0 {
+        let plain =
+            |word| if link.is_pointer { word & evaluator.memory.address_mask } else { word };
+        if plain(node) == plain(self.locals[usize::from(link.slot) + 1])
+            || link.is_pointer && node == 0
+        {
             return Ok(false);
         }
         if link.is_pointer {

@@ -21,6 +21,8 @@ use rookscope_symbols::{Symbols, TypeId};
 pub(crate) struct Memory {
     pub(crate) target: Arc<dyn Target>,
     pub(crate) arch: Arch,
+    /// The bits of a pointer that are its address.
+    pub(crate) address_mask: u64,
     pub(crate) size: TargetSize,
     /// They know where vtables keep the offsets of virtual bases.
     symbols: Arc<Symbols>,

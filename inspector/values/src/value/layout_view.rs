@@ -358,7 +358,11 @@ impl<'i> LayoutView<'i> {
         };
         let ([first, count, stride], failure) =
             table().map_or_else(|failure| ([0; 3], Some(Err(failure))), |table| (table, None));
-        let read = move |at: u64| memory.read_word(first + at * stride, memory.arch.pointer_size);
+        let read = move |at: u64| {
+            memory
+                .read_word(first + at * stride, memory.arch.pointer_size)
+                .map(|it| it & memory.address_mask)
+        };
         (0..count).map(read).filter(|pointer| !matches!(pointer, Ok(0))).chain(failure)
     }
 

@@ -82,8 +82,9 @@ impl Reader {
             match (info.repr, &value.place) {
                 (_, Place::Run { .. } | Place::Layout { .. } | Place::Failed(_)) => break,
                 (Repr::Reference(target), place) => {
-                    let place =
-                        self.word_at(place, self.memory.arch.pointer_size).map(Place::Memory);
+                    let place = self
+                        .word_at(place, self.memory.arch.pointer_size)
+                        .map(|it| Place::Memory(it & self.memory.address_mask));
                     value = Value::new(target, Format { exact: false, ..format }, place);
                 }
                 (Repr::Pointer(_), _) if format.no_address => {
@@ -328,11 +329,11 @@ impl Reader {
     }
 
     fn pointer(&self, target: TypeId, address: u64, format: Format) -> Result<Shape<'_>> {
-        let info = self.types.info(target);
+        let (info, plain) = (self.types.info(target), address & self.memory.address_mask);
         if let Some(unit_size) = format.unit_size().or(info.unit_size())
             && address != 0
         {
-            return match self.memory.terminated_text(address, u64::MAX, unit_size) {
+            return match self.memory.terminated_text(plain, u64::MAX, unit_size) {
                 // It is most likely not the member that is in use, which is no damage.
                 Err(wild) if format.in_union && wild.is_unmapped() => {
                     Ok(Shape::Pointer { address, target: None })
@@ -346,7 +347,7 @@ impl Reader {
         let has_target = address != 0 && !matches!(info.repr, Repr::Void | Repr::Function);
         let format =
             Format { exact: false, in_union: false, view: format.view, ..format.of_part() };
-        let target = has_target.then(|| Value::new(target, format, Ok(Place::Memory(address))));
+        let target = has_target.then(|| Value::new(target, format, Ok(Place::Memory(plain))));
         Ok(Shape::Pointer { address, target })
     }
 

@@ -44,10 +44,10 @@ pub(crate) fn for_each_candidate(
     let start = range.start.saturating_add(word - 1) & !(word - 1);
     for_each_run(target, start..range.end, |mut at, run| {
         for bytes in run.chunks_exact(word as usize) {
-            let value = match bytes.first_chunk() {
+            let value = arch.untagged(match bytes.first_chunk() {
                 Some(&bytes) if is_usual => u64::from_le_bytes(bytes),
                 _ => arch.uint(bytes),
-            };
+            });
             if span.contains(&(value & ADDRESS)) {
                 each(at, value);
             }
@@ -186,7 +186,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         while left != 0 {
             let address = range.start + u64::from(left.trailing_zeros()) * word;
             left &= left - 1;
-            let value = self.window.pointer_at(address, self.arch).unwrap_or(0);
+            let value = self.arch.untagged(self.window.pointer_at(address, self.arch).unwrap_or(0));
             if blocks.span().contains(&(value & ADDRESS)) {
                 consider(self, address, value);
             }

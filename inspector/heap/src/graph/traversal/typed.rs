@@ -283,6 +283,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 _ => 0,
             },
         };
+        let address = address & inspector.target().facts().data_mask();
         // A smart pointer's own members would only lead to the same block again.
         let shown = self.inputs.inventory.blocks.get(at.shown as usize);
         if address != 0 && !shown.is_some_and(|block| block.holds(address)) {

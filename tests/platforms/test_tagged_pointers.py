@@ -1,10 +1,10 @@
-"""The scripts follow AArch64's pointers, whose upper bits hold a tag and a signature."""
+"""The inspector and the scripts follow AArch64's pointers, whose upper bits hold a tag and a signature."""
 
 import struct
 
 import pytest
 
-from harness import GDB, LLDB, PROGRAMS, cached, run, tool
+from harness import EXPORT, GDB, LLDB, PROGRAMS, cached, run, tool
 from harness.cores import SEGMENT, segments
 from harness.programs import Crash, Program
 
@@ -67,6 +67,11 @@ def debugger(request, monkeypatch):
 @pytest.mark.parametrize("mark", [0, SIGNATURE], ids=["tags", "signatures"])
 def test_the_bits_above_an_address_are_ignored(debugger, mark):
     debugger.check(crash_with(mark, mark and MASK), [FOLDER / "tagged.layout"], TRUTH)
+
+
+@pytest.mark.parametrize("mark", [0, SIGNATURE], ids=["tags", "signatures"])
+def test_the_inspector_ignores_them_too(mark):
+    EXPORT.check(crash_with(mark, mark and MASK), [FOLDER / "tagged.layout"], TRUTH)
 
 
 def test_other_bits_are_damage_where_nothing_signs_pointers(debugger):
