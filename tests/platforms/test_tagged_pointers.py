@@ -71,7 +71,8 @@ def test_the_bits_above_an_address_are_ignored(debugger, mark):
 
 @pytest.mark.parametrize("mark", [0, SIGNATURE], ids=["tags", "signatures"])
 def test_the_inspector_ignores_them_too(mark):
-    EXPORT.check(crash_with(mark, mark and MASK), [FOLDER / "tagged.layout"], TRUTH)
+    truth = {name.replace("g_pointer", "*g_pointer"): value for name, value in TRUTH.items()}
+    EXPORT.check(crash_with(mark, mark and MASK), [FOLDER / "tagged.layout"], truth)
 
 
 def test_other_bits_are_damage_where_nothing_signs_pointers(debugger):

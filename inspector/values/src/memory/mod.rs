@@ -36,6 +36,7 @@ impl Memory {
         let target = symbols.target().clone();
         let (arch, size) = (target.arch(), TargetSize::of(&*target));
         Memory {
+            address_mask: target.facts().data_mask(),
             target,
             arch,
             size,
