@@ -67,21 +67,6 @@ def test_libstdcxxs_debug_mode(reader):
     reader.check(cxx("std/cxx/main.cpp", "-D_GLIBCXX_DEBUG").crash(), STD)
 
 
-def test_microsofts_types_are_not_taken_for_those_of_another_library(tmp_path):
-    core = cxx("std/microsoft/main.cpp").crash().core
-
-    def exported(*arguments):
-        return json.loads(rookscope("export", core, *arguments).stdout)
-
-    assert exported("g_array") == {"_Elems": [4, 5]}
-    assert [member["_Val"] for member in exported("g_tuple").values()] == [3, 2, 1]
-    assert "hello" in rookscope("print", core, "g_string").stdout
-    (tmp_path / "a.layout").write_text(
-        "layout std::basic_string<*> { text _Mypair._Myval2._Bx._Buf; }"
-    )
-    assert exported("-l", tmp_path / "a.layout", "g_string") == "hello"
-
-
 # LLDB makes no value of a type that is only declared.
 @pytest.mark.parametrize("reader", [EXPORT, GDB], ids=str)
 def test_a_string_that_is_only_declared(reader):

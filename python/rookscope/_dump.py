@@ -168,6 +168,10 @@ class Dump:
         expression = what if isinstance(what, str) else hex(what)
         return dict(json.loads(self._ask(self._session.why, expression, thread, frame)))
 
+    def draft(self, expression: str, *, thread: int | None = None, frame: int | None = None) -> Row:
+        """A layout for a value's type: `confidence`, and `layout` and `doubts` or a `reason`."""
+        return dict(json.loads(self._ask(self._session.draft, expression, thread, frame)))
+
     def report(self, path: Path, *, values: bool = True, thread: int | None = None) -> None:
         """Writes the HTML report. With `values=False`, it holds none of the program's data."""
         self._ask(self._session.report, path, values, thread)

@@ -276,6 +276,20 @@ impl Session {
         })
     }
 
+    fn draft(
+        &self,
+        py: Python<'_>,
+        expression: String,
+        thread: Option<u64>,
+        frame: Option<usize>,
+    ) -> PyResult<String> {
+        let session = self.0.clone();
+        work::ask(py, move |progress| {
+            let found = session.evaluate(&expression, session.scope(thread, frame)?)?;
+            Ok(to_json(&session.draft(&found.value, progress)?))
+        })
+    }
+
     fn report(
         &self,
         py: Python<'_>,

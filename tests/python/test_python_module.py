@@ -292,3 +292,8 @@ def test_a_file_that_shrinks_is_noticed(module, crash, tmp_path):
 
     assert "shrank" in read_after_shrinking()
     gc.collect()
+
+
+def test_a_draft_is_the_commands(dump, crash):
+    done = rookscope("draft", "-l", ENGINE_LAYOUT, crash.core, "g_world.ids", "--json", status=None)
+    assert dump.draft("g_world.ids") == json.loads(done.stdout)

@@ -109,6 +109,18 @@ def test_finding_ones_way_in_values(tmp_path):
         terminal.answer(":", "g_wrld", "g_world")
 
 
+def test_a_layout_is_drafted_and_saved(tmp_path):
+    core = cxx("draft/shapes.cpp").crash().core
+    with inspector(tmp_path, core) as terminal:
+        terminal.answer(":", "g_erased", r"▾ g_erased")
+        terminal.press("d", r"layout Erased<\$T>")
+        terminal.answer("x", "out.layout", "Wrote out.layout")
+        terminal.press("Escape", r"▾ g_erased")
+        terminal.answer(":", "g_open_table", r"▾ g_open_table")
+        terminal.press("d", "No layout for this value: it is a hash table")
+    assert (tmp_path / "out.layout").read_text() == rookscope("draft", core, "g_erased").stdout
+
+
 def test_an_export_is_written_whole_or_not_at_all(tmp_path):
     crash, out = engine().crash("--bulk", 20000), tmp_path / "out"
     core = shutil.copy(crash.core, tmp_path)

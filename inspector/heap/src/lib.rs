@@ -13,6 +13,7 @@
 //! nothing recurses along a chain of blocks.
 
 mod allocators;
+mod block_list;
 mod graph;
 mod heap;
 mod inference;
@@ -28,6 +29,7 @@ mod tasks;
 mod testing;
 
 pub use allocators::{AllocatorSummary, Coverage};
+pub use block_list::BlockList;
 pub use heap::{BlockInfo, Heap};
 pub use ownership::names::Link;
 pub use ownership::owners::{Level, Owner};

@@ -33,6 +33,7 @@
 //! 5. Add the question to `tests/python/test_front_ends_agree.py`.
 #![forbid(unsafe_code)]
 
+pub mod draft;
 mod error;
 mod escape;
 pub mod explain;

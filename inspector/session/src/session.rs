@@ -7,7 +7,7 @@ use crate::{Error, Result, Warning, WarningKind, layouts};
 use rookscope_memory::{Facts, Options, Snapshot, Target};
 use rookscope_schema::{Diagnostic, Schema};
 use rookscope_symbols::{Global, Stack, Symbols};
-use rookscope_values::Inspector;
+use rookscope_values::{Inspector, Superseded};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -88,8 +88,12 @@ impl Session {
     fn with_layouts(
         inputs: Inputs,
         symbols: Arc<Symbols>,
-        (schema, warnings): (Schema, Vec<Diagnostic>),
+        (schema, mut warnings): (Schema, Vec<Diagnostic>),
     ) -> Result<Arc<Session>> {
+        // What cannot be translated of Microsoft's own file is nothing that the user can act on.
+        let layouts = schema.files.iter().flat_map(|file| &file.layouts);
+        let superseded = Superseded::among(layouts.flat_map(|layout| &layout.patterns));
+        warnings.retain(|warning| !superseded.contains(&warning.span));
         let inspector = Inspector::with_symbols(symbols, schema).map_err(Error::Layouts)?;
         let session = Session::with_inspector(inputs, Arc::new(inspector));
         session.warn(WarningKind::LayoutFile, warnings);

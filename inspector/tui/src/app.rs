@@ -7,6 +7,7 @@ use std::time::Duration;
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 use rookscope_memory::AtomicFile;
+use rookscope_session::draft::Draft;
 use rookscope_session::heap::By;
 use rookscope_session::tree::Node;
 use rookscope_session::{Progress, Scope};
@@ -14,7 +15,9 @@ use rookscope_session::{Progress, Scope};
 use crate::keys::{self, Command};
 use crate::model::Model;
 use crate::prompt::{Outcome, Prompt, Question};
-use crate::screens::{HeapScreen, Link, MemoryScreen, OverviewScreen, Screen, ValuesScreen, View};
+use crate::screens::{
+    DraftView, HeapScreen, Link, MemoryScreen, OverviewScreen, Screen, ValuesScreen, View,
+};
 use crate::task::{Task, finished};
 use crate::{Start, window};
 
@@ -31,6 +34,7 @@ enum Finished {
     Select(Vec<u64>),
     Copy(String),
     Show(String, Scope),
+    Draft(Draft),
     /// Show the prompt again, with this message about the mistake in it.
     Retry(Box<Prompt>, String),
 }
@@ -46,6 +50,7 @@ pub(crate) struct App {
     pub(crate) heap: HeapScreen,
     pub(crate) prompt: Option<Prompt>,
     pub(crate) shows_help: bool,
+    pub(crate) draft: Option<DraftView>,
     pub(crate) message: Option<String>,
     /// What the user last asked for, while it is running: an evaluation, a jump, a copy or an export.
     action: Option<Task<Finished>>,
@@ -64,6 +69,7 @@ impl App {
             heap: HeapScreen::new(View::By(By::Tag)),
             prompt: None,
             shows_help: false,
+            draft: None,
             message: None,
             action: None,
             request: None,
@@ -97,6 +103,7 @@ impl App {
             Command::Quit => self.request = Some(Request::Quit),
             Command::Suspend => self.request = Some(Request::Suspend),
             Command::Help => self.shows_help = true,
+            _ if self.draft.is_some() => self.apply_to_draft(command),
             Command::Show(screen) => self.show(screen),
             Command::NextScreen(step) => {
                 self.show(Screen::ALL[(position as isize + step).rem_euclid(4) as usize])
@@ -169,6 +176,26 @@ impl App {
         }
     }
 
+    fn apply_to_draft(&mut self, command: Command) {
+        let Some(view) = &mut self.draft else { return };
+        match (command, view.draft.layout().map(String::from)) {
+            (Command::Move(motion), _) => view.scroll(motion),
+            (Command::Export, Some(layout)) => {
+                self.ask(Question::SaveDraft(layout), "draft.layout")
+            }
+            (Command::Copy, Some(layout)) => {
+                self.message = Some("Copied the layout".into());
+                self.request = Some(Request::Copy(layout));
+            }
+            (Command::Escape | Command::Back | Command::Draft, _) => self.draft = None,
+            (Command::Show(_) | Command::NextScreen(_), _) => {
+                self.draft = None;
+                self.apply(command);
+            }
+            _ => {}
+        }
+    }
+
     fn apply_to_values(&mut self, command: Command) {
         let value = self.values.selection().filter(|node| node.value().is_some()).cloned();
         match (command, self.values.container(), value) {
@@ -192,7 +219,18 @@ impl App {
                 };
                 self.action = Some(Task::start(copy));
             }
-            (Command::Export | Command::Copy, _, None) => {
+            (Command::Draft, _, Some(node)) => {
+                let draft = move |progress: &Progress| match node
+                    .value()
+                    .map(|value| node.session.draft(value, progress))
+                {
+                    Some(Ok(draft)) => Finished::Draft(draft),
+                    Some(Err(error)) => Finished::Message(error.one_line()),
+                    None => Finished::Message("Select a value first".into()),
+                };
+                self.action = Some(Task::start(draft));
+            }
+            (Command::Export | Command::Copy | Command::Draft, _, None) => {
                 self.message = Some("Select a value first".into())
             }
             _ => self.values.apply(command),
@@ -269,12 +307,15 @@ impl App {
                         Ok(true) => {
                             format!("Wrote {text}. Parts that cannot be read are marked \"$error\"")
                         }
-                        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                            format!("{text} exists. Choose another name")
-                        }
-                        Err(error) => format!("Cannot write {text}: {error}"),
+                        Err(error) => cannot_write(&text, &error),
                     })
                 }));
+            }
+            Question::SaveDraft(layout) => {
+                self.message = Some(match save(&layout, Path::new(&text)) {
+                    Ok(()) => format!("Wrote {text}. Give it with --layout"),
+                    Err(error) => cannot_write(&text, &error),
+                });
             }
             Question::Interval => match text
                 .parse()
@@ -306,6 +347,7 @@ impl App {
                 self.values.add_expression(text, scope);
                 self.go(Screen::Values);
             }
+            Some(Finished::Draft(draft)) => self.draft = Some(DraftView::new(draft)),
             Some(Finished::Retry(prompt, mistake)) => {
                 (self.prompt, self.message) = (Some(*prompt), Some(mistake))
             }
@@ -313,6 +355,7 @@ impl App {
         }
         self.prompt.iter_mut().for_each(Prompt::update);
         let area = window::body(self, size);
+        self.draft.iter_mut().for_each(|draft| draft.update(area));
         match self.screen {
             Screen::Overview => self.overview.update(&self.model, area),
             Screen::Values => self.values.update(&self.model, area),
@@ -323,6 +366,20 @@ impl App {
             Screen::Heap => self.heap.update(&self.model, area),
         }
     }
+}
+
+fn cannot_write(name: &str, error: &io::Error) -> String {
+    match error.kind() {
+        io::ErrorKind::AlreadyExists => format!("{name} exists. Choose another name"),
+        _ => format!("Cannot write {name}: {error}"),
+    }
+}
+
+/// Writes text to a new file, whole or not at all.
+fn save(text: &str, path: &Path) -> io::Result<()> {
+    let mut file = AtomicFile::create(path)?;
+    file.write_all(text.as_bytes())?;
+    file.commit_new()
 }
 
 /// Writes a new file, whole or not at all. Returns whether some of the value could not be read.

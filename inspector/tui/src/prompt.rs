@@ -15,6 +15,8 @@ pub(crate) enum Question {
     Filter(Vec<u64>),
     Export(Node),
     Find,
+    /// Where to save the text of a drafted layout.
+    SaveDraft(String),
     Interval,
 }
 
@@ -51,6 +53,7 @@ impl Prompt {
             Question::Filter(_) => "Show only rows with".into(),
             Question::Export(_) => "Export to".into(),
             Question::Find => "Find Type, Type where condition, or \"text\"".into(),
+            Question::SaveDraft(_) => "Save the layout to".into(),
             Question::Interval => "Seconds between readings, 0 to stop".into(),
         }
     }

@@ -64,6 +64,7 @@ pub(crate) fn draw(app: &App, frame: &mut Frame<'_>) {
     text::draw(buffer, size, [top], None);
     match app.screen {
         _ if app.shows_help => draw_help(buffer, area),
+        _ if let Some(draft) = &app.draft => draft.draw(buffer, area),
         Screen::Overview => app.overview.draw(buffer, area),
         Screen::Values => app.values.draw(buffer, area),
         Screen::Memory => app.memory.draw(buffer, area),
@@ -123,8 +124,11 @@ fn bottom_line(app: &App, width: usize) -> Line<'static> {
     {
         return left(&format!(" {message}"), width, BOLD).into();
     }
-    let hints =
-        if app.shows_help { &[("Any key", "closes the help")][..] } else { app.screen.hints() };
+    let hints = match &app.draft {
+        _ if app.shows_help => &[("Any key", "closes the help")][..],
+        Some(draft) => draft.hints(),
+        None => app.screen.hints(),
+    };
     let always = [("?", "help"), ("q", "quit")].into_iter().filter(|_| !app.shows_help);
     let mut line = Line::default();
     for (key, action) in always.chain(hints.iter().copied()) {

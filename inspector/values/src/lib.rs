@@ -47,7 +47,7 @@ mod value;
 pub use base::{Elements, Failure, FailureKind, Format, Message, Piece, Text, Value};
 pub use bind::Evaluated;
 pub use bound::Header;
-pub use catalog::builtin;
+pub use catalog::{Superseded, builtin};
 pub use command::{Condition, ConditionError};
 pub use eval::{FastContent, FastRead, FastReader};
 pub use inspector::Inspector;

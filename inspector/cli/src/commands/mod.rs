@@ -6,6 +6,7 @@
 
 mod completions;
 mod diff;
+mod draft;
 pub(crate) mod explain;
 mod export;
 mod find;
@@ -69,6 +70,8 @@ enum Command {
     Import(import::Arguments),
     /// Say why the program died or hangs
     Explain(explain::Arguments),
+    /// Write a layout for a value's type, from its instances in the target
+    Draft(draft::Arguments),
     /// Show values, for people
     Print(print::Arguments),
     /// Write one value, whole, as JSON
@@ -131,6 +134,7 @@ impl Arguments {
         match command {
             Command::Gen(arguments) => generate::run(arguments, out),
             Command::Import(arguments) => import::run(arguments, out),
+            Command::Draft(arguments) => draft::run(arguments, out),
             Command::Lint(arguments) => lint::run(arguments, out),
             Command::Explain(arguments) => explain::run(arguments, out),
             Command::Print(arguments) => print::run(arguments, out),

@@ -4,12 +4,14 @@
 //! that it needs, and `draw` shows what has arrived. A row can lead to another screen through a [`Link`].
 //! A new table about the heap needs only a [`View`] in `heap_tables`.
 
+mod draft;
 mod heap;
 mod heap_tables;
 mod memory;
 mod overview;
 mod values;
 
+pub(crate) use draft::DraftView;
 pub(crate) use heap::HeapScreen;
 pub(crate) use heap_tables::View;
 pub(crate) use memory::MemoryScreen;
@@ -46,6 +48,7 @@ impl Screen {
                 ("r", "raw"),
                 ("y", "copy"),
                 ("x", "export"),
+                ("d", "draft"),
             ],
             Screen::Memory => {
                 &[("Enter", "object or owned block"), ("f", "follow word"), ("Bksp", "back")]

@@ -50,7 +50,7 @@ pub(super) const LIBRARIES: &[Library] = &[
     CORE,
     // C++
     library!("std-cxx", Standard, CXX, ["std", "__gnu_*"],
-        files ["cxx", "libstdcxx", "libcxx", "cxx_utilities", "cxx_iterators"]),
+        files ["cxx", "libstdcxx", "libcxx", "msvc", "cxx_utilities", "cxx_iterators", "msvc_utilities"]),
     library!("abseil", Ecosystem, CXX, ["absl"]),
     library!("boost", Ecosystem, CXX, ["boost"]),
     library!("eastl", Ecosystem, CXX, ["eastl"]),

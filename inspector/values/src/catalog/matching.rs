@@ -9,7 +9,7 @@ use rookscope_schema::{Pattern, TypeName};
 use rookscope_symbols::{Kind, TypeId};
 
 use crate::catalog::Catalog;
-use crate::catalog::builtin;
+use crate::catalog::{builtin, superseded};
 use crate::types::Aliases;
 
 /// Layouts that were lowered together.
@@ -48,6 +48,15 @@ impl LayoutSet {
     }
 }
 
+/// Whose a layout is. Layouts are tried in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    User,
+    BuiltIn,
+    /// See [`Superseded`](super::Superseded).
+    Superseded,
+}
+
 /// A layout whose pattern matches a type.
 pub(crate) struct MatchingLayout<'i> {
     pub(crate) layout: &'i LayoutPlan,
@@ -55,6 +64,7 @@ pub(crate) struct MatchingLayout<'i> {
     pub(crate) position: usize,
     pub(crate) pattern: &'i Pattern,
     pub(crate) subject: Subject,
+    pub(crate) origin: Origin,
 }
 
 /// The type that a layout is bound to, and what its pattern captured.
@@ -116,6 +126,12 @@ impl Catalog {
             });
             for (set, pattern, position) in patterns {
                 let (layout, is_built_in) = (&set.plan.layouts[position], set.is_built_in);
+                let origin = match is_built_in {
+                    true => Origin::BuiltIn,
+                    false if !self.superseded.contains(&pattern.span) => Origin::User,
+                    false if superseded::is_for_part(pattern) => continue,
+                    false => Origin::Superseded,
+                };
                 if let Some(mut captures) = self.captures(pattern, name, is_built_in)
                     && found.iter().all(|earlier| !std::ptr::eq(earlier.layout, layout))
                 {
@@ -126,11 +142,11 @@ impl Catalog {
                         .for_each(|it| it.route = None);
                     let subject =
                         Subject { ty: self.types.info(ty).stripped, captures, is_built_in };
-                    found.push(MatchingLayout { layout, position, pattern, subject });
+                    found.push(MatchingLayout { layout, position, pattern, subject, origin });
                 }
             }
         }
-        found.sort_by_key(|it| it.subject.is_built_in);
+        found.sort_by_key(|it| it.origin);
         found
     }
 }

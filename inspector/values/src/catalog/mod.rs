@@ -8,8 +8,10 @@
 pub mod builtin;
 mod libraries;
 mod matching;
+mod superseded;
 
-pub(crate) use matching::{LayoutSet, MatchingLayout, Subject};
+pub(crate) use matching::{LayoutSet, MatchingLayout, Origin, Subject};
+pub use superseded::Superseded;
 
 use std::sync::{Arc, Mutex};
 
@@ -23,6 +25,7 @@ use crate::types::Types;
 pub(crate) struct Catalog {
     pub(crate) types: Arc<Types>,
     pub(crate) user: LayoutSet,
+    pub(crate) superseded: Superseded,
     /// For each built-in library, whether its layouts are used.
     is_on: Vec<bool>,
     bound: boxcar::Vec<BoundLayout>,
@@ -32,8 +35,16 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub(crate) fn new(types: Arc<Types>, user: Plan, is_on: Vec<bool>) -> Self {
+        let superseded = Superseded::among(user.layouts.iter().flat_map(|it| &it.patterns));
         let user = LayoutSet::new(user, false);
-        Catalog { types, user, is_on, bound: boxcar::Vec::new(), views: Mutex::default() }
+        Catalog {
+            types,
+            user,
+            superseded,
+            is_on,
+            bound: boxcar::Vec::new(),
+            views: Mutex::default(),
+        }
     }
 
     /// Keeps a bound layout for as long as the catalog lives.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
-use rookscope_memory::{ByteOrder, Os};
+use rookscope_memory::ByteOrder;
 use rookscope_schema::Pattern;
-use rookscope_symbols::{Kind, Language, TypeId};
+use rookscope_symbols::{Kind, TypeId};
 
 use crate::base::{LayoutId, lock};
 use crate::bind::{BindError, Binder, View};
-use crate::catalog::MatchingLayout;
+use crate::catalog::{MatchingLayout, Origin};
 use crate::eval::FastReader;
 use crate::layouts::Layouts;
 use crate::types::{Member, Repr, Route, Subobject, TypeInfo};
@@ -120,7 +120,8 @@ impl Layouts {
             let body = &found.layout.body;
             match bind(&self.catalog, &self.memory, body, found.subject, View::One(view)) {
                 Ok((layout, notes)) => {
-                    for note in notes.iter().filter(|note| !note.is_error) {
+                    let is_wanted = found.origin != Origin::Superseded;
+                    for note in notes.iter().filter(|note| is_wanted && !note.is_error) {
                         self.warnings.add_about_layout(self.symbols.type_name(stripped), note);
                     }
                     return Some(ChosenLayout {
@@ -130,6 +131,7 @@ impl Layouts {
                         pattern: found.pattern.clone(),
                     });
                 }
+                Err(_) if found.origin == Origin::Superseded => {}
                 Err(error) => errors.push(error),
             }
         }
@@ -144,7 +146,7 @@ impl Layouts {
             let found = self.catalog.matching(base.ty).into_iter().filter(|it| !it.pattern.exact);
             all.extend(found.map(|it| (Some(base.clone()), it)));
         }
-        all.sort_by_key(|(_, found)| found.subject.is_built_in);
+        all.sort_by_key(|(_, found)| found.origin);
         all
     }
 
@@ -153,22 +155,15 @@ impl Layouts {
         let (name, place) = (&described.name, why.diagnostic.span.location());
         let cause = &why.diagnostic.message;
         let is_built_in =
-            self.layouts_to_try(ty).iter().all(|(_, found)| found.subject.is_built_in);
-        let may_be_microsofts = self.memory.arch.os == Os::Windows
-            && described.language == Language::Cpp
-            && name.starts_with("std::");
-        let remedy = match may_be_microsofts && is_built_in {
-            true => ". For Microsoft's standard library, give its STL.natvis with --layout",
-            false => "",
-        };
+            self.layouts_to_try(ty).iter().all(|(_, found)| found.origin != Origin::User);
         // The user cannot mend a built-in layout, and needs one line for all instantiations.
         self.warnings.add_about_type(if !is_built_in {
             format!("'{name}' is shown raw, since no layout binds: {place}: {cause}")
         } else if why.lacks_definition || why.is_omitted {
-            without_arguments(&format!("'{name}' is shown raw: {cause}{remedy}"))
+            without_arguments(&format!("'{name}' is shown raw: {cause}"))
         } else {
             let name = without_arguments(name);
-            format!("'{name}' is shown raw: its built-in layout does not fit this version{remedy}")
+            format!("'{name}' is shown raw: its built-in layout does not fit this version")
         });
     }
 

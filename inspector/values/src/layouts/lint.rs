@@ -105,6 +105,21 @@ impl Layouts {
             }
         }
         self.lint_allocators(&records, &mut lint);
+        // Nobody can mend Microsoft's file, and it names many types that no one program has. An entry
+        // that does not bind is worth a warning, unless a built-in layout is there for the type.
+        let has_built_in = |name: &String| {
+            let ty = tried.iter().find(|it| it.0 == *name).map(|it| it.1);
+            let mut found = ty.into_iter().flat_map(|ty| self.catalog.matching(ty));
+            found.any(|it| it.subject.is_built_in)
+        };
+        lint.findings.retain_mut(|finding| {
+            if !self.catalog.superseded.contains(&finding.diagnostic.span) {
+                return true;
+            }
+            finding.diagnostic.is_error = false;
+            finding.types.retain(|name| !has_built_in(name));
+            finding.kind == FindingKind::DoesNotBind && !finding.types.is_empty()
+        });
         lint.findings
             .sort_by(|a, b| a.diagnostic.span.position().cmp(&b.diagnostic.span.position()));
         lint
@@ -112,7 +127,7 @@ impl Layouts {
 
     /// Binds each layout that matches a type, in order, for all views.
     pub(crate) fn bind_all(&self, ty: TypeId, with_built_in: bool) -> Vec<BindOutcome> {
-        let outcome = |MatchingLayout { layout, position, pattern, subject }| {
+        let outcome = |MatchingLayout { layout, position, pattern, subject, .. }| {
             let bound =
                 Binder::layout(&self.catalog, &self.memory, &layout.body, subject, View::All);
             let result = bound.map(|(_, notes)| notes).map_err(|error| error.diagnostic);
