@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from heap_reports import report
 
-from harness import binary, cxx, rookscope, rustc
+from harness import binary, crates, cxx, rookscope, rustc
 
 
 def crash(*arguments):
@@ -141,6 +141,17 @@ def test_a_rust_channel_and_a_leaked_rc_cycle():
     assert "Vec<u8" in largest["name"] and largest["blocks"] == 1001
     [cycles] = report("leaks", core, status=1)["cycles"]
     assert cycles["cycles"] >= 19 and "Link" in cycles["types"][0]
+
+
+def test_nearly_all_of_an_async_server_has_a_type_and_a_named_owner():
+    core = crates("busy_server").crash().core
+    types = report("heap", core, "--by", "type")
+    unknown = sum(row["bytes"] for row in types["rows"] if row["name"] == "(unknown)")
+    assert unknown < 0.05 * types["total"]["bytes"]
+    state, buffers, *_ = report("heap", core, "--by", "owner")["rows"]
+    # Each task has a clone of the state, and a buffer of its own.
+    assert (state["name"], len(state["shared_by"]) + state["more_owners"]) == ("*state", 501)
+    assert buffers["blocks"] == 500 and buffers["place"].startswith("500 times buffer")
 
 
 def test_running_out_of_memory_is_an_error_with_a_message():

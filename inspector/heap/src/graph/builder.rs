@@ -6,7 +6,7 @@
 
 use super::checks::{Checks, USUAL_SLACK_ROWS};
 use super::contents::{Content, Contents};
-use super::edges::Graph;
+use super::edges::{EdgeKind, Graph};
 use super::roots::Roots;
 use super::traversal::{Arrival, Edge, Inputs, Spot, Trail, Traversal, Visitor};
 use super::untyped_roots::{UntypedRoots, Word};
@@ -205,13 +205,21 @@ impl<'i, const FAST_PATH: bool> Visitor<'i> for GraphBuilder<'i, FAST_PATH> {
 
     #[inline(always)]
     fn edge(&mut self, Edge { from, to, by, arrival, .. }: Edge) {
-        let edges = &mut self.graph.edges;
+        let (edges, Inputs { inventory, roots, .. }) = (&mut self.graph.edges, self.inputs);
+        // A callee only borrows its caller's shared pointer, but another thread or task has its own.
+        let is_other_owner = |first: Node| {
+            let [first, this] =
+                [first, from].map(|it| (it as usize).checked_sub(inventory.blocks.len()));
+            by == EdgeKind::Owned
+                && first.zip(this).is_some_and(|(a, b)| roots.are_on_different_stacks(a, b))
+        };
         match arrival {
             Arrival::First => edges.set_parent(from, to, by),
             Arrival::Equal => edges.add(from, to, by),
             Arrival::Borrow
                 if edges.parent[to as usize] == from
-                    || by.standing() < edges.kind(to).standing() =>
+                    || by.standing() < edges.kind(to).standing()
+                    || is_other_owner(edges.parent[to as usize]) =>
             {
                 edges.add(from, to, by)
             }

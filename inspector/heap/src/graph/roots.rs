@@ -30,6 +30,8 @@ pub(crate) struct Roots {
     pub(crate) variables: Vec<Root>,
     /// The position in `variables` of the first local.
     pub(crate) first_local: usize,
+    /// The positions in `variables` at which the locals of each task and thread start.
+    stack_starts: Vec<usize>,
     /// The variables in memory, in order of address, with their positions.
     extents: Vec<(Range<u64>, usize)>,
     pub(crate) stacks: Stacks,
@@ -80,13 +82,14 @@ impl Roots {
             .filter(|it| it.2)
             .for_each(|(it, ..)| *uses.entry(it.name.clone()).or_default() += 1);
         found.iter_mut().for_each(|(it, _, is_named)| *is_named &= uses.get(&it.name) == Some(&1));
-        let mut cut_stacks = Vec::new();
+        let (mut cut_stacks, mut stack_starts) = (Vec::new(), Vec::new());
         for (number, thread) in threads.iter().enumerate() {
             let stack = symbols.stack(thread);
             cut_stacks.extend(
                 (stack.cut_short().is_some() || stack.len() > MAX_FRAMES).then_some(number + 1),
             );
             let start = found.len();
+            stack_starts.push(start);
             let mut names = FxHashSet::default();
             for index in 0..stack.len().min(MAX_FRAMES) {
                 let Some(frame) = symbols.frame(&stack, index) else { continue };
@@ -150,14 +153,22 @@ impl Roots {
             });
         }
         extents.sort_by_key(|(range, _)| range.start);
-        Self { variables, first_local, extents, stacks: Stacks::find(&**target), cut_stacks }
+        Self {
+            variables,
+            first_local,
+            stack_starts,
+            extents,
+            stacks: Stacks::find(&**target),
+            cut_stacks,
+        }
     }
 
     /// Adds the locals of tasks. They come before those of the threads, which may lead to a task.
     pub(crate) fn add_tasks(&mut self, inspector: &Inspector, tasks: &Tasks) {
         let symbols = inspector.symbols();
-        let mut added = Vec::new();
+        let (mut added, mut starts) = (Vec::new(), Vec::new());
         for (number, task) in (1..).zip(&tasks.all) {
+            starts.push(self.first_local + added.len());
             // Callers own what their callees only borrow.
             for (index, TaskFrame { frame, locals }) in task.frames.iter().enumerate().rev() {
                 let function = frame.function.as_deref().unwrap_or("?");
@@ -186,6 +197,14 @@ impl Roots {
         }
         self.extents.sort_by_key(|(range, _)| range.start);
         self.variables.splice(first..first, added);
+        starts.extend(self.stack_starts.iter().map(|start| start + count));
+        self.stack_starts = starts;
+    }
+
+    /// Whether these positions are those of two locals, in different threads or tasks.
+    pub(crate) fn are_on_different_stacks(&self, one: usize, other: usize) -> bool {
+        let stack = |index: usize| self.stack_starts.partition_point(|&start| start <= index);
+        one.min(other) >= self.first_local && stack(one) != stack(other)
     }
 
     /// The position of the variable that holds `address`.

@@ -12,13 +12,16 @@ impl Heap {
     /// The graph of ownership. Each block's parent is on its best path, and no edge only borrows.
     pub(crate) fn ranked(&self) -> &Graph {
         let found = &self.graph.edges;
-        let ranked = self.ranked.get_or_init(|| (!found.extra.is_empty()).then(|| rank(found)));
+        let has_name = |root| self.variable(root).is_some_and(|it| it.path.label().is_none());
+        let ranked =
+            self.ranked.get_or_init(|| (!found.extra.is_empty()).then(|| rank(found, has_name)));
         ranked.as_ref().unwrap_or(found)
     }
 }
 
 /// Searches breadth first, and takes an edge of a worse kind only when none of a better kind is left.
-fn rank(found: &Graph) -> Graph {
+/// Of equal paths, one from a root that `has_name` wins.
+fn rank(found: &Graph, has_name: impl Fn(u32) -> bool) -> Graph {
     // An edge's number is its target if it is in the spanning tree. The numbers of the others follow.
     let count = found.parent.len() as u32;
     let edge = |number: u32| match number.checked_sub(count) {
@@ -38,9 +41,11 @@ fn rank(found: &Graph) -> Graph {
     let mut queues: [VecDeque<u32>; LAST_RESORT + 1] = Default::default();
     // The edges that take the place of one in the spanning tree.
     let mut chosen = Vec::new();
+    let mut roots = successors.of(found.top()).to_vec();
+    roots.sort_by_key(|&root| !has_name(root));
     let mut node = found.top();
     while node != NONE {
-        for &number in successors.of(node) {
+        for &number in if node == found.top() { &roots } else { successors.of(node) } {
             let ExtraEdge { to, kind, .. } = edge(number);
             let is_borrow = kind.standing() > standing[to as usize];
             let rank = if is_borrow { LAST_RESORT } else { kind as usize };

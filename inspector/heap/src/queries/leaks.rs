@@ -137,9 +137,15 @@ impl Heap {
         let mut groups = FxHashMap::<[Key; 3], LeakGroup>::default();
         for index in self.unreached() {
             let block = self.inventory.blocks[index as usize];
-            let group = groups
-                .entry([By::Tag, By::Type, By::Size].map(|by| self.key(index, by)))
-                .or_insert_with(|| LeakGroup {
+            // Two paths may give one type in different spellings.
+            let key = |by| match self.key(index, by) {
+                Key::Type(Some((ty, form, _))) => {
+                    Key::Type(Some((self.inspector.symbols().strip(ty), form, true)))
+                }
+                key => key,
+            };
+            let group =
+                groups.entry([By::Tag, By::Type, By::Size].map(key)).or_insert_with(|| LeakGroup {
                     tag: self.inventory.tags.get(block.tag()).name,
                     tag_is_data: self.inventory.tags.get(block.tag()).is_data,
                     type_name: self.content(index).map(|content| self.content_name(content)),
