@@ -50,6 +50,7 @@ PORTABLE = {
     "wild": Truth("wild_pointer", "animate", "squad.rig->skin", words='the text "over'),
     "read_only": Truth("write_to_read_only", "capitalise", "title"),
     "null_call": Truth("bad_call", "click", "button->on_click"),
+    "null_last_call": Truth("bad_call", expression="button->on_click", words="click_last called"),
     "data_call": Truth("bad_call", "click", "button->on_click"),
     "division": Truth("division_by_zero", "mean", "stats->count"),
     "division_overflow": Truth("signal", "mean", words="does not fit"),
@@ -80,6 +81,8 @@ LINUX = {
     "own_error": Truth(
         "uncaught_exception", "own_error", message="unexpected token", words="ParseError"
     ),
+    "holding_error": Truth("uncaught_exception", "holding_error", message="bad header"),
+    "own_assertion": Truth("assertion", "own_assertion", message="ammo >= 0"),
     "through_noexcept": Truth("uncaught_exception", message=MISSING_ASSET),
     "rethrown": Truth("uncaught_exception", "rethrown", message="disk is full"),
     "abort_after_catch": Truth("abort", "abort_after_catch", words="handling .* ParseError"),

@@ -118,19 +118,33 @@ impl<'a> Scene<'a> {
         Site::of(self.symbols, self.stack, frame)
     }
 
-    /// The calls of these functions that the innermost frames are making, outermost first.
-    pub(crate) fn calls_of(&self, functions: &[&str]) -> Vec<Site<'a>> {
-        // The callee's own frame cannot tell: it may have no name, or have been reached by a jump.
-        let is_wanted = |site: &Site| {
-            let callee = site.callee().and_then(|callee| self.symbols.symbol_at(callee));
-            callee.is_some_and(|it| functions.contains(&canonical(&it.name).as_str()))
-        };
-        let hosts =
-            self.frames.iter().filter(|it| it.frame.kind == FrameKind::Call).take(MAX_CALLS);
-        let mut calls: Vec<_> =
-            hosts.filter_map(|it| self.site(it.number)).filter(is_wanted).collect();
+    /// The calls that the innermost frames are making, outermost first, each with the function that
+    /// it went to. That function's own frame cannot tell: it may have no name, or have been left by a jump.
+    pub(crate) fn calls(&self) -> Vec<(&SceneFrame, Site<'a>, String)> {
+        let hosts = self.frames.iter().filter(|it| it.frame.kind == FrameKind::Call);
+        let calls = hosts.take(MAX_CALLS).filter_map(|frame| {
+            let site = self.site(frame.number)?;
+            let callee = self.symbols.symbol_at(site.callee()?)?.name;
+            Some((frame, site, callee))
+        });
+        let mut calls: Vec<_> = calls.collect();
         calls.reverse();
         calls
+    }
+
+    /// Those of [`Self::calls`] that went to one of these functions.
+    pub(crate) fn calls_of(&self, functions: &[&str]) -> Vec<Site<'a>> {
+        let wanted =
+            self.calls().into_iter().filter(|it| functions.contains(&canonical(&it.2).as_str()));
+        wanted.map(|(_, site, _)| site).collect()
+    }
+
+    /// The innermost of the frames that share their code and registers with this one.
+    pub(crate) fn innermost_with(&self, frame: usize) -> usize {
+        let registers = |frame| self.symbols.registers(self.stack, frame);
+        (self.event.at.frame..frame)
+            .find(|&inner| registers(inner) == registers(frame))
+            .unwrap_or(frame)
     }
 
     /// Names values by the variables of the frames from `first_frame` outwards.

@@ -63,8 +63,9 @@ impl Explanation {
 
     /// The program's last words, if the summary has only a part of them.
     pub fn long_message(&self) -> Option<&str> {
-        let Finding { message, summary, .. } = &self.finding;
-        message.as_deref().filter(|text| !summary.as_str().contains(text))
+        let Finding { message, summary, evidence, .. } = &self.finding;
+        let is_said = |text| evidence.iter().chain([summary]).any(|it| it.as_str().contains(text));
+        message.as_deref().filter(|&text| !is_said(text))
     }
 }
 

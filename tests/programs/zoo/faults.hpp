@@ -85,6 +85,9 @@ NOINLINE void click(Button* button) { button->on_click(button->id); g_sink = 1; 
 CASE(null_call) { click(hidden(new Button{})); }
 CASE(data_call) { click(hidden(new Button{1, reinterpret_cast<void (*)(long)>(&g_squad)})); }
 
+NOINLINE void click_last(Button* button) { button->on_click(button->id); }
+CASE(null_last_call) { click_last(hidden(new Button{})); g_sink = 1; }
+
 struct Stats { int total; int count; };
 NOINLINE int mean(Stats const* stats) { return stats->total / stats->count; }
 CASE(division) { g_sink = mean(hidden(new Stats{7, 0})); }

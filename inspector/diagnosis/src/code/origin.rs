@@ -142,6 +142,26 @@ impl<'a> Site<'a> {
         Site { registers, ..self }
     }
 
+    /// For a call whose function has left no frame: the jump to `destination` with which that function
+    /// ended. `frame` is the one that the jump arrived in.
+    pub(crate) fn final_jump(&self, frame: usize, destination: u64) -> Option<Site<'a>> {
+        let symbol = self.symbols.symbol_at(self.callee()?)?;
+        let function = Function::read(
+            self.target(),
+            symbol.address..symbol.address.saturating_add(symbol.size),
+        );
+        let registers = self.symbols.registers(self.stack, frame)?;
+        let mut site = Site { frame, has_entry: true, ..self.detached(function, 0, registers) };
+        let positions = 0..site.function.instructions.len();
+        let leads_there = |&position: &usize| {
+            site.position = position;
+            matches!(site.instruction().flow, Flow::Jump(it) if site.operand(it).value == Some(destination))
+        };
+        let all: Vec<_> = positions.filter(leads_there).collect();
+        let [position] = all[..] else { return None };
+        Some(Site { position, ..site })
+    }
+
     pub(crate) fn instruction(&self) -> &Instruction {
         &self.function.instructions[self.position]
     }

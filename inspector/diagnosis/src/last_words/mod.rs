@@ -67,8 +67,8 @@ fn line_of(scene: &Scene, object: &Value) -> Option<String> {
 /// The text that an object is, or else that of the first of its members to have any.
 fn text_in(scene: &Scene, ty: TypeId, address: u64) -> Option<String> {
     let inspector = scene.inspector;
-    let text = |value: &Value| match inspector.content(value).ok()? {
-        Shape::Text(text) => {
+    let text = |value: &Value| match inspector.content(value) {
+        Ok(Shape::Text(text)) => {
             inspector.read_text(&text, MAX_TEXT as u64).ok().filter(|it| !it.is_empty())
         }
         _ => itanium::text_of_standard_error(scene, value),

@@ -123,7 +123,9 @@ impl Namer<'_> {
         // At `pc`, other functions may be inlined than at the crash, and their variables are gone.
         let running: Vec<_> =
             self.own_frames().filter(is_here).filter_map(|it| function(self.stack, it)).collect();
-        if running.is_empty() {
+        // A frame without code stands for the function that jumped there.
+        let is_lost = frame >= self.first_frame && function(self.stack, frame).is_none();
+        if running.is_empty() && !is_lost {
             return Vec::new();
         }
         let mut registers = Registers::with_pc_and_sp(arch.machine, pc, actual.sp);
@@ -131,8 +133,11 @@ impl Namer<'_> {
         registers.set(frame_pointer, actual.get(frame_pointer).unwrap_or(0).into());
         registers.set(register, self.marker().into());
         let moved = symbols.frame_elsewhere(self.stack, frame, registers);
-        let frames = (0..moved.len())
-            .filter(|&it| function(&moved, it).is_some_and(|name| running.contains(&name)));
+        let frames = (0..moved.len()).filter(|&it| {
+            let Some(frame) = symbols.frame(&moved, it) else { return false };
+            let is_running = frame.function.as_ref().is_some_and(|name| running.contains(name));
+            is_running || is_lost && symbols.is_own_code(&frame)
+        });
         frames.flat_map(|it| self.locals(&moved, it)).collect()
     }
 }

@@ -176,11 +176,7 @@ impl Fault {
 /// For a fault inside a library: the one pointer near `address` that the program passed to it.
 fn only_argument_near(scene: &Scene, address: u64) -> Option<(Origin, Pointer)> {
     let own = scene.own_frame(0)?.number;
-    let is_host = |frame: &usize| {
-        scene.symbols.registers(scene.stack, *frame) == scene.symbols.registers(scene.stack, own)
-    };
-    // The call is made by the innermost function that is inlined into the program's own.
-    let site = scene.site((scene.event.at.frame..=own).find(is_host)?)?;
+    let site = scene.site(own)?;
     matches!(site.instruction().flow, Flow::Call(_)).then_some(())?;
     let mut near = (0..3).filter_map(|nth| {
         let origin = site.argument(nth)?;

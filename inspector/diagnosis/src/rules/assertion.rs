@@ -1,6 +1,6 @@
 //! A failed assertion.
 
-use rookscope_values::message;
+use rookscope_values::{Message, message};
 
 use super::quoted;
 use crate::functions::last_segment;
@@ -62,9 +62,7 @@ pub(super) fn assertion(scene: &Scene) -> Option<Finding> {
 pub(super) fn own_assertion(scene: &Scene) -> Option<Finding> {
     scene.gave_up().then_some(())?;
     let is_reporter = |name: &str| last_segment(name).to_lowercase().contains("assert");
-    let reporter = scene.frames.iter().take(12).rfind(|frame| is_reporter(&frame.name))?;
-    let caller = scene.caller(reporter.number)?;
-    let site = scene.site(caller.number)?;
+    let (caller, site, reporter) = scene.calls().into_iter().find(|it| is_reporter(&it.2))?;
     // Such a function is given the condition, and the name of the file that it is in.
     let texts: Vec<_> =
         (0..4).filter_map(|nth| c_string(scene.target, site.argument(nth)?.value?)).collect();
@@ -82,7 +80,8 @@ pub(super) fn own_assertion(scene: &Scene) -> Option<Finding> {
     );
     finding.evidence.push(message!(
         "That text was passed to {}, which stopped the program.",
-        reporter.function()
+        Message::own(reporter)
     ));
-    Some(Finding { at: scene.at(caller.number), message: Some(condition.clone()), ..finding })
+    let at = scene.at(scene.innermost_with(caller.number));
+    Some(Finding { at, message: Some(condition.clone()), ..finding })
 }

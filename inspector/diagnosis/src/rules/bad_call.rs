@@ -6,7 +6,7 @@ use rookscope_values::{Message, message};
 
 use super::access::{NEAR_NULL, as_text, describe};
 use super::freed;
-use crate::code::{Flow, Origin, Site, Step};
+use crate::code::{Convention, Flow, Origin, Site, Step};
 use crate::event::{Kind, is_forbidden};
 use crate::functions::plain;
 use crate::scene::Scene;
@@ -83,30 +83,54 @@ pub(super) fn is_lost(scene: &Scene) -> bool {
         && scene.registers().is_some_and(|it| is_fetch || scene.event.address == Some(it.pc))
 }
 
-pub(super) fn bad_call(scene: &Scene) -> Option<Finding> {
-    let (registers, first) = (scene.registers()?, scene.event.at.frame);
-    let (frame, destination, origin) = if is_lost(scene) {
+/// A call that reached no code.
+struct Call {
+    /// The innermost frame that made it or led to it.
+    frame: usize,
+    destination: u64,
+    origin: Option<Origin>,
+    /// The function that made it, if that did so as its last step and so has no frame.
+    jumper: Option<Message>,
+}
+
+impl Call {
+    fn of(scene: &Scene) -> Option<Call> {
+        let (registers, first) = (scene.registers()?, scene.event.at.frame);
+        if !is_lost(scene) {
+            // x86 refuses to go outside the address space, and stays at the call.
+            (scene.event.kind == Kind::BadAccess && scene.target.arch().machine == Machine::X86_64)
+                .then_some(())?;
+            let origin = target_of(&scene.site(first)?)?;
+            let destination = origin.value.filter(|&it| is_forbidden(scene.target, it, false))?;
+            return Some(Call { frame: first, destination, origin: Some(origin), jumper: None });
+        }
+        let destination = registers.pc;
+        let Some(caller) = scene.symbols.registers(scene.stack, first + 1) else {
+            return Some(Call { frame: first, destination, origin: None, jumper: None });
+        };
         // The call has pushed its return address, and changed nothing else.
         let mut before = registers.clone();
-        let caller = scene.symbols.registers(scene.stack, first + 1);
-        let stack_pointer = crate::code::Convention::of(scene.target.arch()).stack_pointer;
-        before.sp = caller.map_or(registers.sp, |caller| caller.sp);
-        before.set(stack_pointer, before.sp.into());
-        let origin =
+        before.sp = caller.sp;
+        before.set(Convention::of(scene.target.arch()).stack_pointer, caller.sp.into());
+        let direct =
             scene.site(first + 1).and_then(|site| target_of(&site.with_registers(&before)));
-        (
-            first + usize::from(caller.is_some()),
-            registers.pc,
-            origin.filter(|it| it.value.is_none_or(|it| it == registers.pc)),
-        )
-    } else {
-        // x86 refuses to go outside the address space, and stays at the call.
-        (scene.event.kind == Kind::BadAccess && scene.target.arch().machine == Machine::X86_64)
-            .then_some(())?;
-        let origin = target_of(&scene.site(first)?)?;
-        (first, origin.value.filter(|&it| is_forbidden(scene.target, it, false))?, Some(origin))
-    };
-    let at = scene.at(frame);
+        let direct = direct.filter(|it| it.value.is_none_or(|it| it == destination));
+        let jump = || scene.site(first + 1)?.final_jump(first, destination);
+        let jump = direct.is_none().then(jump).flatten();
+        let jumper = jump.as_ref().and_then(|it| scene.symbols.symbol_at(it.instruction().address));
+        let origin = direct.or_else(|| target_of(&jump?));
+        Some(Call {
+            frame: first + 1,
+            destination,
+            origin,
+            jumper: jumper.map(|it| Message::own(it.name)),
+        })
+    }
+}
+
+pub(super) fn bad_call(scene: &Scene) -> Option<Finding> {
+    let Call { frame, destination, origin, jumper } = Call::of(scene)?;
+    let (first, at) = (scene.event.at.frame, scene.at(frame));
     let origin = origin.as_ref();
     if let Some(finding) =
         origin.and_then(|origin| freed::through_freed_memory(scene, origin, destination))
@@ -122,7 +146,7 @@ pub(super) fn bad_call(scene: &Scene) -> Option<Finding> {
         });
     }
 
-    let namer = scene.namer(frame);
+    let namer = scene.namer(first);
     let pointer = origin.and_then(|origin| namer.pointer(origin)).filter(|it| !it.is_variable());
     let vtable = origin
         .and_then(|origin| namer.pointer(origin.loads().next()?.0))
@@ -135,7 +159,8 @@ pub(super) fn bad_call(scene: &Scene) -> Option<Finding> {
     let caller = scene
         .own_frame(frame)
         .or(scene.frames.iter().find(|it| it.number == frame && frame != first));
-    let caller = caller.map_or("the program".into(), |caller| caller.function());
+    let caller = caller.filter(|it| it.frame.function.is_some()).map(|caller| caller.function());
+    let caller = jumper.clone().or(caller).unwrap_or("the program".into());
     let summary = match (&pointer, &vtable) {
         (Some(pointer), _) => {
             message!("Bad call: {} called {}, which is {}.", caller, pointer.expression(), value)
@@ -159,6 +184,11 @@ pub(super) fn bad_call(scene: &Scene) -> Option<Finding> {
     let confidence = if is_certain { Confidence::Certain } else { Confidence::Likely };
     let mut finding = Finding { at, ..scene.finding(Cause::BadCall, confidence, summary) };
     finding.expression = pointer.or(vtable).map(|pointer| pointer.expression());
+    finding.evidence.extend(
+        jumper.map(|it| {
+            message!("The call was the last step of {}, which therefore has no frame.", it)
+        }),
+    );
     finding.evidence.extend(as_text(destination));
     Some(finding)
 }

@@ -1,6 +1,7 @@
 //! What is left when no fault explains the end: a deadlock, a plain `abort`, or a signal.
 
 use rookscope_memory::CrashRecord;
+use rookscope_symbols::FrameKind;
 use rookscope_values::{Message, message};
 
 use super::{quoted, waiting_threads};
@@ -62,11 +63,16 @@ fn abort(scene: &Scene) -> Option<Finding> {
     };
     // A caller that cannot be seen may be a runtime's report of some other cause.
     let caller = frame.and_then(|frame| scene.caller(frame.number));
+    let handler = scene.frames.iter().find(|it| it.frame.kind == FrameKind::Signal);
     let is_certain = caller.is_some_and(|it| it.is_own || it.name.starts_with("std::"))
-        && scene.frames.iter().any(|it| it.is_own);
+        && scene.frames.iter().any(|it| it.is_own)
+        && handler.is_none();
     let confidence = if is_certain { Confidence::Certain } else { Confidence::Likely };
     let mut finding = Finding { message, ..scene.finding(Cause::Abort, confidence, summary) };
     finding.at = frame.map_or(finding.at, |frame| scene.at(frame.number + 1));
+    finding.evidence.extend(handler.and_then(|it| scene.own_frame(it.number)).map(|interrupted| {
+        message!("It was called while handling a signal that interrupted {}, which may be the real cause.", interrupted.function())
+    }));
     if let Some(exception) = scene.exception()
         && let Some(name) = exception.types.first()
     {
