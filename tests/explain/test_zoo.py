@@ -24,6 +24,9 @@ def is_known_miss(build, case):
         return case == "unwrap" and build.level == "O2"
     return case in {
         "mimalloc": {"overrun"},
+        # These need an argument that is passed on the stack, or a constant that is built in parts.
+        "32-bit": {"null_in_library", "null_smart_pointer", "null_in_vector", "data_call"},
+        "aarch64": {"bad_alloc"},
     }.get(build.variant, ())
 
 

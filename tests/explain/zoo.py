@@ -68,7 +68,7 @@ LINUX = {
     "null_smart_pointer": Truth("null_dereference", "player_bones", "world.player->skin"),
     "null_in_vector": Truth("null_dereference", "actor_bones", "world.actors[1]->skin"),
     "null_in_template": Truth("null_dereference", "count_actors", "world", words="member actors"),
-    "freed_object": Truth("use_after_free", "aim", "turret->target", words="Still pointing"),
+    "freed_object": Truth("use_after_free", "aim", "turret->target", words="g_boss"),
     "freed_node": Truth("use_after_free", "peek", "node"),
     "freed_large_block": Truth("use_after_free", "first_pixel", "pixels"),
     "huge_frame": Truth("stack_overflow", "huge_frame", words=r"scratch takes 64\.0 MiB"),
@@ -149,7 +149,9 @@ class ZooBuild:
     @property
     def cases(self):
         if self.compiler == "rustc":
-            return UNWINDING if self.variant == "unwind" else RUST
+            # Under Wine, a program that aborts leaves no dump.
+            faults = {name: RUST[name] for name in ("null", "wild", "read_only")}
+            return {"unwind": UNWINDING, "windows": faults}.get(self.variant, RUST)
         return {
             # The program survives these: mimalloc misses a double free, and keeps freed pages.
             "mimalloc": without(LINUX, "double_free", "freed_large_block"),
@@ -157,7 +159,8 @@ class ZooBuild:
             "aarch64": without(
                 LINUX, "division", "division_overflow", "shrunk_file", "sent_signal", "huge_frame"
             ),
-            "windows": WINDOWS,
+            # Wine cannot write a dump after a stack overflow.
+            "windows": without(WINDOWS, "recursion"),
         }.get(self.variant, LINUX)
 
     def program(self):

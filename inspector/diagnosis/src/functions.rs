@@ -3,6 +3,11 @@
 /// A name without template arguments, and without the suffixes that compilers give to copies.
 pub(crate) fn plain(name: &str) -> String {
     let name = name.split(" [clone ").next().unwrap_or(name);
+    // libc++ tags its functions with its version.
+    let name = &match name.split_once("[abi:") {
+        Some((before, tag)) => before.to_owned() + tag.split_once(']').map_or("", |it| it.1),
+        None => name.to_owned(),
+    };
     let (mut plain, mut depth) = (String::new(), 0usize);
     for (at, c) in name.char_indices() {
         let before = &name[..at];
@@ -46,6 +51,7 @@ mod tests {
         assert_eq!(plain("<Box<T> as Deref>::deref"), "Box as Deref::deref");
         assert_eq!(last_segment("std::unique_ptr<Rig>::operator->"), "operator->");
         assert_eq!(last_segment("Log::operator<< <int>"), "operator<< ");
+        assert_eq!(last_segment("std::__1::vector<int>::operator[][abi:ne19]"), "operator[]");
         assert_eq!(canonical("__GI___libc_free"), "free");
     }
 }

@@ -179,7 +179,13 @@ impl<'a> Site<'a> {
 
     /// The origin of the nth integer or pointer that a call passes, counted from 0.
     pub(crate) fn argument(&self, nth: usize) -> Option<Origin> {
-        Some(self.address(Sum::register(*self.convention().arguments.get(nth)?)))
+        let Convention { arguments, stack_pointer, .. } = self.convention();
+        if arguments.is_empty() {
+            let slot =
+                Sum::register(stack_pointer).plus(self.word().bytes.checked_mul(nth as u64)?);
+            return Some(self.operand(Operand::Memory(slot, self.word())));
+        }
+        Some(self.address(Sum::register(*arguments.get(nth)?)))
     }
 
     /// The function that a call goes to, past any stub.

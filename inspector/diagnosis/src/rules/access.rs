@@ -311,7 +311,10 @@ fn wild_pointer(scene: &Scene, fault: &Fault) -> Option<Finding> {
 pub(super) fn as_text(pointer: u64) -> Option<Message> {
     let bytes = pointer.to_le_bytes();
     let text = std::str::from_utf8(&bytes).ok()?.trim_end_matches('\0');
-    (text.len() >= 4 && text.bytes().all(|byte| (b' '..=b'~').contains(&byte))).then(|| {
+    // A few bytes of any address may happen to be printable.
+    let is_text =
+        |byte: u8| byte.is_ascii_alphanumeric() || text.len() > 6 && (b' '..=b'~').contains(&byte);
+    (text.len() >= 4 && text.bytes().all(is_text)).then(|| {
         message!("The pointer's bytes are the text {text:?}, so a string may have overwritten it.")
     })
 }

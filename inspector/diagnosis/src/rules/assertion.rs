@@ -3,9 +3,10 @@
 use rookscope_values::{Message, message};
 
 use super::quoted;
+use crate::code::Site;
 use crate::functions::last_segment;
 use crate::last_words::{abort_message, c_string, wide_string};
-use crate::scene::Scene;
+use crate::scene::{Scene, SceneFrame};
 use crate::{Cause, Confidence, Finding};
 
 /// The functions that report one, each with the position of the argument that is the condition.
@@ -62,7 +63,11 @@ pub(super) fn assertion(scene: &Scene) -> Option<Finding> {
 pub(super) fn own_assertion(scene: &Scene) -> Option<Finding> {
     scene.gave_up().then_some(())?;
     let is_reporter = |name: &str| last_segment(name).to_lowercase().contains("assert");
-    let (caller, site, reporter) = scene.calls().into_iter().find(|it| is_reporter(&it.2))?;
+    let mut reports = scene.calls().into_iter().filter(|it| is_reporter(&it.2));
+    reports.find_map(|(caller, site, reporter)| reported_by(scene, caller, &site, &reporter))
+}
+
+fn reported_by(scene: &Scene, caller: &SceneFrame, site: &Site, reporter: &str) -> Option<Finding> {
     // Such a function is given the condition, and the name of the file that it is in.
     let texts: Vec<_> =
         (0..4).filter_map(|nth| c_string(scene.target, site.argument(nth)?.value?)).collect();
