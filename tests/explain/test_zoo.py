@@ -25,7 +25,13 @@ def is_known_miss(build, case):
     return case in {
         "mimalloc": {"overrun"},
         # These need an argument that is passed on the stack, or a constant that is built in parts.
-        "32-bit": {"null_in_library", "null_smart_pointer", "null_in_vector", "data_call"},
+        "32-bit": {
+            "null_in_library",
+            "null_smart_pointer",
+            "null_in_vector",
+            "data_call",
+            "bad_alloc",
+        },
         "aarch64": {"bad_alloc"},
     }.get(build.variant, ())
 

@@ -3,7 +3,7 @@
 import json
 import re
 import resource
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import cached, cxx, missing, rookscope, run, rustc, tool, windows
@@ -150,7 +150,9 @@ class ZooBuild:
     def cases(self):
         if self.compiler == "rustc":
             # Under Wine, a program that aborts leaves no dump.
-            faults = {name: RUST[name] for name in ("null", "wild", "read_only")}
+            faults = {"read_only": RUST["read_only"]}
+            # A PDB describes a reference as a pointer.
+            faults |= {it: replace(RUST[it], expression="rig->skin") for it in ("null", "wild")}
             return {"unwind": UNWINDING, "windows": faults}.get(self.variant, RUST)
         return {
             # The program survives these: mimalloc misses a double free, and keeps freed pages.
