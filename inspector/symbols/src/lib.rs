@@ -16,7 +16,7 @@
 //!
 //! | Module | Implements |
 //! |---|---|
-//! | `elf` | `Binary` for ELF |
+//! | `object_file` | `Binary` for ELF and Mach-O |
 //! | `dwarf` | `DebugInfo` for DWARF |
 //! | `pdb` | Both, for Windows programs and their PDBs |
 //! | `image` | Both, for the type table of a rookscope image |
@@ -25,7 +25,7 @@
 //! # Adding a debug format
 //!
 //! Add a folder beside `dwarf` that implements `DebugInfo`, and return it from the `load_debug_info`
-//! of the `Binary` that carries it. A new executable format goes beside `elf`, implements `Binary`,
+//! of the `Binary` that carries it. A new executable format goes beside `object_file`, implements `Binary`,
 //! and is chosen in `Symbols::binary`. Most methods of both traits have defaults, and `image.rs` is
 //! the smallest example. The places to look for its files go in `rookscope_memory::FileFinder`.
 
@@ -33,11 +33,11 @@ mod abi;
 mod cache;
 mod coroutines;
 mod dwarf;
-mod elf;
 mod format;
 mod globals;
 mod image;
 mod names;
+mod object_file;
 mod pdb;
 mod ranges;
 mod stack;

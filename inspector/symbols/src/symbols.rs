@@ -7,7 +7,7 @@ use rookscope_memory::{FileFinder, Module, Options, Os, Target};
 use crate::abi::Abi;
 use crate::format::{Binary, DebugInfo, Symbol};
 use crate::types::{Arena, OutlineCache, VtableCache};
-use crate::{elf, lock, pdb};
+use crate::{lock, object_file, pdb};
 
 #[derive(Default)]
 pub(crate) struct LazyModule {
@@ -144,7 +144,7 @@ impl Symbols {
             _ if self.target.kind() == rookscope_memory::Kind::Image => {
                 Some(Box::new(crate::image::Image) as Box<dyn Binary>)
             }
-            Os::Linux | Os::Apple => elf::open(self, module),
+            Os::Linux | Os::Apple => object_file::open(self, module),
             Os::Windows => pdb::open(self, module),
         };
         self.modules.get(module)?.binary.get_or_init(open).as_deref()

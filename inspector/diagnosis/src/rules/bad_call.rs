@@ -153,7 +153,7 @@ pub(super) fn bad_call(scene: &Scene) -> Option<Finding> {
         .filter(|it| it.is_vtable());
     let value = match destination {
         0 => "null".into(),
-        ..NEAR_NULL => message!("{destination:#x}"),
+        1..NEAR_NULL => message!("{destination:#x}"),
         _ => message!("{destination:#x}, which is {}", describe(scene, destination)),
     };
     let caller = scene

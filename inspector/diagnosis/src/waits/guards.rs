@@ -59,6 +59,9 @@ pub(super) struct Guards<'a> {
     borrows: Vec<(usize, Option<u64>, TypeId)>,
 }
 
+/// A guard's type, whether it only reads, and the address and type of each of its locks.
+type HeldGuard = (TypeId, bool, Vec<(u64, TypeId)>);
+
 impl<'a> Guards<'a> {
     pub(super) fn find(
         inspector: &'a Inspector,
@@ -125,8 +128,8 @@ impl<'a> Guards<'a> {
         }
     }
 
-    /// The guards that a value is or holds, each with whether it only reads, and with its locks.
-    fn guards_in(&self, value: Value) -> Vec<(TypeId, bool, Vec<(u64, TypeId)>)> {
+    /// The guards that a value is or holds.
+    fn guards_in(&self, value: Value) -> Vec<HeldGuard> {
         let symbols = self.inspector.symbols();
         let mut guards = Vec::new();
         self.for_each_part(value, |value, _| {

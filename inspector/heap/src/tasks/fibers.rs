@@ -227,7 +227,8 @@ impl<'a> Fibers<'a> {
             (length, cut_short) =
                 (MAX_FRAMES, Some(format!("it has more than {MAX_FRAMES} frames")));
         }
-        for number in 1..length {
+        let unwound = length;
+        for number in 1..unwound {
             let pc = symbols.registers(&stack, number)?.pc;
             if start_context_before(symbols, pc).is_some_and(|distance| distance > 0) {
                 // The call that leaves an ended fiber has replaced its first return address.

@@ -171,7 +171,8 @@ impl<'a> Futures<'a> {
         let is_started = state_name.starts_with("Suspend");
         let (scope, segment, arguments) = split(&described.name)?;
         let polled_by = format!("{scope}{}{arguments}", segment.replace("_env", ""));
-        if !is_started && !(is_spawned && state_name == "Unresumed")
+        let is_queued = is_spawned && state_name == "Unresumed";
+        if !is_started && !is_queued
             || self.running.has(&polled_by, address..address.checked_add(described.size?)?)
         {
             return None;
@@ -196,7 +197,7 @@ impl<'a> Futures<'a> {
             let variable = Variable { name, ty: member.ty, location: Location::Address(at) };
             if variable.name == AWAITED {
                 awaited = Some(variable);
-            } else if !is_stale && !(is_temporary && is_copied(symbols, member.ty)) {
+            } else if !(is_stale || is_temporary && is_copied(symbols, member.ty)) {
                 locals.push(Local { variable, is_parameter });
             }
         }

@@ -34,10 +34,10 @@ use index::{CachedIndex, Entry, Index, PathMatch, kind};
 use rookscope_memory::Thread;
 use units::{Unit, Units};
 
-use crate::elf::{DebugFiles, ElfFile};
 use crate::format::{
     Argument, DebugInfo, Definition, GlobalEntry, Named, Outline, TailCall, Token, TraitVtable,
 };
+use crate::object_file::{DebugFiles, ObjectFile};
 use crate::ranges::RangeMap;
 use crate::stack::MachineFrame;
 use crate::{Language, Local, Source, Symbols, TemplateArgument, TypeId, Variable, names};
@@ -74,7 +74,7 @@ struct Context<'a> {
 pub(crate) fn load(
     files: DebugFiles<'_>,
     module: usize,
-    file: Arc<ElfFile>,
+    file: Arc<ObjectFile>,
 ) -> Option<Box<dyn DebugInfo>> {
     let (symbols, name) = (files.symbols, files.module.name());
     let supplement = match files.supplement(&file) {

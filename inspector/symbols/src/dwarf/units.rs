@@ -13,7 +13,7 @@ use super::die::{Die, DieRef};
 use super::lines::Lines;
 use super::scopes::Scopes;
 use super::{Dwarf, Reader};
-use crate::elf::{DebugFiles, ElfFile};
+use crate::object_file::{DebugFiles, ObjectFile};
 use crate::ranges::RangeMap;
 use crate::{Language, lock};
 
@@ -34,7 +34,7 @@ pub(super) struct SectionSet {
     pub(super) types: Dwarf,
     all: OnceLock<Dwarf>,
     /// Where the other sections are.
-    file: Option<Arc<ElfFile>>,
+    file: Option<Arc<ObjectFile>>,
     /// The units of `.debug_info`, in order of offset.
     units: Range<usize>,
     abbreviations: Mutex<HashMap<usize, Arc<gimli::Abbreviations>>>,
@@ -91,31 +91,31 @@ pub(super) struct Units {
     pub(super) is_split: bool,
     pub(super) is_damaged: bool,
     /// These are declared last so that they are dropped last: all the other fields point into them.
-    pub(super) files: Vec<Arc<ElfFile>>,
+    pub(super) files: Vec<Arc<ObjectFile>>,
 }
 
-fn reader(file: &ElfFile, name: Option<&str>) -> Reader {
+fn reader(file: &ObjectFile, name: Option<&str>) -> Reader {
     let bytes = name.map_or(&[][..], |name| file.section(name));
-    // SAFETY: a section's bytes do not move while their `ElfFile` lives. Readers are kept only in
+    // SAFETY: a section's bytes do not move while their `ObjectFile` lives. Readers are kept only in
     // `Units`, which holds the file, and in what borrows from it; all that leaves is copied.
     let bytes = unsafe { std::mem::transmute::<&[u8], &'static [u8]>(bytes) };
     Reader::new(bytes, file.endian)
 }
 
-fn sections(file: &ElfFile, name: impl Fn(SectionId) -> Option<&'static str>) -> Dwarf {
+fn sections(file: &ObjectFile, name: impl Fn(SectionId) -> Option<&'static str>) -> Dwarf {
     let Ok(dwarf) = Dwarf::load(|id| Ok::<_, std::convert::Infallible>(reader(file, name(id))));
     dwarf
 }
 
-fn type_sections(file: &ElfFile) -> Dwarf {
+fn type_sections(file: &ObjectFile) -> Dwarf {
     sections(file, |id| Some(id.name()).filter(|name| TYPE_SECTIONS.contains(name)))
 }
 
 impl Units {
     pub(super) fn load(
         files: &DebugFiles<'_>,
-        file: Arc<ElfFile>,
-        supplement: Option<Arc<ElfFile>>,
+        file: Arc<ObjectFile>,
+        supplement: Option<Arc<ObjectFile>>,
     ) -> Units {
         std::thread::scope(|scope| {
             if let Some(supplement) = &supplement {
@@ -141,7 +141,7 @@ impl Units {
     fn add(
         &mut self,
         dwarf: Dwarf,
-        file: Option<Arc<ElfFile>>,
+        file: Option<Arc<ObjectFile>>,
         skeleton: Option<u32>,
     ) -> Arc<SectionSet> {
         let mut undamaged =
@@ -172,7 +172,7 @@ impl Units {
         part
     }
 
-    fn add_split_units(&mut self, files: &DebugFiles<'_>, file: &ElfFile, main: &SectionSet) {
+    fn add_split_units(&mut self, files: &DebugFiles<'_>, file: &ObjectFile, main: &SectionSet) {
         let may_be_skeleton = |header: &gimli::UnitHeader<_>| {
             header.version() < 5 || matches!(header.type_(), UnitType::Skeleton(_))
         };
@@ -223,7 +223,7 @@ impl Units {
     /// Adds the units that a `.dwp` has, and takes them off `skeletons`.
     fn add_package(
         &mut self,
-        file: ElfFile,
+        file: ObjectFile,
         parent: &Dwarf,
         skeletons: &mut Vec<(u32, gimli::DwoId)>,
     ) {

@@ -41,7 +41,8 @@ pub struct Download<'a> {
     pub has_ended: bool,
 }
 
-type Watcher = Arc<dyn Fn(Download) + Send + Sync>;
+/// What is told of each download as it proceeds.
+pub type Watcher = Arc<dyn Fn(Download) + Send + Sync>;
 
 #[derive(Default)]
 struct Shared {
@@ -85,7 +86,7 @@ impl Servers {
     }
 
     /// Has each download's progress shown to `watcher`, or from now on to nobody.
-    pub fn watch(&self, watcher: Option<Arc<dyn Fn(Download) + Send + Sync>>) {
+    pub fn watch(&self, watcher: Option<Watcher>) {
         *lock(&self.0.watcher) = watcher;
     }
 

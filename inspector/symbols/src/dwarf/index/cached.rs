@@ -7,7 +7,7 @@ use rookscope_memory::hex;
 use super::{Index, build};
 use crate::cache;
 use crate::dwarf::units::{TYPE_SECTIONS, Units};
-use crate::elf::ElfFile;
+use crate::object_file::ObjectFile;
 
 /// Raise this number whenever the index's layout or contents change, so that old cache entries are
 /// rebuilt.
@@ -18,11 +18,11 @@ const MIN_BYTES: u64 = 2 << 20;
 /// The cache's entry for a debug file and its supplement.
 pub(in crate::dwarf) struct CachedIndex {
     entry: cache::Entry,
-    files: Vec<Arc<ElfFile>>,
+    files: Vec<Arc<ObjectFile>>,
 }
 
 impl CachedIndex {
-    pub(in crate::dwarf) fn new(files: Vec<Arc<ElfFile>>) -> Option<CachedIndex> {
+    pub(in crate::dwarf) fn new(files: Vec<Arc<ObjectFile>>) -> Option<CachedIndex> {
         (files.iter().map(|file| file.section_size(".debug_info")).fold(0, u64::saturating_add)
             >= MIN_BYTES)
             .then_some(())?;
@@ -37,7 +37,7 @@ impl CachedIndex {
     }
 
     /// The sections worth keeping, with the names of their blocks.
-    fn sections(&self) -> impl Iterator<Item = (String, &ElfFile, &'static str)> {
+    fn sections(&self) -> impl Iterator<Item = (String, &ObjectFile, &'static str)> {
         self.files.iter().enumerate().flat_map(|(position, file)| {
             let compressed = TYPE_SECTIONS.into_iter().filter(|name| file.is_compressed(name));
             compressed.map(move |name| (format!("{position}{name}"), &**file, name))

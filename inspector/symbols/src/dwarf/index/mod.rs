@@ -16,8 +16,8 @@ pub(super) use scan::build;
 
 use super::die::DieRef;
 use super::scopes::MAX_NESTING;
-use crate::elf::Bytes;
 use crate::names;
+use crate::object_file::Bytes;
 
 const NONE: u32 = u32::MAX;
 const HEADER_WORDS: usize = 3;

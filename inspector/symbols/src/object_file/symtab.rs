@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use super::ElfFile;
+use super::ObjectFile;
 
 pub(super) struct Entry {
     /// The address as the file has it, before the module's bias is added.
@@ -16,7 +16,7 @@ pub(super) struct Entry {
 }
 
 pub(super) struct SymbolTable {
-    file: Arc<ElfFile>,
+    file: Arc<ObjectFile>,
     /// The symbols in order of address. Among aliases, the name that is best to show comes last.
     entries: Vec<Entry>,
     by_name: OnceLock<Vec<u32>>,
@@ -34,7 +34,7 @@ fn end_at_next_symbol(entries: &mut [Entry]) {
 
 impl SymbolTable {
     /// Reads `.dynsym` or `.symtab`. None if that is empty.
-    pub(super) fn read(file: &Arc<ElfFile>, dynamic: bool) -> Option<SymbolTable> {
+    pub(super) fn read(file: &Arc<ObjectFile>, dynamic: bool) -> Option<SymbolTable> {
         let object = file.object()?;
         let start = file.bytes().as_ptr() as usize;
         // Mach-O has one table, whose names have an underscore before them and no sizes.

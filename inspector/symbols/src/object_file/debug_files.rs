@@ -8,11 +8,11 @@ use rookscope_memory::{
     Candidate, FileFinder, Module, Os, Search, Wanted, first_match, hex, path_from_bytes,
 };
 
-use super::ElfFile;
+use super::ObjectFile;
 use crate::Symbols;
 
-fn with_dwarf(candidate: Candidate, id: Option<&[u8]>) -> Option<ElfFile> {
-    ElfFile::mapped(&candidate.path, candidate.file, id)
+fn with_dwarf(candidate: Candidate, id: Option<&[u8]>) -> Option<ObjectFile> {
+    ObjectFile::mapped(&candidate.path, candidate.file, id)
         .filter(|file| file.has_section(".debug_info"))
 }
 
@@ -33,12 +33,12 @@ pub(crate) struct DebugFiles<'a> {
 
 impl DebugFiles<'_> {
     /// The separate debug file of a module whose own file, if there is one, has no debug info.
-    pub(super) fn separate_file(&self, own: Option<&ElfFile>) -> Option<ElfFile> {
+    pub(super) fn separate_file(&self, own: Option<&ObjectFile>) -> Option<ObjectFile> {
         let (finder, module) = (self.symbols.finder(), self.module);
         let id = module.build_id.as_deref().or(own.and_then(|own| own.build_id.as_deref()));
         let link = own.and_then(|own| own.object()?.gnu_debuglink().ok()?);
         let link_name = link.map(|(name, _)| path_from_bytes(name));
-        let check = |file: ElfFile| match (id, &file.build_id, link) {
+        let check = |file: ObjectFile| match (id, &file.build_id, link) {
             (Some(id), Some(found), _) if id == found => Ok(file),
             (Some(id), Some(found), _) => {
                 Err(format!("its build ID is {}, not {}", hex(found), hex(id)))
@@ -57,7 +57,10 @@ impl DebugFiles<'_> {
             bundles.chain(finder.debug_files(module, id, link_name.as_deref())).chain(given);
         let search = first_match(candidates, |candidate| with_dwarf(candidate, id).map(check));
         let with_any_name = || {
-            ElfFile::open(self.symbols.given_files.get_or_init(|| by_content(finder)).get(id?)?, id)
+            ObjectFile::open(
+                self.symbols.given_files.get_or_init(|| by_content(finder)).get(id?)?,
+                id,
+            )
         };
         let downloaded = || {
             let wanted =
@@ -79,17 +82,17 @@ impl DebugFiles<'_> {
     }
 
     /// The file into which dwz moved what `file` has in common with others. The error names it if it is missing.
-    pub(crate) fn supplement(&self, file: &ElfFile) -> Result<Option<ElfFile>, PathBuf> {
+    pub(crate) fn supplement(&self, file: &ObjectFile) -> Result<Option<ObjectFile>, PathBuf> {
         let gnu = file.object().and_then(|object| object.gnu_debugaltlink().ok()?);
         let Some((name, id)) = gnu.or_else(|| standard_supplement(file, false)) else {
             return Ok(None);
         };
         let name = path_from_bytes(name);
-        let matches = |found: &ElfFile| {
+        let matches = |found: &ObjectFile| {
             found.build_id.as_deref() == Some(id)
                 || standard_supplement(found, true).is_some_and(|own| own.1 == id)
         };
-        let check = |candidate| ElfFile::from_candidate(candidate).filter(matches).map(Ok);
+        let check = |candidate| ObjectFile::from_candidate(candidate).filter(matches).map(Ok);
         let finder = self.symbols.finder();
         let local = first_match(finder.supplements(self.module, &file.path, &name, id), check);
         let wanted = Wanted::DebugInfo { name: &name.to_string_lossy(), build_id: id };
@@ -97,8 +100,11 @@ impl DebugFiles<'_> {
     }
 
     /// The `.dwp` files that may hold the split units of `file`.
-    pub(crate) fn packages(&self, file: &ElfFile) -> impl Iterator<Item = ElfFile> + use<> {
-        self.symbols.finder().packages(self.module, &file.path).filter_map(ElfFile::from_candidate)
+    pub(crate) fn packages(&self, file: &ObjectFile) -> impl Iterator<Item = ObjectFile> + use<> {
+        self.symbols
+            .finder()
+            .packages(self.module, &file.path)
+            .filter_map(ObjectFile::from_candidate)
     }
 
     /// What `read` makes of the first file that it accepts as the `.dwo` which the compiler wrote
@@ -107,18 +113,18 @@ impl DebugFiles<'_> {
         &self,
         folder: &Path,
         name: &Path,
-        read: impl FnMut(ElfFile) -> Option<T>,
+        read: impl FnMut(ObjectFile) -> Option<T>,
     ) -> Option<T> {
         let finder = self.symbols.finder();
         finder
             .split_files(self.module, folder, name)
-            .filter_map(ElfFile::from_candidate)
+            .filter_map(ObjectFile::from_candidate)
             .find_map(read)
     }
 }
 
 /// The file name and checksum in DWARF 5's `.debug_sup`, if that says whether the file is a supplement.
-fn standard_supplement(file: &ElfFile, is_supplement: bool) -> Option<(&[u8], &[u8])> {
+fn standard_supplement(file: &ObjectFile, is_supplement: bool) -> Option<(&[u8], &[u8])> {
     use gimli::Reader;
     let mut input = gimli::EndianSlice::new(file.section(".debug_sup"), file.endian);
     input.read_u16().ok()?;

@@ -1,4 +1,4 @@
-//! An ELF file and its sections, which are decompressed on first use.
+//! An ELF or Mach-O file and its sections, which are decompressed on first use.
 
 use std::ops::{Deref, Range};
 use std::path::{Path, PathBuf};
@@ -38,7 +38,7 @@ struct Section {
     decoded: OnceLock<Option<Bytes>>,
 }
 
-pub(crate) struct ElfFile {
+pub(crate) struct ObjectFile {
     pub(crate) path: PathBuf,
     pub(crate) build_id: Option<Vec<u8>>,
     pub(crate) endian: gimli::RunTimeEndian,
@@ -47,26 +47,26 @@ pub(crate) struct ElfFile {
     sections: Vec<Section>,
 }
 
-impl ElfFile {
+impl ObjectFile {
     /// `id` chooses among the architectures of a universal file.
-    pub(crate) fn open(path: &Path, id: Option<&[u8]>) -> Option<ElfFile> {
-        ElfFile::mapped(path, MappedFile::open(path).ok()?, id)
+    pub(crate) fn open(path: &Path, id: Option<&[u8]>) -> Option<ObjectFile> {
+        ObjectFile::mapped(path, MappedFile::open(path).ok()?, id)
     }
 
-    pub(crate) fn from_candidate(candidate: Candidate) -> Option<ElfFile> {
-        ElfFile::mapped(&candidate.path, candidate.file, None)
+    pub(crate) fn from_candidate(candidate: Candidate) -> Option<ObjectFile> {
+        ObjectFile::mapped(&candidate.path, candidate.file, None)
     }
 
-    pub(super) fn mapped(path: &Path, mapped: MappedFile, id: Option<&[u8]>) -> Option<ElfFile> {
+    pub(super) fn mapped(path: &Path, mapped: MappedFile, id: Option<&[u8]>) -> Option<ObjectFile> {
         let modified = mapped.modified();
         let bytes: Bytes = match slice_with_uuid(&mapped, id) {
             Some(range) => Box::new(Slice(mapped, range)),
             None => Box::new(mapped),
         };
-        Some(ElfFile { modified, ..ElfFile::new(path, bytes)? })
+        Some(ObjectFile { modified, ..ObjectFile::new(path, bytes)? })
     }
 
-    pub(crate) fn new(path: &Path, bytes: Bytes) -> Option<ElfFile> {
+    pub(crate) fn new(path: &Path, bytes: Bytes) -> Option<ObjectFile> {
         let object = object::File::parse(&**bytes).ok()?;
         let mut sections = Vec::<Section>::new();
         for section in object.sections() {
@@ -113,7 +113,7 @@ impl ElfFile {
         } else {
             gimli::RunTimeEndian::Big
         };
-        Some(ElfFile { path: path.into(), build_id, endian, modified: None, bytes, sections })
+        Some(ObjectFile { path: path.into(), build_id, endian, modified: None, bytes, sections })
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {
@@ -277,7 +277,7 @@ mod tests {
             parts: vec![part(), part()],
             decoded: OnceLock::new(),
         };
-        let file = ElfFile {
+        let file = ObjectFile {
             path: PathBuf::new(),
             build_id: None,
             endian: gimli::RunTimeEndian::Little,

@@ -5,7 +5,7 @@ use gimli::{
 };
 use rookscope_memory::{Machine, Registers};
 
-use super::ElfFile;
+use super::ObjectFile;
 use crate::Symbols;
 use crate::abi::RegisterRoles;
 use crate::format::{Caller, Step};
@@ -40,7 +40,7 @@ impl Unwinder<'_> {
         self.frame.at.wrapping_sub(self.bias)
     }
 
-    pub(super) fn by_eh_frame(&self, file: &ElfFile, fde_index: &FdeIndex) -> Option<Step> {
+    pub(super) fn by_eh_frame(&self, file: &ObjectFile, fde_index: &FdeIndex) -> Option<Step> {
         let word = self.symbols.abi.pointer_size as u8;
         let mut section = gimli::EhFrame::new(file.section(".eh_frame"), file.endian);
         section.set_address_size(word);
@@ -61,7 +61,7 @@ impl Unwinder<'_> {
         self.step(&section, &bases, &description?)
     }
 
-    pub(super) fn by_debug_frame(&self, file: &ElfFile, fde_index: &FdeIndex) -> Option<Step> {
+    pub(super) fn by_debug_frame(&self, file: &ObjectFile, fde_index: &FdeIndex) -> Option<Step> {
         let mut section = gimli::DebugFrame::new(file.section(".debug_frame"), file.endian);
         section.set_address_size(self.symbols.abi.pointer_size as u8);
         section.set_vendor(self.vendor());

@@ -1,21 +1,22 @@
-//! ELF modules: what they tell without debug info, and where their DWARF is.
+//! ELF and Mach-O modules: what they tell without debug info, and where their DWARF is.
 //!
-//! `Elf` is one module. `file` reads its sections, `symtab` its symbols, `vtables` the classes of
-//! its vtables, `cfi` its unwind tables and `tls` its thread-local storage. `debug_files` picks the
-//! separate files with its DWARF, which the `dwarf` module then reads.
+//! `ObjectModule` is one module. `file` reads its sections, `symtab` its symbols, `vtables` the classes
+//! of its vtables, `cfi` and `compact_unwind` its unwind tables, and `elf_tls` its thread-local storage.
+//! `debug_files` picks the separate files with its DWARF. The `dwarf` module reads those as named
+//! sections, whatever their format.
 
 mod cfi;
 mod compact_unwind;
 mod debug_files;
+mod elf_tls;
 mod file;
 mod symtab;
-mod tls;
 mod vtables;
 
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use debug_files::DebugFiles;
-pub(crate) use file::{Bytes, ElfFile};
+pub(crate) use file::{Bytes, ObjectFile};
 use rookscope_memory::{Module, Os, Thread, hex};
 use symtab::SymbolTable;
 
@@ -23,13 +24,13 @@ use crate::format::{Binary, DebugInfo, Step, Symbol, VtableClass};
 use crate::stack::Activation;
 use crate::{Symbols, dwarf, names};
 
-struct Elf {
+struct ObjectModule {
     index: usize,
     module: Module,
     /// The module's own file, if it was found.
-    file: Option<Arc<ElfFile>>,
+    file: Option<Arc<ObjectFile>>,
     /// The file with the DWARF, which may be the same.
-    debug_file: OnceLock<Option<Arc<ElfFile>>>,
+    debug_file: OnceLock<Option<Arc<ObjectFile>>>,
     exports: OnceLock<Option<SymbolTable>>,
     table: OnceLock<Option<SymbolTable>>,
     eh_frame: cfi::FdeIndex,
@@ -39,11 +40,11 @@ struct Elf {
 pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {
     let module = symbols.modules().get(index)?.clone();
     let file = match &module.file {
-        Some(path) => ElfFile::open(path, module.build_id.as_deref()),
+        Some(path) => ObjectFile::open(path, module.build_id.as_deref()),
         None => in_memory(symbols, &module),
     };
     let (debug_file, exports, table, eh_frame, debug_frame) = Default::default();
-    Some(Box::new(Elf {
+    Some(Box::new(ObjectModule {
         index,
         module,
         file: file.map(Arc::new),
@@ -56,16 +57,16 @@ pub(crate) fn open(symbols: &Symbols, index: usize) -> Option<Box<dyn Binary>> {
 }
 
 /// The vDSO has no file, but the kernel maps the whole of it.
-fn in_memory(symbols: &Symbols, module: &Module) -> Option<ElfFile> {
+fn in_memory(symbols: &Symbols, module: &Module) -> Option<ObjectFile> {
     let region =
         symbols.target.region_at(module.base).filter(|_| module.path.as_os_str() == "[vdso]")?;
     let mut bytes = vec![0; (region.range.end - module.base).min(1 << 20) as usize];
     symbols.target.read(module.base, &mut bytes).ok()?;
-    ElfFile::new(&module.path, Box::new(bytes))
+    ObjectFile::new(&module.path, Box::new(bytes))
 }
 
-impl Elf {
-    fn debug_file(&self, symbols: &Symbols) -> Option<&Arc<ElfFile>> {
+impl ObjectModule {
+    fn debug_file(&self, symbols: &Symbols) -> Option<&Arc<ObjectFile>> {
         let find = || match &self.file {
             Some(file) if file.has_section(".debug_info") => Some(file.clone()),
             own => DebugFiles { symbols, module: &self.module }
@@ -81,7 +82,7 @@ impl Elf {
 
     /// The fullest symbol table there is.
     fn table(&self, symbols: &Symbols) -> Option<&SymbolTable> {
-        let full = |file: Option<&Arc<ElfFile>>| SymbolTable::read(file?, false);
+        let full = |file: Option<&Arc<ObjectFile>>| SymbolTable::read(file?, false);
         let read = || full(self.file.as_ref()).or_else(|| full(self.debug_file(symbols)));
         self.table.get_or_init(read).as_ref().or_else(|| self.exports())
     }
@@ -115,7 +116,7 @@ impl Elf {
     }
 }
 
-impl Binary for Elf {
+impl Binary for ObjectModule {
     fn load_debug_info(&self, symbols: &Symbols) -> Option<Box<dyn DebugInfo>> {
         let Some(file) = self.debug_file(symbols) else {
             // Most libraries have none, and the target reports a missing program itself.
@@ -193,7 +194,7 @@ impl Binary for Elf {
     }
 
     fn thread_local_at(&self, address: u64) -> Option<u64> {
-        let (start, size, _) = tls::template(self.file.as_ref()?)?;
+        let (start, size, _) = elf_tls::template(self.file.as_ref()?)?;
         address.checked_sub(start).filter(|&offset| offset < size)
     }
 
@@ -203,14 +204,14 @@ impl Binary for Elf {
         }
         let pointer = thread
             .thread_pointer
-            .or_else(|| tls::thread_pointer(symbols, thread))
+            .or_else(|| elf_tls::thread_pointer(symbols, thread))
             .ok_or("the target does not record the thread's thread pointer")?;
         if self.module.is_main {
             let file = self.file.as_ref().or_else(|| self.debug_file(symbols));
-            file.and_then(|file| tls::of_program(symbols, file, pointer))
+            file.and_then(|file| elf_tls::of_program(symbols, file, pointer))
                 .ok_or("the program has no thread-local storage")
         } else {
-            tls::of_library(symbols, &self.module, pointer)
+            elf_tls::of_library(symbols, &self.module, pointer)
         }
     }
 }

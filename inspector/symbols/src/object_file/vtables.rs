@@ -1,6 +1,6 @@
 //! Which classes a vtable is for, under the Itanium ABI.
 
-use super::Elf;
+use super::ObjectModule;
 use super::symtab::{Entry, SymbolTable};
 use crate::format::{Binary, VtableClass};
 use crate::{Symbols, names};
@@ -10,7 +10,7 @@ const MAX_SLOTS: usize = 256;
 
 /// The classes whose vtable symbols lie around `pointer`. None if it is no vtable pointer.
 pub(super) fn classes(
-    elf: &Elf,
+    module: &ObjectModule,
     symbols: &Symbols,
     table: &SymbolTable,
     pointer: u64,
@@ -18,7 +18,7 @@ pub(super) fn classes(
     // Before the functions lie the offset to the top and the type info. There may be no functions.
     let word = symbols.abi.pointer_size;
     let header = pointer.checked_sub(2 * word).filter(|header| header.is_multiple_of(word))?;
-    let start = table.at(elf.in_file(header))?.address;
+    let start = table.at(module.in_file(header))?.address;
     let offset_to_top =
         symbols.read_signed_word(header).filter(|offset| (-(1 << 32)..=0).contains(offset))?;
     let has_type_info = symbols.read_word(header + word) != Some(0);
@@ -28,13 +28,14 @@ pub(super) fn classes(
         let mangled = symbol.strip_prefix("_ZTV")?.split('.').next()?;
         let name = names::demangle(&format!("_ZTS{mangled}"));
         let name = name.strip_prefix("typeinfo name for ")?.to_owned();
-        let end = elf.in_target(start).saturating_add(entry.size);
+        let end = module.in_target(start).saturating_add(entry.size);
         // Clang keeps one symbol when it merges private vtables. Only classes without type info
         // that override nothing have identical ones.
         let has_own_function = || {
-            let slots = (elf.in_target(start)..end).step_by(word as usize).take(MAX_SLOTS);
+            let slots = (module.in_target(start)..end).step_by(word as usize).take(MAX_SLOTS);
             let functions = slots.filter_map(|slot| symbols.read_word(slot));
-            let mut functions = functions.flat_map(|code| elf.symbols_starting_at(symbols, code));
+            let mut functions =
+                functions.flat_map(|code| module.symbols_starting_at(symbols, code));
             functions.any(|function| {
                 names::stems(&names::demangle(&function)).starts_with(&names::stems(&name))
             })

@@ -3,14 +3,14 @@
 use object::read::elf::{ElfFile as Parsed, FileHeader, ProgramHeader};
 use rookscope_memory::{Machine, Module, Thread};
 
-use super::ElfFile;
+use super::ObjectFile;
 use crate::Symbols;
 
 /// The longest list of libraries or threads that is followed.
 const MAX_LINKS: usize = 1 << 16;
 
 /// The address, size and alignment of the template of the thread-local variables.
-pub(super) fn template(file: &ElfFile) -> Option<(u64, u64, u64)> {
+pub(super) fn template(file: &ObjectFile) -> Option<(u64, u64, u64)> {
     fn of<Elf: FileHeader>(file: &Parsed<'_, Elf>) -> Option<(u64, u64, u64)> {
         let endian = file.endian();
         let segment = file
@@ -31,7 +31,7 @@ pub(super) fn template(file: &ElfFile) -> Option<(u64, u64, u64)> {
 }
 
 /// The program's block lies where the ABI says: below the thread pointer on x86, above it on Arm.
-pub(super) fn of_program(symbols: &Symbols, file: &ElfFile, thread_pointer: u64) -> Option<u64> {
+pub(super) fn of_program(symbols: &Symbols, file: &ObjectFile, thread_pointer: u64) -> Option<u64> {
     let (address, size, align) = template(file)?;
     // The block keeps the template's position relative to its alignment.
     let mask = align.max(1) - 1;
