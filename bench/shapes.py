@@ -25,8 +25,8 @@ def results(divisor: int, runs: int) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         commands = {
             "heap --by owner": ["heap", "--by", "owner"],
-            "heap --depth 2": ["heap", "--depth", 2],
-            "report": ["report", "-o", Path(folder) / "report.html"],
+            "heap --depth 2": ["heap", "--depth", "2"],
+            "report": ["report", "-o", str(Path(folder) / "report.html")],
         }
         for shape, text in SHAPES.items():
             dump, what = program.crash(shape, count).core, text.format(count=count)

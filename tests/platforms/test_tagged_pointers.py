@@ -1,4 +1,4 @@
-"""The inspector and the scripts follow AArch64's pointers, whose upper bits hold a tag and a signature."""
+"""Every reader follows AArch64's pointers, whose upper bits hold a tag and a signature."""
 
 import struct
 

@@ -1,9 +1,9 @@
 //! Futures in every state, under an executor of the program's own. Each prints the line of its `await`.
 
-use std::future::{Future, pending, poll_fn, ready};
+use std::future::{pending, poll_fn, ready, Future};
 use std::hint::black_box;
 use std::io::Write;
-use std::pin::{Pin, pin};
+use std::pin::{pin, Pin};
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 

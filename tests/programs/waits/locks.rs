@@ -1,12 +1,12 @@
 //! Threads that wait in every way. The argument chooses a scene, and each thread's ID and role go to
 //! waits.txt. The crate root chooses the locks, and says how to get at a guard.
 
-use crate::{Condvar, Mutex, RwLock, guard, wait};
+use crate::{guard, wait, Condvar, Mutex, RwLock};
 use std::hint::black_box;
 use std::io::Write;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
-use std::thread::{JoinHandle, sleep, spawn};
+use std::sync::{mpsc, Arc};
+use std::thread::{sleep, spawn, JoinHandle};
 use std::time::Duration;
 
 static ACCOUNTS: Mutex<Vec<i64>> = Mutex::new(Vec::new());
@@ -56,7 +56,11 @@ struct Scene(Vec<(&'static str, String)>);
 
 impl Scene {
     /// Starts a thread, and returns once it sleeps.
-    fn start(&mut self, role: &'static str, work: impl FnOnce() + Send + 'static) -> JoinHandle<()> {
+    fn start(
+        &mut self,
+        role: &'static str,
+        work: impl FnOnce() + Send + 'static,
+    ) -> JoinHandle<()> {
         let (sender, receiver) = mpsc::channel();
         let thread = spawn(move || {
             let link = std::fs::read_link("/proc/thread-self").unwrap();

@@ -18,8 +18,8 @@ class CompletedStruct(Type):
     def __init__(self, outer: Type, last: Type, replaced: dict[Type, Type]) -> None:
         step = last.alignment()
         offset = -(-(outer.members[-1].bit_offset or 0) // (8 * step)) * step
-        self._outer, self._alignment = outer, max(step, outer.alignment())
-        size = -(-(offset + last.size) // self._alignment) * self._alignment
+        self._outer, self._whole_alignment = outer, max(step, outer.alignment())
+        size = -(-(offset + last.size) // self._whole_alignment) * self._whole_alignment
         name = outer.name
         for unsized, sized in list(replaced.items())[:1]:
             name = name.replace(unsized.name, sized.name) if is_trait_object(unsized) else name
@@ -28,7 +28,7 @@ class CompletedStruct(Type):
         self._arguments = [replaced.get(each, each) for each in outer.argument_types()]
 
     def declared_alignment(self) -> int:
-        return self._alignment
+        return self._whole_alignment
 
     def argument_types(self) -> list[Type]:
         return self._arguments

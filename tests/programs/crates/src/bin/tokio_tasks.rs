@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::{mpsc, Mutex};
 use tokio::time::{sleep, timeout};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -40,7 +40,8 @@ async fn ticker() {
 }
 
 async fn crasher() {
-    let is_written = || std::fs::read_to_string("lines.txt").is_ok_and(|it| it.lines().count() == 7);
+    let is_written =
+        || std::fs::read_to_string("lines.txt").is_ok_and(|it| it.lines().count() == 7);
     while !is_written() {
         sleep(Duration::from_millis(5)).await;
     }
