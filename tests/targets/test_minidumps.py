@@ -90,6 +90,10 @@ def test_rusts_standard_library():
     truth = dict(crash.truth)
     # A PDB cannot tell a box from a pointer.
     truth["**BOX"] = truth.pop("*BOX")
+    # These are found only through the names that DWARF and ELF's symbols have.
+    for name in ("SCRATCH", "EAGER", "UNTOUCHED"):
+        del truth[name]
+    truth["*TEXT_ERROR"] = {"$error": "no known type has the vtable"}
     EXPORT.check(crash, [], truth)
 
 

@@ -47,13 +47,16 @@ def type_finder(name: str, holder: Type, pointer: Term, word: Term, more: Any) -
     elif name == "unsized":
         if pointer.type.kind != "pointer":
             raise BindError(f"'unsized' needs a pointer, not {pointer.type.name}")
-        tail = int if word.type.is_integer else find
-        find = partial(completed_type, pointer.type.target, tail)
+        outer = pointer.type.target
+        find = (
+            partial(with_tail, outer) if word.type.is_integer else partial(with_object, outer, find)
+        )
     return partial(remembered_type, find, {})
 
 
-def completed_type(outer: Type, tail: Callable[[int], Any], word: int) -> Type:
-    return with_tail(outer, tail(word))
+def with_object(outer: Type, find: TypeFinder, vtable: int) -> Type:
+    program = outer.program
+    return with_tail(outer, find(vtable), program.read_pointer(vtable + 2 * program.pointer_size))
 
 
 def remembered_type(find: TypeFinder, known: dict[int, Type], word: int) -> Type:

@@ -15,8 +15,8 @@ from .model import DEEPEST_ANCESTRY, Member, Type
 class CompletedStruct(Type):
     is_exact = True
 
-    def __init__(self, outer: Type, last: Type, replaced: dict[Type, Type]) -> None:
-        step = last.alignment()
+    def __init__(self, outer: Type, last: Type, least: int, replaced: dict[Type, Type]) -> None:
+        step = max(last.alignment(), least)
         offset = -(-(outer.members[-1].bit_offset or 0) // (8 * step)) * step
         self._outer, self._whole_alignment = outer, max(step, outer.alignment())
         size = -(-(offset + last.size) // self._whole_alignment) * self._whole_alignment
@@ -41,8 +41,9 @@ def is_trait_object(type: Type) -> bool:
     return type.name.lstrip("(").startswith("dyn ")
 
 
-def with_tail(outer: Type, tail: Type | int) -> Type:
-    """`tail` is the concrete type of the trait object, or the length of the slice."""
+def with_tail(outer: Type, tail: Type | int, alignment: int = 1) -> Type:
+    """`tail` is the length of the slice, or the concrete type of the trait object. A debugger may
+    not know that type's `alignment`, which its vtable gives."""
     chain = [outer]
     while len(chain) <= DEEPEST_ANCESTRY and chain[-1].members:
         last = chain[-1].members[-1]
@@ -53,7 +54,7 @@ def with_tail(outer: Type, tail: Type | int) -> Type:
         if sized:
             replaced = {last.type: sized} if isinstance(tail, Type) else {}
             for each in reversed(chain):
-                sized = replaced[each] = CompletedStruct(each, sized, replaced)
+                sized = replaced[each] = CompletedStruct(each, sized, alignment, replaced)
             return sized
         chain.append(last.type)
     raise failed(f"the unsized field of '{printable(outer.name)}' cannot be located")

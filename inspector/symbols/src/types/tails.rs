@@ -9,8 +9,9 @@ use crate::Symbols;
 /// What the unsized field of one object is.
 #[derive(Clone, Copy, Debug)]
 pub enum Tail {
-    /// A trait object of this concrete type.
-    Object(TypeId),
+    /// A trait object of this concrete type, with the alignment from its vtable. A PDB does not
+    /// give alignments.
+    Object { concrete: TypeId, align: u64 },
     /// A slice of this length.
     Elements(u64),
 }
@@ -37,10 +38,10 @@ impl Symbols {
             Some(Completed { ty, size: described.size?, align: described.align, replaced })
         });
         let outer = self.ty(id);
-        if let Tail::Object(concrete) = tail
+        if let Tail::Object { concrete, align } = tail
             && outer.name.trim_start_matches('(').starts_with("dyn ")
         {
-            return leaf(concrete, vec![(id, concrete)]);
+            return leaf(concrete, vec![(id, concrete)]).map(|it| Completed { align, ..it });
         }
         let mut record = outer.as_record().filter(|_| depth < MAX_DEPTH)?.clone();
         let last = record.members.last_mut()?;
@@ -62,7 +63,7 @@ impl Symbols {
         let size = offset.checked_add(size)?.checked_next_multiple_of(align)?;
         replace_arguments(&mut record, &replaced);
         let name = match (tail, replaced.first()) {
-            (Tail::Object(concrete), Some(&(object, _))) => {
+            (Tail::Object { concrete, .. }, Some(&(object, _))) => {
                 outer.name.replace(self.type_name(object), self.type_name(concrete))
             }
             _ => outer.name.clone(),

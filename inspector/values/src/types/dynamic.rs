@@ -64,9 +64,11 @@ impl Types {
             TypeSource::Vtable { holder } => return self.behind_vtable(word, holder),
             TypeSource::TailVtable { holder, outer } => {
                 let concrete = self.behind_vtable(word, holder)?;
+                let slot = word.wrapping_add(2 * u64::from(symbols.target().arch().pointer_size));
+                let align = symbols.target().read_pointer(slot)?;
                 return match symbols.ambiguity(concrete) {
                     Some(_) => Ok(concrete),
-                    None => self.with_tail(outer, Tail::Object(concrete)),
+                    None => self.with_tail(outer, Tail::Object { concrete, align }),
                 };
             }
             TypeSource::TailLength { outer } => return self.with_tail(outer, Tail::Elements(word)),

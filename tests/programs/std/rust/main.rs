@@ -16,11 +16,11 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::rc::{self, Rc};
 use std::sync::atomic::{AtomicBool, AtomicI32};
-use std::sync::{self, mpsc, Arc, LazyLock, Mutex, OnceLock, RwLock};
+use std::sync::{self, Arc, LazyLock, Mutex, OnceLock, RwLock, mpsc};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use expect::{debug, entries, items, Truth};
+use expect::{Truth, debug, entries, items};
 
 trait Shape {
     fn area(&self) -> u32;
@@ -208,9 +208,11 @@ fn small_values(truth: &mut Truth) {
     global!(truth, FIXED_ERROR: Error = short_read, |e| kind(e, &format!(r#", "message": "{e}""#)));
     // The precompiled library makes the vtables of these two, and describes neither.
     global!(truth, TEXT_ERROR: Box<dyn std::error::Error> = "db down".into(), |e| debug(e.to_string()));
-    let payload =
-        std::panic::catch_unwind(|| panic!("lost {}", std::hint::black_box(3))).unwrap_err();
-    global!(truth, PAYLOAD: Box<dyn std::any::Any + Send> = payload, |p| debug(p.downcast_ref::<String>().unwrap()));
+    if cfg!(unix) {
+        let payload =
+            std::panic::catch_unwind(|| panic!("lost {}", std::hint::black_box(3))).unwrap_err();
+        global!(truth, PAYLOAD: Box<dyn std::any::Any + Send> = payload, |p| debug(p.downcast_ref::<String>().unwrap()));
+    }
     global!(truth, CUSTOM_ERROR: Error = Error::other(Square { side: 8 }), |e| kind(e, r#", "error": {"side": 8}"#));
 }
 
