@@ -33,6 +33,8 @@ def is_known_miss(build, case):
             "bad_alloc",
         },
         "aarch64": {"bad_alloc"},
+        # These need the heap or the list of mappings, which a small dump lacks.
+        "windows": {"null_in_library", "wild", "division_overflow"},
     }.get(build.variant, ())
 
 
