@@ -36,6 +36,9 @@ pub(super) fn division(scene: &Scene) -> Option<Finding> {
     }
     let expression = scene.namer(scene.event.at.frame).integer(&divisor);
     let summary = match &expression {
+        Some(expression) if divisor.value.is_none() => {
+            message!("Division by zero: the divisor is {}, which the dump lacks.", expression)
+        }
         Some(expression) => message!("Division by zero: {} is 0.", expression),
         None => "Division by zero.".into(),
     };
