@@ -4,7 +4,20 @@ import json
 
 import pytest
 
-from harness import EXPORT, GDB, LLDB, ROOT, Build, cxx, rookscope, rustc
+from harness import (
+    EXPORT,
+    GDB,
+    LLDB,
+    PROGRAMS,
+    ROOT,
+    Build,
+    cached,
+    cxx,
+    rookscope,
+    run,
+    rustc,
+    tool,
+)
 
 STD = ["--std"]
 LIBCXX = "-stdlib=libc++"
@@ -60,6 +73,15 @@ def test_cxx_utilities_in_the_heap(build):
     assert report("verify")["problems"] == []
     shown = rookscope("print", crash.core, "*g_iterators.list", "g_iterators.map->second").stdout
     assert [line.split(" = ")[1] for line in shown.splitlines()] == ["2", "20"]
+
+
+def test_a_callable_of_unknown_type_keeps_its_blocks_alive():
+    program = PROGRAMS / "std/undescribed"
+    source = program / "library.cpp"
+    folder = cached("undescribed", [source], lambda at: run(tool("g++"), "-c", source, cwd=at))
+    core = cxx(program / "main.cpp", str(folder / "library.o")).crash().core
+    assert "has no debug info" in rookscope("export", core, "g_large", status=1).stdout
+    assert json.loads(rookscope("leaks", core, "--json").stdout)["total"]["blocks"] == 0
 
 
 @every_reader

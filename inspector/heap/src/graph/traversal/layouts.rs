@@ -149,6 +149,12 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                     let _ = self.child(&value, &parent, &to_field, Some(trail));
                 }
                 Child::Expand(value) => {
+                    // Contents whose type cannot be told may still hold pointers.
+                    if value.address().is_none()
+                        && matches!(self.inputs.inspector.shape(&value), Shape::Failed(_))
+                    {
+                        self.guess_in(parent.bytes.clone(), at.holder, trail);
+                    }
                     // An object that keeps a shared pointer to itself is the shortest cycle.
                     if V::PARTIAL && owned.iter().any(|&(block, _)| block == at.holder) {
                         let (from, by, arrival) = (at.holder, EdgeKind::Owned, Arrival::Equal);
