@@ -121,14 +121,17 @@ fn survey<'a>(
     column: &Column,
 ) -> Option<Survey<'a>> {
     let (target, data) = (sample.target, instance.value(pointer).ok()?);
-    let stride = sample.symbols.size_of(sample.slots[pointer].pointee()?)?;
+    let (template, bucket) = (&sample.named().template, sample.slots[pointer].pointee()?);
+    let stride = sample.symbols.size_of(bucket)?;
     let room = sample.context.blocks.block_at(data).map(|block| (block.end - data) / stride);
     let buckets = match capacity {
         Buckets::Count(slot) => instance.value(slot).ok()?,
         Buckets::Mask(slot) => {
             instance.value(slot).ok()?.checked_add(1).filter(|it| it.is_power_of_two())?
         }
-        Buckets::RestOfBlock => room?,
+        // Any other pointer may be to a header, which items of another type follow.
+        Buckets::RestOfBlock if template.arguments.is_empty() => room?,
+        Buckets::RestOfBlock => room.filter(|_| template.promises(sample.symbols, bucket))?,
     };
     if !(4..=room.unwrap_or(u64::MAX)).contains(&buckets) || (sample.context.is_cancelled)() {
         return None;
@@ -182,7 +185,9 @@ fn shows_table(surveys: &[Survey], rule: Rule, count: usize) -> bool {
         }
         let has_early_gap = used.iter().take(count as usize).any(|&items| items == 0);
         let has_many_runs = runs > 1 + usize::from(survey.is_rounded_up);
-        is_scattered |= has_many_runs && has_early_gap || used.iter().any(|&items| items > 1);
+        // Among the many columns and rules, one finds two or three items by chance.
+        is_scattered |=
+            has_many_runs && has_early_gap && count > 3 || used.iter().any(|&items| items > 1);
     }
     is_scattered
 }

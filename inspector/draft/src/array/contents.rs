@@ -124,5 +124,9 @@ pub(super) fn text_signs(sample: &Sample, place: &Placement) -> TextSigns {
 
 /// Whether a string could be made of this type.
 pub(super) fn may_be_text(sample: &Sample, element: TypeId) -> bool {
-    sample.symbols.is_character(element) || sample.symbols.is_byte(element)
+    let symbols = sample.symbols;
+    // Rust's `MaybeUninit<u8>`.
+    let is_wrapped_byte = symbols.size_of(element) == Some(1)
+        && symbols.record_of(element).is_some_and(|record| record.is_union);
+    symbols.is_character(element) || symbols.is_byte(element) || is_wrapped_byte
 }
