@@ -201,11 +201,12 @@ impl<'a> Guards<'a> {
             }
         };
         // Readers keep out another reader only while a writer waits its turn.
-        let writer_waits = self.waits.iter().flatten().any(|other| {
-            let is_same = other.blocked.address == blocked.address
-                || other.object.is_some() && other.object == waiting.object;
-            is_same && other.blocked.kind == WaitKind::WriteLock && !other.blocked.has_timeout
-        });
+        let writer_waits = blocked.kind == WaitKind::ReadLock
+            && self.waits.iter().flatten().any(|other| {
+                let is_same = other.blocked.address == blocked.address
+                    || other.object.is_some() && other.object == waiting.object;
+                is_same && other.blocked.kind == WaitKind::WriteLock && !other.blocked.has_timeout
+            });
         let blocks = |found: &&Found| {
             !found.only_reads || blocked.kind != WaitKind::ReadLock || writer_waits
         };

@@ -77,6 +77,8 @@ impl<'a> Coroutines<'a> {
     fn try_add(&mut self, address: u64, room: Option<u64>) -> Option<()> {
         let (symbols, target) = (self.inspector.symbols(), self.inspector.target());
         let word = u64::from(target.arch().pointer_size);
+        // No sum below overflows, since an index lies within 2 GiB of its frame.
+        address.checked_add(1 << 32)?;
         let resume = target.read_pointer(address).ok().filter(|&it| is_code(symbols, it))?;
         let destroy = target.read_pointer(address + word).ok().filter(|&it| it != resume)?;
         let function = self.function(resume, destroy)?;

@@ -2,7 +2,7 @@
 //!
 //! A context keeps its registers after its fiber was resumed, and even after it has ended.
 
-use super::search::MAX_FRAMES;
+use super::search::{MAX_FRAMES, own_modules};
 use super::{Task, TaskFrame, TaskKind, own_type, stack_scan};
 use crate::allocators::inventory::Inventory;
 use crate::graph::roots::is_system_library;
@@ -15,6 +15,8 @@ use std::ops::Range;
 
 /// A layout gives no more registers than this.
 const MAX_REGISTERS: usize = 128;
+/// How much of a module is searched for the name of an import.
+const MAX_IMPORT_BYTES: u64 = 16 << 20;
 /// The functions that a new fiber's first function returns to.
 const FIBER_STARTS: [&str; 2] = ["make_fcontext", "makecontext"];
 /// Where a fiber of Boost.Fiber stays from its end until it is joined.
@@ -26,10 +28,25 @@ const START_CONTEXT: [&[u8]; 2] =
 const START_CONTEXT_LENGTH: u64 = 128;
 
 pub(super) fn are_possible(inspector: &Inspector) -> bool {
-    let built_in = ["ucontext_t", "boost::context::fiber", "boost::context::continuation"];
+    let symbols = inspector.symbols();
+    let has = |path| own_type(symbols, path).is_some();
     inspector.describes_fibers()
-        || built_in.iter().any(|path| own_type(inspector.symbols(), path).is_some())
-        || stack_scan::boost_start(inspector.symbols()).is_some()
+        || has("boost::context::fiber")
+        || has("boost::context::continuation")
+        || stack_scan::boost_start(symbols).is_some()
+        // Many programs have the type only for their signal handlers.
+        || has("ucontext_t") && own_modules(symbols).any(|it| may_make_contexts(symbols, it))
+}
+
+/// Whether a module has or imports `makecontext`. The names of its imports lie near its start.
+fn may_make_contexts(symbols: &Symbols, module: usize) -> bool {
+    const NAME: &str = "makecontext";
+    let (target, base) = (symbols.target(), symbols.modules()[module].base);
+    let end = target.region_at(base).map_or(base, |region| region.range.end);
+    let mut start = vec![0; (end - base).min(MAX_IMPORT_BYTES) as usize];
+    target.read(base, &mut start).is_err()
+        || start.windows(NAME.len()).any(|bytes| bytes == NAME.as_bytes())
+        || symbols.symbol_address(module, NAME).is_some()
 }
 
 pub(super) fn is_fiber(inspector: &Inspector, ty: TypeId) -> bool {
@@ -124,8 +141,8 @@ pub(super) struct Fibers<'a> {
     /// The memory of the threads' frames.
     in_use: Ranges,
     layouts: FxHashMap<TypeId, Vec<FiberLayout>>,
-    /// For the stack pointer of each fiber, the address of its task.
-    by_sp: FxHashMap<u64, u64>,
+    /// For the stack pointer of each fiber, the position of its task.
+    by_sp: FxHashMap<u64, usize>,
     /// Each task, and the positions of its frames.
     tasks: Vec<(Task, Range<usize>)>,
     frames: Vec<TaskFrame>,
@@ -176,10 +193,9 @@ impl<'a> Fibers<'a> {
     ) -> Option<u64> {
         if let Some(&known) = contexts.iter().find_map(|context| self.by_sp.get(&context.sp)) {
             // An engine's own object may name the fiber that a context inside it has given already.
-            if let Some(id) = contexts.into_iter().find_map(|context| context.id) {
-                self.tasks.iter_mut().rfind(|it| it.0.address == known)?.0.id = Some(id);
-            }
-            return Some(known);
+            let task = &mut self.tasks[known].0;
+            task.id = contexts.into_iter().find_map(|context| context.id).or(task.id.take());
+            return Some(task.address);
         }
         let unwound = contexts.into_iter().filter_map(|context| self.unwind(context));
         let best = unwound.min_by_key(|it| (it.cut_short.is_some(), !it.is_started))?;
@@ -205,7 +221,7 @@ impl<'a> Fibers<'a> {
             Task { id: context.id, is_started: Some(is_started), cut_short, ..task },
             first..self.frames.len(),
         ));
-        self.by_sp.insert(context.sp, address);
+        self.by_sp.insert(context.sp, self.tasks.len() - 1);
         Some(address)
     }
 

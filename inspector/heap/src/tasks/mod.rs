@@ -32,7 +32,7 @@ use rustc_hash::FxHashMap;
 use search::own_modules;
 
 /// How many values are looked at for tasks.
-const SEARCH_BUDGET: u64 = 4_000_000;
+const SEARCH_BUDGET: u64 = 1_000_000;
 
 /// What sort of work a task is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]

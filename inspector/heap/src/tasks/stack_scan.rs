@@ -51,7 +51,7 @@ pub(super) fn scan(
         progress.check()?;
         let (mut contexts, mut tops) = (Vec::new(), Vec::new());
         for_each_run(target, range.start.saturating_add(7) & !7..range.end, |start, run| {
-            for (at, word) in (start..).step_by(8).zip(run.as_chunks().0) {
+            for (at, word) in (start..=u64::MAX).step_by(8).zip(run.as_chunks().0) {
                 let word = u64::from_le_bytes(*word);
                 if word == at.wrapping_add(FPREGS_MEMORY - FPREGS) && is_block {
                     contexts.push(at.wrapping_sub(FPREGS));
@@ -86,10 +86,11 @@ pub(super) fn scan(
 fn pushed_by_boost(target: &dyn Target, handle: u64) -> Vec<Context> {
     const REGISTERS: [u16; 6] = [12, 13, 14, 15, 3, 6];
     let read = |first: u64| {
+        let sp = handle.checked_add(8 * (first + 7))?;
         let word = |index: u64| target.read_pointer(handle + 8 * (first + index)).ok();
         let others = REGISTERS.into_iter().zip(0..).map(|(number, at)| Some((number, word(at)?)));
         let others = others.collect::<Option<_>>()?;
-        Some(Context { pc: word(6)?, sp: handle + 8 * (first + 7), others, ..Context::default() })
+        Some(Context { pc: word(6)?, sp, others, ..Context::default() })
     };
     [2, 1].into_iter().filter_map(read).collect()
 }
