@@ -130,7 +130,7 @@ def test_futures(level):
     assert tasks.of("half")["awaited_by"] == tasks.of("both")["number"]
     assert tasks.of("fetch")["awaits"].endswith("Pending<()>")
     assert tasks.of("unstarted")["started"] is False
-    assert "fetch: body" in tasks.largest_owner() or "JOBS" in tasks.largest_owner()
+    assert "fetch: body" in tasks.largest_owner()
 
 
 def test_tokio():

@@ -197,3 +197,19 @@ def test_windows_critical_sections():
     assert [(it["confidence"], len(it["threads"])) for it in answer["deadlocks"]] == [
         ("certain", 2)
     ]
+
+
+def test_explain_names_a_deadlock_and_no_healthy_wait():
+    def explain(built, scene):
+        return json.loads(rookscope("explain", built.crash(scene, "abort").core, "--json").stdout)
+
+    rust = rustc("waits/main.rs", "-Copt-level=0")
+    cycle = explain(program(), "cycle")
+    assert (cycle["cause"], cycle["confidence"]) == ("deadlock", "certain")
+    assert (cycle["place"]["function"], cycle["signature"]) == ("transfer", "deadlock | transfer")
+    assert "g_bank.accounts[2].lock" in cycle["summary"]
+    assert (explain(rust, "cycle")["cause"], explain(rust, "cycle")["confidence"]) == (
+        "deadlock",
+        "likely",
+    )
+    assert [explain(built, "healthy")["cause"] for built in (program(), rust)] == ["abort", "abort"]

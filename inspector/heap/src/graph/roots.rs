@@ -32,6 +32,8 @@ pub(crate) struct Roots {
     pub(crate) first_local: usize,
     /// The positions in `variables` at which the locals of each task and thread start.
     stack_starts: Vec<usize>,
+    /// How many of the first locals are those of tasks.
+    task_locals: usize,
     /// The variables in memory, in order of address, with their positions.
     extents: Vec<(Range<u64>, usize)>,
     pub(crate) stacks: Stacks,
@@ -157,13 +159,15 @@ impl Roots {
             variables,
             first_local,
             stack_starts,
+            task_locals: 0,
             extents,
             stacks: Stacks::find(&**target),
             cut_stacks,
         }
     }
 
-    /// Adds the locals of tasks. They come before those of the threads, which may lead to a task.
+    /// Adds the locals of tasks. They come before those of the threads, which may lead to a task, or
+    /// still list a value that was moved into one.
     pub(crate) fn add_tasks(&mut self, inspector: &Inspector, tasks: &Tasks) {
         let symbols = inspector.symbols();
         let (mut added, mut starts) = (Vec::new(), Vec::new());
@@ -199,12 +203,19 @@ impl Roots {
         self.variables.splice(first..first, added);
         starts.extend(self.stack_starts.iter().map(|start| start + count));
         self.stack_starts = starts;
+        self.task_locals = count;
     }
 
     /// Whether these positions are those of two locals, in different threads or tasks.
     pub(crate) fn are_on_different_stacks(&self, one: usize, other: usize) -> bool {
         let stack = |index: usize| self.stack_starts.partition_point(|&start| start <= index);
         one.min(other) >= self.first_local && stack(one) != stack(other)
+    }
+
+    /// Whether a value is the local of a task.
+    pub(crate) fn is_task_local(&self, value: &Value) -> bool {
+        let variable = value.address().and_then(|address| self.variable_at(address));
+        variable.is_some_and(|index| index.wrapping_sub(self.first_local) < self.task_locals)
     }
 
     /// The position of the variable that holds `address`.

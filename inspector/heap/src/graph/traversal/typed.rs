@@ -2,7 +2,7 @@
 
 use super::fast_path::Location;
 use super::type_cache::{Contents, TypeTraits};
-use super::{Deferred, EdgeKind, Pointee, SCANNED, Spot, Step, Trail, Traversal, Visitor};
+use super::{Deferred, EdgeKind, GLOBALS, Pointee, SCANNED, Spot, Step, Trail, Traversal, Visitor};
 use crate::allocators::blocks::{Block, Node};
 use crate::allocators::described::is_damage;
 use crate::graph::contents::{Content, Form};
@@ -160,6 +160,17 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     ) {
         match shape {
             Shape::Record(members) => self.members(members.clone(), at, trail),
+            // A global that leads to a future leaves the future's locals to be roots themselves.
+            Shape::Variant { name, fields, .. }
+                if self.tier == GLOBALS
+                    && name.starts_with("Suspend")
+                    && fields.clone().any(|it| self.inputs.roots.is_task_local(&it.1)) =>
+            {
+                let (roots, trail) = (self.inputs.roots, trail.then::<V>(|| Step::Member(name)));
+                for (member, value) in fields.clone().filter(|it| !roots.is_task_local(&it.1)) {
+                    self.value(&value, at, &trail.then::<V>(|| Step::Member(&member.name)));
+                }
+            }
             Shape::Variant { name, fields, .. } => {
                 self.members(fields.clone(), at, &trail.then::<V>(|| Step::Member(name)));
                 // What is left of another variant holds nothing alive.
