@@ -42,7 +42,7 @@ pub struct Download<'a> {
 }
 
 /// What is told of each download as it proceeds.
-pub type Watcher = Arc<dyn Fn(Download) + Send + Sync>;
+type Watcher = Arc<dyn Fn(Download) + Send + Sync>;
 
 #[derive(Default)]
 struct Shared {
