@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "12f485eba36ed5d1",
+    "runtime": "1f284f8be0d0bf6a",
     "patterns": r'''[
         {"layout": 15, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 18, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -443,6 +443,8 @@ def _rookscope_runtime():
     from collections import defaultdict
     from collections import deque
     from functools import partial
+    from itertools import chain
+    from types import CodeType
     from types import ModuleType
     from typing import Any
     from typing import Callable
@@ -453,6 +455,7 @@ def _rookscope_runtime():
     from typing import NamedTuple
     from typing import Sequence
     from typing import Tuple
+    from typing import cast
     import ast
     import bisect
     import contextlib
@@ -609,6 +612,10 @@ def _rookscope_runtime():
         "double": "f64",
         "char32_t": "char",
     }
+    # The names that are no class's. Rust's other types end in `$`.
+    BUILT_IN_WORDS = {*RUST_INTEGERS, *RUST_INTEGERS.values(), "usize", "isize", "long double"}
+    # The last is GDB's word for an argument that is `void`, in a name that it had to put together.
+    BUILT_IN_WORDS |= {"void", "bool", "wchar_t", "char8_t", "char16_t", "UNKNOWN_TYPE"}
     # The debugger's own spelling of each template argument seen so far. A look-up is most likely to
     # succeed with it.
     SEEN_SPELLINGS: dict[Name, str] = {}
@@ -622,6 +629,42 @@ def _rookscope_runtime():
     def base_name(name: Name) -> str | None:
         """The last word of a name, without arguments, such as `vector`. Patterns are indexed by it."""
         return name[2] if name[0] == "name" else None
+
+    def names_in(name: Any) -> Iterator[Name]:
+        """Every class, enum and scope in a name or a tuple of names."""
+        if isinstance(name, tuple):
+            if name[:1] == ("name",) and name[2] not in BUILT_IN_WORDS and not name[2].endswith("$"):
+                yield name
+            for part in name:
+                yield from names_in(part)
+
+    def class_words(name: Any) -> frozenset[str]:
+        """The words of a name that each compiler and debugger writes alike."""
+        return frozenset(each[2] for each in names_in(name))
+
+    def unscoped_words(name: Name) -> list[str]:
+        """The classes and enums in a name that are in no namespace, and are not templates."""
+        scopes = {each[1] for each in names_in(name)}
+        return [it[2] for it in names_in(name) if not it[1] and it[3] is None and it not in scopes]
+
+    def name_within(prefix: str, name: Name) -> Name:
+        """The name as it is inside the scope `prefix`, which is empty or ends in `::`."""
+        scope = parse_name(prefix[:-2]) if prefix else None
+        if name[0] != "name" or scope is None or scope[0] != "name":
+            return name
+        return ("name", name_within(prefix, name[1]) if name[1] else scope, *name[2:])
+
+    def abbreviates(short: Any, whole: Any) -> bool:
+        """Whether two names are equal, except that the first may lack the last template arguments."""
+        if not isinstance(short, tuple) or not isinstance(whole, tuple):
+            return bool(short == whole)
+        if short[:1] == whole[:1] == ("int",):
+            # A character in a name does not show whether it is signed.
+            low, high = sorted((short[1], whole[1]))
+            return bool(low == high or (-128 <= low < 0 and high == low + 256))
+        if short[:1] == whole[:1] == ("name",) and short[3] is not None and whole[3] is not None:
+            whole = (*whole[:3], whole[3][: len(short[3])])
+        return len(short) == len(whole) and all(map(abbreviates, short, whole))
 
     def split_outside_brackets(text: str, separator: str) -> list[str]:
         parts, depth, start = [], 0, 0
@@ -651,7 +694,7 @@ def _rookscope_runtime():
 
     def is_unit_local(text: str) -> bool:
         """Whether a name shows that the type, or one of its arguments, belongs to one unit."""
-        return "(anonymous" in text or ")::" in text or "lambda" in text or ") const::" in text
+        return any(mark in text for mark in ("(anonymous", "<unnamed>", ")::", "lambda", ") const::"))
 
     def without_functions(text: str) -> str:
         """`Box<Item>` for `Box<make()::Item>`. Only GCC and the demangler name the function."""
@@ -969,7 +1012,7 @@ def _rookscope_runtime():
     read mapped files. So the scripts read the core's headers themselves.
     """
 
-    NT_FILE = 0x46494C45
+    NT_FILE, NT_ARM_PAC_MASK = 0x46494C45, 0x406
     SEARCHED_BYTES = 64 << 20
     # No system maps anything this low.
     NULL_REGION = 1 << 16
@@ -1013,6 +1056,8 @@ def _rookscope_runtime():
             segments = self._file.segments()
             self._segments = sorted(each for each in segments if each.kind == PT_LOAD)
             notes = (each for each in segments if each.kind == PT_NOTE)
+            # The bits of an AArch64 pointer that may hold a signature, as the notes give them.
+            self.signature_mask = 0
             self._mappings = sorted(mapping for each in notes for mapping in self._mappings_in(each))
             self._originals: dict[bytes, int | None] = {}
             self._module_segments: dict[bytes, list[Segment]] = {}
@@ -1027,6 +1072,9 @@ def _rookscope_runtime():
                 at += 12 + (name_size + 3 & ~3)
                 note = notes[at : at + size]
                 at += size + 3 & ~3
+                if kind == NT_ARM_PAC_MASK and len(note) == 16:
+                    for_data, for_code = unpack("QQ", note, 0)
+                    self.signature_mask = for_data | for_code
                 if kind == NT_FILE and len(note) == size >= 2 * word:
                     count, page = unpack("WW", note, 0)
                     paths = note[(2 + 3 * count) * word :].split(b"\0")[:-1]
@@ -1178,7 +1226,7 @@ def _rookscope_runtime():
             return None
 
     # ---- debuggee/dwarf ----
-    """Just enough of a DWARF reader to find the entries that have a given name.
+    """The units and attributes of DWARF, and a search for the entries that have a given name.
 
     Python is far too slow to parse a program's debug info. So a unit is parsed only if a search of its
     bytes shows that it may use the name, and only its namespaces and classes are entered.
@@ -1192,7 +1240,9 @@ def _rookscope_runtime():
     DW_AT_LOCATION, DW_AT_BYTE_SIZE, DW_AT_SPECIFICATION = 0x02, 0x0B, 0x47
     DW_AT_DWO_NAMES = (0x76, 0x2130)
     DW_FORM_ADDR, DW_FORM_STRING, DW_FORM_STRP, DW_FORM_LINE_STRP = 0x01, 0x08, 0x0E, 0x1F
-    DW_FORM_IMPLICIT_CONST = 0x21
+    DW_FORM_SDATA, DW_FORM_IMPLICIT_CONST = 0x0D, 0x21
+    DW_AT_CONST_VALUE, DW_AT_MEMBER_LOCATION, DW_AT_TYPE = 0x1C, 0x38, 0x49
+    DW_AT_ADDR_BASES = (0x73, 0x2133)
     # The sizes of attribute values, by form. Only 32-bit DWARF is read.
     FORM_SIZES = {
         form: size
@@ -1217,6 +1267,12 @@ def _rookscope_runtime():
     LARGEST_SKELETON = 1 << 10
     SEARCHED_NAMES = 64
     TYPE_UNIT_KINDS = (2, 6)
+    # Units are kept in memory until they amount to this.
+    KEPT_BYTES = 64 << 20
+    # DW_AT_GNU_odr_signature and its form. GCC gives one to each type unit of C++.
+    ENCODED_ODR_SIGNATURE = b"\x8f\x42\x07"
+    # DW_AT_signature and its form, with which clang refers to a type unit.
+    ENCODED_SIGNATURE = b"\x69\x20"
 
     class Abbreviation(NamedTuple):
         tag: int
@@ -1225,6 +1281,38 @@ def _rookscope_runtime():
         attributes: list[tuple[int, int]]
         # The size of all the values, if that is constant.
         size: int | None
+        # The values that are in the table, not in the entries.
+        constants: dict[int, int]
+
+    class AbbreviationTable:
+        """Is parsed only as far as is needed. Type units share that of their compile unit."""
+
+        def __init__(self, data: bytes, at: int, address_size: int) -> None:
+            self._data, self._at = data, at
+            self.sizes = {**FORM_SIZES, DW_FORM_ADDR: address_size}
+            self.by_code: dict[int, Abbreviation] = {}
+
+        def read_next(self) -> bool:
+            """False at the end of the table."""
+            table = self._data
+            code, at = read_leb128(table, self._at)
+            if not code:
+                return False
+            tag, at = read_leb128(table, at)
+            has_children, at, attributes, constants = bool(table[at]), at + 1, [], {}
+            while True:
+                attribute, at = read_leb128(table, at)
+                form, at = read_leb128(table, at)
+                if form == DW_FORM_IMPLICIT_CONST:
+                    constants[attribute], at = read_signed_leb128(table, at)
+                if not attribute:
+                    break
+                attributes.append((attribute, form))
+            is_constant = all(form in self.sizes for _, form in attributes)
+            size = sum(self.sizes[form] for _, form in attributes) if is_constant else None
+            self.by_code[code] = Abbreviation(tag, has_children, attributes, size, constants)
+            self._at = at
+            return True
 
     class Entry(NamedTuple):
         name: bytes
@@ -1245,6 +1333,22 @@ def _rookscope_runtime():
             self.elf, self.suffix = ElfFile(path), suffix
             self.sections = self.elf.sections()
             self._contents: dict[str, bytes] = {}
+            self._tables: dict[tuple[int, int], AbbreviationTable] = {}
+            # By a unit's section and offset: its size, and the units that stand for it.
+            self._kept: dict[tuple[str, int], tuple[int, list[DwarfUnit]]] = {}
+            self._kept_bytes = 0
+
+        @functools.cached_property
+        def has_signatures(self) -> bool:
+            """Whether it may have type units."""
+            table = self.content("abbrev")
+            return ENCODED_ODR_SIGNATURE in table or ENCODED_SIGNATURE in table
+
+        def abbreviations(self, at: int, address_size: int) -> AbbreviationTable:
+            if (at, address_size) not in self._tables:
+                table = AbbreviationTable(self.content("abbrev"), at, address_size)
+                self._tables[at, address_size] = table
+            return self._tables[at, address_size]
 
         def content(self, name: str) -> bytes:
             """All of `.debug_NAME`."""
@@ -1253,20 +1357,34 @@ def _rookscope_runtime():
                 self._contents[name] = self.elf.read(section) if section else b""
             return self._contents[name]
 
-        def units(self) -> Iterator[DwarfUnit]:
-            """Those in `.dwo` files stand in for the units that point to them."""
-            section, at = self.sections[f".debug_info{self.suffix}"], 0
+        def units(self, name: str = "info") -> Iterator[DwarfUnit]:
+            """The units of `.debug_NAME`. Those in `.dwo` files stand in for the ones that point to
+            them."""
+            if name != "info" and f".debug_{name}{self.suffix}" not in self.sections:
+                return
+            at = 0
             for index in itertools.count():
-                header = self.elf.read(section, at, 4)
-                if not header:
+                size, units = self._kept.get((name, at)) or self._read_unit(name, at, index)
+                if not size:
                     return
-                size = 4 + self.elf.unpack("I", header, 0)[0]
-                unit = DwarfUnit(self, self.elf.read(section, at, size), at)
-                split = unit.split_file() if size <= LARGEST_SKELETON and not self.suffix else None
-                for each in DwarfFile(split, ".dwo").units() if split else [unit]:
-                    each.split_index = index if split else None
-                    yield each
+                yield from units
                 at += size
+
+        def _read_unit(self, name: str, at: int, index: int) -> tuple[int, list[DwarfUnit]]:
+            section = self.sections[f".debug_{name}{self.suffix}"]
+            header = self.elf.read(section, at, 4)
+            if not header:
+                return 0, []
+            size = 4 + self.elf.unpack("I", header, 0)[0]
+            unit = DwarfUnit(self, self.elf.read(section, at, size), at, name)
+            split = unit.split_file() if size <= LARGEST_SKELETON and not self.suffix else None
+            units = list(DwarfFile(split, ".dwo").units()) if split else [unit]
+            for each in units if split else ():
+                each.split_index, each.skeleton = index, unit
+            if self._kept_bytes < KEPT_BYTES:
+                self._kept[name, at] = size, units
+                self._kept_bytes += sum(len(each.data) for each in units)
+            return size, units
 
         def entries_named(self, name: bytes) -> Iterator[Entry]:
             """The namespaces, classes and enums of that name, except for those inside functions."""
@@ -1275,6 +1393,11 @@ def _rookscope_runtime():
 
         def units_with(self, start: bytes) -> Iterator[DwarfUnit]:
             """The units that may use a name which starts with these bytes."""
+            units = self.units_and_offsets(start)
+            return (unit for unit, offsets in units if unit.may_use(start, offsets))
+
+        def units_and_offsets(self, start: bytes) -> Iterator[tuple[DwarfUnit, list[bytes]]]:
+            """Every unit, with the places of these bytes in its `.debug_str`, encoded."""
             if ".gnu_debugaltlink" in self.sections:
                 raise ValueError("the names are in a file that dwz made")
             file, offsets = None, []
@@ -1285,27 +1408,32 @@ def _rookscope_runtime():
                     places = re.finditer(re.escape(start), file.content("str"))
                     most = None if start.endswith(b"\0") else SEARCHED_NAMES
                     offsets = [unit.encode(each.start()) for each in itertools.islice(places, most)]
-                if unit.may_use(start, offsets):
-                    yield unit
+                yield unit, offsets
 
     class DwarfUnit:
-        def __init__(self, file: DwarfFile, data: bytes, offset: int) -> None:
+        def __init__(self, file: DwarfFile, data: bytes, offset: int, section: str = "info") -> None:
             self.file, self.data, self.offset = file, data, offset
+            self.key = file.elf.path, section, offset
+            # For a unit in a `.dwo` file: the unit that points to that file, and its number.
+            self.skeleton: DwarfUnit | None = None
             self.split_index: int | None = None
             self._order: Any = "little" if file.elf.order == "<" else "big"
             (self._version,) = file.elf.unpack("H", data, 4)
-            self.is_type_unit = False
             if self._version == 5:
-                kind, self.address_size, self._table_at = file.elf.unpack("BBI", data, 6)
-                self._root_at = 12 + EXTRA_HEADER.get(kind, 0)
+                kind, self.address_size, table_at = file.elf.unpack("BBI", data, 6)
+                self.root_at = 12 + EXTRA_HEADER.get(kind, 0)
                 self.is_type_unit = kind in TYPE_UNIT_KINDS
             elif self._version in (3, 4):
-                self._table_at, self.address_size = file.elf.unpack("IB", data, 6)
-                self._root_at = 11
+                table_at, self.address_size = file.elf.unpack("IB", data, 6)
+                self.is_type_unit = section == "types"
+                self.root_at = 11 + 12 * self.is_type_unit
             else:
                 raise ValueError("this version of DWARF is not read")
-            self._sizes = {**FORM_SIZES, DW_FORM_ADDR: self.address_size}
-            self._abbreviations: dict[int, Abbreviation] = {}
+            # Those of a type unit, whose header ends with them.
+            self.signature, self.type_at = (
+                file.elf.unpack("QI", data, self.root_at - 12) if self.is_type_unit else (0, 0)
+            )
+            self._table = file.abbreviations(table_at, self.address_size)
             self._string_offsets: bytes | None = None
 
         def encode(self, number: int, size: int = 4) -> bytes:
@@ -1315,38 +1443,58 @@ def _rookscope_runtime():
             return int.from_bytes(data, self._order)
 
         def split_file(self) -> bytes | None:
-            root = self._root()
+            root = self.root()
             name = next((root[each] for each in DW_AT_DWO_NAMES if each in root), None)
-            return name and os.path.join(self._text(root.get(DW_AT_COMP_DIR)), self._text(name))
+            return name and os.path.join(self.text(root.get(DW_AT_COMP_DIR)), self.text(name))
 
         def may_use(self, start: bytes, offsets: list[bytes]) -> bool:
             """`offsets` are the places of `start` in `.debug_str`, encoded."""
-            where = self._offsets_table() or self.data
+            where = self.offsets_table() or self.data
             return start in self.data or any(offset in where for offset in offsets)
+
+        def may_have_address(self, address: int) -> bool:
+            encoded = self.encode(address, self.address_size)
+            return encoded in (self._addresses or self.data)
+
+        def indexed_address(self, index: int) -> int | None:
+            data = self._addresses[index * self.address_size : (index + 1) * self.address_size]
+            return self.decode(data) if data else None
+
+        @functools.cached_property
+        def _addresses(self) -> bytes:
+            """The unit's part of `.debug_addr`. Before DWARF 5, its end is not known."""
+            unit = self.skeleton or self
+            root = unit.root()
+            start = next((root[each][1] for each in DW_AT_ADDR_BASES if each in root), None)
+            if start is None:
+                return b""
+            table = unit.file.content("addr")
+            size = self.decode(table[start - 8 : start - 4]) - 4 if self._version == 5 else 1 << 16
+            return table[start : start + size]
 
         def entries(self) -> Iterator[Entry]:
             """The named namespaces, classes and enums, except for those inside functions."""
             # The name of each open scope, which may be empty. None stands for any other open entry.
             scopes: list[bytes | None] = []
-            at = self._root_at
+            at = self.root_at
             while at < len(self.data):
                 start = at
                 code, at = read_leb128(self.data, at)
                 if not code:
                     del scopes[-1:]
                     continue
-                tag, has_children, _, size = abbreviation = self._abbreviation(code)
+                tag, has_children, _, size, _ = abbreviation = self.abbreviation(code)
                 own = None if scopes else b""
                 if tag in SCOPE_TAGS and None not in scopes:
-                    attributes, at = self._attributes(abbreviation, at)
-                    own = self._text(attributes.get(DW_AT_NAME))
+                    attributes, at = self.attributes_at(abbreviation, at)
+                    own = self.text(attributes.get(DW_AT_NAME))
                     if own:
                         path = tuple(filter(None, scopes))
                         yield Entry(own, path, tag, attributes, self.offset + start, self.split_index)
                 elif size is not None and not has_children:
                     at += size
                 else:
-                    attributes, at = self._attributes(abbreviation, at)
+                    attributes, at = self.attributes_at(abbreviation, at)
                     sibling = attributes.get(DW_AT_SIBLING, (0, 0))[1]
                     if scopes and sibling >= at:
                         at = sibling
@@ -1359,57 +1507,46 @@ def _rookscope_runtime():
 
             The entries are found by their first bytes, since a Rust unit is too large to walk.
             """
-            while self._read_abbreviation():
-                pass
-            for code, abbreviation in self._abbreviations.items():
+            for code, abbreviation in self.all_abbreviations().items():
                 starts_with_name = abbreviation.attributes[:1] == [(DW_AT_NAME, DW_FORM_STRP)]
                 if abbreviation.tag == DW_TAG_VARIABLE and starts_with_name:
                     encoded = bytes([code] if code < 0x80 else [code & 0x7F | 0x80, code >> 7])
                     for found in re.finditer(re.escape(encoded), self.data):
                         if self.decode(self.data[found.end() : found.end() + 4]) in offsets:
-                            yield self._attributes(abbreviation, found.end())[0]
+                            yield self.attributes_at(abbreviation, found.end())[0]
 
-        def _root(self) -> dict[int, tuple[int, Any]]:
-            code, at = read_leb128(self.data, self._root_at)
-            return self._attributes(self._abbreviation(code), at)[0]
+        def all_abbreviations(self) -> dict[int, Abbreviation]:
+            while self._table.read_next():
+                pass
+            return self._table.by_code
 
-        def _abbreviation(self, code: int) -> Abbreviation:
-            """The table is parsed only as far as is needed."""
-            while code not in self._abbreviations:
-                if not self._read_abbreviation():
+        def root(self) -> dict[int, tuple[int, Any]]:
+            return self.entry_at(self.root_at)
+
+        def entry_at(self, at: int) -> dict[int, tuple[int, Any]]:
+            code, at = read_leb128(self.data, at)
+            return self.attributes_at(self.abbreviation(code), at)[0]
+
+        def abbreviation(self, code: int) -> Abbreviation:
+            while code not in self._table.by_code:
+                if not self._table.read_next():
                     raise ValueError("an abbreviation is missing")
-            return self._abbreviations[code]
+            return self._table.by_code[code]
 
-        def _read_abbreviation(self) -> bool:
-            """False at the end of the table."""
-            table = self.file.content("abbrev")
-            code, at = read_leb128(table, self._table_at)
-            if not code:
-                return False
-            tag, at = read_leb128(table, at)
-            has_children, at, attributes = bool(table[at]), at + 1, []
-            while True:
-                attribute, at = read_leb128(table, at)
-                form, at = read_leb128(table, at)
-                if form == DW_FORM_IMPLICIT_CONST:
-                    at = read_leb128(table, at)[1]
-                if not attribute:
-                    break
-                attributes.append((attribute, form))
-            is_constant = all(form in self._sizes for _, form in attributes)
-            size = sum(self._sizes[form] for _, form in attributes) if is_constant else None
-            self._abbreviations[code] = Abbreviation(tag, has_children, attributes, size)
-            self._table_at = at
-            return True
-
-        def _attributes(self, abbreviation: Abbreviation, at: int) -> tuple[dict[int, Any], int]:
-            data, attributes = self.data, {}
+        def attributes_at(self, abbreviation: Abbreviation, at: int) -> tuple[dict[int, Any], int]:
+            """The form and value of each attribute, and where they end."""
+            data, sizes, attributes = self.data, self._table.sizes, {}
             for attribute, form in abbreviation.attributes:
                 value: Any
-                if form in self._sizes:
-                    value, at = self.decode(data[at : at + self._sizes[form]]), at + self._sizes[form]
+                if form == DW_FORM_IMPLICIT_CONST:
+                    value = abbreviation.constants[attribute]
+                elif form in sizes:
+                    value, at = (
+                        int.from_bytes(data[at : at + sizes[form]], self._order),
+                        at + sizes[form],
+                    )
                 elif form in LEB128_FORMS:
-                    value, at = read_leb128(data, at)
+                    value, at = (read_signed_leb128 if form == DW_FORM_SDATA else read_leb128)(data, at)
                 elif form == DW_FORM_STRING:
                     value = text_at(data, at)
                     at += len(value) + 1
@@ -1420,26 +1557,26 @@ def _rookscope_runtime():
                 attributes[attribute] = form, value
             return attributes, at
 
-        def _offsets_table(self) -> bytes:
+        def offsets_table(self) -> bytes:
             """The unit's part of `.debug_str_offsets`."""
             if self._string_offsets is None:
                 table = self.file.content("str_offsets")
                 if self.file.suffix:
                     table = table[8 if self._version == 5 else 0 :]
                 elif table:
-                    start = self._root().get(DW_AT_STR_OFFSETS_BASE, (0, 0))[1]
+                    start = self.root().get(DW_AT_STR_OFFSETS_BASE, (0, 0))[1]
                     size = self.decode(table[start - 8 : start - 4]) - 4 if start else 0
                     table = table[start : start + size]
                 self._string_offsets = table
             return self._string_offsets
 
-        def _text(self, attribute: tuple[int, Any] | None) -> bytes:
+        def text(self, attribute: tuple[int, Any] | None) -> bytes:
             if attribute is None:
                 return b""
             form, value = attribute
             if form in STRING_INDEX_FORMS:
                 form = DW_FORM_STRP
-                value = self.decode(self._offsets_table()[4 * value : 4 * value + 4])
+                value = self.decode(self.offsets_table()[4 * value : 4 * value + 4])
             if form in (DW_FORM_STRP, DW_FORM_LINE_STRP):
                 return text_at(self.file.content("str" if form == DW_FORM_STRP else "line_str"), value)
             return value if isinstance(value, bytes) else b""
@@ -1454,13 +1591,409 @@ def _rookscope_runtime():
                 return number, at
         raise ValueError("a number is too long")
 
+    def read_signed_leb128(data: bytes, at: int) -> tuple[int, int]:
+        number, end = read_leb128(data, at)
+        return number - (1 << 7 * (end - at) if data[end - 1] & 0x40 else 0), end
+
+    # ---- debuggee/dwarf_tree ----
+    """The entries of one unit as a tree, for reading a type exactly as the compiler described it."""
+
+    DW_TAG_ARRAY, DW_TAG_ENUM, DW_TAG_PARAMETER, DW_TAG_MEMBER = 0x01, 0x04, 0x05, 0x0D
+    DW_TAG_TYPEDEF, DW_TAG_VARIANT, DW_TAG_INHERITANCE, DW_TAG_SUBRANGE = 0x16, 0x19, 0x1C, 0x21
+    DW_TAG_BASE_TYPE, DW_TAG_CONST, DW_TAG_ENUMERATOR, DW_TAG_FUNCTION = 0x24, 0x26, 0x28, 0x2E
+    DW_TAG_TYPE_ARGUMENT, DW_TAG_VALUE_ARGUMENT, DW_TAG_VARIANT_PART = 0x2F, 0x30, 0x33
+    DW_TAG_TEMPLATE_ARGUMENT, DW_TAG_ARGUMENT_PACK = 0x4106, 0x4107
+    CLASS_TAGS = (0x02, 0x13, 0x17)
+    NAMED_TYPE_TAGS = (*CLASS_TAGS, DW_TAG_ENUM, DW_TAG_TYPEDEF)
+    ARGUMENT_TAGS = (DW_TAG_TYPE_ARGUMENT, DW_TAG_VALUE_ARGUMENT, DW_TAG_TEMPLATE_ARGUMENT)
+    DW_AT_LOW_PC, DW_AT_LANGUAGE = 0x11, 0x13
+    DW_FORM_SIGNATURE, DW_LANG_RUST = 0x20, 0x1C
+    DW_OP_ADDR, ADDRESS_INDEX_OPERATIONS = b"\x03", (b"\xa1", b"\xfb")
+
+    class Die:
+        """An entry of the debug info. Its attributes are parsed when they are first needed."""
+
+        __slots__ = ("_abbreviation", "_at", "_attributes", "children", "parent", "tag", "tree")
+
+        def __init__(
+            self, tree: UnitTree, abbreviation: Abbreviation, at: int, parent: Die | None
+        ) -> None:
+            self.tree, self.parent, self.tag = tree, parent, abbreviation.tag
+            self.children: list[Die] = []
+            self._abbreviation, self._at = abbreviation, at
+            self._attributes: dict[int, tuple[int, Any]] | None = None
+
+        @property
+        def attributes(self) -> dict[int, tuple[int, Any]]:
+            if self._attributes is None:
+                self._attributes = self.tree.unit.attributes_at(self._abbreviation, self._at)[0]
+            return self._attributes
+
+        def get(self, attribute: int, default: Any = None) -> Any:
+            return self.attributes.get(attribute, (0, default))[1]
+
+        @property
+        def own_name(self) -> str:
+            return self.tree.unit.text(self.attributes.get(DW_AT_NAME)).decode(errors="replace")
+
+        @property
+        def is_declaration(self) -> bool:
+            return DW_AT_DECLARATION in self.attributes
+
+        def tagged(self, *tags: int) -> list[Die]:
+            return [child for child in self.children if child.tag in tags]
+
+        def template_arguments(self) -> list[Die]:
+            """With the arguments of a pack in its place."""
+            listed = self.tagged(*ARGUMENT_TAGS, DW_TAG_ARGUMENT_PACK)
+            return [
+                argument
+                for each in listed
+                for argument in (each.children if each.tag == DW_TAG_ARGUMENT_PACK else [each])
+            ]
+
+        def descendants(self) -> list[Die]:
+            found = list(self.children)
+            for each in found:
+                found += each.children
+            return found
+
+        def address(self) -> int | None:
+            """Where a function or a static variable starts in the file."""
+            unit = self.tree.unit
+            if self.tag == DW_TAG_FUNCTION:
+                form, value = self.attributes.get(DW_AT_LOW_PC, (DW_FORM_ADDR, None))
+                return value if form == DW_FORM_ADDR else unit.indexed_address(value)
+            location = self.get(DW_AT_LOCATION)
+            if not isinstance(location, bytes):
+                return None
+            if location[:1] in ADDRESS_INDEX_OPERATIONS:
+                index, end = read_leb128(location, 1)
+                return unit.indexed_address(index) if end == len(location) else None
+            is_address = location[:1] == DW_OP_ADDR and len(location) == 1 + unit.address_size
+            return unit.decode(location[1:]) if is_address else None
+
+    class UnitTree:
+        """Is empty until `parse` has run. Every method may raise one of `FILE_ERRORS`."""
+
+        def __init__(self, unit: DwarfUnit) -> None:
+            self.unit = unit
+            self.is_rust = unit.root().get(DW_AT_LANGUAGE, (0, 0))[1] == DW_LANG_RUST
+            self.by_offset: dict[int, Die] = {}
+            # Those of the type units that it refers to.
+            self.signatures: set[int] = set()
+            self._by_word: dict[str, list[Die]] | None = None
+            self._by_address: dict[int | None, list[Die]] | None = None
+
+        def parse(self) -> Iterator[Die]:
+            """Builds the tree, and yields each entry that has children once they are all read."""
+            unit, parent = self.unit, None
+            data, at = unit.data, unit.root_at
+            while at < len(data):
+                start, code, at = at, data[at], at + 1
+                if code > 0x7F:
+                    code, at = read_leb128(data, start)
+                if not code:
+                    if parent:
+                        yield parent
+                        parent = parent.parent
+                    continue
+                abbreviation = unit.abbreviation(code)
+                die = self.by_offset[start] = Die(self, abbreviation, at, parent)
+                if abbreviation.size is not None and not unit.file.has_signatures:
+                    at += abbreviation.size
+                else:
+                    attributes, at = unit.attributes_at(abbreviation, at)
+                    self.signatures.update(
+                        value for form, value in attributes.values() if form == DW_FORM_SIGNATURE
+                    )
+                if parent:
+                    parent.children.append(die)
+                if abbreviation.has_children:
+                    parent = die
+
+        def types_named(self, word: str) -> list[Die]:
+            """The classes, enums and typedefs whose name without scope and arguments is `word`."""
+            if self._by_word is None:
+                by_word: dict[str, list[Die]] = {}
+                for die in self.by_offset.values():
+                    if die.tag in NAMED_TYPE_TAGS:
+                        by_word.setdefault(die.own_name.split("<")[0], []).append(die)
+                self._by_word = by_word
+            return self._by_word.get(word, [])
+
+        def starting_at(self, address: int) -> list[Die]:
+            """The functions and static variables that start at this address in the file."""
+            if self._by_address is None:
+                by_address: dict[int | None, list[Die]] = {}
+                for die in self.by_offset.values():
+                    if die.tag in (DW_TAG_FUNCTION, DW_TAG_VARIABLE):
+                        by_address.setdefault(die.address(), []).append(die)
+                self._by_address = by_address
+            return self._by_address.get(address, [])
+
+    def is_named_scope(die: Die) -> bool:
+        return die.tag in (*CLASS_TAGS, DW_TAG_ENUM, DW_TAG_NAMESPACE, DW_TAG_FUNCTION)
+
+    # ---- debuggee/dwarf_index ----
+    """Finds the units of a module that are worth parsing, and follows references between them."""
+
+    DW_AT_ABSTRACT_ORIGIN, DW_AT_RANGES, DW_AT_SIGNATURE = 0x31, 0x55, 0x69
+    DW_FORM_REF_ADDR = 0x10
+    UNIT_REFERENCE_FORMS = range(0x11, 0x16)
+    # Parsing takes about a second for 4 MB.
+    LARGEST_PARSED = 48 << 20
+    SEARCHED_FOR_FUNCTIONS = 16 << 20
+    LONGEST_CHAIN = 8
+    SAMPLED_BYTES, SAMPLED_TEMPLATES = 1 << 18, 8
+    MOST_INSTANCES = 256
+
+    class DwarfIndex:
+        """Every method may raise one of `FILE_ERRORS`."""
+
+        def __init__(self, file: DwarfFile) -> None:
+            self.file = file
+            self._trees: dict[Any, UnitTree] = {}
+            self._parsed_bytes = 0
+            self._type_units: dict[int, DwarfUnit] | None = None
+            self._type_units_by_word: dict[bytes, list[DwarfUnit]] = {}
+            self._reached: dict[UnitTree, set[int]] = {}
+
+        def tree(self, unit: DwarfUnit) -> UnitTree:
+            if unit.key not in self._trees:
+                if self._parsed_bytes + len(unit.data) > LARGEST_PARSED:
+                    raise ValueError("there is too much of it for a script")
+                self._parsed_bytes += len(unit.data)
+                tree = UnitTree(unit)
+                deque(tree.parse(), maxlen=0)
+                self._trees[unit.key] = tree
+            return self._trees[unit.key]
+
+        def starting_at(self, address: int) -> list[Die]:
+            """The functions and static variables at an address in the file, in the first unit that
+            has any."""
+            for unit in self.file.units():
+                if not unit.is_type_unit and unit.may_have_address(address):
+                    found = self.tree(unit).starting_at(address)
+                    if found:
+                        return found
+            return []
+
+        def functions_named(self, word: str, variable: str) -> list[Die]:
+            """The functions whose code is a list of ranges, so that `starting_at` misses them.
+
+            Only units that may have this variable are searched, and none if they are too many.
+            """
+            named = {unit.key for unit in self.units_naming(word, frozenset())}
+            units, left = [], SEARCHED_FOR_FUNCTIONS
+            for unit in self.file.units_with(variable.encode(errors="replace") + b"\0"):
+                if unit.key in named:
+                    units.append(unit)
+                    left -= len(unit.data)
+                if left < 0:
+                    return []
+            return [
+                die
+                for unit in units
+                for die in self.tree(unit).by_offset.values()
+                if die.tag == DW_TAG_FUNCTION
+                and DW_AT_RANGES in die.attributes
+                and self.name(die).split("<")[0] == word
+            ]
+
+        def units_naming(self, word: str, others: frozenset[str]) -> Iterator[DwarfUnit]:
+            """The compile units that may have a type called `word`, with `others` in its arguments."""
+            start, parts = word.encode(errors="replace"), [each.encode() for each in others]
+            instance = re.compile(re.escape(start) + rb"(<[^\0]*)?\0")
+            file, offsets = None, []
+            for unit in self.file.units():
+                if unit.file is not file:
+                    file = unit.file
+                    places = (
+                        each.start()
+                        for each in instance.finditer(file.content("str"))
+                        if not each[1] or all(part in each[1] for part in parts)
+                    )
+                    offsets = list(map(unit.encode, itertools.islice(places, MOST_INSTANCES)))
+                is_unknown = len(offsets) == MOST_INSTANCES
+                if not unit.is_type_unit and (is_unknown or unit.may_use(start, offsets)):
+                    yield unit
+
+        def type_units(self) -> dict[int, DwarfUnit]:
+            if self._type_units is None:
+                found = {}
+                units = itertools.chain(self.file.units(), self.file.units("types"))
+                for unit in units if self.file.has_signatures else ():
+                    if unit.is_type_unit:
+                        found[unit.signature] = unit
+                        name = unit.text(unit.entry_at(unit.type_at).get(DW_AT_NAME))
+                        self._type_units_by_word.setdefault(name.split(b"<")[0], []).append(unit)
+                self._type_units = found
+            return self._type_units
+
+        def in_type_units(self, word: str) -> list[Die]:
+            self.type_units()
+            units = self._type_units_by_word.get(word.encode(errors="replace"), [])
+            return [self.tree(unit).by_offset[unit.type_at] for unit in units]
+
+        def is_used_by(self, home: UnitTree, die: Die) -> bool:
+            """Whether an entry is in a compile unit, or in a type unit to which that leads."""
+            if not die.tree.unit.is_type_unit:
+                return die.tree is home
+            if home not in self._reached:
+                queue, seen = list(home.signatures), set(home.signatures)
+                for signature in queue:
+                    more = self.tree(self.type_units()[signature]).signatures - seen
+                    queue += more
+                    seen |= more
+                self._reached[home] = seen
+            return die.tree.unit.signature in self._reached[home]
+
+        def target(self, die: Die, attribute: int) -> Die | None:
+            """The entry to which an attribute refers."""
+            if attribute not in die.attributes:
+                return None
+            form, value = die.attributes[attribute]
+            if form in UNIT_REFERENCE_FORMS:
+                return die.tree.by_offset[value]
+            if form == DW_FORM_SIGNATURE:
+                unit = self.type_units()[value]
+                return self.tree(unit).by_offset[unit.type_at]
+            for unit in die.tree.unit.file.units() if form == DW_FORM_REF_ADDR else ():
+                if value < unit.offset + len(unit.data):
+                    return self.tree(unit).by_offset[value - unit.offset]
+            raise ValueError("a reference leads out of the file")
+
+        def chain(self, die: Die) -> list[Die]:
+            """An entry, then those that it completes: its abstract origin and its declaration."""
+            found = [die]
+            for each in itertools.islice(found, LONGEST_CHAIN):
+                earlier = self.target(each, DW_AT_ABSTRACT_ORIGIN)
+                earlier = earlier or self.target(each, DW_AT_SPECIFICATION)
+                found += [earlier] if earlier else []
+            return found
+
+        def inherited(self, die: Die, attribute: int) -> Die | None:
+            """As `target`, for an attribute that may be in any entry of the chain."""
+            return next(filter(None, (self.target(each, attribute) for each in self.chain(die))), None)
+
+        def name(self, die: Die) -> str:
+            return next(filter(None, (each.own_name for each in self.chain(die))), "")
+
+        def has_simple_names(self) -> bool:
+            """Whether the first templates have no arguments in their names, as clang's
+            `-gsimple-template-names` has it. It keeps the arguments of a few."""
+            names = itertools.islice(self._first_template_names(), SAMPLED_TEMPLATES)
+            return any("<" not in name for name in names)
+
+        def _first_template_names(self) -> Iterator[str]:
+            left = SAMPLED_BYTES
+            for unit in self.file.units():
+                tree = UnitTree(unit)
+                for die in () if tree.is_rust else tree.parse():
+                    if die.tag in CLASS_TAGS and die.template_arguments() and die.own_name:
+                        yield die.own_name
+                    # An entry takes about 8 bytes.
+                    if 8 * len(tree.by_offset) > left:
+                        return
+                left -= len(unit.data)
+                if left < 0:
+                    return
+
+    # ---- debuggee/dwarf_namesakes ----
+    """A quick test for different types of one name, which a debugger may take for one.
+
+    Parsing every unit that uses a name would take too long. So definitions are found by their first
+    bytes, which may by chance also occur elsewhere: a type that passes the test is then looked at
+    properly.
+    """
+
+    DW_AT_CALLING_CONVENTION, DW_AT_DECL_LINE, DW_FORM_REF4 = 0x36, 0x3B, 0x13
+    # By reference and by value. Any other shows that the bytes are no class's entry.
+    WAYS_TO_PASS = (4, 5)
+    SEARCHED_FOR_NAMESAKES = 32 << 20
+    COMPARED_DEFINITIONS = 16
+
+    def may_have_namesake(file: DwarfFile, word: str, size: int | None) -> bool:
+        """Of this size, or of any. Scopes are not compared. It may raise one of `FILE_ERRORS`."""
+        name, left = word.encode(errors="replace") + b"\0", SEARCHED_FOR_NAMESAKES
+        lines, contents, count = set(), set(), 0
+        for unit, offsets in file.units_and_offsets(name):
+            left -= len(unit.data)
+            if left < 0:
+                break
+            in_unit = 0
+            for at in entries_by_bytes(unit, name, offsets) if unit.may_use(name, offsets) else ():
+                with contextlib.suppress(*FILE_ERRORS):
+                    attributes = unit.entry_at(at)
+                    passing = attributes.get(DW_AT_CALLING_CONVENTION, (0, WAYS_TO_PASS[0]))[1]
+                    if size in (None, attributes[DW_AT_BYTE_SIZE][1]) and passing in WAYS_TO_PASS:
+                        if count < COMPARED_DEFINITIONS:
+                            contents.add(content_names(unit, at))
+                        lines.add(attributes.get(DW_AT_DECL_LINE, (0, 0))[1])
+                        in_unit, count = in_unit + 1, count + 1
+            # A compiler describes a type once in each unit that uses it.
+            if max(in_unit, len(lines), len(contents)) > 1:
+                return True
+        return False
+
+    def entries_by_bytes(unit: DwarfUnit, name: bytes, offsets: list[bytes]) -> Iterator[int]:
+        """Where a class or an enum with this name may start. `offsets` are as `may_use` takes them."""
+        # By the form of the name and the number of bytes before it: the codes of such entries.
+        codes: dict[tuple[int, int], list[bytes]] = {}
+        for code, abbreviation in unit.all_abbreviations().items():
+            forms, before = dict(abbreviation.attributes), 0
+            is_definition = abbreviation.tag in (*CLASS_TAGS, DW_TAG_ENUM) and DW_AT_BYTE_SIZE in forms
+            for attribute, form in abbreviation.attributes if is_definition else ():
+                if attribute == DW_AT_NAME:
+                    codes.setdefault((form, before), []).append(encoded_leb128(code))
+                if attribute == DW_AT_NAME or form not in FORM_SIZES:
+                    break
+                before += FORM_SIZES[form]
+        for (form, before), starts in codes.items():
+            for encoded in encoded_names(unit, form, name, offsets):
+                for found in re.finditer(re.escape(encoded), unit.data):
+                    end = max(found.start() - before, 0)
+                    yield from (end - len(it) for it in starts if unit.data.endswith(it, 0, end))
+
+    def encoded_names(unit: DwarfUnit, form: int, name: bytes, offsets: list[bytes]) -> list[bytes]:
+        if form not in STRING_INDEX_FORMS:
+            return {DW_FORM_STRING: [name], DW_FORM_STRP: offsets}.get(form, [])
+        table, size = unit.offsets_table(), FORM_SIZES.get(form)
+        places = (it.start() for each in offsets for it in re.finditer(re.escape(each), table))
+        indices = [place // 4 for place in places if not place % 4]
+        if size is None:
+            return list(map(encoded_leb128, indices))
+        return [unit.encode(index, size) for index in indices if not index >> 8 * size]
+
+    def encoded_leb128(number: int) -> bytes:
+        return (
+            bytes([number])
+            if number < 0x80
+            else bytes([number & 0x7F | 0x80]) + encoded_leb128(number >> 7)
+        )
+
+    def content_names(unit: DwarfUnit, at: int) -> tuple[bytes, ...]:
+        """The names of a type's members and of their types, or those of its enumerators."""
+        names, depth = [], 0
+        while True:
+            code, at = read_leb128(unit.data, at)
+            depth += unit.abbreviation(code).has_children if code else -1
+            attributes, at = unit.attributes_at(unit.abbreviation(code), at) if code else ({}, at)
+            is_enumerator = DW_AT_CONST_VALUE in attributes and DW_AT_TYPE not in attributes
+            if depth == 1 and (is_enumerator or DW_AT_MEMBER_LOCATION in attributes):
+                form, type = attributes.get(DW_AT_TYPE, (0, 0))
+                parts = attributes, unit.entry_at(type) if form == DW_FORM_REF4 else {}
+                names += [unit.text(each.get(DW_AT_NAME)) for each in parts]
+            if depth <= 0:
+                return tuple(names)
+
     # ---- debuggee/debug_facts ----
     """Facts that are in a module's DWARF, but that GDB or LLDB does not pass on to a script."""
 
+    DW_AT_PRODUCER = 0x25
     SEARCHED_BYTES_OF_UNITS = 1 << 20
     ENCODED_EXPORT_SYMBOLS = b"\x89\x01"
-    # DW_AT_GNU_odr_signature and its form. GCC gives one to each type unit of C++.
-    ENCODED_ODR_SIGNATURE = b"\x8f\x42\x07"
 
     class RustVtable(NamedTuple):
         type: str
@@ -1479,6 +2012,11 @@ def _rookscope_runtime():
             self._vtables: set[tuple[bytes, int]] | None = None
             self._scopes: dict[bytes, list[tuple[str, ...]]] = {}
             self._rust_vtables: list[RustVtable] | None = None
+            self._confuses_debuggers: bool | None = None
+            self._has_readable_types: bool | None = None
+            self._has_gcc_type_units: bool | None = None
+            self._defined_twice: dict[tuple[str, int | None], bool] = {}
+            self._in_several_units: dict[str, bool] = {}
             try:
                 self._file: DwarfFile | None = DwarfFile(path)
             except FILE_ERRORS:
@@ -1502,10 +2040,63 @@ def _rookscope_runtime():
         def has_rust(self) -> bool:
             return b"rustc" in self._section(".comment")
 
-        def has_gcc_type_units(self) -> bool:
+        def rustc_version(self) -> int | None:
+            """The minor version: 95 for 1.95."""
+            found = re.search(rb"\(rustc version 1\.(\d{1,4})\.", self.strings() or b"")
+            return int(found[1]) if found else None
+
+        def has_clang(self) -> bool:
+            """A separate debug file has no `.comment`, so the first unit is asked too."""
             with contextlib.suppress(*FILE_ERRORS):
-                return ENCODED_ODR_SIGNATURE in self._readable().content("abbrev")
+                if b"clang" in self._section(".comment"):
+                    return True
+                unit = next(self._readable().units(), None)
+                return bool(unit and b"clang" in unit.text(unit.root().get(DW_AT_PRODUCER)))
             return False
+
+        def index(self) -> DwarfIndex:
+            return DwarfIndex(self._readable())
+
+        def has_readable_types(self) -> bool:
+            if self._has_readable_types is None:
+                self._has_readable_types = False
+                with contextlib.suppress(*FILE_ERRORS):
+                    file = self._readable()
+                    has_units = next(file.units(), None) is not None
+                    self._has_readable_types = has_units and ".gnu_debugaltlink" not in file.sections
+            return self._has_readable_types
+
+        def confuses_debuggers(self) -> bool:
+            """Both debuggers misread GCC's type units, and clang's names without template arguments."""
+            if self._confuses_debuggers is None:
+                self._confuses_debuggers = self.has_gcc_type_units()
+                with contextlib.suppress(*FILE_ERRORS):
+                    self._confuses_debuggers |= self.has_clang() and self.index().has_simple_names()
+            return self._confuses_debuggers
+
+        def has_gcc_type_units(self) -> bool:
+            if self._has_gcc_type_units is None:
+                self._has_gcc_type_units = False
+                with contextlib.suppress(*FILE_ERRORS):
+                    table = self._readable().content("abbrev")
+                    self._has_gcc_type_units = ENCODED_ODR_SIGNATURE in table
+            return self._has_gcc_type_units
+
+        def may_be_in_several_units(self, word: str) -> bool:
+            if word not in self._in_several_units:
+                self._in_several_units[word] = True
+                with contextlib.suppress(*FILE_ERRORS):
+                    units = self._readable().units_with(word.encode(errors="replace") + b"\0")
+                    count = len(list(itertools.islice(units, 2)))
+                    self._in_several_units[word] = count > 1 or self._readable().has_signatures
+            return self._in_several_units[word]
+
+        def may_define_twice(self, word: str, size: int | None) -> bool:
+            if (word, size) not in self._defined_twice:
+                self._defined_twice[word, size] = False
+                with contextlib.suppress(*FILE_ERRORS):
+                    self._defined_twice[word, size] = may_have_namesake(self._readable(), word, size)
+            return self._defined_twice[word, size]
 
         def _may_have_inline_namespaces(self) -> bool:
             """A quick test that spares the search of programs in C and Rust."""
@@ -1601,6 +2192,20 @@ def _rookscope_runtime():
             names = self.vtable_symbols_at(address)
             return sum(name in names for name, _ in self._vtable_symbols())
 
+        def count_functions_at(self, address: int) -> int:
+            """How many symbols start at this address in the file. An alias such as `f.localalias`
+            does not count."""
+            symbols, names = self._section(".symtab"), self._section(".strtab")
+            found: set[bytes] = set()
+            with contextlib.suppress(*FILE_ERRORS):
+                elf = self._readable().elf
+                size, place, code = (24, 8, "Q") if elf.word_size == 8 else (16, 4, "I")
+                for each in re.finditer(re.escape(struct.pack(elf.order + code, address)), symbols):
+                    if each.start() % size == place:
+                        found.add(text_at(names, elf.unpack("I", symbols, each.start() - place)[0]))
+            named = [name for name in found if name and not name.startswith(b"$")]
+            return sum(not any(name.startswith(plain + b".") for plain in named) for name in named)
+
         def _vtable_symbols(self) -> set[tuple[bytes, int]]:
             if self._vtables is None:
                 self._vtables = set()
@@ -1648,6 +2253,7 @@ def _rookscope_runtime():
     PAGE = 4096
     CACHED_PAGES = 4096
     SCRATCH_PAGES = 4096
+    TOP_BYTE = 0xFF << 56
     INTEGER_CODES = {1: "b", 2: "h", 4: "i", 8: "q"}
     FLOAT_CODES = {2: "e", 4: "f", 8: "d"}
 
@@ -1669,12 +2275,21 @@ def _rookscope_runtime():
             self.scratch_end = self.scratch_start
             # Pointer arithmetic wraps, but must not turn a scratch address into a real one.
             self.pointer_mask = (1 << 8 * pointer_size) - 1 | self.scratch_start
+            # The bits of a pointer that are not part of the address: AArch64's tag and signature.
+            self.tag_mask = 0
             self._scratch_pages: dict[int, bytes] = {}
             self._literals: dict[bytes, int] = {}
             self._literal_pages: dict[int, bytes] = {}
 
         def forget(self) -> None:
             self.pages.clear()
+
+        def untagged(self, pointer: int) -> int:
+            """Bit 55 is set in the kernel's addresses and in scratch addresses, which stay as is."""
+            return pointer if pointer >> 55 & 1 else pointer & ~self.tag_mask
+
+        def was_mapped(self, address: int, size: int) -> bool:
+            return self.dump.was_mapped(self.untagged(address), size)
 
         def is_scratch(self, address: int) -> bool:
             return self.scratch_start <= address < self.scratch_end
@@ -1715,7 +2330,7 @@ def _rookscope_runtime():
             # Debuggers would wrap an address that is too wide for the program.
             if address < 0 or (address + size - 1) & ~self.pointer_mask or address >> 64:
                 return None
-            return self.fetch(address, size)
+            return self.fetch(self.untagged(address), size)
 
         def read(self, address: int, size: int) -> bytes:
             data = b""
@@ -1729,7 +2344,10 @@ def _rookscope_runtime():
                     part = self._fetch(at, wanted)
                 if not part:
                     raise Unreadable(
-                        at, None if at >> 64 or self.is_scratch(at) else self.dump.why_missing(at)
+                        at,
+                        None
+                        if at >> 64 or self.is_scratch(at)
+                        else self.dump.why_missing(self.untagged(at)),
                     )
                 data += part
             return data
@@ -1789,7 +2407,14 @@ def _rookscope_runtime():
     C_LIBRARY = re.compile(r"(.*/)?(libc|libm|libpthread|libgcc_s|ld|ld-linux[\w-]*)(-[\d.]+)?\.so")
     LARGEST_COMPARED = 1 << 20
     COMPARED_CHARACTERS = 256
+    LEAST_ADDRESS_BITS = 36
     VTABLE_PREFIX = "vtable for "
+
+    class LocalVariable(NamedTuple):
+        name: str
+        address: int
+        # Where the code of its function starts.
+        function: int
 
     class Target:
         """An adapter implements the methods that raise `NotImplementedError`."""
@@ -1825,9 +2450,27 @@ def _rookscope_runtime():
             """The demangled name of the linker's symbol that covers an address."""
             raise NotImplementedError
 
+        def symbol_start(self, address: int) -> int | None:
+            """Where the linker's symbol that covers an address starts."""
+            raise NotImplementedError
+
+        def local_variable_at(self, address: int) -> LocalVariable | None:
+            """The variable on the current stack in which an address lies."""
+            raise NotImplementedError
+
+        def all_debug_facts(self) -> list[DebugFacts]:
+            """Those of every module but the C library."""
+            raise NotImplementedError
+
         def use_dump(self, dump: Dump) -> None:
             self.memory.dump = dump
             self.core = dump if isinstance(dump, ElfCore) else None
+
+        def ignore_pointer_tags(self, signature_mask: int) -> None:
+            """For AArch64, after `use_dump`. The mask is the debugger's; a core may have its own."""
+            mask = (self.core and self.core.signature_mask) or signature_mask
+            # No system has fewer bits of address than these.
+            self.memory.tag_mask = TOP_BYTE | mask >> LEAST_ADDRESS_BITS << LEAST_ADDRESS_BITS
 
         def fetch(self, address: int, size: int) -> bytes | None:
             """Exactly what the program had there, or None."""
@@ -1839,6 +2482,7 @@ def _rookscope_runtime():
 
         def can_read(self, address: int, size: int) -> bool:
             """Whether the debugger itself would read the right bytes from there."""
+            address = self.memory.untagged(address)
             if self.core is None or self.core.holds_all(address, size):
                 return True
             # A debugger gets some of what the core leaves out from the mapped files.
@@ -1850,6 +2494,9 @@ def _rookscope_runtime():
 
         def can_read_text(self, address: int, width: int) -> bool:
             """False if the debugger might show a string wrongly because the core lacks it."""
+            # The debuggers do not remove a signature, and some do not remove a tag.
+            if self.memory.untagged(address) != address:
+                return False
             if self.core is None or self.core.holds(address, 1) or not self.core.was_mapped(address, 1):
                 return True
             try:
@@ -1868,7 +2515,9 @@ def _rookscope_runtime():
             return count <= self._mapped_size
 
         def read_pointer(self, address: int) -> int:
-            return self.memory.integer(self.memory.read(address, self.pointer_size))
+            """The address to which the pointer at `address` leads."""
+            memory = self.memory
+            return memory.untagged(memory.integer(memory.read(address, self.pointer_size)))
 
         def bit_field(self, address: int, bit_offset: int, bit_size: int, signed: bool) -> int:
             skipped = bit_offset % 8
@@ -1889,7 +2538,7 @@ def _rookscope_runtime():
 
         def function_name(self, address: int) -> str | None:
             """The qualified name of the function at an address, without its parameters."""
-            name = re.sub(r"\)[\w &]*$", ")", self.symbol_name(address) or "")
+            name = re.sub(r"\)[\w &]*$", ")", self.symbol_name(self.memory.untagged(address)) or "")
             return (name[: last_group(name)] if name.endswith(")") else name) or None
 
     # ---- typeinfo/comparable ----
@@ -2069,6 +2718,10 @@ def _rookscope_runtime():
         member_pointer or other.
         """
 
+        # Whether the script read it from the debug info itself. Other types are the debugger's.
+        is_exact = False
+        lists_all_variants = True
+
         def __init__(self, program: Program, kind: str, name: str, size: int, native: Any) -> None:
             self.program = program
             self.kind = kind
@@ -2085,6 +2738,7 @@ def _rookscope_runtime():
             self._members: list[Member] | None = None
             self._enumerators: dict[str, int] | None = None
             self._polymorphic: bool | None = None
+            self._alignment: int | None = None
             self._parsed: Name | None = None
             self._compared: dict[Type, bool] = {}
 
@@ -2118,6 +2772,76 @@ def _rookscope_runtime():
         def ambiguity(self) -> Ambiguous | None:
             """Why the debugger may have taken another type of this name for this one."""
             return None
+
+        def may_be_confused(self) -> bool:
+            """Whether the debugger may mix this type, or one that belongs with it, up with another."""
+            return False
+
+        def require_sure_names(self) -> None:
+            """Raises `Ambiguous` if only a look-up by name could go wrong for a layout of this type.
+            That is costly to find out, and most layouts name no type."""
+
+        def is_likely_wrong(self) -> bool:
+            """Whether the script should show it although it has no layout."""
+            return False
+
+        def has_own_members(self) -> bool:
+            """Whether its members and arguments are surely its own, and not a namesake's."""
+            return True
+
+        def is_shown_wrongly(self) -> bool:
+            """Whether the debugger has the right type, but would show a wrong value for a part."""
+            return False
+
+        def debug_facts(self) -> DebugFacts | None:
+            """Those of the module that describes it."""
+            return self.program.debug_facts_of(self)
+
+        def possible_modules(self) -> list[DebugFacts]:
+            """The debug facts of each module that it may be from, if the script can read its types."""
+            facts = self.debug_facts()
+            return [facts] if facts and facts.has_readable_types() else []
+
+        def is_rust_spelled_as_c(self) -> bool:
+            return not self.is_exact and self.program.spells_rust_as_c(self)
+
+        def types_named(self, prefix: str, name: Name) -> Iterator[list[Type]]:
+            """What each way to look for a name finds, for a member function of this class."""
+            return (self.program.find_types(each, self) for each in self.spellings_of(prefix, name))
+
+        def spellings_of(self, prefix: str, name: Name) -> Iterator[str]:
+            return (prefix + each for each in spellings(name, self.program.spells_rust_as_c(self)))
+
+        def members_at(self, address: int) -> list[Member]:
+            """The members that the object at an address has now."""
+            return self.members
+
+        def find_variant(self, address: int) -> str | None:
+            """The variant that the Rust enum at an address holds, if the debugger can tell."""
+            return None
+
+        def locate_virtual_base(self, base: Member, address: int) -> int | None:
+            return self.program.find_virtual_base(self, base, address)
+
+        def alignment(self) -> int:
+            if self._alignment is None:
+                self._alignment = self._find_alignment()
+            return self._alignment
+
+        def _find_alignment(self) -> int:
+            declared = self.declared_alignment()
+            if self.kind != "class":
+                return declared or (self.target.alignment() if self.kind == "array" else self.size or 1)
+            # LLDB takes a class for packed if a member lies in the padding of its base.
+            placed = [(it.type.alignment(), it.bit_offset) for it in self.members if not it.bit_size]
+            least = self.program.pointer_size if self.is_polymorphic else 1
+            implied = max([least, *(member.type.alignment() for member in self.members)])
+            # The size and the offsets show whether it really is.
+            while implied > 1 and (
+                self.size % implied or any((at or 0) // 8 % min(own, implied) for own, at in placed)
+            ):
+                implied //= 2
+            return max(declared or 1, implied)
 
         def declared_alignment(self) -> int | None:
             return None
@@ -2198,11 +2922,15 @@ def _rookscope_runtime():
             """Whether two `Type`s stand for one type, as the copies in two units or modules do."""
             if self is other:
                 return True
-            return (self.name, self.size) == (other.name, other.size) and self.has_definition_of(other)
+            is_named_alike = self.name == other.name
+            if not is_named_alike and (self.is_exact or other.is_exact):
+                names = [parse_name(without_functions(each.name)) for each in (self, other)]
+                is_named_alike = abbreviates(*names) or abbreviates(*reversed(names))
+            return is_named_alike and self.size == other.size and self.has_definition_of(other)
 
         def is_named(self, name: Name) -> bool:
             """Whether this may be the type that has this name in the debug info."""
-            if not self.program.spells_rust_as_c(self):
+            if not self.is_rust_spelled_as_c():
                 return self.parsed == name
             own = self.program.with_constants(self.parsed)
             return bool(comparable(own, True) == comparable(name, True))
@@ -2266,13 +2994,18 @@ def _rookscope_runtime():
             return None
         if left.kind in INDIRECT_KINDS:
             return [(left.target, right.target)] if left.length == right.length else None
+        if left.kind in ("void", "function"):
+            return []
         if left.kind not in ("class", "enum"):
             return [] if (left.size, left.signed) == (right.size, right.signed) else None
         if left.parsed[0] == right.parsed[0] == "name" and left.parsed[2] != right.parsed[2]:
             return None
-        # A declaration has nothing to compare, and GDB may list only some variants of a Rust enum.
-        if any(each.has_variants or not each.is_complete() for each in (left, right)):
+        # A declaration has nothing to compare.
+        if not left.is_complete() or not right.is_complete():
             return []
+        # GDB may list only some variants of a Rust enum.
+        if any(each.has_variants and not each.lists_all_variants for each in (left, right)):
+            return [] if left.size == right.size else None
         if left.kind == "class" and any(each.size <= 1 and not each.members for each in (left, right)):
             return []
         shapes = [
@@ -2290,6 +3023,12 @@ def _rookscope_runtime():
 
         owner: Type
         member: Member
+
+        def address_from(self, address: int) -> int:
+            """Where the member lies in the `owner` at an address."""
+            if self.member.bit_offset is None:
+                return self.owner.program.virtual_base(self.owner, self.member, address)
+            return address + self.member.bit_offset // 8
 
     class Symbol(NamedTuple):
         """A constant or a global variable. `locate` gives a variable's address in the current run."""
@@ -2313,7 +3052,7 @@ def _rookscope_runtime():
             self._fundamentals: dict[str, Type] = {}
             self._readers: dict[tuple[int, bool, bool], Callable[[int], Any]] = {}
             self._inline: dict[tuple[tuple[str, ...], DebugFacts | None], bool] = {}
-            self._virtual_offsets: dict[tuple[Type, str, int], int] = {}
+            self._virtual_offsets: dict[tuple[Type, Type, int], int] = {}
 
         def native_fundamental(self, type: Type) -> Any:
             raise NotImplementedError
@@ -2356,6 +3095,16 @@ def _rookscope_runtime():
         def warn(self, message: str) -> None:
             raise NotImplementedError
 
+        def warn_of_unchecked_types(self) -> None:
+            message = (
+                "rookscope: this debugger misreads some types of a program that was built with "
+                "-fdebug-types-section or -gsimple-template-names, and the script cannot check them "
+                "all here; compare with 'rookscope print'"
+            )
+            if message not in self.catalog.warned:
+                self.catalog.warned.add(message)
+                self.warn(message)
+
         def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
             """Whether a namespace is inline, where the debug info cannot be read."""
             self.warn(
@@ -2378,11 +3127,11 @@ def _rookscope_runtime():
 
         def is_in_module_of(self, type: Type, address: int) -> bool:
             place = self.debug_facts_at(address)
-            return place is None or self.debug_facts_of(type) in (None, place[0])
+            return place is None or type.debug_facts() in (None, place[0])
 
         def is_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
             """Whether a namespace in the name of `type` is inline."""
-            facts = self.debug_facts_of(type)
+            facts = type.debug_facts()
             if (namespace, facts) not in self._inline:
                 known = facts.is_inline(namespace) if facts else None
                 self._inline[namespace, facts] = (
@@ -2421,9 +3170,9 @@ def _rookscope_runtime():
             return self._readers[key]
 
         def virtual_base(self, type: Type, base: Member, address: int) -> int:
-            key = (type, base.name, self.read_pointer(address))
+            key = (type, base.type, self.read_pointer(address))
             if key not in self._virtual_offsets:
-                found = self.find_virtual_base(type, base, address)
+                found = type.locate_virtual_base(base, address)
                 if found is None:
                     raise failed(f"cannot locate the virtual base {base.type.name}")
                 self._virtual_offsets[key] = found - address
@@ -2467,6 +3216,8 @@ def _rookscope_runtime():
         def is_plain(self) -> bool:
             """Whether the debugger can show it as a value of its own."""
             if self.type.native is None or self.type.kind == "member_pointer":
+                return False
+            if self.type.is_shown_wrongly():
                 return False
             return self.format is PLAIN and self.length is None
 
@@ -2513,10 +3264,14 @@ def _rookscope_runtime():
             return True
         # A template's arguments settle the matter, and cost less to look at than its members.
         for through_members in (False, True):
+            # The nearest of each name counts, since a class may have its namesake as a member or base.
+            nearest = {
+                used.parsed: used for used in reversed(plain_classes(candidate, through_members))
+            }
             verdicts = [
-                any(used.same(each) for each in own if each.parsed == used.parsed)
-                for used in plain_classes(candidate, through_members)
-                if any(each.parsed == used.parsed for each in own)
+                any(used.same(each) for each in own if each.parsed == name)
+                for name, used in nearest.items()
+                if any(each.parsed == name for each in own)
             ]
             if verdicts:
                 return all(verdicts)
@@ -2532,6 +3287,10 @@ def _rookscope_runtime():
             if not any(type.has_definition_of(each) for each in found):
                 found.append(type)
         return found
+
+    def preferring(types: list[Type], test: Callable[[Type], bool]) -> list[Type]:
+        """Those that pass the test, or all if none does."""
+        return [each for each in types if test(each)] or types
 
     def choose_for(owner: Type, candidates: list[Type]) -> Type | None:
         """The one candidate that a member function of `owner` can mean."""
@@ -2568,7 +3327,7 @@ def _rookscope_runtime():
             if inherited and pattern.exact:
                 continue
             captures = match_pattern(pattern.name, name, type, False)
-            if captures is None and program.spells_rust_as_c(type):
+            if captures is None and type.is_rust_spelled_as_c():
                 captures = match_pattern(pattern.name, program.with_constants(name), type, True)
             if captures is not None:
                 yield Match(pattern.layout, captures)
@@ -2684,6 +3443,846 @@ def _rookscope_runtime():
             forms = (alias.parsed, parse_name(alias.name)) if alias else ()
             return any(self._same(each, name) for each in forms)
 
+    # ---- typeinfo/doubts ----
+    """Which of the debugger's types cannot be relied on."""
+
+    class Outline(NamedTuple):
+        """What the compiler's name for a type surely has of the debugger's. A debugger may lose
+        arguments, make them `void`, or write a number as an enumerator."""
+
+        word: str
+        in_scopes: frozenset[str]
+        in_arguments: frozenset[str]
+
+        def fits(self, name: Name) -> bool:
+            is_named = base_name(name) == self.word
+            return is_named and self.in_scopes | self.in_arguments <= class_words(name)
+
+    def outline_of(type: Type) -> Outline:
+        name = parse_name(without_functions(type.name))
+        enums = [
+            each for each in plain_classes(type, False) if each.kind == "enum" and each is not type
+        ]
+        unsure = {word for each in enums for word in (*each.enumerators, *class_words(each.parsed))}
+        in_scopes, in_arguments = (class_words(part) - unsure for part in (name[1:2], name[3:]))
+        return Outline(base_name(name) or "", in_scopes, in_arguments)
+
+    def is_doubtful(type: Type) -> bool:
+        """Whether the debugger may have this type wrong, and the script can read the right one."""
+        known: dict[Type, bool] = type.program.caches["doubtful"]
+        if type not in known:
+            known[type] = False
+            if not type.is_exact and type.native is not None and type.kind in ("class", "enum"):
+                modules = type.possible_modules()
+                is_misread = any(facts.confuses_debuggers() for facts in modules)
+                known[type] = is_misread or bool(modules and type.may_be_confused())
+        return known[type]
+
+    def needs_exact_type(type: Type) -> bool:
+        """Whether the script shows values of this type, and must first find out what it really is."""
+        known: dict[Type, bool] = type.program.caches["needs exact type"]
+        if type not in known:
+            is_shown = not type.is_exact and (
+                may_have_layout(type) or type.is_likely_wrong() or has_lost_parts(type)
+            )
+            known[type] = is_shown and is_doubtful(type)
+        return known[type]
+
+    def set_doubt(type: Type, is_in_doubt: bool) -> None:
+        """Overrules the first judgement of a type."""
+        for cache in ("doubtful", "needs exact type"):
+            type.program.caches[cache][type] = is_in_doubt
+
+    def has_lost_parts(type: Type) -> bool:
+        """With GCC's type units, a debugger may lack the definition of a member, and so its size."""
+        facts = type.debug_facts() if type.kind == "class" and type.is_complete() else None
+        if not facts or not facts.has_gcc_type_units():
+            return False
+        parts = stored_parts(type, with_targets=False)
+        return any(not it.is_complete() or it.native is None or may_be_emptied(it) for it in parts)
+
+    def may_be_emptied(type: Type) -> bool:
+        """GDB may lose the members of a local class, whose name has no scope."""
+        return type.kind == "class" and not type.members and "::" not in type.name
+
+    def may_have_layout(type: Type) -> bool:
+        """Template arguments are not compared, since they may be what the debugger has wrong."""
+        for base, _ in type.ancestry() if type.kind in ("class", "enum") else ():
+            for pattern in type.program.catalog.patterns_for(base.parsed):
+                bare = bare_name(pattern.name), bare_name(base.parsed)
+                if match_pattern(*bare, base, False) is not None:
+                    return True
+        return False
+
+    def bare_name(name: Any) -> Any:
+        return ("name", bare_name(name[1]), name[2], None) if name and name[0] == "name" else name
+
+    @functools.lru_cache(maxsize=1 << 10)
+    def is_named_uniquely(name: Name) -> bool:
+        """Whether all its classes are in namespaces, where C++ allows one type of each name."""
+        return not unscoped_words(name)
+
+    def stored_parts(type: Type, with_targets: bool) -> Iterator[Type]:
+        """The type, its bases, members and elements at any depth, and what its pointers lead to."""
+        queue, seen = [type], {type}
+        for part in queue:
+            yield part
+            if with_targets and part.kind in ("pointer", "reference"):
+                yield part.target
+            inner = [part.target] if part.kind == "array" else [each.type for each in part.members]
+            queue += [each for each in dict.fromkeys(inner) if each not in seen]
+            seen.update(inner)
+
+    def can_stand_for(native: Type, exact: Type) -> bool:
+        """Whether the debugger, given a value of its own type, would show just what `exact` has."""
+        if native.native is None or native.size != exact.size or not native.has_definition_of(exact):
+            return False
+        if native.is_shown_wrongly() or not has_parts_of(native, exact):
+            return False
+        # The debugger would hand such a part back to the script without saying where it came from.
+        return not any(map(may_need_exact_type, stored_parts(native, with_targets=True)))
+
+    def may_need_exact_type(type: Type) -> bool:
+        """As `needs_exact_type`, and also if binding its layout may yet raise a doubt."""
+        try:
+            if may_have_layout(type):
+                type.require_unambiguous()
+                for base, _ in type.ancestry():
+                    base.require_sure_names()
+        except Ambiguous:
+            return True
+        return needs_exact_type(type)
+
+    def has_parts_of(native: Type, exact: Type) -> bool:
+        """Stricter than `has_definition_of`, to which a class without members is like any other."""
+        if native.kind == exact.kind == "array":
+            return has_parts_of(native.target, exact.target)
+        shapes = [
+            (each.kind, each.size, each.signed, each.enumerators, [m[2:] for m in each.members])
+            for each in (native, exact)
+        ]
+        pairs = zip(native.members, exact.members)
+        return shapes[0] == shapes[1] and all(has_parts_of(a.type, b.type) for a, b in pairs)
+
+    # ---- typeinfo/dwarf_names ----
+    """The qualified names of the types in a module's DWARF."""
+
+    DW_AT_CONTAINING_TYPE, DW_AT_UPPER_BOUND, DW_AT_COUNT = 0x1D, 0x2F, 0x37
+    DW_AT_ENCODING, DW_AT_TEMPLATE_NAME = 0x3E, 0x2110
+    DW_TAG_POINTER, DW_TAG_FUNCTION_TYPE, DW_TAG_MEMBER_POINTER = 0x0F, 0x15, 0x1F
+    DECLARATORS = {DW_TAG_CONST: "const", DW_TAG_POINTER: "*", 0x10: "&", 0x42: "&&"}
+    # Typedefs, `const`, `volatile`, `restrict` and `_Atomic`.
+    TRANSPARENT_TAGS = (DW_TAG_TYPEDEF, DW_TAG_CONST, 0x35, 0x37, 0x47)
+    DW_ATE_BOOLEAN, DW_ATE_FLOAT, SIGNED_ENCODINGS = 0x02, 0x04, (0x05, 0x06)
+    # The forms of a constant, as opposed to those of an expression or a reference.
+    CONSTANT_FORMS = (0x05, 0x06, 0x07, 0x0B, 0x0D, 0x0F, 0x21)
+    LONGEST_ALIASING = 256
+
+    class DwarfNames:
+        """Every method may raise one of `FILE_ERRORS`, or `RecursionError` if entries form a cycle."""
+
+        def __init__(self, index: DwarfIndex) -> None:
+            self.index = index
+            self._names: dict[Die, str] = {}
+
+        def stripped(self, die: Die | None) -> tuple[Die | None, Die | None]:
+            """The type behind typedefs, qualifiers and signatures, and the last typedef on the way."""
+            alias = None
+            for _ in range(LONGEST_ALIASING):
+                if die and DW_AT_SIGNATURE in die.attributes:
+                    die = self.index.target(die, DW_AT_SIGNATURE)
+                if die is None or die.tag not in TRANSPARENT_TAGS:
+                    return die, alias
+                alias = die if die.tag == DW_TAG_TYPEDEF else alias
+                die = self.index.target(die, DW_AT_TYPE)
+            raise ValueError("a typedef stands for itself")
+
+        def qualified(self, die: Die) -> str:
+            """The name of a scope or a typedef. A function is a scope too, as in `make()::Item`."""
+            if die not in self._names:
+                defined = self.index.target(die, DW_AT_SIGNATURE) if not die.own_name else None
+                self._names[die] = self.qualified(defined) if defined else self._qualified(die)
+            return self._names[die]
+
+        def _qualified(self, die: Die) -> str:
+            name, scope = self.index.name(die), self.index.chain(die)[-1].parent
+            while scope and not is_named_scope(scope):
+                scope = scope.parent
+            if die.tag == DW_TAG_FUNCTION:
+                name = f"{name if name.isidentifier() else 'function'}()"
+            elif not name:
+                name = "(anonymous namespace)" if die.tag == DW_TAG_NAMESPACE else "(unnamed)"
+            elif "<" not in name and not die.tree.is_rust and die.tag != DW_TAG_TYPEDEF:
+                arguments = die.template_arguments()
+                if arguments or die.tagged(DW_TAG_ARGUMENT_PACK):
+                    name += f"<{', '.join(map(self._argument, arguments))}>"
+            return f"{self.qualified(scope)}::{name}" if scope else name
+
+        def _argument(self, argument: Die) -> str:
+            type = self.index.target(argument, DW_AT_TYPE)
+            if argument.tag == DW_TAG_TYPE_ARGUMENT:
+                return self.written(type)
+            if argument.tag != DW_TAG_VALUE_ARGUMENT:
+                name = argument.tree.unit.text(argument.attributes.get(DW_AT_TEMPLATE_NAME))
+                return name.decode(errors="replace")
+            value, type = self.integer(argument), self.stripped(type)[0]
+            if type and type.get(DW_AT_ENCODING) == DW_ATE_BOOLEAN:
+                return "true" if value else "false"
+            return str(value)
+
+        def integer(self, die: Die) -> int | None:
+            """The value of a constant or of a template's argument, with the sign of its type."""
+            form, value = die.attributes.get(DW_AT_CONST_VALUE, (0, 0))
+            type = self.stripped(self.index.target(die, DW_AT_TYPE))[0]
+            if form not in CONSTANT_FORMS or type is None:
+                return None
+            return wrapped_to(value, type.get(DW_AT_BYTE_SIZE, 8), self.is_signed(type))
+
+        def is_signed(self, type: Die) -> bool:
+            underlying = self.stripped(self.index.target(type, DW_AT_TYPE))[0] or type
+            return underlying.get(DW_AT_ENCODING) in SIGNED_ENCODINGS
+
+        def written(self, die: Die | None) -> str:
+            """Any type's name without typedefs, in a form that `parse_name` reads."""
+            if die is None:
+                return "void"
+            if is_named_scope(die):
+                return self.qualified(die)
+            if die.tag == DW_TAG_BASE_TYPE or (die.own_name and die.tag != DW_TAG_TYPEDEF):
+                return die.own_name
+            inner = self.written(self.index.target(die, DW_AT_TYPE))
+            if die.tag == DW_TAG_TYPEDEF and inner.endswith("(unnamed)"):
+                return self.qualified(die)
+            if die.tag == DW_TAG_ARRAY:
+                return inner + "".join(f"[{length or ''}]" for length in array_lengths(die))
+            if die.tag == DW_TAG_MEMBER_POINTER:
+                return f"{inner} {self.written(self.index.target(die, DW_AT_CONTAINING_TYPE))}::*"
+            if die.tag == DW_TAG_FUNCTION_TYPE:
+                types = (self.index.target(each, DW_AT_TYPE) for each in die.tagged(DW_TAG_PARAMETER))
+                return f"{inner} ({', '.join(map(self.written, types))})"
+            return f"{inner} {DECLARATORS.get(die.tag, '')}".rstrip()
+
+    def wrapped_to(value: int, size: int, signed: bool) -> int:
+        bits = 8 * min(max(size, 1), 16)
+        half = signed << bits - 1
+        return (value + half) % (1 << bits) - half
+
+    def array_lengths(array: Die) -> list[int]:
+        """The outermost first. A length that is missing or not constant counts as 0."""
+        lengths = []
+        for bounds in array.tagged(DW_TAG_SUBRANGE):
+            is_count = DW_AT_COUNT in bounds.attributes
+            form, value = bounds.attributes.get(DW_AT_COUNT if is_count else DW_AT_UPPER_BOUND, (0, 0))
+            lengths.append((value + (not is_count)) % (1 << 64) if form in CONSTANT_FORMS else 0)
+        return lengths or [0]
+
+    # ---- typeinfo/dwarf_types ----
+    """Types that the script reads from the DWARF itself, where the debugger's may be wrong.
+
+    Such a type is an entry of the debug info, so no namesake can be taken for it. It has a `native`
+    only if the debugger has a type that is the same in every part; any other is shown by the script.
+    """
+
+    DW_AT_BIT_OFFSET, DW_AT_BIT_SIZE, DW_AT_DISCR, DW_AT_DISCR_VALUE = 0x0C, 0x0D, 0x15, 0x16
+    DW_AT_ARTIFICIAL, DW_AT_VIRTUALITY = 0x34, 0x4C
+    DW_AT_DATA_BIT_OFFSET, DW_AT_ALIGNMENT = 0x6B, 0x88
+    DW_OP_CONSTU, DW_OP_LIT0 = 0x10, 0x30
+    DWARF_KINDS = {
+        **dict.fromkeys(CLASS_TAGS, "class"),
+        **dict.fromkeys((0x10, 0x42), "reference"),
+        # The second is `nullptr_t`.
+        **dict.fromkeys((DW_TAG_POINTER, 0x3B), "pointer"),
+        DW_TAG_ENUM: "enum",
+        DW_TAG_FUNCTION_TYPE: "function",
+        DW_TAG_MEMBER_POINTER: "member_pointer",
+    }
+    ENCODING_KINDS = {
+        DW_ATE_BOOLEAN: "bool",
+        DW_ATE_FLOAT: "float",
+        **dict.fromkeys((0x05, 0x06, 0x07, 0x08, 0x10), "int"),
+    }
+    # Reads the vtable pointer, subtracts a constant, and adds what is stored there to the address.
+    VIRTUAL_BASE_LOCATION = re.compile(b"\x12\x06(.+)\x1c\x06\x22", re.DOTALL)
+    LOCAL_SCOPE = re.compile(r"\(anonymous namespace\)|\w+(?=\([^()]*\)(?: const)?::)")
+    SEARCHED_BYTES_OF_TYPES = 16 << 20
+
+    @contextlib.contextmanager
+    def reading_dwarf(name: str) -> Iterator[None]:
+        """Turns a failure to read the debug info into the fault that is shown for the value."""
+        try:
+            yield
+        except (*FILE_ERRORS, RecursionError, TypeError) as error:
+            raise Ambiguous(name, f"the script cannot read its debug info ({error})") from None
+
+    def dwarf_types_of(program: Program, facts: DebugFacts) -> DwarfTypes:
+        known: dict[DebugFacts, DwarfTypes] = program.caches["DWARF types"]
+        if facts not in known:
+            known[facts] = DwarfTypes(program, facts)
+        return known[facts]
+
+    class DwarfTypes:
+        """The types of one module. Its methods are called inside `reading_dwarf`.
+
+        A type has a home, which is the compile unit from which it was reached. A type unit is shared
+        by all of them, and what it only declares may be another type in each.
+        """
+
+        def __init__(self, program: Program, facts: DebugFacts) -> None:
+            self.program, self.facts, self.index = program, facts, facts.index()
+            self.names = DwarfNames(self.index)
+            self._types: dict[tuple[Die, UnitTree], Type] = {}
+            self._searches: dict[tuple[Outline, bool], tuple[list[Type], bool]] = {}
+
+        def type_of(self, die: Die, home: UnitTree) -> Type:
+            """The type of a member, variable or pointer."""
+            return self.type(self.index.inherited(die, DW_AT_TYPE), home)
+
+        def type(self, entry: Die | None, home: UnitTree) -> Type:
+            die, alias = self.names.stripped(entry)
+            if die is None:
+                return self.program.basic("void")
+            key = die, home if die.tree.unit.is_type_unit else die.tree
+            if key in self._types:
+                return self._types[key]
+            if die.tag == DW_TAG_ARRAY:
+                array = self.type_of(die, home)
+                for length in reversed(array_lengths(die)):
+                    array = array.array(length)
+                self._types[key] = array
+                return array
+            is_nameless = die.tag in NAMED_TYPE_TAGS and not self.index.name(die)
+            name = self.names.written(alias if is_nameless and alias else die)
+            type = self._types[key] = DwarfType(self, die, key[1], name)
+            if die.is_declaration and not type.size:
+                found = distinct(self._definitions(type))
+                if len(found) > 1:
+                    reason = f"the program has {len(found)} different definitions of it"
+                    type.known_ambiguity = Ambiguous(type.name, reason)
+                elif found:
+                    self._types[key] = found[0]
+            return self._types[key]
+
+        def _definitions(self, declared: DwarfType) -> list[Type]:
+            name = parse_name(declared.name)
+            found = [
+                each
+                for each in self.near(name, declared.home, declared)
+                if each.is_complete() and getattr(each, "scopes", None) == declared.scopes
+            ]
+            if found or declared.scopes:
+                return found
+            modules = sorted(self.program.all_debug_facts(), key=lambda each: each is not self.facts)
+            for facts in (each for each in modules if each.confuses_debuggers()):
+                types = dwarf_types_of(self.program, facts)
+                # Where names have no arguments, the first that fits may be another instance.
+                defined = types.search(
+                    outline_of(declared), "<" not in declared.name and is_named_uniquely(name)
+                )[0]
+                found = [
+                    it for it in defined if it.parsed == declared.parsed and not is_unit_local(it.name)
+                ]
+                if found:
+                    return found
+            found = self.elsewhere(declared.name)
+            return [each for each in found if each.is_complete() and not is_unit_local(each.name)]
+
+        def near(self, name: Name, home: UnitTree, asker: Type) -> list[Type]:
+            """The types of this name that a compile unit has."""
+            word = base_name(name) or ""
+            own, shared = home.types_named(word), self.index.in_type_units(word)
+            used = [die for die in shared if self.index.is_used_by(home, die)]
+            for dies in (own + used, shared):
+                # Completing a declaration is what may have led here.
+                is_wanted = (asker.is_complete() or not die.is_declaration for die in dies)
+                named = [die for die in itertools.compress(dies, is_wanted) if self._has(die, name)]
+                if named:
+                    return [self.type(die, home) for die in named]
+            return []
+
+        def _has(self, die: Die, name: Name) -> bool:
+            written = parse_name(without_functions(self.names.qualified(die)))
+            return name in (written, with_exact_integers(self.names, die, written))
+
+        def elsewhere(self, spelling: str) -> list[Type]:
+            """What the debugger finds, in this module if possible. It has an index of all units."""
+            found = self.program.find_types(spelling, None)
+            return preferring(found, lambda each: each.debug_facts() is self.facts)
+
+        def search(self, outline: Outline, is_one_enough: bool) -> tuple[list[Type], bool]:
+            """The definitions in any unit that have such a name, and whether those are all."""
+            if (outline, is_one_enough) not in self._searches:
+                self._searches[outline, is_one_enough] = self._search(outline, is_one_enough)
+            return self._searches[outline, is_one_enough]
+
+        def _search(self, outline: Outline, is_one_enough: bool) -> tuple[list[Type], bool]:
+            word, in_arguments = outline.word, outline.in_arguments
+            shared = self.index.in_type_units(word)
+            # A unit need not have the name of a type that it takes from a type unit.
+            units = self.index.file.units() if shared else self.index.units_naming(word, in_arguments)
+            found: list[Type] = []
+            left = SEARCHED_BYTES_OF_TYPES
+            for unit in (each for each in units if not each.is_type_unit):
+                left -= len(unit.data)
+                if left < 0:
+                    return found, False
+                home = self.index.tree(unit)
+                used = (
+                    shared if is_one_enough else [d for d in shared if self.index.is_used_by(home, d)]
+                )
+                for die in home.types_named(word) + used:
+                    # A typedef counts only as the name of a class that has none of its own.
+                    name = "" if die.is_declaration else without_functions(self.names.written(die))
+                    if outline.fits(parse_name(name)):
+                        found.append(self.type(die, home))
+                if found and is_one_enough:
+                    break
+            return found, True
+
+    def with_exact_integers(names: DwarfNames, die: Die, name: Name) -> Name:
+        """A name does not show whether a character among its arguments is signed."""
+        arguments = die.template_arguments()
+        if name[0] != "name" or not name[3] or len(arguments) != len(name[3]):
+            return name
+        values = (
+            names.integer(each) if it[0] == "int" else None for each, it in zip(arguments, name[3])
+        )
+        return (*name[:3], tuple(it if v is None else ("int", v) for v, it in zip(values, name[3])))
+
+    class DwarfType(Type):
+        is_exact = True
+
+        def __init__(self, types: DwarfTypes, die: Die, home: UnitTree, name: str) -> None:
+            kind, size = DWARF_KINDS.get(die.tag, "other"), die.get(DW_AT_BYTE_SIZE, 0)
+            if die.tag == DW_TAG_BASE_TYPE:
+                # Rust's `()` is a base type of no size.
+                kind = ENCODING_KINDS.get(die.get(DW_AT_ENCODING), "other") if size else "class"
+                name = base_name(parse_name(name)) or name if size else name
+            elif kind in ("pointer", "reference", "member_pointer") and not size:
+                target = types.names.stripped(types.index.target(die, DW_AT_TYPE))[0]
+                is_method = kind == "member_pointer" and target and target.tag == DW_TAG_FUNCTION_TYPE
+                size = types.program.pointer_size * (2 if is_method else 1)
+            super().__init__(types.program, kind, without_functions(name), size, None)
+            # From here on, the property of that name gives it.
+            del self.native
+            self.types, self.die, self.home = types, die, home
+            # The functions and anonymous namespaces in its name.
+            self.scopes = frozenset(LOCAL_SCOPE.findall(name))
+            self.signed = kind in ("int", "enum") and types.names.is_signed(die)
+            self.is_character = kind == "int" and name in CHARACTER_NAMES
+            self.has_variants = bool(die.tagged(DW_TAG_VARIANT_PART))
+            self.known_ambiguity: Ambiguous | None = None
+            self._arguments: list[Type] | None = None
+
+        @functools.cached_property
+        def native(self) -> Any:
+            program = self.program
+            if self.kind == "pointer":
+                target = program.basic("void") if self.target.kind == "function" else self.target
+                return target.pointer().native
+            basic = program.basic(self.name) if self.name in FUNDAMENTALS else None
+            if basic and (basic.size, basic.signed) == (self.size, self.signed or self.kind == "float"):
+                return basic.native
+            if self.kind == "int" and self.size in INTEGER_NAMES:
+                is_wide = self.is_character and self.size == 4
+                integer = program.integer(self.size, self.signed)
+                return (program.basic("char32_t") if is_wide else integer).native
+            if self.kind == "float" and self.size in (4, 8):
+                return program.basic("float" if self.size == 4 else "double").native
+            if self.kind == "reference" or self.has_variants or not self.is_complete():
+                return None
+            with contextlib.suppress(Ambiguous):
+                met = program.caches["met types"].get(base_name(self.parsed), {})
+                named = (each for name in [self.name] for each in program.find_types(name, None))
+                candidates = itertools.chain(list(met), named)
+                return next((each.native for each in candidates if can_stand_for(each, self)), None)
+            return None
+
+        def load_name(self) -> Name:
+            with reading_dwarf(self.name):
+                return with_exact_integers(self.types.names, self.die, parse_name(self.name))
+
+        def load_target(self) -> Type:
+            with reading_dwarf(self.name):
+                return self.types.type_of(self.die, self.home)
+
+        def load_members(self) -> list[Member]:
+            dies = self.die.tagged(DW_TAG_INHERITANCE) + self.die.tagged(DW_TAG_MEMBER)
+            with reading_dwarf(self.name):
+                dies += [member for each in self._variants() for member in each.tagged(DW_TAG_MEMBER)]
+                return [
+                    self._member(die)
+                    for die in dies
+                    if not die.is_declaration and DW_AT_ARTIFICIAL not in die.attributes
+                ]
+
+        def _member(self, die: Die) -> Member:
+            type, bits = self.types.type_of(die, self.home), die.get(DW_AT_BIT_SIZE, 0)
+            if type is self:
+                raise ValueError("a class contains itself")
+            if die.get(DW_AT_VIRTUALITY):
+                return Member(type.name, type, None, 0, True)
+            location = die.get(DW_AT_MEMBER_LOCATION, 0)
+            # Before DWARF 4 it is an expression that adds the offset.
+            offset = 8 * (read_leb128(location, 1)[0] if isinstance(location, bytes) else location)
+            offset += die.get(DW_AT_DATA_BIT_OFFSET, 0)
+            if DW_AT_BIT_OFFSET in die.attributes:
+                # This one counts from the most significant bit.
+                skipped = wrapped_to(die.get(DW_AT_BIT_OFFSET), 8, True)
+                width = 8 * die.get(DW_AT_BYTE_SIZE, type.size)
+                offset += width - skipped - bits if self.program.memory.little_endian else skipped
+            is_base = die.tag == DW_TAG_INHERITANCE
+            return Member(type.name if is_base else die.own_name, type, offset, bits, is_base)
+
+        def _variants(self) -> list[Die]:
+            parts = self.die.tagged(DW_TAG_VARIANT_PART)
+            return [variant for part in parts for variant in part.tagged(DW_TAG_VARIANT)]
+
+        def members_at(self, address: int) -> list[Member]:
+            if not self.has_variants:
+                return self.members
+            with reading_dwarf(self.name):
+                die = self.types.index.target(self.die.tagged(DW_TAG_VARIANT_PART)[0], DW_AT_DISCR)
+                tag = self._member(die) if die else None
+                start, size = ((tag.bit_offset or 0) // 8, tag.type.size) if tag else (0, 0)
+                value = self.program.memory.integer(self.program.memory.read(address + start, size))
+                by_value = {}
+                for variant in self._variants():
+                    own = variant.get(DW_AT_DISCR_VALUE)
+                    own = self.program.memory.integer(own) if isinstance(own, bytes) else own
+                    by_value[None if own is None else own % (1 << 8 * size)] = variant
+                live = by_value.get(value) or by_value.get(None)
+                if live is None:
+                    raise corrupt(f"{value} stands for no variant")
+                return [self._member(each) for each in live.tagged(DW_TAG_MEMBER)]
+
+        def load_enumerators(self) -> dict[str, int]:
+            with reading_dwarf(self.name):
+                return enumerators_of(self.die, self.size, self.signed)
+
+        def locate_virtual_base(self, base: Member, address: int) -> int | None:
+            index = next(index for index, each in enumerate(self.members) if each is base)
+            location = self.die.tagged(DW_TAG_INHERITANCE)[index].get(DW_AT_MEMBER_LOCATION)
+            form = VIRTUAL_BASE_LOCATION.fullmatch(location) if isinstance(location, bytes) else None
+            if form is None:
+                return None
+            operation, operand = form[1][0], form[1][1:]
+            with reading_dwarf(self.name):
+                distance = self.home.unit.decode(operand) if operand else operation - DW_OP_LIT0
+                distance = read_leb128(operand, 0)[0] if operation == DW_OP_CONSTU else distance
+            memory, slot = self.program.memory, self.program.read_pointer(address) - distance
+            return address + memory.integer(memory.read(slot, self.program.pointer_size), signed=True)
+
+        def declares_vtable(self) -> bool:
+            with reading_dwarf(self.name):
+                return any(each.own_name.startswith("_vptr") for each in self.die.tagged(DW_TAG_MEMBER))
+
+        def is_complete(self) -> bool:
+            return bool(self.size) or not self.die.is_declaration
+
+        def ambiguity(self) -> Ambiguous | None:
+            return self.known_ambiguity
+
+        def debug_facts(self) -> DebugFacts:
+            return self.types.facts
+
+        def declared_alignment(self) -> int | None:
+            """clang gives a class no alignment for that of a member."""
+            with reading_dwarf(self.name):
+                stored = [each for each in self.die.tagged(DW_TAG_MEMBER) if not each.is_declaration]
+                own = self.die.get(DW_AT_ALIGNMENT, 0)
+                return int(own or max((each.get(DW_AT_ALIGNMENT, 0) for each in stored), default=0))
+
+        def has_argument_pack(self) -> bool:
+            return bool(self.die.tagged(DW_TAG_ARGUMENT_PACK))
+
+        def argument_types(self) -> list[Type]:
+            if self._arguments is None:
+                with reading_dwarf(self.name):
+                    self._arguments = [
+                        self.types.type_of(each, self.home)
+                        for each in self.die.template_arguments()
+                        if each.tag != DW_TAG_TEMPLATE_ARGUMENT
+                    ]
+            return self._arguments
+
+        def constant_arguments(self) -> set[tuple[int | None, str]]:
+            """The value of each, and the name of its type."""
+            return {
+                (self.types.names.integer(each), self.types.type_of(each, self.home).name)
+                for each in self.die.template_arguments()
+                if each.tag == DW_TAG_VALUE_ARGUMENT
+            }
+
+        def nested_type(self, name: str) -> Type | None:
+            with reading_dwarf(self.name):
+                for each in self.die.tagged(*NAMED_TYPE_TAGS):
+                    if each.own_name == name and not each.template_arguments():
+                        return self.types.type(each, self.home)
+            return None
+
+        def static_member(self, name: str) -> Symbol | None:
+            with reading_dwarf(self.name):
+                for each in self.die.tagged(DW_TAG_MEMBER, DW_TAG_VARIABLE):
+                    value = self.types.names.integer(each) if each.own_name == name else None
+                    if value is not None and (type := self.types.type_of(each, self.home)).is_integer:
+                        return Symbol(type, value)
+                for each in self.die.tagged(DW_TAG_ENUM):
+                    if name in (enum := self.types.type(each, self.home)).enumerators:
+                        return Symbol(enum, enum.enumerators[name])
+            return None
+
+        def types_named(self, prefix: str, name: Name) -> Iterator[list[Type]]:
+            with reading_dwarf(self.name):
+                wanted = name_within(prefix, name)
+                found = self.types.near(wanted, self.home, self) if wanted[0] == "name" else []
+                if found and self._may_mean_any_units(wanted, found[0]):
+                    defined = self.types.search(outline_of(found[0]), False)[0]
+                    found += [each for each in defined if each.parsed == wanted]
+                if len(found) > 1:
+                    found = preferring(found, lambda each: belongs_with(each, self))
+                    found = preferring(found, lambda each: self.scopes == getattr(each, "scopes", 0))
+                    # GCC gives `Slot<3>` and `Slot<3ul>` one name.
+                    found = preferring(found, self._has_constants_of)
+            yield found
+            if not self.types.facts.confuses_debuggers() or not name[3:] or name[3] is None:
+                yield from map(self.types.elsewhere, self.spellings_of(prefix, name))
+
+        def _may_mean_any_units(self, name: Name, at_home: Type) -> bool:
+            """An object of a class that all units share may point to another unit's `Impl`."""
+            own = plain_classes(self, False)
+            if any(getattr(each, "scopes", None) for each in (self, *own)):
+                return False
+            is_foreign = not class_words(name) <= class_words(self.parsed)
+            return is_foreign and (is_unit_local(at_home.name) or not is_named_uniquely(name))
+
+        def _has_constants_of(self, other: Type) -> bool:
+            return isinstance(other, DwarfType) and (
+                other.constant_arguments() <= self.constant_arguments()
+            )
+
+    def enumerators_of(enum: Die, size: int, signed: bool) -> dict[str, int]:
+        found = {}
+        for each in enum.tagged(DW_TAG_ENUMERATOR):
+            value = each.get(DW_AT_CONST_VALUE)
+            value = each.tree.unit.decode(value) if isinstance(value, bytes) else value
+            found[each.own_name] = wrapped_to(value, size, signed)
+        return found
+
+    # ---- typeinfo/exact_types ----
+    """Finds the type that the debug info gives an object, when the debugger's type is doubtful.
+
+    Neither debugger says which entry of the debug info a type came from. So the entry is found through
+    the variable that the object lies in, or else the value that led to it, or else by its name.
+    """
+
+    FOLLOWED_HOLDERS = 32
+
+    def with_exact_type(shown: TypedValue, holders: Iterable[TypedValue] = ()) -> TypedValue:
+        """The value with a type that can be relied on. Raises `Ambiguous` if there is none.
+
+        `holders` are the values of which it is a part or that point to it, the nearest first.
+        """
+        type, program = shown.type, shown.type.program
+        if not needs_exact_type(type):
+            return shown
+        met: dict[str | None, dict[Type, None]] = program.caches["met types"]
+        if type not in met.get(base_name(type.parsed), ()):
+            for each in itertools.islice(linked_types(type, True), EXAMINED_TYPES):
+                met.setdefault(base_name(each.parsed), {})[each] = None
+        try:
+            with reading_dwarf(type.name):
+                exact = exact_type(shown, itertools.islice(holders, FOLLOWED_HOLDERS))
+        except Ambiguous:
+            if type in program.caches["ambiguous layouts"] or type.may_be_confused():
+                raise
+            # Only the form of the debug info is in doubt, and there is nothing better to go by.
+            set_doubt(type, False)
+            program.caches["layouts"].clear()
+            program.warn_of_unchecked_types()
+            return shown
+        return TypedValue(exact, shown.address, shown.value, shown.format, shown.length)
+
+    def exact_type(shown: TypedValue, holders: Iterator[TypedValue]) -> Type:
+        type, address = shown.type, shown.address and shown.type.program.memory.untagged(shown.address)
+        found: list[Type] = []
+        if address is not None and not type.program.memory.is_scratch(address):
+            found = parts_like(shown, variables_around(type.program, address))
+            found = found or parts_like(shown, object_of_holder(holders))
+        if not found and type.kind in ("pointer", "reference"):
+            return exact_type(TypedValue(type.target, None), iter(())).pointer()
+        found = distinct(found or definitions_like(type))
+        if len(found) > 1:
+            raise Ambiguous(
+                type.name,
+                f"the program has {len(found)} different types of that name, and no variable shows "
+                "which this is",
+            )
+        if not found:
+            raise Ambiguous(type.name, "the debugger may have it wrong, and the script cannot find it")
+        return found[0]
+
+    def entries_at(program: Program, address: int) -> tuple[DwarfTypes, list[Die]] | None:
+        """The functions and static variables that start at an address in the program."""
+        place = program.debug_facts_at(address)
+        if place is None or not place[0].has_readable_types():
+            return None
+        types = dwarf_types_of(program, place[0])
+        return types, types.index.starting_at(place[1])
+
+    def variables_around(program: Program, address: int) -> Iterator[tuple[Type, int]]:
+        """The type and the address of the variable in which an address lies."""
+        start = program.symbol_start(address)
+        local = program.local_variable_at(address) if start is None else None
+        found = entries_at(program, local.function if local else start or 0)
+        if found is None:
+            return
+        types, dies = found
+        if local:
+            word = base_name(parse_name(program.function_name(local.function) or ""))
+            dies = dies or (types.index.functions_named(word, local.name) if word else [])
+            start, inner = local.address, (each for function in dies for each in function.descendants())
+            variables = (each for each in inner if each.tag in (DW_TAG_VARIABLE, DW_TAG_PARAMETER))
+            dies = [each for each in variables if types.index.name(each) == local.name]
+        for die in dies:
+            if die.tag != DW_TAG_FUNCTION:
+                yield types.type_of(die, die.tree), start or 0
+
+    def object_of_holder(holders: Iterator[TypedValue]) -> Iterator[tuple[Type, int]]:
+        holder = next(holders, None)
+        if holder is None:
+            return
+        untagged = holder.type.program.memory.untagged
+        with contextlib.suppress(Fault):
+            type = holder.type if holder.type.is_exact else exact_type(holder, holders)
+            if type.kind in ("pointer", "reference"):
+                yield type.target.array(holder.length or 1), untagged(holder.number())
+            elif holder.address is not None:
+                yield type, untagged(holder.address)
+
+    def parts_like(shown: TypedValue, objects: Iterable[tuple[Type, int]]) -> list[Type]:
+        """The types that these objects have at the value's address, and that the debugger may mean."""
+        address = shown.type.program.memory.untagged(shown.address or 0)
+        parts = [part for type, start in objects for part in parts_at(type, start, address)]
+        alike = [part for part in parts if resembles(shown.type, part)]
+        # A container may keep a smaller instance of its own template at the start of its raw bytes.
+        inner = [
+            each
+            for part in alike
+            if part.kind == "class"
+            for each in itertools.islice(linked_types(part, False), 1, EXAMINED_TYPES)
+            if resembles(shown.type, each)
+        ]
+        return likeliest(shown.type, alike + inner)
+
+    def parts_at(type: Type, start: int, address: int) -> Iterator[Type]:
+        if not start <= address < start + max(type.size, 1):
+            return
+        if start == address:
+            yield type
+        if type.kind == "array" and type.target.size:
+            yield from parts_at(type.target, address - (address - start) % type.target.size, address)
+        for member in type.members:
+            with contextlib.suppress(Fault):
+                yield from parts_at(member.type, Step(type, member).address_from(start), address)
+
+    def resembles(doubtful: Type, exact: Type) -> bool:
+        if doubtful.kind in ("pointer", "reference", "array"):
+            return exact.kind in ("pointer", "reference", "array") and (
+                (doubtful.kind == "array") == (exact.kind == "array")
+            )
+        return exact.kind == doubtful.kind and outline_of(doubtful).fits(exact.parsed)
+
+    def likeliest(doubtful: Type, candidates: list[Type]) -> list[Type]:
+        if len(candidates) > 1:
+            name = comparable(parse_name(without_functions(doubtful.name)), True)
+            candidates = preferring(candidates, lambda each: each.size == doubtful.size)
+            candidates = preferring(
+                candidates, lambda it: abbreviates(name, comparable(it.parsed, True))
+            )
+        return candidates
+
+    def definitions_like(type: Type) -> list[Type]:
+        """The definitions that the debugger's type may stand for, in any unit of its module."""
+        known: dict[Type, list[Type]] = type.program.caches["definitions"]
+        if type not in known:
+            found = find_definitions(type, type.possible_modules())
+            if not found and not type.is_complete():
+                modules = type.program.all_debug_facts()
+                found = find_definitions(type, [each for each in modules if each.has_readable_types()])
+            known[type] = distinct(found)
+        return known[type]
+
+    def find_definitions(type: Type, modules: list[DebugFacts]) -> list[Type]:
+        is_unique = not is_unit_local(type.name) and is_named_uniquely(type.parsed)
+        # An outline may fit several instances of a template.
+        is_one_enough = is_unique and "<" not in type.name and not is_doubtful(type)
+        found: list[Type] = []
+        for facts in modules:
+            defined, is_whole = dwarf_types_of(type.program, facts).search(
+                outline_of(type), is_one_enough
+            )
+            if not is_whole and type.may_be_confused():
+                raise Ambiguous(type.name, "too many units have a type of that name to search them all")
+            found += [each for each in defined if each.size == type.size or not type.is_complete()]
+        found = likeliest(type, found)
+        if len(found) < 2 or not type.has_own_members():
+            return found
+        scopes = set(LOCAL_SCOPE.findall(type.name))
+        found = preferring(found, lambda each: scopes <= getattr(each, "scopes", set()))
+        if modules[0].has_gcc_type_units():
+            return found
+        return preferring(found, lambda each: is_described_as(each, type))
+
+    def has_exact_namesakes(type: Type) -> bool:
+        """Whether its module may define different types with its name and size."""
+        known: dict[Type, bool] = type.program.caches["namesakes"]
+        if type not in known:
+            known[type] = any(defines_twice(facts, type) for facts in type.possible_modules())
+        return known[type]
+
+    def defines_twice(facts: DebugFacts, type: Type) -> bool:
+        if not facts.may_define_twice(base_name(type.parsed) or "", type.size):
+            return False
+        with contextlib.suppress(Ambiguous), reading_dwarf(type.name):
+            defined, is_whole = dwarf_types_of(type.program, facts).search(outline_of(type), False)
+            alike = (each for each in defined if (each.parsed, each.size) == (type.parsed, type.size))
+            return len(distinct(alike)) > 1 or not is_whole
+        return True
+
+    def is_described_as(exact: Type, doubtful: Type) -> bool:
+        """GDB finds the arguments of a pack by their names, so those are no evidence."""
+        if isinstance(exact, DwarfType) and exact.has_argument_pack():
+            return all(
+                a.type.has_definition_of(b.type) for a, b in zip(exact.members, doubtful.members)
+            )
+        return exact.has_definition_of(doubtful)
+
+    def exact_class_of_method(program: Program, code_address: int) -> Type | None:
+        """The class to which `this` points in the member function at an address."""
+        with contextlib.suppress(Ambiguous), reading_dwarf(""):
+            types, functions = entries_at(program, code_address) or (None, [])
+            for function in functions:
+                for this in function.tagged(DW_TAG_PARAMETER)[:1]:
+                    if types and types.index.name(this) == "this":
+                        return types.type_of(this, this.tree).target
+        return None
+
+    def exact_alignment(type: Type) -> int:
+        """The debuggers overlook `alignas` on a member if clang compiled it."""
+        alignment = type.alignment()
+        while type.kind == "array":
+            type = type.target
+        # A class's size is a multiple of its alignment.
+        if type.is_exact or type.kind != "class" or type.size % (2 * alignment):
+            return alignment
+        facts = type.debug_facts()
+        if not facts or not facts.has_clang() or not facts.has_readable_types():
+            return alignment
+        with reading_dwarf(type.name):
+            first = dwarf_types_of(type.program, facts).search(outline_of(type), True)[0]
+            found = [each for each in first if each.has_definition_of(type)] or definitions_like(type)
+            return max([alignment, *(each.alignment() for each in found)])
+
     # ---- typeinfo/scope ----
     """Finds the types, globals and enumerators that a layout names, as a member function would."""
 
@@ -2702,7 +4301,7 @@ def _rookscope_runtime():
             self.this = this
             self.program = this.program
             self.captures = captures
-            self._rust_as_c = self.program.spells_rust_as_c(this)
+            self._rust_as_c = this.is_rust_spelled_as_c()
             self._types: dict[Name, Type | None] = {}
             self._nearby: dict[bool, dict[Name, list[Type]]] = {}
 
@@ -2790,9 +4389,7 @@ def _rookscope_runtime():
             This takes a search of the debug info, which the standard library's layouts never need.
             """
             _, scope, word, arguments = name
-            facts = (
-                None if self.this.name.startswith("std::") else self.program.debug_facts_of(self.this)
-            )
+            facts = None if self.this.name.startswith("std::") else self.this.debug_facts()
             written = namespace_path(scope)
             if facts is None or written is None:
                 return None
@@ -2824,6 +4421,7 @@ def _rookscope_runtime():
                 fundamental = self.program.fundamental(word)
                 if fundamental:
                     return fundamental
+            self.this.require_sure_names()
             if scope is None and arguments is None:
                 for base, _ in self.this.ancestry():
                     if base.parsed[0] == "name" and base.parsed[2] == word:
@@ -2854,8 +4452,8 @@ def _rookscope_runtime():
         def _spelled(self, prefix: str, name: Name, owner: Type | None = None) -> Type | None:
             owner = owner or self.this
             note_spellings(self.this.name)
-            for spelling in spellings(name, self._rust_as_c):
-                found = choose_for(owner, self.program.find_types(prefix + spelling, owner))
+            for candidates in owner.types_named(prefix, name):
+                found = choose_for(owner, candidates)
                 if found:
                     return found
             return None
@@ -2888,6 +4486,7 @@ def _rookscope_runtime():
         def _near(self, name: Name, through_members: bool) -> Type | None:
             """The type of this name that the debug info of `this` refers to."""
             if through_members not in self._nearby:
+                self.this.require_sure_names()
                 nearby: dict[Name, list[Type]] = {}
                 for type in itertools.islice(linked_types(self.this, through_members), NEARBY_TYPES):
                     itself = [(each, type) for each in {type.parsed, parse_name(type.name)}]
@@ -2925,10 +4524,22 @@ def _rookscope_runtime():
             if name[0] == "int":
                 size = 4 if -(1 << 31) <= name[1] < 1 << 31 else 8
                 return Symbol(self.program.integer(size, name[1] < 1 << 63), name[1])
-            found = self.symbol(name[1], name[2]) if name[0] == "name" else None
+            found = self._member_offset(name)
+            if found is None and name[0] == "name":
+                found = self.symbol(name[1], name[2])
             if found is None:
                 raise BindError(f"'{next(spellings(name))}' is not a value")
             return found
+
+        def _member_offset(self, name: Name) -> Symbol | None:
+            """The value of `&Class::member`, a name that is parsed as Rust's reference is."""
+            member = name[3][0] if name[0] == "name" and name[2] == "ref$" and name[3] else None
+            owner = self.find_type(member[1]) if member and member[0] == "name" and member[1] else None
+            path = owner.find_member(member[2]) if owner and member else None
+            if not path:
+                return None
+            bits = sum(step.member.bit_offset or 0 for step in path)
+            return Symbol(self.program.integer(self.program.pointer_size, True), bits // 8)
 
         def symbol(self, scope: Name | None, name: str) -> Symbol | None:
             owner = self.this if scope is None else self.find_type(scope)
@@ -2984,6 +4595,217 @@ def _rookscope_runtime():
         """Whether a scope cannot be a namespace, since it has template arguments."""
         return scope[0] != "name" or scope[3] is not None or (bool(scope[1]) and is_class(scope[1]))
 
+    # ---- typeinfo/dynamic_types ----
+    """The types that a function pointer, a `type_info` or a Rust vtable's symbols give away."""
+
+    TYPE_INFO_PREFIX = "typeinfo for "
+    # A Rust vtable starts with the destructor, the size and the alignment. The methods follow.
+    TYPE_ID_SLOTS = {"core::any::Any": 3, "core::error::Error": 7}
+    TYPE_ID_FUNCTION = re.compile(r"<(.*) as [\w:]+>::type_id")
+    CRATE_HASH = re.compile(r"\[[0-9a-f]{8,16}\]")
+
+    class UndescribedType(Type):
+        """A class of which only the name is known. A layout can still apply to it."""
+
+        is_exact = True
+
+        def __init__(self, program: Program, name: str, holder: Type) -> None:
+            super().__init__(program, "class", name, 0, None)
+            self.debug_facts = holder.debug_facts  # type: ignore[method-assign]
+
+        def is_complete(self) -> bool:
+            return False
+
+        def members_at(self, address: int) -> list[Member]:
+            raise failed(f"the debug info only declares '{printable(self.name)}'")
+
+    def untold(word: int, reason: str) -> Fault:
+        return failed(f"{word:#x} does not tell the type: {printable(reason)}")
+
+    def only_function_at(program: Program, address: int) -> tuple[DwarfTypes, Die] | None:
+        """None if the script cannot read the debug info of that module."""
+        place = program.debug_facts_at(address)
+        if place and place[0].count_functions_at(place[1]) > 1:
+            raise untold(address, "identical functions were merged")
+        found = entries_at(program, address)
+        if found is None:
+            return None
+        for die in found[1]:
+            if die.tag == DW_TAG_FUNCTION:
+                return found[0], die
+        raise untold(address, "no function with debug info starts there")
+
+    def function_name(program: Program, address: int) -> list[str]:
+        """The parts of the name that the debugger gives a function, without its parameters."""
+        name = program.symbol_name(address)
+        if name is None:
+            raise untold(address, "no function starts there")
+        name = name[: -len(" const")] if name.endswith(") const") else name
+        return split_outside_brackets(name[: last_group(name)] if name.endswith(")") else name, "::")
+
+    def only_one(found: list[Type], name: str, word: int) -> Type:
+        found = distinct(found)
+        if len(found) != 1:
+            raise untold(word, f"the debugger has {len(found) or 'no'} types called '{name}'")
+        return found[0]
+
+    def declaring_class(types: DwarfTypes, function: Die, address: int) -> Die:
+        owner = types.names.stripped(types.index.chain(function)[-1].parent)[0]
+        if owner is None or owner.tag not in CLASS_TAGS:
+            raise untold(address, f"'{types.index.name(function)}' is in no class")
+        return owner
+
+    def function_class(program: Program, address: int) -> Type:
+        with reading_dwarf("a function's class"):
+            found = only_function_at(program, address)
+            if found:
+                return found[0].type(declaring_class(*found, address), found[1].tree)
+        name = "::".join(function_name(program, address)[:-1])
+        return only_one(program.find_types(name, None), name, address)
+
+    def function_argument(program: Program, position: int, address: int) -> Type:
+        with reading_dwarf("a function's template argument"):
+            found = only_function_at(program, address)
+            if found is None:
+                raise untold(address, "the script cannot read the function's debug info")
+            types, function = found
+            lists = (each.template_arguments() for each in types.index.chain(function))
+            arguments = next(filter(None, lists), None)
+            arguments = arguments or declaring_class(types, function, address).template_arguments()
+            if position >= len(arguments) or arguments[position].tag != DW_TAG_TYPE_ARGUMENT:
+                raise untold(address, f"the function has no type as template argument {position}")
+            return types.type_of(arguments[position], function.tree)
+
+    def function_instance(program: Program, template: str, address: int) -> Type:
+        with reading_dwarf(template):
+            found = only_function_at(program, address)
+            own = found[0].index.name(found[1]) if found else function_name(program, address)[-1]
+            if not own.endswith(">"):
+                raise untold(address, f"'{own}' has no template arguments")
+            name = template + own[own.index("<") :]
+            near = found and found[0].near(parse_name(name), found[1].tree, program.basic("void"))
+        return only_one(near or program.find_types(name, None), name, address)
+
+    def type_info_type(holder: Type, address: int) -> Type:
+        program, symbol = holder.program, holder.program.symbol_name(address) or ""
+        # LLDB does not demangle a name with a version, which the program's copy of a type_info has.
+        symbol = re.sub(r"^_ZTISt\d+(\w+)@", TYPE_INFO_PREFIX + r"std::\1@", symbol)
+        if not symbol.startswith(TYPE_INFO_PREFIX):
+            raise untold(address, "it is no type_info")
+        name = symbol[len(TYPE_INFO_PREFIX) :].split("@")[0]
+        bare = re.sub(r"( const)?\*+$", "", name)
+        type = program.fundamental(bare) or described_or_not(holder, bare, address)
+        for _ in range(name[len(bare) :].count("*")):
+            type = type.pointer()
+        return type
+
+    def described_or_not(holder: Type, name: str, word: int) -> Type:
+        found = [each for each in holder.program.find_types(name, None) if each.is_complete()]
+        return only_one(found, name, word) if found else UndescribedType(holder.program, name, holder)
+
+    def type_from_vtable_symbols(holder: Type, vtable: int) -> Type | None:
+        """For a `dyn Any` or `dyn Error` from Rust's precompiled library, which describes no vtables.
+
+        Each has a function that gives the type's ID, so no two are merged.
+        """
+        program, trait = holder.program, re.search(r"dyn ([\w:]+)", holder.name)
+        if not trait or trait[1] not in TYPE_ID_SLOTS:
+            return None
+        function = program.read_pointer(vtable + TYPE_ID_SLOTS[trait[1]] * program.pointer_size)
+        named = TYPE_ID_FUNCTION.fullmatch(CRATE_HASH.sub("", program.symbol_name(function) or ""))
+        if not named or named[1] == "T":
+            return None
+        # A type inside a method is called `<Self as Trait>::method::Name`, which no pattern matches.
+        parts = split_outside_brackets(named[1], "::")
+        type = described_or_not(holder, "::".join(parts[parts[0].startswith("<") :]), vtable)
+        size = program.read_pointer(vtable + program.pointer_size)
+        return type if type.size == size or not type.is_complete() else None
+
+    # ---- typeinfo/tails ----
+    """Rust's structs whose last field is unsized, such as `Mutex<dyn Trait>` or `Packet<[u8]>`.
+
+    The debug info describes such a struct as if that field were empty. What a wide pointer adds is
+    enough to make an ordinary type for one object.
+    """
+
+    class CompletedStruct(Type):
+        is_exact = True
+
+        def __init__(self, outer: Type, last: Type, least: int, replaced: dict[Type, Type]) -> None:
+            step = max(last.alignment(), least)
+            offset = -(-(outer.members[-1].bit_offset or 0) // (8 * step)) * step
+            self._outer, self._whole_alignment = outer, max(step, outer.alignment())
+            size = -(-(offset + last.size) // self._whole_alignment) * self._whole_alignment
+            name = outer.name
+            for unsized, sized in list(replaced.items())[:1]:
+                name = name.replace(unsized.name, sized.name) if is_trait_object(unsized) else name
+            super().__init__(outer.program, "class", name, size, None)
+            self._members = [*outer.members[:-1], Member(outer.members[-1].name, last, 8 * offset)]
+            self._arguments = [replaced.get(each, each) for each in outer.argument_types()]
+
+        def declared_alignment(self) -> int:
+            return self._whole_alignment
+
+        def argument_types(self) -> list[Type]:
+            return self._arguments
+
+        def debug_facts(self) -> DebugFacts | None:
+            return self._outer.debug_facts()
+
+    def is_trait_object(type: Type) -> bool:
+        return type.name.lstrip("(").startswith("dyn ")
+
+    def with_tail(outer: Type, tail: Type | int, alignment: int = 1) -> Type:
+        """`tail` is the length of the slice, or the concrete type of the trait object. A debugger may
+        not know that type's `alignment`, which its vtable gives."""
+        chain = [outer]
+        while len(chain) <= DEEPEST_ANCESTRY and chain[-1].members:
+            last = chain[-1].members[-1]
+            if isinstance(tail, Type):
+                sized = tail if is_trait_object(last.type) else None
+            else:
+                sized = slice_in(chain[-1], last, tail)
+            if sized:
+                replaced = {last.type: sized} if isinstance(tail, Type) else {}
+                for each in reversed(chain):
+                    sized = replaced[each] = CompletedStruct(each, sized, alignment, replaced)
+                return sized
+            chain.append(last.type)
+        raise failed(f"the unsized field of '{printable(outer.name)}' cannot be located")
+
+    def slice_in(outer: Type, last: Member, length: int) -> Type | None:
+        """The slice, unless the last member is a struct that ends in it. Compilers before 1.98 give a
+        slice the type of its element."""
+        type = last.type
+        if type.kind == "array" and not type.size:
+            return type.target.array(length)
+        # A struct's size covers every member but the slice.
+        sticks_out = (last.bit_offset or 0) // 8 + type.size > outer.size
+        if not type.members or sticks_out or f"[{type.name}]" in outer.name:
+            return type.array(length)
+        # A small element may lie in the padding at the end. A larger member cannot.
+        if "]>" in type.name or "<str>" in type.name or not 0 < type.size < outer.alignment():
+            return None
+        raise failed(f"the unsized field of '{printable(outer.name)}' cannot be located")
+
+    # ---- typeinfo/variants ----
+    """Finds which variant a Rust enum holds."""
+
+    def variant_at(type: Type, address: int) -> str:
+        """The debugger's answer where it has one, and else that of the debug info."""
+        name = type.find_variant(address)
+        if name is not None:
+            return name
+        with reading_dwarf(type.name):
+            definitions = [type] if type.is_exact else definitions_like(type)
+            names = {each.members_at(address)[0].name for each in definitions}
+        if len(names) != 1:
+            raise failed(f"the debugger does not give the variants of {printable(type.name)}")
+        return names.pop()
+
+    def holds_variant(type: Type, name: str, address: int) -> bool:
+        return variant_at(type, address) == name
+
     # ---- typeinfo/vtables ----
     """Finds the type of an object from its vtable, where a debugger's own answer could be wrong."""
 
@@ -3019,7 +4841,7 @@ def _rookscope_runtime():
         program = static.program
         name = program.class_of_vtable(vtable)
         if name is None:
-            return program.find_dynamic_type(static, address)
+            return debuggers_answer(static, address)
         try:
             # The Itanium ABI has the offset to the whole object and the RTTI before the functions.
             offset = program.memory.read(vtable - 2 * program.pointer_size, program.pointer_size)
@@ -3027,7 +4849,7 @@ def _rookscope_runtime():
             has_rtti = program.read_pointer(vtable - program.pointer_size)
             primary = program.read_pointer(start)
         except Unreadable:
-            return program.find_dynamic_type(static, address)
+            return debuggers_answer(static, address)
         # clang merges equal vtables of a unit's own classes, and keeps the symbol of only one.
         is_unproven = is_unit_local(name) and not class_with_methods(program, name, primary)
         if not has_rtti and (is_unproven or is_merged(program, primary)):
@@ -3036,14 +4858,29 @@ def _rookscope_runtime():
                 "several classes may share its vtable, so it is shown as its static type"
             )
             return None
+        found = None if is_unit_local(name) else debuggers_answer(static, address)
+        if found and not (has_name(found[0], name) and derives_from(found[0], static)):
+            found = None
+        if found and program.is_in_module_of(found[0], vtable) and not is_doubtful(found[0]):
+            return found
+        whole = class_with_methods(program, name, primary)
+        if whole and whole.is_exact:
+            return whole, start
+        if static.is_exact and static.parsed == parse_name(without_functions(name)):
+            return None
         if is_unit_local(name):
             require_own_definition(program, name, primary)
-        found = None if is_unit_local(name) else program.find_dynamic_type(static, address)
-        if found and program.is_in_module_of(found[0], vtable):
-            return found
-        whole = class_with_methods(program, name, primary) or (found and found[0])
-        whole = whole or class_named(static, name)
+        whole = whole or (found and found[0]) or class_named(static, name)
         return (whole, start) if whole else None
+
+    def has_name(type: Type, demangled: str) -> bool:
+        """Asked for `Node`, LLDB may give `detail::Node`. Template arguments are spelled in too many
+        ways to compare."""
+        names = [bare_name(parse_name(each)) for each in (type.name, demangled)]
+        return bool(names[0] == names[1]) and not is_unit_local(type.name)
+
+    def debuggers_answer(static: Type, address: int) -> tuple[Type, int] | None:
+        return None if static.native is None else static.program.find_dynamic_type(static, address)
 
     def require_own_definition(program: Program, name: str, vtable: int) -> None:
         """With type units, a unit only declares its own class, and a debugger completes it by name."""
@@ -3066,6 +4903,8 @@ def _rookscope_runtime():
                     # The offset to the whole object, with which the next class's vtable starts.
                     break
                 this = program.type_of_this(function)
+                if this and (is_doubtful(this) or not this.members):
+                    this = exact_class_of_method(program, function) or this
                 if this and parse_name(without_functions(this.name)) == wanted:
                     return this
         except Unreadable:
@@ -3082,6 +4921,7 @@ def _rookscope_runtime():
     def type_behind_trait(holder: Type, vtable: int) -> Type:
         """The type for which a Rust vtable was made. `holder` is the `&dyn Trait` or the like."""
         program = holder.program
+        vtable = program.memory.untagged(vtable)
         # A vtable holds the destructor, the size and the alignment, and then the methods.
         slots = [vtable + index * program.pointer_size for index in range(4)]
         size = program.read_pointer(slots[1])
@@ -3094,6 +4934,9 @@ def _rookscope_runtime():
             raise failed(
                 f"the type is ambiguous: the optimiser may have merged the vtables of {listed}"
             )
+        by_symbols = None if names else type_from_vtable_symbols(holder, vtable)
+        if by_symbols:
+            return by_symbols
         receivers = (program.first_parameter(program.read_pointer(slots[index])) for index in (0, 3))
         for receiver in receivers:
             if not receiver or receiver.kind not in ("pointer", "reference"):
@@ -3112,7 +4955,8 @@ def _rookscope_runtime():
         place = holder.program.debug_facts_at(vtable)
         vtables = place[0].rust_vtables() if place else []
         names = {each.type for each in vtables if place and each.address == place[1]}
-        traits = re.findall(r"[\w:]+", holder.name)
+        # A vtable with a function that gives the type's ID is like no other.
+        traits = [it for it in re.findall(r"[\w:]+", holder.name) if it not in TYPE_ID_SLOTS]
         for each in vtables if names else ():
             if each.address is None and each.trait.split("<")[0] in traits:
                 type = rust_type(holder.program, each.type)
@@ -3197,7 +5041,8 @@ def _rookscope_runtime():
 
         def shortened(self, code: str) -> str:
             """Moves long code into a function of its own."""
-            if len(code) < LONGEST_CODE and depth_of(code) < DEEPEST_CODE:
+            is_shallow = code.count("(") < DEEPEST_CODE or depth_of(code) < DEEPEST_CODE
+            if len(code) < LONGEST_CODE and is_shallow:
                 return code
             variables = sorted(set(VARIABLE.findall(code)))
             function = self.function([f"return {code}"], variables)
@@ -3207,15 +5052,20 @@ def _rookscope_runtime():
             return self.function([f"return {code}"], [])
 
         def function(self, lines: list[str], parameters: list[str]) -> Callable[..., Any]:
-            hoisted = hoisted_in(lines)
-            start = [f"{' = '.join(hoisted)} = None"] if hoisted else []
-            head = f"def compiled({', '.join(['this', *parameters])}):"
             try:
-                exec("\n".join([head, *indented(start + lines)]), self.namespace)
+                exec(function_code(tuple(lines), tuple(parameters)), self.namespace)
             except (SyntaxError, MemoryError) as error:
                 raise BindError("its loops or expressions nest too deeply for Python") from error
             compiled: Callable[..., Any] = self.namespace.pop("compiled")
             return compiled
+
+    @functools.lru_cache(maxsize=1 << 10)
+    def function_code(lines: tuple[str, ...], parameters: tuple[str, ...]) -> CodeType:
+        """The instances of a template often have the same source, and differ only in its constants."""
+        hoisted = hoisted_in(list(lines))
+        start = [f"{' = '.join(hoisted)} = None"] if hoisted else []
+        head = f"def compiled({', '.join(['this', *parameters])}):"
+        return compile("\n".join([head, *indented([*start, *lines])]), "<layout>", "exec")
 
     def depth_of(code: str) -> int:
         changes = (1 if bracket == "(" else -1 for bracket in re.findall("[()]", code))
@@ -3452,7 +5302,11 @@ def _rookscope_runtime():
 
         def _with_pointer(self, symbol: str, left: Term, right: Term) -> Term:
             if symbol in COMPARISONS:
-                a, b = self.operand_codes(*self.common_pointers(left, right))
+                left, right = self.common_pointers(left, right)
+                # A constant, such as null or a marker, is compared with all the bits.
+                if left.constant is None and right.constant is None:
+                    left, right = self.untagged(left), self.untagged(right)
+                a, b = self.operand_codes(left, right)
                 return Term(self.bool, self.builder.shortened(f"({a} {symbol} {b})"))
             if symbol == "+" and right.type.kind == "pointer":
                 left, right = right, left
@@ -3462,6 +5316,7 @@ def _rookscope_runtime():
             stride = 1 if left.type.target.kind == "void" else left.type.target.size
             a, b = self.operand_codes(left, right)
             if symbol == "-" and right.type.kind == "pointer":
+                a, b = self.operand_codes(self.untagged(left), self.untagged(right))
                 type = self.program.integer(self.program.pointer_size, True)
                 code = self.wrapped(type, f"{a} - {b}")
                 return Term(
@@ -3472,6 +5327,13 @@ def _rookscope_runtime():
             return Term(
                 left.type, self.builder.shortened(self.wrapped(left.type, f"{a} {symbol} {distance}"))
             )
+
+        def untagged(self, term: Term) -> Term:
+            """On AArch64, two pointers to one object may differ in their tags or signatures."""
+            memory = self.program.memory
+            if not memory.tag_mask or term.type.kind != "pointer":
+                return term
+            return Term(term.type, f"{self.builder.constant(memory)}.untagged({term.code})")
 
         def common_pointers(self, left: Term, right: Term) -> tuple[Term, Term]:
             type = left.type if left.type.kind == "pointer" and left.constant is None else right.type
@@ -3685,9 +5547,6 @@ def _rookscope_runtime():
     def highest_bit(value: int) -> int:
         return value.bit_length() - 1
 
-    def trait_object(holder: Type, address: int, vtable: int, format: Format) -> TypedValue:
-        return TypedValue(type_behind_trait(holder, vtable), address, None, format)
-
     def string_literal(program: Program, text: str, unit: Type) -> Term:
         """A literal, in the encoding that has code units of this type."""
         order = "-le" if program.memory.little_endian else "-be"
@@ -3733,6 +5592,62 @@ def _rookscope_runtime():
             function = partial(compare_strings, program.memory, width, name.endswith("icmp"))
         return Term(type, operators.builder.cached(operators.builder.call(function, *codes)))
 
+    # ---- binding/dynamic ----
+    """The built-in functions that give an object whose type is known only at run time."""
+
+    DYNAMIC_FUNCTIONS = (
+        *("dynamic", "unsized", "dynamic_class", "dynamic_typeid"),
+        *("dynamic_argument", "dynamic_instance"),
+    )
+    KEPT_TYPES = 4096
+    # Gives the type that a vtable, a function pointer, a `type_info` or a length stands for.
+    TypeFinder = Callable[[int], Type]
+
+    def type_finder(name: str, holder: Type, pointer: Term, word: Term, more: Any) -> TypeFinder:
+        """`more` is the third argument: a number, or the name of a template."""
+        program = holder.program
+        # The holder's name tells which trait is meant. If it has none, the pointer's type may.
+        if "dyn " not in holder.name and "dyn " in pointer.type.name and pointer.type.kind == "pointer":
+            holder = pointer.type.target
+        find: TypeFinder = partial(type_behind_trait, holder)
+        if name == "dynamic_class":
+            find = partial(function_class, program)
+        elif name == "dynamic_typeid":
+            find = partial(type_info_type, holder)
+        elif name == "dynamic_instance":
+            find = partial(function_instance, program, more)
+        elif name == "dynamic_argument":
+            if not isinstance(more, int) or more < 0:
+                raise BindError("the number of a template argument must be a constant")
+            find = partial(function_argument, program, more)
+        elif name == "unsized":
+            if pointer.type.kind != "pointer":
+                raise BindError(f"'unsized' needs a pointer, not {pointer.type.name}")
+            outer = pointer.type.target
+            find = (
+                partial(with_tail, outer) if word.type.is_integer else partial(with_object, outer, find)
+            )
+        return partial(remembered_type, find, {})
+
+    def with_object(outer: Type, find: TypeFinder, vtable: int) -> Type:
+        program = outer.program
+        return with_tail(outer, find(vtable), program.read_pointer(vtable + 2 * program.pointer_size))
+
+    def remembered_type(find: TypeFinder, known: dict[int, Type], word: int) -> Type:
+        if word not in known:
+            if len(known) >= KEPT_TYPES:
+                known.clear()
+            known[word] = find(word)
+        return known[word]
+
+    def dynamic_object(find: TypeFinder, address: int, word: int, format: Format) -> TypedValue:
+        return TypedValue(find(word), address, None, format)
+
+    def dynamic_name(find: TypeFinder, address: int, word: int, format: Format) -> TypedValue:
+        type = find(word)
+        text = type.program.memory.literal(type.name.encode(errors="replace"))
+        return TypedValue(type.program.basic("char").pointer(), None, text, format)
+
     # ---- binding/expressions ----
     """Binds a layout's expressions to one concrete type."""
 
@@ -3754,17 +5669,6 @@ def _rookscope_runtime():
 
     def applies_to_view(statement: dict[str, Any], view: str | None) -> bool:
         return view in statement.get("only", [view]) and view not in statement.get("except", [])
-
-    def alignment_of(type: Type) -> int:
-        declared = type.declared_alignment()
-        if declared:
-            return declared
-        if type.kind == "array":
-            return alignment_of(type.target)
-        if type.kind != "class":
-            return max(type.size, 1)
-        least = type.program.pointer_size if type.is_polymorphic else 1
-        return max([least, *(alignment_of(member.type) for member in type.members)])
 
     class Expressions:
         """Turns expressions into terms.
@@ -3835,10 +5739,10 @@ def _rookscope_runtime():
             if value[0] == "either":
                 code: str = first_that_binds(value[1:], lambda each: self._item(each, shown, format))
                 return code
-            if value[:2] == ["call", "dynamic"]:
-                pointer, vtable = (self.value(each).code for each in value[2:])
-                arguments = constant(self.this.type), pointer, vtable, constant(format)
-                return self.builder.call(trait_object, *arguments)
+            if value[0] == "call" and value[1] in DYNAMIC_FUNCTIONS:
+                return self._dynamic_item(dynamic_object, value, format)
+            if value[:2] == ["call", "nameof"] and value[2][0] != "capture":
+                return self._dynamic_item(dynamic_name, value[2], format)
             term = self.bind(value)
             if value[:2] == ["call", "base"]:
                 format = format._replace(static=True)
@@ -3867,6 +5771,20 @@ def _rookscope_runtime():
             elif format is not PLAIN:
                 parts.append(constant(format))
             return f"TypedValue({', '.join(parts)})"
+
+        def _dynamic_item(self, show: Callable[..., Any], value: list[Any], format: Format) -> str:
+            if value[0] == "either":
+                code: str = first_that_binds(value[1:], lambda it: self._dynamic_item(show, it, format))
+                return code
+            if value[0] != "call" or value[1] not in DYNAMIC_FUNCTIONS:
+                raise BindError("'nameof' takes a capture, or an object from 'dynamic' or the like")
+            pointer, word = (self.value(each) for each in value[2:4])
+            more = None
+            for last in value[4:]:
+                more = last[1] if last[0] == "string" else self.value(last).constant
+            find = type_finder(value[1], self.this.type, pointer, word, more)
+            codes = pointer.code, word.code, self.builder.constant(format)
+            return self.builder.call(partial(show, find), *codes)
 
         def type(self, name: list[Any]) -> Type:
             expanded = self._type_name(name)
@@ -4077,11 +5995,19 @@ def _rookscope_runtime():
             return self._size(complete(self.type(name)).size)
 
         def _alignof(self, name: list[Any]) -> Term:
-            return self._size(alignment_of(complete(self.type(name))))
+            return self._size(exact_alignment(complete(self.type(name))))
 
         def _call(self, name: str, *arguments: list[Any]) -> Term:
-            if name == "dynamic":
-                raise BindError("'dynamic' can only be shown")
+            if name in DYNAMIC_FUNCTIONS or (name == "nameof" and arguments[0][0] != "capture"):
+                raise BindError(f"'{name}' can only be shown")
+            if name == "holds":
+                return self._holds(self.bind(arguments[0]), arguments[1][1])
+            if name == "rustc_version":
+                facts = self.this.type.debug_facts()
+                version = facts and facts.rustc_version()
+                if not version:
+                    raise BindError("the debug info does not give a version of rustc")
+                return self._int(version)
             if name == "nameof":
                 return self._string(next(spellings(self.scope.capture(arguments[0][1]))))
             if name != "base":
@@ -4091,6 +6017,18 @@ def _rookscope_runtime():
             if not isinstance(index, int) or not 0 <= index < len(paths):
                 raise BindError(f"{term.type.name} has {len(paths)} direct bases, and no base {index}")
             return self.operators.follow(term, paths[index])
+
+        def _holds(self, term: Term, variant: str) -> Term:
+            type, operators = term.type, self.operators
+            if variant in type.enumerators:
+                wanted = operators.literal(type, type.enumerators[variant])
+                return operators.binary("==", operators.load(term), wanted)
+            if not (type.has_variants and term.is_place and variant in type.member_names()):
+                hint = suggestion(variant, [*type.member_names(), *type.enumerators])
+                raise BindError(f"{type.name} has no variant '{variant}'{hint}")
+            return Term(
+                operators.bool, self.builder.call(partial(holds_variant, type, variant), term.code)
+            )
 
         def _method(self, object: list[Any], name: str, arguments: list[list[Any]]) -> Term:
             return self._call_method(self.bind(object), name, [self.bind(each) for each in arguments])
@@ -4180,6 +6118,7 @@ def _rookscope_runtime():
     # ---- binding/strides ----
     """Finds, in a walk's compiled code, whether its items lie evenly spaced."""
 
+    @functools.lru_cache(maxsize=1 << 10)
     def item_stride(code: str, pointer_size: int) -> int | None:
         """The distance between the items that `code` gives for successive indices, if constant."""
         call = ast.parse(code, mode="eval").body
@@ -4364,8 +6303,9 @@ def _rookscope_runtime():
             seen, last = self.builder.fresh("seen"), self.builder.fresh("last")
             start = [f"{last} = {self._as(term, end) if end else 0}", f"{seen} = set()"]
             node = self._declare(name, term)
+            here, there = (self.operators.untagged(Term(term.type, it)).code for it in (node, last))
             test = (
-                f"{node} and {node} != {last}" if term.type.kind == "pointer" else f"{node} != {last}"
+                f"{node} and {here} != {there}" if term.type.kind == "pointer" else f"{node} != {last}"
             )
             note = [f"if {node} in {seen}: raise {self.builder.call(node_cycle, node)}"]
             start.append(f"{node} = {term.code}")
@@ -4464,26 +6404,17 @@ def _rookscope_runtime():
         except KeyError:
             pass
         try:
+            if needs_exact_type(type):
+                # It has a layout in name only: `with_exact_type` replaces it before a value is shown.
+                raise Ambiguous(type.name, "the debugger may have taken another type for it")
             layouts[type, view] = choose_layout(type, view)
         except Ambiguous as fault:
             layouts[type, view] = failing_layout(type, fault)
-        if layouts[type, view]:
-            warn_of_type_units(type)
+            if not needs_exact_type(type) and not type.is_exact and type.possible_modules():
+                # The debug info itself may decide what the debugger's types cannot.
+                type.program.caches["ambiguous layouts"][type] = True
+                set_doubt(type, True)
         return layouts[type, view]
-
-    def warn_of_type_units(type: Type) -> None:
-        """Both debuggers misread some of GCC's type units, and a script cannot tell which. The check
-        reads a section of the file, so only the module of the first type with a layout is checked."""
-        checked = type.program.caches["type units"]
-        if checked:
-            return
-        checked[type] = facts = type.program.debug_facts_of(type)
-        if facts and facts.has_gcc_type_units():
-            type.program.warn(
-                "rookscope: the program was built with -fdebug-types-section, with which this debugger "
-                "may show local classes and classes that share a name wrongly; build without it, or "
-                "check with 'rookscope print'"
-            )
 
     def failing_layout(type: Type, fault: Ambiguous) -> BoundLayout:
         """A layout that shows nothing but the fault."""
@@ -4496,25 +6427,50 @@ def _rookscope_runtime():
     def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
         if type.kind not in ("class", "enum", "other"):
             return None
+        candidates = [
+            (owner, path, match)
+            for owner, path in type.ancestry()
+            for match in matching_layouts(owner, bool(path))
+            if applies_to_view(match.layout.parsed, view)
+        ]
+        # The user's layout for a base comes before a built-in one for the class itself.
+        candidates.sort(key=lambda each: "built_in" in each[2].layout.parsed)
         errors = []
         # A layout with some of its children missing is accepted only if none binds as a whole.
         for is_partial in (False, True):
-            for owner, path in type.ancestry():
-                for match in matching_layouts(owner, bool(path)):
-                    if not applies_to_view(match.layout.parsed, view):
-                        continue
-                    try:
-                        return BoundLayout(bind_layout(owner, match, view, is_partial), owner, path)
-                    except BindError as error:
-                        errors.append(error)
-                    except RecursionError:
-                        errors.append(BindError("an expression nests too deeply"))
-                        errors[-1].where = match.layout.parsed["file"]
+            for owner, path, match in candidates:
+                try:
+                    return BoundLayout(bind_layout(owner, match, view, is_partial), owner, path)
+                except BindError as error:
+                    errors.append(error)
+                except RecursionError:
+                    errors.append(BindError("an expression nests too deeply"))
+                    errors[-1].where = match.layout.parsed["file"]
             if not any(isinstance(error, Omitted) for error in errors):
                 break
-        if errors:
+        if errors and "built_in" in candidates[0][2].layout.parsed:
+            warn_of_built_in(type, most_telling(errors))
+        elif errors:
             warn_once(type, most_telling(errors), f"{type.name} is shown raw")
         return None
+
+    def warn_of_built_in(type: Type, error: BindError) -> None:
+        """The user cannot mend a built-in layout, and needs one line for all instantiations."""
+        is_misfit = not isinstance(error, Omitted) and "is only declared" not in str(error)
+        cause = "its built-in layout does not fit this version" if is_misfit else str(error)
+        warning = f"{without_arguments(type.name)} is shown raw: {without_arguments(cause)}"
+        if warning not in type.program.catalog.warned:
+            type.program.catalog.warned.add(warning)
+            type.program.warn(printable(f"rookscope: {warning}"))
+
+    def without_arguments(text: str) -> str:
+        """The text with `...` in place of each list of template arguments."""
+        short, depth = "", 0
+        for letter in text:
+            if depth == 0:
+                short += "<...>" if letter == "<" else letter
+            depth = max(0, depth + (letter == "<") - (letter == ">"))
+        return short
 
     def warn_once(type: Type, error: BindError, consequence: str) -> None:
         program, problem = type.program, f"{error.where}: {error}"
@@ -4530,6 +6486,9 @@ def _rookscope_runtime():
         expressions = Expressions(operators, Term(type, "this", True), match.captures, source["file"])
         rules = bind_statements(expressions, source["body"], view, is_partial)
         for consequence, error in operators.builder.caveats:
+            # A built-in layout has optional parts for the versions and types that a program may lack.
+            if "built_in" in source and not is_partial:
+                break
             error.where = error.where or source["file"]
             warn_once(type, error, f"in {type.name}, {consequence}")
         shaping = ("text", *CHILD_STATEMENTS)
@@ -4657,7 +6616,7 @@ def _rookscope_runtime():
         try:
             memory.require(address + size - 1, 1)
         except Unreadable:
-            if not memory.dump.was_mapped(address, size):
+            if not memory.was_mapped(address, size):
                 raise corrupt(f"{what} runs out of the program's memory") from None
 
     def number_text(type: Type, value: Any, format: Format) -> str:
@@ -4783,9 +6742,9 @@ def _rookscope_runtime():
 
     def parts_need_no_layout(type: Type) -> bool:
         if type.kind == "pointer":
-            # A core may lack the string that the debugger would show.
-            is_text_in_core = type.target.is_character and type.program.core is not None
-            return is_left_to_debugger(type.target) and not is_text_in_core
+            # A core may lack the string that the debugger would show, or a tag may hide it.
+            may_be_lost = type.program.core is not None or type.program.memory.tag_mask
+            return is_left_to_debugger(type.target) and not (type.target.is_character and may_be_lost)
         if type.kind == "array":
             return needs_no_layout(type.target)
         if type.kind not in ("class", "enum"):
@@ -4795,7 +6754,8 @@ def _rookscope_runtime():
         )
 
     def is_left_to_debugger(type: Type) -> bool:
-        return not layout_of(type) and not type.is_polymorphic and not type.has_variants
+        is_special = type.is_polymorphic or type.has_variants or type.is_shown_wrongly()
+        return not layout_of(type) and not is_special
 
     # ---- display/iteration ----
     """Finds a value's items as they are asked for, and checks their number against its `size`."""
@@ -4859,8 +6819,8 @@ def _rookscope_runtime():
                 and isinstance(first, TypedValue)
                 and first.address is not None
             ):
-                dump = first.type.program.memory.dump
-                return dump.was_mapped(first.address, last.address + 1 - first.address)
+                memory = first.type.program.memory
+                return memory.was_mapped(first.address, last.address + 1 - first.address)
             return bool(last.cause)
 
         def require_room(self) -> None:
@@ -5266,7 +7226,7 @@ def _rookscope_runtime():
             ]
             if not offsets or memory.is_scratch(item.address):
                 return None
-            return ItemsInPage(index, type, item.address - start, page, offsets)
+            return ItemsInPage(index, type, memory.untagged(item.address) - start, page, offsets)
 
         def _named(self, index: int, key: Any, item: Any) -> Child:
             node = self.node
@@ -5290,12 +7250,6 @@ def _rookscope_runtime():
     # ---- display/members ----
     """The raw members of an object."""
 
-    def step_to(step: Step, address: int) -> int:
-        owner, member = step
-        if member.bit_offset is None:
-            return owner.program.virtual_base(owner, member, address)
-        return address + member.bit_offset // 8
-
     def members_of(
         type: Type, address: int, format: Format, without: tuple[Step, ...] = ()
     ) -> Iterator[Child]:
@@ -5303,7 +7257,7 @@ def _rookscope_runtime():
 
         The base that the path `without` leads to is left out.
         """
-        for member in type.members:
+        for member in type.members_at(address):
             is_on_path = bool(without) and member is without[0].member
             try:
                 if is_on_path and len(without) == 1:
@@ -5312,7 +7266,7 @@ def _rookscope_runtime():
                     bits = member.bit_offset, member.bit_size, member.type.signed
                     shown = TypedValue(member.type, None, type.program.bit_field(address, *bits))
                 else:
-                    shown = TypedValue(member.type, step_to(Step(type, member), address))
+                    shown = TypedValue(member.type, Step(type, member).address_from(address))
                 if member.is_base or not member.name:
                     rest = without[1:] if is_on_path else ()
                     yield from members_of(member.type, shown.address or 0, format, rest)
@@ -5336,6 +7290,8 @@ def _rookscope_runtime():
             return TextView(str(fault))
 
     def view_of_value(shown: TypedValue, within: TypedValue | None) -> View:
+        holders = [within] if within else []
+        shown = with_exact_type(shown, holders)
         type, format, program = shown.type, shown.format, shown.type.program
         if type.kind == "reference":
             return view_of_value(TypedValue(type.target, shown.number(), None, format), within)
@@ -5347,9 +7303,12 @@ def _rookscope_runtime():
             )
         if shown.address is None or (type.is_number and (type.kind != "enum" or format.style)):
             return TextView(number_text(type, shown.number(), format))
-        whole = whole_object(shown, within)
+        whole = with_exact_type(whole_object(shown, within))
         if not format.raw:
             for each in (whole, shown):
+                # Binding may bring to light that the type is doubtful.
+                if layout_of(each.type, format.view):
+                    each = with_exact_type(each, holders)
                 layout = layout_of(each.type, format.view)
                 if layout:
                     return layout_view(each, layout)
@@ -5358,6 +7317,11 @@ def _rookscope_runtime():
         program.memory.require(shown.address, type.size)
         if type.kind == "member_pointer" and (text := member_pointer_text(type, shown.address)):
             return TextView(text)
+        if type.kind != "class" and type.native is None:
+            raise failed(f"the debugger has no type with which to show {printable(type.name)}")
+        if type.is_exact:
+            # Raises if the object holds no variant, or if the type has only a name.
+            type.members_at(shown.address)
         is_record = type.kind == "class" and not type.has_variants
         if isinstance(program, ForeignFormatters) and not (format.raw and is_record):
             return program.foreign_view(whole) or RecordView(whole)
@@ -5394,7 +7358,7 @@ def _rookscope_runtime():
     def layout_view(shown: TypedValue, layout: BoundLayout) -> View:
         this = shown.address or 0
         for step in layout.path:
-            this = step_to(step, this)
+            this = step.address_from(this)
         node = LayoutView(shown, layout.owner, this, layout.body)
         if layout.path:
             node.inherited_by = layout.path
@@ -5686,6 +7650,14 @@ def _rookscope_runtime():
                             return visit
             return None
 
+        def holders_of(self, address: int | None) -> Iterator[TypedValue]:
+            """The child that was last passed to the debugger and has this address in it, if any."""
+            for visit in reversed(self.visits if address is not None else []):
+                for start, end, child in visit.passed or ():
+                    if child.kind == "class" and start <= (address or 0) < end:
+                        yield TypedValue(child, start)
+                        return
+
         def leave(self, visit: Visit) -> None:
             if visit in self.visits:
                 del self.visits[self.visits.index(visit) :]
@@ -5703,6 +7675,9 @@ def _rookscope_runtime():
         def _pass_value(self, visit: Visit, content: TypedValue) -> TypedValue | View:
             type, address = content.type, content.address
             memory = type.program.memory
+            if memory.tag_mask and address:
+                address = memory.untagged(address)
+                content = TypedValue(type, address)
             try:
                 if type.kind == "reference" and type.target.native is not None:
                     return self._pass_value(visit, TypedValue(type.target, content.number()))
@@ -6070,6 +8045,10 @@ def _rookscope_runtime():
     # ---- gdb_types ----
     """GDB's types and symbols in the runtime's model."""
 
+    KEPT_TAGS = 1024
+    STANDARD_PACKS = ("tuple", "variant")
+    ANONYMOUS_WORD = re.compile(r"\(anonymous namespace\)::(?:\w+::)*(\w+)")
+
     class GdbTypes(Program):
         """Gives each GDB type one `Type`."""
 
@@ -6092,11 +8071,13 @@ def _rookscope_runtime():
                 if not is_class or type.is_described_by(native):
                     return type
             if of_value and holds_variants(native):
-                # A value's type has only the variants that this value holds.
-                whole = (
-                    each for each in self._in_objfile(native.objfile, name) if each.sizeof == key[1]
-                )
-                native = next(whole, native)
+                # A value's type has only the variants that this value holds, and may be shorter.
+                wholes = [it for it in self._in_objfile(native.objfile, name) if it.sizeof >= key[1]]
+                native = min(wholes, key=lambda each: each.sizeof, default=native)
+                if native.sizeof != key[1]:
+                    whole = cast(GdbType, self.type(native))
+                    self._named.setdefault(key, []).append(whole)
+                    return whole
             type = GdbType(self, native, name or str(native))
             if "<" in name and not type.is_complete():
                 type = self._defined_with_simple_name(name) or type
@@ -6109,6 +8090,13 @@ def _rookscope_runtime():
                     objfile and self.debug_facts(objfile.filename).has_rust()
                 )
             return self._has_rust[objfile]
+
+        def has_namesakes(self, objfile: Any, name: str) -> bool:
+            """Asking GDB takes a search of all its symbols, so the file itself is asked first."""
+            facts, word = self.debug_facts(objfile.filename), name.rpartition("::")[2]
+            if not word.isidentifier():
+                return self.units.has_namesakes(name)
+            return facts.may_be_in_several_units(word) and self.units.has_namesakes(name)
 
         def debug_facts_of(self, type: Type) -> DebugFacts | None:
             objfile = type.native and type.native.objfile
@@ -6175,7 +8163,7 @@ def _rookscope_runtime():
                 is_certain = not is_unit_local(name) and (not owner or belongs_with(first[0], owner))
             if is_certain:
                 return first
-            self.units.has_namesakes(name)
+            self.has_namesakes(objfile, name)
             if owner and owner.native.objfile == objfile:
                 owner.read_units_again()
                 found = self._in_units(owner.units(), name)
@@ -6220,6 +8208,7 @@ def _rookscope_runtime():
 
     class GdbType(Type):
         program: GdbTypes
+        lists_all_variants = False
 
         def __init__(self, program: GdbTypes, native: Any, name: str) -> None:
             kind = KINDS.get(native.code, "other")
@@ -6240,6 +8229,7 @@ def _rookscope_runtime():
             self._latest = native
             self._class_arguments: list[tuple[tuple[int, ...], Any]] | None = None
             self._is_unique = False
+            self._is_shown_wrongly: bool | None = None
 
         def is_described_by(self, native: Any) -> bool:
             """Whether a GDB type with this name and size, from this object file, is this type.
@@ -6278,6 +8268,47 @@ def _rookscope_runtime():
                     if not symbol or not self.program.type(symbol.type).same(each):
                         return True
             return False
+
+        def may_be_confused(self) -> bool:
+            objfile, program = self.native.objfile, self.program
+            if program.has_rust(objfile):
+                return False
+            if "<unnamed>" in self.name or without_functions(self.name) != self.name:
+                return True
+            # Where GDB finds an argument by its name, a member may have the one that is meant.
+            words = set(unscoped_words(self.parsed)) - set(ANONYMOUS_WORD.findall(self.name))
+            for each in plain_classes(self, True) if words else ():
+                if each.name in words and each.is_complete():
+                    symbol = type_symbol(objfile, each.name)
+                    if not symbol or not program.type(symbol.type).same(each):
+                        return True
+            return self.is_shown_wrongly()
+
+        def require_sure_names(self) -> None:
+            for word in ANONYMOUS_WORD.findall(self.name):
+                if any(facts.may_be_in_several_units(word) for facts in self.possible_modules()):
+                    raise Ambiguous(self.name, f"several units may each have their own '{word}'")
+            # GDB finds the arguments of a pack by their names, and does not say which those are.
+            may_have_pack = (
+                not self.name.startswith("std::") or base_name(self.parsed) in STANDARD_PACKS
+            )
+            for word in unscoped_words(self.parsed) if may_have_pack and "<" in self.name else ():
+                if any(facts.may_define_twice(word, None) for facts in self.possible_modules()):
+                    raise Ambiguous(self.name, f"the program may have several types named '{word}'")
+
+        def is_shown_wrongly(self) -> bool:
+            """GDB finds a base class by its name, which a local class may share with its base."""
+            if self._is_shown_wrongly is None:
+                self._is_shown_wrongly = False
+                classes = {each for each, _ in self.ancestry()}
+                parts = [self.target] if self.kind == "array" else [it.type for it in self.members]
+                self._is_shown_wrongly = len({each.name for each in classes}) < len(classes) or any(
+                    each.is_shown_wrongly() for each in parts
+                )
+            return self._is_shown_wrongly
+
+        def is_likely_wrong(self) -> bool:
+            return self.kind == "class" and self.is_shown_wrongly()
 
         def units(self) -> list[CompilationUnit]:
             """Those that describe this very type, among the units that GDB has read."""
@@ -6336,6 +8367,20 @@ def _rookscope_runtime():
             mask = -1 if self.signed else (1 << 8 * self.size) - 1
             return {field.name.split("::")[-1]: field.enumval & mask for field in self.native.fields()}
 
+        def find_variant(self, address: int) -> str | None:
+            """GDB leaves all but the live variant out of a value's type."""
+            memory, tag = self.program.memory, self.native.fields()[0]
+            bits = memory.read(address + tag.bitpos // 8, tag.type.sizeof)
+            known: dict[bytes, str] = self.program.caches["variants"].setdefault(self, {})
+            if bits not in known and not memory.is_scratch(address):
+                with contextlib.suppress(gdb.error):
+                    live = object_at(self.native, address).type.fields()[1:]
+                    if len(live) == 1:
+                        if len(known) >= KEPT_TAGS:
+                            known.clear()
+                        known[bits] = live[0].name
+            return known.get(bits)
+
         def declares_vtable(self) -> bool:
             return any((field.name or "").startswith("_vptr") for field in self.native.fields())
 
@@ -6356,7 +8401,7 @@ def _rookscope_runtime():
                 classes = [native.name or "" for _, native in class_arguments(self.native)]
                 objfile = self.native.objfile
                 if objfile and any(
-                    map(self.program.units.has_namesakes, filter(is_unit_local, classes))
+                    self.program.has_namesakes(objfile, name) for name in classes if is_unit_local(name)
                 ):
                     in_units = [self._arguments_in(unit.blocks[1]) for unit in self.units()]
                     is_certain = all(len(distinct(choices)) == 1 for choices in zip(*in_units))
@@ -6465,6 +8510,54 @@ def _rookscope_runtime():
             except Exception as error:  # Another author's printer may raise anything.
                 self.fault = failed(printable(str(error)))
 
+    # ---- gdb_frames ----
+    """Finds the local variable in which an address lies. GDB does not say where a value came from."""
+
+    SEARCHED_FRAMES = 10_000
+    # A function's parameters may lie in its caller's frame, and inlined functions share one.
+    NEARBY_FRAMES = 8
+
+    class StackSearch:
+        def __init__(self) -> None:
+            # A backtrace asks about one frame after the other, so a search goes on from the last.
+            self._start: Any = None
+
+        def variable_at(self, address: int) -> LocalVariable | None:
+            with contextlib.suppress(RuntimeError, ValueError):
+                for frame in reversed(self._frames_near(address)):
+                    with contextlib.suppress(RuntimeError):
+                        if found := variable_in(frame, address):
+                            return found
+            return None
+
+        def _frames_near(self, address: int) -> deque[Any]:
+            start = self._start
+            if start is None or not start.is_valid() or stack_pointer(start) >= address:
+                start = gdb.newest_frame()
+            frames = deque([start], maxlen=NEARBY_FRAMES)
+            for _ in range(SEARCHED_FRAMES):
+                older = frames[-1].older()
+                if older is None or stack_pointer(older) > max(address, stack_pointer(start)):
+                    break
+                frames.append(older)
+            self._start = frames[0]
+            return frames
+
+    def stack_pointer(frame: Any) -> int:
+        return int(frame.read_register("sp"))
+
+    def variable_in(frame: Any, address: int) -> LocalVariable | None:
+        blocks = [frame.block()]
+        while blocks[-1].superblock and not blocks[-1].superblock.is_static:
+            blocks.append(blocks[-1].superblock)
+        for symbol in (each for block in blocks for each in block):
+            is_reference = symbol.type and symbol.type.strip_typedefs().code == gdb.TYPE_CODE_REF
+            if (symbol.is_variable or symbol.is_argument) and not is_reference:
+                start = symbol.value(frame).address
+                if start is not None and 0 <= address - int(start) < symbol.type.sizeof:
+                    return LocalVariable(symbol.name, int(start), blocks[-1].start)
+        return None
+
     # ---- gdb_program ----
     """The program that GDB has open: its memory and objects."""
 
@@ -6474,7 +8567,7 @@ def _rookscope_runtime():
         r"^\s*(0x\w+) - (0x\w+) is (\.(?!reg|t[bd])\S+)(?: in (.*))?$", re.MULTILINE
     )
     MAPPING = re.compile(r"^\s*(0x\w+)\s+(0x\w+)\s", re.MULTILINE)
-    SYMBOL_PLACE = re.compile(r"(.*?)(?: \+ \d+)? in section ")
+    SYMBOL_PLACE = re.compile(r"(.*?)(?: \+ (\d+))? in section ")
     CONSTANT_SECTIONS = (".text", ".rodata")
 
     class LoadedSection(NamedTuple):
@@ -6495,7 +8588,9 @@ def _rookscope_runtime():
             self.byte = self.basic("unsigned char").native
             architecture = gdb.selected_inferior().architecture().name()
             self.is_arm = architecture.startswith(("arm", "aarch64"))
+            self._has_tags = architecture.startswith("aarch64") and self.pointer_size == 8
             self._target: Any = None
+            self._stack = StackSearch()
             self._sections: list[LoadedSection] = []
             self.follow_target()
 
@@ -6508,6 +8603,8 @@ def _rookscope_runtime():
                 listing = gdb.execute("info files", to_string=True)
                 core = CORE_IN_LISTING.search(listing)
                 self.use_dump((core and open_core(core[1])) or Dump())
+                if self._has_tags:
+                    self.ignore_pointer_tags(signature_mask())
                 self._sections = sorted(
                     LoadedSection(int(start, 16), int(end, 16), name, file)
                     for start, end, name, file in SECTION_IN_LISTING.findall(listing)
@@ -6552,12 +8649,27 @@ def _rookscope_runtime():
             start = facts.section_address(section.name)
             return (facts, start + address - section.start) if start else None
 
-        def symbol_name(self, address: int) -> str | None:
+        def all_debug_facts(self) -> list[DebugFacts]:
+            return [
+                self.debug_facts(each.filename) for each in gdb.objfiles() if not is_c_library(each)
+            ]
+
+        def _symbol_at(self, address: int) -> re.Match[str] | None:
             try:
-                found = SYMBOL_PLACE.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
+                return SYMBOL_PLACE.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
             except gdb.error:
                 return None
+
+        def symbol_name(self, address: int) -> str | None:
+            found = self._symbol_at(address)
             return found[1] if found else None
+
+        def symbol_start(self, address: int) -> int | None:
+            found = self._symbol_at(address) if self._section_at(address) else None
+            return address - int(found[2] or 0) if found else None
+
+        def local_variable_at(self, address: int) -> LocalVariable | None:
+            return self._stack.variable_at(address)
 
         def vtable_of(self, type: Type) -> int | None:
             try:
@@ -6594,7 +8706,7 @@ def _rookscope_runtime():
             type = shown.type
             if shown.address is None:
                 return gdb.Value(self.memory.encode(shown.value, type.size), type.native)
-            address = self.memory.encode(shown.address, self.pointer_size)
+            address = self.memory.encode(self.memory.untagged(shown.address), self.pointer_size)
             return gdb.Value(address, type.pointer().native).dereference()
 
         def bytes_of(self, value: Any) -> bytes:
@@ -6660,6 +8772,15 @@ def _rookscope_runtime():
 
         def warn(self, message: str) -> None:
             print(f"warning: {encodable(message)}", file=sys.stderr)
+
+    def signature_mask() -> int:
+        """GDB has these registers where an AArch64 program can sign its pointers."""
+        try:
+            frame = gdb.newest_frame()
+            masks = [int(frame.read_register(name)) for name in ("pauth_dmask", "pauth_cmask")]
+        except (gdb.error, ValueError):
+            return 0
+        return masks[0] | masks[1]
 
     def encodable(text: str) -> str:
         """GDB raises on a character that the program's or the terminal's character set lacks."""
@@ -6924,7 +9045,12 @@ def _rookscope_runtime():
                     return None
             except Fault:
                 return None
-            visit = Visit(view_of(shown), parent, pointer is not None)
+            holders = [TypedValue(type.pointer(), place)] if pointer and value.address else []
+            try:
+                view = view_of(with_exact_type(shown, chain(holders, self.tracker.holders_of(place))))
+            except Fault as fault:
+                view = view_of(fault)
+            visit = Visit(view, parent, pointer is not None)
             return self._printer(visit, "" if pointer is None else f"{pointer:#x}")
 
         def _printer(self, visit: Visit, prefix: str) -> LinePrinter:

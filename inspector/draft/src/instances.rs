@@ -111,10 +111,10 @@ impl Search<'_> {
             return self.found.push(Found { ty, address, is_certain });
         }
         match inspector.shape(&value) {
-            Shape::Pointer { address, target: Some(target) } => {
-                if self.context.blocks.block_at(address).is_some_and(|it| it.start == address) {
-                    self.add(target, false);
-                }
+            Shape::Pointer { address, target: Some(target) }
+                if self.context.blocks.block_at(address).is_some_and(|it| it.start == address) =>
+            {
+                self.add(target, false);
             }
             Shape::Array(elements) => {
                 let mut indices = 0..elements.len().min(MAX_ITEMS as u64);
