@@ -364,6 +364,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         if let (true, Some(address)) = (traits.is_numeric(), value.address()) {
             self.mark_data(address, traits.size);
         }
+        // A first member that points at its own object seems to hold it, since they start together.
+        if !V::REENTERS
+            && value.address() == Some(parent.bytes.start)
+            && parent.kind == EdgeKind::Owned
+            && traits.size > parent.bytes.end - parent.bytes.start
+        {
+            return Ok(());
+        }
         if is_inside(value) || value.is_group() {
             let is_computed = field_of.is_some() && value.address().is_none();
             self.value(
