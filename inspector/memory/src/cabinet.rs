@@ -26,7 +26,9 @@ pub(crate) fn unpack(
     });
     let Some((_, size, name)) = ranked.min() else { return Ok(None) };
     if holds_its_members(bytes) != Some(true) {
-        return Err(io::Error::other("it is truncated, or continues in another cabinet"));
+        return Err(io::Error::other(
+            "it is truncated or damaged, or continues in another cabinet",
+        ));
     }
     let mut output = tempfile::tempfile()?;
     let size = u64::from(size.0);
@@ -53,8 +55,10 @@ fn holds_its_members(bytes: &[u8]) -> Option<bool> {
         let (mut block, mut size) = (field(folder, 4)?, 0);
         for _ in 0..field(folder + 4, 2)? {
             blocks_left = blocks_left.checked_sub(1)?;
-            size += field(block + 6, 2)?;
-            block += 8 + block_reserve + field(block + 4, 2)?;
+            let (stored, unpacked) = (field(block + 4, 2)?, field(block + 6, 2)?);
+            let is_compressed = field(folder + 6, 2)? & 0xf != 0;
+            size += Some(unpacked).filter(|_| is_compressed || stored == unpacked)?;
+            block += 8 + block_reserve + stored;
         }
         (block <= bytes.len()).then(|| sizes.push(size))?;
     }

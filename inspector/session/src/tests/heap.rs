@@ -81,7 +81,8 @@ fn a_cancelled_analysis_is_made_again() {
     let slack =
         session.heap(&Progress::default()).unwrap().slack(10, &Progress::default()).unwrap();
     assert_eq!((slack.rows[0].name.as_str(), slack.rows[0].bytes), ("g_world.scores", 80));
-    // Both results are now cached, so there is no work left to cancel.
+    session.heap(&cancelled).unwrap().verify(&Progress::default()).unwrap();
+    // The analysis and its checks are now cached, so there is no work left to cancel.
     assert!(session.heap(&cancelled).unwrap().verify(&cancelled).is_ok());
 }
 

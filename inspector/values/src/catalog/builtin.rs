@@ -155,7 +155,7 @@ mod tests {
         assert_eq!(loaded("alloc::vec::Vec<u8, alloc::alloc::Global>"), ["std-rust"]);
         assert_eq!(loaded("&str"), ["std-rust"]);
         assert!(loaded("game::vector<std::vector<int> >").is_empty());
-        assert!(loaded("std::ratio<1, 1000>").is_empty());
+        assert!(loaded("std::integral_constant<int, 1>").is_empty());
     }
 
     #[test]
