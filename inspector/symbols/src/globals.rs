@@ -64,7 +64,12 @@ fn is_generated_name(name: &str) -> bool {
     // flag, `$TSS0` a guard, and `x$initializer$` the pointer to a constructor call.
     let is_no_identifier =
         stem.contains(['@', '?', '`', '.', ' ']) || stem.starts_with('$') || stem.ends_with('$');
+    // The flag of a header without an extension, such as `__A1B2C3D4_vector`, is an identifier.
+    let parts = stem.strip_prefix("__").and_then(|rest| rest.split_once('_'));
+    let is_flag =
+        parts.is_some_and(|(hash, _)| hash.len() == 8 && u32::from_str_radix(hash, 16).is_ok());
     is_no_identifier
+        || is_flag
         || FUNCTION_NAMES.contains(&stem)
         || PREFIXES.iter().any(|prefix| stem.starts_with(prefix))
 }
@@ -225,5 +230,17 @@ impl Symbols {
         let exported =
             || (0..self.modules.len()).find_map(|other| self.binary(other)?.exported_address(name));
         self.symbol_address(module, name).or_else(exported)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn just_my_code_flags_are_not_the_programs_own() {
+        assert!(is_generated_name("__02E23235_vcruntime_new@h"));
+        assert!(is_generated_name("__80A05712_cstdlib"));
+        assert!(!is_generated_name("__renderer_state"));
     }
 }
