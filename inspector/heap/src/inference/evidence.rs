@@ -20,6 +20,8 @@ const MAX_RECORDS: usize = 20_000;
 const MAX_TRIALS: u64 = 500_000;
 /// How many members of one record are judged, and how many words of a block make its signature.
 const MAX_MEMBERS: u32 = 256;
+/// How far a container's walk may go for its first item. On the wrong bytes it may never find one.
+const MAX_STEPS: u32 = 4096;
 const SIGNATURE_WORDS: usize = 32;
 
 const ENOUGH: i32 = 4;
@@ -282,7 +284,7 @@ impl<'h> Recogniser<'h> {
                 2 * i32::from(self.is_readable_text(&text, 1)) + 3 * i32::from(is_inline);
         } else if view.has_items() {
             // Containers of different items look alike, so the first item has to be possible too.
-            if let Some(item) = view.items().next().transpose().ok()? {
+            if let Some(item) = view.items().limit_steps(MAX_STEPS).next().transpose().ok()? {
                 let mut own = Score { members: score.members, ..Score::default() };
                 let home = item.value.address().and_then(|address| blocks.find(address));
                 self.judge(&item.value, home.map_or(block, |it| blocks[it as usize]), &mut own)?;

@@ -42,6 +42,8 @@ pub(crate) struct WalkRunner<'i> {
     history: History,
     /// How often its loops have turned, for all items together.
     turns: u64,
+    /// The most that they may turn for one item.
+    pub(crate) max_turns: u32,
 }
 
 impl<'i> WalkRunner<'i> {
@@ -53,6 +55,7 @@ impl<'i> WalkRunner<'i> {
             traversals: vec![Traversal::default(); walk.traversals],
             history: History::Monotonic { last: Vec::new(), rising: !0, falling: !0, yields: 0 },
             turns: 0,
+            max_turns: MAX_TURNS,
         }
     }
 
@@ -92,7 +95,7 @@ impl<'i> WalkRunner<'i> {
                     self.next = to;
                     self.turns += 1;
                     turns += if is_while { FOR_TURNS_PER_WHILE_TURN } else { 1 };
-                    if turns > MAX_TURNS {
+                    if turns > self.max_turns {
                         return Err(Failure::error("the walk used up its steps for one item"));
                     }
                 }

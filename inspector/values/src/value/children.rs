@@ -87,6 +87,8 @@ pub struct Children<'i> {
     index: u64,
     /// Items before this index are skipped.
     first_wanted: u64,
+    /// See [`Items::limit_steps`].
+    max_turns: u32,
 }
 
 impl<'i> Children<'i> {
@@ -100,6 +102,7 @@ impl<'i> Children<'i> {
             running: None,
             index: 0,
             first_wanted: 0,
+            max_turns: u32::MAX,
         }
     }
 
@@ -138,10 +141,11 @@ impl<'i> Children<'i> {
         while running.left > 0 {
             let output = match &mut running.runner {
                 None => &running.walk.outputs[0],
-                Some(runner) => match runner.advance(evaluator)? {
-                    Some(output) => output,
-                    None => break,
-                },
+                Some(runner) => {
+                    runner.max_turns = runner.max_turns.min(self.max_turns);
+                    let Some(output) = runner.advance(evaluator)? else { break };
+                    output
+                }
             };
             let index = self.index;
             if Some(index) == size {
@@ -246,6 +250,13 @@ impl<'i> Iterator for Children<'i> {
 pub struct Items<'i>(pub(crate) Children<'i>);
 
 impl Items<'_> {
+    /// Makes a walk fail once its loops have turned this often for one item. That is for trying a
+    /// layout on bytes that may be anything.
+    pub fn limit_steps(mut self, turns: u32) -> Self {
+        self.0.max_turns = turns;
+        self
+    }
+
     /// Makes the item with this index the next one, unless it has been passed. With random access
     /// that takes constant time.
     pub fn skip_to(&mut self, index: u64) {
