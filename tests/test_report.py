@@ -211,6 +211,8 @@ SECRET = b"ZqXjKvWy"
 def traces_of_the_secret(page):
     """Its text, and numbers that it can be worked out from: itself, or a multiple or a distance."""
     data = page.read_text().partition('type="application/json">')[2].partition("</script>")[0]
+    # The program's folder is named by a hash, which may have a long run of digits.
+    data = re.sub(r"secrets-[0-9a-f]{16}", "", data)
     parts = [SECRET[at : at + 4] for at in range(5)]
     found = [part.decode() for part in parts if part.decode() in data]
     for word in re.findall(r"0x[0-9a-f]+|\d{8,}", data):
