@@ -27,6 +27,7 @@ pub(crate) fn exception(error: rookscope_session::Error) -> PyErr {
         | NoSuchFrame { .. }
         | NotAProcess(_)
         | Search(_)
+        | UnknownLibrary(_)
         | WouldOverwrite(_) => PyValueError::new_err(text),
         Output(source) => source.into(),
         Write { source, .. } => std::io::Error::new(source.kind(), text).into(),

@@ -16,11 +16,11 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 use std::rc::{self, Rc};
 use std::sync::atomic::{AtomicBool, AtomicI32};
-use std::sync::{self, Arc, LazyLock, Mutex, OnceLock, RwLock, mpsc};
+use std::sync::{self, mpsc, Arc, LazyLock, Mutex, OnceLock, RwLock};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use expect::{Truth, debug, entries, items};
+use expect::{debug, entries, items, Truth};
 
 trait Shape {
     fn area(&self) -> u32;
