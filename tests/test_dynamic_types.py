@@ -2,7 +2,8 @@
 
 import pytest
 
-from harness import EXPORT, GDB, LLDB, PRINT, PROGRAMS, Build, rookscope
+from harness import EXPORT, GDB, LLDB, PROGRAMS, Build, rookscope
+from harness.readers import PRINT
 
 LAYOUTS = [PROGRAMS / "language/dynamic/dynamic.layout"]
 SOURCE = "language/dynamic/main.cpp"

@@ -21,7 +21,7 @@ def test_the_installed_command_does_the_main_job(command, tmp_path):
 def test_bash_completes_a_command(command):
     script = """source <("$0" completions bash); COMP_WORDS=(rookscope exp); COMP_CWORD=1
         _rookscope rookscope exp rookscope; echo "${COMPREPLY[@]}" """
-    assert run(tool("bash"), "-c", script, command).stdout == "export\n"
+    assert run(tool("bash"), "-c", script, command).stdout == "explain export\n"
 
 
 def test_the_man_page_has_every_command(command):

@@ -112,7 +112,7 @@ def test_reports_are_rows(dump, crash):
     assert {"name": "Audio", **used["Audio"]} in dump.leaks()
     assert dump.verify() == []
     report = json.loads(rookscope("threads", "--json", crash.core).stdout)
-    assert report == {"crash": dump.crash, "threads": dump.threads}
+    assert report == {"crash": dump.crash, "threads": dump.threads, "deadlocks": dump.deadlocks()}
 
 
 def test_damage_raises_with_its_address_and_cause(module):
