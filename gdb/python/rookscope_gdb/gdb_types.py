@@ -43,6 +43,7 @@ from .gdb_units import (
     CompilationUnits,
     is_in_source_file,
     is_namespace,
+    is_type_symbol,
     last_word,
     type_symbol,
 )
@@ -76,7 +77,10 @@ class GdbTypes(Program):
         if of_value and holds_variants(native):
             # A value's type has only the variants that this value holds, and may be shorter.
             wholes = [it for it in self._in_objfile(native.objfile, name) if it.sizeof >= key[1]]
-            native = min(wholes, key=lambda each: each.sizeof, default=native)
+            if not wholes:
+                # It would be wrong for the next value of this name, so it is not kept.
+                return GdbType(self, native, name)
+            native = min(wholes, key=lambda each: each.sizeof)
             if native.sizeof != key[1]:
                 whole = cast(GdbType, self.type(native))
                 self._named.setdefault(key, []).append(whole)
@@ -148,7 +152,18 @@ class GdbTypes(Program):
         """What GDB's own look-up gives, unless that is a namespace of the same name."""
         symbol = objfile and type_symbol(objfile, name)
         if symbol and is_namespace(symbol.type):
-            return self.units.of_symbol(symbol).types_named(name)
+            # The namespace may be from a unit that has the type's methods and not the type.
+            others = (it for it in gdb.lookup_static_symbols(name) if is_type_symbol(it))
+            own = [it.type for it in others if it.symtab and it.symtab.objfile == objfile]
+            return self.units.of_symbol(symbol).types_named(name) or own[:1]
+        if objfile and not symbol and "->" in name:
+            # GDB 18 finds no name that has a Rust function type in it. A unit that has such a
+            # type also has the function's result type.
+            result = split_outside_brackets(name.rpartition("-> ")[2][:-1], ",")[0]
+            symbols = (it for it in gdb.lookup_static_symbols(result) if it.symtab)
+            units = (self.units.of_symbol(it) for it in symbols if it.symtab.objfile == objfile)
+            found = (unit.types_named(name) for unit in units if unit.mentions(name))
+            return next(found, [])
         return [symbol.type] if symbol else []
 
     def _definitions(self, objfile: Any, name: str, owner: GdbType | None) -> list[Type]:
