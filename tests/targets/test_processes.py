@@ -1,5 +1,6 @@
 """Live processes, and snapshots of them."""
 
+import json
 import os
 import shutil
 import signal
@@ -14,6 +15,8 @@ from target_support import assert_holds, export, program
 
 from harness import Crash, binary, gdb, lldb, rookscope, run, tool
 from harness.command import disk_with_room_for
+
+LARGE = "*(int(*)[1048576])g_large"
 
 
 def ask(running):
@@ -37,7 +40,7 @@ def wait_until(condition):
 @contextmanager
 def held(running):
     """An export that has the process stopped, and is stuck on a full pipe."""
-    command = [binary(), "export", running.target, "*(int(*)[1048576])g_large"]
+    command = [binary(), "export", running.target, LARGE, "--keep-stopped"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as reader:
         try:
             assert reader.stdout.read(1) == b"["
@@ -74,6 +77,16 @@ def test_all_threads_stand_still_while_we_read(tmp_path):
             tasks = Path(f"/proc/{running.process.pid}/task").glob("*/stat")
             assert {task.read_text().rpartition(") ")[2][0] for task in tasks} == {"t"}
         wait_until(lambda: ask(running)[1] > first)
+
+
+def test_a_process_does_not_wait_for_the_reader_of_the_output(tmp_path):
+    with program().running(tmp_path, "wait") as running:
+        command = [binary(), "export", running.target, LARGE]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as reader:
+            assert reader.stdout.read(1) == b"["
+            assert state(running) != "t"
+            assert len(json.loads(b"[" + reader.stdout.read())) == 1048576
+        assert reader.returncode == 0
 
 
 def test_no_signal_is_lost_even_if_we_are_killed(tmp_path):

@@ -4,7 +4,8 @@ use crate::outcome::Result;
 use rookscope_session::escape_for_terminal;
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Seek, Stdout, Write};
+use tempfile::SpooledTempFile;
 
 /// The role of a piece of text, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,16 +32,55 @@ impl Style {
     }
 }
 
+/// Output that is held back goes to a temporary file once it is longer than this.
+const HELD_IN_MEMORY: usize = 64 << 20;
+
+/// Standard output, or what stands in for it while the output is held back.
+struct Sink {
+    stdout: Stdout,
+    held: Option<SpooledTempFile>,
+}
+
+impl Write for Sink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match &mut self.held {
+            Some(held) => held.write(bytes),
+            None => self.stdout.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stdout.flush()
+    }
+}
+
 /// Buffered standard output.
 pub(crate) struct Output {
-    writer: BufWriter<Stdout>,
+    writer: BufWriter<Sink>,
     colour: bool,
 }
 
 impl Output {
     pub(crate) fn stdout() -> Output {
         let stdout = io::stdout();
-        Output { colour: wants_colour(&stdout), writer: BufWriter::with_capacity(1 << 16, stdout) }
+        let colour = wants_colour(&stdout);
+        Output { colour, writer: BufWriter::with_capacity(1 << 16, Sink { stdout, held: None }) }
+    }
+
+    /// Keeps all further output until [`Self::release`], so that no write waits for its reader.
+    pub(crate) fn hold_back(&mut self) {
+        self.writer.get_mut().held = Some(SpooledTempFile::new(HELD_IN_MEMORY));
+    }
+
+    /// As [`Self::flush`], and also shows what was held back.
+    pub(crate) fn release(&mut self) -> Result<()> {
+        self.flush()?;
+        let sink = self.writer.get_mut();
+        if let Some(mut held) = sink.held.take() {
+            held.rewind()?;
+            io::copy(&mut held, sink)?;
+        }
+        self.flush()
     }
 
     /// Writes part of a line. Control characters are escaped, line breaks too.
@@ -70,7 +110,7 @@ impl Output {
     }
 
     /// The stream itself, for formats that do their own escaping.
-    pub(crate) fn raw(&mut self) -> &mut BufWriter<Stdout> {
+    pub(crate) fn raw(&mut self) -> &mut BufWriter<impl Write + use<>> {
         &mut self.writer
     }
 
@@ -80,7 +120,7 @@ impl Output {
     }
 
     pub(crate) fn finish(mut self) -> Result<()> {
-        self.flush()
+        self.release()
     }
 }
 

@@ -1,9 +1,9 @@
 //! The options of every command that reads a target, and the session that they open.
 
 use crate::outcome::Result;
-use crate::output;
+use crate::output::{self, Output};
 use crate::progress_bar::{download_bar, with_progress};
-use rookscope_memory::{Facts, Kind, Options};
+use rookscope_memory::{Facts, Options};
 use rookscope_session::heap::Analysis;
 use rookscope_session::{Inputs, Scope, Session, WarningKind};
 use std::ffi::{OsStr, OsString};
@@ -29,10 +29,15 @@ impl TargetArguments {
     }
 
     /// For a command that reads little. A live process stays stopped, since a copy would take longer.
-    pub(crate) fn open_in_place(&self) -> Result<Opened> {
+    /// The output is then held back, so that the process does not wait for a pager.
+    pub(crate) fn open_in_place(&self, out: &mut Output) -> Result<Opened> {
         let mut inputs = self.options.inputs(&self.target);
         inputs.options.copy_process = false;
-        Opened::new(inputs)
+        let opened = Opened::new(inputs)?;
+        if opened.facts().stopped_since.is_some() && !self.options.keep_stopped {
+            out.hold_back();
+        }
+        Ok(opened)
     }
 }
 
@@ -115,14 +120,12 @@ pub(crate) struct Opened(Arc<Session>, Option<Instant>);
 impl Opened {
     /// Opens a target. A live process that is not copied stays stopped until the result is dropped.
     pub(crate) fn new(inputs: Inputs) -> Result<Opened> {
-        let started = Instant::now();
         // A script that reads one value does not expect a note each time.
         let is_told = inputs.options.copy_to_file || std::io::stderr().is_terminal();
         let session = Session::open(inputs)?;
-        let Facts { kind, paused, .. } = *session.facts();
+        let Facts { paused, stopped_since, .. } = *session.facts();
         paused.into_iter().for_each(print_pause);
-        let is_held = kind == Kind::Process && paused.is_none();
-        let opened = Opened(session, (is_held && is_told).then_some(started));
+        let opened = Opened(session, stopped_since.filter(|_| is_told));
         opened.print_warnings();
         Ok(opened)
     }

@@ -49,6 +49,8 @@ pub struct Facts {
     pub pid: Option<u32>,
     /// For a copy of a process, how long the process was stopped.
     pub paused: Option<std::time::Duration>,
+    /// For a process that stays stopped while it is open, since when.
+    pub stopped_since: Option<std::time::Instant>,
     pub regions: Vec<Region>,
     pub modules: Vec<Module>,
     pub threads: Vec<Thread>,
@@ -69,6 +71,7 @@ impl Facts {
             path: None,
             pid: None,
             paused: None,
+            stopped_since: None,
             regions: Vec::new(),
             modules: Vec::new(),
             threads: Vec::new(),
@@ -188,7 +191,7 @@ impl fmt::Display for CodeViewId {
 }
 
 /// A loaded program or library.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Module {
     /// The path as the target records it, without ` (deleted)`. `[vdso]` has no file: read it from memory.
     pub path: PathBuf,

@@ -78,7 +78,7 @@ pub use finder::{
 pub use macho::slice_with_uuid;
 pub use mapped::{MappedFile, measure_files, shrunk_file};
 pub use msf::{Msf, Stream};
-pub use open::{Options, open, process_id};
+pub use open::{Options, open, open_running, process_id};
 pub use process::snapshot;
 pub use target::{Cause, Fault, Target};
 pub use thread::{Crash, CrashRecord, Registers, Thread};

@@ -87,6 +87,12 @@ pub fn open(spec: impl AsRef<OsStr>, options: &Options) -> Result<Arc<dyn Target
     Ok(ignoring_tags(Arc::new(dump)))
 }
 
+/// Opens `pid:N` without stopping it, so that its modules' files can be read first. The target has
+/// no threads, and its memory keeps changing. `None` for a file, or where [`open`] would fail too.
+pub fn open_running(spec: &OsStr, options: &Options) -> Option<Arc<dyn Target>> {
+    process::open_running(process_id(spec).ok()??, options).ok()
+}
+
 /// Call this before reporting any other error, since a file that shrank may have caused that error.
 fn require_not_shrunk(file: &MappedFile, path: &Path) -> Result<(), OpenError> {
     crate::measure_files();

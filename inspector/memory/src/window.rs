@@ -4,18 +4,19 @@ use std::cell::Cell;
 
 use crate::Target;
 
-/// A target, and the run of its memory that was read last.
+/// A target, and the two runs of its memory that were read last, such as an array and its pointees.
 #[derive(Clone)]
 pub struct Window<'a> {
     target: &'a dyn Target,
     latest: Cell<(u64, &'a [u8])>,
+    before: Cell<(u64, &'a [u8])>,
 }
 
 impl<'a> Window<'a> {
     /// A window that has read nothing yet.
     #[inline]
     pub fn new(target: &'a dyn Target) -> Self {
-        Window { target, latest: Cell::default() }
+        Window { target, latest: Cell::default(), before: Cell::default() }
     }
 
     /// As [`Target::bytes_at`], except that a file which shrinks between two reads may give zeros.
@@ -30,7 +31,14 @@ impl<'a> Window<'a> {
 
     #[inline(never)]
     fn move_to(&self, address: u64) -> Option<&'a [u8]> {
-        self.target.bytes_at(address).inspect(|&run| self.latest.set((address, run)))
+        let (start, bytes) = self.before.replace(self.latest.get());
+        match usize::try_from(address.wrapping_sub(start)) {
+            Ok(offset) if offset < bytes.len() => {
+                self.latest.set((start, bytes));
+                Some(&bytes[offset..])
+            }
+            _ => self.target.bytes_at(address).inspect(|&run| self.latest.set((address, run))),
+        }
     }
 
     /// Whether `len` bytes from `address` lie in one run.

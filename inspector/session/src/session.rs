@@ -4,7 +4,7 @@ use crate::files::is_same_file;
 use crate::heap::HeapCache;
 use crate::warnings::WarningLog;
 use crate::{Error, Result, Warning, WarningKind, layouts};
-use rookscope_memory::{Facts, Options, Snapshot, Target};
+use rookscope_memory::{Facts, Options, Snapshot, Target, open_running};
 use rookscope_schema::{Diagnostic, Schema};
 use rookscope_symbols::{Global, Stack, Symbols};
 use rookscope_values::{Inspector, Superseded};
@@ -61,9 +61,17 @@ impl Session {
     pub fn open(inputs: Inputs) -> Result<Arc<Session>> {
         // The layouts come first, so that a mistake in one does not stop a process for nothing.
         let layouts = layouts::load(&inputs.layouts, true)?;
-        let target = rookscope_memory::open(&inputs.target, &inputs.options)?;
-        let symbols = Arc::new(Symbols::new(target, &inputs.options));
-        Session::with_layouts(inputs, symbols, layouts)
+        let Inputs { target, options, .. } = &inputs;
+        // Debug info can take seconds to index or download, which a stopped process must not wait for.
+        let running = (!options.copy_process).then(|| open_running(target, options)).flatten();
+        let prepared = running.map(|running| Symbols::new(running, options));
+        prepared.iter().for_each(Symbols::read_all);
+        let target = rookscope_memory::open(target, options)?;
+        let symbols = match prepared {
+            Some(prepared) => prepared.for_later(target),
+            None => Symbols::new(target, options),
+        };
+        Session::with_layouts(inputs, Arc::new(symbols), layouts)
     }
 
     /// A session on a target that is already open, such as a synthetic one in a test.

@@ -247,6 +247,9 @@ pub(crate) trait Binary: Send + Sync {
 
 /// One module's debug info. Types go into `symbols.types`.
 pub(crate) trait DebugInfo: Send + Sync {
+    /// Builds the index of names now, if the format has one that is otherwise built on first use.
+    fn build_index(&self, _symbols: &Symbols) {}
+
     /// The definitions with these stems: see [`Symbols::types_named`].
     fn types_named(&self, symbols: &Symbols, stems: &[&str]) -> Vec<Named>;
 

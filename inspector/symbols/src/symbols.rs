@@ -72,6 +72,22 @@ impl Symbols {
         }
     }
 
+    /// Finds, downloads and indexes the debug info of every module now, and not on first use.
+    pub fn read_all(&self) {
+        let modules = (0..self.modules.len()).filter_map(|module| self.debug_info(module));
+        modules.for_each(|info| info.build_index(self));
+    }
+
+    /// For a later state of the same process. What was read is kept, unless the modules have changed.
+    pub fn for_later(self, target: Arc<dyn Target>) -> Symbols {
+        let later = Symbols::new(target, &self.options);
+        if later.modules() != self.modules() {
+            return later;
+        }
+        let Symbols { types, modules, given_files, warnings, .. } = self;
+        Symbols { types, modules, given_files, warnings, ..later }
+    }
+
     /// The target that this describes.
     pub fn target(&self) -> &Arc<dyn Target> {
         &self.target

@@ -17,12 +17,13 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let session = arguments.target.open_in_place()?;
+    let session = arguments.target.open_in_place(out)?;
     let value = session.evaluate(&arguments.expression, arguments.scope.resolve(&session)?)?.value;
     let has_errors =
         session.export(&arguments.expression, &value, out.raw(), &Progress::default())?;
     out.line("")?;
-    out.flush()?;
+    drop(session);
+    out.release()?;
     if has_errors {
         output::warn(r#"some parts could not be read; each is written as {"$error": ...}"#);
     }

@@ -22,7 +22,7 @@ pub(crate) fn run(
                 "--baseline needs a terminal. `rookscope diff OLD NEW` prints what grew",
             ));
         }
-        let session = arguments.open_in_place()?;
+        let session = arguments.open_in_place(out)?;
         overview::write(&session, scope.resolve(&session)?, out)?;
         out.flush()?;
         session.check_unchanged()?;

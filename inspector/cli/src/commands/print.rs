@@ -23,7 +23,7 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
-    let session = arguments.target.open_in_place()?;
+    let session = arguments.target.open_in_place(out)?;
     let scope = arguments.scope.resolve(&session)?;
     let limits = Limits { depth: arguments.depth, ..Limits::with_items(arguments.limit) };
     let (mut trees, mut mistakes) = (Vec::new(), Vec::new());
@@ -36,8 +36,8 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
             Err(error) => return Err(error),
         }
     }
-    // This lets a live process run on, however long a pager takes over the output.
     drop(session);
+    out.release()?;
 
     let columns =
         std::env::var("COLUMNS").ok().and_then(|it| it.parse().ok()).unwrap_or(Tree::COLUMNS);

@@ -47,7 +47,7 @@ struct Json {
 pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let Arguments { target, scope, json, locals, group, tasks } = arguments;
     // Tasks are found through the heap, which takes long.
-    let session = if tasks { target.open()? } else { target.open_in_place()? };
+    let session = if tasks { target.open()? } else { target.open_in_place(out)? };
     let chosen = session.chosen_threads(scope.thread, scope.frame)?;
     if chosen.is_empty() {
         return Err(NoThreads(session.facts().kind).into());

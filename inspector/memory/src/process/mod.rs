@@ -24,6 +24,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Instant;
 
 use self::cache::MappingCache;
 use self::pages::PageMap;
@@ -39,7 +40,9 @@ pub(crate) fn open(pid: u32, options: &Options) -> Result<Arc<dyn Target>, OpenE
     // A wrong `--exe` must not stop a process for nothing.
     FileFinder { options, dump: Path::new(""), written: None, process: None }.given_program()?;
     if !options.copy_process {
+        let stopped_at = Instant::now();
         let mut process = Process::attach(pid, false)?;
+        process.facts.stopped_since = Some(stopped_at);
         process.facts = with_modules(&process, &process, options)?;
         return Ok(Arc::new(process));
     }
@@ -49,6 +52,14 @@ pub(crate) fn open(pid: u32, options: &Options) -> Result<Arc<dyn Target>, OpenE
     };
     dump.facts = with_modules(&process, &dump, options)?;
     Ok(Arc::new(dump))
+}
+
+/// Opens a process without stopping it. It has no threads, and only what never changes can be relied on.
+pub(crate) fn open_running(pid: u32, options: &Options) -> Result<Arc<dyn Target>, OpenError> {
+    let thread = tracer::live_thread(pid).map_err(OpenError::Process)?;
+    let mut process = Process::read(pid, thread, Vec::new(), false)?;
+    process.facts = with_modules(&process, &process, options)?;
+    Ok(Arc::new(process))
 }
 
 /// The facts of `memory`, which is the process or a copy of it, with its modules and their files.
@@ -88,7 +99,7 @@ struct Process {
     caches: Vec<MappingCache>,
     threads: Vec<StoppedThread>,
     has_exited: AtomicBool,
-    /// `None` once the process is let go, after which its memory must not be read.
+    /// `None` while the process runs, when its memory may change between any two reads.
     tracer: Option<Tracer>,
 }
 
@@ -97,7 +108,19 @@ impl Process {
     /// takes time in a large process.
     fn attach(pid: u32, to_copy: bool) -> Result<Process, OpenError> {
         let (tracer, threads) = Tracer::stop(pid)?;
-        let folder = PathBuf::from(format!("/proc/{}", threads[0].id));
+        let mut process = Process::read(pid, threads[0].id, threads, to_copy)?;
+        process.tracer = Some(tracer);
+        Ok(process)
+    }
+
+    /// Reads the facts of a process through `thread`, which is one that has not exited.
+    fn read(
+        pid: u32,
+        thread: u32,
+        threads: Vec<StoppedThread>,
+        to_copy: bool,
+    ) -> Result<Process, OpenError> {
+        let folder = PathBuf::from(format!("/proc/{thread}"));
         let failed =
             |error: io::Error| OpenError::Process(format!("cannot read process {pid}: {error}"));
         let mut start = Vec::new();
@@ -149,7 +172,7 @@ impl Process {
             caches,
             threads,
             has_exited,
-            tracer: Some(tracer),
+            tracer: None,
         })
     }
 

@@ -15,6 +15,8 @@ pub(crate) fn open(pid: u32, _options: &Options) -> Result<Arc<dyn Target>, Open
     Err(unsupported(pid))
 }
 
+pub(crate) use open as open_running;
+
 /// Fails: only Linux processes can be attached to.
 pub fn snapshot(pid: u32, _output: &Path, _keep_stopped: bool) -> Result<Snapshot, OpenError> {
     Err(unsupported(pid))
