@@ -20,6 +20,7 @@ const SUFFIX: &str = ".index";
 const ABANDONED: Duration = Duration::from_secs(3600);
 
 /// One file's place in the cache.
+#[derive(Clone)]
 pub(crate) struct Entry {
     path: PathBuf,
     /// One line that says what the entry is made from. An entry with another is stale.

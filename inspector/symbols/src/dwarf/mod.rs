@@ -154,15 +154,20 @@ impl<'a> Context<'a> {
     fn index(&self) -> &'a Index {
         self.info.index.get_or_init(|| {
             let DwarfInfo { cached, units, .. } = self.info;
-            let (bytes, damaged) =
-                cached.as_ref().map_or_else(|| index::build(units), |cached| cached.build(units));
+            let (bytes, damaged) = match cached {
+                Some(cached) => cached.build(units),
+                None => {
+                    let (bytes, damaged) = index::build(units, || ());
+                    (Box::new(bytes) as _, damaged)
+                }
+            };
             if damaged > 0 {
                 let path = self.info.units.files[0].path.display();
                 self.symbols.warn(format!(
                     "the debug info in {path} is damaged, so some of it is not used"
                 ));
             }
-            Index::new(Box::new(bytes))
+            Index::new(bytes)
         })
     }
 
@@ -193,6 +198,10 @@ impl<'a> Context<'a> {
 }
 
 impl DebugInfo for DwarfInfo {
+    fn build_index(&self, symbols: &Symbols) {
+        self.context(symbols).index();
+    }
+
     fn types_named(&self, symbols: &Symbols, stems: &[&str]) -> Vec<Named> {
         self.context(symbols).types_named(stems)
     }

@@ -5,11 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
+use memmap2::MmapMut;
 use object::{CompressionFormat, Object, ObjectSection};
 use rookscope_memory::{Candidate, MappedFile, slice_with_uuid};
 
 /// No section may claim to be larger when decompressed.
 const MAX_SECTION: u64 = 16 << 30;
+
+/// Debug info seldom grows by more than this when it is decompressed.
+const USUAL_RATIO: usize = 8;
 
 pub(crate) type Bytes = Box<dyn Deref<Target = [u8]> + Send + Sync>;
 
@@ -187,21 +191,51 @@ impl ObjectFile {
         let size = Some(section.size()).filter(|&size| size <= limit)?;
         // An anonymous mapping is used because its untouched pages cost nothing if a damaged header
         // claims a huge size.
-        let mut all = memmap2::MmapMut::map_anon(size.try_into().ok()?).ok()?;
-        #[cfg(target_os = "linux")]
-        let _ = all.advise(memmap2::Advice::HugePage);
-        let mut rest = &mut all[..];
-        for part in &section.parts {
-            let (input, output) =
-                (&self.bytes[part.range.clone()], rest.split_off_mut(..part.size as usize)?);
-            match part.format {
-                CompressionFormat::None => output.copy_from_slice(input.get(..output.len())?),
-                CompressionFormat::Zlib => inflate(input, output)?,
-                _ => unzstd(input, output)?,
-            }
-        }
+        let mut all = MmapMut::map_anon(size.try_into().ok()?).ok()?;
+        let packed: usize = section.parts.iter().map(|part| part.range.len()).sum();
+        while_preparing(&mut all, packed.saturating_mul(USUAL_RATIO), |mut rest| {
+            section.parts.iter().try_for_each(|part| {
+                let (input, output) =
+                    (&self.bytes[part.range.clone()], rest.split_off_mut(..part.size as usize)?);
+                match part.format {
+                    CompressionFormat::None => output.copy_from_slice(input.get(..output.len())?),
+                    CompressionFormat::Zlib => inflate(input, output)?,
+                    _ => unzstd(input, output)?,
+                }
+                Some(())
+            })
+        })?;
         Some(Box::new(all))
     }
+}
+
+/// Runs `fill`, while another core has the kernel supply the pages of the first `most` bytes. That
+/// would otherwise be a third of the time that it takes to decompress.
+#[cfg(target_os = "linux")]
+fn while_preparing<T>(memory: &mut MmapMut, most: usize, fill: impl FnOnce(&mut [u8]) -> T) -> T {
+    const STEP: usize = 4 << 20;
+    let _ = memory.advise(memmap2::Advice::HugePage);
+    let (start, length) = (memory.as_ptr().addr(), memory.len().min(most));
+    let prepare = move || {
+        (STEP..length).step_by(STEP).all(|offset| {
+            let address = std::ptr::without_provenance_mut(start + offset);
+            // SAFETY: the range is in `memory`, which outlives this thread, and no byte of it is changed.
+            unsafe {
+                libc::madvise(address, STEP.min(length - offset), libc::MADV_POPULATE_WRITE) == 0
+            }
+        })
+    };
+    std::thread::scope(|scope| {
+        if length > STEP {
+            let _ = std::thread::Builder::new().spawn_scoped(scope, prepare);
+        }
+        fill(memory)
+    })
+}
+
+#[cfg(not(target_os = "linux"))]
+fn while_preparing<T>(memory: &mut MmapMut, _: usize, fill: impl FnOnce(&mut [u8]) -> T) -> T {
+    fill(memory)
 }
 
 impl Section {

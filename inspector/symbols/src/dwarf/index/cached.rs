@@ -1,13 +1,15 @@
 //! Keeps the index in the cache, with the sections that had to be decompressed for it.
 
-use std::sync::Arc;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, mpsc};
+use std::thread::{Builder, JoinHandle};
 
 use rookscope_memory::hex;
 
 use super::{Index, build};
-use crate::cache;
 use crate::dwarf::units::{TYPE_SECTIONS, Units};
-use crate::object_file::ObjectFile;
+use crate::object_file::{Bytes, ObjectFile};
+use crate::{cache, lock};
 
 /// Raise this number whenever the index's layout or contents change, so that old cache entries are
 /// rebuilt.
@@ -19,6 +21,29 @@ const MIN_BYTES: u64 = 2 << 20;
 pub(in crate::dwarf) struct CachedIndex {
     entry: cache::Entry,
     files: Vec<Arc<ObjectFile>>,
+    /// The thread that writes the entry.
+    writing: Mutex<Option<JoinHandle<Option<()>>>>,
+}
+
+#[derive(Clone)]
+struct SharedBytes(Arc<Vec<u8>>);
+
+impl Deref for SharedBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// The sections worth keeping, with the names of their blocks.
+fn sections(
+    files: &[Arc<ObjectFile>],
+) -> impl Iterator<Item = (String, &ObjectFile, &'static str)> {
+    files.iter().enumerate().flat_map(|(position, file)| {
+        let compressed = TYPE_SECTIONS.into_iter().filter(|name| file.is_compressed(name));
+        compressed.map(move |name| (format!("{position}{name}"), &**file, name))
+    })
 }
 
 impl CachedIndex {
@@ -33,15 +58,8 @@ impl CachedIndex {
             let id = hex(file.build_id.as_deref().unwrap_or_default());
             stamp += &format!(" {id}/{}/{written}", file.bytes().len());
         }
-        Some(CachedIndex { entry: cache::Entry::new(&files.first()?.path, stamp)?, files })
-    }
-
-    /// The sections worth keeping, with the names of their blocks.
-    fn sections(&self) -> impl Iterator<Item = (String, &ObjectFile, &'static str)> {
-        self.files.iter().enumerate().flat_map(|(position, file)| {
-            let compressed = TYPE_SECTIONS.into_iter().filter(|name| file.is_compressed(name));
-            compressed.map(move |name| (format!("{position}{name}"), &**file, name))
-        })
+        let entry = cache::Entry::new(&files.first()?.path, stamp)?;
+        Some(CachedIndex { entry, files, writing: Mutex::default() })
     }
 
     /// The index that was kept. Gives the files their sections too.
@@ -49,29 +67,36 @@ impl CachedIndex {
         let mut blocks = self.entry.read()?;
         let (_, index) = blocks.pop().filter(|(name, _)| name == "index")?;
         for (name, block) in blocks {
-            let (_, file, section) = self.sections().find(|known| known.0 == name)?;
+            let (_, file, section) = sections(&self.files).find(|known| known.0 == name)?;
             file.supply(section, Box::new(block));
         }
         Some(Index::new(Box::new(index)))
     }
 
-    /// As [`build`], and keeps the result unless it is incomplete.
-    pub(in crate::dwarf) fn build(&self, units: &Units) -> (Vec<u8>, usize) {
-        let start = || {
-            self.sections().try_fold(self.entry.writer()?, |writer, (name, file, section)| {
-                writer.add(&name, file.section(section))
-            })
+    /// As [`build`]. Unless the result is incomplete, it is then kept, while the caller goes on.
+    pub(in crate::dwarf) fn build(&self, units: &Units) -> (Bytes, usize) {
+        let (finished, index) = mpsc::channel::<SharedBytes>();
+        let (entry, files) = (self.entry.clone(), self.files.clone());
+        let write = move || {
+            let writer = sections(&files)
+                .try_fold(entry.writer()?, |writer, (name, file, section)| {
+                    writer.add(&name, file.section(section))
+                })?;
+            let writer = writer.add("index", &index.recv().ok()?)?;
+            rookscope_memory::shrunk_file().is_none().then(|| writer.finish())?
         };
-        std::thread::scope(|scope| {
-            let started = std::thread::Builder::new().spawn_scoped(scope, start);
-            let (index, damaged) = build(units);
-            if let Ok(Ok(Some(writer))) = started.map(|thread| thread.join())
-                && damaged == 0
-                && rookscope_memory::shrunk_file().is_none()
-            {
-                writer.add("index", &index).and_then(cache::Writer::finish);
-            }
-            (index, damaged)
-        })
+        let (index, damaged) =
+            build(units, || *lock(&self.writing) = Builder::new().spawn(write).ok());
+        let index = SharedBytes(Arc::new(index));
+        if damaged == 0 {
+            let _ = finished.send(index.clone());
+        }
+        (Box::new(index), damaged)
+    }
+}
+
+impl Drop for CachedIndex {
+    fn drop(&mut self) {
+        let _ = lock(&self.writing).take().map(JoinHandle::join);
     }
 }

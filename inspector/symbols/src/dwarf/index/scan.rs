@@ -14,8 +14,9 @@ use crate::dwarf::{Reader, has_no_arguments};
 use crate::types::fingerprint;
 use crate::{Language, names};
 
-/// The index's bytes, and how many units were damaged.
-pub(in crate::dwarf) fn build(units: &Units) -> (Vec<u8>, usize) {
+/// The index's bytes, and how many units were damaged. `on_one_core` is called when the other
+/// cores are free again.
+pub(in crate::dwarf) fn build(units: &Units, on_one_core: impl FnOnce()) -> (Vec<u8>, usize) {
     let next = AtomicU32::new(0);
     let work = || {
         let mut builder = IndexBuilder::default();
@@ -38,6 +39,7 @@ pub(in crate::dwarf) fn build(units: &Units) -> (Vec<u8>, usize) {
         let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, work).ok();
         let helpers: Vec<_> = (1..helpers).filter_map(spawn).collect();
         let mut builder = work();
+        on_one_core();
         for helper in helpers {
             builder.merge(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
