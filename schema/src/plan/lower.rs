@@ -38,11 +38,27 @@ impl<'a> Functions<'a> {
 
 /// Checks a schema and puts it in the form that readers use.
 pub fn lower(schema: &Schema) -> Result<Plan, Diagnostics> {
+    lower_parts(schema, true, |_| true)
+}
+
+/// As [`lower`], for the allocators and some layouts of a schema that is known to be right.
+pub fn lower_some(
+    schema: &Schema,
+    is_wanted: impl Fn(&Layout) -> bool,
+) -> Result<Plan, Diagnostics> {
+    lower_parts(schema, false, is_wanted)
+}
+
+fn lower_parts(
+    schema: &Schema,
+    checks_functions: bool,
+    is_wanted: impl Fn(&Layout) -> bool,
+) -> Result<Plan, Diagnostics> {
     let functions = Functions::of(schema);
     let mut inliner = Inliner::new(&functions);
     let mut plan = Plan::default();
     for (index, file) in schema.files.iter().enumerate() {
-        for function in &file.functions {
+        for function in file.functions.iter().filter(|_| checks_functions) {
             inliner.begin(index, None);
             let optional = function.optional;
             inliner.check_unused(Definition {
@@ -52,7 +68,7 @@ pub fn lower(schema: &Schema) -> Result<Plan, Diagnostics> {
                 names: Scope::default(),
             });
         }
-        for layout in &file.layouts {
+        for layout in file.layouts.iter().filter(|it| is_wanted(it)) {
             inliner.begin(index, Some(&layout.patterns));
             plan.layouts.push(inliner.layout(layout));
         }

@@ -20,7 +20,7 @@ mod lower;
 mod walk;
 
 pub use implied::{IMPLIED_METHODS, INDEX_METHOD};
-pub use lower::{lower, lower_command};
+pub use lower::{lower, lower_command, lower_some};
 
 use crate::{Expr, Key, Pattern, Shown, Source, Span, Template, TypeName, Views};
 

@@ -1,12 +1,13 @@
 //! The layouts that are always there, by [`Library`].
 //!
 //! A library is parsed when a type of one of its namespaces first needs it, so those that a
-//! program does not use cost nothing.
+//! program does not use cost nothing. Of its layouts, only those for that type's name are lowered.
 
 use std::sync::OnceLock;
 
-use rookscope_schema::plan::{self, Plan};
-use rookscope_schema::{File, Schema, TypeName, parse, pattern};
+use foldhash::HashMap;
+use rookscope_schema::plan::{self, AllocatorPlan, Plan};
+use rookscope_schema::{File, Layout, Schema, TypeName, parse, pattern};
 
 use crate::catalog::LayoutSet;
 use crate::catalog::libraries::{CORE, LIBRARIES};
@@ -67,11 +68,13 @@ impl Source {
 impl Library {
     /// Its layouts, checked and lowered.
     pub fn plan(&self) -> Plan {
+        plan::lower(&self.schema()).unwrap_or_else(|it| panic!("a built-in layout is wrong: {it}"))
+    }
+
+    fn schema(&self) -> Schema {
         let is_own = |other: &&Source| self.sources.iter().any(|own| own.name == other.name);
         let borrowed = self.functions.iter().filter(|it| !is_own(it)).map(Source::functions);
-        let files = self.sources.iter().map(Source::parsed).chain(borrowed).collect();
-        plan::lower(&Schema::new(files))
-            .unwrap_or_else(|it| panic!("a built-in layout is wrong: {it}"))
+        Schema::new(self.sources.iter().map(Source::parsed).chain(borrowed).collect())
     }
 
     /// Whether it may have a pattern for a type of this name. This parses nothing.
@@ -116,21 +119,49 @@ pub(crate) fn core_functions() -> impl Iterator<Item = File> {
     CORE.sources.iter().map(Source::functions)
 }
 
-/// The lowered form of [`core`].
-pub(crate) fn core_set() -> &'static LayoutSet {
-    lowered(0)
+/// The allocators of [`core`].
+pub(crate) fn core_allocators() -> &'static [AllocatorPlan] {
+    static LOWERED: OnceLock<Plan> = OnceLock::new();
+    &LOWERED.get_or_init(|| parsed(0).lower(|_| false)).allocators
 }
 
 /// The sets that may have a pattern for this name. `is_on` has a flag for each library.
 pub(crate) fn sets_for(name: &TypeName, is_on: &[bool]) -> Vec<&'static LayoutSet> {
     let positions = (0..LIBRARIES.len()).filter(|&at| is_on[at] && LIBRARIES[at].may_match(name));
-    positions.map(lowered).collect()
+    positions.filter_map(|at| parsed(at).set_for(pattern::stem(name)?)).collect()
 }
 
-fn lowered(position: usize) -> &'static LayoutSet {
-    static LOWERED: [OnceLock<LayoutSet>; LIBRARIES.len()] =
+/// A library that is parsed, and its layouts by the stems of their patterns.
+struct ParsedLibrary {
+    schema: Schema,
+    by_stem: HashMap<String, OnceLock<LayoutSet>>,
+}
+
+fn stems(layout: &Layout) -> impl Iterator<Item = &str> {
+    layout.patterns.iter().filter_map(|it| pattern::stem(&it.name))
+}
+
+impl ParsedLibrary {
+    fn lower(&self, is_wanted: impl Fn(&Layout) -> bool) -> Plan {
+        plan::lower_some(&self.schema, is_wanted)
+            .unwrap_or_else(|it| panic!("a built-in layout is wrong: {it}"))
+    }
+
+    fn set_for(&self, stem: &str) -> Option<&LayoutSet> {
+        let lower = || LayoutSet::new(self.lower(|it| stems(it).any(|it| it == stem)), true);
+        Some(self.by_stem.get(stem)?.get_or_init(lower))
+    }
+}
+
+fn parsed(position: usize) -> &'static ParsedLibrary {
+    static PARSED: [OnceLock<ParsedLibrary>; LIBRARIES.len()] =
         [const { OnceLock::new() }; LIBRARIES.len()];
-    LOWERED[position].get_or_init(|| LayoutSet::new(LIBRARIES[position].plan(), true))
+    PARSED[position].get_or_init(|| {
+        let schema = LIBRARIES[position].schema();
+        let stems = schema.files.iter().flat_map(|file| &file.layouts).flat_map(stems);
+        let by_stem = stems.map(|stem| (stem.into(), OnceLock::new())).collect();
+        ParsedLibrary { schema, by_stem }
+    })
 }
 
 #[cfg(test)]

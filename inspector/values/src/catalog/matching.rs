@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use rookscope_schema::pattern::{self, Capture};
 use rookscope_schema::plan::{LayoutPlan, Plan};
-use rookscope_schema::{Pattern, TypeName};
+use rookscope_schema::{Pattern, Span, TypeName};
 use rookscope_symbols::{Kind, TypeId};
 
 use crate::catalog::Catalog;
@@ -65,6 +65,17 @@ pub(crate) struct MatchingLayout<'i> {
     pub(crate) pattern: &'i Pattern,
     pub(crate) subject: Subject,
     pub(crate) origin: Origin,
+}
+
+impl MatchingLayout<'_> {
+    /// A built-in layout is lowered once for each stem of its patterns, so only its source identifies it.
+    fn is(&self, layout: &LayoutPlan, is_built_in: bool) -> bool {
+        let [own, other] = [self.layout, layout].map(|it| it.patterns.first().map(|it| &it.span));
+        match is_built_in && self.origin == Origin::BuiltIn {
+            true => own.and_then(Span::position) == other.and_then(Span::position),
+            false => std::ptr::eq(self.layout, layout),
+        }
+    }
 }
 
 /// The type that a layout is bound to, and what its pattern captured.
@@ -133,7 +144,7 @@ impl Catalog {
                     false => Origin::Superseded,
                 };
                 if let Some(mut captures) = self.captures(pattern, name, is_built_in)
-                    && found.iter().all(|earlier| !std::ptr::eq(earlier.layout, layout))
+                    && found.iter().all(|earlier| !earlier.is(layout, is_built_in))
                 {
                     // A typedef's template arguments are not those of the type that it names.
                     captures

@@ -65,7 +65,7 @@ impl Layouts {
 
     /// The user's allocators and then the built-in ones, each with whether it is built in.
     fn allocator_plans(&self) -> impl Iterator<Item = (&AllocatorPlan, bool)> {
-        let built_in = builtin::core_set().plan.allocators.iter().map(|plan| (plan, true));
+        let built_in = builtin::core_allocators().iter().map(|plan| (plan, true));
         self.catalog.user.plan.allocators.iter().map(|plan| (plan, false)).chain(built_in)
     }
 
