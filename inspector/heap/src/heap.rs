@@ -1,6 +1,6 @@
 //! [`Heap`]: the stages run on one target, and what is known of each block.
 
-use crate::allocators::blocks::Node;
+use crate::allocators::blocks::{self, Node};
 use crate::allocators::described::Findings;
 use crate::allocators::inventory::Inventory;
 use crate::graph::builder::{self, HeapGraph};
@@ -31,6 +31,7 @@ pub struct Heap {
     /// `None` if every block has one edge, so that there is nothing to rank.
     pub(crate) ranked: OnceLock<Option<Graph>>,
     pub(crate) tree: OnceLock<Tree>,
+    pub(crate) unreached: OnceLock<Vec<Node>>,
     pub(crate) leak_caveats: OnceLock<Vec<String>>,
     pub(crate) sites: OnceLock<Sites>,
 }
@@ -82,8 +83,19 @@ impl Heap {
         let graph = builder::build(&inspector, &allocators, &mut inventory, &roots, progress)?;
         drop(allocators);
         inventory.notes.extend(crate::searched::notes(&**inspector.target()));
-        let (inferred, ranked, tree, leak_caveats, sites) = Default::default();
-        Ok(Heap { inspector, inventory, roots, graph, inferred, ranked, tree, leak_caveats, sites })
+        let (inferred, ranked, tree, unreached, leak_caveats, sites) = Default::default();
+        Ok(Heap {
+            inspector,
+            inventory,
+            roots,
+            graph,
+            inferred,
+            ranked,
+            tree,
+            unreached,
+            leak_caveats,
+            sites,
+        })
     }
 
     /// What the figures leave out, and why. This includes the reason of every coverage that is not complete.
@@ -152,7 +164,7 @@ impl Heap {
 
     /// The size of all blocks.
     pub(crate) fn total(&self) -> Usage {
-        self.inventory.blocks.iter().map(|block| Usage::block(block.size())).sum()
+        blocks::total(&self.inventory.blocks)
     }
 
     /// Whether an allocator lists the block, and no root reaches it.

@@ -27,6 +27,7 @@ mod searched;
 mod tasks;
 #[cfg(test)]
 mod testing;
+mod word_set;
 
 pub use allocators::{AllocatorSummary, Coverage};
 pub use block_list::BlockList;

@@ -1,5 +1,6 @@
 //! The blocks of a heap in order of address, and the block that holds an address.
 
+use crate::Usage;
 use rayon::prelude::*;
 
 /// A position in [`Blocks`]. In the ownership graph, roots follow the blocks.
@@ -7,6 +8,9 @@ pub(crate) type Node = u32;
 
 /// A number from [`Tags`](super::tags::Tags). 0 is for blocks that no layout describes.
 pub(crate) type Tag = u16;
+
+/// Work on all blocks is shared among threads in parts of this many.
+pub(crate) const BLOCKS_PER_TASK: usize = 1 << 14;
 
 /// One block, in 18 bytes.
 #[derive(Clone, Copy)]
@@ -59,11 +63,20 @@ impl Block {
     }
 }
 
+pub(crate) fn total(blocks: &[Block]) -> Usage {
+    let sum = |blocks: &[Block]| blocks.iter().map(|it| Usage::block(it.size())).sum::<Usage>();
+    blocks.par_chunks(BLOCKS_PER_TASK).map(sum).sum()
+}
+
 /// Sorts by address, with a block before those inside it. The blocks come in a few sorted runs,
 /// which a stable sort merges.
 pub(crate) fn sort(blocks: &mut [Block]) {
     // Most often they are in order already, which all cores can check.
-    if blocks.par_windows(2).with_min_len(1 << 16).all(|pair| pair[0].start() < pair[1].start()) {
+    if blocks
+        .par_windows(2)
+        .with_min_len(BLOCKS_PER_TASK)
+        .all(|pair| pair[0].start() < pair[1].start())
+    {
         return;
     }
     let ties = |block: &Block| (std::cmp::Reverse(block.end()), block.tag());
@@ -79,6 +92,41 @@ struct Cluster {
     first: Vec<Node>,
 }
 
+impl Cluster {
+    /// A block that starts this far after the one before it starts a new cluster.
+    const GAP: u64 = 1 << 24;
+
+    /// How many of these blocks are in the cluster of the first.
+    fn length(blocks: &[Block]) -> usize {
+        let mut length = 1;
+        loop {
+            let last = blocks[length - 1].start();
+            match blocks[length..].partition_point(|block| block.start() - last < Self::GAP) {
+                0 => return length,
+                near => length += near,
+            }
+        }
+    }
+
+    /// `offset` is the position of the first of these blocks among all.
+    fn new(blocks: &[Block], offset: Node) -> Self {
+        let (start, last) = (blocks[0].start(), blocks[blocks.len() - 1]);
+        let span = last.start() - start;
+        let shift = (2 * span / blocks.len() as u64).max(1).ilog2() + 1;
+        let step_of = |block: &Block| ((block.start() - start) >> shift) as usize;
+        let mut first = vec![0; (span >> shift) as usize + 2];
+        first.par_chunks_mut(BLOCKS_PER_TASK).enumerate().for_each(|(task, first)| {
+            let steps = task * BLOCKS_PER_TASK..;
+            let mut at = blocks.partition_point(|block| step_of(block) < steps.start);
+            for (first, step) in first.iter_mut().zip(steps) {
+                at += blocks[at..].iter().take_while(|block| step_of(block) < step).count();
+                *first = offset + at as Node;
+            }
+        });
+        Self { start, end: last.end(), shift, first }
+    }
+}
+
 /// Blocks that do not overlap, in order of address.
 #[derive(Default)]
 pub(crate) struct Blocks {
@@ -89,34 +137,27 @@ pub(crate) struct Blocks {
 impl Blocks {
     /// A block that holds another is an arena. Arenas are left out, and their ranges are returned.
     pub(crate) fn new(mut all: Vec<Block>) -> (Self, Vec<std::ops::Range<u64>>) {
-        sort(&mut all);
         let mut arenas = Vec::new();
-        all.dedup_by(|inner, outer| {
-            let nested = outer.holds(inner.start());
-            if nested {
-                arenas.push(outer.start()..outer.end());
-                *outer = *inner;
-            }
-            nested
-        });
+        let are_apart =
+            |pair: &[Block]| pair[0].start() < pair[1].start() && !pair[0].holds(pair[1].start());
+        if !all.par_windows(2).with_min_len(BLOCKS_PER_TASK).all(are_apart) {
+            sort(&mut all);
+            all.dedup_by(|inner, outer| {
+                let nested = outer.holds(inner.start());
+                if nested {
+                    arenas.push(outer.start()..outer.end());
+                    *outer = *inner;
+                }
+                nested
+            });
+        }
         all.truncate(1 << 31);
         all.shrink_to_fit();
-        let mut clusters = Vec::new();
-        let mut offset = 0;
-        for group in all.chunk_by(|a, b| b.start() - a.start() < 1 << 24) {
-            let (start, last) = (group[0].start(), group[group.len() - 1]);
-            let span = last.start() - start;
-            let shift = (2 * span / group.len() as u64).max(1).ilog2() + 1;
-            let mut first = Vec::with_capacity((span >> shift) as usize + 2);
-            for (index, block) in group.iter().enumerate() {
-                first.resize(
-                    ((block.start() - start) >> shift) as usize + 1,
-                    offset + index as Node,
-                );
-            }
-            offset += group.len() as Node;
-            first.push(offset);
-            clusters.push(Cluster { start, end: last.end(), shift, first });
+        let (mut clusters, mut offset) = (Vec::new(), 0);
+        while offset < all.len() {
+            let length = Cluster::length(&all[offset..]);
+            clusters.push(Cluster::new(&all[offset..][..length], offset as Node));
+            offset += length;
         }
         (Self { all, clusters }, arenas)
     }

@@ -99,7 +99,7 @@ impl Inventory {
             found.push((heap.module, !heap.blocks.is_empty()));
             self.add_allocator(AllocatorSummary {
                 name: heap.name.clone(),
-                in_use: heap.blocks.iter().map(|block| Usage::block(block.size())).sum(),
+                in_use: blocks::total(&heap.blocks),
                 free_bytes: Some(heap.free_bytes),
                 coverage: heap.coverage.clone(),
             });

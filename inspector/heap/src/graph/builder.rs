@@ -8,7 +8,7 @@ use super::checks::{Checks, USUAL_SLACK_ROWS};
 use super::contents::{Content, Contents};
 use super::edges::{EdgeKind, Graph};
 use super::roots::Roots;
-use super::traversal::{Arrival, Edge, Inputs, Spot, Trail, Traversal, Visitor};
+use super::traversal::{Arrival, Edge, Inputs, Sharing, Spot, Trail, Traversal, Visitor};
 use super::untyped_roots::{UntypedRoots, Word};
 use crate::allocators::blocks::{Block, Blocks, Node};
 use crate::allocators::described::{Findings, LayoutAllocator, Outer, read_headers};
@@ -54,7 +54,9 @@ pub(crate) fn build(
     loop {
         let inputs = Inputs { inspector, inventory, roots };
         let builder = GraphBuilder::<true>::new(inputs, allocators);
-        let mut builder = Traversal::new(inputs, builder, progress).run("Following pointers")?;
+        let traversal =
+            Traversal::new(inputs, builder, progress).shared(Sharing::for_this_machine());
+        let mut builder = traversal.run("Following pointers")?;
         traversals += 1;
         let pool_pointers = builder.pool_pointers();
         let mut findings = Findings::default();
@@ -234,9 +236,7 @@ impl<'i, const FAST_PATH: bool> Visitor<'i> for GraphBuilder<'i, FAST_PATH> {
     }
 
     fn watches(&self, ty: TypeId) -> bool {
-        let (inspector, symbols) = (self.inputs.inspector, self.inputs.inspector.symbols());
-        symbols.ty(symbols.strip(ty)).as_record().is_some()
-            && !inspector.allocators_for(ty).is_empty()
+        self.inputs.is_pool(ty)
     }
 
     fn instance(&mut self, spot: Spot, _: &Trail) {

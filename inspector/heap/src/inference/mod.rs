@@ -59,7 +59,10 @@ impl Heap {
     fn infer(&self, is_leaked: bool) -> Inferred {
         let progress = Progress::default();
         let spreader = Spreader { heap: self, is_leaked, found: Inferred::default(), edge: None };
-        let blocks: Vec<_> = self.all_blocks().filter(|&it| spreader.is_wanted(it)).collect();
+        let blocks: Vec<_> = match is_leaked {
+            true => self.unreached().filter(|&it| spreader.is_wanted(it)).collect(),
+            false => self.all_blocks().filter(|&it| spreader.is_wanted(it)).collect(),
+        };
         let mut traversal = Traversal::partial(self.inputs(), spreader, &progress, &self.graph);
 
         // A block that nothing here points to comes first, since its type says most about the others.

@@ -117,7 +117,8 @@ impl Heap {
     }
 
     pub(crate) fn unreached(&self) -> impl Iterator<Item = Node> {
-        self.all_blocks().filter(|&block| self.is_unreached(block))
+        let find = || self.all_blocks().filter(|&block| self.is_unreached(block)).collect();
+        self.unreached.get_or_init(find).iter().copied()
     }
 
     pub(crate) fn leak_report(&self, by: By) -> Report {

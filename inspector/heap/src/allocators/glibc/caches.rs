@@ -3,8 +3,9 @@
 
 use super::Memory;
 use super::arenas::Arena;
-use crate::allocators::blocks::Block;
+use crate::allocators::blocks::{BLOCKS_PER_TASK, Block};
 use crate::allocators::{Coverage, MallocHeap};
+use crate::word_set::ones;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -17,7 +18,7 @@ struct CacheLayout {
     counts_room: bool,
 }
 
-/// From 2.26, from 2.30 and from 2.42.
+/// From 2.26, from 2.30 and from 2.42. Each is larger than the one before.
 const CACHE_LAYOUTS: [CacheLayout; 3] = [
     CacheLayout { bins: 64, count_size: 1, counts_room: false },
     CacheLayout { bins: 64, count_size: 2, counts_room: false },
@@ -55,9 +56,9 @@ struct Cache {
 pub(super) fn remove_cached(memory: Memory, arenas: &[Arena], heap: &mut MallocHeap) {
     let mut blocks = std::mem::take(&mut heap.blocks);
     let lists = Lists { memory, blocks: &blocks };
-    let mut is_free = vec![false; blocks.len()];
+    let mut is_free = vec![0u64; blocks.len().div_ceil(64)];
     let mut free = |freed: Freed, heap: &mut MallocHeap| {
-        freed.blocks.into_iter().for_each(|index| is_free[index] = true);
+        freed.blocks.into_iter().for_each(|index| is_free[index / 64] |= 1 << (index % 64));
         for address in freed.broken {
             heap.add_damage(address, "this freed block's link is overwritten, or it was freed twice; the rest of its list counts as in use");
         }
@@ -85,14 +86,17 @@ pub(super) fn remove_cached(memory: Memory, arenas: &[Arena], heap: &mut MallocH
         cache.freed.blocks.push(index);
         free(cache.freed, heap);
     }
-    let mut is_free = is_free.into_iter();
-    blocks.retain(|block| {
-        let is_free = is_free.next() == Some(true);
-        if is_free && !own.contains(&block.start()) {
+    let (mut kept, mut next) = (0, 0);
+    let groups = (0..).step_by(64).zip(is_free);
+    for index in groups.flat_map(|(first, bits)| ones(bits).map(move |bit| first + bit as usize)) {
+        let block = blocks[index];
+        if !own.contains(&block.start()) {
             heap.add_freed(block.start() - memory.word..block.end());
         }
-        !is_free
-    });
+        blocks.copy_within(next..index, kept);
+        (kept, next) = (kept + index - next, index + 1);
+    }
+    blocks.drain(kept..next);
     heap.blocks = blocks;
 }
 
@@ -101,10 +105,14 @@ impl Lists<'_> {
         self.blocks.binary_search_by_key(&address, |block| block.start()).ok()
     }
 
-    /// As [`Self::position`], but faster near a known one. Blocks that are freed one after another
-    /// mostly lie close together.
+    /// As [`Self::position`], but faster near an expected one. Blocks that are freed one after another
+    /// mostly lie close together, and often at equal distances.
     fn position_near(&self, address: u64, near: usize) -> Option<usize> {
         const REACH: usize = 64;
+        let near = near.min(self.blocks.len() - 1);
+        if self.blocks[near].start() == address {
+            return Some(near);
+        }
         let first = near.saturating_sub(REACH);
         let around = &self.blocks[first..self.blocks.len().min(near + REACH)];
         if !(around.first()?.start()..=around.last()?.start()).contains(&address) {
@@ -121,7 +129,7 @@ impl Lists<'_> {
     /// Up to `most` blocks of the list that starts at `first`. Its links point `lead` bytes before blocks.
     fn follow(&self, first: usize, lead: u64, most: usize) -> Freed {
         let mut freed = Freed::default();
-        let mut index = first;
+        let (mut index, mut previous) = (first, first);
         // Remembering the entry at each power of two finds any cycle.
         let mut landmark = first;
         loop {
@@ -139,8 +147,11 @@ impl Lists<'_> {
             let is_large = block.size() >= self.size_in(SMALL_BINS);
             let fits = |&other: &usize| is_large || self.blocks[other].size() == block.size();
             let targets = links.into_iter().map(|link| link.wrapping_add(lead));
-            match targets.filter_map(|target| self.position_near(target, index)).find(fits) {
-                Some(next) if next != landmark && freed.blocks.len() < most => index = next,
+            let expected = (2 * index).saturating_sub(previous);
+            match targets.filter_map(|target| self.position_near(target, expected)).find(fits) {
+                Some(next) if next != landmark && freed.blocks.len() < most => {
+                    (previous, index) = (index, next)
+                }
                 _ => {
                     freed.broken.push(block.start());
                     return freed;
@@ -167,7 +178,12 @@ impl Lists<'_> {
         let is_proven = |cache: &Cache| {
             !cache.freed.blocks.is_empty() && (cache.counts_agree || !cache.layout.counts_room)
         };
-        let all = (0..self.blocks.len()).into_par_iter().with_min_len(1 << 16);
+        let (least, most) = (sizes[0].start, sizes[sizes.len() - 1].end);
+        let all =
+            self.blocks.par_chunks(BLOCKS_PER_TASK).enumerate().flat_map_iter(|(task, blocks)| {
+                let positions = (task * BLOCKS_PER_TASK..).zip(blocks);
+                positions.filter(|it| (least..most).contains(&it.1.size())).map(|it| it.0)
+            });
         let mut caches: Vec<_> = all.filter_map(read).filter(|it| is_proven(&it.1)).collect();
         let mut known: FxHashSet<_> = caches.iter().map(|it| it.0).collect();
         // An empty or damaged one is known by the pointer that its thread has to it.

@@ -111,7 +111,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.mark_text(&read.content);
                 self.visitor.sound(spot, read.unused, &Trail::default());
             }
-            return is_empty.then(|| self.covered.insert_all(bytes));
+            return is_empty.then(|| self.cover_words(bytes));
         };
         let index = self.block_at(owned).filter(|&index| index != at.holder)?;
         let block = blocks[index as usize];
@@ -129,7 +129,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         {
             return None;
         }
-        self.covered.insert_all(bytes);
+        self.cover_words(bytes);
         self.link(at.holder, index, EdgeKind::Owned, false, &Trail::default());
         if !self.enters(at.holder, index) {
             return Some(());

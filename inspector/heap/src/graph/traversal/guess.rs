@@ -1,17 +1,24 @@
 //! Guesses: taking any aligned word whose value lies in a block for a pointer to that block.
 
 use super::typed::LONG_RUN;
-use super::{EdgeKind, Inputs, SCANNED, Step, TIER, Trail, Traversal, Visitor};
-use crate::allocators::blocks::{Blocks, Node};
+use super::{EdgeKind, Inputs, NO_GUESSES, SCANNED, Step, TIER, Trail, Traversal, Visitor};
+use crate::allocators::blocks::{BLOCKS_PER_TASK, Blocks, Node};
 use crate::graph::contents::Content;
 use crate::graph::untyped_roots::Word;
 use crate::searched::for_each_run;
-use rookscope_memory::{ByteOrder, Target};
+use crate::word_set::ones;
+use rayon::prelude::*;
+use rookscope_memory::{Arch, ByteOrder, Target, Window};
 use rookscope_values::Value;
 use std::ops::{Range, RangeInclusive};
 
 /// The bits of a pointer below any tag.
 const ADDRESS: u64 = (1 << 48) - 1;
+
+/// Whether words have the size and byte order for which the searches have fast paths.
+pub(super) fn is_usual(arch: Arch) -> bool {
+    arch.pointer_size == 8 && arch.byte_order == ByteOrder::Little
+}
 
 /// Calls `each` with the address of every readable word in `range` that points into a block.
 #[inline]
@@ -40,7 +47,7 @@ pub(crate) fn for_each_candidate(
 ) {
     let arch = target.arch();
     let word = u64::from(arch.pointer_size);
-    let is_usual = word == 8 && arch.byte_order == ByteOrder::Little;
+    let is_usual = is_usual(arch);
     let start = range.start.saturating_add(word - 1) & !(word - 1);
     for_each_run(target, start..range.end, |mut at, run| {
         for bytes in run.chunks_exact(word as usize) {
@@ -94,14 +101,18 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     pub(super) fn guess_everywhere(&mut self) {
         let Inputs { inspector, inventory, roots } = self.inputs;
         let target = &**inspector.target();
+        self.find_blocks_without_guesses();
         // From here on, `link` lists each block that it reaches for scanning.
+        self.scan();
         for block in 0..self.state.len() {
-            if self.state[block] & TIER != 0 && self.state[block] & SCANNED == 0 {
+            let state = &mut self.state[block];
+            if *state & NO_GUESSES != 0 {
+                *state |= SCANNED;
+            } else if *state & TIER != 0 && *state & SCANNED == 0 {
                 self.unscanned.push(block as Node);
                 self.scan();
             }
         }
-        self.scan();
         let untyped = roots.untyped(target, inventory);
         for range in untyped.iter().cloned() {
             for_each_word(target, &inventory.blocks, range, |address, block| {
@@ -120,6 +131,34 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         if V::HIDDEN_POINTERS && !self.is_cancelled {
             self.follow_hidden_pointers(&untyped);
         }
+    }
+
+    /// Marks, on all cores, the small blocks whose types leave no word that looks like a pointer.
+    /// In most heaps that leaves few blocks to scan.
+    fn find_blocks_without_guesses(&mut self) {
+        let (target, blocks) = (&**self.inputs.inspector.target(), &self.inputs.inventory.blocks);
+        let (arch, word, span, covered) = (self.arch, self.word, blocks.span(), &self.covered);
+        let tasks =
+            self.state.par_chunks_mut(BLOCKS_PER_TASK).zip(blocks.par_chunks(BLOCKS_PER_TASK));
+        tasks.for_each(|(states, blocks)| {
+            let (window, mut covered) = (Window::new(target), covered.reader());
+            for (state, block) in states.iter_mut().zip(blocks) {
+                let (start, count) = (block.payload(), block.size() >> word.trailing_zeros());
+                if *state & TIER == 0
+                    || *state & SCANNED != 0
+                    || !(1..=64).contains(&count)
+                    || start & (word - 1) != 0
+                {
+                    continue;
+                }
+                let left = !covered.bits_from(start, count) & u64::MAX >> (64 - count);
+                let is_no_pointer = |index| {
+                    let value = window.pointer_at(start + index * word, arch);
+                    value.is_some_and(|it| !span.contains(&(arch.untagged(it) & ADDRESS)))
+                };
+                *state |= if ones(left).all(is_no_pointer) { NO_GUESSES } else { 0 };
+            }
+        });
     }
 
     /// Links a block from a word outside all blocks, unless the block has been reached.
@@ -163,34 +202,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     #[inline(always)]
     fn scan_block(&mut self, index: Node, range: Range<u64>) {
-        let (blocks, word) = (&self.inputs.inventory.blocks, self.word);
-        let consider = |traversal: &mut Self, address: u64, value: u64| {
-            if !traversal.covered.contains(address)
+        let (target, blocks) = (&**self.inputs.inspector.target(), &self.inputs.inventory.blocks);
+        for_each_candidate(target, blocks.span(), range, |address, value| {
+            if !self.covered.contains(address)
                 && let Some(to) = pointee(blocks, value, index)
             {
-                traversal.guess(index, to);
+                self.guess(index, to);
             }
-        };
-        let count = (range.end - range.start) >> word.trailing_zeros();
-        if !(1..=64).contains(&count)
-            || range.start & (word - 1) != 0
-            || !self.window.has(range.start, count * word)
-        {
-            let target = &**self.inputs.inspector.target();
-            return for_each_candidate(target, blocks.span(), range, |at, value| {
-                consider(self, at, value)
-            });
-        }
-        // Of a small object with a type, few words are left to look at.
-        let mut left = !self.covered.bits_from(range.start, count) & u64::MAX >> (64 - count);
-        while left != 0 {
-            let address = range.start + u64::from(left.trailing_zeros()) * word;
-            left &= left - 1;
-            let value = self.arch.untagged(self.window.pointer_at(address, self.arch).unwrap_or(0));
-            if blocks.span().contains(&(value & ADDRESS)) {
-                consider(self, address, value);
-            }
-        }
+        });
     }
 
     /// Links by a guess. A block that starts with a vtable pointer has a type from there on.

@@ -188,14 +188,20 @@ impl Traversal<'_, Logger<'_>> {
 
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Visits as many of the first `length` elements as can be shared, and returns how many that was.
-    pub(super) fn visit_with_helpers(&mut self, elements: &Elements, length: u64, at: Context) -> u64 {
+    pub(super) fn visit_with_helpers(
+        &mut self,
+        elements: &Elements,
+        length: u64,
+        at: Context,
+    ) -> u64 {
         let sharing = self.sharing;
         // After a guess, the order of all edges matters. A local may have been moved from.
         let is_plain = self.tier != GUESSES && (self.tier == GLOBALS || !self.is_root(at.holder));
         if length < sharing.min_length || sharing.helpers == 0 || !is_plain {
             return 0;
         }
-        let (inputs, tier, budget, active) = (self.inputs, self.tier, self.budget, &self.active.clone());
+        let (inputs, tier, budget, active) =
+            (self.inputs, self.tier, self.budget, &self.active.clone());
         let stops: Vec<_> = (0..sharing.helpers).map(|_| Progress::default()).collect();
         let help = |thread: usize, logs: mpsc::SyncSender<Log>| {
             let progress = &stops[thread - 1];
@@ -223,7 +229,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.visit_elements(elements, own, at, &Trail::default());
                 helpers.iter_mut().find_map(|(slices, logs)| {
                     let slice = slices.next()?;
-                    let is_applied = self.report_progress() && logs.recv().is_ok_and(|it| self.apply(it));
+                    let is_applied =
+                        self.report_progress() && logs.recv().is_ok_and(|it| self.apply(it));
                     (!is_applied).then_some(slice.start)
                 })
             });

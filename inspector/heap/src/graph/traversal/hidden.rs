@@ -5,20 +5,21 @@
 //! still not reached, and only pointers to such blocks are of interest. So this search comes last,
 //! runs on all cores, and passes over most memory with a few vector instructions.
 
+use super::guess::is_usual;
 use super::{STORAGE, TIER, Traversal, Visitor};
-use crate::allocators::blocks::{Blocks, Node};
+use crate::allocators::blocks::{BLOCKS_PER_TASK, Blocks, Node};
 use crate::graph::untyped_roots::Word;
-use crate::ranges::{Ranges, WordSet};
+use crate::ranges::Ranges;
 use crate::searched::for_each_run;
+use crate::word_set::{WordSet, ones};
 use rayon::prelude::*;
-use rookscope_memory::{Arch, ByteOrder, Target, Window};
+use rookscope_memory::{Arch, Target, Window};
 use std::ops::Range;
 
 /// Data of more than this many bytes is kept as a range, and not as a bit for each word.
 const LONG_DATA: u64 = 1 << 16;
 /// How many bytes [`Search::may_hold_pointer`] judges at once.
 const CHUNK: usize = 64;
-const BLOCKS_PER_TASK: usize = 1 << 14;
 /// Blocks with less than this between them are read as one range.
 const SMALL_GAP: u64 = 256;
 
@@ -55,20 +56,18 @@ pub(super) struct Unreached {
 
 impl Unreached {
     fn new(blocks: &Blocks, state: &[u8], arch: Arch) -> Option<Self> {
-        let unreached = blocks.iter().zip(state).filter(|(_, state)| *state & TIER == 0);
+        let positions = (0..state.len()).filter(|&at| state[at] & TIER == 0);
         let (mut span, mut high) = (None::<Range<u64>>, Vec::new());
-        for (block, _) in unreached {
+        for block in positions.map(|at| blocks[at]) {
             span.get_or_insert(block.start()..0).end = block.end().saturating_add(1);
             high.extend([block.start() >> 40, block.end() >> 40]);
             high.dedup();
             high.truncate(5);
         }
-        let is_usual = arch.pointer_size == 8
-            && arch.byte_order == ByteOrder::Little
-            && high.len() <= 4
-            && high.iter().all(|byte| (1..=0xff).contains(byte));
+        let are_few =
+            is_usual(arch) && high.len() <= 4 && high.iter().all(|byte| (1..=0xff).contains(byte));
         let span = span?;
-        let high_bytes = is_usual.then(|| std::array::from_fn(|at| high[at % high.len()] as u8));
+        let high_bytes = are_few.then(|| std::array::from_fn(|at| high[at % high.len()] as u8));
         Some(Self { span, high_bytes })
     }
 }
@@ -128,6 +127,15 @@ impl Search<'_> {
         any
     }
 
+    /// Whether it is quick to see that no word that `bits` chooses points to a block that is not reached.
+    #[inline]
+    fn rules_out(&self, bytes: &[u8], bits: u64) -> bool {
+        let words = bytes.as_chunks::<8>().0.first_chunk::<64>();
+        let is_outside = |word: [u8; 8]| !self.unreached.span.contains(&u64::from_le_bytes(word));
+        is_usual(self.arch)
+            && words.is_some_and(|words| ones(bits).all(|at| is_outside(words[at as usize % 64])))
+    }
+
     /// Adds the live pointers that lie in `range` off a word's boundary.
     fn unaligned(&self, range: Range<u64>, found: &mut Found) {
         let word = usize::from(self.arch.pointer_size);
@@ -140,11 +148,10 @@ impl Search<'_> {
         for_each_run(self.target, range.start & !(word as u64 - 1)..range.end, |start, run| {
             for chunk in (0..run.len()).step_by(CHUNK) {
                 if let Some(bytes) = run[chunk..].first_chunk()
-                    && (*bytes == [0; CHUNK + 7]
-                        || self
-                            .unreached
-                            .high_bytes
-                            .is_some_and(|it| !Self::may_hold_pointer(bytes, it)))
+                    && match self.unreached.high_bytes {
+                        Some(high_bytes) => !Self::may_hold_pointer(bytes, high_bytes),
+                        None => *bytes == [0; CHUNK + 7],
+                    }
                 {
                     continue;
                 }
@@ -179,6 +186,7 @@ impl Search<'_> {
 
     /// Every live pointer to a block that is not reached, in the blocks and in the `roots`.
     fn everywhere(&self, roots: &[Range<u64>]) -> Found {
+        let word = u64::from(self.arch.pointer_size);
         let in_blocks = self.blocks.par_chunks(BLOCKS_PER_TASK).flat_map_iter(|blocks| {
             let mut found = Found::new();
             for near in blocks.chunk_by(|a, b| b.start().wrapping_sub(a.end()) < SMALL_GAP) {
@@ -188,10 +196,15 @@ impl Search<'_> {
         });
         let in_short_data = self.data.words.pages().into_par_iter().flat_map_iter(|page| {
             let (window, mut found) = (Window::new(self.target), Found::new());
-            self.data.words.for_each_in(page, |at| {
-                let pointee = window.pointer_at(at, self.arch).and_then(|it| self.pointee(it));
-                found.extend(pointee.filter(|_| self.is_alive(at)).map(|to| (at, to)));
-            });
+            for (start, bits) in self.data.words.groups_in(page) {
+                if window.bytes_at(start).is_some_and(|bytes| self.rules_out(bytes, bits)) {
+                    continue;
+                }
+                for at in ones(bits).map(|index| start + index * word) {
+                    let pointee = window.pointer_at(at, self.arch).and_then(|it| self.pointee(it));
+                    found.extend(pointee.filter(|_| self.is_alive(at)).map(|to| (at, to)));
+                }
+            }
             found
         });
         let mut found: Found = in_blocks.chain(in_short_data).collect();

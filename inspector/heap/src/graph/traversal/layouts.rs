@@ -294,7 +294,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 if block.tag() == 0
                     && block.size() > size.saturating_mul(2).saturating_add(4096) =>
             {
-                self.covered.insert_all(address..address.saturating_add(size).min(block.end()));
+                self.cover_words(address..address.saturating_add(size).min(block.end()));
             }
             None if address != block.payload() => {}
             _ if V::PARTIAL => self.visitor.storage(index),
@@ -380,6 +380,18 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 trail,
             );
             return Ok(());
+        }
+        if V::FAST_PATH
+            && traits.contents == Contents::NoPointers
+            && field_of.is_none()
+            && !traits.is_record
+            && depth < RECURSION
+            && let Some(address) = value.plain_address()
+        {
+            // Nothing is below a number, so only the block that it is in matters.
+            return self
+                .enter(address, traits.size, parent, value, Some(Role::Object), trail)
+                .map(drop);
         }
         // An item that is a reference still has to be followed as one.
         let is_pointer = matches!(traits.contents, Contents::Pointer(_));

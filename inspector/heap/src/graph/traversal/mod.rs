@@ -3,7 +3,8 @@
 //! An edge has no share in a block that an earlier part reached, so the best evidence comes first:
 //!
 //! 1. The globals and then the locals, by their types ([`typed`]) and layouts ([`layouts`]). A
-//!    container's items come before raw pointers. The commonest types take the [`fast_path`].
+//!    container's items come before raw pointers. The commonest types take the [`fast_path`], and
+//!    [`helpers`] on other cores take a share of long arrays.
 //! 2. Guesses: any aligned word that points into a block ([`guess`]).
 //! 3. If blocks are left, pointers that are hidden in text, in numbers or at any alignment ([`hidden`]).
 //!
@@ -14,6 +15,7 @@
 
 mod fast_path;
 mod guess;
+mod helpers;
 mod hidden;
 mod layouts;
 mod trail;
@@ -22,6 +24,7 @@ mod typed;
 mod visitor;
 
 pub(crate) use guess::{for_each_candidate, for_each_word};
+pub(crate) use helpers::Sharing;
 pub(crate) use trail::{Step, Trail, literal};
 pub(crate) use typed::{fills, readable_count};
 pub(crate) use visitor::{Arrival, Edge, Spot, Visitor};
@@ -32,7 +35,7 @@ use super::edges::EdgeKind;
 use super::roots::{Root, Roots};
 use crate::allocators::blocks::Node;
 use crate::allocators::inventory::Inventory;
-use crate::ranges::WordSet;
+use crate::word_set::WordSet;
 use crate::{Cancelled, Progress};
 use fast_path::Strategies;
 use hidden::{PlainData, Unreached};
@@ -51,6 +54,15 @@ pub(crate) struct Inputs<'i> {
     pub(crate) roots: &'i Roots,
 }
 
+impl Inputs<'_> {
+    /// Whether an allocator's layout is `for` this type.
+    pub(crate) fn is_pool(&self, ty: TypeId) -> bool {
+        let symbols = self.inspector.symbols();
+        symbols.ty(symbols.strip(ty)).as_record().is_some()
+            && !self.inspector.allocators_for(ty).is_empty()
+    }
+}
+
 /// The bits of a block's state that say which part of the traversal reached it first; 0 if none has.
 const TIER: u8 = 3;
 const GLOBALS: u8 = 1;
@@ -60,6 +72,8 @@ const GUESSES: u8 = 3;
 const SCANNED: u8 = 4;
 /// A container owns the block, and only what its layout shows there is alive.
 const STORAGE: u8 = 8;
+/// A scan of the block would find nothing.
+const NO_GUESSES: u8 = 16;
 
 /// How many items are read again of a container that is known to be corrupt. Its count may be anything.
 pub(crate) const ITEMS_OF_CORRUPT: u64 = 1 << 14;
@@ -89,6 +103,7 @@ pub(crate) struct Traversal<'i, V> {
     progress: &'i Progress,
     types: TypeCache,
     strategies: Strategies<'i>,
+    sharing: Sharing,
     window: Window<'i>,
     arch: Arch,
     /// The size of a pointer.
@@ -140,6 +155,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             progress,
             types: TypeCache::default(),
             strategies: Strategies::default(),
+            sharing: Sharing::NONE,
             window: Window::new(target),
             arch,
             word,
@@ -183,6 +199,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         graph: &'i HeapGraph,
     ) -> Self {
         Self { graph: Some(graph), ..Self::new(inputs, visitor, progress) }
+    }
+
+    /// Lets other threads help. The visitor then hears only what builds the graph.
+    pub(crate) fn shared(self, sharing: Sharing) -> Self {
+        Self { sharing, ..self }
     }
 
     /// Visits all that the roots reach. `stage` is what the progress shows meanwhile.
@@ -260,11 +281,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     #[inline]
     fn step(&mut self) -> bool {
         self.steps += 1;
-        if self.steps.is_multiple_of(4096) {
-            let checked =
-                if V::PARTIAL { self.progress.check() } else { self.progress.reach(self.reached) };
-            self.is_cancelled = checked.is_err();
-        }
+        if self.steps.is_multiple_of(4096) { self.report_progress() } else { !self.is_cancelled }
+    }
+
+    /// Whether to go on.
+    fn report_progress(&mut self) -> bool {
+        let checked =
+            if V::PARTIAL { self.progress.check() } else { self.progress.reach(self.reached) };
+        self.is_cancelled = checked.is_err();
         !self.is_cancelled
     }
 

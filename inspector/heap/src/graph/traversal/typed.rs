@@ -11,6 +11,7 @@ use crate::problem::ProblemKind;
 use crate::searched::readable_length;
 use rookscope_symbols::{Kind, TypeId};
 use rookscope_values::{Elements, Inspector, Members, Shape, Value};
+use std::ops::Range;
 
 /// A child at this depth is deferred, so that a long chain of containers needs no deep call stack.
 pub(super) const RECURSION: u32 = 24;
@@ -111,8 +112,12 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Whether this is the first visit to what starts at `address`.
     #[inline]
     pub(super) fn claim(&mut self, address: u64) -> bool {
+        let is_first = self.covered.insert(address);
+        if is_first {
+            self.visitor.covered(address..address.saturating_add(self.word));
+        }
         // A first member shares its word with the value whose layout is being followed.
-        self.covered.insert(address) || self.active.last().is_some_and(|outer| outer.0 == address)
+        is_first || self.active.last().is_some_and(|outer| outer.0 == address)
     }
 
     #[inline(always)]
@@ -241,15 +246,29 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             return;
         }
         let at = Context::new(at.holder, at.depth, at.is_quiet);
-        for index in 0..count {
+        let done =
+            if V::PARTIAL || V::NAMED { 0 } else { self.visit_with_helpers(elements, count, at) };
+        self.visit_elements(elements, done..count, at, trail);
+    }
+
+    #[inline]
+    pub(super) fn visit_elements(
+        &mut self,
+        elements: &Elements,
+        indices: Range<u64>,
+        at: Context,
+        trail: &Trail<'i>,
+    ) {
+        let size = self.traits(elements.element).size;
+        for index in indices {
             if !self.step() {
                 return;
             }
             let element = elements.get(index);
             if V::PARTIAL
-                && count > LONG_RUN
+                && elements.len() > LONG_RUN
                 && let Some(start) = element.address()
-                && self.visitor.skips(start..start.saturating_add(traits.size))
+                && self.visitor.skips(start..start.saturating_add(size))
             {
                 continue;
             }
@@ -260,16 +279,23 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Notes that these bytes are text or numbers in use, for the search for hidden pointers.
     #[inline]
     pub(super) fn mark_data(&mut self, start: u64, size: u64) {
+        self.visitor.plain_data(start, size);
         if V::HIDDEN_POINTERS {
             self.data.insert(start, size);
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn cover_words(&mut self, words: Range<u64>) {
+        self.visitor.covered(words.clone());
+        self.covered.insert_all(words);
     }
 
     /// Marks a value's words as accounted for. A size from damaged debug info can be anything.
     pub(super) fn cover(&mut self, start: u64, size: u64) {
         let target = &**self.inputs.inspector.target();
         let size = if size > 4096 { readable_length(target, start, size) } else { size };
-        self.covered.insert_all(start..start.saturating_add(size));
+        self.cover_words(start..start.saturating_add(size));
     }
 
     /// Guesses from a value whose type does not say whether it holds pointers.
@@ -338,7 +364,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 .checked_sub(traits.size)
                 .is_some_and(|added| added < traits.size.min(32))
         {
-            self.covered.insert_all(block.start() + traits.size..block.end());
+            self.cover_words(block.start() + traits.size..block.end());
         }
     }
 

@@ -98,6 +98,10 @@ pub(crate) trait Visitor<'i> {
     fn typed(&mut self, block: Node, content: Content) {}
     /// A container owns this block, and only what its layout shows there is alive.
     fn storage(&mut self, block: Node) {}
+    /// These words were followed, or a layout accounts for them.
+    fn covered(&mut self, words: Range<u64>) {}
+    /// These bytes are text or numbers in use.
+    fn plain_data(&mut self, start: u64, size: u64) {}
     /// Something that is in no known block was reached. It may be on a heap that is not known.
     fn unlisted(&mut self, address: u64, size: u64, is_owned: bool) {}
     /// A pointer in `holder` leads to an object outside all blocks, whose edges count as the holder's.
