@@ -122,6 +122,7 @@ impl Opened {
     pub(crate) fn new(inputs: Inputs) -> Result<Opened> {
         // A script that reads one value does not expect a note each time.
         let is_told = inputs.options.copy_to_file || std::io::stderr().is_terminal();
+        rookscope_values::builtin::parse_ahead();
         let session = Session::open(inputs)?;
         let Facts { paused, stopped_since, .. } = *session.facts();
         paused.into_iter().for_each(print_pause);

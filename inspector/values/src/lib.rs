@@ -49,7 +49,7 @@ pub use bind::Evaluated;
 pub use bound::Header;
 pub use catalog::{Superseded, builtin};
 pub use command::{Condition, ConditionError};
-pub use eval::{FastContent, FastRead, FastReader};
+pub use eval::{FastContent, FastRead, FastReader, OwningPointer};
 pub use inspector::Inspector;
 pub use layouts::FiberLayout;
 pub use layouts::{

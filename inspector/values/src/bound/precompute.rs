@@ -22,7 +22,7 @@ const THIS: u8 = 1;
 pub(crate) type Slots = [Cell<u64>; CACHE_SLOTS];
 
 /// What a slot holds, plus a constant.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Operand {
     slot: u8,
     plus: u64,
@@ -92,6 +92,21 @@ impl Precomputation {
     pub(crate) fn result(&self, code: &Code, id: NodeId) -> Option<Operand> {
         let slot = code[id].slot().filter(|&slot| usize::from(slot) < self.slots());
         code.constant(id).map(constant).or(slot.map(held))
+    }
+
+    fn step_for(&self, operand: Operand) -> Option<&Step> {
+        self.steps.iter().find(|step| operand == held(step.to))
+    }
+
+    /// If `value` is just a word of the object, and `condition` is that it is not zero, its offset.
+    pub(crate) fn word_unless_zero(&self, value: Operand, condition: Operand) -> Option<u64> {
+        let is_test = |step: &Step| {
+            matches!(step.action, Action::NotEqual)
+                && (step.left, step.right) == (value, constant(0))
+        };
+        let load = self.step_for(value).filter(|step| matches!(step.action, Action::Load))?;
+        (condition == value || self.step_for(condition).is_some_and(is_test))
+            .then_some(load.left.plus)
     }
 
     fn in_slot(&mut self, code: &mut Code, id: NodeId, depth: usize) -> Option<u8> {

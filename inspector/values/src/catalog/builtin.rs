@@ -3,7 +3,7 @@
 //! A library is parsed when a type of one of its namespaces first needs it, so those that a
 //! program does not use cost nothing. Of its layouts, only those for that type's name are lowered.
 
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use foldhash::HashMap;
 use rookscope_schema::plan::{self, AllocatorPlan, Plan};
@@ -117,6 +117,16 @@ pub fn core() -> Vec<File> {
 /// The functions of [`core`], which the user's layouts and commands may call.
 pub(crate) fn core_functions() -> impl Iterator<Item = File> {
     CORE.sources.iter().map(Source::functions)
+}
+
+/// Starts to parse the standard libraries' layouts on another thread, since nearly every program needs
+/// one of them. That is a quarter of the time of a short command.
+pub fn parse_ahead() {
+    static STARTED: Once = Once::new();
+    let standard = (0..LIBRARIES.len()).filter(|&at| LIBRARIES[at].group == Group::Standard);
+    STARTED.call_once(|| {
+        _ = std::thread::Builder::new().spawn(|| standard.for_each(|at| _ = parsed(at)))
+    });
 }
 
 /// The allocators of [`core`].

@@ -25,6 +25,7 @@ pub struct FastReader<'i> {
     owns: Guarded,
     content_plan: ContentPlan,
     ignored: Vec<&'i [String]>,
+    is_built_in: bool,
 }
 
 /// What a statement gives, if its condition holds.
@@ -46,6 +47,30 @@ enum ContentPlan {
     Text { address: Operand, units: Operand, unit_size: u8 },
     Items { first: Operand, count: Operand, stride: u64, item: BoundExpr },
     Object { address: Guarded, ty: TypeId, is_exact: bool },
+}
+
+/// A layout that is no more than a pointer which owns its object, unless it is null.
+#[derive(Clone, Copy)]
+pub struct OwningPointer {
+    offset: u64,
+    ty: TypeId,
+    is_exact: bool,
+}
+
+impl OwningPointer {
+    /// As [`FastReader::read`], in a few instructions.
+    #[inline(always)]
+    pub fn read(self, this: u64, window: &Window) -> Option<FastRead> {
+        let OwningPointer { offset, ty, is_exact } = self;
+        let word = window.bytes_at(this)?.get(offset as usize..)?.first_chunk()?;
+        let owns = Some(u64::from_le_bytes(*word)).filter(|&address| address != 0);
+        let content = owns.map_or(FastContent::Nothing, |address| FastContent::Object {
+            ty,
+            address,
+            is_exact,
+        });
+        Some(FastRead { owns, storage: None, unused: 0, content })
+    }
 }
 
 /// What the fast path found in a sound object.
@@ -147,12 +172,28 @@ impl<'i> FastReader<'i> {
             owns: only(&layout.owns).filter(|_| layout.owns_each.is_empty())?,
             content_plan,
             ignored,
+            is_built_in: layout.is_built_in,
         })
     }
 
     /// As [`LayoutView::ignored`](crate::LayoutView::ignored).
     pub fn ignored(&self) -> &[&'i [String]] {
         &self.ignored
+    }
+
+    /// Whether it is a user's layout that expands to an object only in some cases.
+    pub fn may_lack_a_case(&self) -> bool {
+        !self.is_built_in
+            && matches!(self.content_plan, ContentPlan::Object { address, .. } if address.condition != constant(1))
+    }
+
+    /// The layout as an [`OwningPointer`], if that is all that it is.
+    pub fn owning_pointer(&self) -> Option<OwningPointer> {
+        let ContentPlan::Object { address, ty, is_exact } = self.content_plan else { return None };
+        let offset_of = |it: Guarded| self.precomputation.word_unless_zero(it.value, it.condition);
+        let offset = offset_of(address).filter(|&offset| offset_of(self.owns) == Some(offset))?;
+        let has_size = [self.size, self.capacity].iter().any(|it| it.condition != constant(0));
+        (self.checks.is_empty() && !has_size).then_some(OwningPointer { offset, ty, is_exact })
     }
 
     /// Reads the object at `this`. None if anything is wrong with it, which its view then reports.

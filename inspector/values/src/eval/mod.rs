@@ -13,6 +13,6 @@ mod visited;
 mod walk;
 
 pub(crate) use evaluator::{Evaluator, non_negative};
-pub use fast::{FastContent, FastRead, FastReader};
+pub use fast::{FastContent, FastRead, FastReader, OwningPointer};
 pub(crate) use visited::Visited;
 pub(crate) use walk::WalkRunner;

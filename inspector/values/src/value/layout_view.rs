@@ -260,6 +260,12 @@ impl<'i> LayoutView<'i> {
         self.layout.texts.is_empty() && self.layout.children.is_empty()
     }
 
+    /// Whether the layout comes with rookscope, and so has a case for every state of its type.
+    #[inline]
+    pub fn is_built_in(&self) -> bool {
+        self.layout.is_built_in
+    }
+
     /// The raw members, as if there were no layout.
     pub fn members(&self) -> Members<'i> {
         let reader = self.reader;
