@@ -7,11 +7,12 @@ use crate::graph::builder::{self, HeapGraph};
 use crate::graph::contents::{Content, Form};
 use crate::graph::edges::{EdgeKind, Graph, NONE};
 use crate::graph::roots::{Root, Roots};
-use crate::graph::traversal::Inputs;
+use crate::graph::traversal::{Inputs, for_each_word};
 use crate::inference::Inferred;
 use crate::ownership::tree::Tree;
 use crate::queries::sites::Sites;
 use crate::{AllocatorSummary, Cancelled, Coverage, Path, Progress, Usage};
+use rayon::prelude::*;
 use rookscope_symbols::TypeId;
 use rookscope_values::{Inspector, Value};
 use std::ops::Range;
@@ -32,6 +33,7 @@ pub struct Heap {
     pub(crate) ranked: OnceLock<Option<Graph>>,
     pub(crate) tree: OnceLock<Tree>,
     pub(crate) unreached: OnceLock<Vec<Node>>,
+    pub(crate) leaked_pointers: OnceLock<Vec<(Node, Node)>>,
     pub(crate) leak_caveats: OnceLock<Vec<String>>,
     pub(crate) sites: OnceLock<Sites>,
 }
@@ -83,7 +85,8 @@ impl Heap {
         let graph = builder::build(&inspector, &allocators, &mut inventory, &roots, progress)?;
         drop(allocators);
         inventory.notes.extend(crate::searched::notes(&**inspector.target()));
-        let (inferred, ranked, tree, unreached, leak_caveats, sites) = Default::default();
+        let (inferred, ranked, tree, sites) = Default::default();
+        let (unreached, leaked_pointers, leak_caveats) = Default::default();
         Ok(Heap {
             inspector,
             inventory,
@@ -93,6 +96,7 @@ impl Heap {
             ranked,
             tree,
             unreached,
+            leaked_pointers,
             leak_caveats,
             sites,
         })
@@ -171,6 +175,40 @@ impl Heap {
     pub(crate) fn is_unreached(&self, block: Node) -> bool {
         self.graph.edges.parent[block as usize] == NONE
             && !self.inventory.unlisted.contains(self.inventory.blocks[block as usize].start())
+    }
+
+    /// The blocks that no root reaches, in order.
+    pub(crate) fn unreached(&self) -> impl Iterator<Item = Node> {
+        self.unreached_list().iter().copied()
+    }
+
+    fn unreached_list(&self) -> &[Node] {
+        let find = || self.all_blocks().filter(|&block| self.is_unreached(block)).collect();
+        self.unreached.get_or_init(find)
+    }
+
+    /// Each unreached block, with each other such block that one of its words points to.
+    pub(crate) fn leaked_pointers(&self) -> &[(Node, Node)] {
+        let in_blocks = |blocks: &[Node]| {
+            let mut found = Vec::new();
+            for &from in blocks {
+                let bytes = self.bytes_of_node(from).unwrap_or_default();
+                for_each_word(
+                    &**self.inspector.target(),
+                    &self.inventory.blocks,
+                    bytes,
+                    |_, to| {
+                        if to != from && self.is_unreached(to) && found.last() != Some(&(from, to))
+                        {
+                            found.push((from, to));
+                        }
+                    },
+                );
+            }
+            found
+        };
+        let find = || self.unreached_list().par_chunks(1 << 10).flat_map_iter(in_blocks).collect();
+        self.leaked_pointers.get_or_init(find)
     }
 
     /// The size of a block. That of a root is nothing.

@@ -71,6 +71,12 @@ pub(crate) fn for_each_run(
     }
 }
 
+/// Whether these bytes are all zero. It has no branches, so that it is vectorised.
+#[inline(always)]
+pub(crate) fn are_zeros(bytes: &[u8]) -> bool {
+    bytes.iter().fold(0, |any, byte| any | byte) == 0
+}
+
 /// How many of the `size` bytes from `start` can be read without a gap.
 pub(crate) fn readable_length(target: &dyn Target, start: u64, size: u64) -> u64 {
     let mut length = 0;

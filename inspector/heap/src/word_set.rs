@@ -138,7 +138,17 @@ impl WordSet {
 
     #[inline(always)]
     pub(crate) fn insert_all(&mut self, range: Range<u64>) {
-        let (mut word, end) = (range.start >> self.word_bits, range.end >> self.word_bits);
+        let (word, end) = (range.start >> self.word_bits, range.end >> self.word_bits);
+        match end.wrapping_sub(word) {
+            count @ 1..=64 if word % 64 + count <= 64 => {
+                *self.group(word) |= u64::MAX >> (64 - count) << (word % 64)
+            }
+            _ => self.insert_across_groups(word, end),
+        }
+    }
+
+    #[inline(never)]
+    fn insert_across_groups(&mut self, mut word: u64, end: u64) {
         while word < end {
             let count = (64 - word % 64).min(end - word);
             *self.group(word) |= u64::MAX >> (64 - count) << (word % 64);

@@ -63,6 +63,12 @@ impl Block {
     }
 }
 
+/// A list with an entry for each block. Most of the time goes to the first touch of each page, which
+/// threads can share.
+pub(crate) fn filled<T: Copy + Send + Sync>(entry: T, blocks: usize) -> Vec<T> {
+    (0..blocks).into_par_iter().with_min_len(BLOCKS_PER_TASK).map(|_| entry).collect()
+}
+
 pub(crate) fn total(blocks: &[Block]) -> Usage {
     let sum = |blocks: &[Block]| blocks.iter().map(|it| Usage::block(it.size())).sum::<Usage>();
     blocks.par_chunks(BLOCKS_PER_TASK).map(sum).sum()

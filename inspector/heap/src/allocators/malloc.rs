@@ -1,6 +1,6 @@
 //! The trait that every malloc implements, and what a scan of one gives.
 
-use super::blocks::Block;
+use super::blocks::{BLOCKS_PER_TASK, Block};
 use crate::Coverage;
 use crate::problem::{Problem, ProblemKind};
 use crate::ranges::Ranges;
@@ -89,10 +89,18 @@ impl MallocHeap {
         }
     }
 
+    pub(crate) fn add_blocks(&mut self, blocks: &[Block]) {
+        // Most of the time goes to the first touch of each page, which threads can share.
+        self.blocks.par_extend(blocks.par_iter().with_min_len(BLOCKS_PER_TASK));
+    }
+
     /// Adds a part of the same malloc that was scanned separately, such as on another thread.
     pub(crate) fn absorb(&mut self, mut other: MallocHeap) {
-        // Most of the time goes to the first touch of each page, which threads can share.
-        self.blocks.par_extend(other.blocks.par_iter().with_min_len(1 << 16));
+        if self.blocks.is_empty() {
+            self.blocks = other.blocks;
+        } else {
+            self.add_blocks(&other.blocks);
+        }
         self.freed.append(&mut other.freed);
         self.managed.append(&mut other.managed);
         self.globals.append(&mut other.globals);

@@ -203,6 +203,7 @@ impl<'i, const FAST_PATH: bool> GraphBuilder<'i, FAST_PATH> {
 
 impl<'i, const FAST_PATH: bool> Visitor<'i> for GraphBuilder<'i, FAST_PATH> {
     const FAST_PATH: bool = FAST_PATH;
+    const LATE_EDGES: bool = false;
     const HIDDEN_POINTERS: bool = true;
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! What each block holds.
 
-use crate::allocators::blocks::Node;
+use crate::allocators::blocks::{Node, filled};
 use rookscope_symbols::TypeId;
 
 /// How a block's type relates to its bytes.
@@ -55,7 +55,11 @@ pub(crate) struct Contents {
 
 impl Contents {
     pub(crate) fn new(blocks: usize) -> Self {
-        Self { types: vec![TypeId::VOID; blocks], flags: vec![0; blocks], offsets: vec![0; blocks] }
+        Self {
+            types: filled(TypeId::VOID, blocks),
+            flags: vec![0; blocks],
+            offsets: vec![0; blocks],
+        }
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! The edges of the graph, and the evidence for each.
 
-use crate::allocators::blocks::Node;
+use crate::allocators::blocks::{Node, filled};
 
 /// Stands for no node, and for no place.
 pub(crate) const NONE: Node = Node::MAX;
@@ -80,7 +80,7 @@ impl Successors {
 impl Graph {
     /// A graph of this many nodes, and no edges.
     pub(crate) fn new(nodes: usize) -> Self {
-        Self { parent: vec![NONE; nodes], kinds: vec![0; nodes], extra: Vec::new() }
+        Self { parent: filled(NONE, nodes), kinds: vec![0; nodes], extra: Vec::new() }
     }
 
     pub(crate) fn top(&self) -> Node {

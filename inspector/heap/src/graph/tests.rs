@@ -1,13 +1,13 @@
 use super::builder::{GraphBuilder, HeapGraph};
-use super::traversal::Traversal;
+use super::traversal::{Sharing, Traversal};
 use crate::testing::{Containers, LAYOUTS, Sample};
 use crate::{Heap, Progress};
 use rookscope_symbols::TypeId;
 
-fn graph<const FAST_PATH: bool>(heap: &Heap) -> HeapGraph {
+fn graph<const FAST_PATH: bool>(heap: &Heap, sharing: Sharing) -> HeapGraph {
     let (builder, progress) =
         (GraphBuilder::<FAST_PATH>::new(heap.inputs(), &[]), Progress::default());
-    Traversal::new(heap.inputs(), builder, &progress).run("").unwrap().finish()
+    Traversal::new(heap.inputs(), builder, &progress).shared(sharing).run("").unwrap().finish()
 }
 
 /// Writes a random tree of `Node`s, which have a member of each kind that the fast path knows.
@@ -81,6 +81,62 @@ impl Tree {
     }
 }
 
+fn assert_same(heap: &Heap, one: &HeapGraph, other: &HeapGraph, seed: u64) {
+    assert_eq!(one.edges, other.edges, "seed {seed}");
+    let contents = |graph: &HeapGraph| {
+        let all = heap.all_blocks().map(|block| graph.contents.get(block));
+        let all = all.map(|it| it.map(|it| (heap.content_name(it), it.form, it.offset)));
+        all.collect::<Vec<_>>()
+    };
+    assert_eq!(contents(one), contents(other), "seed {seed}");
+    let checks = |HeapGraph { checks, corrupt, .. }: &HeapGraph| {
+        let slack: Vec<_> = checks.slack.iter().map(|it| (it.0, it.1.address)).collect();
+        (corrupt.clone(), checks.corrupt_count, checks.checked, slack)
+    };
+    assert_eq!(checks(one), checks(other), "seed {seed}");
+}
+
+#[test]
+fn helpers_build_the_same_graph_as_one_thread() {
+    const LENGTH: u64 = 24;
+    for seed in 0..48 {
+        let mut sample = Sample::default();
+        let (_, [_, nodes, ..]) = Tree::define(&mut sample);
+        let items = sample.malloc(LENGTH * Tree::NODE_SIZE);
+        if seed % 4 == 0 {
+            let local = sample.program.local("local", nodes);
+            sample.write(local, &[items, LENGTH, LENGTH]);
+        } else {
+            sample.global("g_nodes", nodes, &[items, LENGTH, LENGTH]);
+        }
+        let random = fastrand::Rng::with_seed(seed);
+        let mut tree = Tree { sample, random, blocks: Vec::new(), words: Vec::new() };
+        let places: Vec<_> = (0..LENGTH).map(|index| items + index * Tree::NODE_SIZE).collect();
+        places.iter().for_each(|&at| tree.node(at, 2));
+        match seed % 3 {
+            0 => {}
+            1 => (0..4).for_each(|_| tree.damage()),
+            // Two slices lead to one object, which only the earlier may visit.
+            _ => {
+                let shared = tree.block(Tree::NODE_SIZE);
+                tree.node(shared, 1);
+                for _ in 0..2 {
+                    let owner = tree.random.choice(&places).unwrap();
+                    tree.sample.write(owner + 9 * 8, &[shared]);
+                }
+            }
+        }
+        let heap = tree.sample.analyse(LAYOUTS);
+        let sharing = Sharing { helpers: 1 + seed as usize % 5 % 3, slice: 2, min_length: LENGTH };
+        assert_same(
+            &heap,
+            &graph::<true>(&heap, sharing),
+            &graph::<true>(&heap, Sharing::NONE),
+            seed,
+        );
+    }
+}
+
 #[test]
 fn the_fast_path_builds_the_same_graph_as_the_general_one() {
     let (mut edges, mut problems) = (0, 0);
@@ -102,19 +158,8 @@ fn the_fast_path_builds_the_same_graph_as_the_general_one() {
             "the fast path must apply"
         );
 
-        let (fast, general) = (graph::<true>(&heap), graph::<false>(&heap));
-        assert_eq!(fast.edges, general.edges, "seed {seed}");
-        let contents = |graph: &HeapGraph| {
-            let all = heap.all_blocks().map(|block| graph.contents.get(block));
-            let all = all.map(|it| it.map(|it| (heap.content_name(it), it.form, it.offset)));
-            all.collect::<Vec<_>>()
-        };
-        assert_eq!(contents(&fast), contents(&general), "seed {seed}");
-        let checks = |HeapGraph { checks, corrupt, .. }: &HeapGraph| {
-            let slack: Vec<_> = checks.slack.iter().map(|it| (it.0, it.1.address)).collect();
-            (corrupt.clone(), checks.corrupt_count, checks.checked, slack)
-        };
-        assert_eq!(checks(&fast), checks(&general), "seed {seed}");
+        let fast = graph::<true>(&heap, Sharing::NONE);
+        assert_same(&heap, &fast, &graph::<false>(&heap, Sharing::NONE), seed);
         edges += fast.edges.extra.len();
         problems += fast.checks.corrupt_count;
     }
@@ -169,4 +214,21 @@ fn memory_that_was_made_read_only_still_holds_its_blocks() {
     sample.program.memory.map(0x6000_0000..0x6000_1000).permissions.write = false;
     sample.write(0x6000_0010, &[block]);
     assert_eq!(sample.analyse("").leaked_addresses(), Ok(vec![]));
+}
+
+#[test]
+fn a_pointer_in_a_union_counts_if_the_layout_has_no_case_for_it() {
+    let mut sample = Sample::default();
+    let program = &mut sample.program;
+    let (long, int) = (program.primitive("long"), program.primitive("int"));
+    let (item, text) = (program.pointer(int), program.pointer(program.primitive("char")));
+    let words = program.array(long, 2);
+    let payload = program.record("Payload").union().member("item", item).member("text", text);
+    let payload = payload.member("words", words).finish();
+    let ty = program.structure("Tagged", &[("kind", long), ("payload", payload)]);
+    let [item, stale, text] = [24; 3].map(|size| sample.malloc(size));
+    sample.global("g_item", ty, &[1, item, stale]);
+    sample.global("g_text", ty, &[2, text]);
+    let heap = sample.analyse("layout Tagged { expand *payload.item if kind == 1; }");
+    assert_eq!(heap.leaked_addresses(), Ok(vec![stale]));
 }

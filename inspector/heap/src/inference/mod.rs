@@ -67,7 +67,10 @@ impl Heap {
 
         // A block that nothing here points to comes first, since its type says most about the others.
         let (target, mut held) = (&**self.inspector.target(), FxHashSet::default());
-        for &block in &blocks {
+        if is_leaked {
+            held.extend(self.leaked_pointers().iter().map(|&(_, to)| to));
+        }
+        for &block in blocks.iter().filter(|_| !is_leaked) {
             let bytes = self.bytes_of_node(block).unwrap_or_default();
             for_each_word(target, &self.inventory.blocks, bytes, |_, to| {
                 held.extend(Some(to).filter(|&to| to != block && traversal.visitor.is_wanted(to)));

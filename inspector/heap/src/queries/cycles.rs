@@ -3,7 +3,7 @@
 use crate::allocators::blocks::Node;
 use crate::graph::contents::Form;
 use crate::graph::edges::{EdgeKind, ExtraEdge};
-use crate::graph::traversal::{Edge, Trail, Traversal, Visitor, for_each_word};
+use crate::graph::traversal::{Edge, Trail, Traversal, Visitor};
 use crate::{Heap, Path, Progress, Usage};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -95,17 +95,8 @@ impl Heap {
     pub(super) fn leaked_structures(&self) -> Vec<Structure> {
         let typed = &self.inferred(true).edges;
         let mut edges = typed.clone();
-        for from in self.unreached() {
-            let bytes = self.bytes_of_node(from).unwrap_or_default();
-            for_each_word(&**self.inspector.target(), &self.inventory.blocks, bytes, |_, to| {
-                let edge = ExtraEdge { from, to, kind: EdgeKind::Guess };
-                edges.extend(
-                    Some(edge).filter(|it| {
-                        to != from && self.is_unreached(to) && edges.last() != Some(it)
-                    }),
-                );
-            });
-        }
+        let guess = |&(from, to)| ExtraEdge { from, to, kind: EdgeKind::Guess };
+        edges.extend(self.leaked_pointers().iter().map(guess));
         edges.sort_unstable_by_key(|edge| (edge.from, edge.to, edge.kind));
         edges.dedup_by_key(|edge| (edge.from, edge.to));
         let held: FxHashSet<_> = edges.iter().map(|edge| edge.to).collect();

@@ -1,6 +1,5 @@
 //! The blocks that nothing reaches, grouped so that their cause can be guessed.
 
-use crate::allocators::blocks::Node;
 use crate::queries::cycles::{Cycles, Structure};
 use crate::queries::groups::Key;
 use crate::{By, Heap, Path, Report, Row, Usage};
@@ -114,11 +113,6 @@ impl Heap {
         };
         let first = names.first()?;
         Some(format!("no layout binds to '{first}'{others}, which may hold these blocks"))
-    }
-
-    pub(crate) fn unreached(&self) -> impl Iterator<Item = Node> {
-        let find = || self.all_blocks().filter(|&block| self.is_unreached(block)).collect();
-        self.unreached.get_or_init(find).iter().copied()
     }
 
     pub(crate) fn leak_report(&self, by: By) -> Report {

@@ -7,6 +7,7 @@ use crate::allocators::blocks::{BLOCKS_PER_TASK, Block};
 use crate::allocators::{Coverage, MallocHeap};
 use crate::word_set::ones;
 use rayon::prelude::*;
+use rookscope_memory::Window;
 use rustc_hash::FxHashSet;
 
 /// A thread's cache is itself a block: a count for each bin, and then the head of each bin's list.
@@ -100,6 +101,19 @@ pub(super) fn remove_cached(memory: Memory, arenas: &[Arena], heap: &mut MallocH
     heap.blocks = blocks;
 }
 
+/// Tells the processor that this may be read soon.
+#[inline(always)]
+fn prefetch<T>(value: Option<&T>) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(value) = value {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has this instruction, and it changes nothing.
+        unsafe { _mm_prefetch(std::ptr::from_ref(value).cast(), _MM_HINT_T0) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = value;
+}
+
 impl Lists<'_> {
     fn position(&self, address: u64) -> Option<usize> {
         self.blocks.binary_search_by_key(&address, |block| block.start()).ok()
@@ -108,17 +122,14 @@ impl Lists<'_> {
     /// As [`Self::position`], but faster near an expected one. Blocks that are freed one after another
     /// mostly lie close together, and often at equal distances.
     fn position_near(&self, address: u64, near: usize) -> Option<usize> {
-        const REACH: usize = 64;
-        let near = near.min(self.blocks.len() - 1);
-        if self.blocks[near].start() == address {
-            return Some(near);
+        for reach in [0, 3, 64] {
+            let first = near.saturating_sub(reach).min(self.blocks.len() - 1);
+            let around = &self.blocks[first..self.blocks.len().min(near + reach + 1)];
+            if (around.first()?.start()..=around.last()?.start()).contains(&address) {
+                return Some(first + around.binary_search_by_key(&address, |it| it.start()).ok()?);
+            }
         }
-        let first = near.saturating_sub(REACH);
-        let around = &self.blocks[first..self.blocks.len().min(near + REACH)];
-        if !(around.first()?.start()..=around.last()?.start()).contains(&address) {
-            return self.position(address);
-        }
-        Some(first + around.binary_search_by_key(&address, |block| block.start()).ok()?)
+        self.position(address)
     }
 
     /// The size of the blocks in a small bin of a cache.
@@ -128,6 +139,8 @@ impl Lists<'_> {
 
     /// Up to `most` blocks of the list that starts at `first`. Its links point `lead` bytes before blocks.
     fn follow(&self, first: usize, lead: u64, most: usize) -> Freed {
+        let target = self.memory.words.target;
+        let (window, arch) = (Window::new(target), target.arch());
         let mut freed = Freed::default();
         let (mut index, mut previous) = (first, first);
         // Remembering the entry at each power of two finds any cycle.
@@ -138,7 +151,14 @@ impl Lists<'_> {
                 landmark = index;
             }
             freed.blocks.push(index);
-            let stored = self.memory.at(block.start(), 0).unwrap_or(0);
+            // Each step would miss the cache twice. Objects freed in a loop show where later ones lie.
+            if let [.., earlier, _, _] = freed.blocks[..] {
+                let ahead =
+                    |by: usize| self.blocks.get(((by + 1) * index).wrapping_sub(by * earlier));
+                prefetch(ahead(8));
+                prefetch(ahead(4).and_then(|it| window.bytes_at(it.start())?.first()));
+            }
+            let stored = window.pointer_at(block.start(), arch).unwrap_or(0);
             // From 2.32, a link is mixed with its own address.
             let links = [stored ^ (block.start() >> 12), stored];
             if links.contains(&0) {

@@ -47,10 +47,7 @@ pub(super) struct Scanned {
 }
 
 impl Scanned {
-    pub(super) fn absorb(&mut self, mut later: Scanned) {
-        if self.heap.blocks.is_empty() {
-            std::mem::swap(&mut self.heap.blocks, &mut later.heap.blocks);
-        }
+    pub(super) fn absorb(&mut self, later: Scanned) {
         self.heap.absorb(later.heap);
         self.free = self.free + later.free;
         self.end = later.end;
@@ -66,8 +63,15 @@ struct Chunks<'a> {
 }
 
 pub(super) fn scan(memory: Memory, run: &Run) -> Scanned {
+    scan_into(memory, run, Vec::new())
+}
+
+/// As [`scan`], with a list for the blocks whose memory is used again.
+pub(super) fn scan_into(memory: Memory, run: &Run, mut blocks: Vec<Block>) -> Scanned {
+    blocks.clear();
     let (word, chunks) = (memory.word, Chunks::new(memory, run));
-    let (mut found, mut free) = (MallocHeap::default(), FreeChunks::default());
+    let (mut found, mut free) =
+        (MallocHeap { blocks, ..MallocHeap::default() }, FreeChunks::default());
     let (mut at, mut before) = (run.chunks.start, None);
     let (window, arch) = (Window::new(memory.words.target), memory.words.target.arch());
     let read = |chunk: u64, index: u64| window.pointer_at(chunk.checked_add(index * word)?, arch);

@@ -19,12 +19,12 @@ mod tests;
 
 use super::{Coverage, Malloc, MallocHeap, Words};
 use crate::ranges::Ranges;
-use arenas::Arena;
-use chunks::FreeChunks;
+use chunks::{FreeChunks, Run};
 use counters::Counters;
 use rayon::prelude::*;
 use rookscope_memory::{Os, Region};
 use rookscope_symbols::Symbols;
+use std::mem::take;
 
 pub(super) struct Glibc;
 
@@ -104,28 +104,40 @@ impl Malloc for Glibc {
         heap.managed.append(&mut large.managed);
 
         let taken = taken(&heap);
-        let scan_chunks = |index: usize| match index.checked_sub(1) {
-            None => {
-                let extent = contiguous.clone();
-                vec![main_heap::scan(memory, main, main_top, extent, counters.as_ref(), &taken)]
-            }
-            Some(other) => runs[other].par_iter().map(|run| chunks::scan(memory, run)).collect(),
+        let scan_main = || {
+            main_heap::scan(memory, main, main_top, contiguous.clone(), counters.as_ref(), &taken)
         };
-        let scan_arena = |(index, arena): (usize, &Arena)| {
-            let (parts, (listed, mut damage)) =
-                rayon::join(|| scan_chunks(index), || bins::count(memory, arena));
-            let found = parts.iter().fold(FreeChunks::default(), |sum, part| sum + part.free);
+        let count_bins = || arenas.par_iter().map(|it| bins::count(memory, it)).collect::<Vec<_>>();
+        let (main_part, bins) = rayon::join(scan_main, count_bins);
+        let mut found = vec![FreeChunks::default(); arenas.len()];
+        found[0] = main_part.free;
+        heap.absorb(main_part.heap);
+
+        let mut runs: Vec<_> = (1..)
+            .zip(&runs)
+            .flat_map(|(arena, runs)| runs.iter().map(move |it| (arena, it)))
+            .collect();
+        runs.sort_by_key(|(_, run)| run.chunks.start);
+        // Fresh memory is slow to touch, so each thread scans all its runs into one list.
+        let mut lists = vec![Vec::new(); rayon::current_num_threads()];
+        for runs in runs.chunks(lists.len()) {
+            let tasks = runs.par_iter().zip(&mut lists);
+            let scan =
+                |((_, run), list): (&(usize, &Run), _)| chunks::scan_into(memory, run, take(list));
+            let parts: Vec<_> = tasks.map(scan).collect();
+            for ((mut part, (arena, _)), list) in parts.into_iter().zip(runs).zip(&mut lists) {
+                found[*arena] = found[*arena] + part.free;
+                *list = take(&mut part.heap.blocks);
+                heap.add_blocks(list);
+                heap.absorb(part.heap);
+            }
+        }
+        for ((arena, found), (listed, mut damage)) in arenas.iter().zip(found).zip(bins) {
             if found != listed {
                 damage.coverage.lower_to(arena.disagrees(memory, "its lists of free chunks"));
             }
-            (parts, damage)
-        };
-        let (parts, damage): (Vec<_>, Vec<_>) =
-            arenas.par_iter().enumerate().map(scan_arena).unzip();
-        let mut parts: Vec<_> = parts.into_iter().flatten().map(|part| part.heap).collect();
-        parts.sort_by_key(|part| part.blocks.first().map(|block| block.start()));
-        heap.blocks.reserve(parts.iter().chain([&large]).map(|part| part.blocks.len()).sum());
-        parts.into_iter().chain(damage).for_each(|part| heap.absorb(part));
+            heap.absorb(damage);
+        }
 
         // The main arena's mappings may lie between those of the others.
         super::blocks::sort(&mut heap.blocks);

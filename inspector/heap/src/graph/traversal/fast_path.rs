@@ -10,8 +10,8 @@ use super::{EdgeKind, LOCALS, Spot, Trail, Traversal, Visitor};
 use crate::allocators::blocks::Node;
 use crate::graph::contents::{Content, Form};
 use rookscope_symbols::{Kind, TypeId};
-use rookscope_values::{FastContent, FastRead, FastReader, Value};
-use std::rc::Rc;
+use rookscope_values::{Elements, FastContent, FastRead, FastReader, OwningPointer, Value};
+use std::ops::Range;
 
 /// A [`Context`] outside any container's raw members, in one word.
 #[derive(Clone, Copy)]
@@ -28,48 +28,76 @@ impl Location {
 }
 
 /// How the fast path treats a type.
-#[derive(Clone)]
-enum Strategy<'i> {
+#[derive(Clone, Copy)]
+enum Strategy {
     /// The type has not been met yet.
     Unknown,
     /// The type takes the general path.
     None,
-    /// The offsets and types of the members that may hold pointers.
-    Record(Rc<[(u64, TypeId)]>),
-    /// The reader of a layout, and the size of the object.
-    Layout(Rc<(FastReader<'i>, u64)>),
+    /// The range of [`Strategies::members`] that may hold pointers.
+    Record { first: u32, end: u32 },
+    /// The pointer, and the size of the object.
+    Pointer(OwningPointer, u64),
+    /// A position in [`Strategies::readers`], and the size of the object.
+    Layout(u32, u64),
 }
 
-/// The strategy of each type, by its index.
 #[derive(Default)]
-pub(super) struct Strategies<'i>(Vec<Strategy<'i>>);
+pub(super) struct Strategies<'i> {
+    /// By the index of a type.
+    of_types: Vec<Strategy>,
+    /// The offset and type of each.
+    members: Vec<(u64, TypeId)>,
+    readers: Vec<FastReader<'i>>,
+}
 
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Visits the value if the fast path can, and says whether it did.
+    #[inline(always)]
     pub(super) fn fast_path(&mut self, ty: TypeId, address: u64, at: Location) -> bool {
         let inner = Location { depth: at.depth + 1, ..at };
-        match self.strategies.0.get(ty.index()) {
-            Some(Strategy::None) => false,
+        match *self.strategies.of_types.get(ty.index()).unwrap_or(&Strategy::Unknown) {
+            Strategy::None => false,
             _ if u32::from(inner.depth) > MAX_NESTING => false,
-            Some(Strategy::Record(members)) => {
-                if !self.window.has(address, 1) {
-                    return false;
-                }
-                for &(offset, ty) in members.clone().iter() {
-                    self.object_at(ty, address.wrapping_add(offset), inner);
-                }
-                true
+            Strategy::Record { first, end } => self.fast_record(first..end, address, inner),
+            Strategy::Pointer(pointer, size) => {
+                self.fast_pointer(pointer, ty, address, size, inner)
             }
-            Some(Strategy::Layout(strategy)) => {
-                let (reader, size) = &**strategy;
-                let (size, read) = (*size, reader.read(address, &self.window));
-                read.and_then(|it| self.read_layout(it, ty, address, size, inner)).is_some()
-            }
-            Some(Strategy::Unknown) | None => {
-                self.learn_strategy(ty);
-                self.fast_path(ty, address, at)
-            }
+            Strategy::Layout(reader, size) => self.fast_layout(reader, ty, address, size, inner),
+            Strategy::Unknown => self.learn_strategy(ty, address, at),
         }
+    }
+
+    #[inline(never)]
+    fn fast_record(&mut self, members: Range<u32>, address: u64, at: Location) -> bool {
+        if !self.window.has(address, 1) {
+            return false;
+        }
+        for position in members {
+            let (offset, ty) = self.strategies.members[position as usize];
+            self.object_at(ty, address.wrapping_add(offset), at);
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn fast_pointer(
+        &mut self,
+        pointer: OwningPointer,
+        ty: TypeId,
+        this: u64,
+        size: u64,
+        at: Location,
+    ) -> bool {
+        let Some(read) = pointer.read(this, &self.window) else { return false };
+        self.read_layout(read, ty, this, size, at).is_some()
+    }
+
+    #[inline(never)]
+    fn fast_layout(&mut self, reader: u32, ty: TypeId, this: u64, size: u64, at: Location) -> bool {
+        let read = self.strategies.readers[reader as usize].read(this, &self.window);
+        let Some(read) = read else { return false };
+        self.read_layout(read, ty, this, size, at).is_some()
     }
 
     #[inline(always)]
@@ -108,10 +136,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 FastContent::Object { .. } => false,
             };
             if is_empty {
+                self.cover_words(bytes);
                 self.mark_text(&read.content);
                 self.visitor.sound(spot, read.unused, &Trail::default());
             }
-            return is_empty.then(|| self.cover_words(bytes));
+            return is_empty.then_some(());
         };
         let index = self.block_at(owned).filter(|&index| index != at.holder)?;
         let block = blocks[index as usize];
@@ -141,12 +170,19 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         self.typed(index, content);
         let inside = Location { holder: index, ..at };
         match read.content {
-            FastContent::Object { .. } => {
+            FastContent::Object { address, is_exact, .. } => {
                 let traits = self.traits(held);
                 self.cover_rounding(index, traits, Some(start));
                 self.object_at(held, start, inside);
+                if traits.has_vtable && !is_exact {
+                    // It was seen to point to a vtable, so the scan for guesses need not read it.
+                    self.cover_words(address..address.saturating_add(self.word));
+                }
                 self.visitor.sound(spot, read.unused, &Trail::default());
                 return Some(());
+            }
+            FastContent::Items(items) if let Some(size) = self.size_of_numbers(&items) => {
+                self.mark_data(items.address(), items.len().saturating_mul(size))
             }
             FastContent::Items(items) => self.elements(&items, inside.context(), &Trail::default()),
             text => self.mark_text(&text),
@@ -154,6 +190,13 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         self.visitor.sound(spot, read.unused, &Trail::default());
         self.mark_scanned(index, owned, read.storage);
         Some(())
+    }
+
+    /// The size of each, if these are numbers in which no pointer is guessed.
+    #[inline(always)]
+    fn size_of_numbers(&mut self, items: &Elements) -> Option<u64> {
+        let traits = self.traits(items.element);
+        (traits.is_numeric() && traits.size > 1).then_some(traits.size)
     }
 
     #[inline(always)]
@@ -175,15 +218,18 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         Some((ty, address.checked_add_signed(to_top)?))
     }
 
+    /// Chooses the type's strategy, and then does as [`Self::fast_path`].
     #[cold]
-    fn learn_strategy(&mut self, ty: TypeId) {
+    #[inline(never)]
+    fn learn_strategy(&mut self, ty: TypeId, address: u64, at: Location) -> bool {
         let strategy = self.find_strategy(ty).unwrap_or(Strategy::None);
-        let strategies = &mut self.strategies.0;
+        let strategies = &mut self.strategies.of_types;
         strategies.resize(strategies.len().max(ty.index() + 1), Strategy::Unknown);
         strategies[ty.index()] = strategy;
+        self.fast_path(ty, address, at)
     }
 
-    fn find_strategy(&mut self, ty: TypeId) -> Option<Strategy<'i>> {
+    fn find_strategy(&mut self, ty: TypeId) -> Option<Strategy> {
         let (inspector, traits) = (self.inputs.inspector, self.traits(ty));
         let symbols = inspector.symbols();
         let Kind::Record(record) = &symbols.ty(symbols.strip(ty)).kind else { return None };
@@ -196,14 +242,27 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 let watches = |ty| self.visitor.watches(ty);
                 let leads_nowhere =
                     self.types.members_lead_nowhere(ty, reader.ignored(), inspector, &watches);
-                leads_nowhere.then(|| Strategy::Layout(Rc::new((reader, traits.size))))
+                leads_nowhere.then_some(())?;
+                if let Some(pointer) = reader.owning_pointer() {
+                    return Some(Strategy::Pointer(pointer, traits.size));
+                }
+                (!reader.may_lack_a_case()).then_some(())?;
+                let position = self.strategies.readers.len().try_into().ok()?;
+                self.strategies.readers.push(reader);
+                Some(Strategy::Layout(position, traits.size))
             }
             Contents::Compound => {
                 let members = inspector.members_of(ty).iter();
                 let members = members
                     .filter(|member| self.traits(member.ty).contents != Contents::NoPointers);
                 let placed = members.map(|it| Some((it.offset().filter(|_| !it.in_union)?, it.ty)));
-                placed.collect::<Option<_>>().map(Strategy::Record)
+                let placed: Vec<_> = placed.collect::<Option<_>>()?;
+                let first = self.strategies.members.len().try_into().ok()?;
+                self.strategies.members.extend(placed);
+                Some(Strategy::Record {
+                    first,
+                    end: self.strategies.members.len().try_into().ok()?,
+                })
             }
             _ => None,
         }

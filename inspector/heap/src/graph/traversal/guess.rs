@@ -1,11 +1,11 @@
 //! Guesses: taking any aligned word whose value lies in a block for a pointer to that block.
 
 use super::typed::LONG_RUN;
-use super::{EdgeKind, Inputs, NO_GUESSES, SCANNED, Step, TIER, Trail, Traversal, Visitor};
-use crate::allocators::blocks::{BLOCKS_PER_TASK, Blocks, Node};
+use super::{EdgeKind, Inputs, SCANNED, Step, TIER, Trail, Traversal, Visitor};
+use crate::allocators::blocks::{BLOCKS_PER_TASK, Block, Blocks, Node};
 use crate::graph::contents::Content;
 use crate::graph::untyped_roots::Word;
-use crate::searched::for_each_run;
+use crate::searched::{are_zeros, for_each_run};
 use crate::word_set::ones;
 use rayon::prelude::*;
 use rookscope_memory::{Arch, ByteOrder, Target, Window};
@@ -50,15 +50,22 @@ pub(crate) fn for_each_candidate(
     let is_usual = is_usual(arch);
     let start = range.start.saturating_add(word - 1) & !(word - 1);
     for_each_run(target, start..range.end, |mut at, run| {
-        for bytes in run.chunks_exact(word as usize) {
-            let value = arch.untagged(match bytes.first_chunk() {
-                Some(&bytes) if is_usual => u64::from_le_bytes(bytes),
-                _ => arch.uint(bytes),
-            });
-            if span.contains(&(value & ADDRESS)) {
-                each(at, value);
+        for part in run.chunks(256) {
+            // Stacks and reserved memory are mostly zeros.
+            if part.first_chunk::<256>().is_some_and(|it| are_zeros(it)) && !span.contains(&0) {
+                at += 256;
+                continue;
             }
-            at += word;
+            for bytes in part.chunks_exact(word as usize) {
+                let value = arch.untagged(match bytes.first_chunk() {
+                    Some(&bytes) if is_usual => u64::from_le_bytes(bytes),
+                    _ => arch.uint(bytes),
+                });
+                if span.contains(&(value & ADDRESS)) {
+                    each(at, value);
+                }
+                at += word;
+            }
         }
     });
 }
@@ -101,18 +108,17 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     pub(super) fn guess_everywhere(&mut self) {
         let Inputs { inspector, inventory, roots } = self.inputs;
         let target = &**inspector.target();
-        self.find_blocks_without_guesses();
+        let to_scan = self.blocks_to_scan();
         // From here on, `link` lists each block that it reaches for scanning.
         self.scan();
-        for block in 0..self.state.len() {
-            let state = &mut self.state[block];
-            if *state & NO_GUESSES != 0 {
-                *state |= SCANNED;
-            } else if *state & TIER != 0 && *state & SCANNED == 0 {
-                self.unscanned.push(block as Node);
-                self.scan();
-            }
+        let mut next = 0;
+        for block in to_scan {
+            self.pass_over(next..block as usize);
+            next = block as usize + 1;
+            self.unscanned.push(block);
+            self.scan();
         }
+        self.pass_over(next..self.state.len());
         let untyped = roots.untyped(target, inventory);
         for range in untyped.iter().cloned() {
             for_each_word(target, &inventory.blocks, range, |address, block| {
@@ -133,32 +139,47 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
     }
 
-    /// Marks, on all cores, the small blocks whose types leave no word that looks like a pointer.
-    /// In most heaps that leaves few blocks to scan.
-    fn find_blocks_without_guesses(&mut self) {
+    /// Marks the blocks that have been reached as scanned.
+    fn pass_over(&mut self, blocks: Range<usize>) {
+        let mark = |state: &mut u8| *state |= if *state & TIER != 0 { SCANNED } else { 0 };
+        self.state[blocks].iter_mut().for_each(mark);
+    }
+
+    /// The blocks that are reached and not scanned, less those in which all cores find no guess that
+    /// matters. In most heaps that leaves few.
+    fn blocks_to_scan(&self) -> Vec<Node> {
         let (target, blocks) = (&**self.inputs.inspector.target(), &self.inputs.inventory.blocks);
-        let (arch, word, span, covered) = (self.arch, self.word, blocks.span(), &self.covered);
-        let tasks =
-            self.state.par_chunks_mut(BLOCKS_PER_TASK).zip(blocks.par_chunks(BLOCKS_PER_TASK));
-        tasks.for_each(|(states, blocks)| {
+        let (span, states, covered) = (blocks.span(), &self.state[..], &self.covered);
+        let (is_usual, hears_late_edges) = (is_usual(self.arch), V::LATE_EDGES);
+        let tasks = blocks.par_chunks(BLOCKS_PER_TASK).enumerate();
+        let in_task = |(task, part): (usize, &[Block])| {
             let (window, mut covered) = (Window::new(target), covered.reader());
-            for (state, block) in states.iter_mut().zip(blocks) {
-                let (start, count) = (block.payload(), block.size() >> word.trailing_zeros());
-                if *state & TIER == 0
-                    || *state & SCANNED != 0
-                    || !(1..=64).contains(&count)
-                    || start & (word - 1) != 0
-                {
-                    continue;
+            let mut may_matter = |index: Node, block: &Block| {
+                let (start, count) = (block.payload(), block.size() / 8);
+                if !is_usual || !(1..=64).contains(&count) || start % 8 != 0 {
+                    return true;
                 }
                 let left = !covered.bits_from(start, count) & u64::MAX >> (64 - count);
-                let is_no_pointer = |index| {
-                    let value = window.pointer_at(start + index * word, arch);
-                    value.is_some_and(|it| !span.contains(&(arch.untagged(it) & ADDRESS)))
-                };
-                *state |= if ones(left).all(is_no_pointer) { NO_GUESSES } else { 0 };
+                ones(left).any(|word| {
+                    let bytes = window.bytes_at(start + 8 * word).and_then(<[u8]>::first_chunk);
+                    let Some(value) = bytes.map(|&it| u64::from_le_bytes(it) & ADDRESS) else {
+                        return true;
+                    };
+                    let to =
+                        span.contains(&value).then(|| blocks.find_near(value, index)).flatten();
+                    to.is_some_and(|to| hears_late_edges || states[to as usize] & TIER == 0)
+                })
+            };
+            let mut found = Vec::new();
+            for (index, block) in ((task * BLOCKS_PER_TASK) as Node..).zip(part) {
+                let state = states[index as usize];
+                if state & TIER != 0 && state & SCANNED == 0 && may_matter(index, block) {
+                    found.push(index);
+                }
             }
-        });
+            found
+        };
+        tasks.flat_map_iter(in_task).collect()
     }
 
     /// Links a block from a word outside all blocks, unless the block has been reached.

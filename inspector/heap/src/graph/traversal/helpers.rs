@@ -41,13 +41,13 @@ impl Sharing {
 
     pub(crate) fn for_this_machine() -> Self {
         let helpers = (rayon::current_num_threads() - 1).min(MAX_HELPERS);
-        Self { helpers, slice: 1 << 10, min_length: 1 << 14 }
+        Self { helpers, slice: 1 << 11, min_length: 1 << 15 }
     }
 
     /// The slices of one thread, in order. The traversal is number 0. It also applies the logs, so
-    /// its slices are shorter.
+    /// its slices shrink with each further helper.
     fn slices(self, thread: usize, length: u64) -> impl Iterator<Item = Range<u64>> {
-        let own = (self.slice * (MAX_HELPERS - self.helpers) as u64 / MAX_HELPERS as u64).max(1);
+        let own = (self.slice * (MAX_HELPERS - self.helpers) as u64 / 2).max(1);
         let (start, size) = match thread as u64 {
             0 => (0, own),
             helper => (own + (helper - 1) * self.slice, self.slice),
@@ -74,6 +74,24 @@ struct Log {
     pointers: Vec<(Pointee, Node, bool)>,
     records_without_layout: Vec<TypeId>,
     spent: u64,
+}
+
+impl Log {
+    /// An empty log, with room for a slice like this one's.
+    fn next(&self) -> Log {
+        fn like<T>(list: &[T]) -> Vec<T> {
+            Vec::with_capacity(list.len() + list.len() / 8)
+        }
+        Log {
+            edges: like(&self.edges),
+            contents: like(&self.contents),
+            storage: like(&self.storage),
+            covered: like(&self.covered),
+            plain_data: like(&self.plain_data),
+            sound: like(&self.sound),
+            ..Log::default()
+        }
+    }
 }
 
 /// A helper's visitor.
@@ -174,13 +192,14 @@ impl Traversal<'_, Logger<'_>> {
         fn bare<T>(deferred: Deferred<T>) -> (T, Node, bool) {
             (deferred.what, deferred.holder, deferred.is_quiet)
         }
+        let next = self.visitor.log.next();
         let log = Log {
             arrays: self.arrays.drain().collect(),
             deep: self.deep.drain(..).map(bare).collect(),
             pointers: self.pointers.drain(..).map(bare).collect(),
             records_without_layout: self.types.records_without_layout()[records_before..].to_vec(),
             spent: budget_before - self.budget,
-            ..std::mem::take(&mut self.visitor.log)
+            ..std::mem::replace(&mut self.visitor.log, next)
         };
         (!self.progress.is_cancelled() && self.freed_seen == 0).then_some(log)
     }

@@ -10,7 +10,7 @@ use super::{STORAGE, TIER, Traversal, Visitor};
 use crate::allocators::blocks::{BLOCKS_PER_TASK, Blocks, Node};
 use crate::graph::untyped_roots::Word;
 use crate::ranges::Ranges;
-use crate::searched::for_each_run;
+use crate::searched::{are_zeros, for_each_run};
 use crate::word_set::{WordSet, ones};
 use rayon::prelude::*;
 use rookscope_memory::{Arch, Target, Window};
@@ -148,10 +148,11 @@ impl Search<'_> {
         for_each_run(self.target, range.start & !(word as u64 - 1)..range.end, |start, run| {
             for chunk in (0..run.len()).step_by(CHUNK) {
                 if let Some(bytes) = run[chunk..].first_chunk()
-                    && match self.unreached.high_bytes {
-                        Some(high_bytes) => !Self::may_hold_pointer(bytes, high_bytes),
-                        None => *bytes == [0; CHUNK + 7],
-                    }
+                    && (are_zeros(bytes)
+                        || self
+                            .unreached
+                            .high_bytes
+                            .is_some_and(|it| !Self::may_hold_pointer(bytes, it)))
                 {
                     continue;
                 }

@@ -141,6 +141,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             count = self.items(view, value, &parent, trail)?;
         }
         let parent = Parent { container: None, ..parent };
+        let mut is_expanded = false;
         for child in view.fields() {
             match child {
                 Child::Field { name, value } => {
@@ -149,6 +150,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                     let _ = self.child(&value, &parent, &to_field, Some(trail));
                 }
                 Child::Expand(value) => {
+                    is_expanded = true;
                     // Contents whose type cannot be told may still hold pointers.
                     if value.address().is_none()
                         && matches!(self.inputs.inspector.shape(&value), Shape::Failed(_))
@@ -189,10 +191,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         if !value.is_group() {
             let in_container = !view.keeps_members();
             let watches = |ty| self.visitor.watches(ty);
-            if !(in_container && self.types.leads_nowhere(view, self.inputs.inspector, &watches)) {
+            let may_lack_case = !view.is_built_in() && container.is_none() && !is_expanded;
+            if !in_container
+                || may_lack_case
+                || !self.types.leads_nowhere(view, self.inputs.inspector, &watches)
+            {
                 let ignored: SmallVec<[_; 8]> = view.ignored().collect();
                 let shown = if in_container { parent.linked.get() } else { NONE };
-                let at = Context { in_container, shown, ignored: &ignored, ..at };
+                let at = Context { in_container, may_lack_case, shown, ignored: &ignored, ..at };
                 self.members(view.members(), at, trail);
             }
             if in_container {
@@ -285,7 +291,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     }
 
     /// Marks a container's storage as accounted for, so that its unused capacity holds nothing alive.
-    #[inline]
+    #[inline(always)]
     pub(super) fn mark_scanned(&mut self, index: Node, address: u64, storage: Option<u64>) {
         let block = self.inputs.inventory.blocks[index as usize];
         match storage {

@@ -72,8 +72,6 @@ const GUESSES: u8 = 3;
 const SCANNED: u8 = 4;
 /// A container owns the block, and only what its layout shows there is alive.
 const STORAGE: u8 = 8;
-/// A scan of the block would find nothing.
-const NO_GUESSES: u8 = 16;
 
 /// How many items are read again of a container that is known to be corrupt. Its count may be anything.
 pub(crate) const ITEMS_OF_CORRUPT: u64 = 1 << 14;
@@ -305,7 +303,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn block_at(&mut self, address: u64) -> Option<Node> {
         // Blocks that were allocated together are mostly visited together.
         self.latest = self.inputs.inventory.blocks.find_near(address, self.latest)?;

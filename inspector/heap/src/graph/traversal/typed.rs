@@ -28,6 +28,8 @@ pub(super) struct Context<'a> {
     pub(super) depth: u32,
     /// Whether it is among a container's raw members. There, only the layout knows what in a union or an array is alive.
     pub(super) in_container: bool,
+    /// Whether that layout may have no case for this value, as with a tagged union that it describes in part.
+    pub(super) may_lack_case: bool,
     /// Whether problems go unreported, as they do below a corrupt value or a guess.
     pub(super) is_quiet: bool,
     /// Among a container's raw members, the block that its layout has led into.
@@ -44,6 +46,7 @@ impl Context<'_> {
             holder,
             depth,
             in_container: false,
+            may_lack_case: false,
             is_quiet,
             shown: NONE,
             is_computed: false,
@@ -144,7 +147,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             _ if at.depth > MAX_NESTING => {}
             _ if value.length().is_some() => self.shaped(&inspector.shape(value), value, at, trail),
             Contents::NoPointers => {}
-            _ if at.in_container && traits.is_array => {}
+            _ if at.in_container && traits.is_array => self.opaque(value, traits.size, at, trail),
             Contents::Numbers if at.in_container => {}
             Contents::Numbers => {
                 value.address().into_iter().for_each(|start| self.mark_data(start, traits.size))
@@ -300,7 +303,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     /// Guesses from a value whose type does not say whether it holds pointers.
     fn opaque(&mut self, value: &Value, size: u64, at: Context, trail: &Trail<'i>) {
-        if let (false, Some(start)) = (at.in_container, value.address())
+        if let (false, Some(start)) = (at.in_container && !at.may_lack_case, value.address())
             && (size < LONG_RUN * self.word || self.arrays.insert((start, 0, value.ty)))
         {
             self.guess_in(start..start.saturating_add(size), at.holder, trail);
@@ -349,7 +352,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     }
 
     /// A vtable gives an object's exact size, so the few bytes that malloc added are only stale.
-    #[inline]
+    #[inline(always)]
     pub(super) fn cover_rounding(
         &mut self,
         holder: Node,

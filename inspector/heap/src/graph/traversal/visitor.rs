@@ -64,6 +64,8 @@ pub(crate) trait Visitor<'i> {
     const PARTIAL: bool = false;
     /// Whether a pointer back into the block or variable that holds it is followed.
     const REENTERS: bool = true;
+    /// Whether it has to hear of every edge whose arrival is [`Arrival::Late`].
+    const LATE_EDGES: bool = true;
     /// Whether pointers are looked for in text, in numbers and at any alignment.
     const HIDDEN_POINTERS: bool = false;
 
