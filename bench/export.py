@@ -10,7 +10,7 @@ from measure import Result, least, process
 from workload import BENCH, ELEMENTS, core, harness
 
 CONTAINERS = [
-    ("vector", "a `std::vector` of {:,}", ELEMENTS, 10),
+    ("vector", "a `std::vector` of {:,}", ELEMENTS, 20),
     ("hash", "a `std::unordered_map` of {:,}", ELEMENTS, 20),
     ("tree", "a `std::map` of {:,} strings", ELEMENTS // 5, 20),
 ]

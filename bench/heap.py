@@ -24,9 +24,12 @@ def results(divisor: int, runs: int) -> Iterator[Result]:
     if not peers:
         yield Result(work, own, remark=f"{found}. Set `CHAP` to chap's path to run it too.")
     elif counted := re.search(r"(\d+) allocations use", peers[0].output):
-        yield Result(work, own, "chap", peers[0], 6, f"{found} and chap {int(counted[1]):,}.")
+        yield Result(work, own, "chap", peers[0], 12, f"{found} and chap {int(counted[1]):,}.")
     else:
         raise SystemExit(f"chap counted no leaks:\n{peers[0].output[:500]}")
-    for words in ("heap --by owner", "slack", "verify"):
-        [own] = least(runs, process(harness.binary(), *words.split(), dump))
-        yield Result(f"`{words}`, the same", own)
+    commands = ("heap --by owner", "slack", "verify")
+    owners, *others = least(
+        runs, *(process(harness.binary(), *it.split(), dump) for it in commands)
+    )
+    for words, own in zip(commands[1:], others):
+        yield Result(f"`{words}`, the same", own, "`heap --by owner`", owners, 1 / 1.3)

@@ -60,5 +60,5 @@ def results(divisor: int, runs: int) -> Iterator[Result]:
     )
     if not int(first.output) == int(again.output) == int(peer.output):
         raise SystemExit(f"rookscope and drgn disagree about sizeof({name})")
-    yield Result(f"`sizeof({name})`, the first time", first, "drgn", peer, 1.2)
+    yield Result(f"`sizeof({name})`, the first time", first, "drgn", peer, 1.5)
     yield Result(f"`sizeof({name})`, from the cache", again, "drgn", peer, 10)

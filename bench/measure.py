@@ -31,6 +31,8 @@ class Result:
 
 
 Job = Callable[[], Cost]
+# Gives samples of a process's memory.
+Watch = Callable[[int], Iterable[int]]
 
 
 def least(runs: int, *jobs: Job) -> list[Cost]:
@@ -55,23 +57,10 @@ def process(
 
     Watching memory takes a core, so it has a run of its own, which also warms the page cache.
     """
-    words = [str(word) for word in command]
 
-    def run(watch: Callable[[int], Iterable[int]]) -> Cost:
+    def run(watch: Watch) -> Cost:
         prepare()
-        with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as output:
-            given.write(typed)
-            given.seek(0)
-            start = clock()
-            child = subprocess.Popen(words, stdin=given, stdout=output, stderr=subprocess.DEVNULL)
-            peak = max(watch(child.pid), default=0)
-            status = child.wait()
-            seconds = clock() - start
-            # With 1, `leaks` says that it found some.
-            if status not in (0, 1):
-                raise SystemExit(f"this ended with status {status}: {' '.join(words)}")
-            output.seek(0)
-            return Cost(seconds, peak, output.read())
+        return measured(command, watch, typed, clock)
 
     peak = run(anonymous_memory).memory
 
@@ -82,9 +71,33 @@ def process(
     return timed
 
 
-def anonymous_memory(pid: int) -> Iterable[int]:
+def once(*command: object) -> Cost:
+    """As `process`, in one run. It is for work so long that few samples of its memory suffice."""
+    return measured(command, lambda pid: anonymous_memory(pid, 0.02), "", time.perf_counter)
+
+
+def measured(
+    command: Iterable[object], watch: Watch, typed: str, clock: Callable[[], float]
+) -> Cost:
+    words = [str(word) for word in command]
+    with tempfile.TemporaryFile("w+") as given, tempfile.TemporaryFile("w+") as output:
+        given.write(typed)
+        given.seek(0)
+        start = clock()
+        child = subprocess.Popen(words, stdin=given, stdout=output, stderr=subprocess.DEVNULL)
+        peak = max(watch(child.pid), default=0)
+        status = child.wait()
+        seconds = clock() - start
+        # With 1, `leaks` says that it found some.
+        if status not in (0, 1):
+            raise SystemExit(f"this ended with status {status}: {' '.join(words)}")
+        output.seek(0)
+        return Cost(seconds, peak, output.read())
+
+
+def anonymous_memory(pid: int, interval: float = 0.0005) -> Iterable[int]:
     """Samples in bytes, until the process has ended."""
     while not os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
         found = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
         yield int(found[1]) * 1024 if found else 0
-        time.sleep(0.0005)
+        time.sleep(interval)

@@ -14,6 +14,7 @@ import formatters
 import heap
 import index
 import live
+import scale
 import shapes
 from measure import Cost, Result
 
@@ -26,8 +27,11 @@ GROUPS = {
     "live": live.results,
     "formatters": formatters.results,
     "backtraces": backtraces.results,
+    "scale": scale.results,
 }
-COLUMNS = ["Work", "rookscope", "Peer", "Speed-up", "Aim", "rookscope at a tenth"]
+# It needs a large machine, so it runs only when it is named.
+USUAL_GROUPS = [name for name in GROUPS if name != "scale"]
+COLUMNS = ["Work", "rookscope", "Beside", "Speed-up", "Aim", "rookscope on a tenth of the input"]
 
 
 def cost(of: Cost) -> str:
@@ -61,7 +65,7 @@ def main() -> None:
     print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|")
     with tempfile.TemporaryDirectory() as cache:
         os.environ["XDG_CACHE_HOME"] = cache
-        for name in options.only or GROUPS:
+        for name in options.only or USUAL_GROUPS:
             print(f"==> {name}", file=sys.stderr)
             for whole, tenth in zip(*(GROUPS[name](divisor, options.runs) for divisor in (1, 10))):
                 print(f"| {' | '.join(cells(whole, tenth))} |", flush=True)
