@@ -12,6 +12,7 @@ import threading
 import time
 import urllib.request
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from test_debug_search import SOURCES, build_id, stripped, take_debug_info
@@ -46,6 +47,7 @@ class Store(http.server.SimpleHTTPRequestHandler):
 
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.on_request()
         if self.server.fault == "error":
             self.send_error(500)
         elif self.server.fault == "silent":
@@ -68,6 +70,7 @@ def serving(folder, fault=None, certificate=None):
     handler = functools.partial(Store, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.asked, server.fault, server.has_ended = [], fault, threading.Event()
+        server.on_request = lambda: None
         server.url = f"http{'s' * bool(certificate)}://127.0.0.1:{server.server_port}"
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -109,6 +112,17 @@ def test_a_server_is_asked_only_when_the_user_says_so_and_only_once(ask, elf, tm
         assert ask(*question, "--symbols", server.url).stdout == "12\n"
         assert not any(served.parent.name in path for path in server.asked)
     assert ask(*question).stdout == "12\n"
+
+
+def test_a_live_process_is_not_stopped_while_a_server_is_asked(ask, tmp_path):
+    program, tracers = cxx("targets/copied.cpp", "-pthread"), set()
+    with program.running(tmp_path, 1, "plain") as running, serving(tmp_path / "served") as server:
+        status = Path(f"/proc/{running.process.pid}/status")
+        server.on_request = lambda: tracers.update(
+            re.findall(r"TracerPid:\s*(\d+)", status.read_text())
+        )
+        ask("print", running.target, "in_no_module", "--symbols", server.url, status=2)
+    assert tracers == {"0"}
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def tool(name):
 
 def binary():
     """The rookscope under test."""
-    path = Path(os.environ.get("ROOKSCOPE", TARGET / "debug/rookscope")).resolve()
+    path = Path(os.environ.get("ROOKSCOPE", TARGET / "checked/rookscope")).resolve()
     if not path.is_file():
         pytest.fail(f"{path} is not there: run `cargo build`, or set ROOKSCOPE", pytrace=False)
     return path

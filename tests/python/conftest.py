@@ -18,9 +18,9 @@ def cargo_environment(folder):
 
 
 def install_command(folder):
-    command = ["install", "--locked", "--debug", "--path", ROOT / "inspector/cli", "--root", folder]
+    command = ["install", "--locked", "--profile=checked", "--path", ROOT / "inspector/cli"]
     env = {**cargo_environment(folder), "PYO3_PYTHON": "/there/is/no/python"}
-    run(tool("cargo"), *command, cwd=folder, env=env, timeout=900)
+    run(tool("cargo"), *command, "--root", folder, cwd=folder, env=env, timeout=900)
 
 
 def install_module(folder):
