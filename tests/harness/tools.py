@@ -37,5 +37,5 @@ def binary():
     """The rookscope under test."""
     path = Path(os.environ.get("ROOKSCOPE", TARGET / "checked/rookscope")).resolve()
     if not path.is_file():
-        pytest.fail(f"{path} is not there: run `cargo build`, or set ROOKSCOPE", pytrace=False)
+        pytest.fail(f"{path} is not there: run scripts/test, or set ROOKSCOPE", pytrace=False)
     return path

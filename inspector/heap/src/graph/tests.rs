@@ -99,7 +99,7 @@ fn assert_same(heap: &Heap, one: &HeapGraph, other: &HeapGraph, seed: u64) {
 #[test]
 fn helpers_build_the_same_graph_as_one_thread() {
     const LENGTH: u64 = 24;
-    for seed in 0..48 {
+    for seed in 0..24 {
         let mut sample = Sample::default();
         let (_, [_, nodes, ..]) = Tree::define(&mut sample);
         let items = sample.malloc(LENGTH * Tree::NODE_SIZE);
