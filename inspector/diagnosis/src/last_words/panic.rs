@@ -22,7 +22,8 @@ const MAX_LENGTH: u64 = 1 << 24;
 pub(crate) fn panic_text(scene: &Scene, frame: usize) -> Option<String> {
     let extent = scene.extent(frame).filter(|it| it.end.wrapping_sub(it.start) <= MAX_FRAME)?;
     let words: Vec<_> = scene.words(extent).collect();
-    // An unused part of the frame may describe another text, but not as the payload's type does.
+    // Stale words in the frame may describe other texts. So a `String` counts only if its bytes are
+    // allocated, and a literal only if they are not.
     let string =
         words.windows(3).find_map(|it| string(scene, it).filter(|_| is_allocated(scene, it[1])));
     string.or_else(|| {
@@ -62,7 +63,7 @@ pub(crate) fn unwinding_panic_text(scene: &Scene) -> Option<String> {
                 found.filter_map(|offset| payload(scene, region.range.start + offset as u64)),
             );
         }
-        // Of several, any may be another thread's.
+        // If there are several texts, any may be another thread's, so none is given.
         texts.dedup();
         texts.pop().filter(|_| texts.is_empty())
     };

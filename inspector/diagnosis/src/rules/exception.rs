@@ -68,7 +68,7 @@ pub(super) fn uncaught_exception(scene: &Scene) -> Option<Finding> {
     }
     if thrower.is_none() && scene.event.kind != Kind::Thrown {
         finding.evidence.push("The frame that threw it has been unwound, so this is where it was thrown again or could go no further.".into());
-        // Every such exception would otherwise have the signature of that one place.
+        // The type goes into the signature, or all exceptions that pass this place would share one.
         finding.signature.extend(name.cloned());
         let own = scene.own_frame(origin.map_or(0, |it| it.number));
         finding

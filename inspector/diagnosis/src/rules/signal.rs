@@ -61,7 +61,7 @@ fn abort(scene: &Scene) -> Option<Finding> {
         }
         _ => "Abort: the program called abort().".into(),
     };
-    // A caller that cannot be seen may be a runtime's report of some other cause.
+    // If the caller cannot be seen, it may be a runtime that aborts to report some other cause.
     let caller = frame.and_then(|frame| scene.caller(frame.number));
     let handler = scene.frames.iter().find(|it| it.frame.kind == FrameKind::Signal);
     let is_certain = caller.is_some_and(|it| it.is_own || it.name.starts_with("std::"))

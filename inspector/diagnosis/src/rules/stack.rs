@@ -64,7 +64,7 @@ pub(super) fn overflow(scene: &Scene) -> Option<Finding> {
             Message::own(count)
         );
         finding.at = scene.at(cycle.iter().map(|it| it.2).min().unwrap_or(first));
-        // Which of them the stack runs out in is chance.
+        // The stack may run out in any function of the cycle, so the signature has them sorted.
         finding.signature = cycle.iter().map(|(name, ..)| name.clone()).collect();
         finding.signature.sort();
         finding.signature.truncate(MAX_NAMED);
@@ -178,7 +178,7 @@ pub(super) fn smashed(scene: &Scene) -> Option<Finding> {
         "The value that guards its return address had changed when it returned.".into(),
     ));
     finding.at = frame.and_then(|frame| scene.at(frame.number));
-    // The frames beyond it are what was overwritten.
+    // The callers' frames were overwritten, so the signature has only this function.
     finding.signature =
         Vec::from_iter(frame.map(|frame| signature_name(scene.symbols, &frame.frame)));
     Some(finding)

@@ -150,7 +150,7 @@ impl<'a> Threads<'a> {
 
     /// The start of the `pthread_rwlock_t` that holds the futex, and the writer that holds that.
     fn rwlock(&self, futex: &Futex, kind: WaitKind) -> Option<(u64, Option<u64>)> {
-        // Each of its three words is slept on with a value of its own.
+        // Threads sleep on one of three words of the lock. The kind of wait and the expected value say which.
         let offset = match (kind, futex.expected) {
             (WaitKind::WriteLock, 3) => 12,
             (WaitKind::WriteLock, _) | (_, 3) => 8,

@@ -1,7 +1,8 @@
 //! Works out which waits can never end.
 //!
 //! A thread is stuck if it waits without a timeout, and every thread that may hold what it waits for
-//! is stuck too. Of several holders one would be enough, but a guard may be stale, so all must be.
+//! is stuck too. One stuck holder would be enough to block it, but any one guard may be stale, so
+//! every possible holder has to be stuck.
 
 use super::{Deadlock, DeadlockShape, Wait, WaitKind};
 use crate::Confidence;

@@ -153,7 +153,7 @@ impl<'a> Guards<'a> {
                 }
                 member != "data"
             });
-            // In C++, only a reader is worth a guess: the lock itself names any other holder.
+            // A C++ guard whose lock is optimised out is kept only if it reads: a lock records any other holder itself.
             if owns
                 && (!locks.is_empty() || only_reads || symbols.ty(ty).language == Language::Rust)
             {

@@ -170,7 +170,7 @@ impl Waits {
         let facts: Vec<_> = facts.collect();
         let deadlocks = cycles::find(&mut waits, &facts, threads.are_all_listed());
         for (thread, wait) in waits.iter_mut().enumerate() {
-            // If its own guard of the mutex were alive, the thread would be deadlocked.
+            // A waiter's own guard of the mutex is stale, or else the thread would be deadlocked.
             let is_stale = |wait: &&mut Wait| wait.kind == WaitKind::Mutex && !wait.is_deadlocked;
             if let Some(wait) = wait.as_mut().filter(is_stale) {
                 wait.holders.retain(|holder| holder.is_recorded || holder.thread != Some(thread));

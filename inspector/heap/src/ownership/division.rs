@@ -230,7 +230,7 @@ impl Heap {
             is_shared.then(|| positions.get(&number_of(branch as usize)).copied()).flatten()
         };
         for &(mark, to) in &claims.direct {
-            // A guess that leads to a shared block is a word of the owner's.
+            // An untyped word has no name to list among the sharers, so the owner that holds it is listed.
             let claimant =
                 Some(claims.claimants[mark as usize]).filter(|it| matches!(it, Claimant::Part(_)));
             sharers.extend(share_of(to).map(|at| (at, claimant.unwrap_or(Claimant::Owner))));

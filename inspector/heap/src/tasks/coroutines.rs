@@ -3,7 +3,7 @@
 //! A frame starts with the addresses of the functions that resume and destroy it, and the first is
 //! cleared when the coroutine ends. The promise comes next.
 
-use super::fibers::is_code;
+use super::fibers::is_module_code;
 use super::running::Running;
 use super::suspension_sites::{Code, Index, Site};
 use super::{Task, TaskFrame, TaskKind, chains};
@@ -79,7 +79,7 @@ impl<'a> Coroutines<'a> {
         let word = u64::from(target.arch().pointer_size);
         // No sum below overflows, since an index lies within 2 GiB of its frame.
         address.checked_add(1 << 32)?;
-        let resume = target.read_pointer(address).ok().filter(|&it| is_code(symbols, it))?;
+        let resume = target.read_pointer(address).ok().filter(|&it| is_module_code(symbols, it))?;
         let destroy = target.read_pointer(address + word).ok().filter(|&it| it != resume)?;
         let function = self.function(resume, destroy)?;
         let Function { coroutine, index, is_gcc, .. } = &*function;
@@ -210,7 +210,7 @@ impl<'a> Coroutines<'a> {
             let is_started = links[inner].is_started != Some(false);
             pointees(links[inner].promise.clone()).filter(move |it| is_started && it.0 != inner)
         };
-        // A frame may keep the handles in a container, and then nothing confirms the pointer.
+        // Not every true pointer is confirmed: the outer frame may keep its handles in a container.
         let confirmed = |inner: usize| {
             let holds_it = |&outer: &usize| {
                 pointees(links[outer].promise.end..links[outer].extent.end)

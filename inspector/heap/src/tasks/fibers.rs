@@ -229,7 +229,10 @@ impl<'a> Fibers<'a> {
     fn unwind(&self, context: Context) -> Option<Unwound> {
         let (symbols, target) = (self.inspector.symbols(), self.inspector.target());
         let &Context { pc, sp, .. } = &context;
-        if !is_code(symbols, pc) || target.bytes_at(sp).is_none() || self.inventory.is_freed(sp) {
+        if !is_module_code(symbols, pc)
+            || target.bytes_at(sp).is_none()
+            || self.inventory.is_freed(sp)
+        {
             return None;
         }
         let is_started = symbols.symbol_at(pc).is_none_or(|symbol| symbol.address != pc);
@@ -257,7 +260,7 @@ impl<'a> Fibers<'a> {
                 (length, cut_short) = (number, None);
                 break;
             }
-            if !is_code(symbols, pc) {
+            if !is_module_code(symbols, pc) {
                 length = number;
                 break;
             }
@@ -282,7 +285,8 @@ impl<'a> Fibers<'a> {
         let block =
             self.inventory.blocks.find(context.sp).map(|it| self.inventory.blocks[it as usize]);
         let region = symbols.target().region_at(context.sp).map(|region| region.range.clone());
-        // A block or a mapping may hold several stacks, so it counts only against a broken stack.
+        // A block or a mapping may hold several stacks. So a thread that runs somewhere in it shows the
+        // context to be stale only if the context's own stack could not be unwound.
         let around =
             block.map(|it| it.start()..it.end()).or(region).filter(|_| cut_short.is_some());
         let is_on = |extent: &Range<u64>| {
@@ -302,8 +306,9 @@ impl<'a> Fibers<'a> {
     }
 }
 
-/// Whether `address` lies in the code of a module.
-pub(super) fn is_code(symbols: &Symbols, address: u64) -> bool {
+/// Whether `address` lies in the code of a module. Unlike the unwinder, this does not accept other
+/// executable memory, because it judges arbitrary words.
+pub(super) fn is_module_code(symbols: &Symbols, address: u64) -> bool {
     // A dump may not say what the program could do with the pages that it leaves out.
     let region = || symbols.target().region_at(address);
     symbols.module_at(address).is_some()

@@ -211,7 +211,8 @@ impl<'a> Futures<'a> {
             Location::Address(address) => Some((awaited.ty, address)),
             _ => None,
         });
-        // It may hold what is being sent or read, but `async` code gets a frame of its own.
+        // The awaited future is listed as a local, since it may hold what is being sent or read.
+        // If it has `async` code inside, that gets a frame of its own instead.
         let awaited = awaited.filter(|it| inner.is_empty() && symbols.ty(it.ty).size != Some(0));
         locals.extend(awaited.map(|variable| Local { variable, is_parameter: false }));
         let source =

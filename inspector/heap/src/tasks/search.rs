@@ -63,7 +63,7 @@ pub struct Search<'i> {
     inspector: &'i Inspector,
     is_wanted: Box<dyn FnMut(TypeId) -> bool + 'i>,
     leads_to_wanted: FxHashMap<TypeId, bool>,
-    /// Whatever holds one of these addresses is met first, and whatever its type. They are in order.
+    /// A value that holds one of these addresses is met first, even if its type is not wanted. They are sorted.
     addresses: Vec<u64>,
     queue: VecDeque<Pending<'i>>,
     seen: FxHashSet<(u64, TypeId)>,
@@ -193,7 +193,8 @@ impl<'i> Search<'i> {
         }
     }
 
-    /// Reading such a value would only warn of a type that the user has not asked about.
+    /// Whether the debug info lacks this type's definition. The search skips such values, since reading
+    /// one would warn of a type that the user has not asked about.
     fn is_only_declared(&self, ty: TypeId) -> bool {
         let symbols = self.inspector.symbols();
         let described = symbols.ty(symbols.strip(ty));
@@ -266,7 +267,7 @@ impl<'i> Search<'i> {
             return;
         }
         match self.holds_address(&met.value) {
-            // Those that were added earlier keep their lead, as they do at the back of the queue.
+            // A variable goes behind the others that hold a wanted address, so that they keep their order.
             true if met.steps == 0 => {
                 let is_ahead = |it: &Pending| matches!(it, Pending::Value(other) if self.holds_address(&other.value));
                 let position = self.queue.iter().take_while(|it| is_ahead(it)).count();

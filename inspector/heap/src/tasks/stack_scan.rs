@@ -44,7 +44,7 @@ pub(super) fn scan(
     }
     let blocks = inventory.blocks.iter().filter(|block| block.size() >= MIN_BLOCK);
     let blocks = blocks.map(|block| (block.payload()..block.end(), true));
-    // Outside blocks, only a stack's top is sure to be alive.
+    // Outside blocks, a saved context may be stale, so only the tops of Boost's stacks are looked for.
     let mapped = searched::regions(target).filter(|it| it.file.is_none() && !boost.is_empty());
     let mapped = mapped.flat_map(|region| inventory.managed.outside(region.range.clone()));
     for (range, is_block) in blocks.chain(mapped.map(|range| (range, false))) {
@@ -82,7 +82,8 @@ pub(super) fn scan(
     Ok(())
 }
 
-/// The readings of a Boost.Context handle that has no type: the same as those of `fibers.layout`.
+/// The registers that a Boost.Context handle without a type may have saved, in each of the
+/// arrangements that `fibers.layout` knows.
 fn pushed_by_boost(target: &dyn Target, handle: u64) -> Vec<Context> {
     const REGISTERS: [u16; 6] = [12, 13, 14, 15, 3, 6];
     let read = |first: u64| {
