@@ -36,6 +36,12 @@ def test_the_overview_opens_with_the_answer_from_a_debuggers_core():
     assert "squad.rig->skin->bones" in text
 
 
+def test_a_method_that_runs_on_a_freed_object_is_the_cause_of_a_wild_pointer():
+    answer, _ = explain(PLAIN.program().crash("freed_caller").core)
+    assert (answer["cause"], answer["confidence"]) == ("use_after_free", "likely")
+    assert "Stage::play" in answer["summary"] and "pixels" in answer["evidence"][0]
+
+
 def test_the_expression_is_one_that_print_takes():
     core = PLAIN.program().crash("null_in_vector").core
     answer, _ = explain(core)

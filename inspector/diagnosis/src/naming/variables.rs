@@ -1,7 +1,8 @@
 //! Finds the variable that a register or an address stands for.
 
 use rookscope_memory::Registers;
-use rookscope_symbols::{Location, Stack, Variable};
+use rookscope_symbols::{Kind, Location, Stack, Variable};
+use rookscope_values::Shape;
 
 use super::parts::{Object, Offset, Part, size_of};
 use super::{Expression, Namer, Pointer};
@@ -42,6 +43,28 @@ impl Namer<'_> {
         locals
             .map(|local| local.variable)
             .filter(|it| !it.name.is_empty() && !it.name.starts_with("__"))
+    }
+
+    /// The frame, name and value of each parameter that is a pointer or a reference, innermost first.
+    pub(crate) fn pointer_parameters(&self) -> Vec<(usize, String, u64)> {
+        let (inspector, symbols, mut found) =
+            (self.inspector, self.inspector.symbols(), Vec::new());
+        for frame in self.own_frames() {
+            for local in symbols.locals(self.stack, frame).into_iter().filter(|it| it.is_parameter)
+            {
+                let value = inspector.variable(&local.variable);
+                let address = match (
+                    &symbols.ty(symbols.strip(value.ty)).kind,
+                    inspector.raw_shape(&value),
+                ) {
+                    (Kind::Reference(_), _) => inspector.resolve(&value).address(),
+                    (_, Shape::Pointer { address, .. }) => Some(address),
+                    _ => None,
+                };
+                found.extend(address.map(|address| (frame, local.variable.name, address)));
+            }
+        }
+        found
     }
 
     /// The first of a value's holders that is a part of a variable, and that `accept` takes.

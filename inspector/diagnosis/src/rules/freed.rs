@@ -27,14 +27,16 @@ fn is_small(scene: &Scene) -> bool {
     writable.map(|it| it.range.end - it.range.start).fold(0, u64::saturating_add) <= SMALL_PROGRAM
 }
 
+fn may_be_heap(scene: &Scene, address: u64) -> bool {
+    let stack = scene.registers().and_then(|it| scene.target.region_at(it.sp));
+    scene.symbols.module_at(address).is_none()
+        && !stack.is_some_and(|stack| stack.range.contains(&address))
+}
+
 /// The loads that led to an address and that may have read the heap, the latest first. Each is its
 /// address, the value of the pointer in that, and whether it is recent.
 fn heap_loads<'o>(scene: &Scene, origin: &'o Origin) -> Vec<(&'o Origin, Option<u64>, bool)> {
-    let stack = scene.registers().and_then(|it| scene.target.region_at(it.sp));
-    let may_be_heap = |address: u64| {
-        scene.symbols.module_at(address).is_none()
-            && !stack.is_some_and(|stack| stack.range.contains(&address))
-    };
+    let may_be_heap = |address| may_be_heap(scene, address);
     let namer = scene.namer(scene.event.at.frame);
     let loads = origin.loads().filter(|(address, _)| address.value.is_none_or(may_be_heap));
     let with_value = loads.map(|(address, is_recent)| {
@@ -91,6 +93,56 @@ pub(super) fn through_freed_memory(scene: &Scene, origin: &Origin, bad: u64) -> 
     ));
     finding.evidence.extend(other_pointers(scene, Some(heap), freed, finding.expression.as_ref()));
     Some(finding)
+}
+
+/// Adds to the finding for a bad pointer whose own source is not known to be freed, if a running
+/// function was given freed memory. A method that runs on a freed object is then the likely cause.
+/// Any other argument is only evidence, since the function may have freed it and be done with it.
+pub(super) fn with_freed_arguments(scene: &Scene, mut finding: Finding) -> Finding {
+    let mut parameters = scene.namer(scene.event.at.frame).pointer_parameters();
+    parameters.retain(|it| scene.target.region_at(it.2).is_some() && may_be_heap(scene, it.2));
+    if parameters.is_empty() {
+        return finding;
+    }
+    if !is_small(scene) {
+        finding.evidence.push(
+            "Whether the callers' arguments point into freed memory was not checked; `why` tells."
+                .into(),
+        );
+        return finding;
+    }
+    let Some(heap) = scene.subject.heap() else { return finding };
+    parameters.retain(|it| heap.is_freed(scene.target.arch().untagged(it.2)));
+    let function =
+        |number| scene.frames.iter().find(|it| it.number == number).map(|it| it.function());
+    let named = |(frame, name, _): &(usize, String, u64)| {
+        Some(message!("{} in {}", Message::own(name), function(*frame)?))
+    };
+    let names: Vec<_> = parameters.iter().filter_map(named).take(MAX_POINTERS).collect();
+    if names.is_empty() {
+        return finding;
+    }
+    finding.evidence.push(message!("Pointing into freed memory: {}.", listed(&names)));
+    // The outermost is the cause, and the others follow from it.
+    let object = parameters.iter().rfind(|it| it.1 == "this" || it.1 == "self");
+    if let Some((frame, _, address)) = object.filter(|_| finding.confidence == Confidence::Likely)
+        && let Some(method) = function(*frame)
+    {
+        let summary = message!(
+            "Use after free: {} is running on an object that was freed, at {}.",
+            method,
+            Message::address(*address)
+        );
+        finding.evidence.insert(0, std::mem::replace(&mut finding.summary, summary));
+        finding.cause = Cause::UseAfterFree;
+        let referrers = heap.pointers_to(*address..address.saturating_add(1), &Progress::default());
+        let others = referrers.iter().flat_map(|it| &it.0).filter(|it| it.is_typed);
+        let others: Vec<_> = others.map(|it| path_text(&it.from)).take(MAX_POINTERS).collect();
+        if !others.is_empty() {
+            finding.evidence.push(message!("Still pointing at that object: {}.", listed(&others)));
+        }
+    }
+    finding
 }
 
 /// A sentence that names what else points at a block that was freed.

@@ -43,6 +43,9 @@ pub(crate) fn apply(scene: &Scene) -> Finding {
         .iter()
         .find_map(|rule| rule(scene))
         .unwrap_or_else(|| Finding { at: Some(scene.event.at), ..without_threads(scene.subject) });
+    if matches!(finding.cause, Cause::WildPointer | Cause::BadCall) {
+        finding = freed::with_freed_arguments(scene, finding);
+    }
     if scene.event.was_handled {
         finding.evidence.push(
             "A signal handler ran afterwards. This is the fault that it was called for.".into(),
