@@ -13,6 +13,8 @@ use std::rc::Rc;
 const MAX_STEPS: usize = 48;
 /// A longer key is named by its position.
 const MAX_KEY_LENGTH: u64 = 64;
+/// How many wrappers around a key are looked through.
+const MAX_WRAPPERS: usize = 8;
 
 pub(crate) enum Step<'i> {
     /// Starts at a root or an owner.
@@ -163,10 +165,14 @@ impl<'i> Trail<'i> {
     }
 }
 
-/// A key as an expression, if it is an integer or short, plain text.
+/// A key as an expression, if it is an integer or short, plain text, or a wrapper of such text.
 pub(crate) fn literal(inspector: &Inspector, key: &Value) -> Option<String> {
-    let text = match inspector.shape(key) {
-        Shape::Integer(number) if number.size <= 8 => return Some(number.to_string()),
+    let shape = inspector.shape(key);
+    if let Shape::Integer(number) = &shape {
+        return (number.size <= 8).then(|| number.to_string());
+    }
+    let unwrapped = std::iter::successors(Some(shape), |it| Some(inspector.shape(&it.wrapped()?)));
+    let text = match unwrapped.take(MAX_WRAPPERS).last()? {
         Shape::Text(text) => text,
         Shape::Layout(view) => view.text().ok()??,
         _ => return None,
