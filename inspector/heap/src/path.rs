@@ -10,6 +10,9 @@ use std::sync::Arc;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Path(Arc<(Option<Path>, PathStep, Label)>);
 
+/// A name with more characters than this is hard to read in a table.
+pub(crate) const LONG_NAME: usize = 80;
+
 /// What stands for a path in [`Path::key`], if its own text has an address in it.
 type Label = Option<Box<str>>;
 
@@ -52,6 +55,11 @@ impl Path {
     /// The word at `address`, read as a pointer.
     pub(crate) fn word(address: u64) -> Self {
         Self::pointer("void*", address).then(PathStep::Dereference)
+    }
+
+    /// Whether this is a [`Self::word`].
+    pub(crate) fn is_word(&self) -> bool {
+        matches!(&*self.0, (Some(before), PathStep::Dereference, _) if matches!(before.0.1, PathStep::Pointer { .. }))
     }
 
     /// Names a value by its type and address, if it has an address.
@@ -131,22 +139,39 @@ impl Path {
 
     /// The path with `…` in place of each key, so that it holds no data of the program.
     pub fn without_keys(&self) -> String {
-        Printed { path: self, has_keys: false }.to_string()
+        Printed { path: self, has_keys: false, has_addresses: true }.to_string()
+    }
+
+    /// The path with `0x…` in place of its address, to name all the paths that differ only in that.
+    pub(crate) fn without_addresses(&self) -> String {
+        Printed { path: self, has_keys: true, has_addresses: false }.to_string()
+    }
+
+    /// This path, or the type and address of `value` if the path is too long to read. The key stays.
+    pub(crate) fn or_shorter(self, inspector: &Inspector, value: &Value) -> Self {
+        let length = self.to_string().len();
+        let short = (length > LONG_NAME).then(|| Self::object(inspector, value)).flatten();
+        match short.filter(|short| 2 * short.to_string().len() < length) {
+            Some(short) => short.labelled(self.key()),
+            None => self,
+        }
     }
 }
 
+#[derive(Clone, Copy)]
 struct Printed<'a> {
     path: &'a Path,
     has_keys: bool,
+    has_addresses: bool,
 }
 
 impl fmt::Display for Printed<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let printed = |path| Printed { path, has_keys: self.has_keys };
+        let printed = |path| Printed { path, ..*self };
         // Writes the left side of `.`, `->` or `[]`, all of which bind tighter than `*` and a cast.
         let operand = |path: Option<&Path>, f: &mut fmt::Formatter| {
             let Some(path) = path else { return Ok(()) };
-            let text = Printed { path, has_keys: self.has_keys };
+            let text = Printed { path, ..*self };
             match path.0.1 {
                 PathStep::Dereference | PathStep::Pointer { .. } => write!(f, "({text})"),
                 _ => text.fmt(f),
@@ -155,6 +180,12 @@ impl fmt::Display for Printed<'_> {
         let (before, step) = (self.path.0.0.as_ref(), &self.path.0.1);
         match step {
             PathStep::Variable(name) => f.write_str(name),
+            PathStep::Object { pointer_type, .. } if !self.has_addresses => {
+                write!(f, "(*({pointer_type})0x…)")
+            }
+            PathStep::Pointer { target_type, .. } if !self.has_addresses => {
+                write!(f, "({target_type}*)0x…")
+            }
             PathStep::Object { pointer_type, is_mapped: false, .. } if !self.has_keys => {
                 write!(f, "(*({pointer_type})…)")
             }
@@ -182,7 +213,7 @@ impl fmt::Display for Printed<'_> {
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        Printed { path: self, has_keys: true }.fmt(f)
+        Printed { path: self, has_keys: true, has_addresses: true }.fmt(f)
     }
 }
 

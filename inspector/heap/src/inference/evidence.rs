@@ -16,13 +16,17 @@ use std::hash::{Hash, Hasher};
 
 /// How many of a program's records are read. Those with the shortest names are its own, and come first.
 const MAX_RECORDS: usize = 20_000;
-/// How often in all a record is tried on a block. After that, only those that have won before are.
+/// How often in all a record is tried on a block. After that, only earlier finalists are.
 const MAX_TRIALS: u64 = 500_000;
 /// How many members of one record are judged, and how many words of a block make its signature.
 const MAX_MEMBERS: u32 = 256;
+/// How many members are judged of a record that it points at.
+const POINTEE_MEMBERS: u32 = 16;
 /// How far a container's walk may go for its first item. On the wrong bytes it may never find one.
 const MAX_STEPS: u32 = 4096;
 const SIGNATURE_WORDS: usize = 32;
+/// The winner on a block, and its nearest rivals.
+const FINALISTS: usize = 3;
 
 const ENOUGH: i32 = 4;
 const CLEAR_LEAD: i32 = 2;
@@ -33,12 +37,24 @@ const IS_IN_USE: i32 = 2;
 
 pub(super) struct Recogniser<'h> {
     heap: &'h Heap,
-    /// The size and type of each record, in order, and what it gains for being in use.
-    records: OnceCell<Vec<(u64, TypeId, i32)>>,
-    /// The verdict on the first block with each signature.
-    verdicts: FxHashMap<u64, Option<(TypeId, i32)>>,
-    winners: FxHashSet<TypeId>,
+    /// In order of size.
+    records: OnceCell<Vec<Candidate>>,
+    /// The records that did best on the first block with each signature, if one of them won there.
+    /// Only they are tried on the other blocks with it.
+    finalists: FxHashMap<u64, Vec<Candidate>>,
+    /// The records that are among any finalists.
+    proven: FxHashSet<TypeId>,
     trials: u64,
+}
+
+/// A record that a block may hold.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    size: u64,
+    /// As the program spells it, since a struct may have no name but that of a typedef.
+    ty: TypeId,
+    /// What it gains for being in use.
+    bonus: i32,
 }
 
 #[derive(Default)]
@@ -48,21 +64,23 @@ struct Score {
     floats: i32,
     texts: i32,
     members: u32,
+    /// Whether this is for what the record points at. Pointers are followed no farther from there.
+    is_pointee: bool,
 }
 
 impl<'h> Recogniser<'h> {
     pub(super) fn new(heap: &'h Heap) -> Self {
-        let (records, verdicts, winners) = Default::default();
-        Self { heap, records, verdicts, winners, trials: 0 }
+        let (records, finalists, proven) = Default::default();
+        Self { heap, records, finalists, proven, trials: 0 }
     }
 
     /// The record that a block most likely holds.
     pub(super) fn record_in(&mut self, index: Node) -> Option<TypeId> {
         let block = self.heap.inventory.blocks[index as usize];
         let signature = self.signature(block)?;
-        if let Some(&verdict) = self.verdicts.get(&signature) {
-            let (ty, bonus) = verdict?;
-            return (self.score(ty, block)? + bonus >= ENOUGH).then_some(ty);
+        if let Some(finalists) = self.finalists.get(&signature) {
+            let winner = self.winner(&self.ranking(finalists, block));
+            return winner.filter(|&ty| ty == finalists[0].ty);
         }
         // A header gives the exact size. A size 8 past a multiple of 16 is glibc's, which adds least.
         let smallest = match block.size() {
@@ -72,21 +90,34 @@ impl<'h> Recogniser<'h> {
             size => size - (size / 5).max(15),
         };
         let records = self.records.get_or_init(|| self.read_records());
-        let fitting = records[records.partition_point(|it| it.0 < smallest)..].iter();
-        let (mut best, mut second) = (None, 0);
-        for &(_, ty, bonus) in fitting.take_while(|it| it.0 <= block.size()) {
-            if self.trials >= MAX_TRIALS && !self.winners.contains(&ty) {
-                continue;
-            }
-            self.trials += 1;
-            let Some(score) = self.score(ty, block).map(|score| score + bonus) else { continue };
-            second = second.max(best.map_or(0, |(_, _, best): (_, _, i32)| best).min(score));
-            best = best.filter(|it| it.2 >= score).or(Some((ty, bonus, score)));
-        }
-        let best = best.filter(|it| it.2 >= ENOUGH && it.2 >= second + CLEAR_LEAD);
-        self.verdicts.insert(signature, best.map(|(ty, bonus, _)| (ty, bonus)));
-        self.winners.extend(best.map(|it| it.0));
-        best.map(|it| it.0)
+        let fitting = records[records.partition_point(|it| it.size < smallest)..].iter();
+        let fitting = fitting.take_while(|it| it.size <= block.size()).copied();
+        let tried: Vec<_> =
+            fitting.filter(|it| self.trials < MAX_TRIALS || self.proven.contains(&it.ty)).collect();
+        self.trials += tried.len() as u64;
+        let ranking = self.ranking(&tried, block);
+        let winner = self.winner(&ranking);
+        let finalists = ranking.iter().take(if winner.is_some() { FINALISTS } else { 0 });
+        self.proven.extend(finalists.clone().map(|it| it.1.ty));
+        self.finalists.insert(signature, finalists.map(|it| it.1).collect());
+        winner
+    }
+
+    /// The candidates that are possible in a block, each after its points, best first.
+    fn ranking(&self, candidates: &[Candidate], block: Block) -> Vec<(i32, Candidate)> {
+        let scored =
+            candidates.iter().filter_map(|&it| Some((self.score(it.ty, block)? + it.bonus, it)));
+        let mut ranking: Vec<_> = scored.collect();
+        ranking.sort_by_key(|it| -it.0);
+        ranking
+    }
+
+    /// The first of a ranking, if it is clearly ahead and has a name that an expression can use.
+    fn winner(&self, ranking: &[(i32, Candidate)]) -> Option<TypeId> {
+        let (&(points, best), second) = (ranking.first()?, ranking.get(1).map_or(0, |it| it.0));
+        let is_clear = points >= ENOUGH && points >= second + CLEAR_LEAD;
+        (is_clear && !is_unnamed(self.heap.inspector.symbols().type_name(best.ty)))
+            .then_some(best.ty)
     }
 
     /// The content of a block that is mostly text.
@@ -106,25 +137,32 @@ impl<'h> Recogniser<'h> {
         &run[..run.len().min(most).min(block.size() as usize)]
     }
 
-    fn read_records(&self) -> Vec<(u64, TypeId, i32)> {
+    fn read_records(&self) -> Vec<Candidate> {
         let (heap, symbols) = (self.heap, self.heap.inspector.symbols());
         let objects = heap.all_blocks().filter_map(|block| heap.graph.contents.get(block));
         let objects = objects.filter(|it| it.form == Form::Object);
         let in_use: FxHashSet<_> = objects.map(|content| content.ty).collect();
-        let in_use: FxHashSet<_> = in_use.into_iter().map(|ty| symbols.strip(ty)).collect();
+        let mut spellings = Vec::from_iter(in_use);
+        spellings
+            .sort_by_cached_key(|&ty| (is_unnamed(&heap.type_name(ty)), symbols.type_name(ty)));
+        let in_use: FxHashSet<_> = spellings.iter().map(|&ty| symbols.strip(ty)).collect();
         let mut named = if symbols.modules().is_empty() { Vec::new() } else { symbols.records(0) };
         named.sort_by_key(|record| record.name.len());
         let named = named.iter().take(MAX_RECORDS).map(|it| symbols.strip(symbols.resolve(it)));
-        let mut names = FxHashSet::default();
+        let (mut seen, mut names) = (FxHashSet::default(), FxHashSet::default());
         let mut records = Vec::new();
-        for ty in in_use.iter().copied().chain(named) {
-            let found = symbols.ty(ty);
+        for spelling in spellings.into_iter().chain(named) {
+            let stripped = symbols.strip(spelling);
+            let found = symbols.ty(stripped);
+            let ty = if is_unnamed(&found.name) { spelling } else { stripped };
             if let (Some(record), Some(size @ 1..)) = (found.as_record(), found.size)
                 && !record.has_vtable
                 && !record.is_union
-                && names.insert((&found.name, size))
+                && seen.insert(stripped)
+                && (is_unnamed(&found.name) || names.insert((&found.name, size)))
             {
-                records.push((size, ty, if in_use.contains(&ty) { IS_IN_USE } else { 0 }));
+                let bonus = if in_use.contains(&stripped) { IS_IN_USE } else { 0 };
+                records.push(Candidate { size, ty, bonus });
             }
         }
         records.sort_unstable();
@@ -242,23 +280,32 @@ impl<'h> Recogniser<'h> {
             };
             return Some(());
         };
-        score.pointers += self.object_at(index, address, to)?;
+        score.pointers += self.object_at(index, address, to, score)?;
         Some(())
     }
 
     /// The points for the claim that an object of this type is at `address` in a block.
-    fn object_at(&self, index: Node, address: u64, ty: TypeId) -> Option<i32> {
+    fn object_at(&self, index: Node, address: u64, ty: TypeId, outer: &Score) -> Option<i32> {
         let (heap, symbols) = (self.heap, self.heap.inspector.symbols());
         let (block, pointee) =
             (heap.inventory.blocks[index as usize], symbols.ty(symbols.strip(ty)));
         let size = pointee.size.unwrap_or(0);
         let known = heap.graph.contents.get(index).filter(|it| it.form == Form::Object);
+        let is_possible = || {
+            let mut own = Score {
+                members: MAX_MEMBERS - POINTEE_MEMBERS,
+                is_pointee: true,
+                ..Score::default()
+            };
+            outer.is_pointee || self.judge(&Value::exactly(ty, address), block, &mut own).is_some()
+        };
         Some(match &pointee.kind {
             Kind::Function { .. } => return None,
             _ if address.saturating_add(size) > block.end() => return None,
             _ if known.is_some_and(|it| symbols.strip(it.ty) == symbols.strip(ty)) => 6,
             Kind::Record(record) if record.has_vtable => 4,
-            Kind::Record(_) if fills(block, address, size) => 4,
+            // Many records have the size of a small block, so its bytes have to be possible too.
+            Kind::Record(_) if fills(block, address, size) && is_possible() => 4,
             Kind::Integer { character: Some(_), .. } => {
                 let start = heap.inspector.target().bytes_at(address).unwrap_or_default();
                 if start.iter().take(3).all(|&byte| is_text(byte)) { 3 } else { 1 }
@@ -285,7 +332,11 @@ impl<'h> Recogniser<'h> {
         } else if view.has_items() {
             // Containers of different items look alike, so the first item has to be possible too.
             if let Some(item) = view.items().limit_steps(MAX_STEPS).next().transpose().ok()? {
-                let mut own = Score { members: score.members, ..Score::default() };
+                let mut own = Score {
+                    members: score.members,
+                    is_pointee: score.is_pointee,
+                    ..Score::default()
+                };
                 let home = item.value.address().and_then(|address| blocks.find(address));
                 self.judge(&item.value, home.map_or(block, |it| blocks[it as usize]), &mut own)?;
                 score.members = own.members;
@@ -296,7 +347,7 @@ impl<'h> Recogniser<'h> {
         {
             match blocks.find(address) {
                 Some(_) if block.holds(address) => self.judge(&inner, block, score)?,
-                Some(index) => score.pointers += self.object_at(index, address, inner.ty)?,
+                Some(index) => score.pointers += self.object_at(index, address, inner.ty, score)?,
                 None => {}
             }
         }
@@ -312,4 +363,9 @@ impl<'h> Recogniser<'h> {
 
 fn is_text(byte: u8) -> bool {
     byte.is_ascii_graphic() || byte.is_ascii_whitespace()
+}
+
+/// Whether this is what a struct without a name is called, such as `(anonymous struct)`.
+fn is_unnamed(name: &str) -> bool {
+    name.is_empty() || name.ends_with("(anonymous struct)") || name.ends_with("<unnamed-tag>")
 }

@@ -7,6 +7,7 @@ use crate::allocators::blocks::Node;
 use crate::graph::edges::{EdgeKind, NONE};
 use crate::graph::traversal::{Edge, Spot, Step, Trail, Traversal, Visitor};
 use crate::graph::untyped_roots::Word;
+use crate::path::LONG_NAME;
 use crate::problem::ProblemKind;
 use crate::searched::for_each_run;
 use crate::{Cancelled, Heap, Path, Progress};
@@ -156,7 +157,12 @@ impl Heap {
             }),
             _ => self.variable(holder).and_then(|root| root.place.clone()),
         };
-        Link { from: trail.path(&self.inspector), place, is_typed: kind != EdgeKind::Guess }
+        // A member of a type that was only inferred from the block's bytes is a guess too.
+        let is_inferred = matches!(trail.start(), Some(Step::At(_)))
+            && self.is_block(holder)
+            && self.graph.contents.get(holder).is_none();
+        let is_typed = kind != EdgeKind::Guess && !is_inferred;
+        Link { from: trail.path(&self.inspector), place, is_typed }
     }
 
     pub(crate) fn link_from_word(&self, holder: Node, word: Word) -> Link {
@@ -237,6 +243,26 @@ impl<'h> Names<'h> {
             (block, BlockName { link, object, is_typed_path })
         };
         blocks.iter().map(name).collect()
+    }
+
+    /// For the blocks that go by a bare word in another block: that block, and the typed link to it.
+    pub(crate) fn holders_of_words(
+        &self,
+        names: &FxHashMap<Node, BlockName>,
+    ) -> FxHashMap<Node, Path> {
+        let stops = &self.0.visitor.stops;
+        let words = names.iter().filter(|(_, name)| name.link.from.is_word());
+        let holders: FxHashSet<_> = words.map(|(block, _)| stops[block].parent).collect();
+        let link = |holder: Node| {
+            let stop = stops.get(&holder).filter(|stop| stop.kind != EdgeKind::Guess)?;
+            Some((holder, stop.link.as_ref()?.1.path(&self.0.visitor.heap.inspector)))
+        };
+        // A long path goes down a list, and is not the same in another dump.
+        holders
+            .into_iter()
+            .filter_map(link)
+            .filter(|it| it.1.to_string().len() <= LONG_NAME)
+            .collect()
     }
 
     /// The path of a spot. If it was reported more than once, `nth` says which time.
