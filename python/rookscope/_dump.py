@@ -25,7 +25,7 @@ class Rows(list[Row]):
     reason: str | None
     """Why it is not complete."""
     caveats: list[str]
-    """Why a leak may not be one, or what `verify` did not check."""
+    """Why a leak may not be one, or what `verify`, `slack` or `find` did not look at."""
     explained_by: Row | None
     """For `diff`, the deepest owner that holds over half of the growth."""
 
@@ -40,8 +40,8 @@ def rows_of(text: str, caveats: Iterable[str] = (), key: str = "rows") -> Rows:
 
 
 def check_depth(by: By, depth: int | None) -> None:
-    if depth and by != "owner":
-        raise ValueError('depth goes with by="owner"')
+    if depth and by not in ("owner", "site"):
+        raise ValueError('depth goes with by="owner" or by="site"')
 
 
 class Dump:
@@ -109,7 +109,8 @@ class Dump:
     def over_budget(self, budgets: Mapping[str, int | str]) -> Rows:
         """The tags that hold more than their bytes, or than a size such as "64MiB".
 
-        It raises `Error` in place of an empty list if not every block could be counted.
+        It raises `Error` in place of an empty list if not every block could be counted, or if the
+        program is not known to have one of the tags.
         """
         written = [f"{tag}={size}" for tag, size in budgets.items()]
         return rows_of(self._ask(self._session.over_budget, written), key="overruns")
@@ -143,14 +144,14 @@ class Dump:
         Each row has a `type`, an `address`, what it retains, and a `name` for `dump[name]`.
         """
         if type is not None and text is None:
-            return rows_of(self._ask(self._session.find_objects, type, where))
+            return rows_of(*self._ask(self._session.find_objects, type, where))
         if text is not None and type is None and where is None:
             return rows_of(self._ask(self._session.find_text, text))
         raise ValueError("give a type, with or without where, or else text")
 
     def slack(self) -> Rows:
         """Unused capacity: `name`, `blocks` (the number of containers), `bytes`."""
-        return rows_of(self._ask(self._session.slack))
+        return rows_of(*self._ask(self._session.slack))
 
     def verify(self) -> Rows:
         """Every reachable container and header that is corrupt: `path`, `message`."""

@@ -23,6 +23,10 @@ pub(crate) fn to_json(result: &impl Serialize) -> String {
     serde_json::to_string(result).expect("every result has only strings for keys")
 }
 
+fn with_caveats(table: rookscope_session::heap::Table) -> (String, Vec<String>) {
+    (to_json(&table), table.caveats.into_iter().map(in_python_terms).collect())
+}
+
 fn grouping(by: &str) -> PyResult<By> {
     by.parse::<By>().map_err(PyValueError::new_err)
 }
@@ -200,7 +204,7 @@ impl Session {
             budgets.iter().map(|text| text.parse::<Budget>().map_err(PyValueError::new_err));
         let budgets = budgets.collect::<PyResult<Vec<_>>>()?;
         let check = self.ask_heap(py, move |heap, _| heap.check_budgets(&budgets))?;
-        match check.completeness.reason() {
+        match check.doubt() {
             Some(why) if check.overruns.is_empty() => Err(Error::new_err(format!(
                 "the budgets cannot be shown to be kept: {}",
                 in_python_terms(why)
@@ -237,10 +241,10 @@ impl Session {
         py: Python<'_>,
         pattern: String,
         condition: Option<String>,
-    ) -> PyResult<String> {
+    ) -> PyResult<(String, Vec<String>)> {
         let search = Search::Objects { pattern, condition };
         self.ask_heap(py, move |heap, progress| {
-            Ok(to_json(&heap.find(&search, usize::MAX, progress)?))
+            Ok(with_caveats(heap.find(&search, usize::MAX, progress)?))
         })
     }
 
@@ -251,8 +255,8 @@ impl Session {
         })
     }
 
-    fn slack(&self, py: Python<'_>) -> PyResult<String> {
-        self.ask_heap(py, |heap, progress| Ok(to_json(&heap.slack(usize::MAX, progress)?)))
+    fn slack(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {
+        self.ask_heap(py, |heap, progress| Ok(with_caveats(heap.slack(usize::MAX, progress)?)))
     }
 
     fn verify(&self, py: Python<'_>) -> PyResult<(String, Vec<String>)> {

@@ -51,6 +51,13 @@ def test_leaks_are_grouped_by_site():
     assert by_functions(found) == expected(done.truth, ["play_sound"])
 
 
+def test_a_depth_keeps_the_innermost_frames():
+    done = crash(5)
+    for command, status in (("heap", 0), ("leaks", 1)):
+        found = rows(command, done.core, *BY_SITE, "--depth", 1, status=status)
+        assert by_functions(found)[("play_sound",)]["bytes"] == done.truth["play_sound"]["bytes"]
+
+
 def test_sites_match_between_runs_at_other_addresses():
     found = rows("diff", crash(5).core, crash(10).core, *BY_SITE)
     assert by_functions(found) == expected(crash(5).truth)

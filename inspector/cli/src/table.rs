@@ -10,7 +10,7 @@ pub(crate) struct Grouping {
     /// Group by tag, owner, type, size or site [default: tag]
     #[arg(long, value_name = "WHAT")]
     by: Option<By>,
-    /// List owners down to N levels below the roots; implies --by owner
+    /// List owners down to N levels below the roots; implies --by owner. With --by site, keep N frames
     #[arg(long, value_name = "N")]
     pub(crate) depth: Option<usize>,
 }
@@ -23,8 +23,8 @@ impl Grouping {
     pub(crate) fn by(&self) -> Result<By> {
         match (self.by, self.depth) {
             (None | Some(By::Owner), Some(_)) => Ok(By::Owner),
-            (Some(by), Some(depth)) if depth > 0 => {
-                Err(Error::new(format_args!("--depth goes with --by owner, not --by {by}")))
+            (Some(by), Some(depth)) if depth > 0 && by != By::Site => {
+                Err(Error::new(format_args!("--depth goes with --by owner or site, not --by {by}")))
             }
             (by, _) => Ok(by.unwrap_or(By::Tag)),
         }

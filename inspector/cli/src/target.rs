@@ -6,11 +6,12 @@ use crate::progress_bar::{download_bar, with_progress};
 use rookscope_memory::{Facts, Options};
 use rookscope_session::heap::Analysis;
 use rookscope_session::{Inputs, Scope, Session, WarningKind};
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// A target and how to read it.
@@ -138,7 +139,12 @@ impl Opened {
     }
 
     pub(crate) fn print_warnings(&self) {
-        for warning in self.0.take_warnings() {
+        // Two targets of one program have most of their warnings in common.
+        static PRINTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        let mut printed = PRINTED.lock().unwrap_or_else(PoisonError::into_inner);
+        for warning in
+            self.0.take_warnings().into_iter().filter(|it| printed.insert(it.text.clone()))
+        {
             match warning.kind {
                 WarningKind::LayoutFile => output::labelled(warning),
                 _ => output::warn(warning),

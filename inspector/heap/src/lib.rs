@@ -42,5 +42,5 @@ pub use queries::cycles::Cycles;
 pub use queries::find::Instance;
 pub use queries::leaks::{KnownLeaks, LeakGroup, Leaks};
 pub use queries::report::{By, LeftOut, Report, Row, Usage, human_bytes};
-pub use queries::why::Why;
+pub use queries::why::{Part, Why};
 pub use tasks::{Met, Name, Search, Task, TaskFrame, TaskKind, Tasks};

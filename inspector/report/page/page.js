@@ -21,7 +21,7 @@ function cause({headline, location, source, message, evidence, signature}) {
     source.length > 0 && element("div", {class: "source code", tabindex: 0}, source.map(line)),
     message && element("div", {class: "message code"}, message),
     evidence.map(each => paragraph(breakable(each))),
-    faint(`Signature: ${signature}`));
+    signature !== "none" && faint(`Signature: ${signature}`));
 }
 
 function header() {
@@ -122,8 +122,10 @@ function leaks() {
 }
 
 function slack() {
-  if (!memory.slack.rows.length) return paragraph("No unused capacity was found in the containers that have a layout.");
+  const notices = memory.unmeasured.map(sentence).map(notice);
+  if (!memory.slack.rows.length) return [notices, paragraph("No unused capacity was found in the containers that have a layout.")];
   return [
+    notices,
     paragraph(`The containers that have a layout have ${humanBytes(memory.slack_bytes)} of unused capacity.`),
     sortableTable([named("Container"), BYTES], memory.slack),
   ];

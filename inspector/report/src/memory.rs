@@ -34,6 +34,8 @@ pub(crate) struct Memory {
     leaks: LeaksSection,
     slack: Table<Row>,
     slack_bytes: i64,
+    /// Which containers the slack leaves out.
+    unmeasured: Vec<String>,
     problems: Table<Problem>,
     /// What to say if there are no problems.
     nothing_found: String,
@@ -164,6 +166,7 @@ impl Memory {
             leaks,
             slack: rows(&slack),
             slack_bytes: slack.total.bytes,
+            unmeasured: sentences(slack.caveats, privacy),
             problems: table(verification.problems, |problem| Problem {
                 path: privacy.path(&problem.path),
                 message: privacy.message(&problem.message),

@@ -4,7 +4,7 @@ use crate::outcome::{Result, Status};
 use crate::output::{Output, Style};
 use crate::progress_bar::with_progress;
 use crate::target::TargetArguments;
-use rookscope_session::explain::Explanation;
+use rookscope_session::explain::{Cause, Explanation};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -28,7 +28,9 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
         for sentence in &explanation.finding.evidence {
             out.line(format_args!("  {sentence}"))?;
         }
-        out.styled_line(Style::Faint, format_args!("  Signature: {}", explanation.signature))?;
+        if explanation.finding.cause != Cause::None {
+            out.styled_line(Style::Faint, format_args!("  Signature: {}", explanation.signature))?;
+        }
     }
     out.flush()?;
     Ok(Status::Fine)

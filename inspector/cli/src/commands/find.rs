@@ -1,7 +1,7 @@
 //! `rookscope find`: objects by their type and members, and strings by their text.
 
 use crate::outcome::{Result, Status};
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::progress_bar::with_progress;
 use crate::table::{Columns, TableOptions};
 use crate::target::TargetArguments;
@@ -46,5 +46,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
         let label = format!("retained by the {} found", found.total.blocks);
         table.write_with_total(&found, columns, (None, &label), out)?;
     }
+    out.flush()?;
+    found.caveats.iter().for_each(output::note);
     Ok(Status::found_if(found.completeness.is_memory_missing()))
 }

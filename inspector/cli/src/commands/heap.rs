@@ -56,7 +56,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let check = heap.check_budgets(&budgets)?;
     session.print_warnings();
     check.overruns.iter().for_each(output::error);
-    if let Some(why) = check.completeness.reason() {
+    if let Some(why) = check.doubt() {
         output::error(format_args!("the budgets cannot be shown to be kept: {why}"));
     }
     Ok(Status::found_if(!check.has_passed()))

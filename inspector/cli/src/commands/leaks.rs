@@ -11,6 +11,9 @@ pub(crate) struct Arguments {
     /// Group by tag, type, size, site, or owner: the block at the head of each leaked structure
     #[arg(long, value_name = "WHAT", default_value = "tag")]
     by: By,
+    /// With --by site, group by the innermost N frames
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
@@ -24,7 +27,10 @@ struct Json<'a> {
     cycles: Vec<Cycles>,
 }
 
-pub(crate) fn run(Arguments { by, table, target }: Arguments, out: &mut Output) -> Result {
+pub(crate) fn run(Arguments { by, depth, table, target }: Arguments, out: &mut Output) -> Result {
+    if depth.is_some() && by != By::Site {
+        return Err(Error::new(format_args!("--depth goes with --by site, not --by {by}")));
+    }
     let session = target.open()?;
     let heap = session.analyse()?;
     let leaks = match heap.leaks()? {
@@ -33,11 +39,12 @@ pub(crate) fn run(Arguments { by, table, target }: Arguments, out: &mut Output) 
             return Err(Error::new(format_args!("leaks cannot be known: {why}")));
         }
     };
-    let found = leaks.table(by)?;
+    let found = leaks.table(by)?.by_innermost(depth.unwrap_or(0));
     if table.json {
         out.json(&Json { table: &found, cycles: leaks.cycles()? })?;
     } else if found.rows.is_empty() {
-        out.line("No known block is leaked.")?;
+        let is_complete = found.completeness.reason().is_none();
+        out.line(if is_complete { "No block is leaked." } else { "No known block is leaked." })?;
     } else {
         table.write(&found, Columns::blocks(by), out)?;
         write_cycles(&leaks.cycles()?, &table, out)?;

@@ -73,6 +73,7 @@ enum Command {
     /// Write a layout for a value's type, from its instances in the target
     Draft(draft::Arguments),
     /// Show values, for people
+    #[command(after_help = "Example: rookscope print core 'g_world.players[0]'")]
     Print(print::Arguments),
     /// Write one value, whole, as JSON
     Export(export::Arguments),
@@ -81,16 +82,22 @@ enum Command {
     /// Write a core of a live process, which GDB and LLDB also open
     Snapshot(snapshot::Arguments),
     /// Where the memory is, by tag, owner, type, size or site
+    #[command(after_help = "Example: rookscope heap core --by owner --depth 2")]
     Heap(heap::Arguments),
     /// Unused capacity, by container
+    #[command(after_help = "Example: rookscope slack -l engine.layout core")]
     Slack(slack::Arguments),
     /// Blocks that nothing reaches
+    #[command(after_help = "Example: rookscope leaks core --by type")]
     Leaks(leaks::Arguments),
     /// For an address: its block, who points at it, and the path from a root
+    #[command(after_help = "Example: rookscope why core '&g_world.players[0]'")]
     Why(why::Arguments),
     /// Find objects by type and condition, or strings by their text
+    #[command(after_help = "Example: rookscope find core --type Client --where 'ping > 300'")]
     Find(find::Arguments),
     /// What grew between two targets
+    #[command(after_help = "Example: rookscope diff old.core new.core --depth 2")]
     Diff(diff::Arguments),
     /// Every reachable container and header that is corrupt
     Verify(verify::Arguments),

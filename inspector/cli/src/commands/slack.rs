@@ -1,7 +1,7 @@
 //! `rookscope slack`: unused capacity, by container.
 
 use crate::outcome::{Result, Status};
-use crate::output::Output;
+use crate::output::{self, Output};
 use crate::progress_bar::with_progress;
 use crate::table::{Columns, TableOptions};
 use crate::target::TargetArguments;
@@ -20,5 +20,7 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let slack = with_progress(|progress| heap.slack(arguments.table.most(), progress))?;
     let columns = Columns { name: "container", count: "containers", is_difference: false };
     arguments.table.write(&slack, columns, out)?;
+    out.flush()?;
+    slack.caveats.iter().for_each(output::note);
     Ok(Status::found_if(slack.completeness.is_memory_missing()))
 }

@@ -39,6 +39,9 @@ fn explain(why: &Why, out: &mut Output) -> Result<()> {
         Some(block) => write_block(why, block, out)?,
         None => out.line(format_args!("in {}", why.region))?,
     }
+    if let Some(caveat) = &why.caveat {
+        out.styled_line(Style::Warning, format_args!("  {:8} {caveat}", "note"))?;
+    }
     write_links("From a root", &why.chain, why.skipped_links, out)?;
     write_links("Pointed at by", &why.referrers, why.more_referrers, out)
 }

@@ -201,7 +201,12 @@ impl<'h> Opener<'h> {
         blocks.sort_unstable();
         blocks.dedup();
         let request = Request { blocks, ..Request::default() };
-        let names = heap.names(&request, self.progress)?.blocks(&request.blocks);
+        let found = heap.names(&request, self.progress)?;
+        let mut names = found.blocks(&request.blocks);
+        for (value, path) in names.values_mut().filter_map(|name| name.object.as_mut()) {
+            *path = path.clone().or_shorter(&heap.inspector, value);
+        }
+        let holders = found.holders_of_words(&names);
         let path = |name: &Name| match name {
             Name::Known(path) => path.clone(),
             Name::OfBlock(block) => match &names[block] {
@@ -226,7 +231,12 @@ impl<'h> Opener<'h> {
                 if draft.value.as_ref().is_some_and(is_outside) {
                     draft.holder = heap.best_edge_to(block).0;
                 }
-                if let (None, Some(above)) = (&draft.value, &draft.above) {
+                let holder =
+                    holders.get(&heap.best_edge_to(block).0).filter(|_| link.from.is_word());
+                if let (Some(holder), Some(place)) = (holder, &mut draft.place) {
+                    *place += &format!(", behind {}", holder.without_keys());
+                }
+                if let (None, Some(above)) = (&draft.value, draft.above.as_ref().or(holder)) {
                     own = own.labelled(format!("{}.(untyped)", above.key()));
                 }
             }

@@ -87,11 +87,16 @@ impl<'h> Measurer<'h> {
 
     /// The subtrees of the dominator tree that a value in `holder` retains.
     pub(crate) fn subtrees(&mut self, value: &Value, holder: Node) -> Vec<Place> {
+        match self.heap.is_whole_block(value, holder) {
+            true => Vec::from_iter(self.heap.tree().place(holder)),
+            false => self.subtrees_below(value, holder),
+        }
+    }
+
+    /// As [`Self::subtrees`], for a value that does not have its holder to itself.
+    pub(crate) fn subtrees_below(&mut self, value: &Value, holder: Node) -> Vec<Place> {
         let (tree, graph) = (self.heap.tree(), self.heap.ranked());
         let Some(place) = tree.place(holder) else { return Vec::new() };
-        if self.heap.is_whole_block(value, holder) {
-            return vec![place];
-        }
         let below = place + 1..tree.range(place).end;
         self.targets.forget();
         let mut direct = self.targets.of(value, holder).to_vec();

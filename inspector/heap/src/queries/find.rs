@@ -21,6 +21,8 @@ use std::cmp::Reverse;
 pub struct Instance {
     spot: Spot,
     is_inferred: bool,
+    /// Whether another of those found follows it in its block, as in a pool. The block is then not its own.
+    has_neighbour: bool,
 }
 
 impl Instance {
@@ -46,7 +48,7 @@ impl Visitor<'_> for Seeker<'_> {
     fn instance(&mut self, spot: Spot, _: &Trail) {
         let is_repeat = self.found.last().is_some_and(|last| last.spot == spot);
         if !is_repeat && (self.accepts)(&spot.value()) {
-            self.found.push(Instance { spot, is_inferred: self.is_inferred });
+            self.found.push(Instance { spot, is_inferred: self.is_inferred, has_neighbour: false });
         }
     }
 }
@@ -85,7 +87,23 @@ impl Heap {
     ) -> Result<Vec<Instance>, Cancelled> {
         let symbols = self.inspector.symbols();
         let is_record = |ty| symbols.ty(symbols.strip(ty)).as_record().is_some();
-        self.seek(&|ty| is_record(ty) && wanted(ty), &|_| true, progress)
+        let mut found = self.seek(&|ty| is_record(ty) && wanted(ty), &|_| true, progress)?;
+        for at in 0..found.len() {
+            let holder = found[at].spot.holder;
+            let Some(own) = self.bytes_of_value(&found[at].value()) else { continue };
+            let next = found[at + 1..].iter().find(|it| it.spot.address >= own.end);
+            found[at].has_neighbour = next.is_some_and(|it| it.spot.holder == holder);
+        }
+        Ok(found)
+    }
+
+    /// The blocks that have no type for most of their bytes. [`Self::instances`] finds an object in one
+    /// only if a typed pointer leads to it.
+    pub fn untyped(&self) -> Usage {
+        let is_untyped = |&block: &Node| {
+            self.content(block).is_none() || self.small_first_object(block).is_some()
+        };
+        self.all_blocks().filter(is_untyped).map(|block| self.usage(block)).sum()
     }
 
     /// The strings, the arrays and containers of bytes, and the blocks without a type, that hold `text`.
@@ -174,7 +192,7 @@ impl Heap {
             {
                 let ty = symbols.array_of(byte, block.size());
                 let spot = Spot { holder, ty, address: block.payload() };
-                found.push(Instance { spot, is_inferred: true });
+                found.push(Instance { spot, is_inferred: true, has_neighbour: false });
             }
         }
         progress.check().map(|()| found)
@@ -193,13 +211,16 @@ impl Heap {
         for (done, instance) in instances.iter().enumerate() {
             progress.reach(done)?;
             let (value, holder) = (instance.value(), instance.spot.holder);
-            let is_whole = self.is_whole_block(&value, holder);
+            let is_whole = !instance.has_neighbour && self.is_whole_block(&value, holder);
             let usage = if is_whole && tree.place(holder).is_none() {
                 unreached += self.usage(holder);
                 self.usage(holder)
             } else {
                 let start = tops.len();
-                tops.extend(measurer.subtrees(&value, holder));
+                match is_whole {
+                    true => tops.extend(tree.place(holder)),
+                    false => tops.extend(measurer.subtrees_below(&value, holder)),
+                }
                 tops[start..].iter().map(|&top| self.retained_at(top)).sum()
             };
             sized.push((usage, instance));
@@ -213,12 +234,14 @@ impl Heap {
         let spots = sized.iter().map(|(_, instance)| instance.spot).collect();
         let request = Request { spots, occasion: Occasion::Instance, ..Request::default() };
         let names = self.names(&request, progress)?;
-        let row = |&(usage, &Instance { spot, is_inferred }): &(Usage, &Instance)| {
+        let row = |&(usage, &Instance { spot, is_inferred, .. }): &(Usage, &Instance)| {
             let is_buffer = self.is_block(spot.holder)
                 && self.content(spot.holder).is_none_or(|it| it.form == Form::Characters)
                 && is_inferred;
-            let path =
-                if is_buffer { Path::pointer("char", spot.address) } else { names.spot(spot, 0) };
+            let path = match is_buffer {
+                true => Path::pointer("char", spot.address),
+                false => names.spot(spot, 0).or_shorter(&self.inspector, &spot.value()),
+            };
             let is_leaked = self.is_block(spot.holder) && self.is_unreached(spot.holder);
             Row {
                 type_name: Some(self.type_name(spot.ty)),

@@ -103,8 +103,8 @@ impl Heap {
         self.grouped(self.all_blocks().filter(is_chosen), by)
     }
 
-    /// The lines of a flame graph of groups, and of the types in each.
-    pub fn folded_by(&self, by: By) -> Vec<(Vec<String>, i64)> {
+    /// The lines of a flame graph of groups, and of the types in each. A site keeps its innermost `depth` frames.
+    pub fn folded_by(&self, by: By, depth: usize) -> Vec<(Vec<String>, i64)> {
         let mut groups = FxHashMap::<[Key; 2], Usage>::default();
         for block in self.all_blocks() {
             *groups.entry([by, By::Type].map(|by| self.key(block, by))).or_default() +=
@@ -114,7 +114,9 @@ impl Heap {
             keys.iter()
                 .take(if by == By::Type { 1 } else { 2 })
                 .flat_map(|key| match *key {
-                    Key::Site(site) => self.site_frames(site).into_iter().rev().collect(),
+                    Key::Site(site) => {
+                        self.site_frames(site).into_iter().take(depth).rev().collect()
+                    }
                     key => vec![self.name(key)],
                 })
                 .collect()

@@ -32,6 +32,24 @@ fn fastest<'a>(
     groups.into_values().max_by_key(|pair| change(pair).bytes)
 }
 
+/// The row of owners with one key or, unless `is_one_key`, of all the items of a container.
+/// There must be some in the later heap.
+fn row_of(pair: &Pair, is_one_key: bool) -> Row {
+    let (first, new) = (pair[1][0], &pair[1]);
+    let path = new.iter().fold(first.path.clone(), |path, it| path.merged(&it.path));
+    let name = path.to_string();
+    let names_all = match is_one_key {
+        true => pair.iter().all(|owners| owners.len() <= 1),
+        false => new.iter().all(|it| it.path.merged(&path).to_string() == name),
+    };
+    if names_all {
+        return Row { place: first.place.clone(), ..Row::of(path, change(pair)) };
+    }
+    let rows = pair.each_ref().map(|all| Vec::from_iter(all.iter().map(|it| Row::of_owner(it))));
+    let [old, new] = rows.each_ref().map(|rows| Vec::from_iter(rows));
+    Row::of_several([&old, &new], change(pair))
+}
+
 impl Heap {
     /// The deepest owner that holds over half of what this heap has gained since `earlier`, with its gain.
     pub fn explain_growth(
@@ -82,9 +100,7 @@ impl Heap {
             let is_shared = !first.shared_by.is_empty();
             let was_many = side(1).is_some_and(|owners| owners.len() > 1);
             if is_one || is_shared || was_many {
-                let path =
-                    pair[1].iter().fold(first.path.clone(), |path, it| path.merged(&it.path));
-                found = Some(Row { place: first.place.clone(), ..Row::of(path, change(&pair)) });
+                found = Some(row_of(&pair, is_one));
             }
             // If there are many more of them, it is their number that grew, and not one of their members.
             if !is_one && pair[1].len() > pair[0].len() + pair[0].len() / 4 {

@@ -1,5 +1,7 @@
 //! The table of rows that `heap`, `slack`, `leaks` and `diff` all give.
 
+use super::sites::CALLED_BY;
+use crate::path::LONG_NAME;
 use crate::{Owner, Path};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -111,6 +113,9 @@ impl Row {
         if !self.shared_by.is_empty() {
             let mut names: Vec<_> =
                 self.shared_by.iter().take(SHARERS_IN_REMARK).map(spell).collect();
+            while names.len() > 1 && names.iter().map(String::len).sum::<usize>() > LONG_NAME {
+                names.pop();
+            }
             let more = (self.shared_by.len() - names.len()) as u64 + self.more_owners;
             names.extend((more > 0).then(|| format!("{more} more")));
             let last = names.pop_if(|_| self.shared_by.len() > 1).map(|it| format!(" and {it}"));
@@ -132,6 +137,39 @@ impl Row {
     /// The row of one value.
     pub(crate) fn of(path: Path, usage: Usage) -> Self {
         Self { path: Some(path.clone()), ..Self::new(path.to_string(), usage) }
+    }
+
+    /// One row for owners that have the same key, in an earlier heap and in a later. It does not go by
+    /// the name of any one of them, which would be blamed for what they all did.
+    pub(crate) fn of_several([old, new]: [&[&Row]; 2], change: Usage) -> Self {
+        let all = if new.is_empty() { old } else { new };
+        let Some(largest) = all.iter().rev().max_by_key(|row| row.bytes) else {
+            return Self::default();
+        };
+        let pattern =
+            |row: &Row| row.path.as_ref().map_or(row.name.clone(), Path::without_addresses);
+        let mut name = pattern(largest);
+        if all.iter().any(|row| pattern(row) != name) {
+            name += " and the like";
+        }
+        let mut place = format!("{} such owners, {} before", new.len(), old.len());
+        if let Some(common) = &largest.place
+            && all.iter().all(|row| row.place == largest.place)
+        {
+            place = format!("{place}, {common}");
+        }
+        if name != largest.name {
+            place = format!("{place}; one is {}", largest.name);
+        }
+        Self {
+            place: Some(place),
+            depth: all.iter().filter_map(|row| row.depth).min(),
+            parent: largest
+                .parent
+                .clone()
+                .filter(|_| all.iter().all(|it| it.parent == largest.parent)),
+            ..Self::new(name, change)
+        }
     }
 
     pub fn usage(&self) -> Usage {
@@ -172,22 +210,44 @@ impl Report {
 
     /// What grew, largest first, then what shrank. Rows that did not change are left out.
     ///
-    /// Owners are matched by keys without addresses, and go by their names in `new`.
+    /// Owners are matched by keys without addresses, and go by their names in `new`. Those that have
+    /// one key cannot be told apart, and so make one row.
     pub fn diff(old: &Report, new: &Report) -> Report {
-        let mut changes = FxHashMap::<String, (&Row, Usage)>::default();
-        let olds = old.rows.iter().map(|row| (row, Usage::default() - row.usage()));
-        for (row, change) in new.rows.iter().map(|row| (row, row.usage())).chain(olds) {
-            let key = row.path.as_ref().map_or_else(|| row.name.clone(), Path::key);
-            changes.entry(key).or_insert((row, Usage::default())).1 += change;
+        let mut matched = FxHashMap::<_, [Vec<&Row>; 2]>::default();
+        for (side, report) in [old, new].into_iter().enumerate() {
+            for row in &report.rows {
+                let key = row.path.as_ref().map_or_else(|| row.name.clone(), Path::key);
+                // A key that starts with a cast has lost its address, so all the links of a list have
+                // it. Each retains the next, which would be counted twice if they made one row.
+                let depth = row.depth.filter(|_| key.starts_with('('));
+                matched.entry((key, depth)).or_default()[side].push(row);
+            }
         }
-        let changed = changes.into_values().filter(|(_, change)| *change != Usage::default());
-        let row = |(row, Usage { blocks, bytes }): (&Row, _)| Row {
-            blocks,
-            bytes,
-            inferred_bytes: 0,
-            ..row.clone()
+        let row = |[old, new]: [Vec<&Row>; 2]| {
+            let sum = |rows: &[&Row]| rows.iter().map(|row| row.usage()).sum::<Usage>();
+            let change = Some(sum(&new) - sum(&old)).filter(|&it| it != Usage::default())?;
+            let Usage { blocks, bytes } = change;
+            Some(match (&old[..], &new[..]) {
+                ([] | [_], &[row]) | (&[row], []) => {
+                    Row { blocks, bytes, inferred_bytes: 0, ..row.clone() }
+                }
+                _ => Row::of_several([&old, &new], change),
+            })
         };
-        Report::new(new.total - old.total, changed.map(row).collect())
+        Report::new(new.total - old.total, matched.into_values().filter_map(row).collect())
+    }
+
+    /// Merges the rows of a table by site whose innermost `frames` frames are the same.
+    pub fn by_innermost(self, frames: usize) -> Report {
+        let mut merged = FxHashMap::<String, Row>::default();
+        for row in self.rows {
+            let name = row.name.split(CALLED_BY).take(frames).collect::<Vec<_>>().join(CALLED_BY);
+            let sum = merged.entry(name).or_insert_with_key(|it| Row::new(it, Usage::default()));
+            Usage { blocks: sum.blocks, bytes: sum.bytes } =
+                [sum.usage(), row.usage()].into_iter().sum();
+            sum.is_data |= row.is_data;
+        }
+        Report::new(self.total, merged.into_values().collect())
     }
 }
 

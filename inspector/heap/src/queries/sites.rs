@@ -19,6 +19,9 @@ const UNREADABLE: Site = 1;
 const OTHERS: Site = 2;
 const MAX_SITES: usize = 1 << 22;
 
+/// What stands between the frames in a site's name.
+pub(super) const CALLED_BY: &str = " ← ";
+
 /// The site of every block.
 #[derive(Default)]
 pub(crate) struct Sites {
@@ -111,7 +114,7 @@ impl Heap {
     }
 
     pub(crate) fn site_name(&self, site: Site) -> String {
-        self.site_frames(site).join(" ← ")
+        self.site_frames(site).join(CALLED_BY)
     }
 
     /// Whether the site's name shows a word that is in no module, and so may be any data.

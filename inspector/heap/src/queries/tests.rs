@@ -1,5 +1,5 @@
 use crate::testing::{Containers, LAYOUTS, Sample};
-use crate::{By, Heap, Leaks, ProblemKind, Progress};
+use crate::{By, Heap, Leaks, Part, ProblemKind, Progress, Report, Row, Usage};
 
 fn caveats(heap: &Heap) -> Vec<String> {
     let Leaks::Known(leaks) = heap.find_leaks() else { panic!("the leaks should be known") };
@@ -109,4 +109,109 @@ fn a_field_inside_a_block_gives_it_no_type_and_a_union_is_one_referrer() {
     assert_eq!(why.block.unwrap().type_name.as_deref(), Some("Control"));
     assert_eq!(why.chain[0].from.to_string(), "g_shared.control");
     assert_eq!(why.referrers.iter().filter(|link| !link.is_typed).count(), 1);
+}
+
+/// A table of untyped words, each of which leads to a block of its own.
+fn with_table(entries: usize) -> Heap {
+    let mut sample = Sample::default();
+    let table = sample.malloc(800);
+    let blocks: Vec<_> = (0..entries).map(|_| sample.malloc(40)).collect();
+    sample.write(table, &blocks);
+    sample.hold("g_table", table);
+    sample.analyse(LAYOUTS)
+}
+
+#[test]
+fn owners_that_differ_only_in_their_addresses_are_not_blamed_on_one_of_them() {
+    let (old, new) = (with_table(2), with_table(50));
+    let rows = Report::diff(&old.report(By::Owner, 1), &new.report(By::Owner, 1)).rows;
+    let found: Vec<_> = rows.iter().map(|row| (&row.name[..], row.blocks)).collect();
+    assert_eq!(found, [("g_table", 48), ("*(void**)0x…", 48)]);
+    let place = rows[1].place.as_ref().unwrap();
+    assert!(place.starts_with("50 such owners, 2 before") && place.contains("behind g_table"));
+    assert!(rows[1].path.is_none());
+    assert_eq!(new.explain_growth(&old, &Progress::default()).unwrap().unwrap().name, "g_table");
+}
+
+#[test]
+fn an_object_in_a_pool_is_not_taken_for_the_first_of_its_block() {
+    let mut sample = Sample::default();
+    let program = &mut sample.program;
+    let long = program.primitive("long");
+    let body = program.structure("Body", &[("id", long), ("mass", long)]);
+    let bodies = program.array(program.pointer(body), 3);
+    let pool = sample.malloc(160);
+    sample.write(pool, &[1, 0, 2, 0, 3, 0]);
+    sample.global("g_bodies", bodies, &[pool, pool + 16, pool + 32]);
+    let (heap, progress) = (sample.analyse(LAYOUTS), Progress::default());
+
+    let why = heap.why(pool + 32, &progress).unwrap();
+    assert_eq!(why.object.unwrap().address(), Some(pool + 32));
+    assert_eq!(why.part, Some(Part::Other { type_name: "Body".into(), size: 16 }));
+    let links = why.chain.iter().chain(&why.referrers).map(|link| link.from.to_string());
+    assert_eq!(Vec::from_iter(links), ["g_bodies[2]"; 2]);
+    assert_eq!(heap.why(pool, &progress).unwrap().part, Some(Part::First { size: 16 }));
+    let beyond = heap.why(pool + 100, &progress).unwrap();
+    assert!(beyond.object.is_none() && beyond.part == Some(Part::Untyped));
+
+    let found = heap.instances(&|ty| ty == body, &progress).unwrap();
+    let rows = heap.table_of(&found, 10, &progress).unwrap().rows;
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row.bytes)), [0; 3]);
+    assert_eq!(heap.untyped().blocks, 1);
+}
+
+#[test]
+fn a_key_that_wraps_a_text_names_its_item() {
+    let mut sample = Sample::default();
+    let program = &mut sample.program;
+    let (string, long) = (program.string(), program.primitive("long"));
+    let key = program.boxed(string, "String");
+    let map = program.structure("Map", &[("key", key), ("value", program.pointer(long))]);
+    let [name, text, value] = [24; 3].map(|size| sample.malloc(size));
+    sample.write(name, &[text, 3, 24]);
+    sample.write(text, &[u64::from_le_bytes(*b"big\0\0\0\0\0")]);
+    sample.global("g_map", map, &[name, value]);
+    let heap = sample
+        .analyse(&format!("{LAYOUTS} layout Map {{ for i in 0..1 {{ yield key => value; }} }}"));
+    assert_eq!(heap.report(By::Owner, 1).rows[1].name, "g_map[\"big\"]");
+}
+
+#[test]
+fn an_object_far_down_a_list_goes_by_its_address() {
+    let mut sample = Sample::default();
+    let link = sample.program.pointer(sample.program.declare("Node"));
+    sample.program.structure("Node", &[("the_next_node", link)]);
+    let nodes = [8; 9].map(|size| sample.malloc(size));
+    nodes.windows(2).for_each(|pair| sample.write(pair[0], &pair[1..]));
+    sample.global("g_list", link, &nodes[..1]);
+    let (heap, progress) = (sample.analyse(LAYOUTS), Progress::default());
+    let found = heap.instances(&|_| true, &progress).unwrap();
+    let rows = heap.table_of(&found, 10, &progress).unwrap().rows;
+    assert_eq!(rows[1].name, "*g_list->the_next_node");
+    assert_eq!(rows[8].name.replace(' ', ""), format!("(*(Node*){:#x})", nodes[8]));
+}
+
+#[test]
+fn sites_are_merged_by_their_innermost_frames() {
+    let rows =
+        ["a ← b ← main", "a ← c ← main", "d ← main"].map(|name| Row::new(name, Usage::block(8)));
+    let rows = Report::new(Usage::default(), rows.into()).by_innermost(1).rows;
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(|it| (&it.name[..], it.bytes))),
+        [("a", 16), ("d", 8)]
+    );
+}
+
+#[test]
+fn pages_that_malloc_has_not_written_are_not_called_headers() {
+    let mut sample = Sample::default();
+    let block = sample.malloc_pages(1024);
+    sample.write(block + (1 << 20), &[1]);
+    let mut heap = sample.analyse(LAYOUTS);
+    // Without its block, the mapping is memory that malloc has only reserved.
+    heap.inventory.blocks = Default::default();
+    let rows = heap.overview();
+    let bytes =
+        |start| rows.iter().find(|row| row.name.starts_with(start)).map_or(0, |it| it.bytes);
+    assert!(bytes("reserved") > 4_000_000 && (4096..65536).contains(&bytes("headers")), "{rows:?}");
 }

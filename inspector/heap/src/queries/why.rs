@@ -1,9 +1,11 @@
 //! Why an address is alive: what it is called, who points at its block, and the chain from a root.
 
-use crate::graph::traversal::{Step, Trail};
+use crate::allocators::blocks::Node;
+use crate::graph::traversal::{Step, Trail, fills};
 use crate::ownership::names::Request;
 use crate::{BlockInfo, Cancelled, Heap, Link, Path, Progress};
 use rookscope_values::{Shape, Value};
+use std::ops::Range;
 
 /// Of a longer chain, this many links at each end are kept.
 const CHAIN_ENDS: usize = 16;
@@ -16,6 +18,10 @@ pub struct Why {
     pub region: String,
     /// An expression for the value there, if its type is known or inferred.
     pub path: Option<Path>,
+    /// The object to show: the block's, or the one at the address if the block holds several.
+    pub object: Option<Value>,
+    /// Set if the block's own object is only a small part of it.
+    pub part: Option<Part>,
     /// From a root to the block.
     pub chain: Vec<Link>,
     /// How many links are left out of the middle of `chain`.
@@ -23,6 +29,17 @@ pub struct Why {
     /// What points at the block or, if the address is in freed memory, into that.
     pub referrers: Vec<Link>,
     pub more_referrers: u64,
+}
+
+/// Where an address lies in a block that holds much more than the object at its start, as a pool's does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Part {
+    /// In that first object, which has this size.
+    First { size: u64 },
+    /// In another object. The referrers are that object's, and not the block's.
+    Other { type_name: String, size: u64 },
+    /// In bytes that no type is known for.
+    Untyped,
 }
 
 impl Heap {
@@ -39,13 +56,47 @@ impl Heap {
         }
         let request = Request { blocks: ancestors, addresses: vec![address], ..Request::default() };
         let names = self.names(&request, progress)?;
-        let chain = names.blocks(&request.blocks);
+        let links = names.blocks(&request.blocks);
+        let mut chain: Vec<_> =
+            request.blocks.iter().rev().map(|it| links[it].link.clone()).collect();
+        // A wrapper and the container that it stands for have one name, and a block each.
+        chain.dedup_by(|a, b| a.from == b.from && a.is_typed == b.is_typed);
+
+        let (mut object, mut part, mut own) = (block.and_then(|it| self.object_in(it)), None, None);
+        if let Some(first) = block.and_then(|it| self.small_first_object(it)) {
+            part = Some(Part::First { size: first.end - first.start });
+            if address >= first.end {
+                object = names.value_at(address).map(|(value, _)| value);
+                own = object.as_ref().and_then(|it| self.bytes_of_value(it));
+                part =
+                    Some(object.as_ref().zip(own.as_ref()).map_or(Part::Untyped, |(it, bytes)| {
+                        Part::Other {
+                            type_name: self.type_name(it.ty),
+                            size: bytes.end - bytes.start,
+                        }
+                    }));
+            }
+        }
+
         let freed = self.inventory.freed.around(address).filter(|_| self.is_freed(address));
-        let (referrers, more_referrers) = match (block, freed) {
-            (Some(block), _) => self.referrers(block, progress)?,
-            (None, Some(freed)) => self.pointers_to(freed, progress)?,
+        let (mut referrers, more_referrers) = match (block, own.or(freed)) {
+            (_, Some(bytes)) => self.pointers_to(bytes, progress)?,
+            (Some(block), None) => self.referrers(block, progress)?,
             (None, None) => Default::default(),
         };
+        if let Some(last) = chain.last_mut() {
+            // Of the items that lead into the block, the one that leads to this object is wanted.
+            if matches!(part, Some(Part::Other { .. }))
+                && let key = last.from.key_of_all_items()
+                && let Some(at) =
+                    referrers.iter().position(|it| it.is_typed && it.from.key_of_all_items() == key)
+            {
+                referrers[..=at].rotate_right(1);
+                last.from = referrers[0].from.clone();
+            }
+            let same = referrers.iter_mut().filter(|link| link.from == last.from);
+            same.for_each(|link| link.is_typed = last.is_typed);
+        }
         let region = match block {
             Some(_) => "the heap".into(),
             None if self.is_freed(address) => "memory that was freed".into(),
@@ -64,11 +115,21 @@ impl Heap {
             block: self.block_at(address),
             region,
             path: found.map(|(_, trail)| trail.path(&self.inspector)),
-            chain: request.blocks.iter().rev().map(|block| chain[block].link.clone()).collect(),
+            object,
+            part,
+            chain,
             skipped_links: skipped as u64,
             referrers,
             more_referrers,
         })
+    }
+
+    /// The bytes of a block's object, if they are at most half of the block and it has room for more.
+    pub(super) fn small_first_object(&self, block: Node) -> Option<Range<u64>> {
+        let (bytes, block) =
+            (self.bytes_of_value(&self.object_in(block)?)?, self.inventory.blocks[block as usize]);
+        let size = bytes.end - bytes.start;
+        (size <= block.size() / 2 && !fills(block, block.payload(), size)).then_some(bytes)
     }
 
     /// Goes into the members and elements that hold `address`, until one `is_wanted` or has no parts.

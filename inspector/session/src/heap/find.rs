@@ -1,6 +1,6 @@
 //! Searches for objects by their type, a condition on their members, or the text that they hold.
 
-use super::{Analysis, Table};
+use super::{Analysis, Table, human_bytes};
 use crate::{Error, Progress, Result, WarningKind};
 use rookscope_heap::Instance;
 use rookscope_schema::{TypeName, near_miss, pattern};
@@ -28,7 +28,20 @@ impl Analysis {
                 self.objects(pattern, condition.as_deref(), progress)?
             }
         };
-        self.table(self.heap().table_of(&found, most, progress)?)
+        let table = self.table(self.heap().table_of(&found, most, progress)?)?;
+        // Text is searched for in the blocks without a type too.
+        let caveat = matches!(search, Search::Objects { .. }).then(|| self.unsearched()).flatten();
+        Ok(Table { caveats: Vec::from_iter(caveat), ..table })
+    }
+
+    fn unsearched(&self) -> Option<String> {
+        let untyped = Some(self.heap().untyped()).filter(|it| it.blocks > 0)?;
+        Some(format!(
+            "there may be more: {} in {} block(s) has no known type, or one only for a block's start. \
+             An object there is found only if a typed pointer leads to it",
+            human_bytes(untyped.bytes),
+            untyped.blocks
+        ))
     }
 
     fn objects(

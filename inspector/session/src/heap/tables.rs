@@ -19,6 +19,9 @@ pub struct Table {
     pub left_out: LeftOut,
     #[serde(flatten)]
     pub completeness: Completeness,
+    /// What was not looked at, each as a clause in lower case. A front end must show these with the rows.
+    #[serde(skip)]
+    pub caveats: Vec<String>,
 }
 
 impl Table {
@@ -26,7 +29,16 @@ impl Table {
         Report { total, rows, left_out }: Report,
         completeness: Completeness,
     ) -> Table {
-        Table { total, rows, left_out, completeness }
+        Table { total, rows, left_out, completeness, caveats: Vec::new() }
+    }
+
+    /// Merges the rows of a table by site whose innermost `frames` frames are the same. With 0, all count.
+    pub fn by_innermost(self, frames: usize) -> Table {
+        if frames == 0 {
+            return self;
+        }
+        let report = Report { total: self.total, rows: self.rows, left_out: self.left_out };
+        Table { rows: report.by_innermost(frames).rows, ..self }
     }
 
     /// What grew from `old` to `new`, and then what shrank. It is complete only if both are.
@@ -101,7 +113,7 @@ impl Allocator {
 
 impl Analysis {
     /// The blocks in use, grouped. By owner, the rows are the roots and what lies up to `depth`
-    /// levels below them.
+    /// levels below them. By site, a `depth` keeps only so many of the innermost frames.
     pub fn usage(&self, by: By, depth: usize) -> Result<Table> {
         if by == By::Site && !self.has_sites() {
             let advice = "no block has a call stack. If its header records one, say so with \
@@ -111,7 +123,9 @@ impl Analysis {
         let make = || self.heap().report(by, depth);
         let cache =
             By::ALL.iter().zip(&self.results.tables).find(|(it, _)| **it == by && depth == 0);
-        self.table(cache.map_or_else(make, |(_, cache)| cache.get_or_init(make).clone()))
+        let table =
+            self.table(cache.map_or_else(make, |(_, cache)| cache.get_or_init(make).clone()))?;
+        Ok(if by == By::Site { table.by_innermost(depth) } else { table })
     }
 
     /// As [`Self::usage`], but rows past the `most` largest may be left out, which saves naming them.
@@ -156,7 +170,8 @@ impl Analysis {
                 left out of the slack. To measure them, import the file and add `capacity`";
             self.session.warn(crate::WarningKind::Heap, [unmeasured]);
         }
-        self.table(slack)
+        let caveats = Vec::from_iter(self.unread_containers("measured"));
+        Ok(Table { caveats, ..self.table(slack)? })
     }
 
     /// All the target's memory by kind, such as heap, stacks and mapped files.
@@ -204,7 +219,7 @@ impl Analysis {
     pub fn folded(&self, by: By, depth: Option<usize>) -> Result<Vec<String>> {
         let stacks = match by {
             By::Owner => self.heap().folded(depth.unwrap_or(FOLDED_DEPTH), &Progress::default())?,
-            _ => self.heap().folded_by(by),
+            _ => self.heap().folded_by(by, depth.filter(|&it| it > 0).unwrap_or(usize::MAX)),
         };
         let lines = stacks.into_iter().map(|(frames, bytes)| {
             let frames: Vec<_> = frames.iter().map(|frame| frame.replace(';', ",")).collect();

@@ -29,25 +29,31 @@ impl Analysis {
     }
 
     fn unchecked(&self) -> Vec<String> {
-        let session = &self.session;
-        let has_unbound_types = session.warnings().iter().any(|it| it.kind == WarningKind::Binding);
-        let containers = if !session.symbols().has_debug_info(0) {
-            Some("the program has no debug info, so its containers could not be found")
-        } else if session.inputs().layouts.is_empty() {
-            Some(
-                "no layouts were given, so only the containers of the standard libraries and of \
-                 rookscope's own crates were checked. Pass yours with --layout",
-            )
-        } else {
-            has_unbound_types.then_some(
-                "some types could not be read through a layout and were not checked; the warnings \
-                 name them",
-            )
-        };
         let completeness = self.completeness();
         let heap =
             completeness.reason().map(|why| format!("not all of the heap was checked: {why}"));
-        containers.map(String::from).into_iter().chain(heap).collect()
+        self.unread_containers("checked").into_iter().chain(heap).collect()
+    }
+
+    /// Says which containers were not `treated`, such as `checked`, because no layout reads them.
+    pub(super) fn unread_containers(&self, treated: &str) -> Option<String> {
+        let session = &self.session;
+        let has_unbound_types = session.warnings().iter().any(|it| it.kind == WarningKind::Binding);
+        if !session.symbols().has_debug_info(0) {
+            Some("the program has no debug info, so its containers could not be found".into())
+        } else if session.inputs().layouts.is_empty() {
+            Some(format!(
+                "no layouts were given, so only the containers of the standard libraries and of \
+                 rookscope's own crates were {treated}. Pass yours with --layout"
+            ))
+        } else {
+            has_unbound_types.then(|| {
+                format!(
+                    "some types could not be read through a layout and were not {treated}; the \
+                     warnings name them"
+                )
+            })
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Analysis, Completeness, Link, Path, Usage};
 use crate::{Progress, Result};
-use rookscope_heap::BlockInfo;
+use rookscope_heap::{BlockInfo, Part};
 use rookscope_symbols::Kind;
 use rookscope_values::{Shape, Value};
 use serde_json::json;
@@ -15,8 +15,11 @@ pub struct Why {
     /// What sort of memory the address is in, such as `the heap`.
     pub region: String,
     pub block: Option<Block>,
-    /// The one-line form of the object in the block.
+    /// The one-line form of the object in the block or, if that holds several, of the one at the address.
     pub value: Option<String>,
+    /// If that object is only a part of the block: which facts are not its own, as a clause in lower
+    /// case. A front end must show it.
+    pub caveat: Option<String>,
     /// The address is in memory that its allocator has taken back.
     pub is_freed: bool,
     /// The address is in no mapping of the program.
@@ -63,12 +66,13 @@ pub enum Reachability {
 impl Analysis {
     pub fn why(&self, address: u64, progress: &Progress) -> Result<Why> {
         let (found, target) = (self.heap().why(address, progress)?, self.session.target());
+        let line = |object| self.session.inspector().named_line("value", object);
         self.session.checked(Ok(Why {
             address,
             path: found.path,
             region: found.region,
-            value: (found.block.as_ref().and_then(|block| block.object.as_ref()))
-                .map(|object| self.session.inspector().line(object)),
+            value: found.object.as_ref().map(line),
+            caveat: found.part.map(caveat_for),
             block: found.block.map(|block| self.block(block)),
             is_freed: self.heap().is_freed(address),
             is_unmapped: target.region_at(address).is_none() && target.bytes_at(address).is_none(),
@@ -127,6 +131,23 @@ impl Analysis {
     }
 }
 
+fn caveat_for(part: Part) -> String {
+    match part {
+        Part::First { size } => format!(
+            "the value is only the block's first {size} bytes. What is retained, and the links, are the whole block's"
+        ),
+        Part::Other { type_name, size } => format!(
+            "the value is the {type_name} of {size} bytes at this address, and the pointers listed are \
+             to it. The type is that of the block's first object. What is retained, and the way from a root, are the whole block's"
+        ),
+        Part::Untyped => {
+            "the type is that of the block's first object, which ends before this address. \
+            What is retained, and the links, are the whole block's"
+                .into()
+        }
+    }
+}
+
 impl Why {
     /// Whether the address is in no mapping, or in a block that no root was seen to reach.
     pub fn is_unreachable(&self) -> bool {
@@ -164,6 +185,9 @@ impl Why {
             ("more_referrers", json!(self.more_referrers)),
         ] {
             json[key] = value;
+        }
+        if let Some(caveat) = &self.caveat {
+            json["caveat"] = json!(caveat);
         }
         json
     }

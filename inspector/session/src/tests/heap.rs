@@ -3,8 +3,8 @@
 //! The program has no malloc that could be recognised, so its heap is never complete.
 
 use super::{Game, SLOTS};
-use crate::heap::{Analysis, Budget, By, Completeness, Leaks, Reachability, Table, Usage};
-use crate::{Error, Progress};
+use crate::heap::{Analysis, Budget, By, Completeness, Leaks, Reachability, Search, Table, Usage};
+use crate::{Error, Inputs, Progress, Session};
 use rookscope_memory::Cause;
 use serde_json::json;
 
@@ -96,5 +96,18 @@ fn budgets_are_parsed_and_held_to_the_byte() {
     let overruns =
         |text: &str| heap.check_budgets(&[text.parse().unwrap()]).unwrap().overruns.len();
     assert_eq!(["slots=200", "slots=199", "slot=1"].map(overruns), [0, 1, 0]);
-    assert!(heap.session().warnings().last().unwrap().text.ends_with("did you mean 'slots'?"));
+    let doubt = heap.check_budgets(&["slot=1".parse().unwrap()]).unwrap().doubt().unwrap();
+    assert!(doubt.ends_with("did you mean 'slots'?"));
+}
+
+#[test]
+fn slack_and_find_say_what_they_did_not_look_at() {
+    let (heap, progress) = (Game::new().with_slots(3).analyse(), Progress::default());
+    assert!(heap.slack(10, &progress).unwrap().caveats.is_empty());
+    let search = Search::Objects { pattern: "World".into(), condition: None };
+    assert!(heap.find(&search, 10, &progress).unwrap().caveats[0].contains("400 B in 2 block(s)"));
+
+    let bare = Session::with_inspector(Inputs::default(), heap.session().inspector().clone());
+    let slack = bare.heap(&progress).unwrap().slack(10, &progress).unwrap();
+    assert!(slack.caveats[0].starts_with("no layouts were given"));
 }

@@ -79,12 +79,13 @@ fn heap_row(row: &heap::Row, can_drill: bool) -> Row {
 
 fn of_heap_table(title: String, table: &heap::Table, can_drill: bool) -> Table {
     let row = |row| heap_row(row, can_drill);
-    let caveats = table.completeness.reason().map(|why| format!("incomplete: {why}"));
+    let incomplete = table.completeness.reason().map(|why| format!("incomplete: {why}"));
+    let caveats = incomplete.into_iter().chain(table.caveats.clone()).collect();
     let title = match table.left_out.rows {
         0 => title,
         _ => format!("{title}; the largest {} are listed", grouped(table.rows.len() as i64)),
     };
-    Table { title, caveats: Vec::from_iter(caveats), rows: table.rows.iter().map(row).collect() }
+    Table { title, caveats, rows: table.rows.iter().map(row).collect() }
 }
 
 /// The table that is reached from `view` by drilling into the rows named in `trail`.
