@@ -109,8 +109,7 @@ class Dump:
     def over_budget(self, budgets: Mapping[str, int | str]) -> Rows:
         """The tags that hold more than their bytes, or than a size such as "64MiB".
 
-        It raises `Error` in place of an empty list if not every block could be counted, or if the
-        program is not known to have one of the tags.
+        It raises `Error` in place of an empty list if not every block could be counted.
         """
         written = [f"{tag}={size}" for tag, size in budgets.items()]
         return rows_of(self._ask(self._session.over_budget, written), key="overruns")

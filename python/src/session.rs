@@ -204,7 +204,7 @@ impl Session {
             budgets.iter().map(|text| text.parse::<Budget>().map_err(PyValueError::new_err));
         let budgets = budgets.collect::<PyResult<Vec<_>>>()?;
         let check = self.ask_heap(py, move |heap, _| heap.check_budgets(&budgets))?;
-        match check.doubt() {
+        match check.completeness.reason() {
             Some(why) if check.overruns.is_empty() => Err(Error::new_err(format!(
                 "the budgets cannot be shown to be kept: {}",
                 in_python_terms(why)

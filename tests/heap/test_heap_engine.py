@@ -80,16 +80,6 @@ def test_a_budget_fails_one_byte_over():
     assert "Render" in over.stderr + over.stdout
 
 
-def test_a_budget_for_a_tag_without_blocks_passes_only_if_the_program_declares_it(tmp_path):
-    crash = engine().crash()
-    misspelled = rookscope("heap", *LAYOUT, crash.core, "--budget", "Rendr=1GiB", status=1)
-    assert "did you mean 'Render'?" in misspelled.stderr
-    layout = tmp_path / "no_script.layout"
-    text = ENGINE_LAYOUT.read_text()
-    layout.write_text(text.replace("tag tag_;", "tag tag_ if (int)tag_ != 4;"))
-    rookscope("heap", "-l", layout, crash.core, "--budget", "Script=0")
-
-
 def test_folded_stacks_add_up_to_the_heap():
     core = engine().crash().core
     lines = rookscope("heap", *LAYOUT, core, "--folded").stdout.splitlines()

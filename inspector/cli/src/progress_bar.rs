@@ -20,7 +20,9 @@ pub(crate) fn with_progress<T>(work: impl FnOnce(&Progress) -> T) -> T {
             while wait.recv_timeout(Duration::from_millis(150))
                 == Err(mpsc::RecvTimeoutError::Timeout)
             {
-                bar.set_message(progress.stage());
+                bar.set_message(
+                    Some(progress.stage()).filter(|it| !it.is_empty()).unwrap_or("Working"),
+                );
                 bar.set_position((progress.fraction() * STEPS as f64) as u64);
             }
             bar.finish_and_clear();

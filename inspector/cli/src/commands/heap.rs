@@ -39,7 +39,8 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let usage = || with_progress(|progress| heap.largest(by, depth, table.most(), progress));
     if folded {
         let by = if grouping.is_default() { By::Owner } else { by };
-        heap.folded(by, grouping.depth)?.into_iter().try_for_each(|line| out.line(line))?;
+        let lines = with_progress(|_| heap.folded(by, grouping.depth))?;
+        lines.into_iter().try_for_each(|line| out.line(line))?;
     } else if table.json {
         out.json(&Json { table: usage()?, allocators: heap.allocators() })?;
     } else {
@@ -56,14 +57,14 @@ pub(crate) fn run(arguments: Arguments, out: &mut Output) -> Result {
     let check = heap.check_budgets(&budgets)?;
     session.print_warnings();
     check.overruns.iter().for_each(output::error);
-    if let Some(why) = check.doubt() {
+    if let Some(why) = check.completeness.reason() {
         output::error(format_args!("the budgets cannot be shown to be kept: {why}"));
     }
     Ok(Status::found_if(!check.has_passed()))
 }
 
 fn write_unowned(heap: &Analysis, out: &mut Output) -> Result<()> {
-    let unowned = heap.unowned();
+    let unowned = with_progress(|_| heap.unowned());
     let [shared, unreached] = [unowned.shared, unowned.unreached].map(|it| human_bytes(it.bytes));
     out.line(match heap.completeness().is_memory_missing() {
         true => format!(
@@ -76,7 +77,7 @@ fn write_unowned(heap: &Analysis, out: &mut Output) -> Result<()> {
 fn write_all_memory(heap: &Analysis, out: &mut Output) -> Result<()> {
     out.line("")?;
     out.styled_line(Style::Heading, "All memory")?;
-    for row in heap.all_memory()?.rows {
+    for row in with_progress(|_| heap.all_memory())?.rows {
         out.line(format_args!("{:>12}  {}", human_bytes(row.bytes), row.name))?;
     }
     out.line("")?;

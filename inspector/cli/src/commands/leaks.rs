@@ -2,6 +2,7 @@
 
 use crate::outcome::{Error, Result, Status};
 use crate::output::{self, Output, Style};
+use crate::progress_bar::with_progress;
 use crate::table::{Columns, TableOptions};
 use crate::target::TargetArguments;
 use rookscope_session::heap::{By, Cycles, LeakGroup, Leaks, LeftOut, Table, human_bytes};
@@ -39,16 +40,19 @@ pub(crate) fn run(Arguments { by, depth, table, target }: Arguments, out: &mut O
             return Err(Error::new(format_args!("leaks cannot be known: {why}")));
         }
     };
-    let found = leaks.table(by)?.by_innermost(depth.unwrap_or(0));
+    let (found, cycles, groups) = with_progress(|_| -> Result<_> {
+        let groups = if table.json { Vec::new() } else { leaks.groups()? };
+        Ok((leaks.table(by)?.by_innermost(depth.unwrap_or(0)), leaks.cycles()?, groups))
+    })?;
     if table.json {
-        out.json(&Json { table: &found, cycles: leaks.cycles()? })?;
+        out.json(&Json { table: &found, cycles })?;
     } else if found.rows.is_empty() {
         let is_complete = found.completeness.reason().is_none();
         out.line(if is_complete { "No block is leaked." } else { "No known block is leaked." })?;
     } else {
         table.write(&found, Columns::blocks(by), out)?;
-        write_cycles(&leaks.cycles()?, &table, out)?;
-        write_groups(&leaks.groups()?, &table, out)?;
+        write_cycles(&cycles, &table, out)?;
+        write_groups(&groups, &table, out)?;
     }
     out.flush()?;
     leaks.caveats().iter().for_each(output::warn);

@@ -1,8 +1,7 @@
 //! Limits on how much memory a tag may hold, for a CI job to enforce.
 
 use super::{Analysis, By, Completeness, human_bytes};
-use crate::Result;
-use rookscope_symbols::Kind;
+use crate::{Result, WarningKind};
 use serde::Serialize;
 use std::fmt;
 use std::str::FromStr;
@@ -29,63 +28,35 @@ pub struct BudgetCheck {
     /// If blocks are missing from the count, a tag that seems to keep its budget may not.
     #[serde(flatten)]
     pub completeness: Completeness,
-    /// A clause for each budget whose tag the program is not known to have.
-    #[serde(skip)]
-    unknown_tags: Vec<String>,
 }
 
 impl BudgetCheck {
     /// Whether every budget is known to be kept.
     pub fn has_passed(&self) -> bool {
-        self.overruns.is_empty() && self.doubt().is_none()
-    }
-
-    /// Why a budget that has no overrun may be broken all the same, as a clause in lower case.
-    pub fn doubt(&self) -> Option<String> {
-        let unknown_tags = self.unknown_tags.iter().map(String::as_str);
-        let all: Vec<_> = self.completeness.reason().into_iter().chain(unknown_tags).collect();
-        (!all.is_empty()).then(|| all.join("; "))
+        self.overruns.is_empty() && self.completeness == Completeness::Complete
     }
 }
 
 impl Analysis {
-    /// A budget for a tag that no block has passes only if the program declares that tag.
-    /// Otherwise a tag that is misspelled, or was renamed, would pass for ever.
+    /// A budget for a tag that no block has gives a warning, since the tag may be misspelled.
     pub fn check_budgets(&self, budgets: &[Budget]) -> Result<BudgetCheck> {
         let (table, mut overruns) = (self.usage(By::Tag, 0)?, Vec::new());
-        let (declared, mut unknown_tags) = (self.declared_tags(), Vec::new());
         for Budget { tag, bytes: budget } in budgets {
             match table.rows.iter().find(|row| row.name == *tag) {
                 Some(row) if row.bytes > *budget => {
                     overruns.push(Overrun { name: tag.clone(), bytes: row.bytes, budget: *budget })
                 }
                 Some(_) => {}
-                None if declared.contains(tag) => {}
                 None => {
-                    let known = table.rows.iter().map(|it| &it.name).chain(&declared);
-                    let near = rookscope_schema::near_miss(tag, known);
+                    let near =
+                        rookscope_schema::near_miss(tag, table.rows.iter().map(|it| &it.name));
                     let near = near.map(|near| format!("; did you mean '{near}'?"));
-                    unknown_tags
-                        .push(format!("no block has the tag '{tag}'{}", near.unwrap_or_default()));
+                    let text = format!("no block has the tag '{tag}'{}", near.unwrap_or_default());
+                    self.session.warn(WarningKind::Heap, [text]);
                 }
             }
         }
-        Ok(BudgetCheck { overruns, completeness: table.completeness, unknown_tags })
-    }
-
-    /// The tags that exist even while no block has them: the allocators' names, and the enumerators
-    /// of their `tag` statements.
-    fn declared_tags(&self) -> Vec<String> {
-        let (symbols, mut tags) = (self.session.symbols(), vec!["(untagged)".to_owned()]);
-        for allocator in self.session.inspector().allocators().into_iter().flatten() {
-            tags.push(allocator.name.into());
-            for ty in allocator.tag_types() {
-                if let Kind::Enum(all) = &symbols.ty(symbols.strip(ty)).kind {
-                    tags.extend(all.enumerators.iter().map(|it| it.name.clone()));
-                }
-            }
-        }
-        tags
+        Ok(BudgetCheck { overruns, completeness: table.completeness })
     }
 }
 

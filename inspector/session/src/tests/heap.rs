@@ -96,8 +96,7 @@ fn budgets_are_parsed_and_held_to_the_byte() {
     let overruns =
         |text: &str| heap.check_budgets(&[text.parse().unwrap()]).unwrap().overruns.len();
     assert_eq!(["slots=200", "slots=199", "slot=1"].map(overruns), [0, 1, 0]);
-    let doubt = heap.check_budgets(&["slot=1".parse().unwrap()]).unwrap().doubt().unwrap();
-    assert!(doubt.ends_with("did you mean 'slots'?"));
+    assert!(heap.session().warnings().last().unwrap().text.ends_with("did you mean 'slots'?"));
 }
 
 #[test]

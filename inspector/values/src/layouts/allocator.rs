@@ -132,11 +132,6 @@ impl Allocator<'_> {
         !self.bound.stacks.is_empty()
     }
 
-    /// The types of its `tag` statements.
-    pub fn tag_types(&self) -> impl Iterator<Item = TypeId> {
-        self.bound.tags.iter().map(|tag| tag.item.ty)
-    }
-
     fn evaluator(&self, this: u64) -> Evaluator<'_> {
         Evaluator::new(
             &self.layouts.types,
