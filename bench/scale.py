@@ -1,4 +1,4 @@
-"""Every heap command, once, on a core of 100 million blocks. It needs 10 GB of disk and 20 of memory."""
+"""Every heap command, once, on 100 million blocks. It needs 10 GB of disk and 20 GB of memory."""
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ fn row_of(pair: &Pair, is_one_key: bool) -> Row {
         return Row { place: first.place.clone(), ..Row::of(path, change(pair)) };
     }
     let rows = pair.each_ref().map(|all| Vec::from_iter(all.iter().map(|it| Row::of_owner(it))));
-    let [old, new] = rows.each_ref().map(|rows| Vec::from_iter(rows));
+    let [old, new] = rows.each_ref().map(Vec::from_iter);
     Row::of_several([&old, &new], change(pair))
 }
 
