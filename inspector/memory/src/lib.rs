@@ -38,6 +38,7 @@
 mod address_space;
 mod arch;
 mod atomic_file;
+mod c_string;
 mod cabinet;
 mod compressed;
 mod dump;

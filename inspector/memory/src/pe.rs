@@ -170,7 +170,7 @@ fn rebased(range: &Range<u64>, base: u64) -> Range<u64> {
 pub(crate) fn code_view(record: &[u8]) -> Option<CodeViewId> {
     let (guid, rest) = record.strip_prefix(b"RSDS")?.split_first_chunk()?;
     let (age, path) = rest.split_first_chunk()?;
-    let pdb_path = String::from_utf8_lossy(path.split(|&byte| byte == 0).next()?).into_owned();
+    let pdb_path = String::from_utf8_lossy(crate::c_string::until_zero(path)).into_owned();
     Some(CodeViewId { guid: *guid, age: u32::from_le_bytes(*age), pdb_path })
 }
 

@@ -2,6 +2,7 @@
 
 use super::linux_dump::FileMapping;
 use super::{registers, signal};
+use crate::c_string::until_zero;
 use crate::{Arch, Facts, Thread};
 
 pub(crate) const PRSTATUS: u32 = 1;
@@ -137,10 +138,6 @@ fn read_files(arch: Arch, data: &[u8]) -> Option<Vec<FileMapping>> {
 /// Joins arguments that each end with a zero.
 pub(crate) fn command_line(arguments: &[u8]) -> String {
     String::from_utf8_lossy(arguments).replace('\0', " ").trim_end().to_owned()
-}
-
-fn until_zero(bytes: &[u8]) -> &[u8] {
-    bytes.split(|&byte| byte == 0).next().unwrap_or_default()
 }
 
 fn text(bytes: &[u8]) -> Option<String> {

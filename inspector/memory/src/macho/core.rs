@@ -5,8 +5,9 @@ use std::sync::Arc;
 use object::macho::{LC_NOTE, LC_THREAD, MH_BUNDLE, MH_DYLIB, MH_DYLINKER, MH_EXECUTE};
 
 use super::apple_dump::{self, header_at};
-use super::header::{Header, commands, until_zero};
+use super::header::{Header, commands};
 use crate::address_space::{AddressSpaceBuilder, Backing};
+use crate::c_string::until_zero;
 use crate::dump::{Dump, truncation_warning};
 use crate::{
     Arch, Cause, Facts, FileFinder, Kind, Machine, MappedFile, Module, OpenError, Region,

@@ -46,10 +46,6 @@ pub(super) fn commands(bytes: &[u8]) -> impl Iterator<Item = LoadCommandData<'_,
     std::iter::from_fn(move || commands.as_mut()?.next().ok()?)
 }
 
-pub(super) fn until_zero(bytes: &[u8]) -> &[u8] {
-    bytes.split(|&byte| byte == 0).next().unwrap_or_default()
-}
-
 impl Header {
     pub(super) fn parse(bytes: &[u8]) -> Option<Header> {
         let raw = macho::MachHeader64::<LE>::parse(bytes, 0).ok()?;
