@@ -149,3 +149,41 @@ def test_types_of_libraries(tmp_path, program, library):
     assert export(core, "store->held") == 14
     assert export(core, "in_other") == {"b": 2}
     assert "ambiguous" in said("print", core, "*hidden")
+
+
+OPAQUE_SOURCES = {
+    "table.h": """typedef struct entry entry;
+        struct table { struct entry *first; };""",
+    "table.c": """#include "table.h"
+        struct entry { int key; } one = {7};
+        struct table spare = {&one};""",
+    "other.c": """// Both definitions have the same size and line.
+        struct entry { float weight; } two = {2.5};
+        struct table { int used; } unrelated;""",
+    "blind.c": """extern struct entry two;
+        struct entry *unknown = &two;""",
+    "main.c": """#include "sub/../table.h"
+        extern entry one;
+        struct table table = {&one};
+        entry *loose = &one;
+        int main(void) { return 0; }""",
+}
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_an_opaque_c_struct_is_the_one_that_its_header_leads_to(compiler, tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name, source in OPAQUE_SOURCES.items():
+        (tmp_path / name).write_text(source)
+    exe, layout = tmp_path / "main", tmp_path / "table.layout"
+    run(tool(compiler), "-g", "-no-pie", *sorted(tmp_path.glob("*.c")), "-o", exe)
+    assert export(exe, "*table.first") == export(exe, "*loose") == {"key": 7}
+    answer = said("print", exe, "*unknown")
+    assert "is ambiguous" in answer and "decltype" in answer
+    assert export(exe, "*(decltype(two)*)unknown") == {"weight": 2.5}
+
+    layout.write_text("layout table { field key = first->key; }")
+    [problem] = json.loads(rookscope("lint", layout, "--exe", exe, "--json").stdout)["problems"]
+    assert problem["kind"] == "caveat" and "other.c:3" in problem["message"]
+    layout.write_text("layout table { field key = missing; }")
+    assert "(for the 'table' of " in rookscope("lint", layout, "--exe", exe, status=1).stdout

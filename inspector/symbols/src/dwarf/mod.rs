@@ -6,6 +6,7 @@
 //! | Question | Answered by |
 //! |---|---|
 //! | What is this type? | `types` gives its id, `records` its members, `outline` what to compare it by |
+//! | Which C struct does this declaration mean? | `opaque` |
 //! | Where is this variable? | `globals` or `frames`, which evaluate its expression in `location` |
 //! | What code is at this address? | `functions` and `lines` |
 //! | Whose Rust vtable is this? | `trait_vtables` |
@@ -18,6 +19,7 @@ mod globals;
 mod index;
 mod lines;
 mod location;
+mod opaque;
 mod outline;
 mod records;
 mod scopes;
@@ -54,6 +56,8 @@ struct DwarfInfo {
     index: OnceLock<Index>,
     cached: Option<CachedIndex>,
     type_ids: Mutex<HashMap<DieRef, TypeId>>,
+    /// For each name of a struct that a C unit declares, whether the module defines several.
+    has_namesakes: Mutex<HashMap<String, bool>>,
     /// For each unit that states no language, that of a unit which imports it.
     imported_languages: OnceLock<HashMap<u32, Language>>,
     trait_vtables: OnceLock<trait_vtables::Table>,

@@ -62,6 +62,11 @@ fn follow(mut next: Option<Die<'_>>) -> Followed<'_> {
     Followed { path, end: None, is_pointer }
 }
 
+/// The record or enum in which the type of a member or a typedef ends.
+pub(super) fn end_of<'a>(die: &Die<'a>) -> Option<Die<'a>> {
+    follow(die.follow(gimli::DW_AT_type)).end
+}
+
 fn token(die: Die<'_>) -> Token {
     die.at().into()
 }

@@ -100,7 +100,11 @@ impl Context<'_> {
             },
             tag if is_record(tag) && die.flag(gimli::DW_AT_declaration) => {
                 let name = self.qualified_name(die);
-                let unit = self.info.unit_of(die.at().into()).filter(|_| names::is_private(&name));
+                let unit = match language {
+                    _ if names::is_private(&name) => self.info.unit_of(die.at().into()),
+                    Language::C => self.defining_unit(die),
+                    _ => None,
+                };
                 let site = DeclarationSite { module: self.info.module, unit };
                 types.declaration(name, language, tag == gimli::DW_TAG_union_type, site)
             }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex};
 use foldhash::{HashMap, HashSet};
 
 use super::arena::Body;
-use super::{Language, TypeId, fingerprint};
+use super::{Kind, Language, TypeId, fingerprint};
 use crate::format::{Outline, Token};
 use crate::{Symbols, lock, names};
 
@@ -167,7 +167,12 @@ impl Symbols {
                 }
                 Comparison::SameIf(parts)
             }
-            (None, None) if a.module == b.module => Comparison::SameIf(Vec::new()),
+            (None, None) if a.module == b.module => {
+                match (self.defining_unit(a), self.defining_unit(b)) {
+                    (left, right) if left == right => Comparison::SameIf(Vec::new()),
+                    _ => self.compare_with_declaration(a, b),
+                }
+            }
             (None, _) => self.compare_with_declaration(a, b),
             (_, None) => self.compare_with_declaration(b, a),
         }
@@ -181,8 +186,33 @@ impl Symbols {
         if slot.language == Language::Cpp && declared.module == other.module {
             return Comparison::SameIf(Vec::new());
         }
-        let definitions = self.definitions_in(declared.module, &slot.name);
-        Comparison::SameIf(definitions.iter().map(|it| (it.description(), other)).collect())
+        let namesakes = self.definitions_in(declared.module, &slot.name);
+        let definitions: Vec<_> = match self.defining_unit(declared) {
+            Some(unit) => {
+                let copies = namesakes.iter().flat_map(|it| self.copies(it));
+                copies.filter(|copy| info.unit_of(copy.token) == Some(unit)).collect()
+            }
+            // Two C structs may share their size and line, and so their entry among the names.
+            None if slot.language == Language::C => {
+                let (mut copies, mut shapes) = (self.sample(&namesakes, None), HashSet::default());
+                copies.retain(|&copy| shapes.insert(self.outline(copy).and_then(|it| it.shape)));
+                copies
+            }
+            None => namesakes.iter().map(|it| it.description()).collect(),
+        };
+        Comparison::SameIf(definitions.into_iter().map(|it| (it, other)).collect())
+    }
+
+    /// For a C declaration with several namesakes, the unit that is known to have its definition.
+    fn defining_unit(&self, declared: Description) -> Option<u64> {
+        let info = self.debug_info(declared.module).filter(|info| info.is_c(declared.token))?;
+        let mut id = info.type_id(self, declared.token);
+        while let Some(&(Kind::Typedef(target) | Kind::Qualified { target, .. })) =
+            self.types.known_kind(id)
+        {
+            id = target;
+        }
+        self.types.slot(id).declared_in.get()?.unit
     }
 
     pub(super) fn outline(&self, described: Description) -> Option<Arc<Outline>> {

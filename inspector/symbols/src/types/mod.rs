@@ -23,6 +23,7 @@ pub(crate) use arena::{Arena, DeclarationSite, bounded, fingerprint};
 pub(crate) use identity::{Description, OutlineCache};
 pub use lookup::TypeCandidate;
 pub use model::*;
+pub(crate) use namesakes::MAX_SAMPLED;
 pub use tails::Tail;
 pub(crate) use vtables::VtableCache;
 

@@ -10,7 +10,7 @@ use super::{Kind, TemplateArgument, TypeCandidate, TypeId};
 use crate::{Symbols, names};
 
 /// How many of the units that describe a type by one name, size and line are compared.
-const MAX_SAMPLED: usize = 16;
+pub(crate) const MAX_SAMPLED: usize = 16;
 /// How many of the types around another are searched.
 const MAX_NEIGHBORS: usize = 256;
 /// How many different types of one name are told apart.
@@ -224,9 +224,27 @@ impl Symbols {
             if places.len() > 1 { format!(", in {}", places.join(" and ")) } else { String::new() };
         let count = groups.len();
         let message = format!(
-            "the type '{name}' is ambiguous: the program has {count} different types of that name{places}"
+            "the type '{name}' is ambiguous: the program has {count} different types of that name{places}; \
+             to choose, cast with decltype(e), where e has the type that you mean"
         );
         Some(self.types.ambiguous(name.into(), self.types.slot(first).language, message))
+    }
+
+    /// The file and line at which a record or enum is defined, or else its module.
+    pub fn place_of_type(&self, id: TypeId) -> Option<String> {
+        self.place_of(self.description_of(self.strip(id))?)
+    }
+
+    /// The types that a candidate stands for. C units may agree on a struct's size and line and yet
+    /// point to different types from it.
+    pub fn resolve_all(&self, candidate: &TypeCandidate) -> Vec<TypeId> {
+        let own = candidate.description();
+        let mut all = vec![self.id_of(own)];
+        if self.debug_info(own.module).is_some_and(|info| info.is_c(own.token)) {
+            let copies = self.sample(std::slice::from_ref(candidate), None);
+            all.extend(copies.into_iter().map(|copy| self.id_of(copy)));
+        }
+        all
     }
 
     /// The file and line of a definition, or else its module.

@@ -85,9 +85,15 @@ impl Layouts {
                 if let Err(why) = &outcome.result
                     && !self.is_excused(outcomes, rank, of_use.contains(&outcome.layout))
                 {
-                    lint.add(FindingKind::DoesNotBind, why, Some(name));
-                    for other in self.every_mistake(*ty, outcome.layout) {
-                        lint.add(FindingKind::DoesNotBind, &other, Some(name));
+                    let namesakes = Namesakes::of(self, (name, *ty), outcome.layout, &tried);
+                    if let Some(caveat) = namesakes.caveat(name, &outcome.pattern, why) {
+                        lint.add(FindingKind::Caveat, &caveat, Some(name));
+                        continue;
+                    }
+                    let others = self.every_mistake(*ty, outcome.layout);
+                    for mistake in std::iter::once(why.clone()).chain(others) {
+                        let mistake = namesakes.with_place(name, mistake);
+                        lint.add(FindingKind::DoesNotBind, &mistake, Some(name));
                     }
                 }
             }
@@ -169,7 +175,7 @@ impl Layouts {
         for path in names.into_iter().filter_map(path_of).collect::<BTreeSet<_>>() {
             found.extend(symbols.types_named(&path).take_while(|found| found.module == 0));
         }
-        let types = found.iter().map(|candidate| symbols.resolve(candidate));
+        let types = found.iter().flat_map(|candidate| symbols.resolve_all(candidate));
         types.map(|ty| (symbols.type_name(ty).to_owned(), ty)).collect()
     }
 
@@ -259,6 +265,56 @@ impl Layouts {
                 lint.add_unmatched(&first.span, &first.name, records);
             }
         }
+    }
+}
+
+/// How a type that a layout does not bind to relates to the others of its name.
+#[derive(Default)]
+struct Namesakes {
+    /// Where the type is defined, if another of its name is defined elsewhere.
+    place: Option<String>,
+    /// Where one is defined that the layout binds to, if it binds to none from `place`.
+    fitting: Option<String>,
+}
+
+impl Namesakes {
+    /// `tried` is in order of name.
+    fn of(
+        layouts: &Layouts,
+        (name, ty): (&String, TypeId),
+        layout: usize,
+        tried: &[(String, TypeId, Vec<BindOutcome>)],
+    ) -> Self {
+        let place_of = |ty| layouts.symbols.place_of_type(ty);
+        let Some(own) = place_of(ty) else { return Namesakes::default() };
+        let from = tried.partition_point(|it| it.0 < *name);
+        let (mut has_other, mut fitting) = (false, Vec::new());
+        for (_, other, outcomes) in tried[from..].iter().take_while(|it| it.0 == *name) {
+            let Some(place) = place_of(*other) else { continue };
+            has_other |= place != own;
+            if outcomes.iter().any(|it| it.layout == layout && it.result.is_ok()) {
+                fitting.push(place);
+            }
+        }
+        let fitting = fitting.first().filter(|_| !fitting.contains(&own)).cloned();
+        Namesakes { place: has_other.then_some(own), fitting }
+    }
+
+    /// A pattern cannot tell namesakes apart, so it is no error that a layout fits only one of them.
+    fn caveat(&self, name: &str, pattern: &Span, why: &Diagnostic) -> Option<Diagnostic> {
+        let (place, fitting) = self.place.as_ref().zip(self.fitting.as_ref())?;
+        let message = format!(
+            "this binds to the '{name}' of {fitting}, but not to that of {place}: {}",
+            why.message
+        );
+        Some(Diagnostic::warning(pattern.clone(), message))
+    }
+
+    fn with_place(&self, name: &str, mut mistake: Diagnostic) -> Diagnostic {
+        if let Some(place) = &self.place {
+            mistake.message += &format!(" (for the '{name}' of {place})");
+        }
+        mistake
     }
 }
 
