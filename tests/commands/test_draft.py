@@ -58,10 +58,10 @@ DECLINED = [
     *cases("rust", "*BTREE", ""),
     *cases("libraries", "g_boost_table g_llvm_table", "hash table"),
     *cases("libraries", "g_boost_string", ""),
-    *cases("shapes", "g_open_table g_chained_table", "hash table"),
+    *cases("shapes", "g_open_table g_chained_table g_scope", "hash table"),
     *cases("shapes", "g_player g_sprite", "nothing in its 1 instance"),
     *cases("shapes", "g_world", "its member `ids`"),
-    *cases("shapes", "g_chain.a", "it is a node"),
+    *cases("shapes", "g_chain.a", "it is probably a node"),
     *cases("shapes", "g_chain.b", "not a struct"),
 ]
 

@@ -13,8 +13,14 @@ pub(crate) struct Choice<'a> {
 
 /// The error says why there is none.
 pub(crate) fn best<'a>(sample: &'a Sample) -> Result<Choice<'a>, String> {
-    if linked::is_node(sample) {
-        return Err("it points at its own type, so it is a node. Name what holds the nodes".into());
+    if let Some(link) = linked::link_to_own_type(sample) {
+        // A table may also point at another table, such as its parent.
+        return Err(table::recognise(sample).unwrap_or_else(|| {
+            format!(
+                "{} points at its own type, so it is probably a node. Name what holds the nodes",
+                sample.slots[link].quoted()
+            )
+        }));
     }
     let mut all = linked::candidates(sample)?;
     // A table whose nodes form one counted list is read as that list.

@@ -28,8 +28,9 @@ pub(crate) struct Found {
     pub(crate) is_certain: bool,
 }
 
-/// The instances of the template that `name` is of, with `named` first.
-pub(crate) fn find(context: Context, named: Found, name: &str) -> Vec<Found> {
+/// The instances of the template that `name` is of, with `named` first. Also returns whether the
+/// search stopped at a limit.
+pub(crate) fn find(context: Context, named: Found, name: &str) -> (Vec<Found>, bool) {
     let mut search = Search {
         context,
         family: template::family(name),
@@ -59,7 +60,8 @@ pub(crate) fn find(context: Context, named: Found, name: &str) -> Vec<Found> {
     {
         search.visit(&value, is_certain);
     }
-    search.found
+    let is_cut_short = search.found.len() >= MAX_INSTANCES || search.budget == 0;
+    (search.found, is_cut_short)
 }
 
 struct Search<'a> {
@@ -109,6 +111,10 @@ impl Search<'_> {
         };
         if *self.is_wanted.entry(ty).or_insert_with(is_of_family) {
             return self.found.push(Found { ty, address, is_certain });
+        }
+        // Reading a type that is only declared would warn about something that nobody asked for.
+        if symbols.record_of(ty).is_some_and(|record| record.is_declaration) {
+            return;
         }
         match inspector.shape(&value) {
             Shape::Pointer { address, target: Some(target) }

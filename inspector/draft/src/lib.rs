@@ -126,11 +126,11 @@ fn outcome(context: Context, value: &Value) -> Result<Outcome, String> {
     let address = value.address().ok_or("this value is not in memory")?;
     let named = Found { ty: symbols.strip(value.ty), address, is_certain: true };
     let name = template::name_of(symbols, value.ty);
-    let mut found = instances::find(context, named, name);
+    let (mut found, is_cut_short) = instances::find(context, named, name);
 
     let attempt = |found: &[Found], is_general: bool| {
         let sample = Sample::new(context, value.ty, found)?;
-        write::layout(&sample, &choose::best(&sample)?, is_general)
+        write::layout(&sample, &choose::best(&sample)?, is_general, is_cut_short)
     };
     attempt(&found, true).or_else(|reason| {
         // Another instantiation may be a specialisation that gives the same members other roles.

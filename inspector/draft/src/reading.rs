@@ -20,7 +20,7 @@ pub(crate) struct Evidence {
     /// Whether the items have the type that the template's arguments promise.
     pub(crate) has_promised_items: bool,
     pub(crate) unexplained: Reverse<usize>,
-    /// How many instances contradict it that may not have been constructed.
+    /// How many instances contradict it, of those that may not have been constructed.
     pub(crate) excused: Reverse<usize>,
     /// Whether no item holds a pointer that leads nowhere.
     pub(crate) has_sound_items: bool,
@@ -42,7 +42,7 @@ pub(crate) struct Preference {
 pub(crate) struct Candidate<'a> {
     pub(crate) evidence: Evidence,
     pub(crate) preference: Preference,
-    /// Whether anything beyond a lack of contradictions speaks for it.
+    /// Whether there is evidence for it. That no instance contradicts it is not enough.
     pub(crate) is_credible: bool,
     /// Equal for readings that find the same items in every instance.
     pub(crate) fingerprint: u64,

@@ -13,7 +13,7 @@ use crate::types::TypeQuestions;
 
 /// A type with more scalar members than this is not taken for a container.
 const MAX_SLOTS: usize = 16;
-/// Instances of further instantiations are left out.
+/// The most instantiations that are examined. Instances of any others are left out.
 const MAX_INSTANTIATIONS: usize = 32;
 
 /// Why a reading says nothing about an instance.

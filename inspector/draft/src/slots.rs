@@ -83,7 +83,7 @@ pub(crate) struct Slot {
     pub(crate) kind: SlotKind,
     /// Where it lies in the object.
     pub(crate) bits: Range<u64>,
-    /// Tells apart the members of unions and the variants of enums. It is that of the innermost.
+    /// A number for the innermost union member or enum variant that the slot lies in.
     pub(crate) alternative: Option<usize>,
     /// Whether it lies in the container's allocator, hash function or comparison.
     pub(crate) is_policy: bool,
@@ -262,7 +262,7 @@ impl Flattener<'_> {
             {
                 let bases = [bases, &[Step::Base(position)]].concat();
                 let bit = bit.saturating_add(offset.saturating_mul(8));
-                // A chain of bases is not nesting that a reader of the layout would see.
+                // Bases do not count as nesting, since a layout names inherited members directly.
                 let place = Place { depth: place.depth - 1, ..place.clone() };
                 self.members(holder, base.ty, &bases, &place, bit);
             }

@@ -1,5 +1,5 @@
 //! Recognises hash tables. Their members are those of an array: a pointer, a count and a capacity. Only
-//! their contents show that the items are scattered, and not the first so many.
+//! their contents show that the items are scattered over the buckets, whereas an array has them at its start.
 
 use foldhash::HashMap;
 use rookscope_symbols::TypeId;
@@ -19,7 +19,7 @@ const MAX_COLUMNS: usize = 12;
 #[derive(Clone, Copy, PartialEq)]
 enum Buckets {
     Count(usize),
-    /// The slot holds one less.
+    /// The slot holds the number of buckets less one.
     Mask(usize),
     RestOfBlock,
 }
@@ -62,7 +62,10 @@ pub(crate) fn recognise(sample: &Sample) -> Option<String> {
     let integers = sample.slots_where(Slot::is_integer);
     let stored = integers.iter().flat_map(|&slot| [Buckets::Count(slot), Buckets::Mask(slot)]);
     let capacities: Vec<_> = stored.chain([Buckets::RestOfBlock]).collect();
-    for pointer in sample.slots_where(|slot| slot.pointee().is_some() && !integers.is_empty()) {
+    // A pointer to the type itself or to its base leads to another such object, and not to buckets.
+    let is_bucket = |ty| !sample.symbols.starts_with(sample.named().ty, ty);
+    let pointers = sample.slots_where(|slot| slot.pointee().is_some_and(is_bucket));
+    for pointer in pointers.into_iter().filter(|_| !integers.is_empty()) {
         for column in columns(sample, sample.slots[pointer].pointee()?) {
             for &capacity in &capacities {
                 let instances = sample.instances.iter().filter(|it| it.instantiation == 0);

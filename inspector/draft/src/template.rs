@@ -163,7 +163,7 @@ impl Template {
     fn generalise(&self, name: &mut TypeName, position: Option<usize>) {
         let is_it = |&at: &usize| {
             self.arguments.get(at).is_some_and(|it| {
-                // These also occur in other types for reasons of their own.
+                // `true`, `false` and `void` often occur in a name without coming from an argument.
                 !matches!(it.spelled, TypeName::Bool(_))
                     && it.spelled.as_plain() != Some("void")
                     && pattern::matches(&it.spelled, name, &BySpelling).is_some()

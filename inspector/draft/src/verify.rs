@@ -86,7 +86,7 @@ fn matches(sample: &Sample, written: &TypeName, ty: TypeId) -> bool {
     pattern::matches(written, &name, &InlineNamespaces(sample.symbols)).is_some()
 }
 
-/// Of a text, only the first character's address is given.
+/// The number and addresses of a value's items. For a text, only the first character's address is given.
 fn items(view: &LayoutView) -> Result<Items, Failure> {
     if let Some(text) = view.text()? {
         let addresses = (text.units > 0).then_some(text.address).into_iter().collect();

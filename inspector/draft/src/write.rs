@@ -8,10 +8,12 @@ use crate::{Outcome, verify};
 const COLUMNS: usize = 100;
 
 /// With `is_general`, the layout is for every instantiation if it is right for all that were seen.
+/// `is_cut_short` says that the search for instances stopped at a limit.
 pub(crate) fn layout(
     sample: &Sample,
     choice: &Choice,
     is_general: bool,
+    is_cut_short: bool,
 ) -> Result<Outcome, String> {
     let Choice { candidate, doubts } = choice;
     let (symbols, template) = (sample.symbols, &sample.named().template);
@@ -36,6 +38,10 @@ pub(crate) fn layout(
         "It fits {instances}{of_types}, with {} in all.",
         counted(checked.items, "item")
     )];
+    if is_cut_short {
+        evidence
+            .push("The search for instances stopped at its limit, so there may be more.".into());
+    }
     evidence.append(&mut description.evidence);
     if is_specific && !template.arguments.is_empty() {
         evidence.push("It holds only for these template arguments.".into());

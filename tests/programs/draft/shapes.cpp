@@ -106,6 +106,13 @@ struct ChainedTable {
   size_t size = 0, capacity = 32;
 };
 
+// It points at its own type, and no member's name says that it is a count.
+struct Scope {
+  OpenTable::Entry* entries;
+  size_t usedslots, allslots;
+  Scope* parent;
+};
+
 struct Player { char* name; int health, level; };
 struct Sprite { Point* origin; float x, y; };
 struct World { std::vector<int> ids; int frame; };
@@ -130,6 +137,7 @@ Headed<int> g_headed, g_headed_2;
 Circle g_circle;
 OpenTable g_open_table;
 ChainedTable g_chained_table;
+Scope g_scope{g_open_table.entries, 20, 64, nullptr};
 Player g_player{strdup("ada"), 10, 3};
 Sprite g_sprite{new Point{1, 2}, 3, 4};
 World g_world{{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, 7};

@@ -20,8 +20,9 @@ const MAX_EXAMINED: usize = 32;
 /// An array reading, with what its instances showed. Each number counts instances.
 pub(super) struct Assessed {
     pub(super) array: Array,
-    /// The buffer is a block of just the size that it needs; and of those, the ones that are telling.
+    /// The buffer is a heap block of just the size that the reading needs.
     pub(super) in_block: usize,
+    /// The same, but only where the block is large enough that this is unlikely to be chance.
     pub(super) in_telling_block: usize,
     pub(super) in_roomy_block: usize,
     pub(super) elsewhere: usize,
@@ -39,7 +40,7 @@ pub(super) struct Assessed {
     pub(super) terminated: usize,
     pub(super) is_text: bool,
     pub(super) has_promised_items: bool,
-    /// Whether more than its being small enough shows that the count counts the items.
+    /// Whether there is evidence that the count counts the items. Being small enough is no evidence.
     pub(super) is_count_borne_out: bool,
     /// The slots that the reading does not need, and that always say where its items start or end.
     pub(super) redundant: Vec<usize>,
@@ -138,7 +139,7 @@ pub(super) fn candidate<'a>(
     })
 }
 
-/// False for a reading that says no more than a simpler one.
+/// False if a simpler reading gives the same items, as for a ring that always starts at index 0.
 fn is_distinct(sample: &Sample, array: Array, fits: &Fits<Placement>) -> bool {
     let any = |test: &dyn Fn(usize, &Placement) -> bool| fits.iter().any(|(at, it)| test(*at, it));
     let is_sized = !matches!(array.element, Element::SizedBy(_)) || any(&|_, it| it.stride > 1);
@@ -171,7 +172,7 @@ fn text(
     let name = family(crate::template::name_of(sample.symbols, sample.named().declared));
     let is_named_so =
         rookscope_schema::pattern::stem(&name).is_some_and(|it| Role::Text.is_suggested_by(it));
-    // A `vector<char>` has the members of a string, and is none. Either way the items are the same.
+    // A `vector<char>` has the same members as a string, so for a template the name decides.
     let is_text = match template.item_types(sample.symbols).next() {
         Some(_) => is_named_so,
         None => is_named_so || printable == signs.len(),
@@ -182,7 +183,7 @@ fn text(
     };
     let lengths: Vec<_> =
         signs.iter().zip(examined).filter(shows_it).map(|(_, it)| it.count).collect();
-    // One short text may have the length of an unrelated number.
+    // An unrelated member may equal the length of one short text by chance.
     let is_telling = lengths.iter().any(|&length| length >= 8 || length != lengths[0]);
     (is_text, if is_text && is_terminated && is_telling { lengths.len() } else { 0 })
 }
@@ -278,8 +279,8 @@ impl Assessed {
         size + if is_cross_checked { STRONG } else { u8::from(has_inner_pointer) }
     }
 
-    /// Any small integer can pass for a count or for the front of a ring. Unless something bears that
-    /// role out, the reading must not win for having found a use for it.
+    /// Any small integer can pass for a count or for the front of a ring. Without evidence for that
+    /// role, the reading must not win just because it gives one more member a role.
     fn may_have_roles_by_chance(&self, sample: &Sample, has_unsuited_name: bool) -> bool {
         let [count, front, back] = self.array.order.parts();
         let suggests = |amount: Option<Amount>, role| {

@@ -19,7 +19,7 @@ const DANGLING: u64 = 4096;
 enum State {
     /// It holds only zeros, or the bytes with which a debug heap fills new and freed memory.
     Blank,
-    /// It holds a pointer to freed memory, or to none.
+    /// It holds a pointer to memory that is freed or not mapped.
     Dead,
     Live,
 }
@@ -97,7 +97,7 @@ fn state(sample: &Sample, address: u64, size: u64, pointers: &[Slot]) -> State {
     {
         return State::Blank;
     }
-    // A pointer may also be to the end of what it points into.
+    // A valid pointer may point just past the end of its object, so the byte before it counts too.
     let is_dead = |pointer: u64| {
         pointer > DANGLING
             && [pointer, pointer - 1].iter().all(|&at| {

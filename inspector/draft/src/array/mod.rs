@@ -54,7 +54,7 @@ enum Amount {
     Argument(usize),
 }
 
-/// Which elements are items. All but the first are rings.
+/// Which elements are items. Every variant but the first describes a ring.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Order {
     Leading {

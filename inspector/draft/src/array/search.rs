@@ -8,7 +8,7 @@ use crate::sample::{Sample, require};
 use crate::slots::{Slot, SlotKind};
 use crate::types::TypeQuestions;
 
-/// The search ends once this many readings fit. So many do only if the members are nearly all alike.
+/// The search ends once this many readings fit, which takes many members of equal value.
 const MAX_CANDIDATES: usize = 5000;
 
 pub(crate) fn candidates<'a>(sample: &'a Sample) -> Vec<Candidate<'a>> {
@@ -29,7 +29,7 @@ pub(crate) fn candidates<'a>(sample: &'a Sample) -> Vec<Candidate<'a>> {
     let buffers: Vec<_> = buffers
         .flat_map(|slot| elements(sample, slot).into_iter().map(move |it| (slot, it)))
         .collect();
-    // Rings are by far the most, so they come last.
+    // There are far more ring readings than others, so they are tried last.
     for wants_rings in [false, true] {
         for &(buffer, element) in &buffers {
             let search = Search { sample, buffer, element };
@@ -61,7 +61,7 @@ fn elements(sample: &Sample, buffer: usize) -> Vec<Element> {
     };
     let arguments = template.item_types(symbols).filter(may_hold);
     let mut all: Vec<_> = arguments.map(|(at, _)| Element::Argument(at)).collect();
-    // A `Vec<u8>` has erased its type like any other `Vec`.
+    // Every `Vec` keeps a pointer to bytes, so for a `Vec<u8>` too the type comes from the argument.
     let is_argument = template.item_types(symbols).any(|(_, ty)| symbols.is_same(ty, declared));
     if !is_in_enum && (all.is_empty() || !is_argument) {
         all.push(Element::Declared);
@@ -174,7 +174,7 @@ impl Search<'_> {
             |slot: &Slot| matches!(slot.kind, SlotKind::Storage(_)) && slot.overlaps(pointer);
         for storage in sample.slots_where(is_storage) {
             for test in self.tests(storage) {
-                // The bit that tells the forms apart is no part of a number.
+                // The bit that marks the small form does not belong to a count or a capacity.
                 let number = |slot| match test {
                     Test::Odd(flagged) if flagged == slot => Amount::Half(slot),
                     Test::TopBit(flagged) if flagged == slot => Amount::LowBits(slot),

@@ -47,7 +47,7 @@ pub(super) fn candidate<'a>(
     counts.retain(|&slot| always(slot, &|value, it| value == it.nodes.len() as u64));
     let count = counts.into_iter().max_by_key(|&slot| sample.slots[slot].suggests(Role::Count));
 
-    // Any list can be read without its first or its last node. Only a count can show that to be right.
+    // A reading that skips the first or last node fits any list, so it needs a count to confirm it.
     let skips_header = linked.past_header.is_some() && linked.end != End::Pointer(linked.head);
     let stops_early =
         linked.right.is_none() && matches!(linked.end, End::Pointer(slot) if slot != linked.head);

@@ -73,7 +73,7 @@ impl Reading for Assessed {
         }
         let source = match linked.right {
             Some(right) => format!("tree({start}, {next}, {}{end})", link(right, &node)),
-            // A list's walk would stop at once, since it starts at its end.
+            // A circular list ends where it starts, so giving that node as the end would yield nothing.
             None if linked.end == End::First => {
                 format!("list({start}, {next} == {start} ? (decltype({node}))0 : {next})")
             }

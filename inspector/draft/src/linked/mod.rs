@@ -39,7 +39,7 @@ struct Linked {
     past_header: Option<usize>,
     /// A list's next link, or a tree's left one.
     next: usize,
-    /// Makes it a tree.
+    /// A tree's right link. A list has none.
     right: Option<usize>,
     end: End,
     /// For each of the sample's instantiations.
@@ -58,12 +58,13 @@ enum End {
     First,
 }
 
-/// Whether the type links to its own kind.
-pub(crate) fn is_node(sample: &Sample) -> bool {
+/// The slot that points at the type's own kind, if that makes the type look like a node.
+pub(crate) fn link_to_own_type(sample: &Sample) -> Option<usize> {
     let is_own = |ty| sample.symbols.is_same(ty, sample.named().ty);
     let links = sample.slots_where(|slot| slot.pointee().is_some_and(is_own));
     // The children of a node in a general tree are an array, which a count may follow.
-    !links.is_empty() && !sample.slots.iter().any(|slot| slot.suggests(crate::hints::Role::Count))
+    let has_count = sample.slots.iter().any(|slot| slot.suggests(crate::hints::Role::Count));
+    links.first().copied().filter(|_| !has_count)
 }
 
 fn are_related(sample: &Sample, a: TypeId, b: TypeId) -> bool {
@@ -115,7 +116,7 @@ pub(crate) fn candidates<'a>(sample: &'a Sample) -> Result<Vec<Candidate<'a>>, S
             }
         }
     }
-    // A reading that was not tried to its end may be the right one.
+    // If the budget ran out, the right reading may be one that was not finished, so none is chosen.
     match budget {
         0 => Err("it leads to too many nodes. Try a target in which it is smaller".into()),
         _ => Ok(found),

@@ -8,7 +8,7 @@ use crate::types::TypeQuestions;
 
 /// How many nodes all the readings together may visit.
 pub(super) const MAX_STEPS: u64 = 1 << 26;
-/// Every long list would otherwise be walked again as a tree.
+/// A deeper tree is rejected. Without this limit, every long list would be walked again as a tree.
 const MAX_TREE_DEPTH: usize = 10_000;
 /// A tree may keep a node's colour in the lowest bits of its parent link.
 const TAG_BITS: u64 = 3;
