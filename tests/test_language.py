@@ -28,6 +28,15 @@ def test_case(case, build, reader):
     reader.check(crash_of(case, build), layouts_of(case))
 
 
+@pytest.mark.parametrize("debugger", [GDB, LLDB], ids=str)
+def test_a_union_with_no_case_says_so(debugger, tmp_path):
+    layout = tmp_path / "cases.layout"
+    layout.write_text('layout Fields { summary "none" if a == 0; expand b if a == 2; }')
+    crash = crash_of("statements", Build("g++", ("-O0",)))
+    (output,) = debugger.run(crash, [layout], "print g_fields")
+    assert "<no case of its layout applies>" in output
+
+
 @every_reader
 @both_compilers
 def test_expressions_mean_what_they_do_in_cxx(build, reader):

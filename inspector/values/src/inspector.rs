@@ -141,7 +141,20 @@ impl Inspector {
 
     /// A variable's value, whether it is in memory or in registers.
     pub fn variable(&self, variable: &Variable) -> Value {
-        Value::at(variable.ty, self.reader.memory.address_of(variable))
+        Value::at(variable.ty, self.reader.memory.address_of(variable)).closed()
+    }
+
+    /// The offset and type of the array, such as `char text[1]`, in which a record ends.
+    pub fn tail_of(&self, ty: TypeId) -> Option<(u64, TypeId)> {
+        self.reader.types.tail_of(ty)
+    }
+
+    /// That array in an object. Its text runs on, unless the object is [closed](Value::closed).
+    pub fn tail(&self, object: &Value) -> Option<Value> {
+        let (offset, ty) = self.tail_of(object.ty)?;
+        let mut tail = Value::at(ty, object.address()?.wrapping_add(offset));
+        tail.format.room = object.format.room.of_member(true);
+        Some(tail)
     }
 
     /// The object that a value denotes: what a reference refers to, as its dynamic type.

@@ -50,6 +50,8 @@ class BoundBody:
         self.pointers = of("pointer")
         self.children = of(*CHILD_STATEMENTS)
         self.walks = of("walk")
+        # Whether a user wrote it as a list of cases, as for a tagged union.
+        self.has_cases = not keeps_members and len(of("summary", "text", "expand")) > 1
         self.keeps_members = keeps_members
         self.has_children = keeps_members or bool(self.children)
 
@@ -163,7 +165,9 @@ def bind_layout(type: Type, match: Match, view: str | None, is_partial: bool) ->
         error.where = error.where or source["file"]
         warn_once(type, error, f"in {type.name}, {consequence}")
     shaping = ("text", *CHILD_STATEMENTS)
-    return BoundBody(rules, not any(statement["is"] in shaping for statement in source["body"]))
+    body = BoundBody(rules, not any(statement["is"] in shaping for statement in source["body"]))
+    body.has_cases &= "built_in" not in source
+    return body
 
 
 def bind_statements(

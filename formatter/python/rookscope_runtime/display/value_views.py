@@ -247,6 +247,8 @@ class LayoutView(ParentView, ItemOwner):
         expanded = self._first_expansion()
         if expanded:
             return line.one_line(expanded)
+        if self.body.has_cases and not self.child_parts():
+            return "<no case of its layout applies>"
         return self._size_text() if self.body.walks and not self.child_parts() else None
 
     def template_text(self, pieces: list[Any], line: LineWriter) -> str:

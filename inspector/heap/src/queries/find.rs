@@ -21,15 +21,20 @@ use std::cmp::Reverse;
 pub struct Instance {
     spot: Spot,
     is_inferred: bool,
+    /// It ends where its type does, so a last member such as `char text[1]` does not run on.
+    is_closed: bool,
+    /// It stands for bytes of a block that no type describes.
+    is_buffer: bool,
 }
 
 impl Instance {
     pub fn value(&self) -> Value {
-        self.spot.value()
+        if self.is_closed { self.spot.value().closed() } else { self.spot.value() }
     }
 }
 
 struct Seeker<'a> {
+    heap: &'a Heap,
     watches: &'a dyn Fn(TypeId) -> bool,
     accepts: &'a dyn Fn(&Value) -> bool,
     found: Vec<Instance>,
@@ -45,20 +50,55 @@ impl Visitor<'_> for Seeker<'_> {
 
     fn instance(&mut self, spot: Spot, _: &Trail) {
         let is_repeat = self.found.last().is_some_and(|last| last.spot == spot);
-        if !is_repeat && (self.accepts)(&spot.value()) {
-            self.found.push(Instance { spot, is_inferred: self.is_inferred });
+        let (is_inferred, is_closed) = (self.is_inferred, self.heap.is_closed(spot));
+        let instance = Instance { spot, is_inferred, is_closed, is_buffer: false };
+        if !is_repeat && (self.accepts)(&instance.value()) {
+            self.found.push(instance);
         }
     }
 }
 
 impl Heap {
+    /// Whether what follows an object's last member is known to belong to something else.
+    fn is_closed(&self, spot: Spot) -> bool {
+        let tail = |value: &Value| self.inspector.tail(value)?.address();
+        let Some(own) = tail(&spot.value()) else { return false };
+        if !self.is_block(spot.holder) {
+            return self.variable(spot.holder).is_some();
+        }
+        let is_inside = |whole: Value| {
+            self.bytes_of_value(&whole).is_some_and(|bytes| bytes.contains(&spot.address))
+                && tail(&whole) != Some(own)
+        };
+        self.content(spot.holder).is_some_and(|content| content.form == Form::Items)
+            || self.object_in(spot.holder).is_some_and(is_inside)
+    }
+
+    /// Where the bytes of a block start that no type describes. They may start inside its object
+    /// by up to `overlap`, since what follows a struct often starts in its padding.
+    fn start_of_untyped(&self, holder: Node, overlap: u64) -> Option<u64> {
+        if self.content(holder).is_none_or(|it| it.form == Form::Characters) {
+            return Some(self.inventory.blocks[holder as usize].payload());
+        }
+        let object = self.object_in(holder)?;
+        let bytes = self.bytes_of_value(&object)?;
+        match self.inspector.shape(&object) {
+            // Its layout says which bytes are in use.
+            Shape::Layout(view) if view.has_items() || matches!(view.text(), Ok(Some(_))) => None,
+            _ => match self.inspector.tail(&object) {
+                Some(tail) => tail.address(),
+                None => Some(bytes.end.saturating_sub(overlap).max(bytes.start)),
+            },
+        }
+    }
+
     fn seek(
         &self,
         watches: &dyn Fn(TypeId) -> bool,
         accepts: &dyn Fn(&Value) -> bool,
         progress: &Progress,
     ) -> Result<Vec<Instance>, Cancelled> {
-        let seeker = Seeker { watches, accepts, found: Vec::new(), is_inferred: false };
+        let seeker = Seeker { heap: self, watches, accepts, found: Vec::new(), is_inferred: false };
         let mut traversal = Traversal::new(self.inputs(), seeker, progress);
         traversal.visit_variables("Searching")?;
         traversal.visitor.is_inferred = true;
@@ -88,7 +128,7 @@ impl Heap {
         self.seek(&|ty| is_record(ty) && wanted(ty), &|_| true, progress)
     }
 
-    /// The strings, the arrays and containers of bytes, and the blocks without a type, that hold `text`.
+    /// The strings, the arrays and containers of bytes, and the bytes of blocks that have no type, that hold `text`.
     pub fn holders_of_text(
         &self,
         text: &str,
@@ -137,7 +177,7 @@ impl Heap {
         let watches = |ty| match *kind(ty) {
             Kind::Pointer(to) => is_character(to),
             Kind::Array { element, .. } => is_character(element) || is_byte(element),
-            _ => inspector.outline(ty).is_some(),
+            _ => inspector.outline(ty).is_some() || inspector.tail_of(ty).is_some(),
         };
         let accepts = |value: &Value| {
             // An array of bytes may hold text after a zero.
@@ -154,6 +194,10 @@ impl Heap {
                 },
                 _ => None,
             };
+            let found = found.or_else(|| match inspector.shape(&inspector.tail(value)?) {
+                Shape::Text(text) => Some(text),
+                _ => None,
+            });
             found.is_some_and(|it| {
                 holds(it.address, it.units * u64::from(it.unit_size), it.unit_size)
             })
@@ -162,19 +206,22 @@ impl Heap {
         // Blocks that hold the text of a string that was found are not listed again.
         let text_at = |it: &Instance| match inspector.shape(&it.value()) {
             Shape::Text(text) => self.inventory.blocks.find(text.address),
-            _ => None,
+            _ => Some(it.spot.holder)
+                .filter(|&holder| self.is_block(holder) && self.object_in(holder).is_some()),
         };
         let listed: rustc_hash::FxHashSet<Node> = found.iter().filter_map(text_at).collect();
         let byte = symbols.primitive("char").unwrap_or(TypeId::UNKNOWN);
+        // Only a match that reaches past the object counts, and padding is shorter than a word.
+        let overlap = (text.len() as u64).saturating_sub(1).min(7);
         for holder in self.all_blocks() {
             let block = self.inventory.blocks[holder as usize];
-            if self.content(holder).is_none_or(|it| it.form == Form::Characters)
-                && !listed.contains(&holder)
-                && holds(block.payload(), block.size(), 1)
+            if !listed.contains(&holder)
+                && let Some(address) = self.start_of_untyped(holder, overlap)
+                && let size = block.end().saturating_sub(address)
+                && holds(address, size, 1)
             {
-                let ty = symbols.array_of(byte, block.size());
-                let spot = Spot { holder, ty, address: block.payload() };
-                found.push(Instance { spot, is_inferred: true });
+                let spot = Spot { holder, ty: symbols.array_of(byte, size), address };
+                found.push(Instance { spot, is_inferred: true, is_closed: true, is_buffer: true });
             }
         }
         progress.check().map(|()| found)
@@ -213,21 +260,22 @@ impl Heap {
         let spots = sized.iter().map(|(_, instance)| instance.spot).collect();
         let request = Request { spots, occasion: Occasion::Instance, ..Request::default() };
         let names = self.names(&request, progress)?;
-        let row = |&(usage, &Instance { spot, is_inferred }): &(Usage, &Instance)| {
-            let is_buffer = self.is_block(spot.holder)
-                && self.content(spot.holder).is_none_or(|it| it.form == Form::Characters)
-                && is_inferred;
-            let path =
-                if is_buffer { Path::pointer("char", spot.address) } else { names.spot(spot, 0) };
-            let is_leaked = self.is_block(spot.holder) && self.is_unreached(spot.holder);
-            Row {
-                type_name: Some(self.type_name(spot.ty)),
-                address: Some(spot.address),
-                is_inferred,
-                is_leaked: is_leaked && !self.has_gaps(),
-                ..Row::of(path, usage)
-            }
-        };
+        let row =
+            |&(usage, &Instance { spot, is_inferred, is_buffer, .. }): &(Usage, &Instance)| {
+                let path = if is_buffer {
+                    Path::pointer("char", spot.address)
+                } else {
+                    names.spot(spot, 0)
+                };
+                let is_leaked = self.is_block(spot.holder) && self.is_unreached(spot.holder);
+                Row {
+                    type_name: Some(self.type_name(spot.ty)),
+                    address: Some(spot.address),
+                    is_inferred,
+                    is_leaked: is_leaked && !self.has_gaps(),
+                    ..Row::of(path, usage)
+                }
+            };
         let total = Usage { blocks: instances.len() as i64, bytes: all.bytes };
         let (rows, left_out) = (sized.iter().map(row), instances.len() - sized.len());
         Ok(Report { total, rows: rows.collect(), left_out: LeftOut::exactly(left_out) })

@@ -110,3 +110,32 @@ fn a_field_inside_a_block_gives_it_no_type_and_a_union_is_one_referrer() {
     assert_eq!(why.chain[0].from.to_string(), "g_shared.control");
     assert_eq!(why.referrers.iter().filter(|link| !link.is_typed).count(), 1);
 }
+
+#[test]
+fn text_is_found_past_the_end_of_a_type_but_not_across_elements() {
+    let mut sample = Sample::default();
+    let program = &mut sample.program;
+    let (byte, long) = (program.primitive("char"), program.primitive("long"));
+    let tail = program.structure("Tail", &[("kind", byte), ("text", program.array(byte, 1))]);
+    let header = program.structure("Header", &[("length", long)]);
+    let types = [tail, header, program.array(tail, 8)].map(|ty| program.pointer(ty));
+    let blocks = [24, 24, 24].map(|size| sample.malloc(size));
+    sample.program.memory.write(blocks[0], b"Anorth gate");
+    sample.program.memory.write(blocks[1] + 8, b"south gate");
+    sample.program.memory.write(blocks[2], b"Aeast gate");
+    for ((name, ty), block) in ["g_tail", "g_header", "g_all"].into_iter().zip(types).zip(blocks) {
+        sample.global(name, ty, &[block]);
+    }
+    let heap = sample.analyse("");
+    let found = |text| -> Vec<_> {
+        let holders = heap.holders_of_text(text, &Progress::default()).unwrap();
+        holders
+            .iter()
+            .map(|it| it.value())
+            .map(|it| (it.ty == tail, it.address().unwrap()))
+            .collect()
+    };
+    assert_eq!(found("north gate"), [(true, blocks[0])]);
+    assert_eq!(found("south gate"), [(false, blocks[1] + 1)]);
+    assert!(found("east gate").iter().all(|&(is_tail, _)| !is_tail));
+}

@@ -241,7 +241,7 @@ impl Node {
             Ok(value) => self.of_value(&row.name, expression, value),
             // Objects that refer to each other are healthy, although they cannot be shown in full.
             Err(failure) => {
-                Node { has_failed: !failure.is_cycle(), ..self.failure(&row.name, &failure) }
+                Node { has_failed: !failure.is_harmless(), ..self.failure(&row.name, &failure) }
             }
         }
     }

@@ -18,7 +18,14 @@ pub struct Failure(Arc<Details>);
 struct Details {
     kind: FailureKind,
     cause: Message,
-    is_cycle: bool,
+    harmless: Option<Harmless>,
+}
+
+/// The reasons why a healthy value may not be shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Harmless {
+    Cycle,
+    UnknownLength,
 }
 
 /// What sort of failure it is.
@@ -38,7 +45,7 @@ pub enum FailureKind {
 impl Failure {
     #[cold]
     fn new(kind: FailureKind, cause: Message) -> Self {
-        Self(Arc::new(Details { kind, cause, is_cycle: false }))
+        Self(Arc::new(Details { kind, cause, harmless: None }))
     }
 
     /// A failure of the kind [`FailureKind::Corrupt`]. Build its text with [`message!`].
@@ -58,12 +65,24 @@ impl Failure {
     /// Stands for an object that is met again inside itself.
     pub(crate) fn cycle() -> Self {
         let cause = "this object is shown inside itself".into();
-        Self(Arc::new(Details { kind: FailureKind::Error, cause, is_cycle: true }))
+        Self(Arc::new(Details { kind: FailureKind::Error, cause, harmless: Some(Harmless::Cycle) }))
+    }
+
+    /// Stands for the elements of an array that is declared without a length.
+    pub(crate) fn unknown_length() -> Self {
+        let cause = "its length is not known; add 'as [n]'".into();
+        let harmless = Some(Harmless::UnknownLength);
+        Self(Arc::new(Details { kind: FailureKind::Error, cause, harmless }))
+    }
+
+    /// Whether a healthy value may well have this in one of its parts, so that it is no finding.
+    pub fn is_harmless(&self) -> bool {
+        self.0.harmless.is_some()
     }
 
     /// Whether it only says that objects refer to each other, which healthy ones may do.
     pub fn is_cycle(&self) -> bool {
-        self.0.is_cycle
+        self.0.harmless == Some(Harmless::Cycle)
     }
 
     pub fn kind(&self) -> FailureKind {
@@ -95,6 +114,7 @@ impl From<&Failure> for Message {
     fn from(failure: &Failure) -> Self {
         let prefix = match failure.kind() {
             _ if failure.is_cycle() => "cycle: ",
+            _ if failure.is_harmless() => "",
             FailureKind::Corrupt => "corrupt: ",
             FailureKind::Error => "error: ",
             FailureKind::Unreadable(_) | FailureKind::OptimizedOut => "",

@@ -16,6 +16,6 @@ pub use failure::{Failure, FailureKind};
 pub use message::Message;
 pub(crate) use scratch::{SCRATCH_TAG, is_scratch};
 pub use value::{Elements, Format, Piece, Text, Value};
-pub(crate) use value::{LayoutId, Place};
+pub(crate) use value::{LayoutId, Place, Room};
 pub(crate) use warnings::{Warnings, invalid_text, lock};
 pub(crate) use word::{BitField, Width, integer_operation, is_comparison, wrap};

@@ -44,6 +44,27 @@ pub struct Format {
     pub(crate) exact: bool,
     /// The object lies in a union, so its bytes may be those of another member.
     pub(crate) in_union: bool,
+    pub(crate) room: Room,
+}
+
+/// Whether the memory after an object may belong to it, as with a last member `char text[1]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Room {
+    /// A pointer leads to the object, so it may have been allocated with room to spare.
+    #[default]
+    Open,
+    /// It is the last member of an open object, or of another such member.
+    Tail,
+    /// It ends where its type does, as a variable, an element or an earlier member does.
+    Closed,
+}
+
+impl Room {
+    /// The room of one of this object's members.
+    #[inline]
+    pub(crate) fn of_member(self, is_last: bool) -> Room {
+        if is_last && self != Room::Closed { Room::Tail } else { Room::Closed }
+    }
 }
 
 impl Format {
@@ -66,7 +87,7 @@ impl Format {
     pub(crate) fn of_part(self) -> Format {
         let style = self.number_style();
         let (bare, in_union) = (self.bare && style.is_some(), self.in_union);
-        Format { style, bare, exact: true, in_union, ..Format::default() }
+        Format { style, bare, exact: true, in_union, room: self.room, ..Format::default() }
     }
 }
 
@@ -81,6 +102,12 @@ impl Value {
     #[inline]
     pub fn exactly(ty: TypeId, address: u64) -> Value {
         Value { format: Format { exact: true, ..Format::default() }, ..Value::at(ty, address) }
+    }
+
+    /// The same object, known to end where its type does. Its last member does not run on.
+    #[inline]
+    pub fn closed(self) -> Value {
+        Value { format: Format { room: Room::Closed, ..self.format }, ..self }
     }
 
     #[inline]

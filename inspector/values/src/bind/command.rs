@@ -9,7 +9,7 @@ use rookscope_symbols::{Location, Stack, TypeId, Variable};
 
 use super::{BindError, BindResult, Binder, TypedExpr, View};
 use crate::base::{Failure, Format, Place, Value};
-use crate::bound::{BoundExpr, Code};
+use crate::bound::{BoundExpr, Code, Form};
 use crate::catalog::{Catalog, Subject};
 use crate::memory::Memory;
 
@@ -190,6 +190,9 @@ impl<'i> Binder<'i> {
                 self.code.constant(address),
             ),
         };
+        if typed.form == Form::Stored {
+            typed.room = value.format.room;
+        }
         if let Some(command) = &mut self.command {
             typed.child = Some(command.children.len());
             command.children.push(value);

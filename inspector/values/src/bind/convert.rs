@@ -4,7 +4,7 @@ use rookscope_schema::{BinaryOp, CastStyle, Expr, TypeName};
 use rookscope_symbols::{Kind, TypeId};
 
 use super::{BindResult, Binder, TypedExpr};
-use crate::base::Width;
+use crate::base::{Room, Width};
 use crate::bound::{Conversion, Form, NodeId, Op};
 use crate::types::{Repr, Route};
 
@@ -57,7 +57,11 @@ impl Binder<'_> {
             return self.fail("this has no address");
         }
         let pointer = self.symbols.pointer_to(typed.ty);
-        Ok(TypedExpr { exact: typed.exact, ..TypedExpr::computed(pointer, typed.node) })
+        Ok(TypedExpr {
+            exact: typed.exact,
+            room: typed.room,
+            ..TypedExpr::computed(pointer, typed.node)
+        })
     }
 
     /// A number or pointer as a word. An array decays, and a smart pointer gives its `pointer`.
@@ -237,7 +241,13 @@ impl Binder<'_> {
                     None if self.is_float(scalar.ty) => return impossible(self),
                     None => self.code.add(Op::Wrap(scalar.node, self.width_of(to))),
                 };
-                return Ok(TypedExpr { exact: scalar.exact, ..TypedExpr::computed(to, node) });
+                // A library casts its raw storage, which has room for just one such object.
+                let room = if self.scope.subject.is_built_in { Room::Closed } else { Room::Open };
+                return Ok(TypedExpr {
+                    exact: scalar.exact,
+                    room,
+                    ..TypedExpr::computed(to, node)
+                });
             }
             Repr::Bool => {
                 let truth = self.truth(from)?;

@@ -27,7 +27,7 @@ use rookscope_schema::{CastStyle, Diagnostic, Expr, ExprKind, Integer, Shown, Sp
 use rookscope_symbols::{Symbols, TypeId};
 
 use self::command::Command;
-use crate::base::{BitField, Failure, Format, wrap};
+use crate::base::{BitField, Failure, Format, Room, wrap};
 use crate::bound::{BoundExpr, Builder, Form, NodeId, Op};
 use crate::catalog::{Catalog, Subject};
 use crate::memory::Memory;
@@ -87,6 +87,9 @@ struct TypedExpr {
     is_referent: bool,
     /// It is a last member such as `char data[1]`, which runs on past the end of its class.
     is_flexible: bool,
+    /// The room of the object or, for a computed pointer, of its target. For a record, `Tail`
+    /// means that it ends where `this` does, whose room is known only when the layout runs.
+    room: Room,
     /// It was cast from a pointer to 16-bit units, which `wchar_t` only is on Windows.
     has_16_bit_units: bool,
     /// In a command: the position of the value that was found for it, which may have a format of
@@ -104,6 +107,7 @@ impl TypedExpr {
             exact: false,
             is_referent: false,
             is_flexible: false,
+            room: Room::Open,
             has_16_bit_units: false,
             child: None,
         }
@@ -169,7 +173,8 @@ impl<'i> Binder<'i> {
     }
 
     fn set_this(&mut self, ty: TypeId) {
-        let this = TypedExpr { exact: true, ..TypedExpr::stored(ty, self.code.add(Op::This)) };
+        let this = TypedExpr::stored(ty, self.code.add(Op::This));
+        let this = TypedExpr { exact: true, room: Room::Tail, ..this };
         self.scope.this = (ty != TypeId::VOID).then_some(this);
     }
 
@@ -366,6 +371,15 @@ impl<'i> Binder<'i> {
         self.then(&shown.value, |binder, typed| binder.formatted(typed, &shown.format))
     }
 
+    /// As [`Self::shown`], for an item or its key. A library's container gives each just its size.
+    fn item_shown(&mut self, shown: &Shown) -> BindResult<BoundExpr> {
+        let mut bound = self.shown(shown)?;
+        if self.scope.subject.is_built_in {
+            bound.format.room = Room::Closed;
+        }
+        Ok(bound)
+    }
+
     fn formatted(
         &mut self,
         mut typed: TypedExpr,
@@ -380,6 +394,7 @@ impl<'i> Binder<'i> {
             view: written.view.as_ref().map_or(0, |view| self.catalog.view_number(view)),
             exact: typed.exact && typed.form == Form::Stored,
             in_union: false,
+            room: if typed.form == Form::Stored { typed.room } else { Room::Open },
         };
         if let Some(length) = &written.length {
             let (address, ty) = self.pointer(typed)?;

@@ -7,7 +7,7 @@ use rookscope_schema::{Expr, TypeName, pattern};
 use rookscope_symbols::{Global, Kind, Location, TypeId, Variable};
 
 use super::{BindError, BindResult, Binder, TypedExpr};
-use crate::base::wrap;
+use crate::base::{Room, wrap};
 use crate::bound::Form;
 use crate::types::{Repr, Subobject};
 
@@ -166,13 +166,17 @@ impl Binder<'_> {
         let members = self.types.members_of(object.ty);
         if let Some(member) = members.iter().find(|member| member.name == name) {
             let address = self.follow(&member.route, object.node);
-            let is_short =
-                matches!(self.info(member.ty).repr, Repr::Array { count: None | Some(0 | 1), .. });
+            let is_short = self.info(member.ty).is_short_array();
             let is_last = members.iter().all(|other| other.route.offset <= member.route.offset);
+            let room = match object.room {
+                Room::Open if member.is_last && !is_short => Room::Open,
+                room => room.of_member(member.is_last),
+            };
             let typed = TypedExpr {
                 bits: member.bits,
                 exact: true,
                 is_flexible: is_short && is_last,
+                room,
                 ..TypedExpr::stored(member.ty, address)
             };
             return Ok(Some(self.referent(typed)));
@@ -219,7 +223,7 @@ impl Binder<'_> {
             return self.constant(variable.ty, word);
         }
         let address = self.code.constant(self.memory.address_of(variable));
-        self.referent(TypedExpr::stored(variable.ty, address))
+        self.referent(TypedExpr { room: Room::Closed, ..TypedExpr::stored(variable.ty, address) })
     }
 
     /// Finds a global as a member function would. Unless `anywhere`, only the program and the

@@ -4,7 +4,7 @@ use rookscope_schema::{BinaryOp, Expr, UnaryOp};
 use rookscope_symbols::{Language, TypeId};
 
 use super::{BindResult, Binder, TypedExpr};
-use crate::base::{Width, is_comparison};
+use crate::base::{Room, Width, is_comparison};
 use crate::bound::{Conversion, Form, NodeId, Op};
 use crate::types::Repr;
 
@@ -38,7 +38,12 @@ impl Binder<'_> {
             }
             Ok((address, target)) => {
                 let exact = operand.exact && operand.form == Form::Computed;
-                Ok(self.referent(TypedExpr { exact, ..TypedExpr::stored(target, address) }))
+                let room = match operand.form {
+                    Form::Computed => operand.room,
+                    _ if matches!(self.info(operand.ty).repr, Repr::Array { .. }) => Room::Closed,
+                    _ => Room::Open,
+                };
+                Ok(self.referent(TypedExpr { exact, room, ..TypedExpr::stored(target, address) }))
             }
             Err(_) if operand.is_referent => {
                 Ok(self.referent(TypedExpr { is_referent: false, ..operand }))
@@ -76,7 +81,7 @@ impl Binder<'_> {
         };
         let (index, stride) = (self.integer(index)?, self.size_of(element)?);
         let address = self.advanced(base, index, stride);
-        Ok(self.referent(TypedExpr::stored(element, address)))
+        Ok(self.referent(TypedExpr { room: Room::Closed, ..TypedExpr::stored(element, address) }))
     }
 
     fn advanced(&mut self, base: NodeId, index: NodeId, stride: u64) -> NodeId {
@@ -144,7 +149,10 @@ impl Binder<'_> {
         }
         let stride = self.stride_of(target)?;
         let stride = if backwards { stride.wrapping_neg() } else { stride };
-        Ok(TypedExpr::computed(pointer.ty, self.advanced(pointer.node, count.node, stride)))
+        // `data + i` is an element, but `(Header*)payload - 1` is a header with its payload after it.
+        let room = if backwards { Room::Open } else { Room::Closed };
+        let address = self.advanced(pointer.node, count.node, stride);
+        Ok(TypedExpr { room, ..TypedExpr::computed(pointer.ty, address) })
     }
 
     fn distance(&mut self, left: NodeId, right: NodeId, target: TypeId) -> BindResult {

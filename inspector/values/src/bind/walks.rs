@@ -158,11 +158,12 @@ impl Binder<'_> {
             }
             Step::Yield { key, value } => {
                 let key = match key {
-                    Some(Key::Value(key)) => Some(BoundKey::Value(self.shown(key)?)),
+                    Some(Key::Value(key)) => Some(BoundKey::Value(self.item_shown(key)?)),
                     Some(Key::Label(label)) => Some(BoundKey::Label(self.template(label)?)),
                     None => None,
                 };
-                builder.output(Output { key, value: self.shown(value)?, block_size: None });
+                let value = self.item_shown(value)?;
+                builder.output(Output { key, value, block_size: None });
             }
             Step::Block { address, size, tag } => {
                 let (ty, node) = (self.primitive("uintptr_t"), self.address(address)?);

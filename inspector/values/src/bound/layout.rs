@@ -78,6 +78,14 @@ impl BoundLayout {
         all
     }
 
+    /// Whether a user wrote it as a list of cases, as for a tagged union. A lone `expand` with a
+    /// condition is rather an optional value, which is truly empty when that does not hold.
+    pub(crate) fn has_cases(&self) -> bool {
+        let expands = self.children.iter().filter(|it| matches!(it.item, BoundChild::Expand(_)));
+        let cases = self.summaries.len() + self.texts.len() + expands.count();
+        !self.is_built_in && cases > 1
+    }
+
     /// Whether it holds a text, an expansion or a field only sometimes, like a tagged union.
     pub(crate) fn has_alternatives(&self) -> bool {
         self.texts.iter().any(|text| text.condition.is_some())

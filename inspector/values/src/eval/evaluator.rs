@@ -6,7 +6,8 @@ use rookscope_memory::{ByteOrder, Window};
 use rookscope_schema::BinaryOp;
 
 use crate::base::{
-    Failure, Format, Message, Piece, Place, Result, Value, integer_operation, is_scratch, wrap,
+    Failure, Format, Message, Piece, Place, Result, Room, Value, integer_operation, is_scratch,
+    wrap,
 };
 use crate::bound::{
     BoundExpr, CACHE_SLOTS, Code, Conditional, Conversion, Form, Node, NodeId, Op, Slots, Template,
@@ -192,6 +193,10 @@ impl<'i> Evaluator<'i> {
         if format.style.is_none() && self.format.style.is_some() {
             let passed = self.format.of_part();
             (format.style, format.bare) = (passed.style, format.bare || passed.bare);
+        }
+        // Binding could not know whether this object has room after it.
+        if format.room == Room::Tail {
+            format.room = self.format.room.of_member(true);
         }
         format
     }

@@ -20,11 +20,13 @@ pub(crate) struct Line<'i> {
     pub(crate) text: String,
     max_units: u64,
     shows_walk_failures: bool,
+    /// What `export` writes is released, so there a value that no statement describes stays `{}`.
+    is_exported: bool,
     pub(crate) has_cut_text: bool,
     values: usize,
     path: Vec<(u64, u32)>,
     depth: usize,
-    /// The first failure that it shows. A cycle counts only if there is no other.
+    /// The first failure that it shows. A harmless one counts only if there is no other.
     pub(crate) failure: Option<Failure>,
     /// The first text that is shown with U+FFFD. The caller warns, since it knows the value's name.
     pub(crate) invalid_text: Option<Text>,
@@ -56,20 +58,32 @@ impl<'i> Line<'i> {
         max_units: u64,
         shows_walk_failures: bool,
     ) -> Self {
-        let mut line = Line {
+        let mut line = Line::empty(reader, max_units, shows_walk_failures);
+        line.pieces(pieces);
+        line
+    }
+
+    /// A summary or a label, for JSON.
+    pub(crate) fn for_export(reader: &'i Reader, pieces: &[Piece]) -> Self {
+        let mut line = Line { is_exported: true, ..Line::empty(reader, MAX_UNITS, true) };
+        line.pieces(pieces);
+        line
+    }
+
+    fn empty(reader: &'i Reader, max_units: u64, shows_walk_failures: bool) -> Self {
+        Line {
             reader,
             text: String::new(),
             max_units,
             shows_walk_failures,
+            is_exported: false,
             has_cut_text: false,
             values: 0,
             path: Vec::new(),
             depth: 0,
             failure: None,
             invalid_text: None,
-        };
-        line.pieces(pieces);
-        line
+        }
     }
 
     fn pieces(&mut self, pieces: &[Piece]) {
@@ -100,7 +114,7 @@ impl<'i> Line<'i> {
         };
         if let Err(failure) = written {
             self.text += &format!("<{failure}>");
-            if self.failure.as_ref().is_none_or(Failure::is_cycle) {
+            if self.failure.as_ref().is_none_or(Failure::is_harmless) {
                 self.failure = Some(failure);
             }
         }
@@ -162,6 +176,8 @@ impl<'i> Line<'i> {
             self.value(&inner);
         } else if view.keeps_members() {
             self.members(view.members());
+        } else if !self.is_exported && view.layout.has_cases() && view.fields().next().is_none() {
+            self.text += "<no case of its layout applies>";
         } else {
             let fields = view.fields().filter_map(|child| match child {
                 Child::Field { name, value } => Some((Some(name), value)),

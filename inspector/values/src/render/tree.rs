@@ -130,7 +130,9 @@ impl Tree {
 
     fn fail(&mut self, index: usize, failure: &Failure) {
         let node = &mut self.nodes[index];
-        (node.headline, node.is_failure) = (format!("<{failure}>"), !failure.is_cycle());
+        // If it is the value itself that cannot be shown, the question has no answer.
+        node.is_failure = index == 0 || !failure.is_harmless();
+        node.headline = format!("<{failure}>");
         self.has_failure |= node.is_failure;
     }
 
@@ -201,7 +203,7 @@ impl Tree {
                     units,
                     !ends_in_failure,
                 );
-                is_damaged |= line.failure.is_some_and(|failure| !failure.is_cycle());
+                is_damaged |= line.failure.is_some_and(|failure| !failure.is_harmless());
                 invalid = invalid.or(line.invalid_text);
                 self.omitted.amount |= line.has_cut_text;
                 line.text

@@ -8,6 +8,7 @@ mod missing_memory;
 mod precompute;
 mod rows;
 mod showing;
+mod tails;
 
 use rookscope_schema::{Schema, parse};
 use rookscope_symbols::synthetic::Program;

@@ -100,3 +100,24 @@ fn a_warning_about_text_names_the_value() {
     line(&inspector, "g_team.users");
     assert!(inspector.take_warnings()[0].contains(&format!("{:#x}", address + 4)));
 }
+
+#[test]
+fn a_union_with_no_case_says_so_and_exports_as_before() {
+    let mut program = Program::default();
+    let int = program.primitive("int");
+    let tagged = program.structure("Tagged", &[("kind", int), ("n", int)]);
+    let maybe = program.structure("Maybe", &[("has", int), ("n", int)]);
+    let named = program.structure("Named", &[("inner", tagged)]);
+    for (name, ty) in [("g_tagged", tagged), ("g_maybe", maybe), ("g_named", named)] {
+        program.global(name, ty);
+    }
+    let layouts = r#"layout Tagged { summary "{n}" if kind == 1; expand n if kind == 2; }
+        layout Maybe { expand n if has; }
+        layout Named { summary "is {inner}"; }"#;
+    let inspector = inspect(program, layouts);
+    let (printed, has_failure) = print(&inspector, "g_tagged");
+    assert!(!has_failure && printed.contains("<no case of its layout applies>"), "{printed}");
+    assert_eq!(line(&inspector, "g_maybe"), "{}");
+    assert_eq!(json(&inspector, &value(&inspector, "g_tagged")), "null");
+    assert_eq!(json(&inspector, &value(&inspector, "g_named")), r#""is {}""#);
+}

@@ -64,6 +64,11 @@ impl TypeInfo {
         matches!(self.repr, Repr::Record { .. } | Repr::Variants | Repr::Declared)
     }
 
+    /// Whether it is an array such as `T[]`, `T[0]` or `T[1]`, which as a last member may be longer.
+    pub(crate) fn is_short_array(&self) -> bool {
+        matches!(self.repr, Repr::Array { count: None | Some(0 | 1), .. })
+    }
+
     /// The width of a code unit, if arrays of this type are strings.
     pub(crate) fn unit_size(&self) -> Option<u8> {
         match self.repr {

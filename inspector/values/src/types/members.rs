@@ -9,6 +9,8 @@ use crate::types::{Repr, Types};
 /// The most members or bases of one class. Damaged debug info could otherwise multiply them without
 /// end.
 const MAX_PARTS: usize = 1 << 16;
+/// How many last members, each inside the one before, are searched for an array at the end.
+const MAX_NESTING: usize = 64;
 
 /// How to get from an object's address to that of a member or a base.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,12 +58,22 @@ pub struct Member {
     pub(crate) owner: TypeId,
     pub(crate) route: Route,
     pub(crate) bits: Option<BitField>,
+    /// No member of the record starts after it.
+    pub(crate) is_last: bool,
 }
 
 impl Member {
     /// Its offset in bytes. None for a bit field or a member of a virtual base.
     pub fn offset(&self) -> Option<u64> {
         (self.route.hops.is_empty() && self.bits.is_none()).then_some(self.route.offset)
+    }
+}
+
+/// Virtual bases lie after the other members, so a class that has one has no known last member.
+fn mark_last(members: &mut [Member]) {
+    if members.iter().all(|member| member.route.hops.is_empty()) {
+        let last = members.iter().map(|member| member.route.offset).max();
+        members.iter_mut().for_each(|member| member.is_last = Some(member.route.offset) == last);
     }
 }
 
@@ -79,14 +91,36 @@ impl Types {
                 } else if ty != info.stripped {
                     let name = self.symbols.type_name(ty).to_owned();
                     let (own_name, bits) = (None, None);
-                    let in_union = false;
-                    members.push(Member { name, ty, in_union, own_name, owner: ty, route, bits });
+                    let (in_union, is_last, owner) = (false, false, ty);
+                    members.push(Member {
+                        name,
+                        ty,
+                        in_union,
+                        own_name,
+                        owner,
+                        route,
+                        bits,
+                        is_last,
+                    });
                 }
             }
             self.remove_stale_locals(info.stripped, &mut members);
             self.qualify_hidden(&mut members);
+            mark_last(&mut members);
             members
         })
+    }
+
+    /// The offset and type of the array, such as `char text[1]`, in which a record ends. It may be
+    /// the end of a last member.
+    pub(crate) fn tail_of(&self, whole: TypeId) -> Option<(u64, TypeId)> {
+        let (mut offset, mut ty) = (0_u64, whole);
+        for _ in 0..MAX_NESTING {
+            let Repr::Record { .. } = self.info(ty).repr else { break };
+            let last = self.members_of(ty).iter().rfind(|member| member.is_last)?;
+            (offset, ty) = (offset.checked_add(last.offset()?)?, last.ty);
+        }
+        (ty != whole && self.info(ty).is_short_array()).then_some((offset, ty))
     }
 
     /// A class, then its bases, depth first.
@@ -153,7 +187,7 @@ impl Types {
             // A bit field is read as one word, so one that is wider cannot be shown.
             let ty = if member.bit_size > Some(64) { TypeId::UNKNOWN } else { member.ty };
             let own_name = Some(name.clone());
-            all.push(Member { name, ty, in_union, own_name, owner, route, bits });
+            all.push(Member { name, ty, in_union, own_name, owner, route, bits, is_last: false });
         }
     }
 

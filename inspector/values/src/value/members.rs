@@ -34,7 +34,8 @@ impl<'i> Iterator for Members<'i> {
             let signed = reader.types.info(member.ty).is_signed();
             reader.memory.read_bits(address, field, signed).map(Place::Word)
         });
-        let format = Format { in_union: self.format.in_union | member.in_union, ..self.format };
+        let (in_union, room) = (self.format.in_union | member.in_union, self.format.room);
+        let format = Format { in_union, room: room.of_member(member.is_last), ..self.format };
         Some((member, Value::new(member.ty, format, place)))
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use rookscope_symbols::{Character, Kind, TypeId};
 
 use crate::base::{
-    BitField, Elements, Failure, FailureKind, Format, Message, Place, Result, Text, Value,
+    BitField, Elements, Failure, FailureKind, Format, Message, Place, Result, Room, Text, Value,
     is_scratch,
 };
 use crate::message;
@@ -85,13 +85,15 @@ impl Reader {
                     let place = self
                         .word_at(place, self.memory.arch.pointer_size)
                         .map(|it| Place::Memory(it & self.memory.address_mask));
-                    value = Value::new(target, Format { exact: false, ..format }, place);
+                    let format = Format { exact: false, room: Room::Open, ..format };
+                    value = Value::new(target, format, place);
                 }
                 (Repr::Pointer(_), _) if format.no_address => {
                     let Shape::Pointer { target: Some(target), .. } = self.raw_shape(&value) else {
                         break;
                     };
-                    let format = Format { exact: false, no_address: false, ..format };
+                    let format =
+                        Format { exact: false, no_address: false, room: Room::Open, ..format };
                     value = Value { format, ..target };
                 }
                 (Repr::Record { has_vtable: true } | Repr::Declared, &Place::Memory(address)) => {
@@ -213,6 +215,8 @@ impl Reader {
         self.memory.run_at(address)?;
         let place = Place::Layout { address: base, layout: choice.layout, is_group: false };
         let members = self.members_at(&inherited.members, address, format);
+        let base_is_last = !inherited.members.iter().any(|member| member.is_last);
+        let format = Format { room: format.room.of_member(base_is_last), ..format };
         Ok(Shape::Inherits { members, base: Value { ty: inherited.ty, format, place } })
     }
 
@@ -260,12 +264,14 @@ impl Reader {
                 let (address, of) = (address_of(place)?, self.types.info(element));
                 match format.unit_size().or(of.unit_size()) {
                     Some(unit_size) if !matches!(of.repr, Repr::Array { .. }) => {
-                        let limit = info.size.map_or(u64::MAX, |size| size / u64::from(unit_size));
+                        let runs_on = format.room == Room::Tail && info.is_short_array();
+                        let size = info.size.filter(|_| !runs_on);
+                        let limit = size.map_or(u64::MAX, |size| size / u64::from(unit_size));
                         Shape::Text(self.memory.terminated_text(address, limit, unit_size)?)
                     }
                     _ => {
-                        let unknown = || Failure::error("its length is not known; add 'as [n]'");
-                        self.elements(element, address, count.ok_or_else(unknown)?, format)?
+                        let count = count.ok_or_else(Failure::unknown_length)?;
+                        self.elements(element, address, count, format)?
                     }
                 }
             }
@@ -345,8 +351,13 @@ impl Reader {
             return Err(Failure::error("it is not in memory, so it has no address"));
         }
         let has_target = address != 0 && !matches!(info.repr, Repr::Void | Repr::Function);
-        let format =
-            Format { exact: false, in_union: false, view: format.view, ..format.of_part() };
+        let format = Format {
+            exact: false,
+            in_union: false,
+            room: Room::Open,
+            view: format.view,
+            ..format.of_part()
+        };
         let target = has_target.then(|| Value::new(target, format, Ok(Place::Memory(plain))));
         Ok(Shape::Pointer { address, target })
     }
@@ -374,7 +385,7 @@ impl Reader {
         {
             return Err(failure);
         }
-        let format = Format { view: whole.view, ..whole.of_part() };
+        let format = Format { view: whole.view, room: Room::Closed, ..whole.of_part() };
         Ok(Shape::Array(Elements { element, address, count, stride, format }))
     }
 

@@ -277,7 +277,7 @@ impl Exporter<'_, '_> {
     }
 
     fn pieces(&mut self, pieces: &[Piece]) -> io::Result<()> {
-        let line = Line::new(self.reader, pieces);
+        let line = Line::for_export(self.reader, pieces);
         if let Some(failure) = &line.failure {
             return self.fail(failure);
         }
