@@ -132,3 +132,15 @@ def test_a_local_variable_has_its_own_functions_types(debugger, build):
     for output, item in ((second, "{weight = 2.5}"), (first, "{count = 4}")):
         summaries = [each.summary for each in debugger.parse(output).values()]
         assert summaries == [item, item, item, "aligned to 16"]
+
+
+@debuggers
+def test_each_argument_in_a_backtrace_gets_its_own_layout_or_none(debugger):
+    crash = cxx("arguments/main.cpp").crash()
+    commands = ["bt", "print mixed"] if debugger is GDB else ["bt", "frame variable mixed"]
+    commands[:0] = ["set print frame-arguments all" if debugger is GDB else "frame select 0"]
+    _, frames, mixed = debugger.run(crash, [PROGRAMS / "arguments/arguments.layout"], *commands)
+    counts = dict(re.findall(r"(\w+)=[^=,]*count (\d)", frames))
+    assert counts == {"pointer": "1", "reference": "2", "derived": "3", "alias": "4", "handle": "5"}
+    assert "tag=a tag" in frames
+    assert re.search(r"\[0\] = 7\b.*\[1\] = 0\.5", mixed, re.DOTALL)

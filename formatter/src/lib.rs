@@ -23,7 +23,7 @@ macro_rules! modules {
 pub type Modules = &'static [(&'static str, &'static str)];
 
 const RUNTIME: Modules = modules!("../python/rookscope_runtime":
-    "limits", "escaping", "faults", "names",
+    "limits", "lazy", "escaping", "faults", "names",
     "debuggee/elf", "debuggee/dumps", "debuggee/dwarf", "debuggee/dwarf_tree",
     "debuggee/dwarf_index", "debuggee/dwarf_namesakes", "debuggee/debug_facts",
     "debuggee/memory", "debuggee/target", "typeinfo/comparable", "typeinfo/catalog",

@@ -6,7 +6,8 @@ that type, and `display` runs the result to give a one-line form and children.
 
 Each of these imports only from those above it:
 
-    limits, escaping, faults, names   Constants, failures and type names, which everything uses
+    limits, lazy, escaping            Constants and helpers, which everything uses
+    faults, names                     Failures and type names
     debuggee/                         The program's bytes: memory, cores and DWARF
     typeinfo/                         Types, and finding them by name or pattern
     binding/                          Compiles a layout for one type into Python functions

@@ -23,6 +23,9 @@ TRAILING_QUALIFIER = re.compile(r"\b(const|volatile|__restrict|restrict|__ptr64)
 ANONYMOUS = re.compile(r"[(`{]anonymous( namespace)?[)'}]")
 FUNCTION_SCOPE = re.compile(r"(?<!anonymous namespace)\)(?: const)?::")
 WORD = re.compile(r"([^\s<>()\[\]]+?)(?:\[abi:\w+\])*\s*(?:<(.*)>)?", re.DOTALL)
+# A name in a scope, with no brackets inside its template arguments.
+SIMPLE_PATH = re.compile(r"((?:\w+::)+)(\w+)(?:<([\w:, *&]*)>)?")
+UNIT_LOCAL_MARK = re.compile(r"\(anonymous|<unnamed>|\)::|lambda|\) const::")
 INTEGER_WORDS = {"signed", "unsigned", "short", "long", "int", "char", "__int64", "__int128"}
 CHARACTER_ESCAPES = dict(zip("abtnvfre", (7, 8, 9, 10, 11, 12, 13, 27)))
 RUST_PREFIXES = {"&mut ": "ref_mut$", "&": "ref$", "*const ": "ptr_const$", "*mut ": "ptr_mut$"}
@@ -66,13 +69,20 @@ def base_name(name: Name) -> str | None:
     return name[2] if name[0] == "name" else None
 
 
-def names_in(name: Any) -> Iterator[Name]:
+def names_in(name: Any) -> list[Name]:
     """Every class, enum and scope in a name or a tuple of names."""
-    if isinstance(name, tuple):
-        if name[:1] == ("name",) and name[2] not in BUILT_IN_WORDS and not name[2].endswith("$"):
-            yield name
-        for part in name:
-            yield from names_in(part)
+    found, waiting = [], [name]
+    while waiting:
+        part = waiting.pop()
+        if not part or not isinstance(part, tuple):
+            continue
+        if part[0] != "name":
+            waiting += part[::-1]
+            continue
+        if part[2] not in BUILT_IN_WORDS and part[2][-1:] != "$":
+            found.append(part)
+        waiting += part[3], part[1]
+    return found
 
 
 def class_words(name: Any) -> frozenset[str]:
@@ -80,10 +90,12 @@ def class_words(name: Any) -> frozenset[str]:
     return frozenset(each[2] for each in names_in(name))
 
 
-def unscoped_words(name: Name) -> list[str]:
+@functools.lru_cache(maxsize=1 << 10)
+def unscoped_words(name: Name) -> tuple[str, ...]:
     """The classes and enums in a name that are in no namespace, and are not templates."""
-    scopes = {each[1] for each in names_in(name)}
-    return [it[2] for it in names_in(name) if not it[1] and it[3] is None and it not in scopes]
+    names = names_in(name)
+    scopes = [each[1] for each in names]
+    return tuple([it[2] for it in names if not it[1] and it[3] is None and it not in scopes])
 
 
 def name_within(prefix: str, name: Name) -> Name:
@@ -108,6 +120,8 @@ def abbreviates(short: Any, whole: Any) -> bool:
 
 
 def split_outside_brackets(text: str, separator: str) -> list[str]:
+    if separator not in text:
+        return [text]
     parts, depth, start = [], 0, 0
     for token in BRACKETS.finditer(text):
         if token[0] == separator and not depth:
@@ -138,7 +152,7 @@ def name_before(text: str, end: int) -> str:
 
 def is_unit_local(text: str) -> bool:
     """Whether a name shows that the type, or one of its arguments, belongs to one unit."""
-    return any(mark in text for mark in ("(anonymous", "<unnamed>", ")::", "lambda", ") const::"))
+    return UNIT_LOCAL_MARK.search(text) is not None
 
 
 def without_functions(text: str) -> str:
@@ -186,8 +200,8 @@ def parse_name(text: str, depth: int = 0) -> Name:
     name = None
     if text and depth < DEEPEST_NAME:
         depth += 1
-        name = parse_value(text) or parse_rust(text, depth) or parse_declarator(text, depth)
-        name = name or parse_path(text, depth)
+        name = parse_simple_path(text, depth) or parse_value(text) or parse_rust(text, depth)
+        name = name or parse_declarator(text, depth) or parse_path(text, depth)
     return name or ("opaque", text)
 
 
@@ -196,6 +210,17 @@ def parse_list(text: str, depth: int, separator: str = ",") -> tuple[Name, ...]:
     names = tuple(parse_name(part, depth) for part in parts)
     SEEN_SPELLINGS.update(zip(names, parts))
     return names
+
+
+def parse_simple_path(text: str, depth: int) -> Name | None:
+    """A fast path. It gives what `parse_path` would, and none of the other forms fits such text."""
+    path = SIMPLE_PATH.fullmatch(text)
+    if not path:
+        return None
+    scope: Name | None = None
+    for word in path[1][:-2].split("::"):
+        scope = ("name", scope, word, None)
+    return ("name", scope, path[2], None if path[3] is None else parse_list(path[3], depth))
 
 
 def parse_value(text: str) -> Name | None:

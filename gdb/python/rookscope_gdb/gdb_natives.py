@@ -65,20 +65,19 @@ def named_type(name: str) -> Any:
     return None
 
 
-def is_rust_enum(native: Any) -> bool:
+def starts_with_tag(fields: list[Any]) -> bool:
     """GDB shows the discriminant of a Rust enum as a first field that is artificial and has no
     name.
     """
-    if native.code != gdb.TYPE_CODE_STRUCT:
-        return False
-    return any(field.artificial and not field.name for field in native.fields()[:1])
+    return bool(fields and fields[0].artificial and not fields[0].name)
 
 
 def holds_variants(native: Any) -> bool:
     if native.code != gdb.TYPE_CODE_STRUCT:
         return False
-    return is_rust_enum(native) or any(
-        hasattr(field, "bitpos") and holds_variants(field.type) for field in native.fields()
+    fields = native.fields()
+    return starts_with_tag(fields) or any(
+        hasattr(field, "bitpos") and holds_variants(field.type) for field in fields
     )
 
 

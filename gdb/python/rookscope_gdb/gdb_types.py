@@ -20,7 +20,7 @@ from rookscope_runtime.names import (
 )
 from rookscope_runtime.typeinfo.fundamentals import CHARACTER_NAMES
 from rookscope_runtime.typeinfo.identity import belongs_with, distinct, plain_classes
-from rookscope_runtime.typeinfo.model import Member, Program, Symbol, Type
+from rookscope_runtime.typeinfo.model import INTEGER_KINDS, Member, Program, Symbol, Type
 
 import gdb
 
@@ -31,11 +31,11 @@ from .gdb_natives import (
     current_value,
     holds_variants,
     is_c_library,
-    is_rust_enum,
     named_type,
     native_arguments,
     object_at,
     programs_own,
+    starts_with_tag,
     static_variables,
 )
 from .gdb_units import (
@@ -230,18 +230,21 @@ class GdbType(Type):
     lists_all_variants = False
 
     def __init__(self, program: GdbTypes, native: Any, name: str) -> None:
-        kind = KINDS.get(native.code, "other")
-        super().__init__(program, kind, name, native.sizeof or 0, native)
-        if self.is_integer and not self.size:
-            self.kind = "other"
-        elif kind in ("int", "enum"):
+        kind, size = KINDS.get(native.code, "other"), native.sizeof or 0
+        kind = "other" if kind in INTEGER_KINDS and not size else kind
+        super().__init__(program, kind, name, size, native)
+        # GDB makes new objects for all the fields each time that it is asked.
+        self._fields: list[Any] = native.fields() if kind == "class" else []
+        if kind in ("int", "enum"):
             signed = getattr(native, "is_signed", None)
             self.signed = int(gdb.Value(-1).cast(native)) < 0 if signed is None else signed
             self.is_character = self.name in CHARACTER_NAMES
         elif kind == "array":
             self.length = max(native.range()[1] + 1, 0)
         elif kind == "class":
-            self.has_variants = is_rust_enum(native)
+            self.has_variants = native.code == gdb.TYPE_CODE_STRUCT and starts_with_tag(
+                self._fields
+            )
         self._arguments: list[Type] | None = None
         self._units: list[CompilationUnit] | None = None
         # What `is_described_by` compares. It is worked out when a second value has this name.
@@ -319,10 +322,10 @@ class GdbType(Type):
         """GDB finds a base class by its name, which a local class may share with its base."""
         if self._is_shown_wrongly is None:
             self._is_shown_wrongly = False
-            classes = {each for each, _ in self.ancestry()}
+            classes = {each for each, _ in self.ancestry()} if self.bases else ()
             parts = [self.target] if self.kind == "array" else [it.type for it in self.members]
             self._is_shown_wrongly = len({each.name for each in classes}) < len(classes) or any(
-                each.is_shown_wrongly() for each in parts
+                each.is_shown_wrongly() for each in parts if each.kind in ("class", "array")
             )
         return self._is_shown_wrongly
 
@@ -351,7 +354,7 @@ class GdbType(Type):
 
     def load_name(self) -> Name:
         name = super().load_name()
-        if not re.search("['-]", self.name) or name[0] != "name" or not name[3]:
+        if not ("'" in self.name or "-" in self.name) or name[0] != "name" or not name[3]:
             return name
         return (*name[:3], tuple(map(self._true_value, itertools.count(), name[3])))
 
@@ -370,7 +373,7 @@ class GdbType(Type):
 
     def load_members(self) -> list[Member]:
         members = []
-        for field in self.native.fields():
+        for field in self._fields:
             if field.artificial or not hasattr(field, "bitpos"):
                 continue
             offset = field.bitpos
@@ -388,7 +391,7 @@ class GdbType(Type):
 
     def find_variant(self, address: int) -> str | None:
         """GDB leaves all but the live variant out of a value's type."""
-        memory, tag = self.program.memory, self.native.fields()[0]
+        memory, tag = self.program.memory, self._fields[0]
         bits = memory.read(address + tag.bitpos // 8, tag.type.sizeof)
         known: dict[bytes, str] = self.program.caches["variants"].setdefault(self, {})
         if bits not in known and not memory.is_scratch(address):
@@ -401,10 +404,10 @@ class GdbType(Type):
         return known.get(bits)
 
     def declares_vtable(self) -> bool:
-        return any((field.name or "").startswith("_vptr") for field in self.native.fields())
+        return any((field.name or "").startswith("_vptr") for field in self._fields)
 
     def is_complete(self) -> bool:
-        if self.size or self.kind != "class" or self.native.fields():
+        if self.size or self.kind != "class" or self._fields:
             return True
         # An empty Rust struct has no size either.
         return "incomplete" not in object_at(self.native, 0).format_string(raw=True)
@@ -434,7 +437,7 @@ class GdbType(Type):
         return [self.program.type(argument) for argument in arguments]
 
     def static_member(self, name: str) -> Symbol | None:
-        for field in self.native.fields() if self.kind == "class" else ():
+        for field in self._fields:
             if field.name == name and not hasattr(field, "bitpos"):
                 try:
                     return self.program.symbol(lambda: object_at(self.native, 0)[name])

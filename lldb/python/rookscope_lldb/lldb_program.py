@@ -51,6 +51,8 @@ BASIC_TYPES = {
 class LldbProgram(LldbTypes, ForeignFormatters):
     def __init__(self, target: Any, catalog: Catalog) -> None:
         self.process = target.GetProcess()
+        # Making one costs more than a read does.
+        self._error = lldb.SBError()
         self.order = target.GetByteOrder()
         windows = "windows" in (target.GetTriple() or "")
         little_endian = self.order != lldb.eByteOrderBig
@@ -67,9 +69,11 @@ class LldbProgram(LldbTypes, ForeignFormatters):
     def read_memory(self, address: int, size: int) -> bytes | None:
         if not self.process.IsValid():
             return self._read_section(self._place_in_module(address), size)
-        error = lldb.SBError()
-        data = self.process.ReadMemory(address, size, error)
-        return data if data is not None and len(data) == size and error.Success() else None
+        data = self.process.ReadMemory(address, size, self._error)
+        if data is not None and len(data) == size and self._error.Success():
+            return bytes(data)
+        self._error = lldb.SBError()
+        return None
 
     def read_constants(self, address: int, size: int) -> bytes | None:
         place = self._place_in_module(address)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 from types import SimpleNamespace
 from typing import Any
 
 from rookscope_runtime.binding.binder import layout_of
 from rookscope_runtime.scripts import Session, load_script, registry, reload_scripts
+from rookscope_runtime.typeinfo.model import Type
 
 import lldb
 
@@ -17,6 +19,7 @@ from .lldb_values import PLACEHOLDER_ELEMENT, LldbValues
 OBJECT_CLASSES = (
     lldb.eTypeClassClass | lldb.eTypeClassStruct | lldb.eTypeClassUnion | lldb.eTypeClassEnumeration
 )
+INDIRECT_CLASSES = lldb.eTypeClassPointer | lldb.eTypeClassReference
 
 
 class LldbSession(Session):
@@ -24,6 +27,11 @@ class LldbSession(Session):
         super().__init__()
         self.debugger = debugger
         self.values = LldbValues(self.catalog, self.tracker, number + 1)
+        # LLDB asks about a type for its summary and again for its children, and then about a
+        # pointer's target too. These are the latest, with their classes.
+        self._recent: list[tuple[Any, Type | None]] = []
+        self._target: Any = None
+        self._module_count = 0
         self.name = f"rookscope_{debugger.GetID()}_{number}"
         self.category = "rookscope" if number == 0 else f"rookscope_{number}"
         namespace[self.name] = self._entry_points()
@@ -44,9 +52,14 @@ class LldbSession(Session):
             def __init__(self, value: Any, _namespace: Any) -> None:
                 super().__init__(session.values, value)
 
+        def summary(value: Any, _namespace: Any) -> str:
+            return session.values.summary(value)
+
+        # LLDB has `inspect` work out the signature before each call, unless it is stored here.
+        vars(summary)["__signature__"] = inspect.signature(summary)
         return SimpleNamespace(
             Children=Children,
-            summary=lambda value, _namespace: session.values.summary(value),
+            summary=summary,
             recognises=lambda native, _namespace: session.recognises(native),
             reload=lambda debugger, command, result, namespace: reload_command(
                 debugger, command, result, namespace
@@ -56,6 +69,7 @@ class LldbSession(Session):
     def layouts_changed(self) -> None:
         """Registers again. A new category also empties LLDB's cache of each type's formatter."""
         self.values.forget_programs()
+        self._recent = []
         self.debugger.DeleteCategory(self.category)
         category = self.debugger.CreateCategory(self.category)
         options = lldb.eTypeOptionCascade
@@ -77,15 +91,44 @@ class LldbSession(Session):
         self.debugger.HandleCommand(f"type category enable {self.category}")
 
     def recognises(self, native: Any) -> bool:
-        native = native.GetCanonicalType().GetDereferencedType().GetCanonicalType()
-        if native.IsPointerType():
-            native = native.GetPointeeType().GetCanonicalType()
-        if not native.GetTypeClass() & OBJECT_CLASSES:
-            return False
-        return (
-            layout_of(self.values.program(self.debugger.GetSelectedTarget()).type(native))
-            is not None
-        )
+        type = self._class_of(native)
+        return type is not None and layout_of(type) is not None
+
+    def _class_of(self, asked: Any) -> Type | None:
+        """The class or enum through whose layout a value of this type may be shown."""
+        for native, type in self._recent:
+            if native != asked:
+                continue
+            # A new module may define a class that was only declared.
+            if self._target.GetNumModules() == self._module_count:
+                return type
+        native = object_type(asked)
+        if native is None:
+            return None
+        self._target = self.debugger.GetSelectedTarget()
+        self._module_count = self._target.GetNumModules()
+        program = self.values.program(self._target)
+        type = None if program.is_surely_plain(native) else program.type(native)
+        self._recent = [(asked, type)] if native is asked else [(asked, type), (native, type)]
+        return type
+
+
+def object_type(native: Any) -> Any:
+    """The class or enum that a type is, refers to or points to, if any."""
+    # Each call to LLDB is costly, so the usual forms are tried first.
+    type_class = native.GetTypeClass()
+    if type_class & OBJECT_CLASSES:
+        return native
+    if type_class == lldb.eTypeClassBuiltin:
+        return None
+    if type_class & INDIRECT_CLASSES:
+        target = native.GetPointeeType()
+        if target.GetTypeClass() & OBJECT_CLASSES:
+            return target
+    native = native.GetCanonicalType().GetDereferencedType().GetCanonicalType()
+    if native.IsPointerType():
+        native = native.GetPointeeType().GetCanonicalType()
+    return native if native.GetTypeClass() & OBJECT_CLASSES else None
 
 
 def reload_command(debugger: Any, command: str, result: Any, namespace: dict[str, Any]) -> None:

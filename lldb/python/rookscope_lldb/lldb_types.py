@@ -10,6 +10,7 @@ from typing import Any, Iterator
 from rookscope_runtime.debuggee.debug_facts import DebugFacts
 from rookscope_runtime.debuggee.dwarf import DW_AT_BYTE_SIZE
 from rookscope_runtime.faults import Ambiguous, Fault, failed, require_one_variable
+from rookscope_runtime.lazy import lazy
 from rookscope_runtime.names import (
     Name,
     abbreviates,
@@ -45,7 +46,19 @@ from .reachable_types import ReachableTypes
 SEARCHED_UNITS = 64
 RUST_LIBRARY = ("std::", "core::", "alloc::")
 MOST_STATIC_MEMBERS = 4096
+# Before version 19, LLDB may call a class complete once it has made up an empty definition for it.
+MARKS_DECLARED_CLASSES = hasattr(lldb.SBType, "GetStaticFieldWithName")
+PLAIN_CLASS_NAME = re.compile(r"[\w:]+")
 LOST_ARGUMENT = re.compile(r"(<|, )(const )?void ?[,>]")
+
+
+class KnownModule:
+    def __init__(self, module: Any, search: TypeSearch) -> None:
+        self.module, self.key, self._search = module, module_key(module), search
+
+    @lazy
+    def facts(self) -> DebugFacts | None:
+        return self._search.debug_facts_in(self.module)
 
 
 class LldbTypes(Program):
@@ -57,7 +70,7 @@ class LldbTypes(Program):
         super().__init__(*arguments)
         self._named: dict[str, list[tuple[Any, Type]]] = {}
         self._enums: list[Type] | None = None
-        self._modules: list[tuple[Any, Any]] | None = None
+        self._modules: list[KnownModule] | None = None
         self._clashes: dict[Type, list[Type]] = {}
         self.search = TypeSearch(target, self.debug_facts)
         self.lost_arguments = self.search.lost_arguments
@@ -83,10 +96,10 @@ class LldbTypes(Program):
             if other == native:
                 return type
         self.reachable.add(native)
-        type = LldbType(self, native)
-        if type.kind == "class" and may_be_declared(native) and not is_unit_local(name):
+        type = LldbType(self, native, name)
+        if type.kind == "class" and type.may_be_defined_elsewhere() and not is_unit_local(name):
             # Most of these are empty classes, for which the costly search is not worth while.
-            search = self.search.spelled_exactly if native.IsTypeComplete() else self.search.named
+            search = self.search.spelled_exactly if type.is_complete() else self.search.named
             defined = [each for each in search(name) if not may_be_declared(each)]
             named = [each for each in defined if each.GetName() == name]
             found = distinct(map(self.type, in_module_of(native, named)))
@@ -98,6 +111,19 @@ class LldbTypes(Program):
                 return found[0]
         known.append((native, type))
         return type
+
+    def is_surely_plain(self, native: Any) -> bool:
+        """A fast path for a class that has no layout, and none of the signs of doubt that
+        `needs_exact_type` looks for. Most that LLDB asks about are such, and need no `Type`."""
+        if self.lost_arguments.has_rust or self.reachable.is_needed:
+            return False
+        name = native.GetUnqualifiedType().GetName() or ""
+        if not PLAIN_CLASS_NAME.fullmatch(name) or self.catalog.patterns_for(parse_name(name)):
+            return False
+        if native.GetNumberOfDirectBaseClasses() or not native.GetNumberOfFields():
+            return False
+        module = self.module_of(native)
+        return bool(module and module.facts and not module.facts.has_gcc_type_units())
 
     def _named_as(self, name: str) -> Type | None:
         """LLDB gives the type inside an `_Atomic` only as text."""
@@ -124,19 +150,24 @@ class LldbTypes(Program):
     def debug_facts_of(self, type: Type) -> DebugFacts | None:
         if type.native is None:
             return None
-        module = self.module_of(type)
-        if module is None:
-            # The type of an expression's result is a copy that belongs to no module.
-            originals = self.search.named(type.name)
-            module = originals[0].GetModule() if originals else lldb.SBModule()
-        return self.search.debug_facts_in(module)
+        module = type.module if isinstance(type, LldbType) else self.module_of(type.native)
+        if module:
+            return module.facts
+        # The type of an expression's result is a copy that belongs to no module.
+        originals = self.search.named(type.name)
+        return self.search.debug_facts_in(originals[0].GetModule()) if originals else None
 
-    def module_of(self, type: Type) -> Any:
+    def module_of(self, native: Any) -> KnownModule | None:
         if self._modules is None:
             modules = (each for each in self.target.module_iter() if not is_c_library(each))
-            self._modules = [(module_key(each), each) for each in modules]
-        key = module_key(type.native)
-        return next((module for own, module in self._modules if own == key), None)
+            self._modules = [KnownModule(each, self.search) for each in modules]
+        key = module_key(native)
+        for index, module in enumerate(self._modules):
+            if module.key == key:
+                # There may be hundreds, and the next type is likely to be from the same one.
+                self._modules.insert(0, self._modules.pop(index))
+                return module
+        return None
 
     def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
         # The name for display leaves inline namespaces out.
@@ -296,16 +327,16 @@ class LldbTypes(Program):
 
 class LldbType(Type):
     program: LldbTypes
+    known_ambiguity: Ambiguous | None = None
+    _is_shown_wrongly: bool | None = None
+    _tags: tuple[int, list[int | None]] | None = None
+    _arguments: list[Type] | None = None
 
-    def __init__(self, program: LldbTypes, native: Any) -> None:
+    def __init__(self, program: LldbTypes, native: Any, name: str) -> None:
         kind = kind_of(native)
         size = native.GetByteSize()
-        super().__init__(program, kind, native.GetName() or "", size, native)
-        self.known_ambiguity: Ambiguous | None = None
-        self._is_shown_wrongly: bool | None = None
-        self._tags: tuple[int, list[int | None]] | None = None
+        super().__init__(program, kind, name, size, native)
         self._may_be_merged = kind == "class"
-        self._arguments: list[Type] | None = None
         if kind in ("int", "enum"):
             integer = native.GetEnumerationIntegerType() if kind == "enum" else native
             self.signed = bool(integer.GetCanonicalType().GetTypeFlags() & lldb.eTypeIsSigned)
@@ -314,11 +345,31 @@ class LldbType(Type):
             self.size = 0 if self.name.endswith("[]") else size
             self.length = self.size // max(self.target.size, 1)
             self._resize_for_declared_elements()
-        elif kind == "class":
-            self.has_variants = native.GetFieldAtIndex(0).GetName() == "$variants$"
+        elif kind == "class" and size == 1 and program.spells_rust_as_c(self):
             # LLDB gives Rust's empty structs the one byte that they would have in C++.
-            if size == 1 and program.spells_rust_as_c(self) and not self.has_variants:
-                self.size = int(any(member.type.size for member in self.members))
+            self.size = int(self.has_variants or any(member.type.size for member in self.members))
+
+    @lazy
+    def has_variants(self) -> bool:
+        return self.kind == "class" and self.native.GetFieldAtIndex(0).GetName() == "$variants$"
+
+    @lazy
+    def module(self) -> KnownModule | None:
+        return self.program.module_of(self.native)
+
+    @lazy
+    def _is_defined(self) -> bool:
+        return bool(self.native.IsTypeComplete())
+
+    def may_be_defined_elsewhere(self) -> bool:
+        """A search by name goes through all instances of a template, and most templates have
+        empty bases. So a class is taken to be empty where LLDB would say if it was not."""
+        if not self._is_defined:
+            return True
+        if self.size > 1 or not may_be_declared(self.native):
+            return False
+        facts = self.module.facts if MARKS_DECLARED_CLASSES and self.module else None
+        return not facts or not facts.has_readable_types() or facts.confuses_debuggers()
 
     def _resize_for_declared_elements(self) -> None:
         """LLDB counts one byte for an element whose class only another module defines."""
@@ -380,17 +431,22 @@ class LldbType(Type):
             )
         return self.program.type(target)
 
+    def load_bases(self) -> list[Member]:
+        """Choosing a layout needs only these, and LLDB would have to lay out each member's type."""
+        bases, members = self.native.get_bases_array(), []
+        virtual = {base.GetName() for base in self.native.get_vbases_array()} if bases else ()
+        for base in bases:
+            name, type = base.GetName(), self.program.type(base.GetType())
+            offset = None if name in virtual else base.GetOffsetInBits()
+            members.append(Member(name, type, offset, 0, True))
+        return members
+
     def load_members(self) -> list[Member]:
-        native, type_of = self.native, self.program.type
-        if self.has_variants:
-            return self._variants()
-        virtual = {base.GetName() for base in native.get_vbases_array()}
-        members = []
-        for base in native.get_bases_array():
-            offset = None if base.GetName() in virtual else base.GetOffsetInBits()
-            members.append(Member(base.GetName(), type_of(base.GetType()), offset, 0, True))
-        for field in native.get_fields_array():
+        members, type_of = list(self.bases), self.program.type
+        for index, field in enumerate(self.native.get_fields_array()):
             name, bits = field.GetName() or "", field.GetBitfieldSizeInBits()
+            if not index and name == "$variants$":
+                return self._variants()
             # A nameless bit-field is padding.
             if not name.startswith("_vptr") and (name or not field.IsBitfield()):
                 members.append(
@@ -433,7 +489,7 @@ class LldbType(Type):
     def is_complete(self) -> bool:
         if self.kind == "array":
             return not self.name.endswith("[]") or self.program.spells_rust_as_c(self)
-        return bool(self.native.IsTypeComplete())
+        return self._is_defined
 
     def may_lack_members(self) -> bool:
         return may_be_declared(self.native) and not self.program.find_types(self.name, None)
@@ -456,12 +512,12 @@ class LldbType(Type):
         return not self.has_variants and bool(self.ambiguity() or LOST_ARGUMENT.search(self.name))
 
     def has_own_members(self) -> bool:
-        is_copy = self.program.module_of(self) is None
+        is_copy = self.module is None
         return not (is_copy or "<" in self.name or self.program.is_merged(self))
 
     def possible_modules(self) -> list[DebugFacts]:
         # The type of an expression's result is a copy that belongs to no module.
-        if self.native is None or self.program.module_of(self) is not None:
+        if self.native is None or self.module is not None:
             return super().possible_modules()
         return [each for each in self.program.all_debug_facts() if each.has_readable_types()]
 

@@ -43,7 +43,8 @@ class LldbValues:
     def program(self, target: Any) -> LldbProgram:
         state = target.GetNumModules(), target.GetProcess().GetUniqueID()
         for known, known_state, program in self._programs:
-            if known_state == state and known == target:
+            # A process's ID, which is 0 if there is none, also tells its target.
+            if known_state == state and (state[1] or known == target):
                 return program
         program = LldbProgram(target, self.catalog)
         others = [entry for entry in self._programs if entry[0].IsValid() and entry[0] != target]
@@ -52,8 +53,10 @@ class LldbValues:
 
     def visit(self, program: LldbProgram, value: Any) -> Visit:
         """Starts to show a value, which is an object, a pointer to one or a placeholder."""
-        # LLDB has no event for a write to memory, but has a cache of its own.
-        program.memory.forget()
+        # LLDB has no event for a write to memory, but has a cache of its own. It never writes to
+        # a core.
+        if program.core is None:
+            program.memory.forget()
         value = value.GetNonSyntheticValue().GetStaticValue()
         type = program.type(value.GetType())
         if type.kind == "array":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any, Callable, NamedTuple
 
 from ..escaping import printable
@@ -39,17 +40,17 @@ class BoundBody:
     """The bound statements of a layout or a group, sorted by kind."""
 
     def __init__(self, rules: list[Rule], keeps_members: bool) -> None:
-        def of(*kinds: str) -> list[Rule]:
-            return [rule for rule in rules if rule.kind in kinds]
-
-        self.checks = of("check")
-        self.summaries = of("summary")
-        self.texts = of("text")
-        self.sizes = of("size")
-        self.capacities = of("capacity")
-        self.pointers = of("pointer")
-        self.children = of(*CHILD_STATEMENTS)
-        self.walks = of("walk")
+        by_kind: defaultdict[str, list[Rule]] = defaultdict(list)
+        for rule in rules:
+            by_kind[rule.kind].append(rule)
+        self.checks = by_kind["check"]
+        self.summaries = by_kind["summary"]
+        self.texts = by_kind["text"]
+        self.sizes = by_kind["size"]
+        self.capacities = by_kind["capacity"]
+        self.pointers = by_kind["pointer"]
+        self.children = [rule for rule in rules if rule.kind in CHILD_STATEMENTS]
+        self.walks = by_kind["walk"]
         self.keeps_members = keeps_members
         self.has_children = keeps_members or bool(self.children)
 
@@ -100,6 +101,8 @@ def choose_layout(type: Type, view: str | None) -> BoundLayout | None:
         for match in matching_layouts(owner, bool(path))
         if applies_to_view(match.layout.parsed, view)
     ]
+    if not candidates:
+        return None
     # The user's layout for a base comes before a built-in one for the class itself.
     candidates.sort(key=lambda each: "built_in" in each[2].layout.parsed)
     errors = []

@@ -72,7 +72,7 @@ class CodeBuilder:
         """Wraps code so that it is evaluated only at its first use, unless it uses a walk's
         variables.
         """
-        if "(" not in code or VARIABLE.search(code) or code in self._hoisted.values():
+        if "(" not in code or uses_variable(code) or code in self._hoisted.values():
             return code
         if code not in self._hoisted:
             name = self.fresh("h")
@@ -104,10 +104,20 @@ class CodeBuilder:
 @functools.lru_cache(maxsize=1 << 10)
 def function_code(lines: tuple[str, ...], parameters: tuple[str, ...]) -> CodeType:
     """The instances of a template often have the same source, and differ only in its constants."""
-    hoisted = hoisted_in(list(lines))
+    hoisted = hoisted_in(lines)
     start = [f"{' = '.join(hoisted)} = None"] if hoisted else []
     head = f"def compiled({', '.join(['this', *parameters])}):"
     return compile("\n".join([head, *indented([*start, *lines])]), "<layout>", "exec")
+
+
+@functools.lru_cache(maxsize=1 << 10)
+def expression_code(code: str) -> CodeType:
+    return compile(code, "<layout>", "eval")
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def uses_variable(code: str) -> bool:
+    return VARIABLE.search(code) is not None
 
 
 def depth_of(code: str) -> int:
@@ -115,8 +125,9 @@ def depth_of(code: str) -> int:
     return max(itertools.accumulate(changes), default=0)
 
 
-def hoisted_in(lines: list[str]) -> list[str]:
-    return sorted(set(HOISTED.findall("\n".join(lines))))
+@functools.lru_cache(maxsize=1 << 10)
+def hoisted_in(lines: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(sorted(set(HOISTED.findall("\n".join(lines)))))
 
 
 def indented(lines: list[str]) -> list[str]:

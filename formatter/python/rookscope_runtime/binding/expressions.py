@@ -67,8 +67,16 @@ class Expressions:
         self.arguments = arguments
         self.depth = depth
         self.variables: dict[str, Term] = {}
+        # By the identity of each expression, which is kept so that no other can take its place.
+        self._bound: dict[int, tuple[Term, list[Any]]] = {}
+
+    def declare(self, name: str, variable: Term) -> None:
+        self.variables[name] = variable
+        self._bound.clear()
 
     def bind(self, expression: list[Any]) -> Term:
+        if known := self._bound.get(id(expression)):
+            return known[0]
         form, *operands = expression
         where = operands.pop() if form in LOCATED else ""
         try:
@@ -76,6 +84,7 @@ class Expressions:
         except BindError as error:
             self.locate(error, where)
             raise
+        self._bound[id(expression)] = term, expression
         return term
 
     def locate(self, error: BindError, where: str) -> None:
@@ -103,6 +112,8 @@ class Expressions:
 
     def item(self, shown: dict[str, Any]) -> str:
         """Code that gives the `TypedValue` for `value as format`."""
+        if len(shown) == 1:
+            return self._item(shown["value"], shown, PLAIN)
         format = Format(**{key: shown[key] for key in Format._fields if key in shown})
         return self._item(shown["value"], shown, PLAIN if format == PLAIN else format)
 
@@ -170,11 +181,17 @@ class Expressions:
 
     def _int(self, value: int, suffix: str = "") -> Term:
         """`suffix` is C's, with an x if the literal is not decimal."""
+        known: dict[tuple[int, str], Term] = self.program.caches["integer literals"]
+        if (value, suffix) not in known:
+            known[value, suffix] = self.operators.literal(self._literal_type(value, suffix), value)
+        return known[value, suffix]
+
+    def _literal_type(self, value: int, suffix: str) -> Type:
         names = ["int", "long", "long long"][suffix.count("l") :]
         signs = ["unsigned "] if "u" in suffix else ["", "unsigned "] if "x" in suffix else [""]
         types = [self.program.basic(sign + name) for name in names for sign in signs]
         fitting = (type for type in types if not value >> 8 * type.size - type.signed)
-        return self.operators.literal(next(fitting, self.program.integer(8, False)), value)
+        return next(fitting, self.program.integer(8, False))
 
     def _float(self, text: str, single: bool) -> Term:
         type = self.program.basic("float" if single else "double")
@@ -212,6 +229,8 @@ class Expressions:
         return self.operators.referent(Term(symbol.type, address, True))
 
     def _name(self, name: str, scope: list[Any] | None = None) -> Term:
+        if scope is None and (path := self.this.type.find_member(name)):
+            return self._follow(self.this, path)
         scope_name = self._type_name(scope)
         if scope_name == GLOBAL_SCOPE:
             return self._global(name)

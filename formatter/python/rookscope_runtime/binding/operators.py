@@ -9,7 +9,7 @@ from typing import Any
 
 from ..faults import BindError, Fault, failed
 from ..typeinfo.model import Step, Type
-from .code_builder import VARIABLE, CodeBuilder, Term
+from .code_builder import CodeBuilder, Term, expression_code, uses_variable
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 OFFSET_CODE = re.compile(r"\((\w+) \+ (\d+)\)")
@@ -63,22 +63,22 @@ class Operators:
 
     def literal(self, type: Type, value: Any) -> Term:
         code = self.builder.constant(value) if isinstance(value, float) else str(int(value))
-        return Term(type, f"({code})" if code.startswith("-") else code, constant=value)
+        return Term(type, f"({code})" if code.startswith("-") else code, False, value)
 
     def result(self, type: Type, code: str, *operands: Term) -> Term:
         """The term for an operation. It is folded into a constant if all its operands are
         constants.
         """
-        if all(operand.constant is not None for operand in operands):
+        if None not in [operand.constant for operand in operands]:
             try:
-                return self.literal(type, eval(code, self.builder.namespace))
+                return self.literal(type, eval(expression_code(code), self.builder.namespace))
             except Fault:
                 pass
         return Term(type, self.builder.shortened(code))
 
     def operand_codes(self, left: Term, right: Term) -> tuple[str, str]:
         """The code of two operands. If only one changes during a walk, the other is hoisted."""
-        if VARIABLE.search(left.code) or VARIABLE.search(right.code):
+        if uses_variable(left.code) or uses_variable(right.code):
             return self.builder.cached(left.code), self.builder.cached(right.code)
         return left.code, right.code
 
@@ -94,7 +94,7 @@ class Operators:
         return Term(type, self.read(type, term.code))
 
     def read(self, type: Type, address: str) -> str:
-        self.varying_reads += bool(VARIABLE.search(address))
+        self.varying_reads += uses_variable(address)
         return self.builder.cached(self.builder.call(self.program.reader(type), address))
 
     def wrapped(self, type: Type, code: str) -> str:
@@ -322,6 +322,8 @@ def offset_by(address: str, offset: int) -> str:
 
 def path_to_base(derived: Type, base: Type) -> tuple[Step, ...] | None:
     if derived.kind == base.kind == "class":
+        if derived is base:
+            return ()
         return next((path for each, path in derived.ancestry() if each.same(base)), None)
     return None
 

@@ -91,7 +91,7 @@ class WalkCompiler:
         lines = caught(self.expressions, "item", item)
         is_indirect = self.operators.varying_reads > reads
         lines += [*self._key(*body[0][2:]), "return key, item"]
-        hoisted = hoisted_in(lines)
+        hoisted = hoisted_in(tuple(lines))
         lines = [f"nonlocal {', '.join(hoisted)}", *lines] if hoisted else lines
         lines = [f"def at({variable}):", *indented(lines), f"return {ends[0]}, {ends[1]}, at"]
         function = self.builder.function(lines, [])
@@ -104,7 +104,7 @@ class WalkCompiler:
 
     def _declare(self, name: str, like: Term) -> str:
         variable = self.builder.fresh("v")
-        self.expressions.variables[name] = Term(like.type, variable, like.is_place)
+        self.expressions.declare(name, Term(like.type, variable, like.is_place))
         self.live.append(variable)
         return variable
 

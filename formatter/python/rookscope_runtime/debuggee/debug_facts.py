@@ -8,6 +8,7 @@ import re
 import struct
 from typing import Iterator, NamedTuple
 
+from ..lazy import lazy
 from .dwarf import (
     DW_AT_DECLARATION,
     DW_AT_EXPORT_SYMBOLS,
@@ -79,6 +80,7 @@ class DebugFacts:
         found = re.search(rb"\(rustc version 1\.(\d{1,4})\.", self.strings() or b"")
         return int(found[1]) if found else None
 
+    @lazy
     def has_clang(self) -> bool:
         """A separate debug file has no `.comment`, so the first unit is asked too."""
         with contextlib.suppress(*FILE_ERRORS):
@@ -105,7 +107,7 @@ class DebugFacts:
         if self._confuses_debuggers is None:
             self._confuses_debuggers = self.has_gcc_type_units()
             with contextlib.suppress(*FILE_ERRORS):
-                self._confuses_debuggers |= self.has_clang() and self.index().has_simple_names()
+                self._confuses_debuggers |= self.has_clang and self.index().has_simple_names()
         return self._confuses_debuggers
 
     def has_gcc_type_units(self) -> bool:

@@ -69,6 +69,8 @@ class Memory:
         address = self.scratch_end
         for start in range(0, len(data) + 1, PAGE):
             pages[(address + start) // PAGE] = data[start : start + PAGE]
+            # A wild read may have found nothing here.
+            self.pages.pop((address + start) // PAGE, None)
             self.scratch_end += PAGE
         return address
 

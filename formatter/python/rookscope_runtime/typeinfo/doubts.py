@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, Iterator, NamedTuple
 
 from ..faults import Ambiguous
@@ -82,8 +81,8 @@ def may_have_layout(type: Type) -> bool:
     """Template arguments are not compared, since they may be what the debugger has wrong."""
     for base, _ in type.ancestry() if type.kind in ("class", "enum") else ():
         for pattern in type.program.catalog.patterns_for(base.parsed):
-            bare = bare_name(pattern.name), bare_name(base.parsed)
-            if match_pattern(*bare, base, False) is not None:
+            wanted, own = bare_name(pattern.name), bare_name(base.parsed)
+            if wanted == own or match_pattern(wanted, own, base, False) is not None:
                 return True
     return False
 
@@ -92,7 +91,6 @@ def bare_name(name: Any) -> Any:
     return ("name", bare_name(name[1]), name[2], None) if name and name[0] == "name" else name
 
 
-@functools.lru_cache(maxsize=1 << 10)
 def is_named_uniquely(name: Name) -> bool:
     """Whether all its classes are in namespaces, where C++ allows one type of each name."""
     return not unscoped_words(name)

@@ -239,7 +239,7 @@ def exact_alignment(type: Type) -> int:
     if type.is_exact or type.kind != "class" or type.size % (2 * alignment):
         return alignment
     facts = type.debug_facts()
-    if not facts or not facts.has_clang() or not facts.has_readable_types():
+    if not facts or not facts.has_clang or not facts.has_readable_types():
         return alignment
     with reading_dwarf(type.name):
         first = dwarf_types_of(type.program, facts).search(outline_of(type), True)[0]

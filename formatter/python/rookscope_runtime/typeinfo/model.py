@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from typing import Any, Callable, Iterator, NamedTuple
+from typing import Any, Callable, Iterable, Iterator, NamedTuple
 
 from ..debuggee.debug_facts import DebugFacts
 from ..debuggee.memory import FLOAT_CODES
 from ..debuggee.target import Target
 from ..faults import Ambiguous, BindError, failed
+from ..lazy import lazy
 from ..names import Name, abbreviates, parse_name, spellings, without_functions
 from .catalog import Catalog
 from .comparable import comparable, is_standard_inline, namespace_path
@@ -46,6 +47,11 @@ class Type:
     # Whether the script read it from the debug info itself. Other types are the debugger's.
     is_exact = False
     lists_all_variants = True
+    signed = False
+    is_character = False
+    length = 0
+    # Whether it is a Rust enum with data. Its members are then the variants, as in a union.
+    has_variants = False
 
     def __init__(self, program: Program, kind: str, name: str, size: int, native: Any) -> None:
         self.program = program
@@ -53,18 +59,11 @@ class Type:
         self.name = name
         self.size = size
         self.native = native
-        self.signed = False
-        self.is_character = False
-        self.length = 0
-        # Whether it is a Rust enum with data. Its members are then the variants, as in a union.
-        self.has_variants = False
-        self._target: Type | None = None
+        self.is_integer = kind in INTEGER_KINDS
+        self.is_number = self.is_integer or (kind == "float" and size in FLOAT_CODES)
+        self.is_scalar = self.is_number or kind == "pointer"
         self._pointer: Type | None = None
-        self._members: list[Member] | None = None
-        self._enumerators: dict[str, int] | None = None
-        self._polymorphic: bool | None = None
         self._alignment: int | None = None
-        self._parsed: Name | None = None
         self._compared: dict[Type, bool] = {}
 
     def load_name(self) -> Name:
@@ -75,6 +74,10 @@ class Type:
 
     def load_members(self) -> list[Member]:
         return []
+
+    def load_bases(self) -> list[Member]:
+        """The same objects as in `members`."""
+        return [member for member in self.members if member.is_base]
 
     def load_enumerators(self) -> dict[str, int]:
         return {}
@@ -120,6 +123,10 @@ class Type:
 
     def debug_facts(self) -> DebugFacts | None:
         """Those of the module that describes it."""
+        return self._debug_facts
+
+    @lazy
+    def _debug_facts(self) -> DebugFacts | None:
         return self.program.debug_facts_of(self)
 
     def possible_modules(self) -> list[DebugFacts]:
@@ -181,66 +188,44 @@ class Type:
     def static_member(self, name: str) -> Symbol | None:
         return None
 
-    @property
+    @lazy
     def target(self) -> Type:
         """What a pointer or reference leads to; an array's element."""
-        if self._target is None:
-            self._target = self.load_target()
-        return self._target
+        return self.load_target()
 
-    @property
+    @lazy
     def members(self) -> list[Member]:
-        if self._members is None:
-            self._members = self.load_members() if self.kind == "class" else []
-        return self._members
+        return self.load_members() if self.kind == "class" else []
 
-    @property
+    @lazy
     def bases(self) -> list[Member]:
-        return [member for member in self.members if member.is_base]
+        return self.load_bases() if self.kind == "class" else []
 
-    @property
+    @lazy
     def enumerators(self) -> dict[str, int]:
-        if self._enumerators is None:
-            self._enumerators = self.load_enumerators() if self.kind == "enum" else {}
-        return self._enumerators
+        return self.load_enumerators() if self.kind == "enum" else {}
 
-    @property
+    @lazy
     def is_polymorphic(self) -> bool:
-        if self._polymorphic is None:
-            self._polymorphic = self.kind == "class" and (
-                self.declares_vtable() or any(base.type.is_polymorphic for base in self.bases)
-            )
-        return self._polymorphic
+        return self.kind == "class" and (
+            self.declares_vtable() or any(base.type.is_polymorphic for base in self.bases)
+        )
 
-    @property
+    @lazy
     def parsed(self) -> Name:
-        if self._parsed is None:
-            self._parsed = self.load_name()
-        return self._parsed
-
-    @property
-    def is_integer(self) -> bool:
-        return self.kind in INTEGER_KINDS
-
-    @property
-    def is_number(self) -> bool:
-        return self.is_integer or (self.kind == "float" and self.size in FLOAT_CODES)
-
-    @property
-    def is_scalar(self) -> bool:
-        return self.is_number or self.kind == "pointer"
+        return self.load_name()
 
     def pointer(self) -> Type:
         if self._pointer is None:
             program = self.program
             native = self.native and program.native_pointer(self.native)
             self._pointer = Type(program, "pointer", f"{self.name} *", program.pointer_size, native)
-            self._pointer._target = self
+            self._pointer.target = self
         return self._pointer
 
     def array(self, length: int) -> Type:
         array = Type(self.program, "array", f"{self.name}[{length}]", self.size * length, None)
-        array._target, array.length = self, length
+        array.target, array.length = self, length
         return array
 
     def same(self, other: Type) -> bool:
@@ -273,11 +258,14 @@ class Type:
             self._compared[other] = agrees
         return self._compared[other]
 
-    def ancestry(self, path: tuple[Step, ...] = ()) -> Iterator[tuple[Type, tuple[Step, ...]]]:
-        """Yields this class, then its bases depth first, each with the steps that lead to it."""
+    def ancestry(self) -> Iterable[tuple[Type, tuple[Step, ...]]]:
+        """This class, then its bases depth first, each with the steps that lead to it."""
+        return self._ancestry(()) if self.bases else ((self, ()),)
+
+    def _ancestry(self, path: tuple[Step, ...]) -> Iterator[tuple[Type, tuple[Step, ...]]]:
         yield self, path
         for base in self.bases if len(path) < DEEPEST_ANCESTRY else ():
-            yield from base.type.ancestry((*path, Step(self, base)))
+            yield from base.type._ancestry((*path, Step(self, base)))
 
     def find_member(self, name: str) -> tuple[Step, ...] | None:
         self.require_unambiguous()

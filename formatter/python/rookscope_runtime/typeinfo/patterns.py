@@ -93,6 +93,8 @@ class Matcher:
     def _match_scope(self, pattern: Name | None, scope: Name | None) -> bool:
         """A pattern may leave out an inline namespace. Whether one is inline is costly to find out,
         so that is asked last."""
+        if pattern == scope:
+            return True
         # Written out, one library's namespace stands for any. `__cxx11` also marks an ABI.
         if pattern and is_standard_inline(pattern) and pattern[2] != "__cxx11":
             pattern = pattern[1]

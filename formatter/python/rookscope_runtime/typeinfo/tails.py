@@ -24,7 +24,7 @@ class CompletedStruct(Type):
         for unsized, sized in list(replaced.items())[:1]:
             name = name.replace(unsized.name, sized.name) if is_trait_object(unsized) else name
         super().__init__(outer.program, "class", name, size, None)
-        self._members = [*outer.members[:-1], Member(outer.members[-1].name, last, 8 * offset)]
+        self.members = [*outer.members[:-1], Member(outer.members[-1].name, last, 8 * offset)]
         self._arguments = [replaced.get(each, each) for each in outer.argument_types()]
 
     def declared_alignment(self) -> int:
