@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "3b80afc640e6221d",
+    "runtime": "6670009da8362837",
     "patterns": r'''[
         {"layout": 15, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 18, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -450,11 +450,13 @@ def _rookscope_runtime():
     from typing import Callable
     from typing import Container
     from typing import Dict
+    from typing import Generic
     from typing import Iterable
     from typing import Iterator
     from typing import NamedTuple
     from typing import Sequence
     from typing import Tuple
+    from typing import TypeVar
     from typing import cast
     import ast
     import bisect
@@ -489,6 +491,23 @@ def _rookscope_runtime():
     POINTERS_FOLLOWED = 200
     METHOD_DEPTH = 32
     MAX_TEXT = 1 << 20
+
+    # ---- lazy ----
+    """Attributes that are worked out at their first use."""
+
+    Kept = TypeVar("Kept")
+
+    class lazy(Generic[Kept]):
+        """As `functools.cached_property`, which before Python 3.12 holds a lock while it calls the
+        debugger. Another of LLDB's threads could wait for that lock while it holds one of LLDB's."""
+
+        def __init__(self, load: Callable[[Any], Kept]) -> None:
+            self._load, self._name = load, load.__name__
+
+        def __get__(self, instance: Any, owner: Any = None) -> Kept:
+            value = self._load(instance)
+            setattr(instance, self._name, value)
+            return value
 
     # ---- escaping ----
     """Makes text from a program or a layout safe to show on a terminal."""
@@ -591,6 +610,9 @@ def _rookscope_runtime():
     ANONYMOUS = re.compile(r"[(`{]anonymous( namespace)?[)'}]")
     FUNCTION_SCOPE = re.compile(r"(?<!anonymous namespace)\)(?: const)?::")
     WORD = re.compile(r"([^\s<>()\[\]]+?)(?:\[abi:\w+\])*\s*(?:<(.*)>)?", re.DOTALL)
+    # A name in a scope, with no brackets inside its template arguments.
+    SIMPLE_PATH = re.compile(r"((?:\w+::)+)(\w+)(?:<([\w:, *&]*)>)?")
+    UNIT_LOCAL_MARK = re.compile(r"\(anonymous|<unnamed>|\)::|lambda|\) const::")
     INTEGER_WORDS = {"signed", "unsigned", "short", "long", "int", "char", "__int64", "__int128"}
     CHARACTER_ESCAPES = dict(zip("abtnvfre", (7, 8, 9, 10, 11, 12, 13, 27)))
     RUST_PREFIXES = {"&mut ": "ref_mut$", "&": "ref$", "*const ": "ptr_const$", "*mut ": "ptr_mut$"}
@@ -630,22 +652,31 @@ def _rookscope_runtime():
         """The last word of a name, without arguments, such as `vector`. Patterns are indexed by it."""
         return name[2] if name[0] == "name" else None
 
-    def names_in(name: Any) -> Iterator[Name]:
+    def names_in(name: Any) -> list[Name]:
         """Every class, enum and scope in a name or a tuple of names."""
-        if isinstance(name, tuple):
-            if name[:1] == ("name",) and name[2] not in BUILT_IN_WORDS and not name[2].endswith("$"):
-                yield name
-            for part in name:
-                yield from names_in(part)
+        found, waiting = [], [name]
+        while waiting:
+            part = waiting.pop()
+            if not part or not isinstance(part, tuple):
+                continue
+            if part[0] != "name":
+                waiting += part[::-1]
+                continue
+            if part[2] not in BUILT_IN_WORDS and part[2][-1:] != "$":
+                found.append(part)
+            waiting += part[3], part[1]
+        return found
 
     def class_words(name: Any) -> frozenset[str]:
         """The words of a name that each compiler and debugger writes alike."""
         return frozenset(each[2] for each in names_in(name))
 
-    def unscoped_words(name: Name) -> list[str]:
+    @functools.lru_cache(maxsize=1 << 10)
+    def unscoped_words(name: Name) -> tuple[str, ...]:
         """The classes and enums in a name that are in no namespace, and are not templates."""
-        scopes = {each[1] for each in names_in(name)}
-        return [it[2] for it in names_in(name) if not it[1] and it[3] is None and it not in scopes]
+        names = names_in(name)
+        scopes = [each[1] for each in names]
+        return tuple([it[2] for it in names if not it[1] and it[3] is None and it not in scopes])
 
     def name_within(prefix: str, name: Name) -> Name:
         """The name as it is inside the scope `prefix`, which is empty or ends in `::`."""
@@ -667,6 +698,8 @@ def _rookscope_runtime():
         return len(short) == len(whole) and all(map(abbreviates, short, whole))
 
     def split_outside_brackets(text: str, separator: str) -> list[str]:
+        if separator not in text:
+            return [text]
         parts, depth, start = [], 0, 0
         for token in BRACKETS.finditer(text):
             if token[0] == separator and not depth:
@@ -694,7 +727,7 @@ def _rookscope_runtime():
 
     def is_unit_local(text: str) -> bool:
         """Whether a name shows that the type, or one of its arguments, belongs to one unit."""
-        return any(mark in text for mark in ("(anonymous", "<unnamed>", ")::", "lambda", ") const::"))
+        return UNIT_LOCAL_MARK.search(text) is not None
 
     def without_functions(text: str) -> str:
         """`Box<Item>` for `Box<make()::Item>`. Only GCC and the demangler name the function."""
@@ -737,8 +770,8 @@ def _rookscope_runtime():
         name = None
         if text and depth < DEEPEST_NAME:
             depth += 1
-            name = parse_value(text) or parse_rust(text, depth) or parse_declarator(text, depth)
-            name = name or parse_path(text, depth)
+            name = parse_simple_path(text, depth) or parse_value(text) or parse_rust(text, depth)
+            name = name or parse_declarator(text, depth) or parse_path(text, depth)
         return name or ("opaque", text)
 
     def parse_list(text: str, depth: int, separator: str = ",") -> tuple[Name, ...]:
@@ -746,6 +779,16 @@ def _rookscope_runtime():
         names = tuple(parse_name(part, depth) for part in parts)
         SEEN_SPELLINGS.update(zip(names, parts))
         return names
+
+    def parse_simple_path(text: str, depth: int) -> Name | None:
+        """A fast path. It gives what `parse_path` would, and none of the other forms fits such text."""
+        path = SIMPLE_PATH.fullmatch(text)
+        if not path:
+            return None
+        scope: Name | None = None
+        for word in path[1][:-2].split("::"):
+            scope = ("name", scope, word, None)
+        return ("name", scope, path[2], None if path[3] is None else parse_list(path[3], depth))
 
     def parse_value(text: str) -> Name | None:
         if text in ("true", "false"):
@@ -2045,6 +2088,7 @@ def _rookscope_runtime():
             found = re.search(rb"\(rustc version 1\.(\d{1,4})\.", self.strings() or b"")
             return int(found[1]) if found else None
 
+        @lazy
         def has_clang(self) -> bool:
             """A separate debug file has no `.comment`, so the first unit is asked too."""
             with contextlib.suppress(*FILE_ERRORS):
@@ -2071,7 +2115,7 @@ def _rookscope_runtime():
             if self._confuses_debuggers is None:
                 self._confuses_debuggers = self.has_gcc_type_units()
                 with contextlib.suppress(*FILE_ERRORS):
-                    self._confuses_debuggers |= self.has_clang() and self.index().has_simple_names()
+                    self._confuses_debuggers |= self.has_clang and self.index().has_simple_names()
             return self._confuses_debuggers
 
         def has_gcc_type_units(self) -> bool:
@@ -2310,6 +2354,8 @@ def _rookscope_runtime():
             address = self.scratch_end
             for start in range(0, len(data) + 1, PAGE):
                 pages[(address + start) // PAGE] = data[start : start + PAGE]
+                # A wild read may have found nothing here.
+                self.pages.pop((address + start) // PAGE, None)
                 self.scratch_end += PAGE
             return address
 
@@ -2592,13 +2638,21 @@ def _rookscope_runtime():
     class Layout:
         def __init__(self, source: str) -> None:
             self._source = source
-            self._parsed: dict[str, Any] | None = None
 
-        @property
+        @lazy
         def parsed(self) -> dict[str, Any]:
-            if self._parsed is None:
-                self._parsed = json.loads(self._source)
-            return self._parsed
+            parsed: dict[str, Any] = json.loads(self._source)
+            share_equal_lists(parsed, {})
+            return parsed
+
+    def share_equal_lists(tree: Any, known: dict[tuple[Any, ...], list[Any]]) -> None:
+        """Inlining repeats a function's body and its arguments. As one object, each is bound once."""
+        for place, part in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            if isinstance(part, (dict, list)):
+                share_equal_lists(part, known)
+            if isinstance(part, list):
+                key = tuple([id(it) if isinstance(it, (dict, list)) else repr(it) for it in part])
+                tree[place] = known.setdefault(key, part)
 
     class Pattern(NamedTuple):
         rank: list[int]
@@ -2609,7 +2663,7 @@ def _rookscope_runtime():
     class Catalog:
         def __init__(self) -> None:
             self._scripts: dict[str, list[Pattern]] = {}
-            self._by_base_name: dict[str | None, list[tuple[int, Pattern]]] = {}
+            self._by_base_name: dict[str | None, list[Pattern]] = {}
             self.warned: set[str] = set()
 
         def add_script(self, key: str, patterns: str, layouts: list[str]) -> None:
@@ -2631,22 +2685,22 @@ def _rookscope_runtime():
         def _index(self) -> None:
             everything = [each for script in reversed(self._scripts.values()) for each in script]
             everything.sort(key=lambda pattern: pattern.rank, reverse=True)
-            self._by_base_name = {}
-            for place, pattern in enumerate(everything):
-                self._by_base_name.setdefault(base_name(pattern.name), []).append((place, pattern))
+            words = [base_name(pattern.name) for pattern in everything]
+            self._by_base_name = {word: [] for word in (None, *words)}
+            for word, pattern in zip(words, everything):
+                # A wildcard is tried for every name.
+                for found in [self._by_base_name[word]] if word else self._by_base_name.values():
+                    found.append(pattern)
             self.warned.clear()
 
         def names(self) -> list[Name]:
             """The patterns that name a type, as opposed to those that are only a wildcard."""
-            return [
-                each.name for word, found in self._by_base_name.items() if word for _, each in found
-            ]
+            names = (each.name for script in self._scripts.values() for each in script)
+            return [name for name in names if base_name(name)]
 
         def patterns_for(self, name: Name) -> list[Pattern]:
             """The patterns that may match a type of this name, in the order in which they are tried."""
-            word = base_name(name)
-            candidates = self._by_base_name.get(word, []) if word else []
-            return [pattern for _, pattern in sorted(candidates + self._by_base_name.get(None, []))]
+            return self._by_base_name.get(base_name(name)) or self._by_base_name.get(None, [])
 
     # ---- typeinfo/fundamentals ----
     """The fundamental types of C++ and Rust, which a layout may name although the program has none."""
@@ -2721,6 +2775,11 @@ def _rookscope_runtime():
         # Whether the script read it from the debug info itself. Other types are the debugger's.
         is_exact = False
         lists_all_variants = True
+        signed = False
+        is_character = False
+        length = 0
+        # Whether it is a Rust enum with data. Its members are then the variants, as in a union.
+        has_variants = False
 
         def __init__(self, program: Program, kind: str, name: str, size: int, native: Any) -> None:
             self.program = program
@@ -2728,18 +2787,11 @@ def _rookscope_runtime():
             self.name = name
             self.size = size
             self.native = native
-            self.signed = False
-            self.is_character = False
-            self.length = 0
-            # Whether it is a Rust enum with data. Its members are then the variants, as in a union.
-            self.has_variants = False
-            self._target: Type | None = None
+            self.is_integer = kind in INTEGER_KINDS
+            self.is_number = self.is_integer or (kind == "float" and size in FLOAT_CODES)
+            self.is_scalar = self.is_number or kind == "pointer"
             self._pointer: Type | None = None
-            self._members: list[Member] | None = None
-            self._enumerators: dict[str, int] | None = None
-            self._polymorphic: bool | None = None
             self._alignment: int | None = None
-            self._parsed: Name | None = None
             self._compared: dict[Type, bool] = {}
 
         def load_name(self) -> Name:
@@ -2750,6 +2802,10 @@ def _rookscope_runtime():
 
         def load_members(self) -> list[Member]:
             return []
+
+        def load_bases(self) -> list[Member]:
+            """The same objects as in `members`."""
+            return [member for member in self.members if member.is_base]
 
         def load_enumerators(self) -> dict[str, int]:
             return {}
@@ -2795,6 +2851,10 @@ def _rookscope_runtime():
 
         def debug_facts(self) -> DebugFacts | None:
             """Those of the module that describes it."""
+            return self._debug_facts
+
+        @lazy
+        def _debug_facts(self) -> DebugFacts | None:
             return self.program.debug_facts_of(self)
 
         def possible_modules(self) -> list[DebugFacts]:
@@ -2856,66 +2916,44 @@ def _rookscope_runtime():
         def static_member(self, name: str) -> Symbol | None:
             return None
 
-        @property
+        @lazy
         def target(self) -> Type:
             """What a pointer or reference leads to; an array's element."""
-            if self._target is None:
-                self._target = self.load_target()
-            return self._target
+            return self.load_target()
 
-        @property
+        @lazy
         def members(self) -> list[Member]:
-            if self._members is None:
-                self._members = self.load_members() if self.kind == "class" else []
-            return self._members
+            return self.load_members() if self.kind == "class" else []
 
-        @property
+        @lazy
         def bases(self) -> list[Member]:
-            return [member for member in self.members if member.is_base]
+            return self.load_bases() if self.kind == "class" else []
 
-        @property
+        @lazy
         def enumerators(self) -> dict[str, int]:
-            if self._enumerators is None:
-                self._enumerators = self.load_enumerators() if self.kind == "enum" else {}
-            return self._enumerators
+            return self.load_enumerators() if self.kind == "enum" else {}
 
-        @property
+        @lazy
         def is_polymorphic(self) -> bool:
-            if self._polymorphic is None:
-                self._polymorphic = self.kind == "class" and (
-                    self.declares_vtable() or any(base.type.is_polymorphic for base in self.bases)
-                )
-            return self._polymorphic
+            return self.kind == "class" and (
+                self.declares_vtable() or any(base.type.is_polymorphic for base in self.bases)
+            )
 
-        @property
+        @lazy
         def parsed(self) -> Name:
-            if self._parsed is None:
-                self._parsed = self.load_name()
-            return self._parsed
-
-        @property
-        def is_integer(self) -> bool:
-            return self.kind in INTEGER_KINDS
-
-        @property
-        def is_number(self) -> bool:
-            return self.is_integer or (self.kind == "float" and self.size in FLOAT_CODES)
-
-        @property
-        def is_scalar(self) -> bool:
-            return self.is_number or self.kind == "pointer"
+            return self.load_name()
 
         def pointer(self) -> Type:
             if self._pointer is None:
                 program = self.program
                 native = self.native and program.native_pointer(self.native)
                 self._pointer = Type(program, "pointer", f"{self.name} *", program.pointer_size, native)
-                self._pointer._target = self
+                self._pointer.target = self
             return self._pointer
 
         def array(self, length: int) -> Type:
             array = Type(self.program, "array", f"{self.name}[{length}]", self.size * length, None)
-            array._target, array.length = self, length
+            array.target, array.length = self, length
             return array
 
         def same(self, other: Type) -> bool:
@@ -2948,11 +2986,14 @@ def _rookscope_runtime():
                 self._compared[other] = agrees
             return self._compared[other]
 
-        def ancestry(self, path: tuple[Step, ...] = ()) -> Iterator[tuple[Type, tuple[Step, ...]]]:
-            """Yields this class, then its bases depth first, each with the steps that lead to it."""
+        def ancestry(self) -> Iterable[tuple[Type, tuple[Step, ...]]]:
+            """This class, then its bases depth first, each with the steps that lead to it."""
+            return self._ancestry(()) if self.bases else ((self, ()),)
+
+        def _ancestry(self, path: tuple[Step, ...]) -> Iterator[tuple[Type, tuple[Step, ...]]]:
             yield self, path
             for base in self.bases if len(path) < DEEPEST_ANCESTRY else ():
-                yield from base.type.ancestry((*path, Step(self, base)))
+                yield from base.type._ancestry((*path, Step(self, base)))
 
         def find_member(self, name: str) -> tuple[Step, ...] | None:
             self.require_unambiguous()
@@ -3391,6 +3432,8 @@ def _rookscope_runtime():
         def _match_scope(self, pattern: Name | None, scope: Name | None) -> bool:
             """A pattern may leave out an inline namespace. Whether one is inline is costly to find out,
             so that is asked last."""
+            if pattern == scope:
+                return True
             # Written out, one library's namespace stands for any. `__cxx11` also marks an ABI.
             if pattern and is_standard_inline(pattern) and pattern[2] != "__cxx11":
                 pattern = pattern[1]
@@ -3509,15 +3552,14 @@ def _rookscope_runtime():
         """Template arguments are not compared, since they may be what the debugger has wrong."""
         for base, _ in type.ancestry() if type.kind in ("class", "enum") else ():
             for pattern in type.program.catalog.patterns_for(base.parsed):
-                bare = bare_name(pattern.name), bare_name(base.parsed)
-                if match_pattern(*bare, base, False) is not None:
+                wanted, own = bare_name(pattern.name), bare_name(base.parsed)
+                if wanted == own or match_pattern(wanted, own, base, False) is not None:
                     return True
         return False
 
     def bare_name(name: Any) -> Any:
         return ("name", bare_name(name[1]), name[2], None) if name and name[0] == "name" else name
 
-    @functools.lru_cache(maxsize=1 << 10)
     def is_named_uniquely(name: Name) -> bool:
         """Whether all its classes are in namespaces, where C++ allows one type of each name."""
         return not unscoped_words(name)
@@ -4276,7 +4318,7 @@ def _rookscope_runtime():
         if type.is_exact or type.kind != "class" or type.size % (2 * alignment):
             return alignment
         facts = type.debug_facts()
-        if not facts or not facts.has_clang() or not facts.has_readable_types():
+        if not facts or not facts.has_clang or not facts.has_readable_types():
             return alignment
         with reading_dwarf(type.name):
             first = dwarf_types_of(type.program, facts).search(outline_of(type), True)[0]
@@ -4740,7 +4782,7 @@ def _rookscope_runtime():
             for unsized, sized in list(replaced.items())[:1]:
                 name = name.replace(unsized.name, sized.name) if is_trait_object(unsized) else name
             super().__init__(outer.program, "class", name, size, None)
-            self._members = [*outer.members[:-1], Member(outer.members[-1].name, last, 8 * offset)]
+            self.members = [*outer.members[:-1], Member(outer.members[-1].name, last, 8 * offset)]
             self._arguments = [replaced.get(each, each) for each in outer.argument_types()]
 
         def declared_alignment(self) -> int:
@@ -5031,7 +5073,7 @@ def _rookscope_runtime():
             """Wraps code so that it is evaluated only at its first use, unless it uses a walk's
             variables.
             """
-            if "(" not in code or VARIABLE.search(code) or code in self._hoisted.values():
+            if "(" not in code or uses_variable(code) or code in self._hoisted.values():
                 return code
             if code not in self._hoisted:
                 name = self.fresh("h")
@@ -5062,17 +5104,26 @@ def _rookscope_runtime():
     @functools.lru_cache(maxsize=1 << 10)
     def function_code(lines: tuple[str, ...], parameters: tuple[str, ...]) -> CodeType:
         """The instances of a template often have the same source, and differ only in its constants."""
-        hoisted = hoisted_in(list(lines))
+        hoisted = hoisted_in(lines)
         start = [f"{' = '.join(hoisted)} = None"] if hoisted else []
         head = f"def compiled({', '.join(['this', *parameters])}):"
         return compile("\n".join([head, *indented([*start, *lines])]), "<layout>", "exec")
+
+    @functools.lru_cache(maxsize=1 << 10)
+    def expression_code(code: str) -> CodeType:
+        return compile(code, "<layout>", "eval")
+
+    @functools.lru_cache(maxsize=1 << 12)
+    def uses_variable(code: str) -> bool:
+        return VARIABLE.search(code) is not None
 
     def depth_of(code: str) -> int:
         changes = (1 if bracket == "(" else -1 for bracket in re.findall("[()]", code))
         return max(itertools.accumulate(changes), default=0)
 
-    def hoisted_in(lines: list[str]) -> list[str]:
-        return sorted(set(HOISTED.findall("\n".join(lines))))
+    @functools.lru_cache(maxsize=1 << 10)
+    def hoisted_in(lines: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(HOISTED.findall("\n".join(lines)))))
 
     def indented(lines: list[str]) -> list[str]:
         return [f" {line}" for line in lines or ["pass"]]
@@ -5124,22 +5175,22 @@ def _rookscope_runtime():
 
         def literal(self, type: Type, value: Any) -> Term:
             code = self.builder.constant(value) if isinstance(value, float) else str(int(value))
-            return Term(type, f"({code})" if code.startswith("-") else code, constant=value)
+            return Term(type, f"({code})" if code.startswith("-") else code, False, value)
 
         def result(self, type: Type, code: str, *operands: Term) -> Term:
             """The term for an operation. It is folded into a constant if all its operands are
             constants.
             """
-            if all(operand.constant is not None for operand in operands):
+            if None not in [operand.constant for operand in operands]:
                 try:
-                    return self.literal(type, eval(code, self.builder.namespace))
+                    return self.literal(type, eval(expression_code(code), self.builder.namespace))
                 except Fault:
                     pass
             return Term(type, self.builder.shortened(code))
 
         def operand_codes(self, left: Term, right: Term) -> tuple[str, str]:
             """The code of two operands. If only one changes during a walk, the other is hoisted."""
-            if VARIABLE.search(left.code) or VARIABLE.search(right.code):
+            if uses_variable(left.code) or uses_variable(right.code):
                 return self.builder.cached(left.code), self.builder.cached(right.code)
             return left.code, right.code
 
@@ -5155,7 +5206,7 @@ def _rookscope_runtime():
             return Term(type, self.read(type, term.code))
 
         def read(self, type: Type, address: str) -> str:
-            self.varying_reads += bool(VARIABLE.search(address))
+            self.varying_reads += uses_variable(address)
             return self.builder.cached(self.builder.call(self.program.reader(type), address))
 
         def wrapped(self, type: Type, code: str) -> str:
@@ -5380,6 +5431,8 @@ def _rookscope_runtime():
 
     def path_to_base(derived: Type, base: Type) -> tuple[Step, ...] | None:
         if derived.kind == base.kind == "class":
+            if derived is base:
+                return ()
             return next((path for each, path in derived.ancestry() if each.same(base)), None)
         return None
 
@@ -5695,8 +5748,16 @@ def _rookscope_runtime():
             self.arguments = arguments
             self.depth = depth
             self.variables: dict[str, Term] = {}
+            # By the identity of each expression, which is kept so that no other can take its place.
+            self._bound: dict[int, tuple[Term, list[Any]]] = {}
+
+        def declare(self, name: str, variable: Term) -> None:
+            self.variables[name] = variable
+            self._bound.clear()
 
         def bind(self, expression: list[Any]) -> Term:
+            if known := self._bound.get(id(expression)):
+                return known[0]
             form, *operands = expression
             where = operands.pop() if form in LOCATED else ""
             try:
@@ -5704,6 +5765,7 @@ def _rookscope_runtime():
             except BindError as error:
                 self.locate(error, where)
                 raise
+            self._bound[id(expression)] = term, expression
             return term
 
         def locate(self, error: BindError, where: str) -> None:
@@ -5731,6 +5793,8 @@ def _rookscope_runtime():
 
         def item(self, shown: dict[str, Any]) -> str:
             """Code that gives the `TypedValue` for `value as format`."""
+            if len(shown) == 1:
+                return self._item(shown["value"], shown, PLAIN)
             format = Format(**{key: shown[key] for key in Format._fields if key in shown})
             return self._item(shown["value"], shown, PLAIN if format == PLAIN else format)
 
@@ -5798,11 +5862,17 @@ def _rookscope_runtime():
 
         def _int(self, value: int, suffix: str = "") -> Term:
             """`suffix` is C's, with an x if the literal is not decimal."""
+            known: dict[tuple[int, str], Term] = self.program.caches["integer literals"]
+            if (value, suffix) not in known:
+                known[value, suffix] = self.operators.literal(self._literal_type(value, suffix), value)
+            return known[value, suffix]
+
+        def _literal_type(self, value: int, suffix: str) -> Type:
             names = ["int", "long", "long long"][suffix.count("l") :]
             signs = ["unsigned "] if "u" in suffix else ["", "unsigned "] if "x" in suffix else [""]
             types = [self.program.basic(sign + name) for name in names for sign in signs]
             fitting = (type for type in types if not value >> 8 * type.size - type.signed)
-            return self.operators.literal(next(fitting, self.program.integer(8, False)), value)
+            return next(fitting, self.program.integer(8, False))
 
         def _float(self, text: str, single: bool) -> Term:
             type = self.program.basic("float" if single else "double")
@@ -5840,6 +5910,8 @@ def _rookscope_runtime():
             return self.operators.referent(Term(symbol.type, address, True))
 
         def _name(self, name: str, scope: list[Any] | None = None) -> Term:
+            if scope is None and (path := self.this.type.find_member(name)):
+                return self._follow(self.this, path)
             scope_name = self._type_name(scope)
             if scope_name == GLOBAL_SCOPE:
                 return self._global(name)
@@ -6226,7 +6298,7 @@ def _rookscope_runtime():
             lines = caught(self.expressions, "item", item)
             is_indirect = self.operators.varying_reads > reads
             lines += [*self._key(*body[0][2:]), "return key, item"]
-            hoisted = hoisted_in(lines)
+            hoisted = hoisted_in(tuple(lines))
             lines = [f"nonlocal {', '.join(hoisted)}", *lines] if hoisted else lines
             lines = [f"def at({variable}):", *indented(lines), f"return {ends[0]}, {ends[1]}, at"]
             function = self.builder.function(lines, [])
@@ -6239,7 +6311,7 @@ def _rookscope_runtime():
 
         def _declare(self, name: str, like: Term) -> str:
             variable = self.builder.fresh("v")
-            self.expressions.variables[name] = Term(like.type, variable, like.is_place)
+            self.expressions.declare(name, Term(like.type, variable, like.is_place))
             self.live.append(variable)
             return variable
 
@@ -6376,17 +6448,17 @@ def _rookscope_runtime():
         """The bound statements of a layout or a group, sorted by kind."""
 
         def __init__(self, rules: list[Rule], keeps_members: bool) -> None:
-            def of(*kinds: str) -> list[Rule]:
-                return [rule for rule in rules if rule.kind in kinds]
-
-            self.checks = of("check")
-            self.summaries = of("summary")
-            self.texts = of("text")
-            self.sizes = of("size")
-            self.capacities = of("capacity")
-            self.pointers = of("pointer")
-            self.children = of(*CHILD_STATEMENTS)
-            self.walks = of("walk")
+            by_kind: defaultdict[str, list[Rule]] = defaultdict(list)
+            for rule in rules:
+                by_kind[rule.kind].append(rule)
+            self.checks = by_kind["check"]
+            self.summaries = by_kind["summary"]
+            self.texts = by_kind["text"]
+            self.sizes = by_kind["size"]
+            self.capacities = by_kind["capacity"]
+            self.pointers = by_kind["pointer"]
+            self.children = [rule for rule in rules if rule.kind in CHILD_STATEMENTS]
+            self.walks = by_kind["walk"]
             self.keeps_members = keeps_members
             self.has_children = keeps_members or bool(self.children)
 
@@ -6433,6 +6505,8 @@ def _rookscope_runtime():
             for match in matching_layouts(owner, bool(path))
             if applies_to_view(match.layout.parsed, view)
         ]
+        if not candidates:
+            return None
         # The user's layout for a base comes before a built-in one for the class itself.
         candidates.sort(key=lambda each: "built_in" in each[2].layout.parsed)
         errors = []
@@ -7967,19 +8041,18 @@ def _rookscope_runtime():
                 pass
         return None
 
-    def is_rust_enum(native: Any) -> bool:
+    def starts_with_tag(fields: list[Any]) -> bool:
         """GDB shows the discriminant of a Rust enum as a first field that is artificial and has no
         name.
         """
-        if native.code != gdb.TYPE_CODE_STRUCT:
-            return False
-        return any(field.artificial and not field.name for field in native.fields()[:1])
+        return bool(fields and fields[0].artificial and not fields[0].name)
 
     def holds_variants(native: Any) -> bool:
         if native.code != gdb.TYPE_CODE_STRUCT:
             return False
-        return is_rust_enum(native) or any(
-            hasattr(field, "bitpos") and holds_variants(field.type) for field in native.fields()
+        fields = native.fields()
+        return starts_with_tag(fields) or any(
+            hasattr(field, "bitpos") and holds_variants(field.type) for field in fields
         )
 
     def native_arguments(native: Any, block: Any) -> list[Any]:
@@ -8225,18 +8298,21 @@ def _rookscope_runtime():
         lists_all_variants = False
 
         def __init__(self, program: GdbTypes, native: Any, name: str) -> None:
-            kind = KINDS.get(native.code, "other")
-            super().__init__(program, kind, name, native.sizeof or 0, native)
-            if self.is_integer and not self.size:
-                self.kind = "other"
-            elif kind in ("int", "enum"):
+            kind, size = KINDS.get(native.code, "other"), native.sizeof or 0
+            kind = "other" if kind in INTEGER_KINDS and not size else kind
+            super().__init__(program, kind, name, size, native)
+            # GDB makes new objects for all the fields each time that it is asked.
+            self._fields: list[Any] = native.fields() if kind == "class" else []
+            if kind in ("int", "enum"):
                 signed = getattr(native, "is_signed", None)
                 self.signed = int(gdb.Value(-1).cast(native)) < 0 if signed is None else signed
                 self.is_character = self.name in CHARACTER_NAMES
             elif kind == "array":
                 self.length = max(native.range()[1] + 1, 0)
             elif kind == "class":
-                self.has_variants = is_rust_enum(native)
+                self.has_variants = native.code == gdb.TYPE_CODE_STRUCT and starts_with_tag(
+                    self._fields
+                )
             self._arguments: list[Type] | None = None
             self._units: list[CompilationUnit] | None = None
             # What `is_described_by` compares. It is worked out when a second value has this name.
@@ -8314,10 +8390,10 @@ def _rookscope_runtime():
             """GDB finds a base class by its name, which a local class may share with its base."""
             if self._is_shown_wrongly is None:
                 self._is_shown_wrongly = False
-                classes = {each for each, _ in self.ancestry()}
+                classes = {each for each, _ in self.ancestry()} if self.bases else ()
                 parts = [self.target] if self.kind == "array" else [it.type for it in self.members]
                 self._is_shown_wrongly = len({each.name for each in classes}) < len(classes) or any(
-                    each.is_shown_wrongly() for each in parts
+                    each.is_shown_wrongly() for each in parts if each.kind in ("class", "array")
                 )
             return self._is_shown_wrongly
 
@@ -8346,7 +8422,7 @@ def _rookscope_runtime():
 
         def load_name(self) -> Name:
             name = super().load_name()
-            if not re.search("['-]", self.name) or name[0] != "name" or not name[3]:
+            if not ("'" in self.name or "-" in self.name) or name[0] != "name" or not name[3]:
                 return name
             return (*name[:3], tuple(map(self._true_value, itertools.count(), name[3])))
 
@@ -8365,7 +8441,7 @@ def _rookscope_runtime():
 
         def load_members(self) -> list[Member]:
             members = []
-            for field in self.native.fields():
+            for field in self._fields:
                 if field.artificial or not hasattr(field, "bitpos"):
                     continue
                 offset = field.bitpos
@@ -8383,7 +8459,7 @@ def _rookscope_runtime():
 
         def find_variant(self, address: int) -> str | None:
             """GDB leaves all but the live variant out of a value's type."""
-            memory, tag = self.program.memory, self.native.fields()[0]
+            memory, tag = self.program.memory, self._fields[0]
             bits = memory.read(address + tag.bitpos // 8, tag.type.sizeof)
             known: dict[bytes, str] = self.program.caches["variants"].setdefault(self, {})
             if bits not in known and not memory.is_scratch(address):
@@ -8396,10 +8472,10 @@ def _rookscope_runtime():
             return known.get(bits)
 
         def declares_vtable(self) -> bool:
-            return any((field.name or "").startswith("_vptr") for field in self.native.fields())
+            return any((field.name or "").startswith("_vptr") for field in self._fields)
 
         def is_complete(self) -> bool:
-            if self.size or self.kind != "class" or self.native.fields():
+            if self.size or self.kind != "class" or self._fields:
                 return True
             # An empty Rust struct has no size either.
             return "incomplete" not in object_at(self.native, 0).format_string(raw=True)
@@ -8429,7 +8505,7 @@ def _rookscope_runtime():
             return [self.program.type(argument) for argument in arguments]
 
         def static_member(self, name: str) -> Symbol | None:
-            for field in self.native.fields() if self.kind == "class" else ():
+            for field in self._fields:
                 if field.name == name and not hasattr(field, "bitpos"):
                     try:
                         return self.program.symbol(lambda: object_at(self.native, 0)[name])

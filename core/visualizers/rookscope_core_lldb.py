@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "904f6d4886123939",
+    "runtime": "f7ecee968f82e0c2",
     "patterns": r'''[
         {"layout": 15, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 18, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -451,16 +451,19 @@ def _rookscope_runtime():
     from typing import Callable
     from typing import Container
     from typing import Dict
+    from typing import Generic
     from typing import Iterable
     from typing import Iterator
     from typing import NamedTuple
     from typing import Sequence
     from typing import Tuple
+    from typing import TypeVar
     import ast
     import bisect
     import contextlib
     import difflib
     import functools
+    import inspect
     import itertools
     import json
     import lldb
@@ -489,6 +492,23 @@ def _rookscope_runtime():
     POINTERS_FOLLOWED = 200
     METHOD_DEPTH = 32
     MAX_TEXT = 1 << 20
+
+    # ---- lazy ----
+    """Attributes that are worked out at their first use."""
+
+    Kept = TypeVar("Kept")
+
+    class lazy(Generic[Kept]):
+        """As `functools.cached_property`, which before Python 3.12 holds a lock while it calls the
+        debugger. Another of LLDB's threads could wait for that lock while it holds one of LLDB's."""
+
+        def __init__(self, load: Callable[[Any], Kept]) -> None:
+            self._load, self._name = load, load.__name__
+
+        def __get__(self, instance: Any, owner: Any = None) -> Kept:
+            value = self._load(instance)
+            setattr(instance, self._name, value)
+            return value
 
     # ---- escaping ----
     """Makes text from a program or a layout safe to show on a terminal."""
@@ -591,6 +611,9 @@ def _rookscope_runtime():
     ANONYMOUS = re.compile(r"[(`{]anonymous( namespace)?[)'}]")
     FUNCTION_SCOPE = re.compile(r"(?<!anonymous namespace)\)(?: const)?::")
     WORD = re.compile(r"([^\s<>()\[\]]+?)(?:\[abi:\w+\])*\s*(?:<(.*)>)?", re.DOTALL)
+    # A name in a scope, with no brackets inside its template arguments.
+    SIMPLE_PATH = re.compile(r"((?:\w+::)+)(\w+)(?:<([\w:, *&]*)>)?")
+    UNIT_LOCAL_MARK = re.compile(r"\(anonymous|<unnamed>|\)::|lambda|\) const::")
     INTEGER_WORDS = {"signed", "unsigned", "short", "long", "int", "char", "__int64", "__int128"}
     CHARACTER_ESCAPES = dict(zip("abtnvfre", (7, 8, 9, 10, 11, 12, 13, 27)))
     RUST_PREFIXES = {"&mut ": "ref_mut$", "&": "ref$", "*const ": "ptr_const$", "*mut ": "ptr_mut$"}
@@ -630,22 +653,31 @@ def _rookscope_runtime():
         """The last word of a name, without arguments, such as `vector`. Patterns are indexed by it."""
         return name[2] if name[0] == "name" else None
 
-    def names_in(name: Any) -> Iterator[Name]:
+    def names_in(name: Any) -> list[Name]:
         """Every class, enum and scope in a name or a tuple of names."""
-        if isinstance(name, tuple):
-            if name[:1] == ("name",) and name[2] not in BUILT_IN_WORDS and not name[2].endswith("$"):
-                yield name
-            for part in name:
-                yield from names_in(part)
+        found, waiting = [], [name]
+        while waiting:
+            part = waiting.pop()
+            if not part or not isinstance(part, tuple):
+                continue
+            if part[0] != "name":
+                waiting += part[::-1]
+                continue
+            if part[2] not in BUILT_IN_WORDS and part[2][-1:] != "$":
+                found.append(part)
+            waiting += part[3], part[1]
+        return found
 
     def class_words(name: Any) -> frozenset[str]:
         """The words of a name that each compiler and debugger writes alike."""
         return frozenset(each[2] for each in names_in(name))
 
-    def unscoped_words(name: Name) -> list[str]:
+    @functools.lru_cache(maxsize=1 << 10)
+    def unscoped_words(name: Name) -> tuple[str, ...]:
         """The classes and enums in a name that are in no namespace, and are not templates."""
-        scopes = {each[1] for each in names_in(name)}
-        return [it[2] for it in names_in(name) if not it[1] and it[3] is None and it not in scopes]
+        names = names_in(name)
+        scopes = [each[1] for each in names]
+        return tuple([it[2] for it in names if not it[1] and it[3] is None and it not in scopes])
 
     def name_within(prefix: str, name: Name) -> Name:
         """The name as it is inside the scope `prefix`, which is empty or ends in `::`."""
@@ -667,6 +699,8 @@ def _rookscope_runtime():
         return len(short) == len(whole) and all(map(abbreviates, short, whole))
 
     def split_outside_brackets(text: str, separator: str) -> list[str]:
+        if separator not in text:
+            return [text]
         parts, depth, start = [], 0, 0
         for token in BRACKETS.finditer(text):
             if token[0] == separator and not depth:
@@ -694,7 +728,7 @@ def _rookscope_runtime():
 
     def is_unit_local(text: str) -> bool:
         """Whether a name shows that the type, or one of its arguments, belongs to one unit."""
-        return any(mark in text for mark in ("(anonymous", "<unnamed>", ")::", "lambda", ") const::"))
+        return UNIT_LOCAL_MARK.search(text) is not None
 
     def without_functions(text: str) -> str:
         """`Box<Item>` for `Box<make()::Item>`. Only GCC and the demangler name the function."""
@@ -737,8 +771,8 @@ def _rookscope_runtime():
         name = None
         if text and depth < DEEPEST_NAME:
             depth += 1
-            name = parse_value(text) or parse_rust(text, depth) or parse_declarator(text, depth)
-            name = name or parse_path(text, depth)
+            name = parse_simple_path(text, depth) or parse_value(text) or parse_rust(text, depth)
+            name = name or parse_declarator(text, depth) or parse_path(text, depth)
         return name or ("opaque", text)
 
     def parse_list(text: str, depth: int, separator: str = ",") -> tuple[Name, ...]:
@@ -746,6 +780,16 @@ def _rookscope_runtime():
         names = tuple(parse_name(part, depth) for part in parts)
         SEEN_SPELLINGS.update(zip(names, parts))
         return names
+
+    def parse_simple_path(text: str, depth: int) -> Name | None:
+        """A fast path. It gives what `parse_path` would, and none of the other forms fits such text."""
+        path = SIMPLE_PATH.fullmatch(text)
+        if not path:
+            return None
+        scope: Name | None = None
+        for word in path[1][:-2].split("::"):
+            scope = ("name", scope, word, None)
+        return ("name", scope, path[2], None if path[3] is None else parse_list(path[3], depth))
 
     def parse_value(text: str) -> Name | None:
         if text in ("true", "false"):
@@ -2045,6 +2089,7 @@ def _rookscope_runtime():
             found = re.search(rb"\(rustc version 1\.(\d{1,4})\.", self.strings() or b"")
             return int(found[1]) if found else None
 
+        @lazy
         def has_clang(self) -> bool:
             """A separate debug file has no `.comment`, so the first unit is asked too."""
             with contextlib.suppress(*FILE_ERRORS):
@@ -2071,7 +2116,7 @@ def _rookscope_runtime():
             if self._confuses_debuggers is None:
                 self._confuses_debuggers = self.has_gcc_type_units()
                 with contextlib.suppress(*FILE_ERRORS):
-                    self._confuses_debuggers |= self.has_clang() and self.index().has_simple_names()
+                    self._confuses_debuggers |= self.has_clang and self.index().has_simple_names()
             return self._confuses_debuggers
 
         def has_gcc_type_units(self) -> bool:
@@ -2310,6 +2355,8 @@ def _rookscope_runtime():
             address = self.scratch_end
             for start in range(0, len(data) + 1, PAGE):
                 pages[(address + start) // PAGE] = data[start : start + PAGE]
+                # A wild read may have found nothing here.
+                self.pages.pop((address + start) // PAGE, None)
                 self.scratch_end += PAGE
             return address
 
@@ -2592,13 +2639,21 @@ def _rookscope_runtime():
     class Layout:
         def __init__(self, source: str) -> None:
             self._source = source
-            self._parsed: dict[str, Any] | None = None
 
-        @property
+        @lazy
         def parsed(self) -> dict[str, Any]:
-            if self._parsed is None:
-                self._parsed = json.loads(self._source)
-            return self._parsed
+            parsed: dict[str, Any] = json.loads(self._source)
+            share_equal_lists(parsed, {})
+            return parsed
+
+    def share_equal_lists(tree: Any, known: dict[tuple[Any, ...], list[Any]]) -> None:
+        """Inlining repeats a function's body and its arguments. As one object, each is bound once."""
+        for place, part in tree.items() if isinstance(tree, dict) else enumerate(tree):
+            if isinstance(part, (dict, list)):
+                share_equal_lists(part, known)
+            if isinstance(part, list):
+                key = tuple([id(it) if isinstance(it, (dict, list)) else repr(it) for it in part])
+                tree[place] = known.setdefault(key, part)
 
     class Pattern(NamedTuple):
         rank: list[int]
@@ -2609,7 +2664,7 @@ def _rookscope_runtime():
     class Catalog:
         def __init__(self) -> None:
             self._scripts: dict[str, list[Pattern]] = {}
-            self._by_base_name: dict[str | None, list[tuple[int, Pattern]]] = {}
+            self._by_base_name: dict[str | None, list[Pattern]] = {}
             self.warned: set[str] = set()
 
         def add_script(self, key: str, patterns: str, layouts: list[str]) -> None:
@@ -2631,22 +2686,22 @@ def _rookscope_runtime():
         def _index(self) -> None:
             everything = [each for script in reversed(self._scripts.values()) for each in script]
             everything.sort(key=lambda pattern: pattern.rank, reverse=True)
-            self._by_base_name = {}
-            for place, pattern in enumerate(everything):
-                self._by_base_name.setdefault(base_name(pattern.name), []).append((place, pattern))
+            words = [base_name(pattern.name) for pattern in everything]
+            self._by_base_name = {word: [] for word in (None, *words)}
+            for word, pattern in zip(words, everything):
+                # A wildcard is tried for every name.
+                for found in [self._by_base_name[word]] if word else self._by_base_name.values():
+                    found.append(pattern)
             self.warned.clear()
 
         def names(self) -> list[Name]:
             """The patterns that name a type, as opposed to those that are only a wildcard."""
-            return [
-                each.name for word, found in self._by_base_name.items() if word for _, each in found
-            ]
+            names = (each.name for script in self._scripts.values() for each in script)
+            return [name for name in names if base_name(name)]
 
         def patterns_for(self, name: Name) -> list[Pattern]:
             """The patterns that may match a type of this name, in the order in which they are tried."""
-            word = base_name(name)
-            candidates = self._by_base_name.get(word, []) if word else []
-            return [pattern for _, pattern in sorted(candidates + self._by_base_name.get(None, []))]
+            return self._by_base_name.get(base_name(name)) or self._by_base_name.get(None, [])
 
     # ---- typeinfo/fundamentals ----
     """The fundamental types of C++ and Rust, which a layout may name although the program has none."""
@@ -2721,6 +2776,11 @@ def _rookscope_runtime():
         # Whether the script read it from the debug info itself. Other types are the debugger's.
         is_exact = False
         lists_all_variants = True
+        signed = False
+        is_character = False
+        length = 0
+        # Whether it is a Rust enum with data. Its members are then the variants, as in a union.
+        has_variants = False
 
         def __init__(self, program: Program, kind: str, name: str, size: int, native: Any) -> None:
             self.program = program
@@ -2728,18 +2788,11 @@ def _rookscope_runtime():
             self.name = name
             self.size = size
             self.native = native
-            self.signed = False
-            self.is_character = False
-            self.length = 0
-            # Whether it is a Rust enum with data. Its members are then the variants, as in a union.
-            self.has_variants = False
-            self._target: Type | None = None
+            self.is_integer = kind in INTEGER_KINDS
+            self.is_number = self.is_integer or (kind == "float" and size in FLOAT_CODES)
+            self.is_scalar = self.is_number or kind == "pointer"
             self._pointer: Type | None = None
-            self._members: list[Member] | None = None
-            self._enumerators: dict[str, int] | None = None
-            self._polymorphic: bool | None = None
             self._alignment: int | None = None
-            self._parsed: Name | None = None
             self._compared: dict[Type, bool] = {}
 
         def load_name(self) -> Name:
@@ -2750,6 +2803,10 @@ def _rookscope_runtime():
 
         def load_members(self) -> list[Member]:
             return []
+
+        def load_bases(self) -> list[Member]:
+            """The same objects as in `members`."""
+            return [member for member in self.members if member.is_base]
 
         def load_enumerators(self) -> dict[str, int]:
             return {}
@@ -2795,6 +2852,10 @@ def _rookscope_runtime():
 
         def debug_facts(self) -> DebugFacts | None:
             """Those of the module that describes it."""
+            return self._debug_facts
+
+        @lazy
+        def _debug_facts(self) -> DebugFacts | None:
             return self.program.debug_facts_of(self)
 
         def possible_modules(self) -> list[DebugFacts]:
@@ -2856,66 +2917,44 @@ def _rookscope_runtime():
         def static_member(self, name: str) -> Symbol | None:
             return None
 
-        @property
+        @lazy
         def target(self) -> Type:
             """What a pointer or reference leads to; an array's element."""
-            if self._target is None:
-                self._target = self.load_target()
-            return self._target
+            return self.load_target()
 
-        @property
+        @lazy
         def members(self) -> list[Member]:
-            if self._members is None:
-                self._members = self.load_members() if self.kind == "class" else []
-            return self._members
+            return self.load_members() if self.kind == "class" else []
 
-        @property
+        @lazy
         def bases(self) -> list[Member]:
-            return [member for member in self.members if member.is_base]
+            return self.load_bases() if self.kind == "class" else []
 
-        @property
+        @lazy
         def enumerators(self) -> dict[str, int]:
-            if self._enumerators is None:
-                self._enumerators = self.load_enumerators() if self.kind == "enum" else {}
-            return self._enumerators
+            return self.load_enumerators() if self.kind == "enum" else {}
 
-        @property
+        @lazy
         def is_polymorphic(self) -> bool:
-            if self._polymorphic is None:
-                self._polymorphic = self.kind == "class" and (
-                    self.declares_vtable() or any(base.type.is_polymorphic for base in self.bases)
-                )
-            return self._polymorphic
+            return self.kind == "class" and (
+                self.declares_vtable() or any(base.type.is_polymorphic for base in self.bases)
+            )
 
-        @property
+        @lazy
         def parsed(self) -> Name:
-            if self._parsed is None:
-                self._parsed = self.load_name()
-            return self._parsed
-
-        @property
-        def is_integer(self) -> bool:
-            return self.kind in INTEGER_KINDS
-
-        @property
-        def is_number(self) -> bool:
-            return self.is_integer or (self.kind == "float" and self.size in FLOAT_CODES)
-
-        @property
-        def is_scalar(self) -> bool:
-            return self.is_number or self.kind == "pointer"
+            return self.load_name()
 
         def pointer(self) -> Type:
             if self._pointer is None:
                 program = self.program
                 native = self.native and program.native_pointer(self.native)
                 self._pointer = Type(program, "pointer", f"{self.name} *", program.pointer_size, native)
-                self._pointer._target = self
+                self._pointer.target = self
             return self._pointer
 
         def array(self, length: int) -> Type:
             array = Type(self.program, "array", f"{self.name}[{length}]", self.size * length, None)
-            array._target, array.length = self, length
+            array.target, array.length = self, length
             return array
 
         def same(self, other: Type) -> bool:
@@ -2948,11 +2987,14 @@ def _rookscope_runtime():
                 self._compared[other] = agrees
             return self._compared[other]
 
-        def ancestry(self, path: tuple[Step, ...] = ()) -> Iterator[tuple[Type, tuple[Step, ...]]]:
-            """Yields this class, then its bases depth first, each with the steps that lead to it."""
+        def ancestry(self) -> Iterable[tuple[Type, tuple[Step, ...]]]:
+            """This class, then its bases depth first, each with the steps that lead to it."""
+            return self._ancestry(()) if self.bases else ((self, ()),)
+
+        def _ancestry(self, path: tuple[Step, ...]) -> Iterator[tuple[Type, tuple[Step, ...]]]:
             yield self, path
             for base in self.bases if len(path) < DEEPEST_ANCESTRY else ():
-                yield from base.type.ancestry((*path, Step(self, base)))
+                yield from base.type._ancestry((*path, Step(self, base)))
 
         def find_member(self, name: str) -> tuple[Step, ...] | None:
             self.require_unambiguous()
@@ -3391,6 +3433,8 @@ def _rookscope_runtime():
         def _match_scope(self, pattern: Name | None, scope: Name | None) -> bool:
             """A pattern may leave out an inline namespace. Whether one is inline is costly to find out,
             so that is asked last."""
+            if pattern == scope:
+                return True
             # Written out, one library's namespace stands for any. `__cxx11` also marks an ABI.
             if pattern and is_standard_inline(pattern) and pattern[2] != "__cxx11":
                 pattern = pattern[1]
@@ -3509,15 +3553,14 @@ def _rookscope_runtime():
         """Template arguments are not compared, since they may be what the debugger has wrong."""
         for base, _ in type.ancestry() if type.kind in ("class", "enum") else ():
             for pattern in type.program.catalog.patterns_for(base.parsed):
-                bare = bare_name(pattern.name), bare_name(base.parsed)
-                if match_pattern(*bare, base, False) is not None:
+                wanted, own = bare_name(pattern.name), bare_name(base.parsed)
+                if wanted == own or match_pattern(wanted, own, base, False) is not None:
                     return True
         return False
 
     def bare_name(name: Any) -> Any:
         return ("name", bare_name(name[1]), name[2], None) if name and name[0] == "name" else name
 
-    @functools.lru_cache(maxsize=1 << 10)
     def is_named_uniquely(name: Name) -> bool:
         """Whether all its classes are in namespaces, where C++ allows one type of each name."""
         return not unscoped_words(name)
@@ -4276,7 +4319,7 @@ def _rookscope_runtime():
         if type.is_exact or type.kind != "class" or type.size % (2 * alignment):
             return alignment
         facts = type.debug_facts()
-        if not facts or not facts.has_clang() or not facts.has_readable_types():
+        if not facts or not facts.has_clang or not facts.has_readable_types():
             return alignment
         with reading_dwarf(type.name):
             first = dwarf_types_of(type.program, facts).search(outline_of(type), True)[0]
@@ -4740,7 +4783,7 @@ def _rookscope_runtime():
             for unsized, sized in list(replaced.items())[:1]:
                 name = name.replace(unsized.name, sized.name) if is_trait_object(unsized) else name
             super().__init__(outer.program, "class", name, size, None)
-            self._members = [*outer.members[:-1], Member(outer.members[-1].name, last, 8 * offset)]
+            self.members = [*outer.members[:-1], Member(outer.members[-1].name, last, 8 * offset)]
             self._arguments = [replaced.get(each, each) for each in outer.argument_types()]
 
         def declared_alignment(self) -> int:
@@ -5031,7 +5074,7 @@ def _rookscope_runtime():
             """Wraps code so that it is evaluated only at its first use, unless it uses a walk's
             variables.
             """
-            if "(" not in code or VARIABLE.search(code) or code in self._hoisted.values():
+            if "(" not in code or uses_variable(code) or code in self._hoisted.values():
                 return code
             if code not in self._hoisted:
                 name = self.fresh("h")
@@ -5062,17 +5105,26 @@ def _rookscope_runtime():
     @functools.lru_cache(maxsize=1 << 10)
     def function_code(lines: tuple[str, ...], parameters: tuple[str, ...]) -> CodeType:
         """The instances of a template often have the same source, and differ only in its constants."""
-        hoisted = hoisted_in(list(lines))
+        hoisted = hoisted_in(lines)
         start = [f"{' = '.join(hoisted)} = None"] if hoisted else []
         head = f"def compiled({', '.join(['this', *parameters])}):"
         return compile("\n".join([head, *indented([*start, *lines])]), "<layout>", "exec")
+
+    @functools.lru_cache(maxsize=1 << 10)
+    def expression_code(code: str) -> CodeType:
+        return compile(code, "<layout>", "eval")
+
+    @functools.lru_cache(maxsize=1 << 12)
+    def uses_variable(code: str) -> bool:
+        return VARIABLE.search(code) is not None
 
     def depth_of(code: str) -> int:
         changes = (1 if bracket == "(" else -1 for bracket in re.findall("[()]", code))
         return max(itertools.accumulate(changes), default=0)
 
-    def hoisted_in(lines: list[str]) -> list[str]:
-        return sorted(set(HOISTED.findall("\n".join(lines))))
+    @functools.lru_cache(maxsize=1 << 10)
+    def hoisted_in(lines: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(HOISTED.findall("\n".join(lines)))))
 
     def indented(lines: list[str]) -> list[str]:
         return [f" {line}" for line in lines or ["pass"]]
@@ -5124,22 +5176,22 @@ def _rookscope_runtime():
 
         def literal(self, type: Type, value: Any) -> Term:
             code = self.builder.constant(value) if isinstance(value, float) else str(int(value))
-            return Term(type, f"({code})" if code.startswith("-") else code, constant=value)
+            return Term(type, f"({code})" if code.startswith("-") else code, False, value)
 
         def result(self, type: Type, code: str, *operands: Term) -> Term:
             """The term for an operation. It is folded into a constant if all its operands are
             constants.
             """
-            if all(operand.constant is not None for operand in operands):
+            if None not in [operand.constant for operand in operands]:
                 try:
-                    return self.literal(type, eval(code, self.builder.namespace))
+                    return self.literal(type, eval(expression_code(code), self.builder.namespace))
                 except Fault:
                     pass
             return Term(type, self.builder.shortened(code))
 
         def operand_codes(self, left: Term, right: Term) -> tuple[str, str]:
             """The code of two operands. If only one changes during a walk, the other is hoisted."""
-            if VARIABLE.search(left.code) or VARIABLE.search(right.code):
+            if uses_variable(left.code) or uses_variable(right.code):
                 return self.builder.cached(left.code), self.builder.cached(right.code)
             return left.code, right.code
 
@@ -5155,7 +5207,7 @@ def _rookscope_runtime():
             return Term(type, self.read(type, term.code))
 
         def read(self, type: Type, address: str) -> str:
-            self.varying_reads += bool(VARIABLE.search(address))
+            self.varying_reads += uses_variable(address)
             return self.builder.cached(self.builder.call(self.program.reader(type), address))
 
         def wrapped(self, type: Type, code: str) -> str:
@@ -5380,6 +5432,8 @@ def _rookscope_runtime():
 
     def path_to_base(derived: Type, base: Type) -> tuple[Step, ...] | None:
         if derived.kind == base.kind == "class":
+            if derived is base:
+                return ()
             return next((path for each, path in derived.ancestry() if each.same(base)), None)
         return None
 
@@ -5695,8 +5749,16 @@ def _rookscope_runtime():
             self.arguments = arguments
             self.depth = depth
             self.variables: dict[str, Term] = {}
+            # By the identity of each expression, which is kept so that no other can take its place.
+            self._bound: dict[int, tuple[Term, list[Any]]] = {}
+
+        def declare(self, name: str, variable: Term) -> None:
+            self.variables[name] = variable
+            self._bound.clear()
 
         def bind(self, expression: list[Any]) -> Term:
+            if known := self._bound.get(id(expression)):
+                return known[0]
             form, *operands = expression
             where = operands.pop() if form in LOCATED else ""
             try:
@@ -5704,6 +5766,7 @@ def _rookscope_runtime():
             except BindError as error:
                 self.locate(error, where)
                 raise
+            self._bound[id(expression)] = term, expression
             return term
 
         def locate(self, error: BindError, where: str) -> None:
@@ -5731,6 +5794,8 @@ def _rookscope_runtime():
 
         def item(self, shown: dict[str, Any]) -> str:
             """Code that gives the `TypedValue` for `value as format`."""
+            if len(shown) == 1:
+                return self._item(shown["value"], shown, PLAIN)
             format = Format(**{key: shown[key] for key in Format._fields if key in shown})
             return self._item(shown["value"], shown, PLAIN if format == PLAIN else format)
 
@@ -5798,11 +5863,17 @@ def _rookscope_runtime():
 
         def _int(self, value: int, suffix: str = "") -> Term:
             """`suffix` is C's, with an x if the literal is not decimal."""
+            known: dict[tuple[int, str], Term] = self.program.caches["integer literals"]
+            if (value, suffix) not in known:
+                known[value, suffix] = self.operators.literal(self._literal_type(value, suffix), value)
+            return known[value, suffix]
+
+        def _literal_type(self, value: int, suffix: str) -> Type:
             names = ["int", "long", "long long"][suffix.count("l") :]
             signs = ["unsigned "] if "u" in suffix else ["", "unsigned "] if "x" in suffix else [""]
             types = [self.program.basic(sign + name) for name in names for sign in signs]
             fitting = (type for type in types if not value >> 8 * type.size - type.signed)
-            return self.operators.literal(next(fitting, self.program.integer(8, False)), value)
+            return next(fitting, self.program.integer(8, False))
 
         def _float(self, text: str, single: bool) -> Term:
             type = self.program.basic("float" if single else "double")
@@ -5840,6 +5911,8 @@ def _rookscope_runtime():
             return self.operators.referent(Term(symbol.type, address, True))
 
         def _name(self, name: str, scope: list[Any] | None = None) -> Term:
+            if scope is None and (path := self.this.type.find_member(name)):
+                return self._follow(self.this, path)
             scope_name = self._type_name(scope)
             if scope_name == GLOBAL_SCOPE:
                 return self._global(name)
@@ -6226,7 +6299,7 @@ def _rookscope_runtime():
             lines = caught(self.expressions, "item", item)
             is_indirect = self.operators.varying_reads > reads
             lines += [*self._key(*body[0][2:]), "return key, item"]
-            hoisted = hoisted_in(lines)
+            hoisted = hoisted_in(tuple(lines))
             lines = [f"nonlocal {', '.join(hoisted)}", *lines] if hoisted else lines
             lines = [f"def at({variable}):", *indented(lines), f"return {ends[0]}, {ends[1]}, at"]
             function = self.builder.function(lines, [])
@@ -6239,7 +6312,7 @@ def _rookscope_runtime():
 
         def _declare(self, name: str, like: Term) -> str:
             variable = self.builder.fresh("v")
-            self.expressions.variables[name] = Term(like.type, variable, like.is_place)
+            self.expressions.declare(name, Term(like.type, variable, like.is_place))
             self.live.append(variable)
             return variable
 
@@ -6376,17 +6449,17 @@ def _rookscope_runtime():
         """The bound statements of a layout or a group, sorted by kind."""
 
         def __init__(self, rules: list[Rule], keeps_members: bool) -> None:
-            def of(*kinds: str) -> list[Rule]:
-                return [rule for rule in rules if rule.kind in kinds]
-
-            self.checks = of("check")
-            self.summaries = of("summary")
-            self.texts = of("text")
-            self.sizes = of("size")
-            self.capacities = of("capacity")
-            self.pointers = of("pointer")
-            self.children = of(*CHILD_STATEMENTS)
-            self.walks = of("walk")
+            by_kind: defaultdict[str, list[Rule]] = defaultdict(list)
+            for rule in rules:
+                by_kind[rule.kind].append(rule)
+            self.checks = by_kind["check"]
+            self.summaries = by_kind["summary"]
+            self.texts = by_kind["text"]
+            self.sizes = by_kind["size"]
+            self.capacities = by_kind["capacity"]
+            self.pointers = by_kind["pointer"]
+            self.children = [rule for rule in rules if rule.kind in CHILD_STATEMENTS]
+            self.walks = by_kind["walk"]
             self.keeps_members = keeps_members
             self.has_children = keeps_members or bool(self.children)
 
@@ -6433,6 +6506,8 @@ def _rookscope_runtime():
             for match in matching_layouts(owner, bool(path))
             if applies_to_view(match.layout.parsed, view)
         ]
+        if not candidates:
+            return None
         # The user's layout for a base comes before a built-in one for the class itself.
         candidates.sort(key=lambda each: "built_in" in each[2].layout.parsed)
         errors = []
@@ -8210,7 +8285,18 @@ def _rookscope_runtime():
     SEARCHED_UNITS = 64
     RUST_LIBRARY = ("std::", "core::", "alloc::")
     MOST_STATIC_MEMBERS = 4096
+    # Before version 19, LLDB may call a class complete once it has made up an empty definition for it.
+    MARKS_DECLARED_CLASSES = hasattr(lldb.SBType, "GetStaticFieldWithName")
+    PLAIN_CLASS_NAME = re.compile(r"[\w:]+")
     LOST_ARGUMENT = re.compile(r"(<|, )(const )?void ?[,>]")
+
+    class KnownModule:
+        def __init__(self, module: Any, search: TypeSearch) -> None:
+            self.module, self.key, self._search = module, module_key(module), search
+
+        @lazy
+        def facts(self) -> DebugFacts | None:
+            return self._search.debug_facts_in(self.module)
 
     class LldbTypes(Program):
         """Gives each LLDB type one `Type`."""
@@ -8221,7 +8307,7 @@ def _rookscope_runtime():
             super().__init__(*arguments)
             self._named: dict[str, list[tuple[Any, Type]]] = {}
             self._enums: list[Type] | None = None
-            self._modules: list[tuple[Any, Any]] | None = None
+            self._modules: list[KnownModule] | None = None
             self._clashes: dict[Type, list[Type]] = {}
             self.search = TypeSearch(target, self.debug_facts)
             self.lost_arguments = self.search.lost_arguments
@@ -8247,10 +8333,10 @@ def _rookscope_runtime():
                 if other == native:
                     return type
             self.reachable.add(native)
-            type = LldbType(self, native)
-            if type.kind == "class" and may_be_declared(native) and not is_unit_local(name):
+            type = LldbType(self, native, name)
+            if type.kind == "class" and type.may_be_defined_elsewhere() and not is_unit_local(name):
                 # Most of these are empty classes, for which the costly search is not worth while.
-                search = self.search.spelled_exactly if native.IsTypeComplete() else self.search.named
+                search = self.search.spelled_exactly if type.is_complete() else self.search.named
                 defined = [each for each in search(name) if not may_be_declared(each)]
                 named = [each for each in defined if each.GetName() == name]
                 found = distinct(map(self.type, in_module_of(native, named)))
@@ -8262,6 +8348,19 @@ def _rookscope_runtime():
                     return found[0]
             known.append((native, type))
             return type
+
+        def is_surely_plain(self, native: Any) -> bool:
+            """A fast path for a class that has no layout, and none of the signs of doubt that
+            `needs_exact_type` looks for. Most that LLDB asks about are such, and need no `Type`."""
+            if self.lost_arguments.has_rust or self.reachable.is_needed:
+                return False
+            name = native.GetUnqualifiedType().GetName() or ""
+            if not PLAIN_CLASS_NAME.fullmatch(name) or self.catalog.patterns_for(parse_name(name)):
+                return False
+            if native.GetNumberOfDirectBaseClasses() or not native.GetNumberOfFields():
+                return False
+            module = self.module_of(native)
+            return bool(module and module.facts and not module.facts.has_gcc_type_units())
 
         def _named_as(self, name: str) -> Type | None:
             """LLDB gives the type inside an `_Atomic` only as text."""
@@ -8288,19 +8387,24 @@ def _rookscope_runtime():
         def debug_facts_of(self, type: Type) -> DebugFacts | None:
             if type.native is None:
                 return None
-            module = self.module_of(type)
-            if module is None:
-                # The type of an expression's result is a copy that belongs to no module.
-                originals = self.search.named(type.name)
-                module = originals[0].GetModule() if originals else lldb.SBModule()
-            return self.search.debug_facts_in(module)
+            module = type.module if isinstance(type, LldbType) else self.module_of(type.native)
+            if module:
+                return module.facts
+            # The type of an expression's result is a copy that belongs to no module.
+            originals = self.search.named(type.name)
+            return self.search.debug_facts_in(originals[0].GetModule()) if originals else None
 
-        def module_of(self, type: Type) -> Any:
+        def module_of(self, native: Any) -> KnownModule | None:
             if self._modules is None:
                 modules = (each for each in self.target.module_iter() if not is_c_library(each))
-                self._modules = [(module_key(each), each) for each in modules]
-            key = module_key(type.native)
-            return next((module for own, module in self._modules if own == key), None)
+                self._modules = [KnownModule(each, self.search) for each in modules]
+            key = module_key(native)
+            for index, module in enumerate(self._modules):
+                if module.key == key:
+                    # There may be hundreds, and the next type is likely to be from the same one.
+                    self._modules.insert(0, self._modules.pop(index))
+                    return module
+            return None
 
         def guess_inline(self, namespace: tuple[str, ...], type: Type) -> bool:
             # The name for display leaves inline namespaces out.
@@ -8459,16 +8563,16 @@ def _rookscope_runtime():
 
     class LldbType(Type):
         program: LldbTypes
+        known_ambiguity: Ambiguous | None = None
+        _is_shown_wrongly: bool | None = None
+        _tags: tuple[int, list[int | None]] | None = None
+        _arguments: list[Type] | None = None
 
-        def __init__(self, program: LldbTypes, native: Any) -> None:
+        def __init__(self, program: LldbTypes, native: Any, name: str) -> None:
             kind = kind_of(native)
             size = native.GetByteSize()
-            super().__init__(program, kind, native.GetName() or "", size, native)
-            self.known_ambiguity: Ambiguous | None = None
-            self._is_shown_wrongly: bool | None = None
-            self._tags: tuple[int, list[int | None]] | None = None
+            super().__init__(program, kind, name, size, native)
             self._may_be_merged = kind == "class"
-            self._arguments: list[Type] | None = None
             if kind in ("int", "enum"):
                 integer = native.GetEnumerationIntegerType() if kind == "enum" else native
                 self.signed = bool(integer.GetCanonicalType().GetTypeFlags() & lldb.eTypeIsSigned)
@@ -8477,11 +8581,31 @@ def _rookscope_runtime():
                 self.size = 0 if self.name.endswith("[]") else size
                 self.length = self.size // max(self.target.size, 1)
                 self._resize_for_declared_elements()
-            elif kind == "class":
-                self.has_variants = native.GetFieldAtIndex(0).GetName() == "$variants$"
+            elif kind == "class" and size == 1 and program.spells_rust_as_c(self):
                 # LLDB gives Rust's empty structs the one byte that they would have in C++.
-                if size == 1 and program.spells_rust_as_c(self) and not self.has_variants:
-                    self.size = int(any(member.type.size for member in self.members))
+                self.size = int(self.has_variants or any(member.type.size for member in self.members))
+
+        @lazy
+        def has_variants(self) -> bool:
+            return self.kind == "class" and self.native.GetFieldAtIndex(0).GetName() == "$variants$"
+
+        @lazy
+        def module(self) -> KnownModule | None:
+            return self.program.module_of(self.native)
+
+        @lazy
+        def _is_defined(self) -> bool:
+            return bool(self.native.IsTypeComplete())
+
+        def may_be_defined_elsewhere(self) -> bool:
+            """A search by name goes through all instances of a template, and most templates have
+            empty bases. So a class is taken to be empty where LLDB would say if it was not."""
+            if not self._is_defined:
+                return True
+            if self.size > 1 or not may_be_declared(self.native):
+                return False
+            facts = self.module.facts if MARKS_DECLARED_CLASSES and self.module else None
+            return not facts or not facts.has_readable_types() or facts.confuses_debuggers()
 
         def _resize_for_declared_elements(self) -> None:
             """LLDB counts one byte for an element whose class only another module defines."""
@@ -8543,17 +8667,22 @@ def _rookscope_runtime():
                 )
             return self.program.type(target)
 
+        def load_bases(self) -> list[Member]:
+            """Choosing a layout needs only these, and LLDB would have to lay out each member's type."""
+            bases, members = self.native.get_bases_array(), []
+            virtual = {base.GetName() for base in self.native.get_vbases_array()} if bases else ()
+            for base in bases:
+                name, type = base.GetName(), self.program.type(base.GetType())
+                offset = None if name in virtual else base.GetOffsetInBits()
+                members.append(Member(name, type, offset, 0, True))
+            return members
+
         def load_members(self) -> list[Member]:
-            native, type_of = self.native, self.program.type
-            if self.has_variants:
-                return self._variants()
-            virtual = {base.GetName() for base in native.get_vbases_array()}
-            members = []
-            for base in native.get_bases_array():
-                offset = None if base.GetName() in virtual else base.GetOffsetInBits()
-                members.append(Member(base.GetName(), type_of(base.GetType()), offset, 0, True))
-            for field in native.get_fields_array():
+            members, type_of = list(self.bases), self.program.type
+            for index, field in enumerate(self.native.get_fields_array()):
                 name, bits = field.GetName() or "", field.GetBitfieldSizeInBits()
+                if not index and name == "$variants$":
+                    return self._variants()
                 # A nameless bit-field is padding.
                 if not name.startswith("_vptr") and (name or not field.IsBitfield()):
                     members.append(
@@ -8596,7 +8725,7 @@ def _rookscope_runtime():
         def is_complete(self) -> bool:
             if self.kind == "array":
                 return not self.name.endswith("[]") or self.program.spells_rust_as_c(self)
-            return bool(self.native.IsTypeComplete())
+            return self._is_defined
 
         def may_lack_members(self) -> bool:
             return may_be_declared(self.native) and not self.program.find_types(self.name, None)
@@ -8619,12 +8748,12 @@ def _rookscope_runtime():
             return not self.has_variants and bool(self.ambiguity() or LOST_ARGUMENT.search(self.name))
 
         def has_own_members(self) -> bool:
-            is_copy = self.program.module_of(self) is None
+            is_copy = self.module is None
             return not (is_copy or "<" in self.name or self.program.is_merged(self))
 
         def possible_modules(self) -> list[DebugFacts]:
             # The type of an expression's result is a copy that belongs to no module.
-            if self.native is None or self.program.module_of(self) is not None:
+            if self.native is None or self.module is not None:
                 return super().possible_modules()
             return [each for each in self.program.all_debug_facts() if each.has_readable_types()]
 
@@ -8751,6 +8880,8 @@ def _rookscope_runtime():
     class LldbProgram(LldbTypes, ForeignFormatters):
         def __init__(self, target: Any, catalog: Catalog) -> None:
             self.process = target.GetProcess()
+            # Making one costs more than a read does.
+            self._error = lldb.SBError()
             self.order = target.GetByteOrder()
             windows = "windows" in (target.GetTriple() or "")
             little_endian = self.order != lldb.eByteOrderBig
@@ -8767,9 +8898,11 @@ def _rookscope_runtime():
         def read_memory(self, address: int, size: int) -> bytes | None:
             if not self.process.IsValid():
                 return self._read_section(self._place_in_module(address), size)
-            error = lldb.SBError()
-            data = self.process.ReadMemory(address, size, error)
-            return data if data is not None and len(data) == size and error.Success() else None
+            data = self.process.ReadMemory(address, size, self._error)
+            if data is not None and len(data) == size and self._error.Success():
+                return bytes(data)
+            self._error = lldb.SBError()
+            return None
 
         def read_constants(self, address: int, size: int) -> bytes | None:
             place = self._place_in_module(address)
@@ -8990,7 +9123,8 @@ def _rookscope_runtime():
         def program(self, target: Any) -> LldbProgram:
             state = target.GetNumModules(), target.GetProcess().GetUniqueID()
             for known, known_state, program in self._programs:
-                if known_state == state and known == target:
+                # A process's ID, which is 0 if there is none, also tells its target.
+                if known_state == state and (state[1] or known == target):
                     return program
             program = LldbProgram(target, self.catalog)
             others = [entry for entry in self._programs if entry[0].IsValid() and entry[0] != target]
@@ -8999,8 +9133,10 @@ def _rookscope_runtime():
 
         def visit(self, program: LldbProgram, value: Any) -> Visit:
             """Starts to show a value, which is an object, a pointer to one or a placeholder."""
-            # LLDB has no event for a write to memory, but has a cache of its own.
-            program.memory.forget()
+            # LLDB has no event for a write to memory, but has a cache of its own. It never writes to
+            # a core.
+            if program.core is None:
+                program.memory.forget()
             value = value.GetNonSyntheticValue().GetStaticValue()
             type = program.type(value.GetType())
             if type.kind == "array":
@@ -9308,12 +9444,18 @@ def _rookscope_runtime():
     OBJECT_CLASSES = (
         lldb.eTypeClassClass | lldb.eTypeClassStruct | lldb.eTypeClassUnion | lldb.eTypeClassEnumeration
     )
+    INDIRECT_CLASSES = lldb.eTypeClassPointer | lldb.eTypeClassReference
 
     class LldbSession(Session):
         def __init__(self, debugger: Any, namespace: dict[str, Any], number: int) -> None:
             super().__init__()
             self.debugger = debugger
             self.values = LldbValues(self.catalog, self.tracker, number + 1)
+            # LLDB asks about a type for its summary and again for its children, and then about a
+            # pointer's target too. These are the latest, with their classes.
+            self._recent: list[tuple[Any, Type | None]] = []
+            self._target: Any = None
+            self._module_count = 0
             self.name = f"rookscope_{debugger.GetID()}_{number}"
             self.category = "rookscope" if number == 0 else f"rookscope_{number}"
             namespace[self.name] = self._entry_points()
@@ -9334,9 +9476,14 @@ def _rookscope_runtime():
                 def __init__(self, value: Any, _namespace: Any) -> None:
                     super().__init__(session.values, value)
 
+            def summary(value: Any, _namespace: Any) -> str:
+                return session.values.summary(value)
+
+            # LLDB has `inspect` work out the signature before each call, unless it is stored here.
+            vars(summary)["__signature__"] = inspect.signature(summary)
             return SimpleNamespace(
                 Children=Children,
-                summary=lambda value, _namespace: session.values.summary(value),
+                summary=summary,
                 recognises=lambda native, _namespace: session.recognises(native),
                 reload=lambda debugger, command, result, namespace: reload_command(
                     debugger, command, result, namespace
@@ -9346,6 +9493,7 @@ def _rookscope_runtime():
         def layouts_changed(self) -> None:
             """Registers again. A new category also empties LLDB's cache of each type's formatter."""
             self.values.forget_programs()
+            self._recent = []
             self.debugger.DeleteCategory(self.category)
             category = self.debugger.CreateCategory(self.category)
             options = lldb.eTypeOptionCascade
@@ -9367,15 +9515,43 @@ def _rookscope_runtime():
             self.debugger.HandleCommand(f"type category enable {self.category}")
 
         def recognises(self, native: Any) -> bool:
-            native = native.GetCanonicalType().GetDereferencedType().GetCanonicalType()
-            if native.IsPointerType():
-                native = native.GetPointeeType().GetCanonicalType()
-            if not native.GetTypeClass() & OBJECT_CLASSES:
-                return False
-            return (
-                layout_of(self.values.program(self.debugger.GetSelectedTarget()).type(native))
-                is not None
-            )
+            type = self._class_of(native)
+            return type is not None and layout_of(type) is not None
+
+        def _class_of(self, asked: Any) -> Type | None:
+            """The class or enum through whose layout a value of this type may be shown."""
+            for native, type in self._recent:
+                if native != asked:
+                    continue
+                # A new module may define a class that was only declared.
+                if self._target.GetNumModules() == self._module_count:
+                    return type
+            native = object_type(asked)
+            if native is None:
+                return None
+            self._target = self.debugger.GetSelectedTarget()
+            self._module_count = self._target.GetNumModules()
+            program = self.values.program(self._target)
+            type = None if program.is_surely_plain(native) else program.type(native)
+            self._recent = [(asked, type)] if native is asked else [(asked, type), (native, type)]
+            return type
+
+    def object_type(native: Any) -> Any:
+        """The class or enum that a type is, refers to or points to, if any."""
+        # Each call to LLDB is costly, so the usual forms are tried first.
+        type_class = native.GetTypeClass()
+        if type_class & OBJECT_CLASSES:
+            return native
+        if type_class == lldb.eTypeClassBuiltin:
+            return None
+        if type_class & INDIRECT_CLASSES:
+            target = native.GetPointeeType()
+            if target.GetTypeClass() & OBJECT_CLASSES:
+                return target
+        native = native.GetCanonicalType().GetDereferencedType().GetCanonicalType()
+        if native.IsPointerType():
+            native = native.GetPointeeType().GetCanonicalType()
+        return native if native.GetTypeClass() & OBJECT_CLASSES else None
 
     def reload_command(debugger: Any, command: str, result: Any, namespace: dict[str, Any]) -> None:
         if command.strip():
