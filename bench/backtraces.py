@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
+import shlex
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from formatters import COMMANDS, GAUGE, gauged
 from measure import Cost, Job, Result, least
@@ -46,12 +48,27 @@ def many_units(count: int) -> Path:
     return Path(harness.cached("many-units", [files, LAYOUT], make))
 
 
-def backtrace(debugger: str, crash: Any, scripts: list[Path], arrays: int) -> Job:
+def typed_in_lldb(crash: Any, *commands: str, scripts: list[Path]) -> list[str]:
+    """As `harness.lldb` for a command between two gauges, but not from inside a `script` command.
+
+    LLDB then has to set up its Python session again each time that it calls a formatter.
+    """
+    setup = [f"command script import {shlex.quote(str(script))}" for script in scripts]
+    options = [word for command in (*setup, *commands) for word in ("-o", command)]
+    start = [harness.tool("lldb"), "--no-lldbinit", "--batch", "--source-quietly"]
+    start += ["-O", "settings set target.preload-symbols false"]
+    text = harness.run(*start, *options, crash.exe, "--core", crash.core).stdout
+    before, after = re.findall(r"^[\d.]+ \d+$", text, re.MULTILINE)
+    return [before, text, after]
+
+
+def backtrace(
+    debugger: str, run: Callable[..., Any], crash: Any, scripts: list[Path], arrays: int
+) -> Job:
     """`arrays` is the least number of values that have to be shown through the layout."""
     gauge = f"{COMMANDS[debugger][0]} {GAUGE}"
 
     def job() -> Cost:
-        run = getattr(harness, debugger)
         before, printed, after = run(crash, gauge, BACKTRACES[debugger], gauge, scripts=scripts)
         if printed.count("size=1") < arrays or "main" not in printed:
             raise SystemExit(f"{debugger} did not show the whole stack:\n{printed[:500]}")
@@ -65,8 +82,13 @@ def results(divisor: int, runs: int) -> Iterator[Result]:
     folder = many_units(count)
     crash = harness.Program(folder / "units").crash()
     generated = harness.generate(folder / "units.layout", "--std")
-    for debugger, command in BACKTRACES.items():
-        ours = backtrace(debugger, crash, [getattr(generated, debugger)], count)
-        own, peer = least(runs, ours, backtrace(debugger, crash, [], 0))
-        work = f"{debugger.upper()}: the first `{command}` through {count} units"
+    ways = [
+        ("gdb", harness.gdb, ""),
+        ("lldb", harness.lldb, ", from a script"),
+        ("lldb", typed_in_lldb, ", typed"),
+    ]
+    for debugger, run, how in ways:
+        ours = backtrace(debugger, run, crash, [getattr(generated, debugger)], count)
+        own, peer = least(runs, ours, backtrace(debugger, run, crash, [], 0))
+        work = f"{debugger.upper()}: the first `{BACKTRACES[debugger]}` through {count} units{how}"
         yield Result(work, own, "no script", peer, 1 / 1.5)
