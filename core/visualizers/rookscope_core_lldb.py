@@ -5,7 +5,7 @@ from __future__ import annotations
 _rookscope_script = {
     "name": "rookscope_core",
     "path": (lambda: None).__code__.co_filename,
-    "runtime": "f7ecee968f82e0c2",
+    "runtime": "5f81c1fbb68812ff",
     "patterns": r'''[
         {"layout": 15, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "bounded", null], "fixed_array", null], "FixedArray", [["capture", "T"], ["any"]]]},
         {"layout": 18, "rank": [4, 3, 2], "name": ["name", ["name", ["name", ["name", null, "rookscope_extras", null], "keyed", null], "bucket_map", null], "BucketMap", [["capture", "K"], ["any"]]]},
@@ -6460,6 +6460,9 @@ def _rookscope_runtime():
             self.pointers = by_kind["pointer"]
             self.children = [rule for rule in rules if rule.kind in CHILD_STATEMENTS]
             self.walks = by_kind["walk"]
+            # Whether a user wrote it as a list of cases, as for a tagged union.
+            cases = len(self.summaries) + len(self.texts) + len(by_kind["expand"])
+            self.has_cases = not keeps_members and cases > 1
             self.keeps_members = keeps_members
             self.has_children = keeps_members or bool(self.children)
 
@@ -6567,7 +6570,9 @@ def _rookscope_runtime():
             error.where = error.where or source["file"]
             warn_once(type, error, f"in {type.name}, {consequence}")
         shaping = ("text", *CHILD_STATEMENTS)
-        return BoundBody(rules, not any(statement["is"] in shaping for statement in source["body"]))
+        body = BoundBody(rules, not any(statement["is"] in shaping for statement in source["body"]))
+        body.has_cases &= "built_in" not in source
+        return body
 
     def bind_statements(
         expressions: Expressions,
@@ -7560,6 +7565,8 @@ def _rookscope_runtime():
             expanded = self._first_expansion()
             if expanded:
                 return line.one_line(expanded)
+            if self.body.has_cases and not self.child_parts():
+                return "<no case of its layout applies>"
             return self._size_text() if self.body.walks and not self.child_parts() else None
 
         def template_text(self, pieces: list[Any], line: LineWriter) -> str:
