@@ -107,10 +107,18 @@ static void scrub_stack(void) {
   memset(below, 0, sizeof below);
 }
 
+// The threads take turns, because glibc 2.17 counts its large blocks without a lock.
+static void alone(void (*step)(struct Owner*), struct Owner* owner) {
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&turn);
+  step(owner);
+  pthread_mutex_unlock(&turn);
+}
+
 static void work(struct Owner* owner) {
-  allocate(owner);
+  alone(allocate, owner);
   pthread_barrier_wait(&g_allocated);
-  churn(owner);
+  alone(churn, owner);
 }
 
 static void rest(void) {
