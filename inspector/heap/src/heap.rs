@@ -183,7 +183,7 @@ impl Heap {
     }
 
     fn unreached_list(&self) -> &[Node] {
-        let find = || self.all_blocks().filter(|&block| self.is_unreached(block)).collect();
+        let find = || self.inventory.blocks.matching(|block| self.is_unreached(block));
         self.unreached.get_or_init(find)
     }
 

@@ -19,6 +19,7 @@ mod heap;
 mod inference;
 mod ownership;
 mod path;
+mod prefetch;
 mod problem;
 mod progress;
 mod queries;

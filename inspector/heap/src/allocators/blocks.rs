@@ -74,6 +74,18 @@ pub(crate) fn total(blocks: &[Block]) -> Usage {
     blocks.par_chunks(BLOCKS_PER_TASK).map(sum).sum()
 }
 
+/// Adds a few blocks to many that are sorted by address, and keeps that order.
+pub(crate) fn insert_sorted(blocks: &mut Vec<Block>, mut few: Vec<Block>) {
+    sort(&mut few);
+    let mut end = blocks.len();
+    blocks.extend(&few);
+    for (before, &block) in few.iter().enumerate().rev() {
+        let at = blocks[..end].partition_point(|it| it.start() < block.start());
+        blocks.copy_within(at..end, at + before + 1);
+        (blocks[at + before], end) = (block, at);
+    }
+}
+
 /// Sorts by address, with a block before those inside it. The blocks come in a few sorted runs,
 /// which a stable sort merges.
 pub(crate) fn sort(blocks: &mut [Block]) {
@@ -172,6 +184,21 @@ impl Blocks {
         self.all
     }
 
+    /// The extents of the groups of blocks that lie close together, in order.
+    pub(crate) fn clusters(&self) -> impl Iterator<Item = std::ops::Range<u64>> {
+        self.clusters.iter().map(|cluster| cluster.start..cluster.end)
+    }
+
+    /// The positions for which `is_wanted` holds, found on all cores.
+    pub(crate) fn matching(&self, is_wanted: impl Fn(Node) -> bool + Sync) -> Vec<Node> {
+        let firsts = (0..self.len()).into_par_iter().step_by(BLOCKS_PER_TASK);
+        let in_task = |first: usize| {
+            let positions = first as Node..self.len().min(first + BLOCKS_PER_TASK) as Node;
+            positions.filter(|&at| is_wanted(at)).collect::<Vec<_>>()
+        };
+        firsts.flat_map_iter(in_task).collect()
+    }
+
     /// No block holds an address outside this.
     #[inline]
     pub(crate) fn span(&self) -> std::ops::RangeInclusive<u64> {
@@ -226,6 +253,14 @@ impl std::ops::Deref for Blocks {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn blocks_are_inserted_in_order() {
+        let at = |addresses: &[u64]| addresses.iter().map(|&it| Block::untagged(it, 1)).collect();
+        let mut blocks: Vec<_> = at(&[2, 3, 6, 7]);
+        insert_sorted(&mut blocks, at(&[8, 1, 5, 4]));
+        assert!(blocks.iter().map(|block| block.start()).eq(1..=8));
+    }
 
     #[test]
     fn finds_what_a_scan_finds() {

@@ -12,8 +12,10 @@ use crate::allocators::blocks::Node;
 use crate::graph::contents::{Content, Form};
 use crate::graph::edges::{EdgeKind, ExtraEdge, NONE};
 use crate::graph::traversal::{Edge, Trail, Traversal, Visitor, for_each_word};
+use crate::prefetch::prefetch;
 use crate::{Heap, Progress};
 use evidence::Recogniser;
+use rookscope_memory::Window;
 use rookscope_values::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -56,6 +58,19 @@ impl Heap {
         self.inferred[usize::from(is_leaked)].get_or_init(|| self.infer(is_leaked))
     }
 
+    /// Iterates over blocks that lie far apart, and fetches the start of each before it is needed.
+    fn reading<'a>(&'a self, blocks: &'a [Node]) -> impl Iterator<Item = Node> {
+        let window = Window::new(&**self.inspector.target());
+        let ahead = |at: usize| blocks.get(at).map(|&it| &self.inventory.blocks[it as usize]);
+        blocks.iter().enumerate().map(move |(at, &block)| {
+            prefetch(ahead(at + 8));
+            let bytes =
+                ahead(at + 4).and_then(|it| window.bytes_at(it.payload())).unwrap_or_default();
+            bytes.iter().step_by(64).take(4).for_each(|byte| prefetch(Some(byte)));
+            block
+        })
+    }
+
     fn infer(&self, is_leaked: bool) -> Inferred {
         let progress = Progress::default();
         let spreader = Spreader { heap: self, is_leaked, found: Inferred::default(), edge: None };
@@ -76,10 +91,12 @@ impl Heap {
                 held.extend(Some(to).filter(|&to| to != block && traversal.visitor.is_wanted(to)));
             });
         }
-        let (heads, others): (Vec<_>, Vec<_>) = blocks.iter().partition(|it| !held.contains(it));
+        let (mut ordered, others): (Vec<_>, Vec<_>) =
+            blocks.iter().partition(|it| !held.contains(it));
+        ordered.extend(others);
         let mut recogniser = Recogniser::new(self);
         for by_vtable in [true, false] {
-            for &block in heads.iter().chain(&others) {
+            for block in self.reading(&ordered) {
                 if traversal.visitor.found.contents.contains_key(&block) {
                     continue;
                 }
@@ -96,7 +113,7 @@ impl Heap {
             }
         }
         let mut found = traversal.visitor.found;
-        for block in blocks {
+        for block in self.reading(&blocks) {
             if !found.contents.contains_key(&block) {
                 found.contents.extend(recogniser.text_in(block).map(|text| (block, text)));
             }

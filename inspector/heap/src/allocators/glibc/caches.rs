@@ -5,6 +5,7 @@ use super::Memory;
 use super::arenas::Arena;
 use crate::allocators::blocks::{BLOCKS_PER_TASK, Block};
 use crate::allocators::{Coverage, MallocHeap};
+use crate::prefetch::prefetch;
 use crate::word_set::ones;
 use rayon::prelude::*;
 use rookscope_memory::Window;
@@ -75,7 +76,13 @@ pub(super) fn remove_cached(memory: Memory, arenas: &[Arena], heap: &mut MallocH
             Some(first) => lists.follow(first, memory.header(), usize::MAX),
             None => Freed { blocks: Vec::new(), broken: vec![bin] },
         };
-        heads.par_iter().map(follow).collect::<Vec<_>>().into_iter().for_each(|it| free(it, heap));
+        heads
+            .par_iter()
+            .with_max_len(1)
+            .map(follow)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|it| free(it, heap));
     }
     let caches = lists.caches(arenas, heap);
     let own: FxHashSet<_> = caches.iter().map(|(index, _)| blocks[*index].start()).collect();
@@ -99,19 +106,6 @@ pub(super) fn remove_cached(memory: Memory, arenas: &[Arena], heap: &mut MallocH
     }
     blocks.drain(kept..next);
     heap.blocks = blocks;
-}
-
-/// Tells the processor that this may be read soon.
-#[inline(always)]
-fn prefetch<T>(value: Option<&T>) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(value) = value {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: every x86-64 processor has this instruction, and it changes nothing.
-        unsafe { _mm_prefetch(std::ptr::from_ref(value).cast(), _MM_HINT_T0) }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
 }
 
 impl Lists<'_> {

@@ -142,6 +142,7 @@ impl Malloc for Glibc {
         // The main arena's mappings may lie between those of the others.
         super::blocks::sort(&mut heap.blocks);
         caches::remove_cached(memory, &arenas, &mut heap);
+        super::blocks::insert_sorted(&mut heap.blocks, take(&mut large.blocks));
         heap.absorb(large);
         if !heap.problems.is_empty() && !matches!(heap.coverage, Coverage::Missing(_)) {
             heap.coverage =

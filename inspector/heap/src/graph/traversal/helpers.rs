@@ -17,7 +17,7 @@ use crate::problem::ProblemKind;
 use rookscope_symbols::TypeId;
 use rookscope_values::{Elements, Message, Value};
 use std::ops::Range;
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 
 /// With more helpers, the traversal could not apply their logs as fast as they come.
 const MAX_HELPERS: usize = 3;
@@ -47,7 +47,7 @@ impl Sharing {
     /// The slices of one thread, in order. The traversal is number 0. It also applies the logs, so
     /// its slices shrink with each further helper.
     fn slices(self, thread: usize, length: u64) -> impl Iterator<Item = Range<u64>> {
-        let own = (self.slice * (MAX_HELPERS - self.helpers) as u64 / 2).max(1);
+        let own = (self.slice * (MAX_HELPERS - self.helpers) as u64 * 7 / 16).max(1);
         let (start, size) = match thread as u64 {
             0 => (0, own),
             helper => (own + (helper - 1) * self.slice, self.slice),
@@ -74,24 +74,6 @@ struct Log {
     pointers: Vec<(Pointee, Node, bool)>,
     records_without_layout: Vec<TypeId>,
     spent: u64,
-}
-
-impl Log {
-    /// An empty log, with room for a slice like this one's.
-    fn next(&self) -> Log {
-        fn like<T>(list: &[T]) -> Vec<T> {
-            Vec::with_capacity(list.len() + list.len() / 8)
-        }
-        Log {
-            edges: like(&self.edges),
-            contents: like(&self.contents),
-            storage: like(&self.storage),
-            covered: like(&self.covered),
-            plain_data: like(&self.plain_data),
-            sound: like(&self.sound),
-            ..Log::default()
-        }
-    }
 }
 
 /// A helper's visitor.
@@ -187,20 +169,17 @@ impl Logger<'_> {
 }
 
 impl Traversal<'_, Logger<'_>> {
-    /// The log of the slice that was just visited, unless it is void.
-    fn take_log(&mut self, budget_before: u64, records_before: usize) -> Option<Log> {
+    /// The log of the slice that was just visited, unless it is void. `next` is an empty one.
+    fn take_log(&mut self, budget_before: u64, records_before: usize, next: Log) -> Option<Log> {
         fn bare<T>(deferred: Deferred<T>) -> (T, Node, bool) {
             (deferred.what, deferred.holder, deferred.is_quiet)
         }
-        let next = self.visitor.log.next();
-        let log = Log {
-            arrays: self.arrays.drain().collect(),
-            deep: self.deep.drain(..).map(bare).collect(),
-            pointers: self.pointers.drain(..).map(bare).collect(),
-            records_without_layout: self.types.records_without_layout()[records_before..].to_vec(),
-            spent: budget_before - self.budget,
-            ..std::mem::replace(&mut self.visitor.log, next)
-        };
+        let mut log = std::mem::replace(&mut self.visitor.log, next);
+        log.arrays.extend(self.arrays.drain());
+        log.deep.extend(self.deep.drain(..).map(bare));
+        log.pointers.extend(self.pointers.drain(..).map(bare));
+        log.records_without_layout.extend(&self.types.records_without_layout()[records_before..]);
+        log.spent = budget_before - self.budget;
         (!self.progress.is_cancelled() && self.freed_seen == 0).then_some(log)
     }
 }
@@ -222,6 +201,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         let (inputs, tier, budget, active) =
             (self.inputs, self.tier, self.budget, &self.active.clone());
         let stops: Vec<_> = (0..sharing.helpers).map(|_| Progress::default()).collect();
+        // Logs are used again, because fresh memory is slow to touch.
+        let emptied = Mutex::new(Vec::new());
         let help = |thread: usize, logs: mpsc::SyncSender<Log>| {
             let progress = &stops[thread - 1];
             let logger = Logger { inputs, log: Log::default(), progress };
@@ -230,7 +211,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             sharing.slices(thread, length).try_for_each(|slice| {
                 let before = (helper.budget, helper.types.records_without_layout().len());
                 helper.visit_elements(elements, slice, at, &Trail::default());
-                logs.send(helper.take_log(before.0, before.1)?).ok()
+                let next = emptied.lock().ok()?.pop().unwrap_or_default();
+                logs.send(helper.take_log(before.0, before.1, next)?).ok()
             })
         };
         // The helpers have the other cores, so arrays inside this one are not shared.
@@ -248,8 +230,11 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.visit_elements(elements, own, at, &Trail::default());
                 helpers.iter_mut().find_map(|(slices, logs)| {
                     let slice = slices.next()?;
-                    let is_applied =
-                        self.report_progress() && logs.recv().is_ok_and(|it| self.apply(it));
+                    let mut log = self.report_progress().then(|| logs.recv().ok()).flatten();
+                    let is_applied = log.as_mut().is_some_and(|log| self.apply(log));
+                    if is_applied && let Ok(mut emptied) = emptied.lock() {
+                        emptied.extend(log);
+                    }
                     (!is_applied).then_some(slice.start)
                 })
             });
@@ -260,8 +245,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         done
     }
 
-    /// Does what a helper logged, unless this traversal would have done otherwise.
-    fn apply(&mut self, log: Log) -> bool {
+    /// Does what a helper logged, and empties the log, unless this traversal would have done otherwise.
+    fn apply(&mut self, log: &mut Log) -> bool {
         if log.spent > self.budget
             || log.covered.iter().any(|words| self.covered.contains(words.start))
             || log.arrays.iter().any(|array| self.arrays.contains(array))
@@ -270,29 +255,29 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         }
         let trail = Trail::default();
         self.budget -= log.spent;
-        self.arrays.extend(log.arrays);
-        for (from, to, by) in log.edges {
+        self.arrays.extend(log.arrays.drain(..));
+        for (from, to, by) in log.edges.drain(..) {
             if by != EdgeKind::Guess {
                 self.link(from, to, by, false, &trail);
             } else if self.state[to as usize] & TIER == 0 {
                 self.guesses.push((from, to));
             }
         }
-        log.contents.into_iter().for_each(|(block, content)| self.typed(block, content));
-        log.storage.into_iter().for_each(|block| self.state[block as usize] |= SCANNED | STORAGE);
-        log.covered.into_iter().for_each(|words| self.cover_words(words));
-        log.plain_data.into_iter().for_each(|(start, size)| self.mark_data(start, size));
-        log.sound.into_iter().for_each(|(spot, unused)| self.visitor.sound(spot, unused, &trail));
-        log.pools.into_iter().for_each(|spot| self.visitor.instance(spot, &trail));
-        for (address, size, is_owned) in log.unlisted {
+        log.contents.drain(..).for_each(|(block, content)| self.typed(block, content));
+        log.storage.drain(..).for_each(|block| self.state[block as usize] |= SCANNED | STORAGE);
+        log.covered.drain(..).for_each(|words| self.cover_words(words));
+        log.plain_data.drain(..).for_each(|(start, size)| self.mark_data(start, size));
+        log.sound.drain(..).for_each(|(spot, unused)| self.visitor.sound(spot, unused, &trail));
+        log.pools.drain(..).for_each(|spot| self.visitor.instance(spot, &trail));
+        for (address, size, is_owned) in log.unlisted.drain(..) {
             self.visitor.unlisted(address, size, is_owned);
         }
-        log.records_without_layout.into_iter().for_each(|ty| _ = self.traits(ty));
+        log.records_without_layout.drain(..).for_each(|ty| _ = self.traits(ty));
         fn deferred<'i, T>((what, holder, is_quiet): (T, Node, bool)) -> Deferred<'i, T> {
             Deferred { what, holder, is_quiet, trail: Trail::default() }
         }
-        self.deep.extend(log.deep.into_iter().map(deferred));
-        self.pointers.extend(log.pointers.into_iter().map(deferred));
+        self.deep.extend(log.deep.drain(..).map(deferred));
+        self.pointers.extend(log.pointers.drain(..).map(deferred));
         true
     }
 }

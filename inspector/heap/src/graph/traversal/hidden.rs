@@ -3,14 +3,15 @@
 //! Command buffers and packed messages hold pointers where no type declares one: at any alignment,
 //! and in strings and arrays of numbers. Reading all of that is only worth it when some block is
 //! still not reached, and only pointers to such blocks are of interest. So this search comes last,
-//! runs on all cores, and passes over most memory with a few vector instructions.
+//! and runs on all cores.
 
 use super::guess::is_usual;
+use super::unaligned::{Sought, extents};
 use super::{STORAGE, TIER, Traversal, Visitor};
 use crate::allocators::blocks::{BLOCKS_PER_TASK, Blocks, Node};
 use crate::graph::untyped_roots::Word;
 use crate::ranges::Ranges;
-use crate::searched::{are_zeros, for_each_run};
+use crate::searched::for_each_run;
 use crate::word_set::{WordSet, ones};
 use rayon::prelude::*;
 use rookscope_memory::{Arch, Target, Window};
@@ -18,10 +19,6 @@ use std::ops::Range;
 
 /// Data of more than this many bytes is kept as a range, and not as a bit for each word.
 const LONG_DATA: u64 = 1 << 16;
-/// How many bytes [`Search::may_hold_pointer`] judges at once.
-const CHUNK: usize = 64;
-/// Blocks with less than this between them are read as one range.
-const SMALL_GAP: u64 = 256;
 
 /// The memory that is in use as text, bytes or numbers.
 pub(super) struct PlainData {
@@ -46,32 +43,6 @@ impl PlainData {
     }
 }
 
-/// What is known of the blocks that were not reached when the search began, to rule most bytes out.
-#[derive(Clone)]
-pub(super) struct Unreached {
-    span: Range<u64>,
-    /// Every value of bits 40 to 47 of their addresses, if those are few and none is zero.
-    high_bytes: Option<[u8; 4]>,
-}
-
-impl Unreached {
-    fn new(blocks: &Blocks, state: &[u8], arch: Arch) -> Option<Self> {
-        let positions = (0..state.len()).filter(|&at| state[at] & TIER == 0);
-        let (mut span, mut high) = (None::<Range<u64>>, Vec::new());
-        for block in positions.map(|at| blocks[at]) {
-            span.get_or_insert(block.start()..0).end = block.end().saturating_add(1);
-            high.extend([block.start() >> 40, block.end() >> 40]);
-            high.dedup();
-            high.truncate(5);
-        }
-        let are_few =
-            is_usual(arch) && high.len() <= 4 && high.iter().all(|byte| (1..=0xff).contains(byte));
-        let span = span?;
-        let high_bytes = are_few.then(|| std::array::from_fn(|at| high[at % high.len()] as u8));
-        Some(Self { span, high_bytes })
-    }
-}
-
 /// The part of a traversal that the threads of the search share.
 struct Search<'a> {
     target: &'a dyn Target,
@@ -80,7 +51,7 @@ struct Search<'a> {
     state: &'a [u8],
     covered: &'a WordSet,
     data: &'a PlainData,
-    unreached: &'a Unreached,
+    unreached: &'a Sought,
 }
 
 /// The address of a pointer, and the block that it points to.
@@ -105,28 +76,6 @@ impl Search<'_> {
             && (!is_storage && !self.covered.get(address) || self.data.contains(address))
     }
 
-    /// Whether a pointer with one of these high bytes can start off a word's boundary in the first
-    /// [`CHUNK`] of these bytes, which start on one. It has no branches, so that it is vectorised.
-    #[inline]
-    fn may_hold_pointer(bytes: &[u8; CHUNK + 7], [a, b, c, d]: [u8; 4]) -> bool {
-        const IS_UNALIGNED: [bool; CHUNK] = {
-            let (mut all, mut at) = ([true; CHUNK], 0);
-            while at < CHUNK {
-                all[at] = false;
-                at += 8;
-            }
-            all
-        };
-        let (mut any, mut at) = (false, 0);
-        while at < CHUNK {
-            let high = bytes[at + 5];
-            let is_high = (high == a) | (high == b) | (high == c) | (high == d);
-            any |= is_high & (bytes[at + 6] | bytes[at + 7] == 0) & IS_UNALIGNED[at];
-            at += 1;
-        }
-        any
-    }
-
     /// Whether it is quick to see that no word that `bits` chooses points to a block that is not reached.
     #[inline]
     fn rules_out(&self, bytes: &[u8], bits: u64) -> bool {
@@ -138,37 +87,8 @@ impl Search<'_> {
 
     /// Adds the live pointers that lie in `range` off a word's boundary.
     fn unaligned(&self, range: Range<u64>, found: &mut Found) {
-        let word = usize::from(self.arch.pointer_size);
-        let mut consider = |at: u64, value: u64| {
-            let is_inside = at >= range.start && at.saturating_add(word as u64) <= range.end;
-            found.extend(
-                self.pointee(value).filter(|_| is_inside && self.is_alive(at)).map(|to| (at, to)),
-            );
-        };
-        for_each_run(self.target, range.start & !(word as u64 - 1)..range.end, |start, run| {
-            for chunk in (0..run.len()).step_by(CHUNK) {
-                if let Some(bytes) = run[chunk..].first_chunk()
-                    && (are_zeros(bytes)
-                        || self
-                            .unreached
-                            .high_bytes
-                            .is_some_and(|it| !Self::may_hold_pointer(bytes, it)))
-                {
-                    continue;
-                }
-                for offset in
-                    (chunk..run.len().min(chunk + CHUNK)).filter(|at| at & (word - 1) != 0)
-                {
-                    let at = start + offset as u64;
-                    match run.get(offset..offset + word) {
-                        Some(bytes) => consider(at, self.arch.uint(bytes)),
-                        None if range.end - at < word as u64 => break,
-                        // In a live process, reading on after zeros would touch a whole reservation.
-                        None if run[offset..].iter().all(|&byte| byte == 0) => break,
-                        None => consider(at, self.target.read_pointer(at).unwrap_or(0)),
-                    }
-                }
-            }
+        self.unreached.for_each_unaligned(self.target, range, |at, value| {
+            found.extend(self.pointee(value).filter(|_| self.is_alive(at)).map(|to| (at, to)));
         });
     }
 
@@ -186,12 +106,14 @@ impl Search<'_> {
     }
 
     /// Every live pointer to a block that is not reached, in the blocks and in the `roots`.
-    fn everywhere(&self, roots: &[Range<u64>]) -> Found {
+    /// `ruled_out` is from [`rule_out`](super::unaligned::rule_out).
+    fn everywhere(&self, roots: &[Range<u64>], ruled_out: &[bool]) -> Found {
         let word = u64::from(self.arch.pointer_size);
-        let in_blocks = self.blocks.par_chunks(BLOCKS_PER_TASK).flat_map_iter(|blocks| {
+        let tasks = self.blocks.par_chunks(BLOCKS_PER_TASK).enumerate();
+        let in_blocks = tasks.flat_map_iter(|(task, blocks)| {
             let mut found = Found::new();
-            for near in blocks.chunk_by(|a, b| b.start().wrapping_sub(a.end()) < SMALL_GAP) {
-                self.unaligned(near[0].payload()..near[near.len() - 1].end(), &mut found);
+            if ruled_out.get(task) != Some(&true) {
+                extents(blocks).for_each(|extent| self.unaligned(extent, &mut found));
             }
             found
         });
@@ -220,7 +142,7 @@ impl Search<'_> {
 }
 
 impl<'i, V: Visitor<'i>> Traversal<'i, V> {
-    fn search<'a>(&'a self, unreached: &'a Unreached) -> Search<'a> {
+    fn search<'a>(&'a self, unreached: &'a Sought) -> Search<'a> {
         Search {
             target: &**self.inputs.inspector.target(),
             arch: self.arch,
@@ -235,8 +157,14 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
     /// Links each block that only a hidden pointer leads to. `roots` is the live memory outside blocks.
     pub(super) fn follow_hidden_pointers(&mut self, roots: &[Range<u64>]) {
         let blocks = &self.inputs.inventory.blocks;
-        let Some(unreached) = Unreached::new(blocks, &self.state, self.arch) else { return };
-        let found = self.search(&unreached).everywhere(roots);
+        let state = &self.state;
+        let extents =
+            blocks.matching(|index| state[index as usize] & TIER == 0).into_iter().map(|index| {
+                let block = blocks[index as usize];
+                block.start()..block.end()
+            });
+        let Some(unreached) = Sought::new(extents, self.arch) else { return };
+        let found = self.search(&unreached).everywhere(roots, &self.ruled_out);
         // From here on, each block that is reached is searched as it is scanned.
         self.unreached = Some(unreached);
         for (address, to) in found {
@@ -255,7 +183,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     /// Searches a block that was reached after the search of all others.
     #[cold]
-    pub(super) fn search_late_block(&mut self, index: Node, unreached: &Unreached) {
+    pub(super) fn search_late_block(&mut self, index: Node, unreached: &Sought) {
         let (block, mut found) = (self.inputs.inventory.blocks[index as usize], Found::new());
         let search = self.search(unreached);
         search.unaligned(block.payload()..block.end(), &mut found);

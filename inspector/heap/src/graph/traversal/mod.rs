@@ -21,6 +21,7 @@ mod layouts;
 mod trail;
 mod type_cache;
 mod typed;
+mod unaligned;
 mod visitor;
 
 pub(crate) use guess::{for_each_candidate, for_each_word};
@@ -38,13 +39,15 @@ use crate::allocators::inventory::Inventory;
 use crate::word_set::WordSet;
 use crate::{Cancelled, Progress};
 use fast_path::Strategies;
-use hidden::{PlainData, Unreached};
+use hidden::PlainData;
 use rookscope_memory::{Arch, Kind, Window};
 use rookscope_symbols::TypeId;
 use rookscope_values::{Inspector, Value};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use type_cache::TypeCache;
+use unaligned::Sought;
 
 /// What a traversal goes through.
 #[derive(Clone, Copy)]
@@ -117,7 +120,9 @@ pub(crate) struct Traversal<'i, V> {
     guessed: FxHashSet<u64>,
     data: PlainData,
     /// Set once the search for hidden pointers has been through the blocks reached before it.
-    unreached: Option<Unreached>,
+    unreached: Option<Sought>,
+    /// From [`unaligned::rule_out`].
+    ruled_out: Vec<bool>,
     /// The long arrays that were visited, by start, length and element, since many views may share one.
     arrays: FxHashSet<(u64, u64, TypeId)>,
     /// The corrupt values that are smaller than a word, and so may be met again.
@@ -164,6 +169,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             guessed: FxHashSet::default(),
             data: PlainData::new(word),
             unreached: None,
+            ruled_out: Vec::new(),
             arrays: FxHashSet::default(),
             reported: FxHashSet::default(),
             active: Vec::new(),
@@ -206,7 +212,17 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
 
     /// Visits all that the roots reach. `stage` is what the progress shows meanwhile.
     pub(crate) fn run(mut self, stage: &'static str) -> Result<V, Cancelled> {
-        self.visit_variables(stage)?;
+        let (target, blocks) = (&**self.inputs.inspector.target(), &self.inputs.inventory.blocks);
+        let stop = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            let rule_out = || unaligned::rule_out(target, blocks, &stop);
+            let ahead = (V::HIDDEN_POINTERS && self.sharing.helpers > 0)
+                .then(|| std::thread::Builder::new().spawn_scoped(scope, rule_out).ok());
+            let visited = self.visit_variables(stage);
+            stop.store(true, Relaxed);
+            self.ruled_out = ahead.flatten().and_then(|it| it.join().ok()).unwrap_or_default();
+            visited
+        })?;
         self.guess_everywhere();
         self.visitor.finished(self.types.records_without_layout());
         self.finish()
