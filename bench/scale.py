@@ -18,6 +18,7 @@ COMMANDS = {
     "heap --by type": "heap CORE --by type",
     "heap --by owner": "heap CORE --by owner",
     "heap --depth 2": "heap CORE --depth 2",
+    "heap --folded": "heap CORE --folded",
     "why": "why CORE g_scenes[3][99]->child",
     "find --type": "find CORE --type Label",
     "diff": "diff CORE CORE",

@@ -4,6 +4,9 @@ use crate::ownership::owners::Opener;
 use crate::{Cancelled, Heap, LeftOut, Owner, Progress, Report, Row, Usage};
 use std::cmp::Reverse;
 
+/// A flame graph has the largest this many owners. Any other is far narrower than a pixel.
+const MAX_FOLDED: usize = 100_000;
+
 /// An owner in a list in which each comes after the one above it.
 struct Listed {
     owner: Owner,
@@ -51,6 +54,10 @@ impl Heap {
                 let (found, all) = opener.open(above.map(|at: usize| &listed[at].owner), most);
                 drafts.extend(found.into_iter().map(|draft| (above, draft)));
                 count += all;
+                if drafts.len() / 2 > most {
+                    drafts.sort_by_key(|(_, draft)| size(draft.retained));
+                    drafts.truncate(most + 1);
+                }
             }
             if listed.len().saturating_add(drafts.len()) > most {
                 let mut sizes: Vec<_> = listed.iter().map(|it| size(it.owner.retained)).collect();
@@ -79,8 +86,18 @@ impl Heap {
         depth: usize,
         progress: &Progress,
     ) -> Result<Vec<(Vec<String>, i64)>, Cancelled> {
+        self.folded_within(depth, MAX_FOLDED, progress)
+    }
+
+    /// The bytes of an owner that is not among the `most` largest stay with the one above it.
+    pub(crate) fn folded_within(
+        &self,
+        depth: usize,
+        most: usize,
+        progress: &Progress,
+    ) -> Result<Vec<(Vec<String>, i64)>, Cancelled> {
         let mut lines = Vec::<(Vec<String>, i64)>::new();
-        let listed = self.list_owners(depth, usize::MAX, progress)?.0;
+        let listed = self.list_owners(depth, most, progress)?.0;
         for Listed { owner, above, .. } in &listed {
             let (mut frames, mut name) = (Vec::new(), owner.name.as_str());
             if let Some(above) = *above {
@@ -96,6 +113,10 @@ impl Heap {
         let unreached = if self.has_gaps() { "(not reached)" } else { "(leaked)" };
         lines.push((vec![unreached.into()], self.unowned().1.bytes));
         lines.push((vec!["(shared)".into()], self.without_owner().bytes));
+        if listed.len() >= most {
+            let counted: i64 = lines.iter().map(|line| line.1).sum();
+            lines.push((vec!["(smaller roots)".into()], self.total().bytes - counted));
+        }
         lines.retain(|line| line.1 > 0);
         lines.sort();
         Ok(lines)

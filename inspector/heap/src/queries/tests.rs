@@ -244,3 +244,12 @@ fn text_is_found_past_the_end_of_a_type_but_not_across_elements() {
     assert_eq!(found("south gate"), [(false, blocks[1] + 1)]);
     assert!(found("east gate").iter().all(|&(is_tail, _)| !is_tail));
 }
+
+#[test]
+fn a_flame_graph_leaves_the_smallest_owners_with_the_one_above() {
+    let heap = with_table(50);
+    let lines = heap.folded_within(3, 4, &Progress::default()).unwrap();
+    assert_eq!(lines.len(), 4);
+    assert_eq!(lines.iter().map(|line| line.1).sum::<i64>(), heap.total().bytes);
+    assert!(lines.iter().all(|line| line.0[0] == "g_table"));
+}
