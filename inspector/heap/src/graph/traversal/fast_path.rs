@@ -46,7 +46,7 @@ enum Strategy {
 pub(super) struct Strategies<'i> {
     /// By the index of a type.
     of_types: Vec<Strategy>,
-    /// The offset and type of each.
+    /// The offsets and types of the members of all records.
     members: Vec<(u64, TypeId)>,
     readers: Vec<FastReader<'i>>,
 }
@@ -175,7 +175,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
                 self.cover_rounding(index, traits, Some(start));
                 self.object_at(held, start, inside);
                 if traits.has_vtable && !is_exact {
-                    // It was seen to point to a vtable, so the scan for guesses need not read it.
+                    // This word is a vtable pointer, so the scan for guesses need not read it.
                     self.cover_words(address..address.saturating_add(self.word));
                 }
                 self.visitor.sound(spot, read.unused, &Trail::default());
@@ -192,7 +192,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         Some(())
     }
 
-    /// The size of each, if these are numbers in which no pointer is guessed.
+    /// The size of one item, if the items are numbers in which no pointer is guessed.
     #[inline(always)]
     fn size_of_numbers(&mut self, items: &Elements) -> Option<u64> {
         let traits = self.traits(items.element);

@@ -21,12 +21,12 @@ use std::sync::{Mutex, mpsc};
 
 /// With more helpers, the traversal could not apply their logs as fast as they come.
 const MAX_HELPERS: usize = 3;
-/// A slice that needs a longer log is better shared at a deeper level.
+/// A log with a longer list is void. Its slice may well lead to a long array that can be shared instead.
 const MAX_LOGGED: usize = 1 << 17;
 /// As large as that of a main thread, on which the limits of nesting are based.
 const STACK: usize = 8 << 20;
 
-/// How long arrays are shared.
+/// The way in which the elements of a long array are divided among threads.
 #[derive(Clone, Copy)]
 pub(crate) struct Sharing {
     pub(crate) helpers: usize,
@@ -193,7 +193,8 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         at: Context,
     ) -> u64 {
         let sharing = self.sharing;
-        // After a guess, the order of all edges matters. A local may have been moved from.
+        // Helpers lack the blocks' states, which are needed once guesses are followed, and to tell
+        // whether a local was moved from.
         let is_plain = self.tier != GUESSES && (self.tier == GLOBALS || !self.is_root(at.holder));
         if length < sharing.min_length || sharing.helpers == 0 || !is_plain {
             return 0;

@@ -394,7 +394,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
             && depth < RECURSION
             && let Some(address) = value.plain_address()
         {
-            // Nothing is below a number, so only the block that it is in matters.
+            // A number holds no pointer to follow, so it is enough to link the block that it is in.
             return self
                 .enter(address, traits.size, parent, value, Some(Role::Object), trail)
                 .map(drop);

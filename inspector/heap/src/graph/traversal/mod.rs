@@ -121,7 +121,7 @@ pub(crate) struct Traversal<'i, V> {
     data: PlainData,
     /// Set once the search for hidden pointers has been through the blocks reached before it.
     unreached: Option<Sought>,
-    /// From [`unaligned::rule_out`].
+    /// For each group of blocks, whether [`unaligned::rule_out`] found it free of unaligned pointers.
     ruled_out: Vec<bool>,
     /// The long arrays that were visited, by start, length and element, since many views may share one.
     arrays: FxHashSet<(u64, u64, TypeId)>,
@@ -298,7 +298,7 @@ impl<'i, V: Visitor<'i>> Traversal<'i, V> {
         if self.steps.is_multiple_of(4096) { self.report_progress() } else { !self.is_cancelled }
     }
 
-    /// Whether to go on.
+    /// Reports progress, and returns false if the work was cancelled.
     fn report_progress(&mut self) -> bool {
         let checked =
             if V::PARTIAL { self.progress.check() } else { self.progress.reach(self.reached) };
